@@ -1,0 +1,37 @@
+# One library a folder. A folder may include only itself and what its line leads to.
+function(layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+layer(base PkgConfig::CRYPTO Threads::Threads m)
+layer(json base PkgConfig::CJSON)
+layer(sse base)
+layer(loop base)
+
+layer(translate json sse)
+layer(upstream loop json PkgConfig::CURL)
+layer(bridge translate upstream)
+
+layer(config bridge PkgConfig::INIH)
+layer(observe bridge)
+
+layer(input json)
+layer(schema json)
+layer(check input schema translate)
+layer(report json)
+layer(compare bridge input report schema)
+
+layer(proxy compare config observe PkgConfig::MHD)
+layer(cli check proxy)
+
+add_executable(chat2responses main.c)
+target_link_libraries(chat2responses PRIVATE cli)
+set_target_properties(chat2responses PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,36 @@
+#include "base/arena.h"
+
+#include "base/alloc.h"
+
+/* The first block is small enough for the allocator's per-thread cache. */
+enum { FIRST_BLOCK = 1016, LARGEST_STEP = 256 * 1024 };
+
+struct arena_block {
+    struct arena_block *older;
+    char bytes[];
+};
+
+void arena_grow(struct arena *arena, size_t size) {
+    size_t step = arena->held ? MIN(arena->held * 3, LARGEST_STEP) : FIRST_BLOCK;
+    size_t room = MAX(size, step);
+    struct arena_block *block = alloc_resize(NULL, sizeof *block + room);
+    block->older = arena->blocks;
+    *arena = (struct arena){block, block->bytes, room, arena->held + room};
+}
+
+struct slice arena_copy(struct arena *arena, struct slice bytes) {
+    char *copy = arena_alloc(arena, bytes.size + 1);
+    if (bytes.size)
+        memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    return (struct slice){copy, bytes.size};
+}
+
+void arena_free(struct arena *arena) {
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->older;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,30 @@
+/* Memory that is taken piece by piece and released at once. `{0}` is an empty arena. */
+#pragma once
+
+#include "base/slice.h"
+
+struct arena {
+    struct arena_block *blocks;
+    char *next;
+    size_t room;
+    size_t held; /* bytes taken from the heap */
+};
+
+void arena_grow(struct arena *arena, size_t size);
+
+/* Not zeroed; aligned for pointers and 64-bit numbers. */
+static inline void *arena_alloc(struct arena *arena, size_t size) {
+    size = (size + 7) & ~(size_t)7;
+    if (!arena->next || size > arena->room)
+        arena_grow(arena, size);
+    void *memory = arena->next;
+    arena->next += size;
+    arena->room -= size;
+    return memory;
+}
+
+/* The copy is followed by a NUL, so its `data` is a C string too. */
+struct slice arena_copy(struct arena *arena, struct slice bytes);
+
+/* Leaves an empty arena. */
+void arena_free(struct arena *arena);

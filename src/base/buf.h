@@ -1,0 +1,71 @@
+/* Owned bytes that grow. `{0}` is an empty buffer. */
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/slice.h"
+
+struct buf {
+    char *data;
+    size_t size;
+    size_t capacity;
+};
+
+void buf_grow(struct buf *buf, size_t more);
+
+/* Makes room for `more` bytes and returns where they go. The size stays as it is. */
+static inline char *buf_reserve(struct buf *buf, size_t more) {
+    if (!buf->data || buf->capacity - buf->size < more)
+        buf_grow(buf, more);
+    return buf->data + buf->size;
+}
+
+static inline void buf_add(struct buf *buf, struct slice bytes) {
+    if (bytes.size) {
+        memcpy(buf_reserve(buf, bytes.size), bytes.data, bytes.size);
+        buf->size += bytes.size;
+    }
+}
+
+static inline void buf_add_text(struct buf *buf, const char *text) {
+    buf_add(buf, slice_of(text));
+}
+
+static inline void buf_add_char(struct buf *buf, char c) {
+    *buf_reserve(buf, 1) = c;
+    buf->size++;
+}
+
+/* Valid until the buffer next changes. */
+static inline struct slice buf_slice(const struct buf *buf) {
+    return (struct slice){buf->data, buf->size};
+}
+
+/* Empties the buffer and keeps its memory. */
+static inline void buf_clear(struct buf *buf) {
+    buf->size = 0;
+}
+
+void buf_add_int(struct buf *buf, int64_t value);
+void buf_add_hex(struct buf *buf, struct slice bytes);
+__attribute__((format(printf, 2, 3))) void buf_printf(struct buf *buf, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const char *format,
+                                                       va_list args);
+
+/* Replaces the contents. */
+void buf_set(struct buf *buf, struct slice bytes);
+
+/* The contents as a C string, valid until the buffer next changes. */
+const char *buf_text(struct buf *buf);
+
+/* Removes the first `size` bytes. */
+void buf_drop(struct buf *buf, size_t size);
+
+/* Empties the buffer, and gives its memory back if one large use has left it oversized. */
+void buf_recycle(struct buf *buf);
+
+/* Moves the contents out, leaving an empty buffer. */
+struct buf buf_take(struct buf *buf);
+
+/* Leaves an empty buffer. */
+void buf_free(struct buf *buf);

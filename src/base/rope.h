@@ -1,0 +1,37 @@
+/* Output made of bytes of its own and of long stretches borrowed from the input, so that a large
+ * request is never copied. `{0}` is empty. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+
+struct rope_splice {
+    size_t at; /* where in `own` it belongs */
+    struct slice bytes;
+};
+
+struct rope {
+    struct buf own; /* may be appended to directly */
+    VEC(struct rope_splice) splices;
+    size_t borrowed;
+};
+
+/* A reading position. `{0}` is the start. */
+struct rope_cursor {
+    size_t own;
+    size_t splice;
+    size_t within_splice;
+};
+
+/* `bytes` must outlive the rope. Their last byte always lands in `own`, where writers see it. */
+void rope_borrow(struct rope *rope, struct slice bytes);
+
+size_t rope_size(const struct rope *rope);
+
+/* Copies up to `room` bytes out and returns how many; 0 at the end. */
+size_t rope_read(const struct rope *rope, struct rope_cursor *cursor, char *out, size_t room);
+
+/* Appends all of it to `out`. */
+void rope_flatten(const struct rope *rope, struct buf *out);
+
+void rope_free(struct rope *rope);

@@ -1,0 +1,69 @@
+/* Borrowed bytes. They may hold NUL and need not end in one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct slice {
+    const char *data;
+    size_t size;
+};
+
+/* The slice of a string literal. */
+#define S(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+
+/* The arguments for "%.*s". */
+#define SLICE_ARGS(s) (int)(s).size, (s).size ? (s).data : ""
+
+/* The slice of a C string; empty for NULL. */
+static inline struct slice slice_of(const char *text) {
+    return (struct slice){text, text ? strlen(text) : 0};
+}
+
+static inline bool slice_equal(struct slice a, struct slice b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_is(struct slice s, const char *text) {
+    return slice_equal(s, slice_of(text));
+}
+
+/* At most the first `size` bytes. */
+static inline struct slice slice_head(struct slice s, size_t size) {
+    return (struct slice){s.data, size < s.size ? size : s.size};
+}
+
+/* What follows the first `size` bytes. */
+static inline struct slice slice_skip(struct slice s, size_t size) {
+    return size < s.size ? (struct slice){s.data + size, s.size - size} : S("");
+}
+
+static inline bool slice_starts_with(struct slice s, const char *prefix) {
+    return slice_is(slice_head(s, strlen(prefix)), prefix);
+}
+
+bool slice_ends_with(struct slice s, const char *suffix);
+bool slice_contains(struct slice s, const char *text);
+bool slice_is_nocase(struct slice s, const char *text);
+bool slice_contains_nocase(struct slice s, const char *text);
+
+/* Whether `s` equals one of the names in a NULL-terminated list. */
+bool slice_is_among(struct slice s, const char *const *names);
+
+/* Removes the prefix or suffix if it is there, and says whether it was. */
+bool slice_take_prefix(struct slice *s, const char *prefix);
+bool slice_take_suffix(struct slice *s, const char *suffix);
+
+/* Removes and returns what comes before the first `separator` (or all); that goes too. */
+struct slice slice_take_until(struct slice *s, char separator);
+
+/* Without ASCII white space at either end. */
+struct slice slice_trim(struct slice s);
+
+/* Reads a slice that is all decimal digits. */
+bool slice_to_uint(struct slice s, uint64_t *value);
+
+/* A NUL-terminated copy. Release with free(). */
+char *slice_dup(struct slice s);

@@ -1,0 +1,21 @@
+/* UTF-8. Text decoded from JSON may also hold half a surrogate pair, encoded like a code point. */
+#pragma once
+
+#include "base/buf.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+#define UTF8_REPLACEMENT "\xef\xbf\xbd"
+
+/* The length of the well-formed character that `text` starts with, or 0. */
+size_t utf8_char_size(struct slice text);
+
+/* Writes a code point, or a lone surrogate, and returns its length. */
+size_t utf8_encode(uint32_t code, char out[static 4]);
+
+size_t utf8_count(struct slice text);
+
+/* At most `size` bytes, ending between characters. */
+struct slice utf8_head(struct slice text, size_t size);
+
+/* Appends text that is safe on a terminal: controls and bad bytes become visible escapes. */
+void utf8_add_printable(struct buf *out, struct slice text);

@@ -1,0 +1,58 @@
+#include "json/api_error.h"
+
+#include "json/write.h"
+
+bool api_error_set(struct api_error *error, int status, const char *code, const char *format, ...) {
+    api_error_free(error);
+    error->status = status;
+    buf_add_text(&error->code, code);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&error->message, format, args);
+    va_end(args);
+    return false;
+}
+
+void api_error_copy(struct api_error *to, const struct api_error *from) {
+    to->status = from->status;
+    buf_set(&to->message, buf_slice(&from->message));
+    buf_set(&to->type, buf_slice(&from->type));
+    buf_set(&to->param, buf_slice(&from->param));
+    buf_set(&to->code, buf_slice(&from->code));
+    buf_set(&to->extras, buf_slice(&from->extras));
+}
+
+static struct slice type_of(const struct api_error *error) {
+    if (error->type.size)
+        return buf_slice(&error->type);
+    if (error->status == 429)
+        return S("rate_limit_error");
+    return error->status >= 500 ? S("server_error") : S("invalid_request_error");
+}
+
+static void put_or_null(struct buf *out, const char *key, const struct buf *text) {
+    if (text->size)
+        json_put_string(out, key, buf_slice(text));
+    else
+        json_put_text(out, key, NULL);
+}
+
+void api_error_write(const struct api_error *error, struct buf *out) {
+    buf_add_text(out, "{\"error\":{");
+    json_put_string(out, "message", buf_slice(&error->message));
+    json_put_string(out, "type", type_of(error));
+    put_or_null(out, "param", &error->param);
+    put_or_null(out, "code", &error->code);
+    if (error->extras.size)
+        json_put_raw(out, NULL, buf_slice(&error->extras));
+    buf_add_text(out, "}}");
+}
+
+void api_error_free(struct api_error *error) {
+    buf_free(&error->message);
+    buf_free(&error->type);
+    buf_free(&error->param);
+    buf_free(&error->code);
+    buf_free(&error->extras);
+    error->status = 0;
+}

@@ -1,0 +1,24 @@
+/* The one error value, and OpenAI's envelope for it. `{0}` is "no error". */
+#pragma once
+
+#include "base/buf.h"
+
+struct api_error {
+    int status; /* HTTP */
+    struct buf message;
+    struct buf type;   /* empty: the usual one for the status */
+    struct buf param;  /* empty: null */
+    struct buf code;   /* empty: null */
+    struct buf extras; /* further members of the upstream's error object, as JSON */
+};
+
+/* Replaces the error. `code` may be NULL. Returns false, for `return api_error_set(...)`. */
+__attribute__((format(printf, 4, 5))) bool api_error_set(struct api_error *error, int status,
+                                                         const char *code, const char *format, ...);
+
+void api_error_copy(struct api_error *to, const struct api_error *from);
+
+/* Appends {"error":{"message":…,"type":…,"param":…,"code":…}} on one line. */
+void api_error_write(const struct api_error *error, struct buf *out);
+
+void api_error_free(struct api_error *error);

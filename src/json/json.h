@@ -1,0 +1,89 @@
+/* Reading JSON without changing it. cJSON holds the structure, while strings and numbers stay where
+ * they are in the source text, which must outlive the values.
+ *
+ * Every function takes NULL as "missing", so lookups chain without checks. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct cJSON json;
+
+enum json_kind {
+    JSON_MISSING,
+    JSON_NULL,
+    JSON_BOOL,
+    JSON_NUMBER,
+    JSON_STRING,
+    JSON_ARRAY,
+    JSON_OBJECT
+};
+
+enum { JSON_MAX_DEPTH = 200, JSON_MAX_VALUES = 1000000 };
+
+struct json_error {
+    const char *cause; /* a constant phrase, such as "invalid UTF-8" */
+    size_t offset;     /* in bytes from the start of the text */
+};
+
+/* Parses one whole RFC 8259 document, after an optional byte-order mark, into `arena`.
+ * Returns NULL if it is not one, and then fills `error` unless that is NULL. */
+const json *json_parse(struct arena *arena, struct slice text, struct json_error *error);
+
+/* The same, with another limit than JSON_MAX_VALUES. */
+const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
+                              struct json_error *error);
+
+enum json_kind json_kind(const json *value);
+
+/* "a string", "an object" and so on, for messages. */
+const char *json_kind_name(enum json_kind kind);
+
+/* Neither missing nor null. */
+bool json_is_set(const json *value);
+
+/* Missing, null, "", [] or {}. */
+bool json_is_empty(const json *value);
+
+bool json_is_true(const json *value);
+
+/* Whether the value is a string that decodes to `text`. */
+bool json_is(const json *value, const char *text);
+
+/* The first member of that name; NULL if there is none or `object` is not an object. */
+const json *json_member(const json *object, struct slice key);
+
+static inline const json *json_get(const json *object, const char *key) {
+    return json_member(object, slice_of(key));
+}
+
+/* Walks the elements of an array or the members of an object; nothing else has any. */
+const json *json_first(const json *container);
+const json *json_next(const json *item);
+size_t json_count(const json *container);
+
+#define JSON_EACH(item, container)                                                                 \
+    for (const json *(item) = json_first(container); (item); (item) = json_next(item))
+
+/* A member's decoded name. */
+struct slice json_key(const json *member);
+
+/* The value exactly as it was written. */
+struct slice json_raw(const json *value);
+
+/* What stands between a string's quotes, escapes and all. Empty for other kinds. */
+struct slice json_escaped(const json *value);
+
+/* A string's decoded text, in the source or else in `arena`. Empty for other kinds. */
+struct slice json_text(struct arena *arena, const json *value);
+
+/* Decodes valid string content, as json_escaped() gives it. */
+struct slice json_unescape(struct arena *arena, struct slice escaped);
+
+/* The nearest double, or `otherwise` if the value is not a number. */
+double json_number(const json *value, double otherwise);
+
+/* Whether the value is a whole number that fits, however written (12, 12.0, 1.2e1). */
+bool json_to_int(const json *value, int64_t *number);
+
+/* The whole number, or `otherwise`. */
+int64_t json_int(const json *value, int64_t otherwise);

@@ -1,0 +1,25 @@
+/* How json/ uses a cJSON node: `valuestring` and `valueint` span the value's source text, while
+ * `string` and `valuedouble` span its decoded key. Neither ends in a NUL. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "base/slice.h"
+
+static inline void node_set_raw(cJSON *node, struct slice raw) {
+    node->valuestring = (char *)raw.data;
+    node->valueint = (int)raw.size;
+}
+
+static inline struct slice node_raw(const cJSON *node) {
+    return (struct slice){node->valuestring, (size_t)node->valueint};
+}
+
+static inline void node_set_key(cJSON *node, struct slice key) {
+    node->string = (char *)key.data;
+    node->valuedouble = (int)key.size;
+}
+
+static inline struct slice node_key(const cJSON *node) {
+    return (struct slice){node->string, (size_t)(int)node->valuedouble};
+}

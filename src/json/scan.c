@@ -1,0 +1,65 @@
+#include "json/scan.h"
+
+#include <ctype.h>
+
+#include "base/utf8.h"
+#include "json/scan_avx2.h"
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Whether eight bytes are all ASCII other than controls, quotes and backslashes. */
+static bool is_plain_word(const char *at) {
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    /* A byte that is too low, or that the XOR made zero, borrows and so sets its top bit. */
+    uint64_t tops = word | (word - EACH_BYTE(0x20)) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
+                    ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
+    return !(tops & EACH_BYTE(0x80));
+}
+
+/* The length of the valid escape that `text` starts with, or 0. */
+static size_t escape_size(struct slice text) {
+    if (text.size < 2 || text.data[1] == '\0')
+        return 0;
+    if (text.data[1] != 'u')
+        return strchr("\"\\/bfnrt", text.data[1]) ? 2 : 0;
+    for (size_t at = 2; at < 6; at++)
+        if (at >= text.size || !isxdigit((unsigned char)text.data[at]))
+            return 0;
+    return 6;
+}
+
+struct string_scan scan_string_portable(const char *at, const char *end) {
+    bool has_escapes = false;
+    for (size_t size = 0;; at += size) {
+        while (end - at >= 8 && is_plain_word(at))
+            at += 8;
+        while (at < end && *at >= 0x20 && !(*at & 0x80) && *at != '"' && *at != '\\')
+            at++;
+        if (at == end)
+            return (struct string_scan){.stop = at, .fault = "unterminated string"};
+        if (*at == '"')
+            return (struct string_scan){.stop = at, .has_escapes = has_escapes};
+        if ((unsigned char)*at < 0x20)
+            return (struct string_scan){.stop = at, .fault = "control character in a string"};
+        struct slice rest = {at, (size_t)(end - at)};
+        bool escape = *at == '\\';
+        has_escapes |= escape;
+        size = escape ? escape_size(rest) : utf8_char_size(rest);
+        if (size == 0)
+            return (struct string_scan){.stop = at,
+                                        .fault = escape ? "invalid escape" : "invalid UTF-8"};
+    }
+}
+
+struct string_scan scan_string(const char *at, const char *end) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        bool has_escapes = false;
+        const char *quote = scan_string_avx2(at, end, &has_escapes);
+        if (quote)
+            return (struct string_scan){.stop = quote, .has_escapes = has_escapes};
+    }
+#endif
+    return scan_string_portable(at, end);
+}

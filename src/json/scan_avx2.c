@@ -1,0 +1,130 @@
+/* Takes 64 bytes at a time. Each question about them is answered as a mask with a bit a byte, so
+ * "the byte after" is a shift, and what falls off the end is carried into the next block. */
+#include "json/scan_avx2.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+#include <stdint.h>
+#include <string.h>
+
+#define AVX2 __attribute__((target("avx2")))
+#define INLINE AVX2 __attribute__((always_inline)) static inline
+
+/* Signed, so bytes from 0x80 up are negative and keep their order. */
+typedef signed char bytes __attribute__((vector_size(32)));
+#define BYTE(value) ((signed char)(value))
+
+/* The mask of the bytes `b` at `block` that pass a test, in which `next` is the following byte. */
+#define MASK(block, test)                                                                          \
+    __extension__({                                                                                \
+        uint64_t mask_ = 0;                                                                        \
+        for (int half_ = 0; half_ < BLOCK; half_ += BLOCK / 2) {                                   \
+            bytes b = load((block) + half_);                                                       \
+            __attribute__((unused)) bytes next = load((block) + half_ + 1);                        \
+            mask_ |= (uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)(test)) << half_;           \
+        }                                                                                          \
+        mask_;                                                                                     \
+    })
+
+enum { BLOCK = 64 };
+
+/* What the previous block demands of the first bytes of this one. */
+struct carry {
+    uint64_t escaped;
+    uint64_t hex;
+    uint64_t continuation;
+};
+
+INLINE bytes load(const char *at) {
+    bytes loaded;
+    memcpy(&loaded, at, sizeof loaded);
+    return loaded;
+}
+
+/* In a run of backslashes every second one, counted from the run's start, begins an escape. */
+INLINE uint64_t find_escaped(uint64_t backslashes, struct carry *carry) {
+    const uint64_t even = 0x5555555555555555U;
+    backslashes &= ~carry->escaped;
+    uint64_t even_starts = backslashes & ~(backslashes << 1) & even;
+    uint64_t even_runs = backslashes & ~(backslashes + even_starts);
+    uint64_t escapes = (even_runs & even) | (backslashes & ~even_runs & ~even);
+    uint64_t escaped = escapes << 1 | carry->escaped;
+    carry->escaped = escapes >> 63;
+    return escaped;
+}
+
+/* `letters` are the escaped bytes other than quotes and backslashes. */
+INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct carry *carry) {
+    letters &= ~MASK(block, (b == 'n') | (b == 't') | (b == 'r'));
+    if (!(letters | carry->hex))
+        return 0;
+    uint64_t u = letters & MASK(block, b == 'u');
+    uint64_t hex = u << 1 | u << 2 | u << 3 | u << 4 | carry->hex;
+    carry->hex = u >> 63 | u >> 62 | u >> 61 | u >> 60;
+    uint64_t is_hex = MASK(block, ((b > '/') & (b < ':')) | (((b | 32) > '`') & ((b | 32) < 'g')));
+    letters &= ~u;
+    if (letters)
+        letters &= ~MASK(block, (b == '/') | (b == 'b') | (b == 'f'));
+    return letters | (hex & ~is_hex);
+}
+
+INLINE uint64_t find_bad_utf8(const char *block, uint64_t high, struct carry *carry) {
+    uint64_t continuations = MASK(block, b < BYTE(0xc0));
+    uint64_t leads = high & ~continuations;
+    uint64_t of_three = high & MASK(block, b > BYTE(0xdf));
+    uint64_t of_four = high & MASK(block, b > BYTE(0xef));
+    uint64_t expected = leads << 1 | of_three << 2 | of_four << 3 | carry->continuation;
+    carry->continuation = leads >> 63 | of_three >> 62 | of_four >> 61;
+    uint64_t out_of_range =
+        MASK(block, ((b & BYTE(0xfe)) == BYTE(0xc0)) | ((b == BYTE(0xe0)) & (next < BYTE(0xa0))) |
+                        ((b == BYTE(0xed)) & (next > BYTE(0x9f))));
+    if (of_four)
+        out_of_range |=
+            of_four & MASK(block, (b > BYTE(0xf4)) | ((b == BYTE(0xf0)) & (next < BYTE(0x90))) |
+                                      ((b == BYTE(0xf4)) & (next > BYTE(0x8f))));
+    return (expected ^ continuations) | out_of_range;
+}
+
+AVX2 __attribute__((noinline)) static const char *scan_blocks(const char *at, const char *end,
+                                                              bool *has_escapes) {
+    struct carry carry = {0};
+    char padded[BLOCK + 1];
+    for (;; at += BLOCK) {
+        const char *block = at;
+        if (end - at <= BLOCK) { /* the padding is invalid, so it ends an unterminated string */
+            block = memcpy(memset(padded, 0, sizeof padded), at, (size_t)(end - at));
+        }
+        uint64_t special = MASK(block, (b == '"') | (b == '\\') | (b < ' '));
+        if (!(special | carry.escaped | carry.hex | carry.continuation))
+            continue;
+        uint64_t quotes = MASK(block, b == '"');
+        uint64_t backslashes = MASK(block, b == '\\');
+        uint64_t high = MASK(block, b);
+        uint64_t escaped = find_escaped(backslashes, &carry);
+        uint64_t bad = special & ~(quotes | backslashes | high);
+        if (escaped | carry.hex)
+            bad |= find_bad_escapes(block, escaped & ~(quotes | backslashes), &carry);
+        if (high | carry.continuation)
+            bad |= find_bad_utf8(block, high, &carry);
+        quotes &= ~escaped;
+        uint64_t inside = quotes ^ (quotes - 1); /* up to the first quote, or all */
+        *has_escapes |= (backslashes & inside) != 0;
+        if (bad & inside)
+            return NULL;
+        if (quotes)
+            return at + __builtin_ctzll(quotes);
+    }
+}
+
+AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes) {
+    if (end - at >= BLOCK / 2) { /* most strings are short names */
+        bytes b = load(at);
+        int special = _mm256_movemask_epi8((__m256i)((b == '"') | (b == '\\') | (b < ' ')));
+        if (special && at[__builtin_ctz((unsigned)special)] == '"')
+            return at + __builtin_ctz((unsigned)special);
+    }
+    return scan_blocks(at, end, has_escapes);
+}
+
+#endif

@@ -1,0 +1,181 @@
+/* Looking at parsed values. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "json/json.h"
+#include "json/node.h"
+
+enum { LONGEST_ESCAPE = 6 };
+
+enum json_kind json_kind(const json *value) {
+    if (!value)
+        return JSON_MISSING;
+    switch (node_raw(value).data[0]) {
+    case '"':
+        return JSON_STRING;
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case 'n':
+        return JSON_NULL;
+    case 't':
+    case 'f':
+        return JSON_BOOL;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
+const char *json_kind_name(enum json_kind kind) {
+    static const char *const names[] = {"nothing",  "null",     "a boolean", "a number",
+                                        "a string", "an array", "an object"};
+    return names[kind];
+}
+
+bool json_is_set(const json *value) {
+    return json_kind(value) > JSON_NULL;
+}
+
+bool json_is_empty(const json *value) {
+    switch (json_kind(value)) {
+    case JSON_BOOL:
+    case JSON_NUMBER:
+        return false;
+    case JSON_STRING:
+        return json_escaped(value).size == 0;
+    default:
+        return !json_first(value);
+    }
+}
+
+bool json_is_true(const json *value) {
+    return value && node_raw(value).data[0] == 't';
+}
+
+bool json_is(const json *value, const char *text) {
+    if (json_kind(value) != JSON_STRING)
+        return false;
+    struct slice escaped = json_escaped(value);
+    struct slice wanted = slice_of(text);
+    if (escaped.size < wanted.size || escaped.size > wanted.size * LONGEST_ESCAPE)
+        return false;
+    if (!memchr(escaped.data, '\\', escaped.size))
+        return slice_equal(escaped, wanted);
+    struct arena arena = {0};
+    bool same = slice_equal(json_unescape(&arena, escaped), wanted);
+    arena_free(&arena);
+    return same;
+}
+
+const json *json_member(const json *object, struct slice key) {
+    if (json_kind(object) != JSON_OBJECT)
+        return NULL;
+    JSON_EACH(member, object)
+        if (slice_equal(node_key(member), key))
+            return member;
+    return NULL;
+}
+
+const json *json_first(const json *container) {
+    return container ? container->child : NULL;
+}
+
+const json *json_next(const json *item) {
+    return item ? item->next : NULL;
+}
+
+size_t json_count(const json *container) {
+    return (size_t)cJSON_GetArraySize(container);
+}
+
+struct slice json_key(const json *member) {
+    return member ? node_key(member) : S("");
+}
+
+struct slice json_raw(const json *value) {
+    return value ? node_raw(value) : S("");
+}
+
+struct slice json_escaped(const json *value) {
+    if (json_kind(value) != JSON_STRING)
+        return S("");
+    struct slice raw = node_raw(value);
+    return (struct slice){raw.data + 1, raw.size - 2};
+}
+
+struct slice json_text(struct arena *arena, const json *value) {
+    return json_unescape(arena, json_escaped(value));
+}
+
+static uint32_t read_hex4(const char *digits) {
+    uint32_t code = 0;
+    for (int at = 0; at < 4; at++)
+        code = code << 4 | (uint32_t)((digits[at] & 15) + (digits[at] > '9' ? 9 : 0));
+    return code;
+}
+
+/* Reads the \u escape at `*at`, and its other half if one follows. */
+static uint32_t take_code_point(const char **at, const char *end) {
+    uint32_t code = read_hex4(*at + 2);
+    *at += LONGEST_ESCAPE;
+    if (code >> 10 != 0xd800 >> 10 || end - *at < LONGEST_ESCAPE || memcmp(*at, "\\u", 2) != 0)
+        return code;
+    uint32_t low = read_hex4(*at + 2);
+    if (low >> 10 != 0xdc00 >> 10)
+        return code;
+    *at += LONGEST_ESCAPE;
+    return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+}
+
+struct slice json_unescape(struct arena *arena, struct slice escaped) {
+    static const char controls[128] = {['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r',
+                                       ['t'] = '\t', ['"'] = '"',  ['/'] = '/',  ['\\'] = '\\'};
+    if (escaped.size == 0 || !memchr(escaped.data, '\\', escaped.size))
+        return escaped;
+    char *text = arena_alloc(arena, escaped.size);
+    char *out = text;
+    const char *end = escaped.data + escaped.size;
+    for (const char *at = escaped.data; at < end;) {
+        if (*at != '\\') {
+            const char *escape = memchr(at, '\\', (size_t)(end - at));
+            size_t size = (size_t)((escape ? escape : end) - at);
+            out = mempcpy(out, at, size);
+            at += size;
+        } else if (at[1] == 'u') {
+            out += utf8_encode(take_code_point(&at, end), out);
+        } else {
+            *out++ = controls[at[1] & 127];
+            at += 2;
+        }
+    }
+    return (struct slice){text, (size_t)(out - text)};
+}
+
+double json_number(const json *value, double otherwise) {
+    if (json_kind(value) != JSON_NUMBER)
+        return otherwise;
+    char *digits = slice_dup(node_raw(value));
+    double number = strtod(digits, NULL);
+    free(digits);
+    return number;
+}
+
+bool json_to_int(const json *value, int64_t *number) {
+    uint64_t digits = 0;
+    if (slice_to_uint(json_raw(value), &digits) && digits <= INT64_MAX) {
+        *number = (int64_t)digits;
+        return true;
+    }
+    double real = json_number(value, NAN);
+    if (!(fabs(real) < 0x1p63) || real != trunc(real))
+        return false;
+    *number = (int64_t)real;
+    return true;
+}
+
+int64_t json_int(const json *value, int64_t otherwise) {
+    int64_t number = 0;
+    return json_to_int(value, &number) ? number : otherwise;
+}

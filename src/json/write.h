@@ -1,0 +1,62 @@
+/* Writing compact JSON onto the end of a buffer. Commas are added where the last byte calls for
+ * one. `key` is a member's name that needs no escaping, or NULL for an element, a document, or the
+ * value after json_put_name(). */
+#pragma once
+
+#include "base/buf.h"
+#include "json/json.h"
+
+/* Starts a member or an element; the caller appends its value. */
+static inline void json_put_key(struct buf *out, const char *key) {
+    char last = out->size ? out->data[out->size - 1] : '\n';
+    if (last != '{' && last != '[' && last != ':' && last != '\n' && last != ' ')
+        buf_add_char(out, ',');
+    if (key) {
+        buf_add_char(out, '"');
+        buf_add_text(out, key);
+        buf_add_text(out, "\":");
+    }
+}
+
+/* Appends text that is already JSON: a value, or several members if `key` is NULL. */
+static inline void json_put_raw(struct buf *out, const char *key, struct slice raw) {
+    json_put_key(out, key);
+    buf_add(out, raw);
+}
+
+static inline void json_open_object(struct buf *out, const char *key) {
+    json_put_raw(out, key, S("{"));
+}
+
+static inline void json_open_array(struct buf *out, const char *key) {
+    json_put_raw(out, key, S("["));
+}
+
+static inline void json_close_object(struct buf *out) {
+    buf_add_char(out, '}');
+}
+
+static inline void json_close_array(struct buf *out) {
+    buf_add_char(out, ']');
+}
+
+/* Starts a member whose name may hold anything. */
+void json_put_name(struct buf *out, struct slice name);
+
+/* Any bytes make a valid string: those that are not UTF-8 become U+FFFD. */
+void json_put_string(struct buf *out, const char *key, struct slice text);
+
+/* The same for a C string; NULL is written as null. */
+void json_put_text(struct buf *out, const char *key, const char *text);
+
+/* The same without key and quotes, for a string that is written in pieces. */
+void json_add_escaped(struct buf *out, struct slice text);
+
+void json_put_int(struct buf *out, const char *key, int64_t number);
+void json_put_bool(struct buf *out, const char *key, bool truth);
+
+/* Copies a value as it was written. Writes nothing for a missing or null one. */
+void json_put_value(struct buf *out, const char *key, const json *value);
+
+/* Copies a value, null included, without the white space between its tokens: so on one line. */
+void json_put_compact(struct buf *out, const char *key, const json *value);

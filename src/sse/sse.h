@@ -1,0 +1,30 @@
+/* Server-sent events, as the HTML standard frames them, read from bytes that may be cut anywhere.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+/* `{0}` is the start of a stream. */
+struct sse_reader {
+    struct buf line; /* the start of a line whose end has not come */
+    struct buf name;
+    struct buf data;
+    bool has_data;
+    bool after_cr;
+    bool past_first_line;
+    bool dispatched;
+};
+
+struct sse_event {
+    struct slice name; /* empty if the event has none */
+    struct slice data;
+};
+
+/* Consumes `input` up to the end of the next event and returns true, or all of it and returns
+ * false. The event is valid until the next call, and no longer than the input. */
+bool sse_read(struct sse_reader *reader, struct slice *input, struct sse_event *event);
+
+/* Bytes held for the event that is not yet whole. */
+size_t sse_pending(const struct sse_reader *reader);
+
+void sse_reader_free(struct sse_reader *reader);

@@ -1,0 +1,44 @@
+/* A Chat Completions request as it arrived, and the edits that are made to it before it is sent. */
+#pragma once
+
+#include "base/rope.h"
+#include "translate/changes.h"
+#include "json/api_error.h"
+#include "json/json.h"
+
+/* `{0}` is empty. It may be moved by assignment. */
+struct chat_request {
+    struct buf body;
+    struct arena arena;
+    VEC(const json *) fields; /* the top-level members, after edits */
+    bool edited;
+    const json *additions; /* fields for the Responses route alone */
+    changes changes;       /* the edits that the client should hear of */
+};
+
+/* Takes `body` and checks that it is a JSON object with no key twice; if not, the error is a 400.
+ * Either way the request needs chat_request_free(). */
+bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error);
+
+/* A top-level field, or NULL. */
+const json *chat_request_get(const struct chat_request *request, const char *name);
+
+/* The decoded model name, valid as long as the request; empty if there is none. */
+struct slice chat_request_model(struct chat_request *request);
+
+/* Removes a field, and says whether it was there. */
+bool chat_request_remove(struct chat_request *request, struct slice name);
+
+/* Sets each member of `object`, which is valid JSON text and is copied. */
+void chat_request_set(struct chat_request *request, struct slice object);
+void chat_request_set_model(struct chat_request *request, struct slice model);
+
+/* The members of `object` (valid JSON text, copied) are translated too, unless the client set them;
+ * its `tools` join the client's. The old endpoint never sees them. */
+void chat_request_add(struct chat_request *request, struct slice object);
+
+/* The body for the old endpoint: the original bytes unless edited. `out` borrows from the request.
+ */
+void chat_request_write(const struct chat_request *request, struct rope *out);
+
+void chat_request_free(struct chat_request *request);

@@ -1,0 +1,35 @@
+/* What a reply came to, for logs, metrics and budgets. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum finish {
+    FINISH_STOP,
+    FINISH_LENGTH,
+    FINISH_TOOL_CALLS,
+    FINISH_FUNCTION_CALL,
+    FINISH_CONTENT_FILTER,
+    FINISH_COUNT
+};
+
+/* A figure that the upstream did not give is UNKNOWN_TOKENS, never a guess. */
+enum { UNKNOWN_TOKENS = -1 };
+
+struct usage {
+    int64_t prompt;
+    int64_t completion;
+    int64_t total;
+    int64_t cached;
+    int64_t cache_write;
+    int64_t reasoning;
+};
+
+struct reply_summary {
+    bool has_usage;
+    struct usage usage;
+    unsigned finishes[FINISH_COUNT]; /* choices that ended each way */
+    unsigned refusals;
+};
+
+const char *finish_name(enum finish finish);

@@ -1,0 +1,25 @@
+/* An upstream's base URL, taken as people paste it. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Plain data: copy it by assignment. */
+struct endpoint {
+    char origin[272];     /* scheme://host:port, in lower case, with no default port */
+    char path[512];       /* no trailing slash */
+    char query[256];      /* goes on every request: Azure's api-version, say */
+    char deployment[128]; /* from an Azure deployment URL, where it stands for the model */
+    bool is_azure;
+    bool is_dated; /* Azure's older URLs, which name the deployment in the path */
+};
+
+/* Returns NULL, or a constant phrase that says what is wrong with the URL. */
+const char *endpoint_parse(struct endpoint *endpoint, struct slice url);
+
+/* Appends the URL of `path` ("/responses"). `query` may be empty. `model` matters only where the
+ * URL names a deployment. */
+void endpoint_url(const struct endpoint *endpoint, struct slice path, struct slice query,
+                  struct slice model, struct buf *out);
+
+/* Whether requests to `path` go to a URL that names the model. */
+bool endpoint_names_model(const struct endpoint *endpoint, struct slice path);
