@@ -22,7 +22,7 @@ bool headers_next(const struct headers *list, struct header *header);
 bool header_is_valid(struct slice name, struct slice value);
 
 /* Appends a field. One that is not valid is left out, so none can smuggle in another. */
-void headers_add(struct headers *list, struct slice name, struct slice value);
+bool headers_add(struct headers *list, struct slice name, struct slice value);
 
 /* The first value of that name, in any case. Its `data` is NULL if there is none. */
 struct slice headers_get(const struct headers *list, const char *name);

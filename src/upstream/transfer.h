@@ -32,7 +32,7 @@ struct transfer_request {
     const char *method;
     const char *url;
     const struct headers *headers;
-    const struct rope *body; /* borrowed until the end or transfer_release_body(); may be NULL */
+    const struct rope *body; /* borrowed until the end or transfer_has_sent_body(); may be NULL */
     bool uploads;            /* the body comes through transfer_upload() instead */
     int64_t upload_length;   /* or UNKNOWN_LENGTH */
     bool long_lived;         /* a stream: small buffers matter more than few system calls */
@@ -55,8 +55,8 @@ struct transfer *transfer_start(struct pool *pool, const struct transfer_request
 /* Queues more of the body, and returns how many bytes now wait. Empty bytes end the body. */
 size_t transfer_upload(struct transfer *transfer, struct slice bytes);
 
-/* Says whether the body has been read to its end; if so, the transfer no longer borrows it. */
-bool transfer_release_body(struct transfer *transfer);
+/* Whether the body has been read to its end; if so, the transfer no longer borrows it. */
+bool transfer_has_sent_body(const struct transfer *transfer);
 
 /* While paused, the upstream is held back and its silence is not timed. */
 void transfer_pause(struct transfer *transfer, bool paused);

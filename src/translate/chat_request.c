@@ -1,0 +1,118 @@
+#include "translate/chat_request.h"
+
+#include "json/write.h"
+
+/* Far more than the API has, and few enough that comparing them pairwise costs nothing. */
+enum { MOST_FIELDS = 256 };
+
+static const json **find(const struct chat_request *request, struct slice name) {
+    VEC_EACH(field, &request->fields)
+        if (slice_equal(json_key(*field), name))
+            return field;
+    return NULL;
+}
+
+static bool fail_to_parse(const struct json_error *fault, struct slice body,
+                          struct api_error *error) {
+    if (slice_starts_with(body, "\xff\xfe") || slice_starts_with(body, "\xfe\xff"))
+        return api_error_set(error, 400, "invalid_json",
+                             "The request is UTF-16; it must be UTF-8.");
+    return api_error_set(error, 400, "invalid_json",
+                         "The request cannot be read as JSON: %s at byte %zu.", fault->cause,
+                         fault->offset);
+}
+
+bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error) {
+    *request = (struct chat_request){.body = buf_take(body)};
+    struct json_error fault;
+    const json *root = json_parse(&request->arena, buf_slice(&request->body), &fault);
+    if (!root)
+        return fail_to_parse(&fault, buf_slice(&request->body), error);
+    if (json_kind(root) != JSON_OBJECT)
+        return api_error_set(error, 400, "invalid_type",
+                             "The request must be a JSON object, not %s.",
+                             json_kind_name(json_kind(root)));
+    JSON_EACH(field, root) {
+        struct slice name = slice_head(json_key(field), 100);
+        if (request->fields.count == MOST_FIELDS)
+            return api_error_set(error, 400, "invalid_value",
+                                 "The request has more than %d fields.", MOST_FIELDS);
+        if (find(request, json_key(field))) {
+            api_error_set(error, 400, "duplicate_parameter", "'%.*s' is given twice.",
+                          SLICE_ARGS(name));
+            buf_set(&error->param, name);
+            return false;
+        }
+        VEC_PUSH(&request->fields, field);
+    }
+    return true;
+}
+
+const json *chat_request_get(const struct chat_request *request, const char *name) {
+    const json **field = find(request, slice_of(name));
+    return field ? *field : NULL;
+}
+
+struct slice chat_request_model(struct chat_request *request) {
+    return json_text(&request->arena, chat_request_get(request, "model"));
+}
+
+bool chat_request_remove(struct chat_request *request, struct slice name) {
+    const json **field = find(request, name);
+    if (!field)
+        return false;
+    for (; field < VEC_LAST(&request->fields); field++)
+        field[0] = field[1];
+    request->fields.count--;
+    request->edited = true;
+    return true;
+}
+
+static const json *parse_copy(struct chat_request *request, struct slice text) {
+    return json_parse(&request->arena, arena_copy(&request->arena, text), NULL);
+}
+
+void chat_request_set(struct chat_request *request, struct slice object) {
+    JSON_EACH(member, parse_copy(request, object)) {
+        const json **field = find(request, json_key(member));
+        if (field)
+            *field = member;
+        else
+            VEC_PUSH(&request->fields, member);
+        request->edited = true;
+    }
+}
+
+void chat_request_set_model(struct chat_request *request, struct slice model) {
+    struct buf object = {0};
+    json_open_object(&object, NULL);
+    json_put_string(&object, "model", model);
+    json_close_object(&object);
+    chat_request_set(request, buf_slice(&object));
+    buf_free(&object);
+}
+
+void chat_request_add(struct chat_request *request, struct slice object) {
+    request->additions = parse_copy(request, object);
+}
+
+void chat_request_write(const struct chat_request *request, struct rope *out) {
+    if (!request->edited) {
+        rope_borrow(out, buf_slice(&request->body));
+        return;
+    }
+    json_open_object(&out->own, NULL);
+    VEC_EACH(field, &request->fields) {
+        json_put_name(&out->own, json_key(*field));
+        rope_borrow(out, json_raw(*field));
+    }
+    json_close_object(&out->own);
+}
+
+void chat_request_free(struct chat_request *request) {
+    buf_free(&request->body);
+    arena_free(&request->arena);
+    free(request->fields.items);
+    changes_free(&request->changes);
+    *request = (struct chat_request){0};
+}

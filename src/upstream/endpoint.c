@@ -1,0 +1,126 @@
+#include "upstream/endpoint.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+static bool store(char *field, size_t room, struct slice text) {
+    return (size_t)snprintf(field, room, "%.*s", SLICE_ARGS(text)) < room;
+}
+
+static bool is_azure_host(struct slice host) {
+    return slice_ends_with(host, ".openai.azure.com") ||
+           slice_ends_with(host, ".openai.azure.us") ||
+           slice_ends_with(host, ".services.ai.azure.com") ||
+           slice_ends_with(host, ".cognitiveservices.azure.com");
+}
+
+/* Cuts "/deployments/NAME" off the end of an Azure path, and returns the name. */
+static struct slice take_deployment(struct slice *path) {
+    static const char marker[] = "/openai/deployments/";
+    const char *found = memmem(path->data, path->size, marker, strlen(marker));
+    if (!found)
+        return S("");
+    size_t at = (size_t)(found - path->data);
+    struct slice rest = slice_skip(*path, at + strlen(marker));
+    path->size = at + strlen("/openai");
+    return slice_take_until(&rest, '/');
+}
+
+static bool set_path(struct endpoint *endpoint, struct slice path, struct slice query) {
+    while (slice_take_suffix(&path, "/"))
+        continue;
+    bool exact =
+        slice_take_suffix(&path, "/responses") || slice_take_suffix(&path, "/chat/completions");
+    struct slice deployment = take_deployment(&path);
+    bool has_version = slice_contains(query, "api-version=");
+    endpoint->is_azure |= has_version || deployment.size;
+    if (endpoint->is_azure && path.size == 0)
+        path = S("/openai");
+    bool azure_root = endpoint->is_azure && slice_ends_with(path, "/openai");
+    endpoint->is_dated = azure_root && has_version;
+    bool lacks_v1 = azure_root ? !has_version : path.size == 0 && !exact;
+    return (size_t)snprintf(endpoint->path, sizeof endpoint->path, "%.*s%s", SLICE_ARGS(path),
+                            lacks_v1 ? "/v1" : "") < sizeof endpoint->path &&
+           store(endpoint->deployment, sizeof endpoint->deployment, deployment) &&
+           store(endpoint->query, sizeof endpoint->query, query);
+}
+
+enum { SCHEME, USER, HOST, PORT, PATH, QUERY, PART_COUNT };
+
+static const char *assemble(struct endpoint *endpoint, char *const parts[PART_COUNT]) {
+    if (!slice_is(slice_of(parts[SCHEME]), "http") && !slice_is(slice_of(parts[SCHEME]), "https"))
+        return "it must start with http:// or https://";
+    if (parts[USER])
+        return "it must not hold a user name or password";
+    size_t size =
+        (size_t)snprintf(endpoint->origin, sizeof endpoint->origin, "%s://%s%s%s", parts[SCHEME],
+                         parts[HOST], parts[PORT] ? ":" : "", parts[PORT] ? parts[PORT] : "");
+    for (char *at = endpoint->origin; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    endpoint->is_azure = is_azure_host(slice_of(endpoint->origin));
+    bool fits =
+        size < sizeof endpoint->origin &&
+        set_path(endpoint, slice_of(parts[PATH] ? parts[PATH] : ""), slice_of(parts[QUERY]));
+    return fits ? NULL : "it is too long";
+}
+
+const char *endpoint_parse(struct endpoint *endpoint, struct slice url) {
+    static const CURLUPart names[PART_COUNT] = {CURLUPART_SCHEME, CURLUPART_USER, CURLUPART_HOST,
+                                                CURLUPART_PORT,   CURLUPART_PATH, CURLUPART_QUERY};
+    *endpoint = (struct endpoint){0};
+    if (!slice_contains(url, "://"))
+        return "it must start with http:// or https://";
+    char *text = slice_dup(slice_trim(url));
+    CURLU *parsed = alloc_checked(curl_url());
+    CURLUcode code = curl_url_set(parsed, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
+    char *parts[PART_COUNT] = {0};
+    for (int at = 0; at < PART_COUNT; at++)
+        curl_url_get(parsed, names[at], &parts[at], CURLU_NO_DEFAULT_PORT);
+    const char *fault = code == CURLUE_OK ? assemble(endpoint, parts) : curl_url_strerror(code);
+    for (int at = 0; at < PART_COUNT; at++)
+        curl_free(parts[at]);
+    curl_url_cleanup(parsed);
+    free(text);
+    return fault;
+}
+
+bool endpoint_names_model(const struct endpoint *endpoint, struct slice path) {
+    return endpoint->is_dated &&
+           (slice_is(path, "/chat/completions") || slice_is(path, "/completions") ||
+            slice_is(path, "/embeddings") || slice_starts_with(path, "/audio/") ||
+            slice_starts_with(path, "/images/"));
+}
+
+/* A model's name as one path segment, whatever it holds. */
+static void add_segment(struct buf *out, struct slice name) {
+    bool all_dots = slice_is(name, ".") || slice_is(name, "..");
+    for (size_t at = 0; at < name.size; at++) {
+        unsigned char c = (unsigned char)name.data[at];
+        if (isalnum(c) || c == '-' || c == '_' || (c == '.' && !all_dots))
+            buf_add_char(out, (char)c);
+        else
+            buf_printf(out, all_dots ? "%%25%02X" : "%%%02X", c);
+    }
+}
+
+void endpoint_url(const struct endpoint *endpoint, struct slice path, struct slice query,
+                  struct slice model, struct buf *out) {
+    buf_add_text(out, endpoint->origin);
+    buf_add_text(out, endpoint->path);
+    if (*endpoint->deployment)
+        model = slice_of(endpoint->deployment);
+    if (model.size && endpoint_names_model(endpoint, path)) {
+        buf_add_text(out, "/deployments/");
+        add_segment(out, model);
+    }
+    buf_add(out, path);
+    if (*endpoint->query || query.size)
+        buf_add_char(out, '?');
+    buf_add_text(out, endpoint->query);
+    if (*endpoint->query && query.size)
+        buf_add_char(out, '&');
+    buf_add(out, query);
+}

@@ -1,0 +1,163 @@
+#include "upstream/pool.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum { MOST_SPARE_HANDLES = 256, MOST_KEPT_CONNECTIONS = 1024 };
+
+void upstream_init(void) {
+    unsetenv("SSLKEYLOGFILE"); /* libcurl would write the keys to every prompt there */
+    signal(SIGPIPE, SIG_IGN);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+static void act(struct pool *pool, curl_socket_t fd, int events) {
+    int count = 0;
+    curl_multi_socket_action(pool->multi, fd, events, &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));)
+        if (message->msg == CURLMSG_DONE)
+            transfer_completed(message->easy_handle, message->data.result);
+}
+
+static void on_timeout(void *context) {
+    act(context, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void on_ready(void *context, int fd, uint32_t events) {
+    act(context, fd,
+        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+            (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
+}
+
+static void on_ready_unasked(void *context, int fd, uint32_t events) {
+    (void)events;
+    loop_unwatch(((struct pool *)context)->loop, fd);
+}
+
+static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, void *unused) {
+    (void)handle, (void)unused;
+    struct pool *pool = context;
+    if (what != CURL_POLL_REMOVE) {
+        uint32_t events =
+            (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
+        loop_watch(pool->loop, fd, events, on_ready, pool);
+    } else if ((size_t)fd < pool->is_connection.count && pool->is_connection.items[fd]) {
+        /* The next request will want the same watch, so leaving it saves two system calls. */
+        loop_watch(pool->loop, fd, EPOLLIN, on_ready_unasked, pool);
+    } else {
+        loop_unwatch(pool->loop, fd);
+    }
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *context) {
+    (void)multi;
+    struct pool *pool = context;
+    task_cancel(&pool->kick);
+    if (milliseconds == 0)
+        loop_defer(pool->loop, &pool->kick);
+    else if (milliseconds > 0)
+        timer_set(pool->loop, &pool->timer, clock_now() + milliseconds * MILLISECOND);
+    else
+        timer_cancel(pool->loop, &pool->timer);
+    return 0;
+}
+
+static int note_connection(void *context, curl_socket_t fd, curlsocktype purpose) {
+    (void)purpose;
+    struct pool *pool = context;
+    while (pool->is_connection.count <= (size_t)fd)
+        VEC_PUSH(&pool->is_connection, false);
+    pool->is_connection.items[fd] = true;
+    return CURL_SOCKOPT_OK;
+}
+
+static int close_connection(void *context, curl_socket_t fd) {
+    struct pool *pool = context;
+    if ((size_t)fd < pool->is_connection.count)
+        pool->is_connection.items[fd] = false;
+    loop_unwatch(pool->loop, fd);
+    return close(fd);
+}
+
+CURL *pool_take_handle(struct pool *pool) {
+    if (pool->spare_handles.count)
+        return pool->spare_handles.items[--pool->spare_handles.count];
+    CURL *handle = alloc_checked(curl_easy_init());
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
+    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    /* What an upstream compresses regardless is still decoded. */
+    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
+                     (long)(pool->options.connect_timeout / MILLISECOND));
+    curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN,
+                     (long)MAX(pool->options.keep_idle / SECOND - 1, 0));
+    curl_easy_setopt(handle, CURLOPT_SHARE, pool->tls_sessions);
+    /* With a CA folder set, libcurl reloads every certificate for each connection. */
+    curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    if (pool->options.ca_file)
+        curl_easy_setopt(handle, CURLOPT_CAINFO, pool->options.ca_file);
+    curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, note_connection);
+    curl_easy_setopt(handle, CURLOPT_SOCKOPTDATA, pool);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pool);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
+#endif
+    return handle;
+}
+
+void pool_return_handle(struct pool *pool, CURL *handle) {
+    if (pool->spare_handles.count < MOST_SPARE_HANDLES)
+        VEC_PUSH(&pool->spare_handles, handle);
+    else
+        curl_easy_cleanup(handle);
+}
+
+struct pool *pool_new(struct loop *loop, const struct pool_options *options) {
+    struct pool *pool = NEW(struct pool);
+    *pool = (struct pool){.loop = loop,
+                          .options = *options,
+                          .multi = alloc_checked(curl_multi_init()),
+                          .tls_sessions = alloc_checked(curl_share_init()),
+                          .timer = {.run = on_timeout, .context = pool},
+                          .kick = {.run = on_timeout, .context = pool}};
+    bool has_ca_file = options->ca_file && *options->ca_file;
+    pool->options.ca_file = has_ca_file ? slice_dup(slice_of(options->ca_file)) : NULL;
+    list_init(&pool->transfers);
+    curl_share_setopt(pool->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, set_watch);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
+    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)MOST_KEPT_CONNECTIONS);
+    return pool;
+}
+
+struct loop *pool_loop(const struct pool *pool) {
+    return pool->loop;
+}
+
+void pool_free(struct pool *pool) {
+    LIST_EACH(link, &pool->transfers)
+        transfer_discard(link);
+    VEC_EACH(handle, &pool->spare_handles)
+        curl_easy_cleanup(*handle);
+    curl_multi_cleanup(pool->multi);
+    curl_share_cleanup(pool->tls_sessions);
+    timer_cancel(pool->loop, &pool->timer);
+    task_cancel(&pool->kick);
+    free((char *)pool->options.ca_file);
+    free(pool->spare_handles.items);
+    free(pool->is_connection.items);
+    free(pool);
+}

@@ -1,0 +1,337 @@
+/* libcurl must not be called from its own callbacks, so the functions here only note what is wanted
+ * and a deferred task carries it out. */
+#include "base/clock.h"
+#include "upstream/pool.h"
+
+enum {
+    INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
+    SMALL_BUFFER = 16 * 1024,
+    LARGE_BUFFER = 256 * 1024,
+    LARGE_BODY = 1024 * 1024,
+    MOST_HEADER_BYTES = 64 * 1024,
+};
+
+static const int64_t ABANDONED_WAIT = 2 * SECOND;
+
+enum state { WAITING, RUNNING, ABANDONED, CANCELLED };
+
+struct transfer {
+    struct pool *pool;
+    struct link link;
+    CURL *handle;
+    const struct transfer_events *events;
+    void *context;
+    enum state state;
+    bool added;
+    struct task task;
+    struct timer idle_timer;
+    int64_t last_activity;
+
+    struct curl_slist *header_lines; /* one allocation, with their text */
+    bool may_repeat;
+    unsigned sendings;
+    const struct rope *body;
+    struct rope_cursor cursor;
+    size_t body_left;
+    struct buf queued; /* an inline body, or what transfer_upload() was given */
+    size_t queued_sent;
+    bool upload_open;
+    bool upload_starved;
+
+    struct headers headers;
+    bool head_done;
+    bool paused;
+    bool curl_paused;
+    const char *fault; /* why a callback of ours aborted it */
+    char curl_message[CURL_ERROR_SIZE];
+};
+
+static void destroy(struct transfer *t) {
+    if (t->added)
+        curl_multi_remove_handle(t->pool->multi, t->handle);
+    curl_easy_setopt(t->handle, CURLOPT_ERRORBUFFER, NULL);
+    pool_return_handle(t->pool, t->handle);
+    list_remove(&t->link);
+    task_cancel(&t->task);
+    timer_cancel(t->pool->loop, &t->idle_timer);
+    headers_free(&t->headers);
+    buf_free(&t->queued);
+    free(t->header_lines);
+    free(t);
+}
+
+void transfer_discard(struct link *link) {
+    destroy(OWNER_OF(link, struct transfer, link));
+}
+
+static void finish(struct transfer *t, struct api_error *failure) {
+    const struct transfer_events *events = t->state == RUNNING ? t->events : NULL;
+    void *context = t->context;
+    destroy(t);
+    if (events)
+        events->end(context, failure->status ? failure : NULL);
+    api_error_free(failure);
+}
+
+void transfer_completed(CURL *handle, CURLcode result) {
+    char *private = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
+    struct transfer *t = (struct transfer *)(void *)private;
+    const char *cause = t->fault           ? t->fault
+                        : *t->curl_message ? t->curl_message
+                                           : curl_easy_strerror(result);
+    struct api_error failure = {0};
+    if (result != CURLE_OK && t->sendings == 0)
+        api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
+                      cause);
+    else if (result != CURLE_OK || !t->head_done)
+        api_error_set(&failure, 502, "upstream_interrupted",
+                      "The upstream gave no whole reply: %s.",
+                      result == CURLE_OK ? "it ended inside its headers" : cause);
+    finish(t, &failure);
+}
+
+static void check_idle(void *context) {
+    struct transfer *t = context;
+    int64_t limit = t->pool->options.idle_timeout;
+    int64_t now = loop_now(t->pool->loop);
+    if (t->paused || t->upload_starved)
+        t->last_activity = now;
+    if (t->state == RUNNING && now < t->last_activity + limit) {
+        timer_set(t->pool->loop, &t->idle_timer, t->last_activity + limit);
+        return;
+    }
+    struct api_error failure = {0};
+    api_error_set(&failure, 504, "upstream_timeout",
+                  "The upstream sent nothing for %g s (idle-timeout).", (double)limit / SECOND);
+    finish(t, &failure);
+}
+
+static void catch_up(void *context) {
+    struct transfer *t = context;
+    if (t->state == CANCELLED) {
+        destroy(t);
+    } else if (!t->added) {
+        t->state = RUNNING;
+        t->added = true;
+        curl_multi_add_handle(t->pool->multi, t->handle);
+    } else if (t->curl_paused) {
+        t->curl_paused = false; /* a callback that must still wait pauses it again */
+        CURLcode result = curl_easy_pause(t->handle, CURLPAUSE_CONT);
+        if (result != CURLE_OK)
+            transfer_completed(t->handle, result);
+    }
+}
+
+/* libcurl sends a request again if a reused connection dies, although it may have been run. */
+static int before_sending(void *context, char *remote, char *local, int remote_port,
+                          int local_port) {
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    struct transfer *t = context;
+    if (t->state == RUNNING && (t->sendings++ == 0 || t->may_repeat))
+        return CURL_PREREQFUNC_OK;
+    t->fault = "it closed the connection after the request was sent";
+    return CURL_PREREQFUNC_ABORT;
+}
+
+static size_t read_upload(struct transfer *t, char *out, size_t room) {
+    struct slice bytes = slice_head(slice_skip(buf_slice(&t->queued), t->queued_sent), room);
+    if (bytes.size == 0 && t->upload_open) {
+        t->upload_starved = t->curl_paused = true;
+        return CURL_READFUNC_PAUSE;
+    }
+    memcpy(out, bytes.data, bytes.size);
+    t->queued_sent += bytes.size;
+    if (bytes.size && t->queued_sent == t->queued.size) {
+        t->queued_sent = t->queued.size = 0;
+        t->events->drained(t->context);
+    }
+    return bytes.size;
+}
+
+static size_t read_body(char *out, size_t unit, size_t room, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    if (t->state != RUNNING)
+        return CURL_READFUNC_ABORT;
+    t->last_activity = loop_now(t->pool->loop);
+    if (t->body_left == 0)
+        return read_upload(t, out, room);
+    size_t size = rope_read(t->body, &t->cursor, out, room);
+    t->body_left -= size;
+    return size;
+}
+
+static void end_headers(struct transfer *t) {
+    long status = 0;
+    curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
+    t->head_done = status >= 200;
+    if (t->head_done)
+        t->events->head(t->context, (int)status, &t->headers);
+    headers_free(&t->headers);
+}
+
+static size_t take_header(char *data, size_t unit, size_t size, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    t->last_activity = loop_now(t->pool->loop);
+    if (t->state != RUNNING || t->head_done) /* trailers */
+        return size;
+    if (t->headers.packed.size + size > MOST_HEADER_BYTES) {
+        t->fault = "its headers are larger than 64 kB";
+        return 0;
+    }
+    struct slice line = {data, size};
+    struct slice name = slice_take_until(&line, ':');
+    if (slice_trim(name).size == 0)
+        end_headers(t);
+    else
+        headers_add(&t->headers, name, slice_trim(line)); /* the status line is no valid field */
+    return size;
+}
+
+static size_t take_data(char *data, size_t unit, size_t size, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    if (t->state != RUNNING)
+        return size;
+    if (t->paused) {
+        t->curl_paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    t->last_activity = loop_now(t->pool->loop);
+    if (size && t->head_done)
+        t->events->data(t->context, (struct slice){data, size});
+    return size;
+}
+
+static struct curl_slist *header_lines(const struct headers *headers) {
+    static struct curl_slist no_expect = {(char *)"Expect:", NULL};
+    static struct curl_slist no_form_type = {(char *)"Content-Type:", &no_expect};
+    size_t count = 1;
+    HEADERS_EACH(header, headers)
+        count++;
+    struct curl_slist *lines =
+        alloc_resize(NULL, count * (sizeof *lines + 1) + headers->packed.size);
+    struct curl_slist *line = lines;
+    char *text = (char *)(lines + count);
+    HEADERS_EACH(header, headers) {
+        *line = (struct curl_slist){text, line + 1};
+        line++;
+        text = mempcpy(text, header.name.data, header.name.size);
+        text = stpcpy(text, header.value.size ? ": " : ";"); /* libcurl's form for an empty one */
+        text = mempcpy(text, header.value.data, header.value.size + 1);
+    }
+    *line = headers_get(headers, "content-type").data ? no_expect : no_form_type;
+    return lines;
+}
+
+/* Outbound proxy variables are for other hosts: a proxy's "localhost" is not ours. */
+static bool is_loopback_url(struct slice url) {
+    slice_take_until(&url, '/');
+    url = slice_skip(url, 1);
+    struct slice authority = slice_take_until(&url, '/');
+    if (slice_starts_with(authority, "[::1]"))
+        return true;
+    struct slice host = slice_take_until(&authority, ':');
+    return slice_is(host, "localhost") ||
+           (slice_starts_with(host, "127.") && strspn(host.data, "0123456789.") == host.size);
+}
+
+static void set_body(struct transfer *t, const struct transfer_request *request) {
+    size_t size = request->body ? rope_size(request->body) : 0;
+    bool is_inline = request->body && size <= INLINE_BODY;
+    if (is_inline) {
+        rope_flatten(request->body, &t->queued);
+    } else {
+        t->body = request->body;
+        t->body_left = size;
+    }
+    t->upload_open = request->uploads;
+    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
+    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDSIZE_LARGE,
+                     request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
+    /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
+    bool frugal = is_inline || (request->long_lived && size < LARGE_BODY);
+    curl_easy_setopt(t->handle, CURLOPT_UPLOAD_BUFFERSIZE,
+                     (long)(frugal ? SMALL_BUFFER : LARGE_BUFFER));
+    curl_easy_setopt(t->handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
+}
+
+static void set_method(struct transfer *t, const struct transfer_request *request) {
+    struct slice method = slice_of(request->method);
+    bool has_body = request->body || request->uploads;
+    bool is_head = slice_is(method, "HEAD");
+    t->may_repeat = !has_body && (is_head || slice_is(method, "GET"));
+    curl_easy_setopt(t->handle, has_body ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(t->handle, CURLOPT_NOBODY, (long)is_head);
+    bool implied = slice_is(method, has_body ? "POST" : "GET");
+    curl_easy_setopt(t->handle, CURLOPT_CUSTOMREQUEST, implied ? NULL : request->method);
+}
+
+struct transfer *transfer_start(struct pool *pool, const struct transfer_request *request,
+                                const struct transfer_events *events, void *context) {
+    struct transfer *t = alloc_resize(NULL, sizeof *t);
+    CURL *handle = pool_take_handle(pool);
+    *t = (struct transfer){.pool = pool,
+                           .handle = handle,
+                           .events = events,
+                           .context = context,
+                           .task = {.run = catch_up, .context = t},
+                           .idle_timer = {.run = check_idle, .context = t},
+                           .last_activity = loop_now(pool->loop),
+                           .header_lines = header_lines(request->headers)};
+    list_append(&pool->transfers, &t->link);
+    curl_easy_setopt(handle, CURLOPT_URL, request->url);
+    curl_easy_setopt(handle, CURLOPT_PROXY, is_loopback_url(slice_of(request->url)) ? "" : NULL);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);
+    set_body(t, request);
+    set_method(t, request);
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->curl_message);
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, t);
+    curl_easy_setopt(handle, CURLOPT_READFUNCTION, read_body);
+    curl_easy_setopt(handle, CURLOPT_READDATA, t);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, t);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, t);
+    if (pool->options.idle_timeout)
+        timer_set(pool->loop, &t->idle_timer, t->last_activity + pool->options.idle_timeout);
+    loop_defer(pool->loop, &t->task);
+    return t;
+}
+
+size_t transfer_upload(struct transfer *t, struct slice bytes) {
+    buf_add(&t->queued, bytes);
+    t->upload_open = bytes.size > 0;
+    if (t->upload_starved) {
+        t->upload_starved = false;
+        t->last_activity = loop_now(t->pool->loop);
+        loop_defer(t->pool->loop, &t->task);
+    }
+    return t->queued.size - t->queued_sent;
+}
+
+bool transfer_has_sent_body(const struct transfer *t) {
+    return t->body_left == 0;
+}
+
+void transfer_pause(struct transfer *t, bool paused) {
+    t->paused = paused;
+    t->last_activity = loop_now(t->pool->loop);
+    if (!paused && t->curl_paused)
+        loop_defer(t->pool->loop, &t->task);
+}
+
+void transfer_cancel(struct transfer *t) {
+    t->state = CANCELLED;
+    loop_defer(t->pool->loop, &t->task);
+}
+
+void transfer_abandon(struct transfer *t) {
+    t->state = ABANDONED;
+    transfer_pause(t, false);
+    timer_set(t->pool->loop, &t->idle_timer, loop_now(t->pool->loop) + ABANDONED_WAIT);
+}
