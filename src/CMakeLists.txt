@@ -20,8 +20,8 @@ layer(translate json sse)
 layer(upstream loop json PkgConfig::CURL)
 layer(bridge translate upstream)
 
-layer(config bridge PkgConfig::INIH)
 layer(observe bridge)
+layer(config observe PkgConfig::INIH)
 
 layer(input json)
 layer(schema json)

@@ -1,0 +1,33 @@
+/* Where the proxy listens: HOST:PORT, [IPV6]:PORT, :PORT (every IPv4 address), PORT (loopback) or
+ * unix:PATH. Port 0 leaves the choice to the system. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "config/option.h"
+
+/* Plain data. */
+struct address {
+    struct sockaddr_storage socket;
+    socklen_t length;
+    bool is_loopback; /* a Unix socket counts */
+    bool is_wildcard;
+    char text[128]; /* "127.0.0.1:8080", "[::1]:8080" or "unix:/run/c2r.sock" */
+};
+
+OPTION_TYPE(address, struct address);
+
+/* Returns NULL, or a constant phrase that says what is wrong. May look a host name up. */
+const char *address_parse(struct address *address, struct slice text);
+
+/* Fills in the rest from `socket` and `length`: after getsockname(), say. */
+void address_describe(struct address *address);
+
+/* 0 for a Unix socket. */
+unsigned address_port(const struct address *address);
+
+/* NULL unless it is a Unix socket. */
+const char *address_path(const struct address *address);
+
+/* Whether the URL plainly leads to this listener. Looks no name up. */
+bool address_serves(const struct address *address, const struct endpoint *endpoint);

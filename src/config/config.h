@@ -1,0 +1,48 @@
+/* The options of `serve` and its rules, from flags, variables and a file, in that order of rank. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "config/address.h"
+#include "config/keys.h"
+#include "config/rules.h"
+#include "config/settings.h"
+#include "config/syntax.h"
+#include "observe/log.h"
+
+enum { MOST_THREADS = 256 };
+
+/* Never changes once loaded, so threads share it. No field is left as "auto" but `log_format`. */
+struct config {
+#define SETTING(c_type, field, ...) c_type field;
+#include "config/options.def"
+#undef SETTING
+    VEC(struct rule) rules;
+
+    struct settings settings; /* the texts behind the fields, for a reload */
+    struct arena arena;
+    atomic_size_t references;
+};
+
+extern const struct option_spec config_options[];
+extern const struct syntax serve_syntax;
+
+/* Reads a command line (`argv[0]` is the command), the environment and the file that they name.
+ * `own` has the command's own options and gets their texts; `positional` gets the arguments. Both
+ * may be NULL if the command has none. On failure returns NULL and appends the cause to `why`.
+ * For `serve` it also raises the process's descriptor limit as far as it may. */
+struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
+                           arguments *positional, struct buf *why);
+
+/* Reads the config file and the key files again. Options that cannot change in a running proxy keep
+ * their values; those that the file did change are listed in `ignored` ("listen, threads").
+ * Fails like config_load(). `running` is left as it is. */
+struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
+
+/* Whether any upstream has a key of the proxy's own. */
+bool config_holds_key(const struct config *config);
+
+/* From any thread. A config starts with one reference; releasing NULL does nothing. */
+struct config *config_retain(struct config *config);
+void config_release(struct config *config);

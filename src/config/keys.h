@@ -1,0 +1,16 @@
+/* The secrets among the options. */
+#pragma once
+
+#include "base/hash.h"
+#include "config/option.h"
+
+/* Only digests are compared, so timing shows neither a key's bytes nor its length. */
+struct key_set {
+    unsigned char (*digests)[SHA256_SIZE];
+    size_t count;
+};
+
+OPTION_TYPE(key, const char *);    /* fit for a header; NULL for none */
+OPTION_TYPE(keys, struct key_set); /* split at commas and line ends */
+
+bool key_set_has(const struct key_set *set, struct slice key);

@@ -1,0 +1,85 @@
+/* An option is declared once, as a row of a table. The row yields its flag (`--name value` or
+ * `--name=value`), its variable (C2R_NAME), its key in the config file, its help and its reference.
+ *
+ *     struct wishes { size_t repeats; const char *out; };
+ *     static const struct option_spec options[] = {
+ *         OPTION(struct wishes, repeats, "repeats", count, "2", "Calls a side", .least = 1),
+ *         OPTION(struct wishes, out, "out", text, NULL, "Where results go", .value = "DIR"),
+ *         {0},
+ *     };
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "upstream/endpoint.h"
+
+struct option_spec {
+    const char *name;
+    const struct option_type *type;
+    size_t offset;        /* of its field */
+    const char *fallback; /* parsed like a user's text; NULL leaves the field as it is */
+    const char *help;     /* a sentence or two, without the last full stop */
+    const char *value;    /* what help calls the value, if not what the type calls it */
+    int64_t least;        /* the range of a count, size or duration */
+    int64_t most;         /* 0 for no limit */
+    bool reloads;         /* a running proxy takes up a new value on SIGHUP */
+};
+
+/* A row for `field` of the struct `owner`, which must have the C type that `kind` fills. The help
+ * text comes last, and may be followed by `.value =`, `.least =` and so on. */
+#define OPTION(owner, field, flag, kind, default_text, ...)                                        \
+    {                                                                                              \
+        .name = (flag), .type = &option_##kind, .fallback = (default_text),                        \
+        .offset = _Generic(((owner *)0)->field, option_##kind##_value                              \
+                           : offsetof(owner, field)),                                              \
+        .help = __VA_ARGS__                                                                        \
+    }
+
+/* One value on its way into a field. */
+struct option_input {
+    const struct option_spec *option;
+    struct slice text;   /* followed by a NUL, and as long-lived as the arena */
+    struct arena *arena; /* for what the field points to */
+    struct buf *why;
+};
+
+struct option_type {
+    const char *value; /* what help calls the value; NULL if the flag stands alone */
+    bool (*parse)(const struct option_input *input, void *field);
+    bool is_secret; /* never taken from argv or quoted; NAME-file names a file that holds it */
+};
+
+#define OPTION_TYPE(kind, c_type)                                                                  \
+    typedef c_type option_##kind##_value;                                                          \
+    extern const struct option_type option_##kind
+
+struct text_list {
+    const char **items; /* ends in NULL, unless there are none */
+    size_t count;
+};
+
+#define KILOBYTE INT64_C(1024)
+#define MEGABYTE (1024 * KILOBYTE)
+#define GIGABYTE (1024 * MEGABYTE)
+
+/* What a count or size holds for "auto", which it accepts if that is its default. */
+#define OPTION_AUTO SIZE_MAX
+
+OPTION_TYPE(flag, bool);                /* --name alone; elsewhere on or off */
+OPTION_TYPE(toggle, bool);              /* on or off */
+OPTION_TYPE(text, const char *);        /* NULL if empty */
+OPTION_TYPE(readable, const char *);    /* the path of a file that can be read; likewise */
+OPTION_TYPE(object, const char *);      /* the text of a JSON object */
+OPTION_TYPE(list, struct text_list);    /* split at commas */
+OPTION_TYPE(origins, struct text_list); /* likewise, each spelt as a browser sends it, or "*" */
+OPTION_TYPE(choice, unsigned);          /* an enum: the position in `.value`, such as "a|b|c" */
+OPTION_TYPE(count, size_t);             /* a whole number */
+OPTION_TYPE(number, double);            /* not negative */
+OPTION_TYPE(size, size_t);              /* 128MB, in bytes; a kB is 1024 */
+OPTION_TYPE(duration, int64_t);         /* 1m30s, in microseconds */
+OPTION_TYPE(share, double);             /* 5%, all or none, from 0 to 1 */
+OPTION_TYPE(endpoint, struct endpoint); /* a base URL */
+
+/* Appends to `why`. Returns false, for `return explain(...)`. */
+__attribute__((format(printf, 2, 3))) bool explain(struct buf *why, const char *format, ...);

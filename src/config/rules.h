@@ -1,0 +1,55 @@
+/* What an operator does to requests by model: the [model PATTERN] sections of the config file.
+ * Every function takes NULL as "no rule". */
+#pragma once
+
+#include "bridge/outcome.h"
+#include "config/option.h"
+#include "translate/request/request.h"
+
+/* For `.value` of a choice, in the order of enum loss_policy and enum upstream_form. */
+#define LOSS_NAMES "default|refuse|drop|chat"
+#define FORM_NAMES "auto|always|never"
+
+struct config;
+
+/* The upstream, on_loss and upstream_stream are the global ones unless the section sets them. */
+struct rule {
+    const char *pattern;
+    const char *rename;
+    struct endpoint upstream;
+    const char *upstream_key;
+    bool forward_client_key;
+    struct text_list drop;
+    const char *add;
+    double chat;
+    enum loss_policy on_loss;
+    enum upstream_form upstream_stream;
+};
+
+extern const struct option_spec rule_options[];
+
+/* The first rule whose pattern matches the name that the client sent. */
+const struct rule *rule_find(const struct config *config, struct slice model);
+
+/* Drops, renames and adds, noting the first two among the request's changes. */
+void rule_apply(const struct rule *rule, struct chat_request *request);
+
+/* ROUTE_RESPONSES or ROUTE_CHAT: the same for every turn of a conversation, on every replica. */
+enum route rule_route(const struct rule *rule, struct chat_request *request);
+
+enum credential {
+    CREDENTIAL_CLIENTS, /* whatever the client sent */
+    CREDENTIAL_HELD,    /* `key`, and nothing of the client's */
+    CREDENTIAL_NONE,
+};
+
+/* Where a request goes, and how. It points into the config. */
+struct destination {
+    const struct endpoint *endpoint;
+    enum credential credential;
+    const char *key;
+    enum loss_policy loss;
+    enum upstream_form form;
+};
+
+struct destination rule_destination(const struct config *config, const struct rule *rule);

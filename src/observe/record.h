@@ -1,0 +1,29 @@
+/* One finished request, as the log and the metrics see it. */
+#pragma once
+
+#include "bridge/outcome.h"
+
+/* The slices are borrowed, may be empty, and may hold any bytes at any length. */
+struct request_record {
+    struct slice method;
+    struct slice path;  /* a query is cut off */
+    struct slice model; /* as the client named it */
+    int status;         /* 0 if none was sent; that is shown as 499 */
+    bool stream;
+    bool client_left;
+    struct slice request_id;
+    struct slice upstream_request_id;
+    struct slice traceparent;
+    uint64_t bytes_in;
+    uint64_t bytes_out;
+    int64_t started_at; /* clock_now() readings */
+    int64_t ended_at;
+    const struct outcome *outcome; /* never NULL */
+};
+
+/* nginx's status for a client that left before it had an answer. */
+enum { STATUS_CLIENT_LEFT = 499 };
+
+static inline int record_status(const struct request_record *record) {
+    return record->status ? record->status : STATUS_CLIENT_LEFT;
+}
