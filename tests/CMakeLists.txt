@@ -14,3 +14,19 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name}_test PRIVATE ${layer} PkgConfig::CMOCKA)
   add_test(NAME unit.${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+# The upstream with canned answers behind the demo and the benchmark.
+pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl)
+file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
+add_executable(standin ${standin_sources})
+target_link_libraries(standin PRIVATE json loop PkgConfig::SSL)
+
+# e2e/test_NAME.py runs the real program over sockets.
+file(GLOB e2e_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
+foreach(file IN LISTS e2e_tests)
+  string(REGEX REPLACE "^test_(.+)\\.py$" "e2e.\\1" name ${file})
+  add_test(NAME ${name} COMMAND python3 -m unittest discover -v -s tests/e2e -p ${file}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+               C2R_TEST_BIN=$<TARGET_FILE:chat2responses> C2R_TEST_STANDIN=$<TARGET_FILE:standin>)
+endforeach()

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the scripts share. Source it; it leaves the working directory alone.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need PACKAGE[:COMMAND]...
+# Installs the Debian or Ubuntu packages that are missing. A COMMAND on the PATH stands for its
+# package, wherever it came from. Other systems are left to bring their own.
+need() {
+    command -v apt-get >/dev/null || return 0
+    local wanted missing=()
+    for wanted; do
+        if [[ $wanted == *:* ]]; then
+            PATH=$PATH:/usr/sbin command -v "${wanted#*:}" >/dev/null || missing+=("${wanted%:*}")
+        elif [[ $(dpkg-query -W -f '${db:Status-Status}' "$wanted" 2>/dev/null) != installed* ]]; then
+            missing+=("$wanted")
+        fi
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}" >&2
+    # One unreachable source fails the update, though the packages may come from another.
+    as_root apt-get update -qq >&2 || true
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_build_packages() {
+    need gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkg-config:pkg-config ca-certificates \
+        libcjson-dev libcurl4-openssl-dev libinih-dev libmicrohttpd-dev libssl-dev libcmocka-dev
+}
+
+# build PRESET [TARGET...]
+# Builds into $build_dir. Without a preset ("") the build is optimised and tolerates the warnings
+# of compilers that the project has not met.
+build() {
+    local preset=$1
+    shift
+    build_dir=$root/build
+    [[ ${preset:-release} == release ]] || build_dir+=-$preset
+    need_build_packages
+    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$build_dir" ${preset:+--preset "$preset"} \
+        -DBUILD_TESTING=ON >/dev/null
+    cmake --build "$build_dir" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
+
+# Starts the stand-in upstream on a free port. Sets $standin_pid and $standin_url.
+start_standin() {
+    local output
+    exec {output}< <(exec "$build_dir/tests/standin" 0)
+    standin_pid=$!
+    read -r -u "$output" standin_url
+    export standin_pid standin_url
+}
