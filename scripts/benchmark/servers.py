@@ -1,0 +1,157 @@
+"""Starts the stand-in upstream and the servers under test, and reads what the kernel counts."""
+
+import os
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+HERE = Path(__file__).parent
+
+
+class Failure(Exception):
+    """A run whose figures cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    port: int
+    tls: bool = False
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}/v1"
+
+    def cpu(self) -> float:
+        """Seconds of user and system time, over all threads, from the process's CPU clock."""
+        return time.clock_gettime(~self.pid << 3 | 2)  # the id that clock_getcpuclockid() gives
+
+    def memory(self, field: str = "VmRSS") -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024
+
+
+Running = AbstractContextManager[Server]
+Starter = Callable[[Server], Running]  # given the upstream
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@dataclass(frozen=True)
+class Rig:
+    program: Path
+    standin_program: Path
+    litellm_program: Path | None
+    scratch: Path
+    server_core: int
+    load_core: int
+    rounds: int
+    seconds: int
+
+    @property
+    def certificate(self) -> Path:
+        """For loopback, and self-signed. Its key is in the same file."""
+        path = self.scratch / "certificate.pem"
+        if not path.exists():
+            options = "-x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"
+            names = "-addext subjectAltName=DNS:localhost,IP:127.0.0.1 -keyout -"
+            command = ["openssl", "req", *options.split(), *names.split()]
+            path.write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+        return path
+
+    @contextmanager
+    def run(
+        self, core: int, port: int, *command: object, tls: bool = False, **environment: str
+    ) -> Iterator[Server]:
+        log = self.scratch / f"{port}.log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                ["taskset", "-c", str(core), *map(str, command)],
+                env={"PATH": os.environ["PATH"], "HOME": str(self.scratch), **environment},
+                cwd=self.scratch,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            deadline = time.monotonic() + 120
+            while not is_listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise Failure(f"{command[0]} did not start:\n{log.read_text()[-2000:]}")
+                time.sleep(0.0005)
+            yield Server(process.pid, port, tls)
+        finally:
+            process.kill()
+            process.wait()
+            log.unlink()
+
+    def configure(self, template: str, **values: object) -> Path:
+        path = self.scratch / template
+        path.write_text(Template((HERE / template).read_text()).substitute(values))
+        return path
+
+    def standin(self, tls: bool = False) -> Running:
+        port = free_port()
+        identity = [self.certificate] * 2 if tls else []
+        return self.run(self.load_core, port, self.standin_program, port, *identity, tls=tls)
+
+    def proxy(self, upstream: Server, /, **options: object) -> Running:
+        port = free_port()
+        options = {"threads": 1, "access_log": "off", "upstream": upstream.url, **options}
+        if upstream.tls:
+            options["ca_file"] = self.certificate
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        return self.run(
+            self.server_core, port, self.program, "serve", f"--listen=127.0.0.1:{port}", *flags
+        )
+
+    def nginx(self, upstream: Server) -> Running:
+        port = free_port()
+        config = self.configure(
+            "nginx.conf",
+            port=port,
+            upstream_port=upstream.port,
+            scheme="https" if upstream.tls else "http",
+            certificate=self.certificate,
+        )
+        return self.run(
+            self.server_core, port, "nginx", "-e", "stderr", "-p", self.scratch, "-c", config
+        )
+
+    def litellm(self, upstream: Server) -> Running:
+        # LiteLLM imports its single sign-on package, which conda-forge lacks, and never uses it.
+        stub = self.scratch / "stubs" / "fastapi_sso" / "sso"
+        stub.mkdir(parents=True, exist_ok=True)
+        (stub / "base.py").write_text("DiscoveryDocument = OpenID = dict\n")
+        (stub / "microsoft.py").write_text("MicrosoftSSO = dict\n")
+        no_access_log = self.scratch / "logging.json"
+        no_access_log.write_text('{"version": 1}')
+        fetched = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS", "POLICY_TEMPLATES")
+        port = free_port()
+        return self.run(
+            self.server_core,
+            port,
+            self.litellm_program,
+            f"--config={self.configure('litellm.yaml', upstream=upstream.url)}",
+            "--host=127.0.0.1",
+            f"--port={port}",
+            "--telemetry=False",
+            f"--log_config={no_access_log}",
+            tls=False,
+            PYTHONPATH=str(self.scratch / "stubs"),
+            LITELLM_LOG="ERROR",
+            **{f"LITELLM_LOCAL_{name}": "True" for name in fetched},
+        )

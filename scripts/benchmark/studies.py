@@ -1,0 +1,207 @@
+"""The further tables. Each study yields its column heads and then its rows."""
+
+import ssl
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from statistics import median
+
+from .bodies import CODE, MB, Json, agent, chat, fill, huge_agent, tool_step, tools
+from .headline import WORKLOADS
+from .load import ask, medians, repeat, stream, take_turns
+from .output import Row, duration, ratio, size
+from .servers import Failure, Rig, Server
+from .workload import Workload, documents, total_tokens
+
+HUGE = (
+    Workload("50 MB request, one string", partial(chat, 50 * MB)),
+    Workload("50 MB request, source code in 30,000 messages", partial(huge_agent, 50 * MB)),
+)
+
+
+def proxy_cpu(rig: Rig, workload: Workload, **options: object) -> float:
+    return take_turns(rig, workload, [partial(rig.proxy, **options)])[0].cpu
+
+
+def idle(rig: Rig) -> Iterator[Row]:
+    """Start-up and idle memory"""
+    yield ["", "From start to first answer", "Resident when idle"]
+    with rig.standin() as upstream:
+        for name, start in (("chat2responses", rig.proxy), ("nginx", rig.nginx)):
+            times, sizes = [], []
+            for _ in range(rig.rounds * 3):
+                starting = start(upstream)
+                began = time.monotonic()
+                with starting as server:
+                    ask(server, Workload())
+                    times.append(time.monotonic() - began)
+                    sizes.append(server.memory())
+            yield [name, duration(median(times)), size(median(sizes))]
+
+
+def memory_per_stream(server: Server, workload: Workload) -> float:
+    ask(server, replace(workload, gap_ms=0))
+    before = server.memory()
+    during: list[int] = []
+    stream(server, workload, lambda: during.append(server.memory()))
+    return (during[0] - before) / workload.connections
+
+
+def memory(rig: Rig) -> Iterator[Row]:
+    """The proxy's resident memory, above idle"""
+    yield ["", "Held", "Against the request", "Two seconds later"]
+    with rig.standin() as upstream:
+        for label, make in (("1 kB", chat), ("250 kB", agent)):
+            title = f"Each of 500 open streams, after a {label} request"
+            workload = Workload(title, make, connections=500, stream=True, words=20, gap_ms=100)
+            with rig.proxy(upstream) as server:
+                yield [title, size(memory_per_stream(server, workload)), "", ""]
+        for workload in HUGE:
+            with rig.proxy(upstream) as server:
+                ask(server, Workload())
+                before = server.memory()
+                ask(server, workload)
+                peak = server.memory("VmHWM") - before
+                time.sleep(2)
+                left = server.memory() - before
+            title = f"Peak of a {workload.title}"
+            yield [title, size(peak), ratio(peak, len(workload.request)), size(left)]
+
+
+def crowd(rig: Rig) -> Iterator[Row]:
+    """CPU time per event, with ten times the streams at the same 25,000 events a second"""
+    yield ["", "500 streams", "5,000 streams", "Ratio"]
+    few = Workload("500 streams", connections=500, stream=True, words=40, gap_ms=20)
+    many = replace(few, title="5,000 streams", connections=5000, gap_ms=200)
+    costs = [take_turns(rig, workload, [rig.proxy, rig.nginx]) for workload in (few, many)]
+    for name, low, high in zip(("chat2responses", "nginx"), *costs, strict=True):
+        each = [duration(cost.cpu / few.words) for cost in (low, high)]
+        yield [name, *each, ratio(high.cpu, low.cpu)]
+
+
+def scaling(rig: Rig) -> Iterator[Row]:
+    """CPU time per request for ten times the input"""
+    yield ["What grows", "Small", "Ten times that", "Ratio"]
+    growths: dict[str, Callable[[int], Workload]] = {
+        "Messages, from 2,000": lambda times: Workload(make=partial(agent, 2000 * times, 100)),
+        "Tools, from 200": lambda times: Workload(extra={"tools": tools(200 * times)}),
+        "Prose, from 1 MB": lambda times: Workload(make=partial(chat, MB * times)),
+        "Source code, from 1 MB": lambda times: Workload(make=partial(agent, 4, MB * times)),
+        "Reply, from 20,000 words": lambda times: Workload(words=20_000 * times),
+        "Stream, from 2,000 events": lambda times: Workload(words=2000 * times, stream=True),
+    }
+    for title, grown in growths.items():
+        small, large = (proxy_cpu(rig, replace(grown(times), title=title)) for times in (1, 10))
+        yield [title, duration(small), duration(large), ratio(large, small)]
+
+
+def token_delay(server: Server, intruder: Workload | None) -> float:
+    bystanders = Workload("bystanders", connections=10, stream=True, words=200, gap_ms=10)
+    asked: list[Future[bytes]] = []
+    with ThreadPoolExecutor() as pool:
+
+        def intrude() -> None:
+            if intruder:
+                asked.append(pool.submit(ask, server, intruder))
+
+        cost = stream(server, bystanders, intrude)
+        if not all(future.done() and future.result() for future in asked):
+            raise Failure("the large request outlasted the streams")
+    return cost.worst_wait
+
+
+def stall(rig: Rig) -> Iterator[Row]:
+    """Worst delay of other streams' tokens"""
+    yield ["During", "chat2responses", "nginx"]
+    with rig.standin() as upstream, rig.proxy(upstream) as proxy, rig.nginx(upstream) as nginx:
+        for intruder in (None, *HUGE):
+            if intruder:
+                ask(nginx, intruder)  # builds the request before the clock runs
+            delays = [
+                median(token_delay(server, intruder) for _ in range(rig.rounds))
+                for server in (proxy, nginx)
+            ]
+            yield [intruder.title if intruder else "Nothing else", *map(duration, delays)]
+
+
+def tls(rig: Rig) -> Iterator[Row]:
+    """CPU time per request with a TLS upstream"""
+    yield ["Workload", "chat2responses", "nginx", "Against nginx"]
+    for workload, _ in (WORKLOADS[name] for name in ("chat", "agent", "streams")):
+        proxy, nginx = take_turns(rig, workload, [rig.proxy, rig.nginx], tls=True)
+        yield [workload.title, *map(duration, (proxy.cpu, nginx.cpu)), ratio(proxy.cpu, nginx.cpu)]
+
+
+def handshakes(rig: Rig) -> Iterator[Row]:
+    """Connections to a TLS upstream"""
+    yield ["", "Requests", "Connections", "CPU time per request"]
+    https = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=rig.certificate))
+    opener = urllib.request.build_opener(https, urllib.request.ProxyHandler({}))
+
+    def opened(upstream: Server) -> int:
+        with opener.open(upstream.url.removesuffix("v1") + "connections") as reply:
+            return int(reply.read())
+
+    burst = Workload("burst", connections=200, stream=True, words=12, gap_ms=20)
+    with rig.standin(tls=True) as upstream, rig.proxy(upstream) as proxy:
+        for title in ("A first burst of streams", "The next burst"):
+            before = opened(upstream) + 1  # asking again takes one
+            cpu = stream(proxy, burst).cpu
+            yield [title, str(burst.connections), str(opened(upstream) - before), duration(cpu)]
+
+
+def log(rig: Rig) -> Iterator[Row]:
+    """CPU time per request with the access log, as JSON to a file"""
+    yield ["Workload", "Off", "On", "Change"]
+    for workload, _ in (WORKLOADS["chat"], WORKLOADS["single"]):
+        off, on = take_turns(rig, workload, [rig.proxy, partial(rig.proxy, access_log="on")])
+        yield [workload.title, duration(off.cpu), duration(on.cpu), f"{on.cpu / off.cpu - 1:+.1%}"]
+
+
+def replay_cpu(rig: Rig, calling: Workload) -> float:
+    """Of the turn that brings back the result of a call which came with reasoning."""
+    with rig.standin() as upstream, rig.proxy(upstream) as proxy, rig.proxy(upstream) as stranger:
+        (reply,) = documents(ask(proxy, calling))
+        (call,) = reply["choices"][0]["message"]["tool_calls"]
+        step = tool_step(call["id"], result=fill(CODE, 200), **call["function"])
+        extra = calling.extra | {"messages": calling.make()["messages"] + step}
+        returning = replace(calling, extra=extra, order="")
+        if total_tokens(ask(proxy, returning)) <= total_tokens(ask(stranger, returning)):
+            raise Failure("the reasoning was not put back")
+        return medians([repeat(rig, proxy, returning) for _ in range(rig.rounds)]).cpu
+
+
+def features(rig: Rig) -> Iterator[Row]:
+    """CPU time per request of each feature, on one connection"""
+    yield ["", "1 kB request, 60-word reply", "250 kB request, 2,000-word reply"]
+    inputs = (Workload("small input"), Workload("large input", agent, words=2000))
+    near_misses = {"stop": [" the stand-in downstream", "model.\n", "\n\nUser:", "Thus"]}
+    logprobs = {"logprobs": True, "top_logprobs": 5}
+    reasoner = {"model": "gpt-5", "reasoning_effort": "low", "tools": tools(20)}
+    calling: Json = {"extra": reasoner, "order": "call=1 reasons=1"}
+    shadowing = {"shadow": "100%", "shadow_out": rig.scratch / "shadow", "shadow_concurrency": 256}
+
+    cpu = partial(proxy_cpu, rig)
+    cases: list[tuple[str, Callable[[Workload], float], Json]] = [
+        ("Plain", cpu, {}),
+        ("Streamed at full speed", cpu, {"stream": True}),
+        ("Four `stop` sequences that nearly match", cpu, {"extra": near_misses}),
+        ("The same, streamed", cpu, {"extra": near_misses, "stream": True}),
+        ("`n` of 128", cpu, {"extra": {"n": 128}}),
+        ("Logprobs with five alternatives", cpu, {"extra": logprobs, "order": "logprobs=5"}),
+        ("Carry-over with 20 tools: keeping reasoning", cpu, calling),
+        ("Carry-over with 20 tools: putting it back", partial(replay_cpu, rig), calling),
+        ("A relayed route", cpu, {"path": "/v1/responses"}),
+        ("Shadowing every request", partial(cpu, **shadowing), {"most_requests": 200}),
+    ]
+    for title, measure, changes in cases:
+        yield [title, *(duration(measure(replace(each, **changes))) for each in inputs)]
+
+
+STUDIES = {
+    study.__name__: study
+    for study in (idle, memory, crowd, scaling, stall, tls, handshakes, log, features)
+}
