@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "config/address.h"
 #include "config/keys.h"
+#include "config/machine.h"
 #include "config/rules.h"
 #include "config/settings.h"
 #include "config/syntax.h"
@@ -19,6 +20,7 @@ struct config {
 #include "config/options.def"
 #undef SETTING
     VEC(struct rule) rules;
+    struct machine machine;
 
     struct settings settings; /* the texts behind the fields, for a reload */
     struct arena arena;
@@ -31,7 +33,7 @@ extern const struct syntax serve_syntax;
 /* Reads a command line (`argv[0]` is the command), the environment and the file that they name.
  * `own` has the command's own options and gets their texts; `positional` gets the arguments. Both
  * may be NULL if the command has none. On failure returns NULL and appends the cause to `why`.
- * For `serve` it also raises the process's descriptor limit as far as it may. */
+ * It also raises the process's descriptor limit as far as it may. */
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why);
 
@@ -39,6 +41,9 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
  * their values; those that the file did change are listed in `ignored` ("listen, threads").
  * Fails like config_load(). `running` is left as it is. */
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
+
+/* Part of loading: replaces each "auto" with what fits `machine`. */
+void config_fit(struct config *config);
 
 /* Whether any upstream has a key of the proxy's own. */
 bool config_holds_key(const struct config *config);

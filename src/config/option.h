@@ -24,6 +24,7 @@ struct option_spec {
     int64_t least;        /* the range of a count, size or duration */
     int64_t most;         /* 0 for no limit */
     bool reloads;         /* a running proxy takes up a new value on SIGHUP */
+    bool not_in_file;     /* it would make no sense there */
 };
 
 /* A row for `field` of the struct `owner`, which must have the C type that `kind` fills. The help
@@ -83,3 +84,6 @@ OPTION_TYPE(endpoint, struct endpoint); /* a base URL */
 
 /* Appends to `why`. Returns false, for `return explain(...)`. */
 __attribute__((format(printf, 2, 3))) bool explain(struct buf *why, const char *format, ...);
+
+/* Explains that the text is not `expected` ("a size such as 64MB"). Returns false. */
+bool option_reject(const struct option_input *input, const char *expected);

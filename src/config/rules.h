@@ -11,6 +11,7 @@
 #define FORM_NAMES "auto|always|never"
 
 struct config;
+struct ini_section;
 
 /* The upstream, on_loss and upstream_stream are the global ones unless the section sets them. */
 struct rule {
@@ -27,6 +28,9 @@ struct rule {
 };
 
 extern const struct option_spec rule_options[];
+
+/* Appends the rule for a [model PATTERN] section, once the global options are in place. */
+bool rule_load(struct config *config, const struct ini_section *section, struct buf *why);
 
 /* The first rule whose pattern matches the name that the client sent. */
 const struct rule *rule_find(const struct config *config, struct slice model);

@@ -14,7 +14,8 @@ struct setting {
     enum source source;
     const char *origin; /* for messages: "--threads", "C2R_THREADS" or "c2r.ini:3: threads" */
     struct slice text;
-    bool names_file; /* the text is the path of a secret */
+    bool names_file;       /* the text is the path of a secret */
+    const char *listed_at; /* "FILE:LINE" if the file has it, whether or not it won */
 };
 
 struct settings {
@@ -32,7 +33,10 @@ typedef VEC(const char *) arguments;
 /* Every option offered and at its default. `table` may be NULL. All memory comes from `arena`. */
 struct settings settings_new(const struct option_spec *table, struct arena *arena);
 
-/* Finds an option by its name, in any case and with dashes or underscores; NULL if none has it. */
+/* `names` ends in NULL; NULL itself offers none. */
+void settings_offer_only(struct settings *settings, const char *const *names);
+
+/* Finds an option by its name or a secret's NAME-file, spelt in any way; NULL if none has it. */
 struct setting *settings_find(const struct settings *settings, struct slice name);
 
 /* Each flag goes to the first of `tables`, which ends in NULL, that offers it. */

@@ -1,0 +1,26 @@
+/* An INI file's sections and entries, with the line that each came from. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/vec.h"
+
+struct ini_entry {
+    const char *where; /* "FILE:LINE" */
+    struct slice key;
+    struct slice value; /* without quotes or comment */
+};
+
+struct ini_section {
+    const char *where;
+    struct slice title;
+    VEC(struct ini_entry) entries;
+};
+
+/* The first section has no title, and holds what comes before any heading. */
+typedef VEC(struct ini_section) ini_file;
+
+/* The texts go into `arena`. A failure's cause is appended to `why`. Either way, free the file. */
+bool ini_file_read(ini_file *file, const char *path, struct arena *arena, struct buf *why);
+
+void ini_file_free(ini_file *file);

@@ -1,0 +1,21 @@
+/* Text as people type and save it. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+
+/* Reads a small UTF-8 file into `arena`, without its byte-order mark. A failure's cause is appended
+ * to `why`. */
+bool text_read_file(const char *path, struct arena *arena, struct slice *text, struct buf *why);
+
+/* Removes and returns the first line, however it ends. */
+struct slice text_take_line(struct slice *text);
+
+/* Without the white space around it, and without the quotes if it is one quoted string. */
+struct slice text_unquote(struct slice text);
+
+/* Names are alike whatever their case, and whether they have dashes or underscores. */
+bool text_is_name(struct slice text, struct slice name);
+
+/* How many characters must be added, removed or replaced to turn `text` into `name`. */
+size_t text_distance(struct slice text, struct slice name);
