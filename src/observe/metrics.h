@@ -32,3 +32,6 @@ struct gauges {
 
 /* Appends the text exposition. From any thread. */
 void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out);
+
+/* Appends the reference table of the metrics, as Markdown. */
+void metrics_describe(struct buf *out);

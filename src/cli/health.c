@@ -1,0 +1,59 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/invocation.h"
+#include "upstream/probe.h"
+
+struct wishes {
+    int64_t timeout;
+};
+
+static const struct option_spec options[] = {
+    OPTION(struct wishes, timeout, "timeout", duration, "3s", "Longest wait for the answer",
+           .least = MILLISECOND),
+    {0},
+};
+
+static const struct syntax syntax = {
+    .name = "health",
+    .about = "Asks a running proxy's /readyz, and exits with 0 if it is ready and 1 if it is not. "
+             "It finds the proxy through the same flags, variables or config file as serve, and "
+             "speaks HTTPS if tls-cert is set.",
+    .options = options,
+    .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
+};
+
+static void add_url(struct buf *url, const struct config *config) {
+    const struct address *address = &config->listen;
+    buf_add_text(url, config->tls_cert ? "https://" : "http://");
+    if (address_path(address))
+        buf_add_text(url, "localhost");
+    else if (address->is_wildcard)
+        buf_printf(url, "%s:%u", address->socket.ss_family == AF_INET6 ? "[::1]" : "127.0.0.1",
+                   address_port(address));
+    else
+        buf_add_text(url, address->text);
+    buf_add_text(url, "/readyz");
+}
+
+int command_health(int argc, char **argv) {
+    struct wishes wishes = {0};
+    struct invocation call;
+    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+        return call.status;
+    const struct address *address = &call.config->listen;
+    struct buf url = {0};
+    struct buf why = {0};
+    add_url(&url, call.config);
+    int status = probe(buf_text(&url), address_path(address), wishes.timeout, &why);
+    if (status == 200)
+        puts("ready");
+    else if (status)
+        complain("the proxy on %s is not ready: /readyz answered %d", address->text, status);
+    else
+        complain("no answer from %s: %s", address->text, buf_text(&why));
+    buf_free(&url);
+    buf_free(&why);
+    invocation_free(&call);
+    return status == 200 ? 0 : EXIT_FINDINGS;
+}

@@ -1,0 +1,182 @@
+#include "observe/metrics.h"
+
+#include <pthread.h>
+
+#include "observe/log.h"
+#include "observe/series.h"
+
+enum { MOST_MODELS = 100, MOST_OTHER_WORDS = 48, CACHE_LINE = 64 };
+
+/* Clients can have a field reported by inventing one, so the API's own have their place already. */
+static const char *const known_fields[] = {"audio",
+                                           "background",
+                                           "frequency_penalty",
+                                           "logit_bias",
+                                           "logprobs",
+                                           "max_completion_tokens",
+                                           "max_tokens",
+                                           "messages",
+                                           "modalities",
+                                           "model",
+                                           "n",
+                                           "name",
+                                           "prediction",
+                                           "presence_penalty",
+                                           "prompt_cache_key",
+                                           "reasoning",
+                                           "reasoning_effort",
+                                           "route",
+                                           "seed",
+                                           "stop",
+                                           "temperature",
+                                           "tools",
+                                           "top_p",
+                                           "user",
+                                           "verbosity",
+                                           NULL};
+
+/* Only a scrape ever competes for the lock. */
+struct metrics_shard {
+    pthread_mutex_t lock;
+    struct tally tally;
+    struct metrics *metrics;
+    char apart[CACHE_LINE]; /* from the next shard on the heap */
+};
+
+struct metrics {
+    struct vocabulary *words[LABEL_COUNT];
+    struct metrics_shard *common; /* for events that belong to no worker */
+    pthread_mutex_t lock;
+    VEC(struct metrics_shard *) shards;
+};
+
+struct metrics *metrics_new(void) {
+    static const char *const blank[] = {"", NULL};
+    struct metrics *metrics = NEW(struct metrics);
+    metrics->words[LABEL_MODEL] = vocabulary_new(blank, MOST_MODELS);
+    metrics->words[LABEL_FIELD] = vocabulary_new(known_fields, MOST_OTHER_WORDS);
+    metrics->words[LABEL_CODE] = vocabulary_new(blank, MOST_OTHER_WORDS);
+    metrics->words[LABEL_VERDICT] = vocabulary_new(blank, MOST_OTHER_WORDS);
+    pthread_mutex_init(&metrics->lock, NULL);
+    metrics->common = metrics_add_shard(metrics);
+    return metrics;
+}
+
+void metrics_free(struct metrics *metrics) {
+    VEC_EACH(shard, &metrics->shards) {
+        pthread_mutex_destroy(&(*shard)->lock);
+        tally_free(&(*shard)->tally);
+        free(*shard);
+    }
+    for (int label = 0; label < LABEL_COUNT; label++)
+        if (metrics->words[label])
+            vocabulary_free(metrics->words[label]);
+    pthread_mutex_destroy(&metrics->lock);
+    free(metrics->shards.items);
+    free(metrics);
+}
+
+struct metrics_shard *metrics_add_shard(struct metrics *metrics) {
+    struct metrics_shard *shard = NEW(struct metrics_shard);
+    shard->metrics = metrics;
+    pthread_mutex_init(&shard->lock, NULL);
+    pthread_mutex_lock(&metrics->lock);
+    VEC_PUSH(&metrics->shards, shard);
+    pthread_mutex_unlock(&metrics->lock);
+    return shard;
+}
+
+static unsigned number_of(const struct metrics_shard *shard, enum label label, struct slice name,
+                          bool admit) {
+    return vocabulary_number(shard->metrics->words[label], name, admit);
+}
+
+/* Nothing and UNKNOWN_TOKENS alike make no series. */
+static void count(struct tally *tally, enum metric metric, unsigned first, unsigned second,
+                  int64_t amount) {
+    if (amount > 0)
+        tally_add(tally, series(metric, first, second, 0), (uint64_t)amount);
+}
+
+static void count_reply(struct tally *tally, unsigned model, const struct reply_summary *reply) {
+    if (reply->has_usage) {
+        count(tally, METRIC_TOKENS, model, KIND_PROMPT, reply->usage.prompt);
+        count(tally, METRIC_TOKENS, model, KIND_COMPLETION, reply->usage.completion);
+        count(tally, METRIC_TOKENS, model, KIND_CACHED, reply->usage.cached);
+        count(tally, METRIC_TOKENS, model, KIND_CACHE_WRITE, reply->usage.cache_write);
+        count(tally, METRIC_TOKENS, model, KIND_REASONING, reply->usage.reasoning);
+    }
+    for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
+        count(tally, METRIC_FINISHES, finish, 0, reply->finishes[finish]);
+    count(tally, METRIC_REFUSALS, 0, 0, reply->refusals);
+}
+
+static void count_times(struct tally *tally, const struct request_record *record, bool succeeded) {
+    const struct outcome *outcome = record->outcome;
+    if (outcome->first_output_at && succeeded)
+        series_observe(tally, series(METRIC_FIRST_TOKEN, outcome->route, 0, 0),
+                       outcome->first_output_at - record->started_at);
+    if (outcome->sent_at && outcome->upstream_done_at)
+        series_observe(tally, series(METRIC_UPSTREAM_TIME, outcome->route, 0, 0),
+                       outcome->upstream_done_at - outcome->sent_at);
+    if (outcome->route == ROUTE_RESPONSES)
+        series_observe(tally, series(METRIC_OWN_TIME, 0, 0, 0), outcome->translating);
+}
+
+void metrics_record(struct metrics_shard *shard, const struct request_record *record) {
+    const struct outcome *outcome = record->outcome;
+    struct tally *tally = &shard->tally;
+    unsigned status = (uint16_t)record_status(record);
+    bool has_2xx = status / 100 == 2;
+    /* A name earns a label only once the upstream has served it, so invented ones take no room. */
+    bool is_served = has_2xx && !*outcome->error_code;
+    unsigned model = number_of(shard, LABEL_MODEL, record->model, is_served);
+
+    pthread_mutex_lock(&shard->lock);
+    tally_add(tally, series(METRIC_REQUESTS, outcome->route, model, status), 1);
+    if (has_2xx && !is_served)
+        count(tally, METRIC_LATE_FAILURES,
+              number_of(shard, LABEL_CODE, slice_of(outcome->error_code), true), 0, 1);
+    VEC_EACH(change, &outcome->changes)
+        count(tally, METRIC_CHANGES,
+              number_of(shard, LABEL_FIELD, slice_of(change->field), is_served), change->fate, 1);
+    count(tally, METRIC_ABANDONED, 0, 0, record->client_left);
+    count(tally, METRIC_CALLS, outcome->route, 0, outcome->calls);
+    count(tally, METRIC_CARRY, CARRY_HIT, 0, outcome->carry_hits);
+    count(tally, METRIC_CARRY, CARRY_MISS, 0, outcome->carry_misses);
+    count(tally, METRIC_CARRY, CARRY_REJECTED, 0, outcome->carry_rejected);
+    count_reply(tally, model, &outcome->reply);
+    count_times(tally, record, has_2xx);
+    pthread_mutex_unlock(&shard->lock);
+}
+
+static void count_event(struct metrics_shard *shard, enum metric metric, unsigned label) {
+    pthread_mutex_lock(&shard->lock);
+    count(&shard->tally, metric, label, 0, 1);
+    pthread_mutex_unlock(&shard->lock);
+}
+
+void metrics_count_shadow(struct metrics_shard *shard, const char *verdict) {
+    count_event(shard, METRIC_SHADOW, number_of(shard, LABEL_VERDICT, slice_of(verdict), true));
+}
+
+void metrics_count_reload(struct metrics *metrics, bool succeeded) {
+    count_event(metrics->common, METRIC_RELOADS, succeeded);
+}
+
+void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out) {
+    struct tally sums = {0};
+    pthread_mutex_lock(&metrics->lock);
+    VEC_EACH(shard, &metrics->shards) {
+        pthread_mutex_lock(&(*shard)->lock);
+        tally_merge(&sums, &(*shard)->tally);
+        pthread_mutex_unlock(&(*shard)->lock);
+    }
+    pthread_mutex_unlock(&metrics->lock);
+    tally_add(&sums, series(METRIC_DROPPED_LINES, 0, 0, 0), log_dropped_lines());
+    tally_add(&sums, series(METRIC_IN_FLIGHT, 0, 0, 0), gauges->requests_in_flight);
+    tally_add(&sums, series(METRIC_BUFFERED, 0, 0, 0), gauges->bytes_in_flight);
+    tally_add(&sums, series(METRIC_CARRY_BYTES, 0, 0, 0), gauges->carry_bytes);
+    tally_add(&sums, series(METRIC_BUILD, 0, 0, 0), 1);
+    series_write(&sums, metrics->words, out);
+}

@@ -1,0 +1,80 @@
+#include "observe/vocabulary.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/utf8.h"
+
+enum { MOST_WORDS = 256, SLOTS = 2 * MOST_WORDS, LONGEST_WORD = 128 };
+
+struct vocabulary {
+    struct slice names[MOST_WORDS];
+    atomic_ushort slots[SLOTS]; /* a number plus one, stored once its name is in place */
+    atomic_size_t count;
+    size_t limit;
+    pthread_mutex_t adding;
+};
+
+/* Returns the name's number plus one, or else 0 and the free slot where it belongs. */
+static unsigned find(const struct vocabulary *words, struct slice name, size_t *slot) {
+    for (*slot = hash_quick(0, name) % SLOTS;; *slot = (*slot + 1) % SLOTS) {
+        unsigned found = atomic_load_explicit(&words->slots[*slot], memory_order_acquire);
+        if (!found || slice_equal(words->names[found - 1], name))
+            return found;
+    }
+}
+
+static bool is_printable(struct slice name) {
+    struct buf printable = {0};
+    utf8_add_printable(&printable, name);
+    bool is_same = printable.size == name.size;
+    buf_free(&printable);
+    return is_same;
+}
+
+static unsigned add(struct vocabulary *words, struct slice name) {
+    size_t slot;
+    pthread_mutex_lock(&words->adding);
+    unsigned found = find(words, name, &slot);
+    if (!found && words->count < words->limit) {
+        words->names[words->count] = (struct slice){slice_dup(name), name.size};
+        found = (unsigned)++words->count;
+        atomic_store_explicit(&words->slots[slot], (unsigned short)found, memory_order_release);
+    }
+    pthread_mutex_unlock(&words->adding);
+    return found;
+}
+
+struct vocabulary *vocabulary_new(const char *const *known, size_t more) {
+    struct vocabulary *words = NEW(struct vocabulary);
+    pthread_mutex_init(&words->adding, NULL);
+    words->limit = MOST_WORDS;
+    add(words, S("other"));
+    for (; *known; known++)
+        add(words, slice_of(*known));
+    words->limit = MIN(words->count + more, (size_t)MOST_WORDS);
+    return words;
+}
+
+void vocabulary_free(struct vocabulary *words) {
+    for (size_t at = 0; at < words->count; at++)
+        free((char *)words->names[at].data);
+    pthread_mutex_destroy(&words->adding);
+    free(words);
+}
+
+unsigned vocabulary_number(struct vocabulary *words, struct slice name, bool admit) {
+    if (name.size > LONGEST_WORD)
+        return WORD_OTHER;
+    size_t slot;
+    unsigned found = find(words, name, &slot);
+    if (!found && admit && words->count < words->limit && is_printable(name))
+        found = add(words, name);
+    return found ? found - 1 : WORD_OTHER;
+}
+
+const char *vocabulary_name(const struct vocabulary *words, unsigned number) {
+    return words->names[number].data;
+}
