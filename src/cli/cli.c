@@ -19,7 +19,7 @@ static const struct command {
 
     {"report", NULL, "Render a comparison's results as HTML again"},
 
-    {"health", NULL, "Ask a running proxy whether it is ready"},
+    {"health", command_health, "Ask a running proxy whether it is ready"},
 };
 
 int complain(const char *format, ...) {
