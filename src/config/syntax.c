@@ -21,7 +21,7 @@ static void add_wrapped(struct buf *out, struct slice text, size_t column, size_
     buf_add_char(out, '\n');
 }
 
-void syntax_add_roff(struct buf *out, struct slice line) {
+static void add_roff(struct buf *out, struct slice line) {
     if (slice_starts_with(line, ".") || slice_starts_with(line, "'"))
         buf_add_text(out, "\\&");
     for (size_t at = 0; at < line.size; at++) {
@@ -52,7 +52,7 @@ static void add_prose(struct buf *out, enum help_style style, const char *prose)
             add_wrapped(out, line, 0, 0);
         } else if (line.size) {
             buf_add_text(out, is_verbatim ? ".nf\n" : ".br\n");
-            syntax_add_roff(out, line);
+            add_roff(out, line);
             buf_add_text(out, is_verbatim ? ".fi\n" : "");
         } else {
             buf_add_text(out, ".PP\n");
@@ -104,8 +104,8 @@ static void add_option(struct buf *out, struct listing listing, const struct opt
         buf_add_char(out, '\n');
     } else if (listing.style == HELP_MAN) {
         buf_add_text(out, ".TP\n.B ");
-        syntax_add_roff(out, buf_slice(&form));
-        syntax_add_roff(out, buf_slice(&meaning));
+        add_roff(out, buf_slice(&form));
+        add_roff(out, buf_slice(&meaning));
     } else {
         bool is_long = form.size + 4 > HELP_COLUMN;
         buf_printf(out, "  %s%s%*s", buf_text(&form), is_long ? "\n" : "",
@@ -128,7 +128,7 @@ static void add_heading(struct buf *out, const struct syntax *syntax, enum help_
                syntax->arguments ? " " : "", syntax->arguments ? syntax->arguments : "");
     if (style == HELP_MAN) {
         buf_add_text(out, ".SS ");
-        syntax_add_roff(out, buf_slice(&usage));
+        add_roff(out, buf_slice(&usage));
     } else {
         buf_printf(out, "Usage: %s\n\n", buf_text(&usage));
     }
@@ -149,14 +149,12 @@ void syntax_describe(const struct syntax *syntax, enum help_style style, struct 
         if (syntax->serves ||
             (syntax->shared && slice_is_among(slice_of(option->name), syntax->shared)))
             add_option(out, listing, option);
-    if (style != HELP_TEXT)
-        return;
-    if (syntax->serves) {
-        buf_add_text(out, "\nKeys of a [model PATTERN] section in the config file:\n");
+    if (syntax->serves && style != HELP_MARKDOWN) {
+        add_prose(out, style, "\nKeys of a [model PATTERN] section in the config file:");
         syntax_describe_rules(style, out);
     }
-    buf_add_text(out, "\nEach option is also a variable: C2R_SOME_NAME for --some-name. A flag "
-                      "wins.\n");
+    if (style == HELP_TEXT)
+        add_prose(out, style, "\nEach option is also a variable: C2R_SOME_NAME for --some-name.");
 }
 
 void syntax_describe_rules(enum help_style style, struct buf *out) {

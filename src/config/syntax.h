@@ -26,6 +26,3 @@ void syntax_describe(const struct syntax *syntax, enum help_style style, struct 
 
 /* Appends the keys that a [model PATTERN] section takes. */
 void syntax_describe_rules(enum help_style style, struct buf *out);
-
-/* Appends one line of text, escaped for a man page. */
-void syntax_add_roff(struct buf *out, struct slice line);

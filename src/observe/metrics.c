@@ -38,7 +38,7 @@ static const char *const known_fields[] = {"audio",
 /* Only a scrape ever competes for the lock. */
 struct metrics_shard {
     pthread_mutex_t lock;
-    struct tally tally;
+    struct sums sums;
     struct metrics *metrics;
     char apart[CACHE_LINE]; /* from the next shard on the heap */
 };
@@ -65,7 +65,7 @@ struct metrics *metrics_new(void) {
 void metrics_free(struct metrics *metrics) {
     VEC_EACH(shard, &metrics->shards) {
         pthread_mutex_destroy(&(*shard)->lock);
-        tally_free(&(*shard)->tally);
+        sums_free(&(*shard)->sums);
         free(*shard);
     }
     for (int label = 0; label < LABEL_COUNT; label++)
@@ -92,40 +92,40 @@ static unsigned number_of(const struct metrics_shard *shard, enum label label, s
 }
 
 /* Nothing and UNKNOWN_TOKENS alike make no series. */
-static void count(struct tally *tally, enum metric metric, unsigned first, unsigned second,
+static void count(struct sums *sums, enum metric metric, unsigned first, unsigned second,
                   int64_t amount) {
     if (amount > 0)
-        tally_add(tally, series(metric, first, second, 0), (uint64_t)amount);
+        sums_add(sums, series(metric, first, second, 0), (uint64_t)amount);
 }
 
-static void count_reply(struct tally *tally, unsigned model, const struct reply_summary *reply) {
+static void count_reply(struct sums *sums, unsigned model, const struct reply_summary *reply) {
     if (reply->has_usage) {
-        count(tally, METRIC_TOKENS, model, KIND_PROMPT, reply->usage.prompt);
-        count(tally, METRIC_TOKENS, model, KIND_COMPLETION, reply->usage.completion);
-        count(tally, METRIC_TOKENS, model, KIND_CACHED, reply->usage.cached);
-        count(tally, METRIC_TOKENS, model, KIND_CACHE_WRITE, reply->usage.cache_write);
-        count(tally, METRIC_TOKENS, model, KIND_REASONING, reply->usage.reasoning);
+        count(sums, METRIC_TOKENS, model, KIND_PROMPT, reply->usage.prompt);
+        count(sums, METRIC_TOKENS, model, KIND_COMPLETION, reply->usage.completion);
+        count(sums, METRIC_TOKENS, model, KIND_CACHED, reply->usage.cached);
+        count(sums, METRIC_TOKENS, model, KIND_CACHE_WRITE, reply->usage.cache_write);
+        count(sums, METRIC_TOKENS, model, KIND_REASONING, reply->usage.reasoning);
     }
     for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
-        count(tally, METRIC_FINISHES, finish, 0, reply->finishes[finish]);
-    count(tally, METRIC_REFUSALS, 0, 0, reply->refusals);
+        count(sums, METRIC_FINISHES, finish, 0, reply->finishes[finish]);
+    count(sums, METRIC_REFUSALS, 0, 0, reply->refusals);
 }
 
-static void count_times(struct tally *tally, const struct request_record *record, bool succeeded) {
+static void count_times(struct sums *sums, const struct request_record *record, bool succeeded) {
     const struct outcome *outcome = record->outcome;
     if (outcome->first_output_at && succeeded)
-        series_observe(tally, series(METRIC_FIRST_TOKEN, outcome->route, 0, 0),
+        series_observe(sums, series(METRIC_FIRST_TOKEN, outcome->route, 0, 0),
                        outcome->first_output_at - record->started_at);
     if (outcome->sent_at && outcome->upstream_done_at)
-        series_observe(tally, series(METRIC_UPSTREAM_TIME, outcome->route, 0, 0),
+        series_observe(sums, series(METRIC_UPSTREAM_TIME, outcome->route, 0, 0),
                        outcome->upstream_done_at - outcome->sent_at);
     if (outcome->route == ROUTE_RESPONSES)
-        series_observe(tally, series(METRIC_OWN_TIME, 0, 0, 0), outcome->translating);
+        series_observe(sums, series(METRIC_OWN_TIME, 0, 0, 0), outcome->translating);
 }
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record) {
     const struct outcome *outcome = record->outcome;
-    struct tally *tally = &shard->tally;
+    struct sums *sums = &shard->sums;
     unsigned status = (uint16_t)record_status(record);
     bool has_2xx = status / 100 == 2;
     /* A name earns a label only once the upstream has served it, so invented ones take no room. */
@@ -133,26 +133,26 @@ void metrics_record(struct metrics_shard *shard, const struct request_record *re
     unsigned model = number_of(shard, LABEL_MODEL, record->model, is_served);
 
     pthread_mutex_lock(&shard->lock);
-    tally_add(tally, series(METRIC_REQUESTS, outcome->route, model, status), 1);
+    sums_add(sums, series(METRIC_REQUESTS, outcome->route, model, status), 1);
     if (has_2xx && !is_served)
-        count(tally, METRIC_LATE_FAILURES,
+        count(sums, METRIC_LATE_FAILURES,
               number_of(shard, LABEL_CODE, slice_of(outcome->error_code), true), 0, 1);
     VEC_EACH(change, &outcome->changes)
-        count(tally, METRIC_CHANGES,
+        count(sums, METRIC_CHANGES,
               number_of(shard, LABEL_FIELD, slice_of(change->field), is_served), change->fate, 1);
-    count(tally, METRIC_ABANDONED, 0, 0, record->client_left);
-    count(tally, METRIC_CALLS, outcome->route, 0, outcome->calls);
-    count(tally, METRIC_CARRY, CARRY_HIT, 0, outcome->carry_hits);
-    count(tally, METRIC_CARRY, CARRY_MISS, 0, outcome->carry_misses);
-    count(tally, METRIC_CARRY, CARRY_REJECTED, 0, outcome->carry_rejected);
-    count_reply(tally, model, &outcome->reply);
-    count_times(tally, record, has_2xx);
+    count(sums, METRIC_ABANDONED, 0, 0, record->client_left);
+    count(sums, METRIC_CALLS, outcome->route, 0, outcome->calls);
+    count(sums, METRIC_CARRY, CARRY_HIT, 0, outcome->carry_hits);
+    count(sums, METRIC_CARRY, CARRY_MISS, 0, outcome->carry_misses);
+    count(sums, METRIC_CARRY, CARRY_REJECTED, 0, outcome->carry_rejected);
+    count_reply(sums, model, &outcome->reply);
+    count_times(sums, record, has_2xx);
     pthread_mutex_unlock(&shard->lock);
 }
 
 static void count_event(struct metrics_shard *shard, enum metric metric, unsigned label) {
     pthread_mutex_lock(&shard->lock);
-    count(&shard->tally, metric, label, 0, 1);
+    count(&shard->sums, metric, label, 0, 1);
     pthread_mutex_unlock(&shard->lock);
 }
 
@@ -165,18 +165,18 @@ void metrics_count_reload(struct metrics *metrics, bool succeeded) {
 }
 
 void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out) {
-    struct tally sums = {0};
+    struct sums sums = {0};
     pthread_mutex_lock(&metrics->lock);
     VEC_EACH(shard, &metrics->shards) {
         pthread_mutex_lock(&(*shard)->lock);
-        tally_merge(&sums, &(*shard)->tally);
+        sums_merge(&sums, &(*shard)->sums);
         pthread_mutex_unlock(&(*shard)->lock);
     }
     pthread_mutex_unlock(&metrics->lock);
-    tally_add(&sums, series(METRIC_DROPPED_LINES, 0, 0, 0), log_dropped_lines());
-    tally_add(&sums, series(METRIC_IN_FLIGHT, 0, 0, 0), gauges->requests_in_flight);
-    tally_add(&sums, series(METRIC_BUFFERED, 0, 0, 0), gauges->bytes_in_flight);
-    tally_add(&sums, series(METRIC_CARRY_BYTES, 0, 0, 0), gauges->carry_bytes);
-    tally_add(&sums, series(METRIC_BUILD, 0, 0, 0), 1);
+    sums_add(&sums, series(METRIC_DROPPED_LINES, 0, 0, 0), log_dropped_lines());
+    sums_add(&sums, series(METRIC_IN_FLIGHT, 0, 0, 0), gauges->requests_in_flight);
+    sums_add(&sums, series(METRIC_BUFFERED, 0, 0, 0), gauges->bytes_in_flight);
+    sums_add(&sums, series(METRIC_CARRY_BYTES, 0, 0, 0), gauges->carry_bytes);
+    sums_add(&sums, series(METRIC_BUILD, 0, 0, 0), 1);
     series_write(&sums, metrics->words, out);
 }

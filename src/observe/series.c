@@ -59,13 +59,13 @@ static unsigned label_of(uint64_t key, int nth) {
     return (uint16_t)(key >> (MOST_LABELS - 1 - nth) * LABEL_BITS);
 }
 
-void series_observe(struct tally *tally, uint64_t key, int64_t duration) {
+void series_observe(struct sums *sums, uint64_t key, int64_t duration) {
     const int64_t *bounds = bounds_of(metric_of(key));
     unsigned bucket = 0;
     while (bucket < BUCKETS && duration > bounds[bucket])
         bucket++;
-    tally_add(tally, key + bucket, 1);
-    tally_add(tally, key + SUM, (uint64_t)MAX(duration, 0));
+    sums_add(sums, key + bucket, 1);
+    sums_add(sums, key + SUM, (uint64_t)MAX(duration, 0));
 }
 
 struct page {
@@ -120,14 +120,13 @@ static void end_sample(struct page page, uint64_t value) {
 }
 
 /* Writes the histogram that starts at `entry`, and returns the entry after it. */
-static const struct tally_entry *write_histogram(struct page page,
-                                                 const struct tally_entry *entry) {
+static const struct sum *write_histogram(struct page page, const struct sum *entry) {
     uint64_t key = entry->key - label_of(entry->key, MOST_LABELS - 1);
     uint64_t count = 0;
     struct buf bound = {0};
     for (unsigned bucket = 0; bucket <= BUCKETS; bucket++) {
         if (entry->key == key + bucket)
-            count += entry++->sum;
+            count += entry++->value;
         buf_clear(&bound);
         if (bucket < BUCKETS)
             buf_printf(&bound, "%g", (double)bounds_of(metric_of(key))[bucket] / SECOND);
@@ -136,14 +135,14 @@ static const struct tally_entry *write_histogram(struct page page,
     }
     buf_free(&bound);
     start_sample(page, key, "_sum", NULL);
-    buf_printf(page.out, "%.6f\n", (double)entry->sum / SECOND);
+    buf_printf(page.out, "%.6f\n", (double)entry->value / SECOND);
     start_sample(page, key, "_count", NULL);
     end_sample(page, count);
     return entry + 1;
 }
 
 /* Where the labels are known in advance, a counter shows at 0, so its first rise can be seen. */
-static void add_zeros(struct tally *sums, enum metric id) {
+static void add_zeros(struct sums *sums, enum metric id) {
     const struct declaration *metric = &declarations[id];
     enum label label = metric->labels[0];
     if (metric->type != COUNTER || metric->labels[1])
@@ -152,16 +151,16 @@ static void add_zeros(struct tally *sums, enum metric id) {
     while (label != LABEL_REASON && labels[label].values[count])
         count++;
     for (unsigned number = 0; number < count; number++)
-        tally_add(sums, series(id, number, 0, 0), 0);
+        sums_add(sums, series(id, number, 0, 0), 0);
 }
 
-void series_write(struct tally *sums, struct vocabulary *const words[static LABEL_COUNT],
+void series_write(struct sums *sums, struct vocabulary *const words[static LABEL_COUNT],
                   struct buf *out) {
     struct page page = {words, out};
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++)
         add_zeros(sums, id);
-    tally_sort(sums);
-    const struct tally_entry *entry = sums->entries; /* a free one always follows the last */
+    sums_sort(sums);
+    const struct sum *entry = sums->entries; /* a free one always follows the last */
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {
         const struct declaration *metric = &declarations[id];
         buf_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
@@ -172,10 +171,10 @@ void series_write(struct tally *sums, struct vocabulary *const words[static LABE
                 continue;
             }
             start_sample(page, entry->key, "", NULL);
-            end_sample(page, entry++->sum);
+            end_sample(page, entry++->value);
         }
     }
-    tally_free(sums);
+    sums_free(sums);
 }
 
 void metrics_describe(struct buf *out) {

@@ -1,9 +1,9 @@
 /* What counting and exposition share: a series is a metric and its labels' numbers, packed into the
- * key of a tally. */
+ * key of a sum. */
 #pragma once
 
 #include "base/buf.h"
-#include "observe/tally.h"
+#include "observe/sums.h"
 #include "observe/vocabulary.h"
 
 enum metric {
@@ -43,9 +43,9 @@ static inline uint64_t series(enum metric metric, unsigned first, unsigned secon
 }
 
 /* Counts a duration in the histogram of `key`, whose last label must be free. */
-void series_observe(struct tally *tally, uint64_t key, int64_t duration);
+void series_observe(struct sums *sums, uint64_t key, int64_t duration);
 
 /* Appends the text exposition of `sums`, and frees them. `words` has the labels whose values are
  * not known in advance. */
-void series_write(struct tally *sums, struct vocabulary *const words[static LABEL_COUNT],
+void series_write(struct sums *sums, struct vocabulary *const words[static LABEL_COUNT],
                   struct buf *out);

@@ -4,23 +4,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct tally_entry {
+struct sum {
     uint64_t key; /* 0 marks a free entry */
-    uint64_t sum;
+    uint64_t value;
 };
 
-struct tally {
-    struct tally_entry *entries;
+struct sums {
+    struct sum *entries;
     size_t capacity; /* a power of two */
     size_t count;
 };
 
 /* `key` must not be 0. Adding nothing still lists the key. */
-void tally_add(struct tally *tally, uint64_t key, uint64_t amount);
+void sums_add(struct sums *sums, uint64_t key, uint64_t amount);
 
-void tally_merge(struct tally *tally, const struct tally *more);
+void sums_merge(struct sums *sums, const struct sums *more);
 
 /* Puts the `count` entries first, in order of key. All that is left to do then is to free it. */
-void tally_sort(struct tally *tally);
+void sums_sort(struct sums *sums);
 
-void tally_free(struct tally *tally);
+void sums_free(struct sums *sums);
