@@ -127,9 +127,10 @@ class Rig:
             scheme="https" if upstream.tls else "http",
             certificate=self.certificate,
         )
-        return self.run(
-            self.server_core, port, "nginx", "-e", "stderr", "-p", self.scratch, "-c", config
-        )
+        # Otherwise glibc returns each large body's pages to the kernel, which doubles nginx's cost.
+        tunables = f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**28}"
+        command = ("nginx", "-e", "stderr", "-p", self.scratch, "-c", config)
+        return self.run(self.server_core, port, *command, tls=False, GLIBC_TUNABLES=tunables)
 
     def litellm(self, upstream: Server) -> Running:
         # LiteLLM imports its single sign-on package, which conda-forge lacks, and never uses it.

@@ -30,7 +30,10 @@ def idle(rig: Rig) -> Iterator[Row]:
     """Start-up and idle memory"""
     yield ["", "From start to first answer", "Resident when idle"]
     with rig.standin() as upstream:
-        for name, start in (("chat2responses", rig.proxy), ("nginx", rig.nginx)):
+        for name, start in (
+            ("chat2responses", rig.proxy),
+            ("nginx, set for 5,000 streams", rig.nginx),
+        ):
             times, sizes = [], []
             for _ in range(rig.rounds * 3):
                 starting = start(upstream)
