@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
-enum { MOST_CHOICES = 128, MOST_STOPS = 4, LEAST_OUTPUT_TOKENS = 16 };
+enum { MOST_CHOICES = 128, MOST_STOPS = 4, LONGEST_STOP = 16384, LEAST_OUTPUT_TOKENS = 16 };
 
 /* `{0}` describes a plain request with one choice. It may be moved by assignment. */
 struct reply_rules {
@@ -14,8 +14,10 @@ struct reply_rules {
     bool stream;
     bool include_usage;
     bool logprobs;
+    bool moderated;
     bool json_format;
     bool legacy_functions;
+    bool client_tools;         /* the request offers tools that the client runs */
     bool server_tools;         /* the request offers tools that the server runs */
     VEC(struct slice) customs; /* the names of the client's custom tools */
     int64_t limit_sent;        /* max_output_tokens; 0 for none */

@@ -98,7 +98,7 @@ CURL *pool_take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(pool->options.connect_timeout / MILLISECOND));
     curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN,
-                     (long)MAX(pool->options.keep_idle / SECOND - 1, 0));
+                     (long)MAX(pool->options.keep_idle / SECOND - 1, 1));
     curl_easy_setopt(handle, CURLOPT_SHARE, pool->tls_sessions);
     /* With a CA folder set, libcurl reloads every certificate for each connection. */
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);

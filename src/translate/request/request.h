@@ -34,11 +34,20 @@ struct translation {
     bool untranslatable; /* the failure is of a valid request that Responses cannot honour */
     bool has_penalties;
     bool asks_for_reasoning;
-    VEC(uint32_t) origins; /* for each input item, the index of its message */
+    uint64_t fields_given;      /* a bit for each row of the field table */
+    size_t tools_given;         /* how many tools came from `tools`... */
+    size_t functions_given;     /* ...and how many, after them, from `functions` */
+    VEC(uint32_t) item_origins; /* for each input item, the index of its message */
 };
 
 /* On failure the error is a 400 that names the field. Either way, free the translation. */
 bool translate_request(const struct chat_request *request, const struct request_options *options,
                        struct translation *out, struct api_error *error);
+
+/* Rewrites an upstream error's `param` as the field that the client wrote. */
+void translation_rename_param(const struct translation *translation, struct buf *param);
+
+/* Lets go of the body, and so of the chat_request. */
+void translation_drop_body(struct translation *translation);
 
 void translation_free(struct translation *translation);

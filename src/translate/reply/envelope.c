@@ -1,0 +1,159 @@
+#include "translate/reply/envelope.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "translate/completion_id.h"
+#include "json/write.h"
+
+static const char *chat_tier(const json *tier) {
+    static const char *const known[] = {"default", "flex", "scale", "priority", "fast", "auto"};
+    for (size_t at = 0; at < COUNT_OF(known); at++)
+        if (json_is(tier, known[at]))
+            return known[at];
+    return NULL;
+}
+
+void envelope_note_start(struct envelope *envelope, const json *response) {
+    if (envelope->id.size == 0)
+        buf_set(&envelope->id, json_escaped(json_get(response, "id")));
+    if (envelope->model.size == 0)
+        buf_set(&envelope->model, json_escaped(json_get(response, "model")));
+    if (!envelope->has_created) {
+        struct slice digits = json_raw(json_get(response, "created_at"));
+        uint64_t seconds = 0;
+        envelope->has_created =
+            slice_to_uint(slice_take_until(&digits, '.'), &seconds) && seconds <= INT64_MAX;
+        envelope->created = (int64_t)seconds;
+    }
+}
+
+static int64_t read_count(const json *holder, const char *key) {
+    int64_t count = json_int(json_get(holder, key), UNKNOWN_TOKENS);
+    return count >= 0 && count < INT64_C(1) << 52 ? count : UNKNOWN_TOKENS;
+}
+
+static int64_t sum(int64_t a, int64_t b) {
+    return a == UNKNOWN_TOKENS || b == UNKNOWN_TOKENS ? UNKNOWN_TOKENS : a + b;
+}
+
+static void add_usage(struct envelope *envelope, const json *usage) {
+    const json *input_details = json_get(usage, "input_tokens_details");
+    struct usage *total = &envelope->usage;
+    int64_t prompt = read_count(usage, "input_tokens");
+    int64_t completion = read_count(usage, "output_tokens");
+    int64_t both = read_count(usage, "total_tokens");
+    if (prompt == UNKNOWN_TOKENS || completion == UNKNOWN_TOKENS)
+        return;
+    total->prompt += prompt;
+    total->completion += completion;
+    total->total += both == UNKNOWN_TOKENS ? prompt + completion : both;
+    total->cached = sum(total->cached, read_count(input_details, "cached_tokens"));
+    total->cache_write = sum(total->cache_write, read_count(input_details, "cache_write_tokens"));
+    total->reasoning = sum(
+        total->reasoning, read_count(json_get(usage, "output_tokens_details"), "reasoning_tokens"));
+    envelope->usage_count++;
+}
+
+void envelope_note_end(struct envelope *envelope, const json *response) {
+    const json *metadata = json_get(response, "metadata");
+    const json *input = json_get(json_get(response, "moderation"), "input");
+    const json *output = json_get(json_get(response, "moderation"), "output");
+    envelope_note_start(envelope, response);
+    envelope->service_tier = chat_tier(json_get(response, "service_tier"));
+    add_usage(envelope, json_get(response, "usage"));
+    if (envelope->metadata.size == 0 && json_kind(metadata) == JSON_OBJECT &&
+        !json_is_empty(metadata))
+        json_put_compact(&envelope->metadata, NULL, metadata);
+    if (envelope->input_moderation.size == 0 && json_is_set(input))
+        json_put_compact(&envelope->input_moderation, NULL, input);
+    if (json_is_set(output))
+        json_put_compact(&envelope->output_moderation, NULL, output);
+}
+
+void envelope_put_identity(const struct envelope *envelope, const char *object, struct slice model,
+                           int64_t now, struct buf *out) {
+    json_put_raw(out, "id", S("\"" COMPLETION_ID_PREFIX));
+    if (envelope->id.size)
+        buf_add(out, buf_slice(&envelope->id));
+    else
+        random_add_hex(out, 16);
+    buf_add_text(out, "\",\"object\":\"");
+    buf_add_text(out, object);
+    buf_add_char(out, '"');
+    json_put_int(out, "created", envelope->has_created ? envelope->created : now);
+    json_put_raw(out, "model", S("\""));
+    if (envelope->model.size)
+        buf_add(out, buf_slice(&envelope->model));
+    else
+        json_add_escaped(out, model);
+    buf_add_char(out, '"');
+}
+
+static void put_count(struct buf *out, const char *key, int64_t count) {
+    if (count != UNKNOWN_TOKENS)
+        json_put_int(out, key, count);
+}
+
+void envelope_put_usage(const struct envelope *envelope, struct buf *out) {
+    const struct usage *usage = &envelope->usage;
+    json_open_object(out, "usage");
+    put_count(out, "prompt_tokens", usage->prompt);
+    put_count(out, "completion_tokens", usage->completion);
+    put_count(out, "total_tokens", usage->total);
+    if (usage->cached != UNKNOWN_TOKENS || usage->cache_write != UNKNOWN_TOKENS) {
+        json_open_object(out, "prompt_tokens_details");
+        put_count(out, "cached_tokens", usage->cached);
+        put_count(out, "cache_write_tokens", usage->cache_write);
+        json_close_object(out);
+    }
+    if (usage->reasoning != UNKNOWN_TOKENS) {
+        json_open_object(out, "completion_tokens_details");
+        put_count(out, "reasoning_tokens", usage->reasoning);
+        json_close_object(out);
+    }
+    json_close_object(out);
+}
+
+/* Chat wraps results in a list, and shows an error as it is. */
+static void put_verdicts(struct buf *out, const char *key, const struct buf *verdicts) {
+    if (verdicts->size == 0)
+        return;
+    struct arena arena = {0};
+    struct buf text = {0};
+    json_open_array(&text, NULL);
+    buf_add(&text, buf_slice(verdicts));
+    json_close_array(&text);
+    const json *list = json_parse(&arena, buf_slice(&text), NULL);
+    const json *failure = json_first(list);
+    while (json_is(json_get(failure, "type"), "moderation_result"))
+        failure = json_next(failure);
+    if (failure) {
+        json_put_value(out, key, failure);
+    } else {
+        json_put_raw(out, key, S("{\"type\":\"moderation_results\""));
+        json_put_value(out, "model", json_get(json_first(list), "model"));
+        json_put_raw(out, "results", buf_slice(&text));
+        json_close_object(out);
+    }
+    buf_free(&text);
+    arena_free(&arena);
+}
+
+bool envelope_is_moderated(const struct envelope *envelope) {
+    return envelope->input_moderation.size || envelope->output_moderation.size;
+}
+
+void envelope_put_moderation(const struct envelope *envelope, struct buf *out) {
+    json_open_object(out, "moderation");
+    put_verdicts(out, "input", &envelope->input_moderation);
+    put_verdicts(out, "output", &envelope->output_moderation);
+    json_close_object(out);
+}
+
+void envelope_free(struct envelope *envelope) {
+    buf_free(&envelope->id);
+    buf_free(&envelope->model);
+    buf_free(&envelope->metadata);
+    buf_free(&envelope->input_moderation);
+    buf_free(&envelope->output_moderation);
+}

@@ -1,0 +1,275 @@
+#include "translate/reply/items.h"
+
+#include "base/hash.h"
+#include "translate/carry/carry.h"
+#include "translate/computer.h"
+#include "translate/reply/strand.h"
+
+/* Items overlap only with their neighbours, so a search for one need not go back further. */
+enum { LOOK_BACK = 512 };
+
+static uint64_t hash_id(const json *id) {
+    return json_escaped(id).size ? hash_quick(0, json_escaped(id)) : 0;
+}
+
+/* xAI labels the searches that it runs itself as custom calls. */
+static bool is_clients_custom(struct items *items, const json *call) {
+    struct slice name = json_text(items->scratch, json_get(call, "name"));
+    VEC_EACH(custom, &items->rules->customs)
+        if (slice_equal(*custom, name))
+            return true;
+    return name.size == 0 || (!items->rules->server_tools && !slice_starts_with(name, "x_"));
+}
+
+static enum item_kind kind_of(struct items *items, const json *value) {
+    const json *type = json_get(value, "type");
+    if (json_is(type, "message"))
+        return ITEM_MESSAGE;
+    if (json_is(type, "reasoning"))
+        return ITEM_REASONING;
+    if (json_is(type, "function_call") || json_is(type, "computer_call") ||
+        (json_is(type, "custom_tool_call") && is_clients_custom(items, value)))
+        return ITEM_CALL;
+    return ITEM_OTHER;
+}
+
+static struct item *add(struct items *items, enum item_kind kind, int64_t output_index,
+                        uint64_t id_hash) {
+    size_t index = 0;
+    if (kind == ITEM_MESSAGE)
+        index = items->messages++;
+    else if (kind == ITEM_REASONING)
+        index =
+            items->messages || items->calls ? NOTE_BEFORE_CALL + items->calls : NOTE_BEFORE_TEXT;
+    VEC_PUSH(&items->list,
+             (struct item){
+                 .kind = kind, .output_index = output_index, .id_hash = id_hash, .index = index});
+    return VEC_LAST(&items->list);
+}
+
+/* The item that an event is about. Copilot changes ids between events, llama.cpp gives no index,
+ * and some servers give every item the index 0; so an id that matches wins, then the index. */
+static struct item *find(struct items *items, const json *event, const json *id,
+                         enum item_kind kind) {
+    int64_t output_index = json_int(json_get(event, "output_index"), -1);
+    uint64_t id_hash = hash_id(id);
+    struct item *fallback = NULL;
+    for (size_t back = 0; back < MIN(items->list.count, LOOK_BACK); back++) {
+        struct item *item = VEC_LAST(&items->list) - back;
+        bool same_place = item->output_index == output_index;
+        bool fits = item->kind == kind || (kind == ITEM_CALL && item->kind == ITEM_OTHER);
+        if (fits && id_hash && item->id_hash == id_hash &&
+            (same_place || output_index < 0 || !fallback))
+            return item;
+        if (fits && !fallback &&
+            (output_index >= 0 ? same_place : !item->done && !(id_hash && item->id_hash)))
+            fallback = item;
+    }
+    return fallback ? fallback : add(items, kind, output_index, id_hash);
+}
+
+static void announce_call(struct items *items, struct item *item, const json *value,
+                          struct slice name) {
+    const json *id = json_get(value, "call_id");
+    if (json_is_empty(id) && item->done)
+        id = json_get(value, "id");
+    if (item->announced || (!item->done && (name.size == 0 || json_is_empty(id))))
+        return;
+    item->announced = true;
+    item->index = items->calls++;
+    turn_pass(items->stage, &(struct turn_event){.kind = TURN_CALL,
+                                                 .custom = item->custom,
+                                                 .index = item->index,
+                                                 .text = name,
+                                                 .label = json_text(items->scratch, id)});
+}
+
+/* Takes what is known of an item from its start. */
+static void describe(struct items *items, struct item *item, const json *value) {
+    const json *phase = json_get(value, "phase");
+    const json *type = json_get(value, "type");
+    if (json_is_set(phase))
+        item->phase = json_is(phase, "commentary") ? PHASE_COMMENTARY : PHASE_ANSWER;
+    if (item->kind == ITEM_CALL && !json_is(type, "computer_call")) {
+        item->custom = json_is(type, "custom_tool_call");
+        announce_call(items, item, value, json_text(items->scratch, json_get(value, "name")));
+    }
+}
+
+static void settle_parts(struct items *items, struct item *item, const json *parts,
+                         enum strand strand) {
+    struct progress at[2] = {{0}, {0}};
+    JSON_EACH(part, json_kind(parts) == JSON_ARRAY ? parts : NULL) {
+        const json *type = json_get(part, "type");
+        if (strand == STRAND_TEXT && json_is(type, "refusal"))
+            strand_settle(items, item, STRAND_REFUSAL, part, &at[1]);
+        else if (strand != STRAND_TEXT || !json_is(type, "reasoning_text"))
+            strand_settle(items, item, strand, part, &at[0]);
+    }
+}
+
+static void settle_computer_call(struct items *items, struct item *item, const json *value) {
+    if (item->announced)
+        return;
+    struct buf arguments = {0};
+    json_open_object(&arguments, NULL);
+    computer_put_fields(&arguments, value);
+    json_close_object(&arguments);
+    announce_call(items, item, value, S(COMPUTER_FUNCTION));
+    turn_pass(items->stage, &(struct turn_event){.kind = TURN_ARGUMENTS,
+                                                 .index = item->index,
+                                                 .text = buf_slice(&arguments)});
+    buf_free(&arguments);
+}
+
+/* It is replayed without its id: with one, the upstream wants ids on the items after it too. */
+static void announce_thought(struct items *items, struct item *item, const json *value) {
+    const json *sealed = json_get(value, "encrypted_content");
+    const json *content = json_get(value, "content");
+    const json *summary = json_get(value, "summary");
+    if (item->announced || (json_is_empty(sealed) && json_is_empty(content)))
+        return;
+    item->announced = true;
+    if (!items->rules->client_tools)
+        return;
+    struct buf text = {0};
+    buf_add_text(&text, "{\"type\":\"reasoning\"");
+    json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
+    json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
+    json_put_value(&text, "encrypted_content", json_is_empty(sealed) ? NULL : sealed);
+    json_put_value(&text, "format", json_get(value, "format")); /* OpenRouter's */
+    json_put_value(&text, "signature", json_get(value, "signature"));
+    json_close_object(&text);
+    turn_pass(
+        items->stage,
+        &(struct turn_event){.kind = TURN_THOUGHT, .index = item->index, .text = buf_slice(&text)});
+    buf_free(&text);
+}
+
+static void settle_other(struct items *items, struct item *item, const json *value) {
+    static const char *const for_client[] = {"local_shell_call", "apply_patch_call",
+                                             "mcp_approval_request"};
+    const json *type = json_get(value, "type");
+    struct slice image = json_escaped(json_get(value, "result"));
+    for (size_t at = 0; at < COUNT_OF(for_client); at++)
+        if (json_is(type, for_client[at]))
+            items->inexpressible = for_client[at];
+    if (json_is(type, "image_generation_call") && image.size && !item->announced) {
+        item->announced = true;
+        turn_pass(items->stage,
+                  &(struct turn_event){.kind = TURN_IMAGE,
+                                       .text = image,
+                                       .label = json_escaped(json_get(value, "output_format"))});
+    }
+}
+
+static void settle(struct items *items, struct item *item, const json *value) {
+    item->done = true;
+    describe(items, item, value);
+    switch (item->kind) {
+    case ITEM_MESSAGE:
+        settle_parts(items, item, json_get(value, "content"), STRAND_TEXT);
+        break;
+    case ITEM_REASONING:
+        settle_parts(items, item, json_get(value, "content"), STRAND_THINKING);
+        settle_parts(items, item, json_get(value, "summary"), STRAND_SUMMARY);
+        announce_thought(items, item, value);
+        break;
+    case ITEM_CALL:
+        if (json_is(json_get(value, "type"), "computer_call"))
+            settle_computer_call(items, item, value);
+        else
+            strand_settle(items, item, STRAND_ARGUMENTS, value, &(struct progress){0});
+        break;
+    case ITEM_OTHER:
+        settle_other(items, item, value);
+    }
+}
+
+void items_added(struct items *items, const json *event) {
+    const json *value = json_get(event, "item");
+    int64_t output_index = json_int(json_get(event, "output_index"), -1);
+    describe(items, add(items, kind_of(items, value), output_index, hash_id(json_get(value, "id"))),
+             value);
+}
+
+void items_done(struct items *items, const json *event) {
+    const json *value = json_get(event, "item");
+    settle(items, find(items, event, json_get(value, "id"), kind_of(items, value)), value);
+}
+
+/* NULL if the strand's text has nowhere to go, or nowhere yet. */
+static struct item *find_open(struct items *items, const json *event, enum strand strand) {
+    static const enum item_kind kinds[] = {ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL};
+    struct item *item = find(items, event, json_get(event, "item_id"), kinds[strand / 2]);
+    return strand != STRAND_ARGUMENTS || (item->kind == ITEM_CALL && item->announced) ? item : NULL;
+}
+
+void items_delta(struct items *items, const json *event, enum strand strand) {
+    struct item *item = find_open(items, event, strand);
+    if (item)
+        strand_delta(items, item, strand, event);
+}
+
+void items_strand_done(struct items *items, const json *event, enum strand strand) {
+    struct item *item = find_open(items, event, strand);
+    if (!item)
+        return;
+    struct progress at = strand_enter_part(item, strand, event);
+    strand_settle(items, item, strand, event, &at);
+}
+
+void items_annotation(struct items *items, const json *event) {
+    struct item *item = find_open(items, event, STRAND_TEXT);
+    strand_cite(items, item, json_get(event, "annotation"),
+                strand_enter_part(item, STRAND_TEXT, event).characters);
+}
+
+static bool is_listed(const json *output, uint64_t id_hash) {
+    JSON_EACH(value, output)
+        if (hash_id(json_get(value, "id")) == id_hash)
+            return true;
+    return false;
+}
+
+/* Pairs the final items of one kind with the streamed ones: by id if those hold, else in order. */
+struct pairing {
+    size_t next;
+    bool decided;
+    bool by_id;
+};
+
+static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
+                         const json *output, enum item_kind kind, uint64_t id_hash) {
+    for (size_t at = pairing->next; at < streamed; at++) {
+        struct item *item = &items->list.items[at];
+        if (item->kind != kind) {
+            pairing->next += at == pairing->next;
+            continue;
+        }
+        if (!pairing->decided)
+            pairing->by_id = item->id_hash && is_listed(output, item->id_hash);
+        pairing->decided = true;
+        if (!pairing->by_id || item->id_hash == id_hash) {
+            pairing->next += at == pairing->next;
+            return item;
+        }
+        if (at - pairing->next > LOOK_BACK)
+            break;
+    }
+    return NULL;
+}
+
+void items_finish(struct items *items, const json *output) {
+    size_t streamed = items->list.count;
+    struct pairing pairings[ITEM_OTHER + 1] = {{0}};
+    JSON_EACH(value, output) {
+        enum item_kind kind = kind_of(items, value);
+        uint64_t id_hash = streamed ? hash_id(json_get(value, "id")) : 0;
+        struct item *item = pair(items, streamed, &pairings[kind], output, kind, id_hash);
+        settle(items, item ? item : add(items, kind, -1, id_hash), value);
+    }
+    VEC_EACH(item, &items->list)
+        if (item->kind == ITEM_REASONING && !item->announced)
+            turn_pass(items->stage, &(struct turn_event){.kind = TURN_THOUGHT});
+}

@@ -1,0 +1,225 @@
+#include "translate/reply/reader.h"
+
+#include "base/utf8.h"
+#include "translate/reply/upstream_error.h"
+
+/* Logprobs make far more values than a request has: about 200 a token. */
+enum { MOST_REPLY_VALUES = 8 * JSON_MAX_VALUES };
+
+enum action { START, ITEM_ADDED, DELTA, STRAND_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
+
+#define NAME(literal)                                                                              \
+    { literal, sizeof(literal) - 1 }
+
+/* The events that yield anything, most frequent first. */
+static const struct event_rule {
+    struct slice type;
+    enum action action;
+    enum strand strand;
+} event_rules[] = {
+    {NAME("response.output_text.delta"), DELTA, STRAND_TEXT},
+    {NAME("response.function_call_arguments.delta"), DELTA, STRAND_ARGUMENTS},
+    {NAME("response.reasoning_summary_text.delta"), DELTA, STRAND_SUMMARY},
+    {NAME("response.reasoning_text.delta"), DELTA, STRAND_THINKING},
+    {NAME("response.reasoning.delta"), DELTA, STRAND_THINKING},
+    {NAME("response.custom_tool_call_input.delta"), DELTA, STRAND_ARGUMENTS},
+    {NAME("response.refusal.delta"), DELTA, STRAND_REFUSAL},
+    {NAME("response.output_item.added"), ITEM_ADDED, 0},
+    {NAME("response.output_item.done"), ITEM_DONE, 0},
+    {NAME("response.output_text.done"), STRAND_DONE, STRAND_TEXT},
+    {NAME("response.function_call_arguments.done"), STRAND_DONE, STRAND_ARGUMENTS},
+    {NAME("response.reasoning_summary_text.done"), STRAND_DONE, STRAND_SUMMARY},
+    {NAME("response.reasoning_text.done"), STRAND_DONE, STRAND_THINKING},
+    {NAME("response.custom_tool_call_input.done"), STRAND_DONE, STRAND_ARGUMENTS},
+    {NAME("response.refusal.done"), STRAND_DONE, STRAND_REFUSAL},
+    {NAME("response.output_text.annotation.added"), ANNOTATION, 0},
+    {NAME("response.created"), START, 0},
+    {NAME("response.in_progress"), START, 0},
+    {NAME("response.completed"), END, 0},
+    {NAME("response.incomplete"), END, 0},
+    {NAME("response.failed"), END, 0},
+    {NAME("response.cancelled"), END, 0},
+    {NAME("response.done"), END, 0},
+    {NAME("response.error"), FAIL, 0},
+    {NAME("error"), FAIL, 0},
+};
+
+static const struct event_rule *find_rule(struct slice type) {
+    for (size_t at = 0; at < COUNT_OF(event_rules); at++)
+        if (slice_equal(type, event_rules[at].type))
+            return &event_rules[at];
+    return NULL;
+}
+
+static enum finish finish_of(const struct reader *reader, const json *response,
+                             struct slice status) {
+    int64_t limit = reader->items.rules->limit_sent;
+    if (slice_is(status, "incomplete")) {
+        const json *reason = json_get(json_get(response, "incomplete_details"), "reason");
+        return json_is(reason, "content_filter") ? FINISH_CONTENT_FILTER : FINISH_LENGTH;
+    }
+    /* llama.cpp and Ollama say "completed" even at the limit. */
+    if (limit && json_int(json_get(json_get(response, "usage"), "output_tokens"), 0) == limit)
+        return FINISH_LENGTH;
+    if (reader->items.calls == 0)
+        return FINISH_STOP;
+    return reader->items.rules->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
+}
+
+/* `implied` is the status if the response states none. */
+static bool read_response(struct reader *reader, const json *response, struct slice implied,
+                          struct api_error *error) {
+    struct slice status = json_escaped(json_get(response, "status"));
+    const json *output = json_get(response, "output");
+    if (status.size == 0)
+        status = implied;
+    if (slice_is(status, "failed") || !json_is_empty(json_get(response, "error"))) {
+        upstream_error_from_json(response, error);
+        return false;
+    }
+    if (status.size == 0 || (json_is_set(output) && json_kind(output) != JSON_ARRAY))
+        return api_error_set(error, 502, "invalid_upstream_reply",
+                             "The upstream's reply is not a Responses API response.");
+    if (!slice_is(status, "completed") && !slice_is(status, "incomplete"))
+        return api_error_set(error, 502, "invalid_upstream_reply",
+                             "The upstream's response is not finished: its status is '%.*s'.",
+                             SLICE_ARGS(utf8_head(status, 40)));
+    envelope_note_end(reader->envelope, response);
+    items_finish(&reader->items, output);
+    if (reader->items.inexpressible)
+        return api_error_set(error, 502, "unsupported_output",
+                             "The model answered with a %s, which Chat Completions cannot express.",
+                             reader->items.inexpressible);
+    reader->finished = true;
+    turn_pass(&reader->stage, &(struct turn_event){.kind = TURN_END,
+                                                   .finish = finish_of(reader, response, status)});
+    return true;
+}
+
+static bool act(struct reader *reader, const struct event_rule *rule, const json *event,
+                struct api_error *error) {
+    switch (rule->action) {
+    case START:
+        envelope_note_start(reader->envelope, json_get(event, "response"));
+        break;
+    case ITEM_ADDED:
+        items_added(&reader->items, event);
+        break;
+    case DELTA:
+        items_delta(&reader->items, event, rule->strand);
+        break;
+    case STRAND_DONE:
+        items_strand_done(&reader->items, event, rule->strand);
+        break;
+    case ANNOTATION:
+        items_annotation(&reader->items, event);
+        break;
+    case ITEM_DONE:
+        items_done(&reader->items, event);
+        break;
+    case END:
+        return read_response(reader, json_get(event, "response"),
+                             slice_skip(rule->type, strlen("response.")), error);
+    case FAIL:
+        upstream_error_from_json(event, error);
+        return false;
+    }
+    return true;
+}
+
+static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
+    struct json_error fault;
+    const json *value = json_parse_within(&reader->scratch, text, MOST_REPLY_VALUES, &fault);
+    if (!value)
+        api_error_set(error, 502, "invalid_upstream_reply",
+                      "The upstream's reply cannot be read as JSON: %s at byte %zu.", fault.cause,
+                      fault.offset);
+    return value;
+}
+
+/* Whether an event's name alone shows that parsing it would gain nothing. */
+static bool is_idle(const struct reader *reader, struct sse_event event,
+                    const struct event_rule *rule) {
+    if (rule)
+        return rule->action == START && reader->envelope->id.size && reader->envelope->model.size;
+    return (event.name.size && !slice_is(event.name, "message")) || event.data.size == 0 ||
+           slice_is(event.data, "[DONE]");
+}
+
+static bool read_event(struct reader *reader, struct sse_event event, struct api_error *error) {
+    const struct event_rule *rule = find_rule(event.name);
+    reader->has_events = true;
+    if (is_idle(reader, event, rule))
+        return true;
+    const json *value = parse(reader, event.data, error);
+    if (value && !rule)
+        rule = find_rule(json_text(&reader->scratch, json_get(value, "type")));
+    if (value && !rule && json_is_set(json_get(value, "error")) && !json_get(value, "type"))
+        rule = find_rule(S("error"));
+    bool ok = value && (!rule || act(reader, rule, value, error));
+    arena_free(&reader->scratch);
+    return ok;
+}
+
+void reader_init(struct reader *reader, const struct reply_rules *rules,
+                 struct envelope *envelope) {
+    reader->envelope = envelope;
+    reader->items =
+        (struct items){.rules = rules, .stage = &reader->stage, .scratch = &reader->scratch};
+}
+
+bool reader_feed(struct reader *reader, struct slice bytes, struct api_error *error) {
+    /* The first byte tells the form more surely than Content-Type, which some servers leave out. */
+    while (reader->form == READER_UNDECIDED && bytes.size) {
+        if (bytes.data[0] && strchr(" \t\r\n" UTF8_BOM, bytes.data[0]))
+            bytes = slice_skip(bytes, 1);
+        else
+            reader->form = bytes.data[0] == '{' ? READER_OBJECT : READER_EVENTS;
+    }
+    if (reader->form == READER_OBJECT) {
+        buf_add(&reader->object, bytes);
+        return true;
+    }
+    for (struct sse_event event; !reader->finished && sse_read(&reader->sse, &bytes, &event);)
+        if (!read_event(reader, event, error))
+            return false;
+    return true;
+}
+
+static bool read_object(struct reader *reader, struct api_error *error) {
+    const json *response = parse(reader, buf_slice(&reader->object), error);
+    struct slice implied = json_get(response, "output") ? S("completed") : S("");
+    bool ok = response && read_response(reader, response, implied, error);
+    arena_free(&reader->scratch);
+    buf_free(&reader->object);
+    return ok;
+}
+
+bool reader_end(struct reader *reader, struct api_error *error) {
+    if (reader->finished)
+        return true;
+    if (reader->form == READER_OBJECT)
+        return read_object(reader, error);
+    /* A last event that lacks only its blank line still counts; one that is cut does not parse. */
+    if (!reader_feed(reader, S("\n\n"), error) &&
+        !slice_is(buf_slice(&error->code), "invalid_upstream_reply"))
+        return false;
+    if (!reader->has_events)
+        return api_error_set(error, 502, "invalid_upstream_reply",
+                             "The upstream's reply is neither a JSON object nor an event stream.");
+    return reader->finished ||
+           api_error_set(error, 502, "upstream_interrupted",
+                         "The upstream's stream ended before the response was finished.");
+}
+
+size_t reader_held(const struct reader *reader) {
+    return reader->object.size + sse_pending(&reader->sse) +
+           reader->items.list.count * sizeof(struct item);
+}
+
+void reader_free(struct reader *reader) {
+    buf_free(&reader->object);
+    sse_reader_free(&reader->sse);
+    arena_free(&reader->scratch);
+    free(reader->items.list.items);
+}

@@ -1,0 +1,33 @@
+/* One Responses reply, an object or an event stream, read into turn events. */
+#pragma once
+
+#include "sse/sse.h"
+#include "translate/reply/envelope.h"
+#include "translate/reply/items.h"
+#include "json/api_error.h"
+
+enum reader_form { READER_UNDECIDED, READER_OBJECT, READER_EVENTS };
+
+/* It must stay where reader_init() found it. */
+struct reader {
+    struct turn_stage stage; /* set `next` */
+    struct envelope *envelope;
+    enum reader_form form;
+    bool finished; /* the turn's end has been passed on */
+    bool has_events;
+    struct buf object;
+    struct sse_reader sse;
+    struct arena scratch;
+    struct items items;
+};
+
+void reader_init(struct reader *reader, const struct reply_rules *rules, struct envelope *envelope);
+
+/* The bytes may end anywhere. Both return false if the reply has failed, and set the error. */
+bool reader_feed(struct reader *reader, struct slice bytes, struct api_error *error);
+bool reader_end(struct reader *reader, struct api_error *error);
+
+/* The bytes that it holds. */
+size_t reader_held(const struct reader *reader);
+
+void reader_free(struct reader *reader);

@@ -1,0 +1,101 @@
+#include "translate/reply/filters.h"
+
+static size_t advance(const struct stop_pattern *pattern, size_t matched, char byte) {
+    while (matched && pattern->text.data[matched] != byte)
+        matched = pattern->fallback[matched - 1];
+    return matched + (pattern->text.data[matched] == byte);
+}
+
+struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text) {
+    uint32_t *fallback = arena_alloc(arena, text.size * sizeof *fallback);
+    struct stop_pattern pattern = {text, fallback};
+    fallback[0] = 0;
+    for (size_t at = 1; at < text.size; at++)
+        fallback[at] = (uint32_t)advance(&pattern, fallback[at - 1], text.data[at]);
+    return pattern;
+}
+
+/* Goes on through `text` until the pattern is whole, and returns how many bytes that took. */
+static size_t search(const struct stop_pattern *pattern, size_t *matched, struct slice text) {
+    const char *at = text.data;
+    const char *end = at + text.size;
+    while (at < end && *matched < pattern->text.size) {
+        if (*matched == 0 && !(at = memchr(at, pattern->text.data[0], (size_t)(end - at))))
+            return text.size;
+        *matched = advance(pattern, *matched, *at++);
+    }
+    return (size_t)(at - text.data);
+}
+
+/* Passes on the held text before `end`, with the logprobs of the tokens that begin in it. */
+static void release(struct stop *stop, size_t end, struct slice padding) {
+    struct slice rest = buf_slice(&stop->logprobs);
+    struct slice after = rest;
+    for (struct turn_event event; turn_unhold(&after, &event) && event.index < end; rest = after)
+        turn_pass(&stop->stage, &event);
+    buf_drop(&stop->logprobs, stop->logprobs.size - rest.size);
+    struct slice text = slice_head(buf_slice(&stop->held), end - stop->released);
+    if (text.size)
+        turn_pass(&stop->stage,
+                  &(struct turn_event){.kind = TURN_TEXT, .text = text, .label = padding});
+    stop->released += text.size;
+    buf_drop(&stop->held, text.size);
+}
+
+static void end_at_match(struct stop *stop) {
+    release(stop, stop->found_at, S(""));
+    stop->ended = true;
+    turn_pass(&stop->stage, &(struct turn_event){.kind = TURN_END, .finish = FINISH_STOP});
+}
+
+/* The match that begins first wins, so one waits while a longer sequence may still begin sooner. */
+static void take_text(struct stop *stop, const struct turn_event *event) {
+    size_t start = stop->released + stop->held.size;
+    size_t undecided_from = stop->next_token = start + event->text.size;
+    buf_add(&stop->held, event->text);
+    for (size_t at = 0; at < stop->pattern_count; at++) {
+        const struct stop_pattern *pattern = &stop->patterns[at];
+        size_t *matched = &stop->matched[at];
+        if (*matched == pattern->text.size)
+            continue;
+        size_t begins = start + search(pattern, matched, event->text);
+        begins -= *matched;
+        if (*matched < pattern->text.size) {
+            undecided_from = MIN(undecided_from, begins);
+        } else if (!stop->found || begins < stop->found_at) {
+            stop->found = true;
+            stop->found_at = begins;
+        }
+    }
+    if (stop->found && stop->found_at <= undecided_from)
+        end_at_match(stop);
+    else
+        release(stop, undecided_from, event->label);
+}
+
+/* A call or the end follows, so no sequence can go on from the text so far. */
+static void close_text(struct stop *stop) {
+    if (stop->found)
+        end_at_match(stop);
+    else
+        release(stop, SIZE_MAX, S(""));
+    memset(stop->matched, 0, sizeof stop->matched);
+}
+
+void stop_take(struct turn_stage *stage, const struct turn_event *event) {
+    struct stop *stop = (struct stop *)stage;
+    if (!stop->ended && (event->kind == TURN_CALL || event->kind == TURN_END))
+        close_text(stop);
+    if (stop->ended && event->kind != TURN_CITATION)
+        return;
+    if (event->kind == TURN_TEXT) {
+        take_text(stop, event);
+    } else if (event->kind == TURN_LOGPROB) {
+        struct turn_event placed = *event;
+        placed.index = stop->next_token;
+        stop->next_token += event->size;
+        turn_hold(&stop->logprobs, &placed);
+    } else {
+        turn_pass(stage, event);
+    }
+}

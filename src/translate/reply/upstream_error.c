@@ -1,0 +1,104 @@
+#include "translate/reply/upstream_error.h"
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "json/write.h"
+
+enum { LONGEST_EXCERPT = 500 };
+
+static int status_of(struct slice code) {
+    static const struct {
+        const char *fragment;
+        int status;
+    } statuses[] = {
+        {"rate_limit", 429},
+        {"insufficient_quota", 429},
+        {"too_many_requests", 429},
+        {"slow_down", 429},
+        {"overloaded", 503},
+        {"model_not_found", 404},
+        {"invalid_api_key", 401},
+        {"authentication", 401},
+        {"server_error", 500},
+        {"timeout", 500},
+        {"invalid_", 400},
+        {"image", 400},
+        {"_policy", 400},
+        {"content_filter", 400},
+        {"context_length_exceeded", 400},
+        {"data_residency_mismatch", 400},
+    };
+    for (size_t at = 0; at < COUNT_OF(statuses); at++)
+        if (slice_contains(code, statuses[at].fragment))
+            return statuses[at].status;
+    return 0;
+}
+
+/* Some servers give a number for a code, or an object for a message. */
+static void set_text(struct buf *field, const json *value) {
+    struct arena arena = {0};
+    if (json_kind(value) == JSON_STRING)
+        buf_set(field, json_text(&arena, value));
+    else if (json_is_set(value))
+        json_put_compact(field, NULL, value);
+    arena_free(&arena);
+}
+
+static void read_fields(const json *holder, struct api_error *error) {
+    static const char *const usual[] = {"message", "type", "param", "code", NULL};
+    const json *inner = json_get(holder, "error");
+    const json *fields = json_kind(inner) == JSON_OBJECT ? inner : holder;
+    const json *message = json_get(fields, "message");
+    if (!json_is_set(message))
+        message = fields == holder && json_is_set(inner) ? inner : json_get(fields, "detail");
+    set_text(&error->message, message);
+    set_text(&error->code, json_get(fields, "code"));
+    set_text(&error->param, json_get(fields, "param"));
+    if (!json_is(json_get(fields, "type"), "error"))
+        set_text(&error->type, json_get(fields, "type"));
+    JSON_EACH(member, fields == inner ? inner : NULL) { /* Azure's filter results, say */
+        if (!slice_is_among(json_key(member), usual)) {
+            json_put_name(&error->extras, json_key(member));
+            json_put_compact(&error->extras, NULL, member);
+        }
+    }
+}
+
+/* Responses says 400 for an unknown model; Chat says 404, and names no field. */
+static void follow_chat(struct api_error *error) {
+    if (slice_is(buf_slice(&error->code), "model_not_found") && error->status == 400) {
+        error->status = 404;
+        buf_clear(&error->param);
+    }
+}
+
+void upstream_error_from_http(int status, struct slice body, struct api_error *error) {
+    api_error_free(error);
+    struct arena arena = {0};
+    const json *root = json_parse(&arena, body, NULL);
+    read_fields(json_kind(root) == JSON_ARRAY ? json_first(root) : root, error);
+    arena_free(&arena);
+    error->status = status >= 400 && status <= 599 ? status : 502;
+    if (error->message.size == 0) {
+        struct slice excerpt = utf8_head(slice_trim(body), LONGEST_EXCERPT);
+        buf_printf(&error->message, "The upstream answered with HTTP status %d%s%s%.*s", status,
+                   status / 100 == 3 ? ", a redirect, which is not followed" : "",
+                   excerpt.size ? ": " : ".", SLICE_ARGS(excerpt));
+    }
+    follow_chat(error);
+}
+
+void upstream_error_from_json(const json *holder, struct api_error *error) {
+    api_error_free(error);
+    read_fields(holder, error);
+    uint64_t number = 0;
+    bool is_status =
+        slice_to_uint(buf_slice(&error->code), &number) && number >= 400 && number <= 599;
+    error->status = is_status ? (int)number : status_of(buf_slice(&error->code));
+    if (!error->status)
+        error->status = status_of(buf_slice(&error->type));
+    if (!error->status)
+        error->status = 500;
+    if (error->message.size == 0)
+        buf_add_text(&error->message, "The upstream reported a failure, and no cause.");
+}

@@ -1,0 +1,11 @@
+/* An upstream's failure, in whatever shape it came, as an error in OpenAI's. */
+#pragma once
+
+#include "json/api_error.h"
+#include "json/json.h"
+
+/* From a reply whose status is not a success. The body may be anything. */
+void upstream_error_from_http(int status, struct slice body, struct api_error *error);
+
+/* From a failed response or an error event inside a 200; the status follows from the code. */
+void upstream_error_from_json(const json *holder, struct api_error *error);

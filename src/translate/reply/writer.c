@@ -1,0 +1,64 @@
+/* What the two forms of a completion have in common. */
+#include "translate/reply/writer.h"
+
+#include "base/utf8.h"
+#include "json/write.h"
+
+void put_call_start(const struct turn_event *call, bool legacy, struct buf *out) {
+    const char *type = call->custom ? "custom" : "function";
+    if (!legacy) {
+        json_put_string(out, "id", call->label);
+        json_put_text(out, "type", type);
+    }
+    json_open_object(out, legacy ? "function_call" : type);
+    json_put_string(out, "name", call->text);
+    json_put_raw(out, call->custom ? "input" : "arguments", S("\""));
+}
+
+void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
+    if (!shown || !choice->completion->rules->logprobs) {
+        buf_add_text(out, ",\"logprobs\":null");
+        return;
+    }
+    buf_add_text(out, ",\"logprobs\":{\"content\":[");
+    buf_add(out, buf_slice(&choice->logprobs));
+    buf_add_text(out, "],\"refusal\":null}");
+    if (choice->completion->rules->stream)
+        choice->completion->kept -= MIN(choice->completion->kept, choice->logprobs.size);
+    buf_recycle(&choice->logprobs);
+}
+
+void choice_writer_take(struct turn_stage *stage, const struct turn_event *event) {
+    struct choice_writer *choice = (struct choice_writer *)stage;
+    struct completion *completion = choice->completion;
+    bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
+    if (event->kind == TURN_THOUGHT ||
+        (of_call && completion->rules->legacy_functions && event->index > 0))
+        return;
+    if (event->kind == TURN_END) {
+        choice->ended = true;
+        choice->finish = event->finish;
+    } else if (event->kind == TURN_LOGPROB) {
+        json_put_raw(&choice->logprobs, NULL, event->text);
+        completion->kept += event->text.size;
+    } else if (event->kind == TURN_CITATION || event->kind == TURN_IMAGE) {
+        turn_hold(&choice->attachments, event);
+        completion->kept += sizeof *event + event->text.size;
+    } else {
+        choice->characters += event->kind == TURN_TEXT ? utf8_count(event->text) : 0;
+        choice->has_refusal |= event->kind == TURN_REFUSAL;
+        choice->has_calls |= of_call;
+        (completion->rules->stream ? chunks_take : object_take)(choice, event);
+    }
+}
+
+void choice_writer_free(struct choice_writer *choice) {
+    buf_free(&choice->logprobs);
+    buf_free(&choice->attachments);
+    buf_free(&choice->content);
+    buf_free(&choice->refusal);
+    buf_free(&choice->reasoning);
+    VEC_EACH(call, &choice->calls)
+        buf_free(&call->text);
+    free(choice->calls.items);
+}

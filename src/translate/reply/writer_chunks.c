@@ -1,0 +1,128 @@
+/* A completion as a stream of chunks. */
+#include "translate/reply/attachments.h"
+#include "translate/reply/writer.h"
+#include "json/write.h"
+
+/* Writes a chunk up to the inside of its `choices`. */
+static struct buf *open_chunk(struct completion *completion) {
+    struct buf *out = &completion->out;
+    if (completion->chunk_start.size == 0) {
+        buf_add_text(&completion->chunk_start, "data: {");
+        envelope_put_identity(&completion->envelope, "chat.completion.chunk",
+                              completion->rules->model, completion->now, &completion->chunk_start);
+    }
+    buf_add(out, buf_slice(&completion->chunk_start));
+    if (completion->envelope.service_tier) /* it is not known until a response ends */
+        json_put_text(out, "service_tier", completion->envelope.service_tier);
+    buf_add_text(out, ",\"choices\":[");
+    return out;
+}
+
+static struct buf *open_delta(struct choice_writer *choice) {
+    struct buf *out = open_chunk(choice->completion);
+    buf_add_text(out, "{\"index\":");
+    buf_add_int(out, (int64_t)choice->index);
+    buf_add_text(out, ",\"delta\":{");
+    if (!choice->opened)
+        buf_add_text(out, "\"role\":\"assistant\"");
+    choice->opened = true;
+    return out;
+}
+
+struct chunk_end {
+    bool logprobs;
+    const char *finish;
+    struct slice padding;
+};
+
+static void close_delta(struct choice_writer *choice, struct chunk_end end) {
+    struct buf *out = &choice->completion->out;
+    json_close_object(out);
+    put_logprobs(choice, end.logprobs, out);
+    json_put_text(out, "finish_reason", end.finish);
+    buf_add_text(out, "}]");
+    if (choice->completion->rules->include_usage)
+        buf_add_text(out, ",\"usage\":null");
+    if (end.padding.size) {
+        json_put_raw(out, "obfuscation", S("\""));
+        buf_add(out, end.padding);
+        buf_add_char(out, '"');
+    }
+    buf_add_text(out, "}\n\n");
+}
+
+/* OpenAI's first chunk has the role, and an empty string for the field that is about to be used. */
+static void introduce(struct choice_writer *choice, enum turn_kind first) {
+    struct buf *out = open_delta(choice);
+    json_put_text(out, "content", first == TURN_TEXT ? "" : NULL);
+    json_put_text(out, "refusal", first == TURN_REFUSAL ? "" : NULL);
+    close_delta(choice, (struct chunk_end){0});
+}
+
+static void put_call(struct choice_writer *choice, const struct turn_event *event) {
+    bool legacy = choice->completion->rules->legacy_functions;
+    bool is_first = !choice->opened;
+    struct buf *out = open_delta(choice);
+    if (is_first)
+        json_put_text(out, "content", NULL);
+    if (!legacy) {
+        json_put_raw(out, "tool_calls", S("[{\"index\":"));
+        buf_add_int(out, (int64_t)event->index);
+    }
+    if (event->kind == TURN_CALL) {
+        put_call_start(event, legacy, out);
+    } else {
+        json_open_object(out, legacy ? "function_call" : event->custom ? "custom" : "function");
+        json_put_raw(out, event->custom ? "input" : "arguments", S("\""));
+        json_add_escaped(out, event->text);
+    }
+    buf_add_text(out, legacy ? "\"}" : "\"}}]");
+    if (is_first)
+        json_put_text(out, "refusal", NULL);
+    close_delta(choice,
+                (struct chunk_end){.padding = event->kind == TURN_CALL ? S("") : event->label});
+}
+
+void chunks_take(struct choice_writer *choice, const struct turn_event *event) {
+    if (event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS) {
+        put_call(choice, event);
+        return;
+    }
+    if (!choice->opened)
+        introduce(choice, event->kind);
+    bool is_text = event->kind == TURN_TEXT;
+    const char *key = is_text                       ? "content"
+                      : event->kind == TURN_REFUSAL ? "refusal"
+                                                    : "reasoning_content";
+    json_put_string(open_delta(choice), key, event->text);
+    close_delta(choice, (struct chunk_end){.logprobs = is_text && choice->logprobs.size,
+                                           .padding = event->label});
+}
+
+void chunks_finish_choice(struct choice_writer *choice) {
+    if (!choice->opened)
+        introduce(choice, TURN_TEXT);
+    if (choice->attachments.size || choice->logprobs.size) {
+        /* All in one chunk: the Python SDK fails on a second list of annotations. */
+        attachments_put(buf_slice(&choice->attachments), choice->characters, open_delta(choice));
+        close_delta(choice, (struct chunk_end){.logprobs = choice->logprobs.size > 0});
+    }
+    open_delta(choice);
+    close_delta(choice, (struct chunk_end){.finish = finish_name(choice->finish)});
+}
+
+static void put_trailer(struct completion *completion,
+                        void (*put)(const struct envelope *, struct buf *)) {
+    struct buf *out = open_chunk(completion);
+    json_close_array(out);
+    put(&completion->envelope, out);
+    buf_add_text(out, "}\n\n");
+}
+
+void chunks_finish(struct completion *completion, bool has_usage) {
+    if (has_usage && completion->rules->include_usage)
+        put_trailer(completion, envelope_put_usage);
+    if (envelope_is_moderated(&completion->envelope))
+        put_trailer(completion, envelope_put_moderation);
+    buf_add_text(&completion->out, "data: [DONE]\n\n");
+}

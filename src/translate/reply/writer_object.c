@@ -1,0 +1,87 @@
+/* A completion as one object. */
+#include "translate/reply/attachments.h"
+#include "translate/reply/writer.h"
+#include "json/write.h"
+
+void object_take(struct choice_writer *choice, const struct turn_event *event) {
+    choice->completion->kept += event->text.size + event->label.size * (event->kind == TURN_CALL);
+    if (event->kind == TURN_CALL) {
+        VEC_PUSH(&choice->calls, (struct written_call){{0}});
+        put_call_start(event, choice->completion->rules->legacy_functions,
+                       &VEC_LAST(&choice->calls)->text);
+    } else if (event->kind == TURN_ARGUMENTS) {
+        json_add_escaped(&choice->calls.items[event->index].text, event->text);
+    } else if (event->kind == TURN_TEXT) {
+        json_add_escaped(&choice->content, event->text);
+    } else {
+        json_add_escaped(event->kind == TURN_REFUSAL ? &choice->refusal : &choice->reasoning,
+                         event->text);
+    }
+}
+
+static void put_escaped(struct buf *out, const char *key, const struct buf *text, bool is_null) {
+    json_put_raw(out, key, is_null ? S("null") : S("\""));
+    if (!is_null) {
+        buf_add(out, buf_slice(text));
+        buf_add_char(out, '"');
+    }
+}
+
+static void put_calls(const struct choice_writer *choice, struct buf *out) {
+    if (choice->completion->rules->legacy_functions) {
+        json_put_raw(out, NULL, buf_slice(&choice->calls.items[0].text));
+        buf_add_text(out, "\"}");
+        return;
+    }
+    json_open_array(out, "tool_calls");
+    VEC_EACH(call, &choice->calls) {
+        json_open_object(out, NULL);
+        buf_add(out, buf_slice(&call->text));
+        buf_add_text(out, "\"}}");
+    }
+    json_close_array(out);
+}
+
+void object_start(struct completion *completion) {
+    struct buf *out = &completion->out;
+    buf_reserve(out, completion->kept + completion->kept / 16 + 800);
+    json_open_object(out, NULL);
+    envelope_put_identity(&completion->envelope, "chat.completion", completion->rules->model,
+                          completion->now, out);
+    json_open_array(out, "choices");
+}
+
+void object_put_choice(struct choice_writer *choice) {
+    struct buf *out = &choice->completion->out;
+    json_open_object(out, NULL);
+    json_put_int(out, "index", (int64_t)choice->index);
+    buf_add_text(out, ",\"message\":{\"role\":\"assistant\"");
+    put_escaped(out, "content", &choice->content,
+                !choice->content.size && (choice->has_calls || choice->has_refusal));
+    if (choice->has_calls)
+        put_calls(choice, out);
+    put_escaped(out, "refusal", &choice->refusal, !choice->has_refusal);
+    if (!attachments_put(buf_slice(&choice->attachments), choice->characters, out))
+        buf_add_text(out, ",\"annotations\":[]");
+    if (choice->reasoning.size)
+        put_escaped(out, "reasoning_content", &choice->reasoning, false);
+    json_close_object(out);
+    put_logprobs(choice, choice->logprobs.size > 0, out);
+    json_put_text(out, "finish_reason", finish_name(choice->finish));
+    json_close_object(out);
+}
+
+void object_finish(struct completion *completion, bool has_usage) {
+    const struct envelope *envelope = &completion->envelope;
+    struct buf *out = &completion->out;
+    json_close_array(out);
+    if (has_usage)
+        envelope_put_usage(envelope, out);
+    if (envelope->service_tier)
+        json_put_text(out, "service_tier", envelope->service_tier);
+    if (envelope->metadata.size)
+        json_put_raw(out, "metadata", buf_slice(&envelope->metadata));
+    if (envelope_is_moderated(envelope))
+        envelope_put_moderation(envelope, out);
+    json_close_object(out);
+}

@@ -1,0 +1,290 @@
+#include "translate/request/fields.h"
+
+#include "translate/completion_id.h"
+
+#define HERE AT_FIELD(rule->chat.data)
+
+enum { MOST_TOP_LOGPROBS = 20 };
+
+/* Starts the member that a row becomes, in the body or in the object that it shares with others. */
+static struct buf *open_target(struct context *c, const struct field_rule *rule) {
+    struct slice name = slice_of(rule->responses);
+    struct buf *out = slice_take_prefix(&name, "text.")        ? &c->text
+                      : slice_take_prefix(&name, "reasoning.") ? &c->reasoning
+                                                               : c->json;
+    json_put_key(out, name.data);
+    return out;
+}
+
+static bool read_int(struct context *c, const struct field_rule *rule, const json *value,
+                     int64_t least, int64_t most, int64_t *number) {
+    if (!json_to_int(value, number))
+        return invalid(c, HERE, "expected a whole number");
+    if (*number < least)
+        return invalid(c, HERE, "expected at least %lld", (long long)least);
+    return *number <= most || invalid(c, HERE, "expected at most %lld", (long long)most);
+}
+
+static bool copy(struct context *c, const struct field_rule *rule, const json *value) {
+    if (!json_is_empty(value))
+        buf_add(open_target(c, rule), json_raw(value));
+    return true;
+}
+
+static bool drop(struct context *c, const struct field_rule *rule, const json *value) {
+    if (!json_is_empty(value))
+        dropped(c, HERE, rule->why);
+    return true;
+}
+
+static bool refuse(struct context *c, const struct field_rule *rule, const json *value) {
+    if (json_kind(value) == JSON_BOOL ? json_is_true(value) : !json_is_empty(value))
+        refused(c, HERE, rule->why);
+    return true;
+}
+
+static bool model(struct context *c, const struct field_rule *rule, const json *value) {
+    c->out->rules.model = arena_copy(&c->out->rules.arena, json_text(&c->scratch, value));
+    return json_is_empty(value) ? invalid(c, HERE, "it is empty") : copy(c, rule, value);
+}
+
+/* Reasoning models reject even the default. */
+static bool top_p(struct context *c, const struct field_rule *rule, const json *value) {
+    return json_number(value, 0) == 1 || copy(c, rule, value);
+}
+
+static bool penalty(struct context *c, const struct field_rule *rule, const json *value) {
+    if (json_number(value, 0) == 0)
+        return true;
+    if (c->options->without_penalties)
+        return drop(c, rule, value);
+    c->out->has_penalties = true;
+    return copy(c, rule, value);
+}
+
+static bool short_id(struct context *c, const struct field_rule *rule, const json *value) {
+    if (!json_is_empty(value))
+        put_short_id(c, HERE, rule->responses, value);
+    return true;
+}
+
+static bool token_limit(struct context *c, const struct field_rule *rule, const json *value) {
+    struct reply_rules *rules = &c->out->rules;
+    int64_t limit = 0;
+    if (!read_int(c, rule, value, 1, INT64_MAX, &limit))
+        return false;
+    const json *newer = get_field(c, "max_completion_tokens");
+    if (newer && newer != value) {
+        if (json_int(newer, 0) != limit)
+            dropped(c, HERE, "max_completion_tokens is given too");
+        return true;
+    }
+    if (limit < LEAST_OUTPUT_TOKENS) {
+        rules->cap = limit;
+        emulated(c, HERE);
+    }
+    rules->limit_sent = MAX(limit, LEAST_OUTPUT_TOKENS);
+    buf_add_int(open_target(c, rule), rules->limit_sent);
+    return true;
+}
+
+static bool choices(struct context *c, const struct field_rule *rule, const json *value) {
+    int64_t count = 0;
+    if (!read_int(c, rule, value, 1, MOST_CHOICES, &count))
+        return false;
+    c->out->rules.extra_choices = (size_t)count - 1;
+    if (count > 1)
+        emulated(c, HERE);
+    return true;
+}
+
+static bool add_stop(struct context *c, const struct place *place, const json *value) {
+    struct reply_rules *rules = &c->out->rules;
+    if (!expect_kind(c, place, value, STRING | REQUIRED))
+        return false;
+    if (json_escaped(value).size > LONGEST_STOP)
+        return invalid(c, place, "it is longer than %d bytes", LONGEST_STOP);
+    if (!json_is_empty(value)) {
+        rules->stops[rules->stop_count++] =
+            arena_copy(&rules->arena, json_text(&c->scratch, value));
+        emulated(c, place);
+    }
+    return true;
+}
+
+static bool stop(struct context *c, const struct field_rule *rule, const json *value) {
+    if (json_kind(value) == JSON_STRING)
+        return add_stop(c, HERE, value);
+    if (json_count(value) > MOST_STOPS)
+        return invalid(c, HERE, "expected at most %d sequences", MOST_STOPS);
+    struct place place = {.parent = HERE};
+    JSON_EACH(sequence, value) {
+        if (!add_stop(c, &place, sequence))
+            return false;
+        place.index++;
+    }
+    return true;
+}
+
+static bool logprobs(struct context *c, const struct field_rule *rule, const json *value) {
+    (void)rule;
+    c->out->rules.logprobs = json_is_true(value);
+    return true;
+}
+
+static bool top_logprobs(struct context *c, const struct field_rule *rule, const json *value) {
+    int64_t count = 0;
+    if (!read_int(c, rule, value, 0, MOST_TOP_LOGPROBS, &count))
+        return false;
+    if (count && !json_is_true(get_field(c, "logprobs")))
+        return invalid(c, HERE, "it needs 'logprobs' to be true");
+    return count == 0 || copy(c, rule, value);
+}
+
+static bool modalities(struct context *c, const struct field_rule *rule, const json *value) {
+    JSON_EACH(modality, value)
+        if (!json_is(modality, "text"))
+            refused(c, HERE, rule->why);
+    return true;
+}
+
+static bool stream_options(struct context *c, const struct field_rule *rule, const json *value) {
+    const json *usage;
+    const json *obfuscation;
+    if (!READ_OBJECT(c, HERE, value, {"include_usage", BOOL, &usage},
+                     {"include_obfuscation", BOOL, &obfuscation}))
+        return false;
+    c->out->rules.include_usage = json_is_true(usage);
+    if (obfuscation && c->out->rules.stream && c->options->form != FORM_OBJECT) {
+        json_open_object(c->json, rule->responses);
+        json_put_value(c->json, "include_obfuscation", obfuscation);
+        json_close_object(c->json);
+    }
+    return true;
+}
+
+static bool put_json_schema(struct context *c, const struct place *place, const json *wrapper,
+                            struct buf *out) {
+    const json *name;
+    const json *description;
+    const json *schema;
+    const json *strict;
+    if (!READ_OBJECT(c, place, wrapper, {"name", STRING | REQUIRED, &name},
+                     {"description", STRING, &description}, {"schema", OBJECT, &schema},
+                     {"strict", BOOL, &strict}))
+        return false;
+    json_put_value(out, "name", name);
+    json_put_value(out, "description", description);
+    json_put_value(out, "strict", strict);
+    json_put_raw(out, "schema", schema ? json_raw(schema) : S("{\"type\":\"object\"}"));
+    return true;
+}
+
+static bool response_format(struct context *c, const struct field_rule *rule, const json *value) {
+    const json *type;
+    const json *wrapper;
+    if (json_is_empty(value))
+        return true;
+    if (!READ_OBJECT(c, HERE, value, {"type", STRING | REQUIRED, &type},
+                     {"json_schema", OBJECT, &wrapper}))
+        return false;
+    bool has_schema = json_is(type, "json_schema");
+    c->out->rules.json_format = has_schema || json_is(type, "json_object");
+    if (!c->out->rules.json_format && !json_is(type, "text"))
+        return invalid_name(c, AT_MEMBER(HERE, "type"), type,
+                            "'text', 'json_object' or 'json_schema'");
+    struct buf *out = open_target(c, rule);
+    json_open_object(out, NULL);
+    json_put_value(out, "type", type);
+    if (has_schema && !put_json_schema(c, AT_MEMBER(HERE, "json_schema"), wrapper, out))
+        return false;
+    if (!has_schema && !json_is_empty(wrapper))
+        dropped(c, AT_MEMBER(HERE, "json_schema"), "the format's type is another");
+    json_close_object(out);
+    return true;
+}
+
+static bool previous_id(struct context *c, const struct field_rule *rule, const json *value) {
+    struct slice id = json_text(&c->scratch, value);
+    slice_take_prefix(&id, COMPLETION_ID_PREFIX);
+    if (id.size)
+        json_put_string(c->json, rule->responses, id);
+    return true;
+}
+
+static bool output_limit(struct context *c, const struct field_rule *rule, const json *value) {
+    if (get_field(c, "max_tokens") || get_field(c, "max_completion_tokens"))
+        return drop(c, rule, value);
+    return token_limit(c, rule, value);
+}
+
+static bool second_input(struct context *c, const struct field_rule *rule, const json *value) {
+    return json_is_empty(value) || invalid(c, HERE, "%s", rule->why);
+}
+
+#define NAME(literal)                                                                              \
+    { literal, sizeof(literal) - 1 }
+
+static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
+static const char NO_AUDIO[] = "the Responses API gives no audio";
+static const char NO_PENALTIES[] = "this model rejects penalties on the Responses API";
+
+const struct field_rule field_rules[] = {
+    {NAME("model"), STRING, TRANSLATED, "model", model, NULL},
+    {NAME("messages"), ARRAY, TRANSLATED, "input", NULL, NULL},
+    {NAME("stream"), BOOL, TRANSLATED, "stream", NULL, NULL},
+    {NAME("stream_options"), OBJECT, TRANSLATED, "stream_options", stream_options, NULL},
+    {NAME("tools"), ARRAY, TRANSLATED, "tools", NULL, NULL},
+    {NAME("tool_choice"), STRING | OBJECT, TRANSLATED, "tool_choice", NULL, NULL},
+    {NAME("parallel_tool_calls"), BOOL, TRANSLATED, "parallel_tool_calls", NULL, NULL},
+    {NAME("temperature"), NUMBER, TRANSLATED, "temperature", copy, NULL},
+    {NAME("top_p"), NUMBER, TRANSLATED, "top_p", top_p, NULL},
+    {NAME("max_completion_tokens"), NUMBER, TRANSLATED, "max_output_tokens", token_limit, NULL},
+    {NAME("max_tokens"), NUMBER, TRANSLATED, "max_output_tokens", token_limit, NULL},
+    {NAME("response_format"), OBJECT, TRANSLATED, "text.format", response_format, NULL},
+    {NAME("verbosity"), STRING, TRANSLATED, "text.verbosity", copy, NULL},
+    {NAME("reasoning_effort"), STRING, TRANSLATED, "reasoning.effort", copy, NULL},
+    {NAME("frequency_penalty"), NUMBER, TRANSLATED, "frequency_penalty", penalty, NO_PENALTIES},
+    {NAME("presence_penalty"), NUMBER, TRANSLATED, "presence_penalty", penalty, NO_PENALTIES},
+    {NAME("logprobs"), BOOL, TRANSLATED, "include", logprobs, NULL},
+    {NAME("top_logprobs"), NUMBER, TRANSLATED, "top_logprobs", top_logprobs, NULL},
+    {NAME("store"), BOOL, TRANSLATED, "store", NULL, NULL},
+    {NAME("metadata"), OBJECT, TRANSLATED, "metadata", copy, NULL},
+    {NAME("moderation"), OBJECT, TRANSLATED, "moderation", copy, NULL},
+    {NAME("service_tier"), STRING, TRANSLATED, "service_tier", copy, NULL},
+    {NAME("user"), STRING, TRANSLATED, "user", short_id, NULL},
+    {NAME("safety_identifier"), STRING, TRANSLATED, "safety_identifier", copy, NULL},
+    {NAME("prompt_cache_key"), STRING, TRANSLATED, "prompt_cache_key", short_id, NULL},
+    {NAME("prompt_cache_options"), OBJECT, TRANSLATED, "prompt_cache_options", copy, NULL},
+    {NAME("prompt_cache_retention"), STRING, TRANSLATED, "prompt_cache_retention", copy, NULL},
+    {NAME("web_search_options"), OBJECT, TRANSLATED, "tools", NULL, NULL},
+    {NAME("functions"), ARRAY, EMULATED, "tools", NULL, NULL},
+    {NAME("function_call"), STRING | OBJECT, EMULATED, "tool_choice", NULL, NULL},
+    {NAME("n"), NUMBER, EMULATED, NULL, choices, NULL},
+    {NAME("stop"), STRING | ARRAY, EMULATED, NULL, stop, NULL},
+    {NAME("seed"), NUMBER, DROPPED, NULL, drop, NO_EQUIVALENT},
+    {NAME("prediction"), OBJECT, DROPPED, NULL, drop, NO_EQUIVALENT},
+    {NAME("audio"), OBJECT, DROPPED, NULL, drop, NO_AUDIO},
+    {NAME("modalities"), ARRAY, REFUSED, NULL, modalities, NO_AUDIO},
+    {NAME("logit_bias"), OBJECT, REFUSED, NULL, refuse, NO_EQUIVALENT},
+
+    /* The Responses API's own fields, where they cannot simply be passed on. */
+    {NAME("instructions"), STRING, TRANSLATED, "instructions", NULL, NULL},
+    {NAME("reasoning"), OBJECT, TRANSLATED, "reasoning", NULL, NULL},
+    {NAME("text"), OBJECT, TRANSLATED, "text", NULL, NULL},
+    {NAME("include"), ARRAY, TRANSLATED, "include", NULL, NULL},
+    {NAME("previous_response_id"), STRING, TRANSLATED, "previous_response_id", previous_id, NULL},
+    {NAME("max_output_tokens"), NUMBER, TRANSLATED, "max_output_tokens", output_limit,
+     "a Chat token limit is given too"},
+    {NAME("background"), BOOL, REFUSED, NULL, refuse, "a Chat client cannot poll for the answer"},
+    {NAME("input"), ANY, REFUSED, NULL, second_input, "the conversation belongs in 'messages'"},
+};
+
+const size_t field_rule_count = COUNT_OF(field_rules);
+
+const struct field_rule *field_rule_find(struct slice name) {
+    for (size_t at = 0; at < field_rule_count; at++)
+        if (slice_equal(name, field_rules[at].chat))
+            return &field_rules[at];
+    return NULL;
+}

@@ -1,0 +1,170 @@
+#include "translate/request/messages.h"
+
+#include "translate/carry/carry.h"
+#include "translate/request/history.h"
+#include "translate/request/parts.h"
+
+static const char BLANK_LINE[] = "\\n\\n";
+
+/* A system, developer or user message. */
+struct speech {
+    const json *role;
+    const json *content;
+    const json *speaker;
+};
+
+static bool read_speech(struct history *h, const json *message, struct speech *speech) {
+    if (!READ_OBJECT(h->c, &h->place, message, {"role", STRING, &speech->role},
+                     {"content", STRING | ARRAY | REQUIRED, &speech->content},
+                     {"name", STRING, &speech->speaker}))
+        return false;
+    if (json_is_empty(speech->speaker))
+        speech->speaker = NULL;
+    else
+        emulated(h->c, AT_MEMBER(&h->place, "name"));
+    return true;
+}
+
+static bool put_speech(struct history *h, const json *message) {
+    struct speech speech;
+    if (!read_speech(h, message, &speech))
+        return false;
+    open_item(h, S("{\"type\":\"message\""));
+    json_put_value(h->c->json, "role", speech.role);
+    bool ok = put_content(h->c, AT_MEMBER(&h->place, "content"), "content", speech.content,
+                          speech.speaker);
+    json_close_object(h->c->json);
+    return ok;
+}
+
+static bool put_assistant(struct history *h, const json *message) {
+    struct context *c = h->c;
+    const json *role;
+    const json *content;
+    const json *refusal;
+    const json *calls;
+    const json *legacy_call;
+    const json *audio;
+    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+                     {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
+                     {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
+                     {"audio", ANY, &audio}))
+        return false;
+    if (!json_is_empty(audio))
+        refused(c, AT_MEMBER(&h->place, "audio"),
+                "the Responses API cannot refer to earlier audio");
+    if (json_is_empty(legacy_call))
+        legacy_call = NULL;
+    struct slice phase = put_opening_thoughts(h, message, calls, legacy_call);
+    bool has_text = !is_blank(content);
+    if (has_text || !is_blank(refusal)) {
+        const char *joint = "";
+        open_item(h, S("{\"type\":\"message\",\"role\":\"assistant\",\"content\":\""));
+        if (!add_content_text(c, AT_MEMBER(&h->place, "content"), content, &joint, ""))
+            return false;
+        joint = has_text ? BLANK_LINE : "";
+        add_content_text(c, AT_MEMBER(&h->place, "refusal"), refusal, &joint, "");
+        buf_add_char(c->json, '"');
+        if (phase.size)
+            json_put_raw(c->json, "phase", phase);
+        json_close_object(c->json);
+    }
+    return put_calls(h, calls, legacy_call);
+}
+
+static bool is_system(const json *role) {
+    return json_is(role, "system") || json_is(role, "developer");
+}
+
+static bool put_message(struct history *h, const json *message) {
+    const json *role = json_get(message, "role");
+    if (json_is(role, "user") || is_system(role))
+        return put_speech(h, message);
+    if (json_is(role, "assistant"))
+        return put_assistant(h, message);
+    if (json_is(role, "tool"))
+        return put_tool_result(h, message);
+    if (json_is(role, "function"))
+        return put_function_result(h, message);
+    return expect_kind(h->c, &h->place, message, OBJECT | REQUIRED) &&
+           invalid_name(h->c, AT_MEMBER(&h->place, "role"), role,
+                        "'system', 'developer', 'user', 'assistant', 'tool' or 'function'");
+}
+
+static bool yields_an_item(const json *message) {
+    return !json_is(json_get(message, "role"), "assistant") ||
+           !is_blank(json_get(message, "content")) ||
+           !json_is_empty(json_get(message, "refusal")) ||
+           !json_is_empty(json_get(message, "tool_calls")) ||
+           !json_is_empty(json_get(message, "function_call"));
+}
+
+/* The first message that goes to `input`; those before it become `instructions`. */
+static const json *find_input(const struct context *c, const json *messages) {
+    const json *first = json_first(messages);
+    const json *format = get_field(c, "response_format");
+    if (!format)
+        format = json_get(get_field(c, "text"), "format");
+    if (json_is(json_get(format, "type"), "json_object"))
+        return first; /* JSON mode wants the word "json", and does not look in instructions */
+    const json *input = first;
+    for (; is_system(json_get(input, "role")); input = json_next(input))
+        if (!is_plain_text(json_get(input, "content")))
+            return first;
+    for (const json *message = input; message; message = json_next(message))
+        if (yields_an_item(message))
+            return input;
+    return first;
+}
+
+static bool put_instructions(struct history *h, const json *messages, const json *input) {
+    struct context *c = h->c;
+    const json *extra = get_field(c, "instructions");
+    const char *const opening = ",\"instructions\":\"";
+    const char *joint = opening;
+    add_content_text(c, AT_FIELD("instructions"), extra, &joint, BLANK_LINE);
+    for (const json *message = json_first(messages); message != input;
+         message = json_next(message)) {
+        struct speech speech;
+        if (!read_speech(h, message, &speech))
+            return false;
+        add_content_text(c, &h->place, speech.speaker, &joint, ": ");
+        if (!add_content_text(c, AT_MEMBER(&h->place, "content"), speech.content, &joint,
+                              BLANK_LINE))
+            return false;
+        if (joint != opening)
+            joint = BLANK_LINE;
+        h->place.index++;
+    }
+    if (joint != opening)
+        buf_add_char(c->json, '"');
+    return true;
+}
+
+static bool put_conversation(struct history *h, const json *messages) {
+    const json *input = find_input(h->c, messages);
+    if (!put_instructions(h, messages, input))
+        return false;
+    json_open_array(h->c->json, "input");
+    for (; input; input = json_next(input), h->place.index++)
+        if (!put_message(h, input))
+            return false;
+    json_close_array(h->c->json);
+    return true;
+}
+
+bool translate_messages(struct context *c) {
+    const struct place *place = AT_FIELD("messages");
+    const json *messages = get_field(c, "messages");
+    if (!expect_kind(c, place, messages, ARRAY | REQUIRED))
+        return false;
+    if (json_is_empty(messages))
+        return invalid(c, place, "expected at least one message");
+    if (c->options->carry)
+        carry_begin(c->options->carry, messages);
+    struct history h = {.c = c, .place = {.parent = place}};
+    bool ok = put_conversation(&h, messages);
+    free(h.open_calls.items);
+    buf_free(&h.recalled);
+    return ok;
+}

@@ -1,0 +1,75 @@
+/* From the place that an upstream error names, back to the place in the client's request. */
+#include "translate/request/fields.h"
+
+/* Takes "NAME[12]" off the front of `path`. */
+static bool take_element(struct slice *path, const char *name, uint64_t *index) {
+    struct slice rest = *path;
+    if (!slice_is(slice_take_until(&rest, '['), name) ||
+        !slice_to_uint(slice_take_until(&rest, ']'), index))
+        return false;
+    *path = rest;
+    return true;
+}
+
+static void rename_item(size_t message, struct slice rest, struct buf *out) {
+    buf_printf(out, "messages[%zu]", message);
+    uint64_t part = 0;
+    if (take_element(&rest, ".content", &part) || take_element(&rest, ".output", &part))
+        buf_printf(out, ".content[%zu]%s%.*s", (size_t)part,
+                   slice_starts_with(rest, ".file") ? ".file" : "", SLICE_ARGS(rest));
+    else if (slice_is(rest, ".content") || slice_is(rest, ".output"))
+        buf_add_text(out, ".content");
+}
+
+static void rename_tool(const struct translation *t, size_t index, struct slice rest,
+                        struct buf *out) {
+    bool of_function = slice_starts_with(rest, ".parameters") || slice_is(rest, ".name") ||
+                       slice_is(rest, ".description") || slice_is(rest, ".strict");
+    if (index < t->tools_given)
+        buf_printf(out, "tools[%zu]%s%.*s", index, of_function ? ".function" : "",
+                   SLICE_ARGS(rest));
+    else if (index - t->tools_given < t->functions_given)
+        buf_printf(out, "functions[%zu]%.*s", index - t->tools_given, SLICE_ARGS(rest));
+}
+
+/* Finds the first field that the client gave and that became `path`, or its parent. */
+static void rename_field(const struct translation *t, struct slice path, struct buf *out) {
+    for (size_t at = 0; at < field_rule_count; at++) {
+        const struct field_rule *rule = &field_rules[at];
+        struct slice rest = path;
+        if (!(t->fields_given >> at & 1) || !rule->responses ||
+            !slice_take_prefix(&rest, rule->responses) ||
+            (rest.size && rest.data[0] != '.' && rest.data[0] != '['))
+            continue;
+        bool same_shape = slice_is(rule->chat, rule->responses);
+        if (slice_is(rule->chat, "tools") && rest.size)
+            continue; /* rename_tool() knows those, so this tool came from elsewhere */
+        buf_add(out, rule->chat);
+        if (slice_is(rule->chat, "response_format") && rest.size) {
+            buf_add_text(out, slice_is(rest, ".type") ? "" : ".json_schema");
+            same_shape = true;
+        }
+        if (same_shape)
+            buf_add(out, rest);
+        return;
+    }
+    if (slice_is(path, "instructions"))
+        buf_add_text(out, "messages[0].content");
+}
+
+void translation_rename_param(const struct translation *t, struct buf *param) {
+    struct buf renamed = {0};
+    struct slice rest = buf_slice(param);
+    uint64_t index = 0;
+    if (take_element(&rest, "input", &index)) {
+        if (index < t->item_origins.count)
+            rename_item(t->item_origins.items[index], rest, &renamed);
+    } else if (take_element(&rest, "tools", &index)) {
+        rename_tool(t, index, rest, &renamed);
+    }
+    if (renamed.size == 0)
+        rename_field(t, buf_slice(param), &renamed);
+    if (renamed.size)
+        buf_set(param, buf_slice(&renamed));
+    buf_free(&renamed);
+}

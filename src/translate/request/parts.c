@@ -1,0 +1,218 @@
+#include "translate/request/parts.h"
+
+/* A part: its type, the member of that name, and the one other key that any part may have. */
+struct part {
+    const char *type;
+    const json *payload;
+    const json *breakpoint;
+};
+
+static bool read_part(struct context *c, const struct place *place, const json *object,
+                      unsigned kinds, struct part *part) {
+    const json *type;
+    return READ_OBJECT(c, place, object, {"type", STRING, &type},
+                       {part->type, kinds | REQUIRED, &part->payload},
+                       {"prompt_cache_breakpoint", ANY, &part->breakpoint});
+}
+
+static void put_text(struct context *c, const char *key, const json *text, const json *speaker) {
+    json_put_raw(c->json, key, S("\""));
+    if (speaker) {
+        add_borrowed_text(c, speaker);
+        buf_add_text(c->json, ": ");
+    }
+    add_borrowed_text(c, text);
+    buf_add_char(c->json, '"');
+}
+
+static bool put_image(struct context *c, const struct place *place, const json *image) {
+    const json *url = image;
+    const json *detail = NULL;
+    if (json_kind(image) == JSON_OBJECT &&
+        !READ_OBJECT(c, place, image, {"url", STRING | REQUIRED, &url},
+                     {"detail", STRING, &detail}))
+        return false;
+    put_borrowed(c, "image_url", url);
+    json_put_raw(c->json, "detail", json_is_empty(detail) ? S("\"auto\"") : json_raw(detail));
+    return true;
+}
+
+static bool put_file(struct context *c, const struct place *place, const json *file) {
+    const json *id;
+    const json *data;
+    const json *url;
+    const json *name;
+    if (!READ_OBJECT(c, place, file, {"file_id", STRING, &id}, {"file_data", STRING, &data},
+                     {"file_url", STRING, &url}, {"filename", STRING, &name}))
+        return false;
+    put_borrowed(c, "filename", name);
+    put_borrowed(c, "file_id", id);
+    put_borrowed(c, "file_data", data);
+    put_borrowed(c, "file_url", url);
+    return id || data || url || invalid(c, place, "it needs 'file_id' or 'file_data'");
+}
+
+static bool put_audio(struct context *c, const struct place *place, const json *audio) {
+    const json *data;
+    const json *format;
+    if (!READ_OBJECT(c, place, audio, {"data", STRING | REQUIRED, &data},
+                     {"format", STRING | REQUIRED, &format}))
+        return false;
+    json_put_raw(c->json, "audio_url", S("\""));
+    if (!slice_starts_with(json_escaped(data), "data:")) {
+        buf_add_text(c->json, "data:audio/");
+        buf_add(c->json, json_is(format, "mp3") ? S("mpeg") : json_escaped(format));
+        buf_add_text(c->json, ";base64,");
+    }
+    add_borrowed_text(c, data);
+    buf_add_char(c->json, '"');
+    return true;
+}
+
+static const struct part_rule {
+    const char *chat;
+    unsigned kinds;
+    const char *opening;
+    bool (*put)(struct context *c, const struct place *place, const json *payload);
+} part_rules[] = {
+    {"text", STRING, "{\"type\":\"input_text\"", NULL},
+    {"image_url", OBJECT | STRING, "{\"type\":\"input_image\"", put_image},
+    {"file", OBJECT, "{\"type\":\"input_file\"", put_file},
+    {"input_audio", OBJECT, "{\"type\":\"input_audio\"", put_audio},
+};
+
+/* The first text part takes the speaker's name. */
+static bool put_part(struct context *c, const struct place *place, const json *object,
+                     const json **speaker) {
+    const json *type = json_get(object, "type");
+    const struct part_rule *rule = part_rules;
+    while (rule < part_rules + COUNT_OF(part_rules) && !json_is(type, rule->chat))
+        rule++;
+    if (rule == part_rules + COUNT_OF(part_rules))
+        return expect_kind(c, place, object, OBJECT | REQUIRED) &&
+               invalid_name(c, AT_MEMBER(place, "type"), type,
+                            "'text', 'image_url', 'file' or 'input_audio'");
+    struct part part = {.type = rule->chat};
+    if (!read_part(c, place, object, rule->kinds, &part))
+        return false;
+    json_put_raw(c->json, NULL, slice_of(rule->opening));
+    if (!rule->put) {
+        put_text(c, "text", part.payload, *speaker);
+        *speaker = NULL;
+    } else if (!rule->put(c, AT_MEMBER(place, rule->chat), part.payload)) {
+        return false;
+    }
+    json_put_value(c->json, "prompt_cache_breakpoint", part.breakpoint);
+    json_close_object(c->json);
+    return true;
+}
+
+static bool has_text_part(const json *content) {
+    JSON_EACH(part, content)
+        if (json_is(json_get(part, "type"), "text"))
+            return true;
+    return false;
+}
+
+bool put_content(struct context *c, const struct place *place, const char *key, const json *content,
+                 const json *speaker) {
+    if (!json_first(content)) {
+        put_text(c, key, content, speaker);
+        return true;
+    }
+    json_open_array(c->json, key);
+    if (speaker && !has_text_part(content)) {
+        json_put_raw(c->json, NULL, slice_of(part_rules[0].opening));
+        put_text(c, "text", NULL, speaker);
+        json_close_object(c->json);
+    }
+    struct place at = {.parent = place};
+    JSON_EACH(part, content) {
+        if (!put_part(c, &at, part, &speaker))
+            return false;
+        at.index++;
+    }
+    json_close_array(c->json);
+    return true;
+}
+
+bool is_plain_text(const json *content) {
+    JSON_EACH(part, content)
+        if (!json_is(json_get(part, "type"), "text") ||
+            json_is_set(json_get(part, "prompt_cache_breakpoint")))
+            return false;
+    return true;
+}
+
+bool is_blank(const json *content) {
+    JSON_EACH(part, content)
+        if (!json_is(json_get(part, "text"), "") && !json_is(json_get(part, "refusal"), ""))
+            return false;
+    return json_escaped(content).size == 0;
+}
+
+static void add_piece(struct context *c, const json *text, const char **joint,
+                      const char *later_joint) {
+    if (json_escaped(text).size) {
+        buf_add_text(c->json, *joint);
+        add_borrowed_text(c, text);
+        *joint = later_joint;
+    }
+}
+
+bool add_content_text(struct context *c, const struct place *place, const json *content,
+                      const char **joint, const char *later_joint) {
+    add_piece(c, content, joint, later_joint);
+    struct place at = {.parent = place};
+    JSON_EACH(object, content) {
+        const json *type = json_get(object, "type");
+        struct part part = {.type = json_is(type, "refusal") ? "refusal" : "text"};
+        if (!json_is(type, part.type))
+            return expect_kind(c, &at, object, OBJECT | REQUIRED) &&
+                   invalid_name(c, AT_MEMBER(&at, "type"), type, "'text' or 'refusal'");
+        if (!read_part(c, &at, object, STRING, &part))
+            return false;
+        if (part.breakpoint)
+            dropped(c, AT_MEMBER(&at, "prompt_cache_breakpoint"),
+                    "assistant text cannot carry one");
+        add_piece(c, part.payload, joint, later_joint);
+        at.index++;
+    }
+    return true;
+}
+
+/* SDKs let a tool message hold only text, so a data URL as text counts as an image too. */
+static const json *image_in(const json *part) {
+    const json *image = json_get(part, "image_url");
+    const json *text = json_kind(part) == JSON_OBJECT ? json_get(part, "text") : part;
+    if (image)
+        return json_kind(image) == JSON_OBJECT ? json_get(image, "url") : image;
+    return slice_starts_with(json_escaped(text), "data:image") ? text : NULL;
+}
+
+bool has_screenshot(const json *content) {
+    JSON_EACH(part, content)
+        if (image_in(part))
+            return true;
+    return image_in(content) != NULL;
+}
+
+bool put_screenshot(struct context *c, const struct place *place, const json *content) {
+    const json *url = image_in(content);
+    const json *detail = NULL;
+    JSON_EACH(part, content) {
+        if (!url && (url = image_in(part)))
+            detail = json_get(json_get(part, "image_url"), "detail");
+        else
+            dropped(c, place, "a computer call's result is one screenshot");
+    }
+    if (json_kind(url) != JSON_STRING)
+        return invalid(c, place,
+                       "the result of a computer call must be a screenshot, as an "
+                       "image_url part or a data URL");
+    json_put_raw(c->json, "output", S("{\"type\":\"computer_screenshot\""));
+    put_borrowed(c, "image_url", url);
+    json_put_value(c->json, "detail", detail);
+    json_close_object(c->json);
+    return true;
+}

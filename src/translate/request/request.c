@@ -1,0 +1,139 @@
+#include "translate/request/fields.h"
+#include "translate/request/messages.h"
+#include "translate/request/tools.h"
+
+static void gather_fields(struct context *c, const struct chat_request *request) {
+    VEC_EACH(field, &request->fields)
+        if (json_is_set(*field))
+            VEC_PUSH(&c->fields, *field);
+    JSON_EACH(addition, request->additions) {
+        const char *name = arena_copy(&c->scratch, json_key(addition)).data;
+        if (strcmp(name, "tools") == 0)
+            c->added_tools = addition;
+        else if (json_is_set(addition) && !get_field(c, name))
+            VEC_PUSH(&c->fields, addition);
+        else
+            continue;
+        changes_note(&c->out->changes, json_key(addition), FATE_ADDED);
+    }
+}
+
+static bool translate_field(struct context *c, const json *field) {
+    const struct field_rule *rule = field_rule_find(json_key(field));
+    if (!rule) {
+        json_put_name(c->json, json_key(field));
+        put_borrowed(c, NULL, field);
+        return true;
+    }
+    c->out->fields_given |= UINT64_C(1) << (rule - field_rules);
+    return expect_kind(c, AT_FIELD(rule->chat.data), field, rule->kinds) &&
+           (!rule->handle || rule->handle(c, rule, field));
+}
+
+/* Whether a Chat field in the request has already become `group`.`member`. */
+static bool is_taken(const struct context *c, const char *group, struct slice member) {
+    for (size_t at = 0; at < field_rule_count; at++) {
+        struct slice target = slice_of(field_rules[at].responses);
+        if (slice_is(slice_take_until(&target, '.'), group) && slice_equal(target, member) &&
+            target.size && !json_is_empty(get_field(c, field_rules[at].chat.data)))
+            return true;
+    }
+    return false;
+}
+
+/* Writes `members`, joined by those of the client's own object of that name. */
+static void put_group(struct context *c, const char *group, struct buf *members) {
+    JSON_EACH(member, get_field(c, group)) {
+        if (!json_is_set(member))
+            continue;
+        if (is_taken(c, group, json_key(member))) {
+            dropped(c, AT_MEMBER(AT_FIELD(group), arena_copy(&c->scratch, json_key(member)).data),
+                    "its Chat counterpart is given too");
+        } else {
+            json_put_name(members, json_key(member));
+            buf_add(members, json_raw(member));
+        }
+    }
+    if (members->size) {
+        json_open_object(c->json, group);
+        buf_add(c->json, buf_slice(members));
+        json_close_object(c->json);
+    }
+}
+
+static bool add_include(struct buf *names, const json *given, const char *name) {
+    JSON_EACH(each, given)
+        if (json_is(each, name))
+            return false;
+    json_put_text(names, NULL, name);
+    return true;
+}
+
+static void put_include(struct context *c) {
+    const json *given = get_field(c, "include");
+    struct buf names = {0};
+    JSON_EACH(name, given)
+        json_put_value(&names, NULL, name);
+    if (c->out->rules.logprobs)
+        add_include(&names, given, "message.output_text.logprobs");
+    if (c->options->ask_for_reasoning && c->out->rules.client_tools)
+        c->out->asks_for_reasoning = add_include(&names, given, "reasoning.encrypted_content");
+    if (names.size) {
+        json_open_array(c->json, "include");
+        buf_add(c->json, buf_slice(&names));
+        json_close_array(c->json);
+    }
+    buf_free(&names);
+}
+
+static bool translate(struct context *c) {
+    struct translation *out = c->out;
+    out->rules.stream = json_is_true(get_field(c, "stream"));
+    out->rules.moderated = !json_is_empty(get_field(c, "moderation"));
+    json_open_object(c->json, NULL);
+    VEC_EACH(field, &c->fields)
+        if (!translate_field(c, *field))
+            return false;
+    if (!expect_kind(c, AT_FIELD("model"), get_field(c, "model"), STRING | REQUIRED) ||
+        !translate_tools(c) || !translate_messages(c))
+        return false;
+    put_group(c, "reasoning", &c->reasoning);
+    put_group(c, "text", &c->text);
+    put_include(c);
+    json_put_bool(c->json, "store", json_is_true(get_field(c, "store")));
+    /* Tokens under a cap can be counted only as deltas. */
+    out->streams = c->options->form == FORM_AS_ASKED ? out->rules.stream || out->rules.cap
+                                                     : c->options->form == FORM_STREAM;
+    if (out->streams)
+        json_put_bool(c->json, "stream", true);
+    json_close_object(c->json);
+    return c->error->status == 0;
+}
+
+bool translate_request(const struct chat_request *request, const struct request_options *options,
+                       struct translation *out, struct api_error *error) {
+    *out = (struct translation){0};
+    api_error_free(error);
+    struct context c = {.options = options, .out = out, .error = error, .json = &out->body.own};
+    buf_reserve(c.json, 1000);
+    changes_merge(&out->changes, &request->changes);
+    gather_fields(&c, request);
+    bool ok = translate(&c);
+    arena_free(&c.scratch);
+    free(c.fields.items);
+    buf_free(&c.reasoning);
+    buf_free(&c.text);
+    return ok;
+}
+
+void translation_drop_body(struct translation *translation) {
+    rope_free(&translation->body);
+}
+
+void translation_free(struct translation *translation) {
+    rope_free(&translation->body);
+    changes_free(&translation->changes);
+    reply_rules_free(&translation->rules);
+    free(translation->item_origins.items);
+    *translation = (struct translation){0};
+}

@@ -1,0 +1,204 @@
+#include "base/hash.h"
+#include "translate/carry/carry.h"
+#include "translate/computer.h"
+#include "translate/request/history.h"
+#include "translate/request/parts.h"
+
+static uint64_t fold_call(struct context *c, uint64_t earlier, const json *id, const json *body) {
+    struct call_print print = call_print_start(json_text(&c->scratch, id),
+                                               json_text(&c->scratch, json_get(body, "name")));
+    if (print.needs_arguments) {
+        const json *arguments = json_get(body, "arguments");
+        call_print_add_arguments(
+            &print, json_text(&c->scratch, arguments ? arguments : json_get(body, "input")));
+    }
+    return call_print_fold(earlier, print);
+}
+
+static void put_thoughts(struct history *h, size_t place) {
+    for (struct note note; note_take(&h->notes, place, &note);)
+        open_item(h, note.json);
+}
+
+struct slice put_opening_thoughts(struct history *h, const json *message, const json *calls,
+                                  const json *legacy_call) {
+    struct context *c = h->c;
+    struct note phase = {0};
+    h->notes = S("");
+    if (!c->options->carry || (!json_first(calls) && !legacy_call))
+        return phase.json;
+    uint64_t print = legacy_call ? fold_call(c, 0, NULL, legacy_call) : 0;
+    JSON_EACH(call, calls) {
+        const json *function = json_get(call, "function");
+        print = fold_call(c, print, json_get(call, "id"),
+                          json_is_set(function) ? function : json_get(call, "custom"));
+    }
+    carry_recall(c->options->carry, message, print, &h->recalled);
+    h->notes = buf_slice(&h->recalled);
+    note_take(&h->notes, NOTE_PHASE, &phase);
+    put_thoughts(h, NOTE_BEFORE_TEXT);
+    return phase.json;
+}
+
+static void put_legacy_id(struct history *h) {
+    buf_printf(h->c->json, ",\"call_id\":\"call_legacy_%zu\"", h->legacy_calls);
+}
+
+static void open_legacy_call(struct history *h, const json *name) {
+    h->legacy_calls++;
+    h->legacy_call_open = true;
+    open_item(h, S("{\"type\":\"function_call\""));
+    put_legacy_id(h);
+    json_put_value(h->c->json, "name", name);
+    emulated(h->c, AT_MEMBER(&h->place, "function_call"));
+}
+
+static void close_with_text(struct context *c, const char *key, const json *text) {
+    if (text)
+        put_borrowed(c, key, text);
+    else
+        json_put_text(c->json, key, "");
+    json_close_object(c->json);
+}
+
+static bool put_computer_fields(struct context *c, const struct place *place,
+                                const json *arguments) {
+    const json *fields = json_parse(&c->scratch, json_text(&c->scratch, arguments), NULL);
+    if (json_kind(fields) != JSON_OBJECT)
+        return invalid(c, place,
+                       "a computer call's arguments must be the JSON object that was sent");
+    computer_put_fields(c->json, fields);
+    json_put_text(c->json, "status", "completed");
+    json_close_object(c->json);
+    return true;
+}
+
+static bool put_call(struct history *h, const struct place *place, const json *call) {
+    static const char *const openings[] = {"{\"type\":\"function_call\"",
+                                           "{\"type\":\"custom_tool_call\"",
+                                           "{\"type\":\"computer_call\""};
+    struct context *c = h->c;
+    const json *type = json_get(call, "type");
+    bool custom = json_is(type, "custom");
+    const char *body_key = custom ? "custom" : "function";
+    const char *text_key = custom ? "input" : "arguments";
+    const struct place *body_place = AT_MEMBER(place, body_key);
+    const json *id;
+    const json *index; /* left in by clients that assemble a stream */
+    const json *body;
+    const json *name;
+    const json *text;
+    if (json_is_set(type) && !json_is(type, body_key))
+        return invalid_name(c, AT_MEMBER(place, "type"), type, "'function' or 'custom'");
+    if (!READ_OBJECT(c, place, call, {"id", STRING | REQUIRED, &id}, {"type", STRING, &type},
+                     {body_key, OBJECT | REQUIRED, &body}, {"index", ANY, &index}) ||
+        !READ_OBJECT(c, body_place, body, {"name", STRING | REQUIRED, &name},
+                     {text_key, STRING, &text}))
+        return false;
+    enum call_kind kind = custom                                                ? CALL_CUSTOM
+                          : c->has_computer && json_is(name, COMPUTER_FUNCTION) ? CALL_COMPUTER
+                                                                                : CALL_FUNCTION;
+    if (kind != CALL_FUNCTION)
+        VEC_PUSH(&h->open_calls,
+                 (struct open_call){hash_quick(0, json_text(&c->scratch, id)), kind});
+    open_item(h, slice_of(openings[kind]));
+    put_short_id(c, AT_MEMBER(place, "id"), "call_id", id);
+    if (kind == CALL_COMPUTER)
+        return put_computer_fields(c, AT_MEMBER(body_place, text_key), text);
+    json_put_value(c->json, "name", name);
+    close_with_text(c, text_key, text);
+    return true;
+}
+
+static int compare_calls(const void *a, const void *b) {
+    uint64_t first = ((const struct open_call *)a)->id_hash;
+    uint64_t second = ((const struct open_call *)b)->id_hash;
+    return (first > second) - (first < second);
+}
+
+bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
+    if (legacy_call) {
+        const json *name;
+        const json *arguments;
+        if (!READ_OBJECT(h->c, AT_MEMBER(&h->place, "function_call"), legacy_call,
+                         {"name", STRING | REQUIRED, &name}, {"arguments", STRING, &arguments}))
+            return false;
+        put_thoughts(h, NOTE_BEFORE_CALL);
+        open_legacy_call(h, name);
+        close_with_text(h->c, "arguments", arguments);
+    }
+    if (json_first(calls))
+        h->open_calls.count = 0;
+    struct place place = {.parent = AT_MEMBER(&h->place, "tool_calls")};
+    JSON_EACH(call, calls) {
+        put_thoughts(h, NOTE_BEFORE_CALL + place.index);
+        if (!put_call(h, &place, call))
+            return false;
+        place.index++;
+    }
+    if (place.index && h->open_calls.count)
+        qsort(h->open_calls.items, h->open_calls.count, sizeof(struct open_call), compare_calls);
+    return true;
+}
+
+static enum call_kind kind_answered(struct history *h, const json *id, const json *content) {
+    if (h->open_calls.count) {
+        struct open_call wanted = {.id_hash = hash_quick(0, json_text(&h->c->scratch, id))};
+        const struct open_call *found = bsearch(&wanted, h->open_calls.items, h->open_calls.count,
+                                                sizeof wanted, compare_calls);
+        return found ? found->kind : CALL_FUNCTION;
+    }
+    /* With previous_response_id, the call itself is in a response that the upstream has stored. */
+    bool stored = h->c->has_computer && get_field(h->c, "previous_response_id");
+    return stored && has_screenshot(content) ? CALL_COMPUTER : CALL_FUNCTION;
+}
+
+bool put_tool_result(struct history *h, const json *message) {
+    static const char *const openings[] = {"{\"type\":\"function_call_output\"",
+                                           "{\"type\":\"custom_tool_call_output\"",
+                                           "{\"type\":\"computer_call_output\""};
+    struct context *c = h->c;
+    const struct place *content_place = AT_MEMBER(&h->place, "content");
+    const json *role;
+    const json *id;
+    const json *content;
+    const json *acknowledged;
+    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+                     {"tool_call_id", STRING | REQUIRED, &id},
+                     {"content", STRING | ARRAY, &content},
+                     {"acknowledged_safety_checks", ARRAY, &acknowledged}))
+        return false;
+    enum call_kind kind = kind_answered(h, id, content);
+    open_item(h, slice_of(openings[kind]));
+    put_short_id(c, AT_MEMBER(&h->place, "tool_call_id"), "call_id", id);
+    if (kind == CALL_COMPUTER)
+        json_put_value(c->json, "acknowledged_safety_checks", acknowledged);
+    else if (!json_is_empty(acknowledged))
+        dropped(c, AT_MEMBER(&h->place, "acknowledged_safety_checks"),
+                "it answers no computer call");
+    bool ok = kind == CALL_COMPUTER ? put_screenshot(c, content_place, content)
+                                    : put_content(c, content_place, "output", content, NULL);
+    json_close_object(c->json);
+    return ok;
+}
+
+bool put_function_result(struct history *h, const json *message) {
+    struct context *c = h->c;
+    const json *role;
+    const json *name;
+    const json *content;
+    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+                     {"name", STRING | REQUIRED, &name}, {"content", STRING | ARRAY, &content}))
+        return false;
+    if (!h->legacy_call_open) { /* Chat takes a result without its call; Responses does not */
+        open_legacy_call(h, name);
+        json_put_text(c->json, "arguments", "{}");
+        json_close_object(c->json);
+    }
+    h->legacy_call_open = false;
+    open_item(h, S("{\"type\":\"function_call_output\""));
+    put_legacy_id(h);
+    bool ok = put_content(c, AT_MEMBER(&h->place, "content"), "output", content, NULL);
+    json_close_object(c->json);
+    return ok;
+}
