@@ -1,0 +1,10 @@
+# Writes the man page: TEMPLATE, with the help of each command that PROGRAM lists, goes to PAGE.
+execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE overview)
+string(REGEX MATCHALL "\n  [a-z]+" names "${overview}")
+foreach(name IN LISTS names)
+  string(STRIP ${name} name)
+  execute_process(COMMAND ${PROGRAM} ${name} --help=man OUTPUT_VARIABLE section)
+  string(APPEND COMMANDS "${section}")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file(${TEMPLATE} ${PAGE} @ONLY)
