@@ -4,6 +4,11 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+fail() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
@@ -54,5 +59,24 @@ start_standin() {
     exec {output}< <(exec "$build_dir/tests/standin" 0)
     standin_pid=$!
     read -r -u "$output" standin_url
-    export standin_pid standin_url
+    export standin_url
+}
+
+# Stops $proxy_pid and $standin_pid. The proxy goes first, so that it can finish its requests.
+stop_servers() {
+    local pid
+    for pid in ${proxy_pid-} ${standin_pid-}; do
+        if kill "$pid" 2>/dev/null; then wait "$pid" || true; fi
+    done
+}
+
+# conda_env NAME PACKAGE...
+# Makes build-tools/NAME from conda-forge, unless it already holds just these packages.
+conda_env() {
+    local prefix=$root/build-tools/$1
+    shift
+    [[ $(cat "$prefix/wanted" 2>/dev/null) != "$*" ]] || return 0
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >&2
+    echo "$*" >"$prefix/wanted"
 }

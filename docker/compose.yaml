@@ -1,0 +1,35 @@
+# An application with the proxy beside it. The application keeps its key and changes its base URL.
+#   OPENAI_API_KEY=... docker compose -f docker/compose.yaml run --rm app
+name: chat2responses
+
+services:
+  proxy:
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+    image: chat2responses
+    environment:
+      C2R_UPSTREAM: ${C2R_UPSTREAM:-https://api.openai.com/v1}
+    # No port is published: only this file's services reach it.
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    mem_limit: 512m
+    stop_grace_period: 30s # longer than drain-timeout
+    restart: unless-stopped
+
+  # Put your own application here. This one asks one question.
+  app:
+    image: curlimages/curl
+    environment:
+      OPENAI_BASE_URL: http://proxy:8080/v1
+      OPENAI_API_KEY: ${OPENAI_API_KEY:?the key that the application uses today}
+    depends_on:
+      proxy:
+        condition: service_healthy
+    entrypoint: [sh, -c]
+    command:
+      - >-
+        curl -sS --fail-with-body "$$OPENAI_BASE_URL/chat/completions"
+        -H "Authorization: Bearer $$OPENAI_API_KEY"
+        -d '{"model":"gpt-4o-mini","messages":[{"role":"user","content":"Say hello."}]}'

@@ -1,0 +1,30 @@
+# What `cmake --install` copies, and the Debian package that `cpack -G DEB` makes of it.
+install(TARGETS chat2responses)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(FILES config/chat2responses.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+# Only when asked for, and in the package: the unit names a file outside the prefix.
+install(FILES config/chat2responses.service DESTINATION lib/systemd/system
+        COMPONENT service EXCLUDE_FROM_ALL)
+install(FILES config/chat2responses.ini DESTINATION /etc/chat2responses
+        COMPONENT service EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The chat2responses authors")
+set(CPACK_PACKAGE_DESCRIPTION
+    "An application written for Chat Completions changes its base URL and then
+runs on the Responses API. The program also checks and compares recorded
+requests, to show whether that move is safe.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_COMPONENTS_ALL Unspecified service)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
