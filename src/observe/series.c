@@ -11,11 +11,11 @@ static const char *const type_names[] = {"counter", "gauge", "histogram"};
 
 static const struct declaration {
     const char *name;
-    enum type type;
     const char *help;
+    enum type type;
     enum label labels[MOST_LABELS];
 } declarations[METRIC_COUNT] = {
-#define METRIC(id, name, type, help, ...) [METRIC_##id] = {PREFIX name, type, help, {__VA_ARGS__}},
+#define METRIC(id, name, type, help, ...) [METRIC_##id] = {PREFIX name, help, type, {__VA_ARGS__}},
 #include "observe/metrics.def"
 #undef METRIC
 };

@@ -5,8 +5,7 @@ TEST(a_file_means_the_same_however_it_was_saved) {
         "idle-timeout = 5s\n[model a*]\nrename = b\n",
         "\xef\xbb\xbfidle-timeout = 5s\r\n\r\n[model a*]\r\nrename = b",
         "idle-timeout=5s\r[model a*]\rrename=b\r",
-        "; note\n# note\n  IDLE_TIMEOUT : '5s' ; it's short\n  [ Model \"a*\" ] # note\n\trename = "
-        "\"b\"\t# note",
+        ";\n# note\n  IDLE_TIMEOUT : '5s' ; it's\n  [ Model \"a*\" ] #\n\trename = \"b\"\t# c",
     };
     for (size_t at = 0; at < COUNT_OF(files); at++) {
         const struct config *config = load_file(files[at]);
