@@ -14,7 +14,6 @@ struct shadow_options {
     uint64_t calls;       /* background calls in the life of the process */
     uint64_t disk;        /* the size that results.jsonl stays within */
     struct pool_options pool;
-    struct bridge_options bridge; /* only `loss`, `form` and `stop_wait` are used */
 
     /* Each sampled request ends in one call of these two, from any thread. `verdict` is a
      * verdict_name(); `reason` is "load", "busy", "size", "calls", "disk", "unanswered" or
@@ -31,8 +30,8 @@ struct shadow *shadow_start(const struct shadow_options *options, struct buf *er
 void shadow_stop(struct shadow *shadow);
 
 /* Call it just before bridge_start(), with the same arguments, of which it copies the endpoint,
- * the headers, the body and the additions. Returns NULL, cheaply, unless the request is sampled
- * and there is room. `loaded` says that the proxy is busy, which sheds it. `shadow` may be NULL. */
+ * headers, options, body and additions. Returns NULL, cheaply, unless the request is sampled and
+ * there is room. `loaded` says that the proxy is busy, which sheds it. `shadow` may be NULL. */
 struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_call *call,
                                 const struct chat_request *request, bool loaded);
 

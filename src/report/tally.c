@@ -236,7 +236,7 @@ static void add_answer(const struct tally *tally, struct buf *out) {
 
 static void put_real(struct buf *out, const char *key, double number) {
     json_put_key(out, key);
-    buf_printf(out, "%.6g", number);
+    buf_printf(out, "%.10g", number);
 }
 
 static void put_drift(const struct drift *drift, struct buf *out) {

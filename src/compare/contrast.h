@@ -1,0 +1,31 @@
+/* The aspects in which some of a request's replies differ from others. */
+#pragma once
+
+#include "compare/aspects.h"
+#include "compare/evidence.h"
+
+enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
+
+/* Replies in the form of results.jsonl; at most MOST_REPLIES in all. */
+struct samples {
+    VEC(const json *) of[SIDE_COUNT];
+};
+
+/* Each array has `count` items: one an aspect, structure before prose. */
+struct contrast {
+    struct arena arena;
+    size_t count;
+    struct varied *varied;
+    struct distances *distances;
+    bool *confirmed; /* all false at first */
+};
+
+const char *side_name(enum side side);
+
+/* Borrows the request and the replies. */
+void contrast_find(struct contrast *contrast, const json *request, const struct samples *samples);
+
+/* Puts the `differences` of a result, and returns the cause of the first; CAUSE_COUNT for none. */
+enum cause contrast_put(const struct contrast *contrast, struct buf *out);
+
+void contrast_free(struct contrast *contrast);

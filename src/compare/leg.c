@@ -1,0 +1,116 @@
+#include "compare/leg.h"
+
+#include "base/utf8.h"
+#include "json/write.h"
+
+enum { LONGEST_CULPRIT = 64 };
+
+static void set_body(struct leg *leg, const struct chat_request *request) {
+    struct rope body = {0};
+    chat_request_write(request, &body);
+    buf_clear(&leg->body);
+    rope_flatten(&body, &leg->body);
+    rope_free(&body);
+}
+
+void leg_init(struct leg *leg, const struct bridge_call *call, const struct chat_request *request) {
+    const struct bridge_options *options = call->options;
+    *leg = (struct leg){
+        .endpoint = *call->endpoint,
+        .options = {.loss = options->loss == LOSS_CHAT ? LOSS_REFUSE : options->loss,
+                    .form = options->form,
+                    .stop_wait = options->stop_wait,
+                    .max_reply = options->max_reply},
+    };
+    headers_copy(&leg->headers, call->headers);
+    headers_remove(&leg->headers, "idempotency-key"); /* it would replay the first answer */
+    set_body(leg, request);
+    if (request->additions)
+        buf_add(&leg->additions, json_raw(request->additions));
+}
+
+void leg_request(const struct leg *leg, struct chat_request *request) {
+    struct buf body = {0};
+    struct api_error error = {0};
+    buf_add(&body, buf_slice(&leg->body));
+    chat_request_parse(request, &body, &error); /* it was written from a parsed request */
+    api_error_free(&error);
+    if (leg->additions.size)
+        chat_request_add(request, buf_slice(&leg->additions));
+}
+
+/* Those that the client runs, and those with which the server only reads or draws. A type that is
+ * not known here might do anything. */
+static bool is_harmless(struct slice type) {
+    static const char *const types[] = {
+        "", "function", "custom", "x_search", "file_search", "image_generation", NULL};
+    return slice_is_among(type, types) || slice_starts_with(type, "web_search") ||
+           slice_starts_with(type, "computer");
+}
+
+static bool name_side_effect(struct arena *arena, const json *field, struct buf *culprit) {
+    static const char *const acting[] = {"conversation", "mcp_servers", "prompt", NULL};
+    if (slice_is_among(json_key(field), acting) && !json_is_empty(field)) {
+        buf_add(culprit, json_key(field));
+        return true;
+    }
+    if (!slice_is(json_key(field), "tools"))
+        return false;
+    JSON_EACH(tool, field) {
+        JSON_EACH(member, tool) { /* of two types, the upstream might read either */
+            struct slice type = json_text(arena, member);
+            if (slice_is(json_key(member), "type") && !is_harmless(type)) {
+                buf_printf(culprit, "tools: %.*s", SLICE_ARGS(utf8_head(type, LONGEST_CULPRIT)));
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool has_side_effects(struct chat_request *request, struct buf *culprit) {
+    VEC_EACH(field, &request->fields)
+        if (name_side_effect(&request->arena, *field, culprit))
+            return true;
+    JSON_EACH(field, request->additions)
+        if (name_side_effect(&request->arena, field, culprit))
+            return true;
+    return false;
+}
+
+static void ask_for_usage(struct chat_request *request) {
+    struct buf edit = {0};
+    buf_add_text(&edit, "{\"stream_options\":{\"include_usage\":true");
+    JSON_EACH(option, chat_request_get(request, "stream_options")) {
+        if (json_key(option).size && !slice_is(json_key(option), "include_usage")) {
+            json_put_name(&edit, json_key(option));
+            json_put_compact(&edit, NULL, option);
+        }
+    }
+    buf_add_text(&edit, "}}");
+    chat_request_set(request, buf_slice(&edit));
+    buf_free(&edit);
+}
+
+bool leg_guard(struct leg *leg, struct buf *culprit) {
+    struct chat_request request;
+    leg_request(leg, &request);
+    bool is_safe = !has_side_effects(&request, culprit);
+    if (is_safe) {
+        chat_request_set(&request, S("{\"store\":false}"));
+        chat_request_remove(&request, S("metadata")); /* Chat refuses it without `store` */
+        if (json_is_true(chat_request_get(&request, "stream")))
+            ask_for_usage(&request);
+        set_body(leg, &request);
+    }
+    int64_t choices = json_int(chat_request_get(&request, "n"), 1);
+    leg->choices = choices > 1 && choices <= MOST_CHOICES ? (size_t)choices : 1;
+    chat_request_free(&request);
+    return is_safe;
+}
+
+void leg_free(struct leg *leg) {
+    headers_free(&leg->headers);
+    buf_free(&leg->body);
+    buf_free(&leg->additions);
+}

@@ -1,0 +1,98 @@
+#include "compare/secrets.h"
+
+#include "json/write.h"
+
+#define BLANK "[redacted]"
+
+/* What is written stands inside a line's own object, and must still be shallow enough to read. */
+enum { SHORTEST_KEY = 8, SHORTEST_KEY_IN_ERROR = 4, MOST_DEPTH = JSON_MAX_DEPTH - 2 };
+
+void secrets_learn(struct secrets *secrets, const struct headers *headers) {
+    HEADERS_EACH(header, headers) {
+        struct slice key = header.value;
+        if (slice_contains_nocase(header.name, "authorization")) {
+            if (slice_contains(key, " "))
+                slice_take_until(&key, ' '); /* the scheme */
+        } else if (!slice_contains_nocase(header.name, "api-key") &&
+                   !slice_contains_nocase(header.name, "subscription-key")) {
+            continue;
+        }
+        buf_add(&secrets->lines, slice_trim(key));
+        buf_add_char(&secrets->lines, '\n');
+    }
+}
+
+static void blank_one(struct slice key, struct slice text, struct buf *out) {
+    for (const char *at; text.size && (at = memmem(text.data, text.size, key.data, key.size));) {
+        size_t before = (size_t)(at - text.data);
+        buf_add(out, slice_head(text, before));
+        buf_add_text(out, BLANK);
+        text = slice_skip(text, before + key.size);
+    }
+    buf_add(out, text);
+}
+
+void secrets_blank(const struct secrets *secrets, struct slice text, bool is_error,
+                   struct buf *out) {
+    struct buf so_far = {0};
+    for (struct slice keys = buf_slice(&secrets->lines); keys.size;) {
+        struct slice key = slice_take_until(&keys, '\n');
+        if (key.size < (is_error ? SHORTEST_KEY_IN_ERROR : SHORTEST_KEY))
+            continue;
+        struct buf before = buf_take(&so_far);
+        blank_one(key, text, &so_far);
+        text = buf_slice(&so_far);
+        buf_free(&before);
+    }
+    buf_add(out, text);
+    buf_free(&so_far);
+}
+
+static void put_string(const struct secrets *secrets, struct buf *out, const json *value) {
+    struct arena arena = {0};
+    struct buf blanked = {0};
+    struct slice text = json_text(&arena, value);
+    secrets_blank(secrets, text, false, &blanked);
+    if (slice_equal(buf_slice(&blanked), text))
+        json_put_value(out, NULL, value);
+    else
+        json_put_string(out, NULL, buf_slice(&blanked));
+    buf_free(&blanked);
+    arena_free(&arena);
+}
+
+static void put_value(const struct secrets *secrets, struct buf *out, const json *value,
+                      size_t depth) {
+    static const char *const credentials[] = {"authorization", "headers", NULL};
+    enum json_kind kind = json_kind(value);
+    if (kind == JSON_STRING) {
+        put_string(secrets, out, value);
+    } else if (kind != JSON_ARRAY && kind != JSON_OBJECT) {
+        json_put_compact(out, NULL, value);
+    } else if (depth == MOST_DEPTH) {
+        json_put_text(out, NULL, "[nested too deeply]");
+    } else {
+        bool is_mcp = json_is(json_get(value, "type"), "mcp");
+        json_put_raw(out, NULL, kind == JSON_ARRAY ? S("[") : S("{"));
+        JSON_EACH(item, value) {
+            if (kind == JSON_OBJECT)
+                json_put_name(out, json_key(item));
+            if (is_mcp && slice_is_among(json_key(item), credentials))
+                json_put_text(out, NULL, BLANK);
+            else
+                put_value(secrets, out, item, depth + 1);
+        }
+        buf_add_char(out, kind == JSON_ARRAY ? ']' : '}');
+    }
+}
+
+void secrets_put(const struct secrets *secrets, struct buf *out, const char *key,
+                 const json *value) {
+    if (key)
+        json_put_key(out, key);
+    put_value(secrets, out, value, 0);
+}
+
+void secrets_free(struct secrets *secrets) {
+    buf_free(&secrets->lines);
+}

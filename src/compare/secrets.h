@@ -1,0 +1,23 @@
+/* Keeps keys out of what is written to disk. `{0}` knows none. */
+#pragma once
+
+#include "upstream/headers.h"
+#include "json/json.h"
+
+struct secrets {
+    struct buf lines;
+};
+
+/* Adds the credentials among the headers. */
+void secrets_learn(struct secrets *secrets, const struct headers *headers);
+
+/* Appends the text with each key blanked. Short keys are placeholders such as "none", which would
+ * match ordinary words, so they are looked for only in an error message. */
+void secrets_blank(const struct secrets *secrets, struct slice text, bool is_error,
+                   struct buf *out);
+
+/* Puts a value on one line, blanking the keys and the credentials of MCP tools. */
+void secrets_put(const struct secrets *secrets, struct buf *out, const char *key,
+                 const json *value);
+
+void secrets_free(struct secrets *secrets);

@@ -1,0 +1,231 @@
+#include "compare/trial.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+/* How a call that may yet succeed is tried again. The wait doubles with each setback. */
+static const struct patience {
+    unsigned setbacks;
+    int64_t first_wait;
+} FOR_ERRORS = {3, 200 * MILLISECOND}, FOR_RATE_LIMITS = {6, 500 * MILLISECOND};
+
+enum { MOST_ATTEMPTS = 30 };
+
+static uint64_t add_to_fingerprint(uint64_t hash, const struct leg *leg) {
+    hash = hash_quick(hash, slice_of(leg->endpoint.origin));
+    hash = hash_quick(hash, slice_of(leg->endpoint.path));
+    hash = hash_quick(hash, buf_slice(&leg->additions));
+    return hash_quick(hash, buf_slice(&leg->body));
+}
+
+struct trial *trial_new(struct leg legs[static SIDE_COUNT]) {
+    struct trial *trial = NEW(struct trial);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct leg *leg = &trial->legs[side];
+        *leg = legs[side];
+        legs[side] = (struct leg){0};
+        if (!trial->culprit.size)
+            leg_guard(leg, &trial->culprit);
+        secrets_learn(&trial->secrets, &leg->headers);
+        trial->fingerprint = add_to_fingerprint(trial->fingerprint, leg);
+    }
+    trial->request =
+        json_parse_within(&trial->arena, buf_slice(&trial->legs[SIDE_OLD].body), SIZE_MAX, NULL);
+    return trial;
+}
+
+size_t trial_calls_a_reply(const struct trial *trial, enum side side) {
+    return side == SIDE_NEW ? trial->legs[side].choices : 1;
+}
+
+const json *trial_add_reply(struct trial *trial, enum side side, struct slice reply) {
+    const json *copy = json_parse(&trial->arena, arena_copy(&trial->arena, reply), NULL);
+    if (trial->samples.of[side].count < MOST_REPLIES / SIDE_COUNT)
+        VEC_PUSH(&trial->samples.of[side], copy);
+    return copy;
+}
+
+static void wake_at(struct trial *trial, int64_t due) {
+    timer_set(pool_loop(trial->bench->pool), &trial->timer, due);
+}
+
+static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
+    struct trial *trial = context;
+    (void)length;
+    reply_head(&trial->call.reply, status, headers);
+}
+
+static void on_end(void *context, bool whole) {
+    struct trial *trial = context;
+    if (!trial->call.reply.ended_at)
+        reply_end(&trial->call.reply, whole, clock_now());
+    wake_at(trial, 0); /* the bridge cannot be freed from here */
+}
+
+static void on_data(void *context, struct slice bytes) {
+    struct trial *trial = context;
+    struct call *call = &trial->call;
+    size_t limit = trial->legs[call->side].options.max_reply;
+    call->received += bytes.size;
+    if (limit && call->received > limit)
+        on_end(trial, false);
+    else
+        reply_data(&call->reply, bytes, clock_now());
+}
+
+static void start_attempt(struct trial *trial) {
+    static const struct sink_events events = {on_head, on_data, on_end};
+    struct call *call = &trial->call;
+    const struct leg *leg = &trial->legs[call->side];
+    struct chat_request request;
+    leg_request(leg, &request);
+    call->attempts++;
+    call->reply.started_at = clock_now();
+    call->bridge = bridge_start(
+        &(struct bridge_call){.pool = trial->bench->pool,
+                              .options = &leg->options,
+                              .route = call->side == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES,
+                              .endpoint = &leg->endpoint,
+                              .headers = &leg->headers,
+                              .sink = {&events, trial},
+                              .outcome = &call->outcome},
+        &request);
+    chat_request_free(&request);
+}
+
+static void clear_attempt(struct call *call) {
+    if (call->bridge)
+        bridge_free(call->bridge);
+    outcome_free(&call->outcome);
+    reply_free(&call->reply);
+    *call = (struct call){.side = call->side,
+                          .attempts = call->attempts,
+                          .setbacks = call->setbacks,
+                          .answered = call->answered};
+}
+
+/* When to try again; 0 if the reply stands. */
+static int64_t plan_retry(struct trial *trial) {
+    struct call *call = &trial->call;
+    struct bench *bench = trial->bench;
+    if (!reply_is_transient(&call->reply))
+        return 0;
+    bool is_limited = call->reply.status == 429;
+    const struct patience *patience = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
+    int64_t wait =
+        call->reply.retry_after ? call->reply.retry_after : patience->first_wait << call->setbacks;
+    /* While other calls get through, this one has only lost the race for the quota. */
+    call->setbacks += !is_limited || call->answered == bench->answered[call->side];
+    call->answered = bench->answered[call->side];
+    if (call->setbacks >= patience->setbacks || call->attempts == MOST_ATTEMPTS)
+        return 0;
+    int64_t due = clock_now() + wait;
+    if (is_limited)
+        bench->paused_until = MAX(bench->paused_until, due);
+    return due;
+}
+
+static void keep_reply(struct trial *trial) {
+    struct call *call = &trial->call;
+    struct bench *bench = trial->bench;
+    struct buf text = {0};
+    reply_write(&call->reply, call->outcome.calls ? call->attempts : 0, &trial->secrets, &text);
+    const json *reply = trial_add_reply(trial, call->side, buf_slice(&text));
+    buf_free(&text);
+    bench->answered[call->side] += !call->reply.failed;
+    call->attempts = call->setbacks = 0;
+    if (bench->events->replied)
+        bench->events->replied(bench->context, trial, call->side, reply);
+}
+
+static size_t replies_lacking(const struct trial *trial, enum side side) {
+    size_t have = trial->samples.of[side].count;
+    return MAX(trial->judgement.wanted[side], have) - have;
+}
+
+/* Returns false once there is a verdict. The order of the calls is random, so that neither side
+ * has the warm cache, and an upstream that changes over time changes for both. */
+static bool choose_side(struct trial *trial) {
+    if (trial->culprit.size) {
+        trial->judgement.verdict = VERDICT_SKIPPED;
+        return false;
+    }
+    if (!replies_lacking(trial, SIDE_OLD) && !replies_lacking(trial, SIDE_NEW) &&
+        judge(trial->request, &trial->samples, trial->bench->first_round, &trial->judgement))
+        return false;
+    size_t old = replies_lacking(trial, SIDE_OLD);
+    size_t lot;
+    random_fill(&lot, sizeof lot);
+    lot %= MAX(old + replies_lacking(trial, SIDE_NEW), 1);
+    trial->call.side = lot < old ? SIDE_OLD : SIDE_NEW;
+    trial->call.answered = trial->bench->answered[trial->call.side];
+    return true;
+}
+
+static void leave_bench(struct trial *trial) {
+    if (!trial->link.next)
+        return;
+    timer_cancel(pool_loop(trial->bench->pool), &trial->timer);
+    list_remove(&trial->link);
+    trial->bench->running--;
+}
+
+static void end(struct trial *trial, bool judged) {
+    leave_bench(trial);
+    trial->bench->events->ended(trial->bench->context, trial, judged);
+}
+
+static void step(void *context) {
+    struct trial *trial = context;
+    struct bench *bench = trial->bench;
+    struct call *call = &trial->call;
+    int64_t not_before = 0;
+    if (call->bridge) {
+        not_before = plan_retry(trial);
+        if (!not_before)
+            keep_reply(trial);
+        clear_attempt(call);
+    }
+    not_before = MAX(not_before, bench->paused_until);
+    if (!call->attempts && !choose_side(trial))
+        end(trial, true);
+    else if (!bench->halted && not_before > clock_now())
+        wake_at(trial, not_before);
+    else if (!bench->halted &&
+             bench->events->may_call(bench->context, trial_calls_a_reply(trial, call->side)))
+        start_attempt(trial);
+    else
+        end(trial, false);
+}
+
+void trial_start(struct trial *trial, struct bench *bench) {
+    trial->bench = bench;
+    trial->timer = (struct timer){.run = step, .context = trial};
+    list_append(&bench->trials, &trial->link);
+    bench->running++;
+    wake_at(trial, clock_now());
+}
+
+void trial_free(struct trial *trial) {
+    leave_bench(trial);
+    clear_attempt(&trial->call);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        leg_free(&trial->legs[side]);
+        free(trial->samples.of[side].items);
+    }
+    secrets_free(&trial->secrets);
+    buf_free(&trial->culprit);
+    buf_free(&trial->id);
+    buf_free(&trial->judgement.findings);
+    arena_free(&trial->arena);
+    free(trial);
+}
+
+void bench_halt(struct bench *bench) {
+    bench->halted = true;
+    LIST_EACH(at, &bench->trials) {
+        struct trial *trial = OWNER_OF(at, struct trial, link);
+        if (!trial->call.bridge)
+            wake_at(trial, 0);
+    }
+}

@@ -1,0 +1,15 @@
+/* How alike two texts are, by the words that they share. */
+#pragma once
+
+#include "base/arena.h"
+
+/* Sorted hashes. In scripts written without spaces, each character is a word. */
+struct words {
+    uint64_t *hashes;
+    size_t count;
+};
+
+struct words words_of(struct arena *arena, struct slice text);
+
+/* From 0, the same words in any order and case, to 1, none in common (Dice's coefficient). */
+double words_distance(struct words a, struct words b);
