@@ -27,7 +27,7 @@ static const char *locate(struct reading *reading) {
 }
 
 /* A comment starts at a `;` or `#` that follows white space, outside quotes. Also counts the braces
- * that the line leaves open. */
+ * that the line leaves open, and overwrites the no-break spaces that come with pasted text. */
 static struct slice cut_comment(struct slice line, int *open_braces) {
     char quote = 0;
     for (size_t at = 0; at < line.size; at++) {
@@ -41,6 +41,8 @@ static struct slice cut_comment(struct slice line, int *open_braces) {
             quote = c;
         else if (starts_word && (c == ';' || c == '#'))
             line.size = at;
+        else if (slice_starts_with(slice_skip(line, at), "\xc2\xa0"))
+            memset((char *)&line.data[at], ' ', 2);
         else
             *open_braces += (c == '{') - (c == '}');
     }

@@ -4,36 +4,9 @@
 
 #include "observe/log.h"
 #include "observe/series.h"
+#include "translate/request/fields.h"
 
 enum { MOST_MODELS = 100, MOST_OTHER_WORDS = 48, CACHE_LINE = 64 };
-
-/* Clients can have a field reported by inventing one, so the API's own have their place already. */
-static const char *const known_fields[] = {"audio",
-                                           "background",
-                                           "frequency_penalty",
-                                           "logit_bias",
-                                           "logprobs",
-                                           "max_completion_tokens",
-                                           "max_tokens",
-                                           "messages",
-                                           "modalities",
-                                           "model",
-                                           "n",
-                                           "name",
-                                           "prediction",
-                                           "presence_penalty",
-                                           "prompt_cache_key",
-                                           "reasoning",
-                                           "reasoning_effort",
-                                           "route",
-                                           "seed",
-                                           "stop",
-                                           "temperature",
-                                           "tools",
-                                           "top_p",
-                                           "user",
-                                           "verbosity",
-                                           NULL};
 
 /* Only a scrape ever competes for the lock. */
 struct metrics_shard {
@@ -50,13 +23,34 @@ struct metrics {
     VEC(struct metrics_shard *) shards;
 };
 
+/* A client can have a field reported by inventing one, so the real ones are there from the start.
+ */
+static struct vocabulary *field_names(void) {
+    static const char *const beyond_the_table[] = {"route",
+                                                   "messages.name",
+                                                   "messages.audio",
+                                                   "messages.function_call",
+                                                   "messages.tool_calls.id",
+                                                   "messages.tool_call_id",
+                                                   "messages.content",
+                                                   "messages.content.prompt_cache_breakpoint",
+                                                   "messages.acknowledged_safety_checks",
+                                                   "response_format.json_schema"};
+    struct vocabulary *words = vocabulary_new(MOST_OTHER_WORDS);
+    for (size_t at = 0; at < field_rule_count; at++)
+        vocabulary_reserve(words, field_rules[at].chat);
+    for (size_t at = 0; at < COUNT_OF(beyond_the_table); at++)
+        vocabulary_reserve(words, slice_of(beyond_the_table[at]));
+    return words;
+}
+
 struct metrics *metrics_new(void) {
-    static const char *const blank[] = {"", NULL};
     struct metrics *metrics = NEW(struct metrics);
-    metrics->words[LABEL_MODEL] = vocabulary_new(blank, MOST_MODELS);
-    metrics->words[LABEL_FIELD] = vocabulary_new(known_fields, MOST_OTHER_WORDS);
-    metrics->words[LABEL_CODE] = vocabulary_new(blank, MOST_OTHER_WORDS);
-    metrics->words[LABEL_VERDICT] = vocabulary_new(blank, MOST_OTHER_WORDS);
+    metrics->words[LABEL_MODEL] = vocabulary_new(MOST_MODELS);
+    vocabulary_reserve(metrics->words[LABEL_MODEL], S("")); /* of a request that names none */
+    metrics->words[LABEL_FIELD] = field_names();
+    metrics->words[LABEL_CODE] = vocabulary_new(MOST_OTHER_WORDS);
+    metrics->words[LABEL_VERDICT] = vocabulary_new(MOST_OTHER_WORDS);
     pthread_mutex_init(&metrics->lock, NULL);
     metrics->common = metrics_add_shard(metrics);
     return metrics;

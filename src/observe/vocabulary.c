@@ -47,14 +47,16 @@ static unsigned add(struct vocabulary *words, struct slice name) {
     return found;
 }
 
-struct vocabulary *vocabulary_new(const char *const *known, size_t more) {
+void vocabulary_reserve(struct vocabulary *words, struct slice name) {
+    words->limit = MIN(words->limit + 1, (size_t)MOST_WORDS);
+    add(words, name);
+}
+
+struct vocabulary *vocabulary_new(size_t room) {
     struct vocabulary *words = NEW(struct vocabulary);
     pthread_mutex_init(&words->adding, NULL);
-    words->limit = MOST_WORDS;
-    add(words, S("other"));
-    for (; *known; known++)
-        add(words, slice_of(*known));
-    words->limit = MIN(words->count + more, (size_t)MOST_WORDS);
+    words->limit = room;
+    vocabulary_reserve(words, S("other"));
     return words;
 }
 

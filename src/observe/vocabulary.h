@@ -9,9 +9,12 @@ enum { WORD_OTHER = 0 };
 
 struct vocabulary;
 
-/* Starts with `known`, which ends in NULL, and has room for `more`. */
-struct vocabulary *vocabulary_new(const char *const *known, size_t more);
+/* `room` is how many names may be admitted. */
+struct vocabulary *vocabulary_new(size_t room);
 void vocabulary_free(struct vocabulary *words);
+
+/* Adds a name that takes none of that room. Call it before threads share the vocabulary. */
+void vocabulary_reserve(struct vocabulary *words, struct slice name);
 
 /* With `admit`, adds a new name if there is room and it is short, printable text. */
 unsigned vocabulary_number(struct vocabulary *words, struct slice name, bool admit);

@@ -4,6 +4,7 @@ TEST(a_file_means_the_same_however_it_was_saved) {
     static const char *const files[] = {
         "idle-timeout = 5s\n[model a*]\nrename = b\n",
         "\xef\xbb\xbfidle-timeout = 5s\r\n\r\n[model a*]\r\nrename = b",
+        "idle-timeout\u00a0=\u00a05s\n[model\u00a0a*]\nrename =\u00a0b\u00a0; note",
         "idle-timeout=5s\r[model a*]\rrename=b\r",
         ";\n# note\n  IDLE_TIMEOUT : '5s' ; it's\n  [ Model \"a*\" ] #\n\trename = \"b\"\t# c",
     };
