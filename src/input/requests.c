@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "input/splitter.h"
+#include "input/text.h"
 
 enum { LONGEST_QUOTE = 80 };
 
@@ -16,18 +17,6 @@ struct request_file {
     struct buf problem;
     size_t count;
 };
-
-/* Why a file that begins so cannot be read, or NULL. */
-static const char *foreign_form(struct slice head) {
-    if (slice_starts_with(head, "\x1f\x8b"))
-        return "it is compressed with gzip; unpack it, or pipe it in from zcat";
-    if (slice_starts_with(head, "PK\x03\x04"))
-        return "it is a zip archive; unpack it";
-    if (slice_starts_with(head, "\xff\xfe") || slice_starts_with(head, "\xfe\xff") ||
-        memchr(head.data, 0, head.size))
-        return "it is UTF-16 or UTF-32 text, or binary; save it as UTF-8";
-    return NULL;
-}
 
 struct request_file *request_file_open(const char *path, struct buf *error) {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -39,7 +28,7 @@ struct request_file *request_file_open(const char *path, struct buf *error) {
     file->splitter = splitter;
     if (!cause)
         return file;
-    buf_printf(error, "cannot read %s: %s", is_stdin ? "standard input" : path, cause);
+    buf_printf(error, "cannot read %s: %s", input_name(path), cause);
     request_file_close(file);
     return NULL;
 }
@@ -75,17 +64,6 @@ static const json *unwrap(struct request_file *file, const json *record) {
     return NULL;
 }
 
-static void describe_syntax(struct buf *out, const struct piece *piece, struct json_error error) {
-    struct slice before = slice_head(piece->text, error.offset);
-    size_t line = piece->line;
-    for (size_t at = 0; at < before.size; at++)
-        line += before.data[at] == '\n';
-    if (line > piece->line)
-        buf_printf(out, "invalid JSON: %s on line %zu", error.cause, line);
-    else
-        buf_printf(out, "invalid JSON: %s at character %zu", error.cause, utf8_count(before) + 1);
-}
-
 bool request_file_next(struct request_file *file, struct request_item *item) {
     arena_free(&file->arena);
     buf_clear(&file->problem);
@@ -100,7 +78,7 @@ bool request_file_next(struct request_file *file, struct request_item *item) {
     if (record)
         item->value = unwrap(file, record);
     else
-        describe_syntax(&file->problem, &piece, error);
+        describe_syntax(&file->problem, piece.text, piece.line, error);
     item->text = json_raw(item->value);
     item->id = json_text(&file->arena, json_get(record, "custom_id"));
     item->problem = item->value ? NULL : buf_text(&file->problem);

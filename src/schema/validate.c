@@ -4,11 +4,16 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "schema/dialect.h"
 #include "schema/equal.h"
 #include "schema/lookup.h"
 #include "schema/path.h"
+#include "schema/pattern.h"
 
-enum { DEEPEST = 4 * JSON_MAX_DEPTH, BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20 };
+enum { DEEPEST = 4 * JSON_MAX_DEPTH };
+
+/* The allowance of work, and what the dearer keywords take of it. */
+enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, REGEX_STEPS = 5000 };
 
 struct validation {
     const json *root;
@@ -35,11 +40,7 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct validation *v, con
 }
 
 static bool is_of_type(const json *value, const json *type) {
-    static const char *const names[] = {
-        [JSON_MISSING] = "",      [JSON_NULL] = "null",     [JSON_BOOL] = "boolean",
-        [JSON_NUMBER] = "number", [JSON_STRING] = "string", [JSON_ARRAY] = "array",
-        [JSON_OBJECT] = "object"};
-    return json_is(type, names[json_kind(value)]) ||
+    return json_is(type, type_name(json_kind(value))) ||
            (json_is(type, "integer") && json_is_whole(value));
 }
 
@@ -171,6 +172,17 @@ static bool check_multiple(struct validation *v, const json *step, const json *v
     return !(fabs(times - round(times)) > 1e-14 * fabs(times)) || fail_constraint(v, step);
 }
 
+static bool check_shape(struct validation *v, const json *keyword, const json *value) {
+    if (v->steps_left < BASE_STEPS / 2) /* the rest is kept for the structure */
+        return true;
+    v->steps_left -= REGEX_STEPS;
+    struct slice text = json_text(&v->lookup.arena, value);
+    bool allowed = slice_is(json_key(keyword), "format")
+                       ? format_allows(keyword, text)
+                       : pattern_allows(json_text(&v->lookup.arena, keyword), text);
+    return allowed || fail_constraint(v, keyword);
+}
+
 static const struct keyword {
     const char *name;
     enum json_kind applies_to; /* JSON_MISSING: to any value */
@@ -188,6 +200,8 @@ static const struct keyword {
     {"maxItems", JSON_ARRAY, check_bound},
     {"minLength", JSON_STRING, check_bound},
     {"maxLength", JSON_STRING, check_bound},
+    {"pattern", JSON_STRING, check_shape},
+    {"format", JSON_STRING, check_shape},
     {"minimum", JSON_NUMBER, check_bound},
     {"maximum", JSON_NUMBER, check_bound},
     {"exclusiveMinimum", JSON_NUMBER, check_bound},

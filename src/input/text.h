@@ -1,0 +1,15 @@
+/* Telling people what is wrong with a file that should be JSON text. */
+#pragma once
+
+#include "base/buf.h"
+#include "json/json.h"
+
+/* What messages call the file at `path`, where "-" is standard input. */
+const char *input_name(const char *path);
+
+/* Why a file that begins with these bytes (four suffice) is not UTF-8 text, or NULL. */
+const char *foreign_form(struct slice start);
+
+/* Appends "invalid JSON: CAUSE" and where, for `text` that begins on `first_line`. */
+void describe_syntax(struct buf *out, struct slice text, size_t first_line,
+                     struct json_error error);

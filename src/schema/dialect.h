@@ -1,0 +1,25 @@
+/* The part of JSON Schema that OpenAI's strict mode takes. */
+#pragma once
+
+#include "json/json.h"
+
+enum keyword_class {
+    KEYWORD_UNKNOWN, /* OpenAI's documentation neither allows nor forbids it */
+    KEYWORD_SUPPORTED,
+    KEYWORD_CONSTRAINT, /* supported, but not by fine-tuned models */
+    KEYWORD_UNSUPPORTED,
+};
+
+enum keyword_class keyword_class(struct slice name);
+
+/* Whether the member is "$defs", or "definitions" as older drafts call it. */
+bool is_definitions(const json *member);
+
+/* Whether "type" is that name or a list with it. */
+bool schema_has_type(const json *schema, const char *name);
+
+/* Whether the schema describes objects, by its type or, lacking one, by having properties. */
+bool schema_is_for_objects(const json *schema);
+
+/* What "type" calls values of this kind. */
+const char *type_name(enum json_kind kind);
