@@ -27,6 +27,7 @@ layer(input json)
 layer(schema json)
 layer(check input schema translate)
 layer(report json)
+include(report/assets.cmake)
 layer(compare bridge input report schema)
 
 layer(proxy compare config observe PkgConfig::MHD)

@@ -13,11 +13,11 @@ static const struct command {
 
     {"translate", NULL, "Translate one request or reply, offline"},
 
-    {"check", NULL, "Say what a file of requests would lose, and lint its schemas, offline"},
+    {"check", command_check, "Say what a file of requests would lose, and lint its schemas, offline"},
 
     {"compare", NULL, "Send a file of requests to both endpoints and compare the answers"},
 
-    {"report", NULL, "Render a comparison's results as HTML again"},
+    {"report", command_report, "Render a comparison's results as HTML again"},
 
     {"health", command_health, "Ask a running proxy whether it is ready"},
 };

@@ -1,0 +1,69 @@
+#include "report/report.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/utf8.h"
+#include "cli/command.h"
+#include "cli/invocation.h"
+
+struct wishes {
+    const char *html;
+};
+
+static const struct option_spec options[] = {
+    OPTION(struct wishes, html, "html", text, NULL,
+           "Where the page goes, if not to report.html beside the results", .value = "FILE"),
+    {0},
+};
+
+static const struct syntax syntax = {
+    .name = "report",
+    .arguments = "RESULTS",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .about =
+        "Renders the results of compare or of shadow traffic as one page that works offline, "
+        "and prints its path. RESULTS is a results.jsonl or its folder, and may still be growing.",
+    .options = options,
+};
+
+static void add_results_path(struct buf *path, const char *given) {
+    struct stat status;
+    buf_add_text(path, given);
+    if (stat(given, &status) == 0 && S_ISDIR(status.st_mode))
+        buf_add_text(path,
+                     slice_ends_with(slice_of(given), "/") ? "results.jsonl" : "/results.jsonl");
+}
+
+static void add_path_beside(struct buf *path, const char *neighbour, const char *name) {
+    const char *slash = strrchr(neighbour, '/');
+    buf_printf(path, "%.*s%s", slash ? (int)(slash + 1 - neighbour) : 0, neighbour, name);
+}
+
+int command_report(int argc, char **argv) {
+    struct wishes wishes = {0};
+    struct invocation call;
+    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+        return call.status;
+    struct buf results = {0};
+    struct buf page = {0};
+    struct buf message = {0};
+    add_results_path(&results, call.arguments.items[0]);
+    if (wishes.html)
+        buf_add_text(&page, wishes.html);
+    else
+        add_path_beside(&page, buf_text(&results), "report.html");
+    int status = 0;
+    if (report_render(buf_text(&results), buf_text(&page), &message)) {
+        utf8_add_printable(&message, buf_slice(&page));
+        puts(buf_text(&message));
+    } else {
+        status = complain("%s", buf_text(&message));
+    }
+    buf_free(&results);
+    buf_free(&page);
+    buf_free(&message);
+    invocation_free(&call);
+    return status;
+}

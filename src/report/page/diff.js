@@ -1,0 +1,108 @@
+// Word-level differences between two texts.
+
+/** Time and memory grow with the square of this. Past it, all between the common ends is marked. */
+const MOST_EDITS = 2500;
+
+const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
+
+/**
+ * The browser's dictionary finds the words of Chinese, Japanese and Thai, which have no spaces.
+ * It is slow on long strings, so it gets short ones.
+ * @param {string} text
+ */
+function splitWords(text) {
+  return (text.match(/\s+|\S{1,500}/gu) ?? []).flatMap((run) =>
+    /^(\s+|\w+)$/.test(run) ? run : Array.from(WORDS.segment(run), (word) => word.segment),
+  );
+}
+
+/**
+ * Myers' algorithm. Row d of the result holds, for each diagonal -d, -d + 2, … d, how far into `a`
+ * one gets with d edits.
+ * @param {string[]} a
+ * @param {string[]} b
+ * @returns {Int32Array[] | null} null if that takes more than MOST_EDITS
+ */
+function searchEdits(a, b) {
+  /** @type {Int32Array[]} */
+  const rows = [];
+  for (let edits = 0; edits <= MOST_EDITS; edits++) {
+    const above = rows[edits - 1];
+    const row = (rows[edits] = new Int32Array(edits + 1));
+    for (let slot = 0; slot <= edits; slot++) {
+      let x = !edits ? 0 : isInsertion(above, slot) ? above[slot] : above[slot - 1] + 1;
+      let y = x - (2 * slot - edits);
+      for (; x < a.length && y < b.length && a[x] === b[y]; y++) x++;
+      row[slot] = x;
+      if (x === a.length && y === b.length) return rows;
+    }
+  }
+  return null;
+}
+
+/** @param {Int32Array} above @param {number} slot */
+function isInsertion(above, slot) {
+  return slot === 0 || (slot < above.length && above[slot - 1] < above[slot]);
+}
+
+/**
+ * @param {string[]} a
+ * @param {string[]} b
+ * @returns {boolean[][]} for each side, which of its words the other lacks
+ */
+function changedWords(a, b) {
+  const rows = searchEdits(a, b);
+  if (!rows) return changedMiddles(a, b);
+  const changed = [a.map(() => false), b.map(() => false)];
+  let slot = (a.length - b.length + rows.length - 1) / 2;
+  for (let edits = rows.length - 2; edits >= 0; edits--) {
+    const above = rows[edits];
+    if (isInsertion(above, slot)) changed[1][above[slot] - (2 * slot - edits)] = true;
+    else changed[0][above[--slot]] = true;
+  }
+  return changed;
+}
+
+/** @param {string[]} a @param {string[]} b */
+function changedMiddles(a, b) {
+  const shorter = Math.min(a.length, b.length);
+  let head = 0;
+  let tail = 0;
+  while (head < shorter && a[head] === b[head]) head++;
+  while (head + tail < shorter && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
+  return [a, b].map((words) => words.map((_, at) => at >= head && at < words.length - tail));
+}
+
+/**
+ * @param {string[]} words
+ * @param {boolean[]} changed
+ * @param {"del" | "ins"} tag
+ * @returns {Child[]}
+ */
+function markWords(words, changed, tag) {
+  /** @type {{marked: boolean, text: string}[]} */
+  const runs = [];
+  words.forEach((word, at) => {
+    // A space between two changed words joins them into one mark.
+    const marked = changed[at] || (word === " " && !!changed[at - 1] && !!changed[at + 1]);
+    const last = runs[runs.length - 1];
+    if (last?.marked === marked) last.text += word;
+    else runs.push({ marked, text: word });
+  });
+  return runs.map(({ marked, text }) => (marked ? element(tag, "", text) : text));
+}
+
+/**
+ * @param {string | null | undefined} left
+ * @param {string | null | undefined} right
+ * @returns {Child[][]} both texts, with their differences marked
+ */
+function diffTexts(left, right) {
+  const words = [splitWords(left ?? ""), splitWords(right ?? "")];
+  const changed = changedWords(words[0], words[1]);
+  return [left, right].map((text, side) =>
+    text
+      ? markWords(words[side], changed[side], side ? "ins" : "del")
+      : [element("span", "absent", text === "" ? "empty" : "none")],
+  );
+}
