@@ -18,6 +18,7 @@ layer(loop base)
 
 layer(translate json sse)
 layer(upstream loop json PkgConfig::CURL)
+layer(http upstream PkgConfig::MHD)
 layer(bridge translate upstream)
 
 layer(observe bridge)
@@ -30,7 +31,7 @@ layer(report json)
 include(report/assets.cmake)
 layer(compare bridge input report schema)
 
-layer(proxy compare config observe PkgConfig::MHD)
+layer(proxy compare config http)
 layer(cli check proxy)
 
 add_executable(chat2responses main.c)

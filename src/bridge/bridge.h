@@ -9,6 +9,7 @@
 #include "upstream/transfer.h"
 
 struct bridge;
+struct budget;
 struct carry_cache;
 struct quirks;
 
@@ -21,6 +22,7 @@ struct bridge_options {
     int64_t stop_wait;     /* how long usage is waited for after an emulated stop; 0 for no limit */
     size_t max_reply;      /* bytes of an upstream reply that may be held; 0 for no limit */
     struct quirks *quirks; /* what models have rejected, shared by threads; may be NULL */
+    struct budget *memory; /* for the request and the reply while they are held; likewise */
     struct carry_cache *carry; /* reasoning between tool calls, likewise */
 };
 
@@ -29,6 +31,7 @@ struct bridge_call {
     const struct bridge_options *options;
     enum route route; /* ROUTE_RESPONSES or ROUTE_CHAT */
     const struct endpoint *endpoint;
+    struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent as they are, the credential among them */
     struct slice caller;           /* tells apart clients that share the upstream's credential */
     struct sink sink;
@@ -38,9 +41,6 @@ struct bridge_call {
 /* Takes the request's contents, and copies the call. The sink is first called from the loop, never
  * from here; every failure reaches it as an error reply or, in a stream, an error event. */
 struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request);
-
-/* Fetches or deletes the stored completion `id`, given as it stands in a URL. */
-struct bridge *bridge_fetch(const struct bridge_call *call, struct slice id, bool delete);
 
 /* Holds the upstream back while the sink is full. */
 void bridge_pause(struct bridge *bridge, bool paused);

@@ -3,6 +3,7 @@
 
 #include "translate/changes.h"
 #include "translate/reply/summary.h"
+#include "json/api_error.h"
 
 enum route {
     ROUTE_RESPONSES, /* translated */
@@ -29,4 +30,5 @@ struct outcome {
 };
 
 const char *route_name(enum route route);
+void outcome_note_failure(struct outcome *outcome, const struct api_error *error);
 void outcome_free(struct outcome *outcome);

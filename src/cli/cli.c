@@ -9,11 +9,12 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"serve", NULL, "Run the proxy"},
+    {"serve", command_serve, "Run the proxy"},
 
-    {"translate", NULL, "Translate one request or reply, offline"},
+    {"translate", command_translate, "Translate one request or reply, offline"},
 
-    {"check", command_check, "Say what a file of requests would lose, and lint its schemas, offline"},
+    {"check", command_check,
+     "Say what a file of requests would lose, and lint its schemas, offline"},
 
     {"compare", NULL, "Send a file of requests to both endpoints and compare the answers"},
 

@@ -23,9 +23,15 @@ static bool fail_to_parse(const struct json_error *fault, struct slice body,
 }
 
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error) {
+    return chat_request_parse_within(request, body, JSON_MAX_VALUES, error);
+}
+
+bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
+                               struct api_error *error) {
     *request = (struct chat_request){.body = buf_take(body)};
     struct json_error fault;
-    const json *root = json_parse(&request->arena, buf_slice(&request->body), &fault);
+    const json *root =
+        json_parse_within(&request->arena, buf_slice(&request->body), max_values, &fault);
     if (!root)
         return fail_to_parse(&fault, buf_slice(&request->body), error);
     if (json_kind(root) != JSON_OBJECT)

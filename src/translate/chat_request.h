@@ -20,6 +20,10 @@ struct chat_request {
  * Either way the request needs chat_request_free(). */
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error);
 
+/* The same, with another limit than JSON_MAX_VALUES. */
+bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
+                               struct api_error *error);
+
 /* A top-level field, or NULL. */
 const json *chat_request_get(const struct chat_request *request, const char *name);
 

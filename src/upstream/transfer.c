@@ -1,6 +1,7 @@
 /* libcurl must not be called from its own callbacks, so the functions here only note what is wanted
  * and a deferred task carries it out. */
 #include "base/clock.h"
+#include "upstream/loopback.h"
 #include "upstream/pool.h"
 
 enum {
@@ -230,12 +231,7 @@ static struct curl_slist *header_lines(const struct headers *headers) {
 static bool is_loopback_url(struct slice url) {
     slice_take_until(&url, '/');
     url = slice_skip(url, 1);
-    struct slice authority = slice_take_until(&url, '/');
-    if (slice_starts_with(authority, "[::1]"))
-        return true;
-    struct slice host = slice_take_until(&authority, ':');
-    return slice_is(host, "localhost") ||
-           (slice_starts_with(host, "127.") && strspn(host.data, "0123456789.") == host.size);
+    return is_loopback_authority(slice_take_until(&url, '/'));
 }
 
 static void set_body(struct transfer *t, const struct transfer_request *request) {

@@ -1,0 +1,258 @@
+#include "base/clock.h"
+#include "bridge/quirks.h"
+#include "bridge/state.h"
+
+static bool is_credential(struct slice name) {
+    return slice_is_nocase(name, "openai-organization") ||
+           slice_is_nocase(name, "openai-project") ||
+           slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "account") ||
+           slice_contains_nocase(name, "token") ||
+           (slice_contains_nocase(name, "key") && !slice_contains_nocase(name, "idempotency"));
+}
+
+/* Reasoning goes back only to the same model at the same upstream, for the same caller. */
+static void write_scope(void *context, struct buf *out) {
+    struct bridge *bridge = context;
+    struct outbound *outbound = bridge->outbound;
+    buf_printf(out, "%s%s\n%s\n", outbound->endpoint.origin, outbound->endpoint.path,
+               buf_text(&outbound->caller));
+    HEADERS_EACH(header, &outbound->headers)
+        if (is_credential(header.name))
+            buf_printf(out, "%s\n", header.value.data);
+    buf_add(out, json_raw(chat_request_get(&outbound->request, "model")));
+    buf_add(out, json_raw(chat_request_get(&outbound->request, "previous_response_id")));
+}
+
+bool bridge_account(struct bridge *bridge) {
+    size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
+    if (bridge->outbound) {
+        held += bridge->outbound->request.body.size + bridge->outbound->request.arena.held;
+        VEC_EACH(attempt, &bridge->attempts)
+            held += attempt->translation.body.own.size;
+    }
+    if (claim_set(&bridge->claim, held))
+        return true;
+    struct api_error error = {0};
+    overload_error(&error, "max-buffered");
+    answer_fail(bridge, &error);
+    api_error_free(&error);
+    return false;
+}
+
+void bridge_let_go(struct bridge *bridge) {
+    struct outbound *outbound = bridge->outbound;
+    if (!outbound)
+        return;
+    if (!bridge->ended && bridge->reply && bridge->carry.cache && bridge->rules.client_tools)
+        carry_seal(&bridge->carry);
+    VEC_EACH(attempt, &bridge->attempts)
+        translation_drop_body(&attempt->translation);
+    chat_request_free(&outbound->request);
+    buf_free(&outbound->query);
+    buf_free(&outbound->caller);
+    headers_free(&outbound->headers);
+    rope_free(&outbound->chat_body);
+    free(outbound);
+    bridge->outbound = NULL;
+    claim_set(&bridge->claim, 0);
+}
+
+static void take_old_endpoint(struct bridge *bridge) {
+    struct outbound *outbound = bridge->outbound;
+    struct outcome *outcome = bridge->outcome;
+    legs_stop(bridge);
+    timer_cancel(pool_loop(bridge->pool), &bridge->heartbeat);
+    reply_free(bridge->reply);
+    bridge->reply = NULL;
+    outcome->route = ROUTE_CHAT;
+    outcome->changes.count = 0;
+    changes_merge(&outcome->changes, &outbound->request.changes);
+    changes_note(&outcome->changes, S("route"), FATE_CHAT);
+    chat_request_write(&outbound->request, &outbound->chat_body);
+    if (!bridge_account(bridge))
+        return;
+    struct buf url = {0};
+    endpoint_url(&outbound->endpoint, S("/chat/completions"), buf_slice(&outbound->query),
+                 chat_request_model(&outbound->request), &url);
+    bridge->relay = (struct relay){.sink = answer_relayed(bridge), .outcome = outcome};
+    relay_start(&bridge->relay, bridge->pool,
+                &(struct transfer_request){
+                    .method = "POST",
+                    .url = buf_text(&url),
+                    .headers = &outbound->headers,
+                    .body = &outbound->chat_body,
+                    .long_lived = json_is_true(chat_request_get(&outbound->request, "stream"))});
+    buf_free(&url);
+}
+
+/* Adds an attempt. Returns false if the request has instead failed, or gone to the old endpoint. */
+static bool translate(struct bridge *bridge) {
+    struct outbound *outbound = bridge->outbound;
+    struct api_error error = {0};
+    int64_t began = clock_now();
+    VEC_PUSH(&bridge->attempts, (struct attempt){0});
+    struct attempt *attempt = VEC_LAST(&bridge->attempts);
+    struct translation *translation = &attempt->translation;
+    bool ok = translate_request(&outbound->request, &outbound->options, translation, &error);
+    attempt->traits = (struct request_traits){
+        translation->has_penalties, translation->streams, translation->asks_for_reasoning,
+        outbound->options.carry && bridge->carry.recalled.count};
+    bridge->outcome->translating += clock_now() - began;
+    changes_merge(&bridge->outcome->changes, &translation->changes);
+    if (!ok && translation->untranslatable && bridge->options.loss == LOSS_CHAT &&
+        !bridge->head_sent)
+        take_old_endpoint(bridge);
+    else if (!ok)
+        answer_fail(bridge, &error);
+    api_error_free(&error);
+    return ok && bridge_account(bridge);
+}
+
+static void apply_quirks(struct bridge *bridge, unsigned quirks) {
+    struct request_options *options = &bridge->outbound->options;
+    const json *effort = chat_request_get(&bridge->outbound->request, "reasoning_effort");
+    /* Asking fails on a model that has no reasoning, so it takes a sign that this one has. */
+    bool reasons =
+        quirks & QUIRK_WITHHOLDS_REASONING || (json_is_set(effort) && !json_is(effort, "none"));
+    options->ask_for_reasoning = bridge->carry.cache && reasons && !(quirks & QUIRK_NO_REASONING);
+    options->without_penalties = quirks & QUIRK_NO_PENALTIES;
+    if (quirks & QUIRK_STREAMS_ONLY)
+        options->form = FORM_STREAM;
+}
+
+static void learn(struct bridge *bridge, enum quirk quirk) {
+    quirks_learn(bridge->options.quirks, bridge->quirks_key, quirk);
+}
+
+/* Changes the options so that the next attempt lacks what was refused. */
+static void mend(struct bridge *bridge, enum rejection rejection) {
+    struct request_options *options = &bridge->outbound->options;
+    if (rejection == REJECTS_PENALTIES) {
+        learn(bridge, QUIRK_NO_PENALTIES);
+        options->without_penalties = true;
+    } else if (rejection == REJECTS_OBJECT_FORM) {
+        learn(bridge, QUIRK_STREAMS_ONLY);
+        options->form = FORM_STREAM;
+    } else if (rejection == REJECTS_ASKING_FOR_REASONING) {
+        learn(bridge, QUIRK_NO_REASONING);
+        options->ask_for_reasoning = false;
+    } else {
+        carry_disown(&bridge->carry);
+        options->carry = NULL;
+        bridge->outcome->carry_rejected = true;
+    }
+}
+
+void bridge_take_refusal(struct bridge *bridge, struct leg *leg, struct api_error *error) {
+    const struct attempt *attempt = &bridge->attempts.items[leg->attempt];
+    enum rejection rejection = rejection_of(leg->status, error, attempt->traits);
+    bool is_stale = attempt != VEC_LAST(&bridge->attempts); /* another leg has been refused first */
+    if (rejection == REJECTS_RESPONSES_API && bridge->options.chat_fallback && !bridge->head_sent) {
+        learn(bridge, QUIRK_CHAT_ONLY);
+        take_old_endpoint(bridge);
+    } else if (rejection == REJECTS_RESPONSES_API || rejection == REJECTS_NOTHING_KNOWN) {
+        translation_rename_param(&attempt->translation, &error->param);
+        headers_copy(&bridge->reply_headers, &leg->failed_headers);
+        answer_fail(bridge, error);
+    } else {
+        if (!is_stale)
+            mend(bridge, rejection);
+        if (is_stale || translate(bridge))
+            leg_send(leg);
+    }
+}
+
+static void send_legs(struct bridge *bridge) {
+    struct outcome *outcome = bridge->outcome;
+    struct reply_rules *rules = &bridge->attempts.items[0].translation.rules;
+    bridge->rules = *rules;
+    *rules = (struct reply_rules){0};
+    outcome->carry_hits = bridge->carry.has_turns && bridge->carry.newest_hit;
+    outcome->carry_misses = bridge->carry.has_turns && !bridge->carry.newest_hit;
+    outcome->sent_at = clock_now();
+    bridge->reply = reply_new(&bridge->rules,
+                              &(struct reply_options){.now = time(NULL),
+                                                      .max_held = bridge->options.max_reply,
+                                                      .carry = bridge->outbound->options.carry});
+    bridge->leg_count = bridge->legs_unanswered = bridge->rules.extra_choices + 1;
+    bridge->legs = alloc_resize(NULL, bridge->leg_count * sizeof *bridge->legs);
+    for (size_t at = 0; at < bridge->leg_count; at++) {
+        bridge->legs[at] = (struct leg){.bridge = bridge, .index = at};
+        leg_send(&bridge->legs[at]);
+    }
+    answer_start_heartbeat(bridge);
+}
+
+static void start(void *context) {
+    struct bridge *bridge = context;
+    struct outbound *outbound = bridge->outbound;
+    if (*outbound->endpoint.deployment)
+        chat_request_set_model(&outbound->request, slice_of(outbound->endpoint.deployment));
+    bridge->quirks_key = quirks_key(&outbound->endpoint, chat_request_model(&outbound->request));
+    unsigned quirks = quirks_recall(bridge->options.quirks, bridge->quirks_key);
+    apply_quirks(bridge, quirks);
+    if (bridge->outcome->route == ROUTE_CHAT ||
+        (quirks & QUIRK_CHAT_ONLY && bridge->options.chat_fallback))
+        take_old_endpoint(bridge);
+    else if (translate(bridge))
+        send_legs(bridge);
+}
+
+struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request) {
+    struct loop *loop = pool_loop(call->pool);
+    struct bridge *bridge = alloc_resize(NULL, sizeof *bridge);
+    struct outbound *outbound = alloc_resize(NULL, sizeof *outbound);
+    *bridge = (struct bridge){
+        .pool = call->pool,
+        .options = *call->options,
+        .sink = call->sink,
+        .outcome = call->outcome,
+        .start = {.run = start, .context = bridge},
+        .claim = {call->options->memory},
+        .outbound = outbound,
+        .carry = {call->options->carry, loop_now(loop), write_scope, bridge},
+    };
+    *outbound = (struct outbound){
+        .request = *request,
+        .endpoint = *call->endpoint,
+        .options = {.loss = call->options->loss,
+                    .form = call->options->form,
+                    .carry = call->options->carry ? &bridge->carry : NULL},
+    };
+    *request = (struct chat_request){0};
+    buf_add(&outbound->query, call->query);
+    buf_add(&outbound->caller, call->caller);
+    headers_copy(&outbound->headers, call->headers);
+    headers_set(&outbound->headers, "Content-Type", S("application/json"));
+    call->outcome->route = call->route;
+    answer_init(bridge);
+    loop_defer(loop, &bridge->start);
+    return bridge;
+}
+
+void bridge_pause(struct bridge *bridge, bool paused) {
+    if (paused == bridge->paused)
+        return;
+    bridge->paused = paused;
+    legs_pause(bridge);
+    if (bridge->relay.transfer)
+        transfer_pause(bridge->relay.transfer, paused);
+}
+
+void bridge_free(struct bridge *bridge) {
+    if (!bridge)
+        return;
+    task_cancel(&bridge->start);
+    answer_close(bridge);
+    bridge_let_go(bridge);
+    claim_set(&bridge->claim, 0);
+    reply_free(bridge->reply);
+    VEC_EACH(attempt, &bridge->attempts)
+        translation_free(&attempt->translation);
+    free(bridge->attempts.items);
+    free(bridge->legs);
+    reply_rules_free(&bridge->rules);
+    carry_free(&bridge->carry);
+    headers_free(&bridge->reply_headers);
+    free(bridge);
+}

@@ -1,0 +1,60 @@
+#include "bridge/relay.h"
+
+#include "base/clock.h"
+
+/* A body that libcurl decodes, or one in chunks, is not as long as the header says. */
+static int64_t length_of(const struct headers *headers) {
+    uint64_t length = 0;
+    bool holds = !headers_get(headers, "content-encoding").size &&
+                 !headers_get(headers, "transfer-encoding").size &&
+                 slice_to_uint(headers_get(headers, "content-length"), &length) &&
+                 length <= INT64_MAX;
+    return holds ? (int64_t)length : UNKNOWN_LENGTH;
+}
+
+static void on_head(void *context, int status, const struct headers *headers) {
+    struct relay *relay = context;
+    struct headers forwarded = {0};
+    headers_forward(&forwarded, headers);
+    relay->has_head = true;
+    relay->sink.events->head(relay->sink.context, status, &forwarded, length_of(headers));
+    headers_free(&forwarded);
+}
+
+static void on_data(void *context, struct slice bytes) {
+    struct relay *relay = context;
+    if (!relay->outcome->first_output_at)
+        relay->outcome->first_output_at = clock_now();
+    relay->sink.events->data(relay->sink.context, bytes);
+}
+
+static void on_end(void *context, const struct api_error *failure) {
+    struct relay *relay = context;
+    relay->transfer = NULL;
+    relay->outcome->upstream_done_at = clock_now();
+    if (failure)
+        outcome_note_failure(relay->outcome, failure);
+    if (failure && !relay->has_head)
+        sink_send_error(relay->sink, failure, NULL);
+    else
+        relay->sink.events->end(relay->sink.context, !failure);
+}
+
+static void on_drained(void *context) {
+    struct relay *relay = context;
+    relay->drained(relay->sink.context);
+}
+
+void relay_start(struct relay *relay, struct pool *pool, const struct transfer_request *request) {
+    static const struct transfer_events events = {on_head, on_data, on_end, on_drained};
+    relay->outcome->calls++;
+    if (!relay->outcome->sent_at)
+        relay->outcome->sent_at = clock_now();
+    relay->transfer = transfer_start(pool, request, &events, relay);
+}
+
+void relay_cancel(struct relay *relay) {
+    if (relay->transfer)
+        transfer_cancel(relay->transfer);
+    relay->transfer = NULL;
+}

@@ -1,0 +1,33 @@
+#include "bridge/sink.h"
+
+static const char OVERLOADED[] = "proxy_overloaded";
+
+void sink_send(struct sink sink, int status, struct headers *headers, const char *content_type,
+               struct slice body) {
+    struct headers own = {0};
+    if (!headers)
+        headers = &own;
+    headers_set(headers, "Content-Type", slice_of(content_type));
+    sink.events->head(sink.context, status, headers, (int64_t)body.size);
+    headers_free(&own);
+    sink.events->data(sink.context, body);
+    sink.events->end(sink.context, true);
+}
+
+void sink_send_error(struct sink sink, const struct api_error *error, struct headers *headers) {
+    struct headers own = {0};
+    struct buf body = {0};
+    if (!headers)
+        headers = &own;
+    if (slice_is(buf_slice(&error->code), OVERLOADED))
+        headers_set(headers, "Retry-After", S("1"));
+    api_error_write(error, &body);
+    sink_send(sink, error->status, headers, "application/json", buf_slice(&body));
+    buf_free(&body);
+    headers_free(&own);
+}
+
+void overload_error(struct api_error *error, const char *option) {
+    api_error_set(error, 503, OVERLOADED,
+                  "The proxy has too much in flight (%s). Try again shortly.", option);
+}

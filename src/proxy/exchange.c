@@ -1,0 +1,260 @@
+#include "proxy/exchange.h"
+
+#include "proxy/guard.h"
+
+enum {
+    /* With this much waiting for a client, its upstream is held back. */
+    MOST_BACKLOG = 64 * 1024,
+    LONGEST_MODEL = 256,
+    /* What a parsed value takes, with the parser's working memory. */
+    VALUE_BYTES = 128,
+    /* libmicrohttpd needs room for a reply's headers beside the request's. */
+    MOST_HEADER_BYTES = 28 * 1024,
+};
+
+static void hold_upstream(struct exchange *exchange, bool held) {
+    if (exchange->bridge)
+        bridge_pause(exchange->bridge, held);
+    else if (exchange->relay.transfer)
+        transfer_pause(exchange->relay.transfer, held);
+}
+
+static void send_head(void *context, int status, const struct headers *headers, int64_t length) {
+    struct exchange *exchange = context;
+    struct http_call *call = exchange->call;
+    struct headers *out = &call->reply_headers;
+    shadow_head(exchange->shadow, status, headers);
+    buf_reserve(&out->packed, 1000);
+    HEADERS_EACH(header, headers) {
+        if (slice_is_nocase(header.name, "x-request-id"))
+            buf_set(&exchange->upstream_request_id, header.value);
+        /* Which pages may read a reply is for this proxy to say, not for the upstream. */
+        if (!slice_is_nocase(slice_head(header.name, strlen("access-control-")),
+                             "access-control-") &&
+            call->target.size + call->headers.packed.size + out->packed.size + header.value.size <
+                MOST_HEADER_BYTES)
+            headers_add(out, header.name, header.value);
+    }
+    struct slice own_id = headers_get(&call->headers, "x-request-id");
+    if (own_id.size && exchange->upstream_request_id.size == 0)
+        headers_add(out, S("X-Request-Id"), own_id);
+    if (exchange->allows_origin)
+        add_cors_headers(&call->headers, out);
+    http_respond(call, status, length);
+}
+
+static void send_data(void *context, struct slice bytes) {
+    struct exchange *exchange = context;
+    shadow_data(exchange->shadow, bytes);
+    size_t backlog = http_write(exchange->call, bytes);
+    claim_set(&exchange->memory, backlog); /* it exists already; others are refused in its place */
+    if (backlog > MOST_BACKLOG)
+        hold_upstream(exchange, true);
+}
+
+static void send_end(void *context, bool whole) {
+    struct exchange *exchange = context;
+    exchange->ended = true;
+    shadow_submit(exchange->shadow, exchange->outcome.route, whole);
+    exchange->shadow = NULL;
+    http_end(exchange->call, whole);
+}
+
+struct sink exchange_sink(struct exchange *exchange) {
+    static const struct sink_events events = {send_head, send_data, send_end};
+    return (struct sink){&events, exchange};
+}
+
+void exchange_drained(struct http_call *call) {
+    struct exchange *exchange = call->context;
+    claim_set(&exchange->memory, 0);
+    hold_upstream(exchange, false);
+}
+
+void exchange_refuse(struct exchange *exchange, struct api_error *error) {
+    relay_cancel(&exchange->relay);
+    buf_free(&exchange->body);
+    outcome_note_failure(&exchange->outcome, error);
+    sink_send_error(exchange_sink(exchange), error, NULL);
+    api_error_free(error);
+}
+
+void exchange_upstream_headers(struct exchange *exchange, const struct destination *destination,
+                               struct headers *out) {
+    upstream_headers(destination, &exchange->call->headers, out);
+    headers_add(out, S("Via"), buf_slice(&exchange->worker->shared->via));
+}
+
+static bool has_come_back(const struct exchange *exchange) {
+    HEADERS_EACH(header, &exchange->call->headers)
+        if (slice_is_nocase(header.name, "via") &&
+            slice_contains(header.value, exchange->worker->shared->via.data))
+            return true;
+    return false;
+}
+
+static bool is_well_formed(struct exchange *exchange, struct api_error *error) {
+    struct http_call *call = exchange->call;
+    const char *fault = target_parse(&exchange->target, call->method, call->target);
+    if (call->fault)
+        return api_error_set(error, 400, "malformed_request", "The request is malformed: %s.",
+                             call->fault);
+    return !fault ||
+           api_error_set(error, 400, "invalid_url", "The request's target is refused: %s.", fault);
+}
+
+/* Whether a body of this size may be gathered. */
+static bool may_collect(struct exchange *exchange, uint64_t size, struct api_error *error) {
+    size_t most = exchange->worker->config->max_body;
+    if (size > most)
+        return api_error_set(error, 413, "request_too_large",
+                             "The request is larger than %zu bytes (max-body).", most);
+    if (size <= exchange->memory.size ||
+        size - exchange->memory.size <= budget_room(exchange->memory.budget))
+        return true;
+    overload_error(error, "max-buffered");
+    return false;
+}
+
+static bool admit(struct exchange *exchange, struct api_error *error) {
+    struct http_call *call = exchange->call;
+    if (has_come_back(exchange))
+        return api_error_set(
+            error, 508, "proxy_loop",
+            "The proxy has sent this request to itself, in a loop. Its upstream must be the "
+            "API's server.");
+    if (!guard_with_keys(exchange->worker->config, &call->headers, error))
+        return false;
+    if (!claim_set(&exchange->slots, 1)) {
+        claim_set(&exchange->slots, 0);
+        overload_error(error, "max-requests");
+        return false;
+    }
+    exchange->collects =
+        exchange->target.service == SERVICE_CHAT || passthrough_needs_body(exchange);
+    if (!exchange->collects)
+        return true;
+    struct slice encoding = headers_get(&call->headers, "content-encoding");
+    if (encoding.size && !slice_is_nocase(encoding, "identity"))
+        return api_error_set(error, 415, "unsupported_encoding",
+                             "The request has a Content-Encoding; send it uncompressed.");
+    return may_collect(exchange, (uint64_t)MAX(call->length, 0), error);
+}
+
+void exchange_begin(void *context, struct http_call *call) {
+    struct worker *worker = context;
+    struct exchange *exchange = alloc_resize(NULL, sizeof *exchange);
+    struct api_error error = {0};
+    *exchange =
+        (struct exchange){.worker = worker,
+                          .call = call,
+                          .outcome = {.route = ROUTE_LOCAL},
+                          .slots = {&worker->shared->requests},
+                          .memory = {&worker->shared->memory},
+                          .allows_origin = is_listed_origin(worker->config, &call->headers)};
+    call->context = exchange;
+    if (is_well_formed(exchange, &error) && local_serve(exchange))
+        return;
+    if (error.status || !admit(exchange, &error))
+        exchange_refuse(exchange, &error);
+    else if (exchange->collects)
+        buf_reserve(&exchange->body, (size_t)MAX(call->length, 0));
+    else
+        passthrough_serve(exchange);
+}
+
+void exchange_data(struct http_call *call, struct slice bytes) {
+    struct exchange *exchange = call->context;
+    struct api_error error = {0};
+    if (!exchange->collects) {
+        passthrough_upload(exchange, bytes);
+    } else if (may_collect(exchange, exchange->body.size + bytes.size, &error)) {
+        buf_add(&exchange->body, bytes);
+        claim_set(&exchange->memory, exchange->body.size);
+    } else {
+        exchange_refuse(exchange, &error);
+    }
+}
+
+void exchange_complete(struct http_call *call) {
+    struct exchange *exchange = call->context;
+    if (exchange->target.service == SERVICE_CHAT)
+        chat_serve(exchange);
+    else if (exchange->collects)
+        passthrough_serve(exchange);
+    else
+        passthrough_upload(exchange, S(""));
+}
+
+bool exchange_parse(struct exchange *exchange, struct chat_request *request) {
+    struct api_error error = {0};
+    int64_t began = clock_now();
+    /* A small body of tiny values takes forty times its size once it is parsed. */
+    size_t affordable = budget_room(exchange->memory.budget) / VALUE_BYTES + 1000;
+    bool ok = chat_request_parse_within(request, &exchange->body, MIN(affordable, JSON_MAX_VALUES),
+                                        &error);
+    exchange->outcome.translating += clock_now() - began;
+    if (!ok && affordable < JSON_MAX_VALUES &&
+        slice_contains(buf_slice(&error.message), "too many values"))
+        overload_error(&error, "max-buffered");
+    if (ok)
+        buf_set(&exchange->model, slice_head(chat_request_model(request), LONGEST_MODEL));
+    else
+        exchange_refuse(exchange, &error);
+    return ok;
+}
+
+void exchange_too_slow(struct http_call *call) {
+    struct api_error error = {0};
+    api_error_set(&error, 408, "request_timeout",
+                  "The request's body came too slowly (client-timeout).");
+    exchange_refuse(call->context, &error);
+}
+
+static void record(const struct exchange *exchange, bool client_left) {
+    const struct http_call *call = exchange->call;
+    struct worker *worker = exchange->worker;
+    struct request_record record = {
+        .method = call->method,
+        .path = call->target,
+        .model = buf_slice(&exchange->model),
+        .status = call->status,
+        .stream = exchange->stream,
+        .client_left = client_left,
+        .upstream_request_id = buf_slice(&exchange->upstream_request_id),
+        .bytes_in = call->bytes_in,
+        .bytes_out = call->bytes_out,
+        .started_at = call->started_at,
+        .ended_at = clock_now(),
+        .outcome = &exchange->outcome,
+    };
+    metrics_record(worker->metrics, &record);
+    if (!worker->config->access_log)
+        return;
+    record.traceparent = headers_get(&call->headers, "traceparent");
+    record.request_id = headers_get(&call->headers, "x-request-id");
+    if (record.request_id.size == 0)
+        record.request_id = headers_get(&call->headers, "x-client-request-id");
+    log_request(&record);
+}
+
+void exchange_finish(struct http_call *call, bool client_left) {
+    struct exchange *exchange = call->context;
+    bridge_free(exchange->bridge);
+    relay_cancel(&exchange->relay);
+    shadow_drop(exchange->shadow);
+    if (exchange->target.service > SERVICE_METRICS) { /* probes would drown all else */
+        record(exchange, client_left);
+        worker_note_finished(exchange->worker, call->bytes_in + call->bytes_out);
+    }
+    claim_set(&exchange->slots, 0);
+    claim_set(&exchange->memory, 0);
+    outcome_free(&exchange->outcome);
+    chat_request_free(&exchange->edited);
+    rope_free(&exchange->edited_body);
+    stored_free(&exchange->stored);
+    buf_free(&exchange->body);
+    buf_free(&exchange->model);
+    buf_free(&exchange->upstream_request_id);
+    free(exchange);
+}

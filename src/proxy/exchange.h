@@ -1,0 +1,66 @@
+/* One client request, from its headers to its line in the log. exchange.c owns it; chat.c,
+ * passthrough.c and local.c each serve one kind. */
+#pragma once
+
+#include "bridge/bridge.h"
+#include "bridge/relay.h"
+#include "bridge/stored.h"
+#include "proxy/target.h"
+#include "proxy/worker.h"
+
+struct exchange {
+    struct worker *worker;
+    struct http_call *call;
+    struct target target;
+    struct outcome outcome;
+    struct claim slots;  /* among the requests in flight */
+    struct claim memory; /* for `body`, and for what waits for the client */
+    struct buf body;
+    bool collects; /* the body is gathered, not passed on as it comes */
+    bool ended;
+    bool allows_origin;
+    bool stream;
+    struct buf model;
+    struct buf upstream_request_id;
+
+    struct bridge *bridge;
+    struct shadow_job *shadow;
+
+    struct relay relay;
+    struct chat_request edited; /* a relayed body whose model has to move */
+    struct rope edited_body;
+    struct stored stored;
+};
+
+/* The events of http.h. */
+void exchange_begin(void *worker, struct http_call *call);
+void exchange_data(struct http_call *call, struct slice bytes);
+void exchange_complete(struct http_call *call);
+void exchange_too_slow(struct http_call *call);
+void exchange_drained(struct http_call *call);
+void exchange_finish(struct http_call *call, bool client_left);
+
+/* The way to the client. */
+struct sink exchange_sink(struct exchange *exchange);
+
+/* Answers with the error, and frees it. */
+void exchange_refuse(struct exchange *exchange, struct api_error *error);
+
+/* Takes the gathered body. Returns false once it has refused it; either way, free the request. */
+bool exchange_parse(struct exchange *exchange, struct chat_request *request);
+
+/* Appends the headers for a request to the upstream. */
+void exchange_upstream_headers(struct exchange *exchange, const struct destination *destination,
+                               struct headers *out);
+
+/* chat.c: once the body is whole. */
+void chat_serve(struct exchange *exchange);
+
+/* passthrough.c: other API routes, and stored completions. */
+bool passthrough_needs_body(const struct exchange *exchange);
+void passthrough_serve(struct exchange *exchange);
+void passthrough_upload(struct exchange *exchange, struct slice bytes);
+
+/* local.c: what the proxy answers by itself. Returns false for a request that is not one of those.
+ */
+bool local_serve(struct exchange *exchange);

@@ -1,0 +1,7 @@
+/* The server as a process: its workers, its signals, and its way of stopping. */
+#pragma once
+
+#include "config/config.h"
+
+/* Serves until SIGTERM or SIGINT. Returns false, with the cause in `why`, if it could not start. */
+bool proxy_serve(struct config *config, struct buf *why);

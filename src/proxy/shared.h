@@ -1,0 +1,34 @@
+/* What the worker threads have in common. */
+#pragma once
+
+#include "base/budget.h"
+#include "bridge/quirks.h"
+#include "compare/capture.h"
+#include "compare/shadow.h"
+#include "config/config.h"
+#include "observe/metrics.h"
+#include "translate/carry/cache.h"
+
+struct shared {
+    int listener;
+    atomic_bool stopping;
+    struct budget requests;
+    struct budget memory;
+    struct budget connections;
+    struct buf tls_cert;
+    struct buf tls_key;
+    struct buf via; /* this process's mark on the requests that it sends, to notice its own */
+    struct metrics *metrics;
+    struct metrics_shard *background_metrics;
+    atomic_bool capture_is_full;
+    struct quirks *quirks;
+    struct carry_cache *carry; /* these three are NULL if they are off */
+    struct shadow *shadow;
+    struct capture *capture;
+};
+
+/* Fills all but the listener. Whether or not it fails, shared_close() undoes it. */
+bool shared_open(struct shared *shared, const struct config *config, struct buf *why);
+void shared_close(struct shared *shared);
+
+struct pool_options pool_options_of(const struct config *config);

@@ -1,0 +1,33 @@
+/* What a request's method and path ask for. */
+#pragma once
+
+#include "base/buf.h"
+
+enum service {
+    SERVICE_HEALTH,
+    SERVICE_READINESS,
+    SERVICE_METRICS,
+    SERVICE_CHAT,
+    SERVICE_STORED,       /* GET or DELETE of one stored completion */
+    SERVICE_OTHER_STORED, /* listing them, their messages, or updating one */
+    SERVICE_RELAY,
+    SERVICE_NONE,
+};
+
+/* The slices are parts of the request's target, still percent-encoded. */
+struct target {
+    enum service service;
+    struct slice path; /* below the API's base: "/embeddings" */
+    struct slice query;
+    struct slice deployment; /* from an Azure path */
+    struct slice completion; /* the id of a stored one */
+    bool is_azure;
+};
+
+/* Returns NULL, or why the target is refused: one that could leave the upstream's base, say. */
+const char *target_parse(struct target *target, struct slice method, struct slice text);
+
+/* Appends the query, less Azure's api-version if that is not to go to the upstream. */
+void target_add_query(const struct target *target, bool with_version, struct buf *out);
+
+void percent_decode(struct slice text, struct buf *out);
