@@ -172,7 +172,7 @@ void reply_data(struct reply *reply, struct slice bytes, int64_t now) {
     }
 }
 
-void reply_end(struct reply *reply, bool whole, int64_t now) {
+void reply_conclude(struct reply *reply, bool whole, int64_t now) {
     reply->ended_at = now;
     if (reply->is_stream)
         reply_data(reply, S("\n\n"), now); /* some servers leave out the last blank line */
@@ -279,7 +279,7 @@ void reply_write(const struct reply *reply, unsigned attempts, const struct secr
     json_close_object(out);
 }
 
-void reply_free(struct reply *reply) {
+void reply_release(struct reply *reply) {
     VEC_EACH(choice, &reply->choices) {
         for (enum part part = 0; part < PART_COUNT; part++)
             buf_free(&choice->parts[part]);

@@ -27,7 +27,7 @@ struct reply {
 
 void reply_head(struct reply *reply, int status, const struct headers *headers);
 void reply_data(struct reply *reply, struct slice bytes, int64_t now);
-void reply_end(struct reply *reply, bool whole, int64_t now);
+void reply_conclude(struct reply *reply, bool whole, int64_t now);
 
 /* Whether it failed in a way that asking again may mend. */
 bool reply_is_transient(const struct reply *reply);
@@ -36,4 +36,4 @@ bool reply_is_transient(const struct reply *reply);
 void reply_write(const struct reply *reply, unsigned attempts, const struct secrets *secrets,
                  struct buf *out);
 
-void reply_free(struct reply *reply);
+void reply_release(struct reply *reply);

@@ -61,7 +61,7 @@ static void free_job(struct shadow_job *job) {
     job->shadow->held -= job->held;
     list_remove(&job->link);
     leg_free(&job->leg);
-    reply_free(&job->reply);
+    reply_release(&job->reply);
     buf_free(&job->bytes);
     free(job->arrivals.items);
     free(job);
@@ -85,7 +85,7 @@ static void add_clients_reply(struct trial *trial, struct shadow_job *job) {
         reply_data(&job->reply, slice_head(bytes, arrival->size), arrival->at);
         bytes = slice_skip(bytes, arrival->size);
     }
-    reply_end(&job->reply, job->whole, job->ended_at);
+    reply_conclude(&job->reply, job->whole, job->ended_at);
     struct buf text = {0};
     reply_write(&job->reply, 1, &trial->secrets, &text);
     trial_add_reply(trial, job->side, buf_slice(&text));

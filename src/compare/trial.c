@@ -58,7 +58,7 @@ static void on_head(void *context, int status, const struct headers *headers, in
 static void on_end(void *context, bool whole) {
     struct trial *trial = context;
     if (!trial->call.reply.ended_at)
-        reply_end(&trial->call.reply, whole, clock_now());
+        reply_conclude(&trial->call.reply, whole, clock_now());
     wake_at(trial, 0); /* the bridge cannot be freed from here */
 }
 
@@ -97,7 +97,7 @@ static void clear_attempt(struct call *call) {
     if (call->bridge)
         bridge_free(call->bridge);
     outcome_free(&call->outcome);
-    reply_free(&call->reply);
+    reply_release(&call->reply);
     *call = (struct call){.side = call->side,
                           .attempts = call->attempts,
                           .setbacks = call->setbacks,

@@ -21,11 +21,11 @@ static bool read_reply(int status, const char *type, const char *body, bool whol
     int64_t now = SECOND;
     for (const char *at = body; *at; at++)
         reply_data(&reply, (struct slice){at, 1}, now += MILLISECOND);
-    reply_end(&reply, whole, now);
+    reply_conclude(&reply, whole, now);
     buf_clear(&written);
     reply_write(&reply, 1, &secrets, &written);
     bool transient = reply_is_transient(&reply);
-    reply_free(&reply);
+    reply_release(&reply);
     secrets_free(&secrets);
     headers_free(&headers);
     return transient;
