@@ -159,16 +159,20 @@ static void take_object(struct splitter *s, struct piece *piece) {
     }
 }
 
-/* An array's stray scalar ends at its comma, so that the elements after it still run. */
+/* An array's stray element ends at its comma, so that the elements after it still run. */
 static void skip_stray(struct splitter *s) {
     if (!s->array_line) {
         skip_line(s);
         return;
     }
     size_t size = 0;
-    for (int c; (c = peek(s, size)) != END && size < VALUE_MOST_BYTES; size++)
-        if ((size && is_one_of(c, ",]\n")) || (c == '"' && !measure_string(s, &size)))
+    size_t depth = 0;
+    for (int c; (c = peek(s, size)) != END && size < VALUE_MOST_BYTES; size++) {
+        if ((size && !depth && is_one_of(c, ",]\n")) || (c == '"' && !measure_string(s, &size)))
             break;
+        depth += c == '[';
+        depth -= c == ']' && depth;
+    }
     advance(s, size);
 }
 

@@ -7,13 +7,19 @@ const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 
 /**
  * The browser's dictionary finds the words of Chinese, Japanese and Thai, which have no spaces.
- * It is slow on long strings, so it gets short ones.
+ * It is slow on long strings, so it gets short ones. A word keeps the space after it, or spaces
+ * would match each other at the cost of words.
  * @param {string} text
  */
 function splitWords(text) {
-  return (text.match(/\s+|\S{1,500}/gu) ?? []).flatMap((run) =>
-    /^(\s+|\w+)$/.test(run) ? run : Array.from(WORDS.segment(run), (word) => word.segment),
-  );
+  /** @type {string[]} */
+  const words = [];
+  for (const run of text.match(/\s+|\S{1,500}/gu) ?? []) {
+    if (run === " " && words.length) words[words.length - 1] += run;
+    else if (/^(\s+|\w+)$/.test(run)) words.push(run);
+    else words.push(...Array.from(WORDS.segment(run), (word) => word.segment));
+  }
+  return words;
 }
 
 /**
@@ -83,13 +89,15 @@ function markWords(words, changed, tag) {
   /** @type {{marked: boolean, text: string}[]} */
   const runs = [];
   words.forEach((word, at) => {
-    // A space between two changed words joins them into one mark.
-    const marked = changed[at] || (word === " " && !!changed[at - 1] && !!changed[at + 1]);
+    const marked = changed[at];
     const last = runs[runs.length - 1];
     if (last?.marked === marked) last.text += word;
     else runs.push({ marked, text: word });
   });
-  return runs.map(({ marked, text }) => (marked ? element(tag, "", text) : text));
+  return runs.flatMap(({ marked, text }) => {
+    if (!marked) return text;
+    return /\S $/.test(text) ? [element(tag, "", text.slice(0, -1)), " "] : element(tag, "", text);
+  });
 }
 
 /**
@@ -99,7 +107,10 @@ function markWords(words, changed, tag) {
  */
 function diffTexts(left, right) {
   const words = [splitWords(left ?? ""), splitWords(right ?? "")];
-  const changed = changedWords(words[0], words[1]);
+  // The space after a word counts only where nothing else differs.
+  const [a, b] = words.map((side) => side.map((word) => word.replace(/ $/, "")));
+  let changed = changedWords(a, b);
+  if (!changed.flat().includes(true)) changed = changedWords(words[0], words[1]);
   return [left, right].map((text, side) =>
     text
       ? markWords(words[side], changed[side], side ? "ins" : "del")

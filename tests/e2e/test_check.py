@@ -1,0 +1,228 @@
+"""`chat2responses check`: the tally, the strict-schema lint and the rewrite."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
+CORPUS = Path("../shared/corpus/chat-requests.jsonl")
+STRING = {"type": "string"}
+IN_FORMAT = "$.response_format.json_schema.schema"
+
+
+def check(text, *flags):
+    command = [PROGRAM, "check", *flags, "-"]
+    return subprocess.run(command, input=text, env={}, capture_output=True, text=True, timeout=120)
+
+
+def request(**fields):
+    return {"model": "m", "messages": [{"role": "user", "content": "hi"}], **fields}
+
+
+def lines(*requests):
+    return "".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in requests)
+
+
+def findings(text, *flags):
+    return [json.loads(line) for line in check(text, "--json", "--each", *flags).stdout.splitlines()]
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def with_format(schema, strict=True, **fields):
+    wanted = {"name": "answer", "strict": strict, "schema": schema}
+    return request(response_format={"type": "json_schema", "json_schema": wanted}, **fields)
+
+
+def faults(schema, kind="schema-error", **fields):
+    found = findings(lines(with_format(schema, **fields)))
+    return [(each["rule"], each["path"].removeprefix(IN_FORMAT)) for each in found if each["kind"] == kind]
+
+
+def nested(levels):
+    return closed(a=nested(levels - 1)) if levels else STRING
+
+
+def ref(name):
+    return {"$ref": f"#/$defs/{name}"}
+
+
+class Tally(unittest.TestCase):
+    def test_counts_each_fate_with_its_lines(self):
+        done = check(
+            lines("{oops", request(seed=1), request(seed=2, stop="x"), "", request(logit_bias={"1": 5}, seed=3),
+                  request(), request(messages=7)), "--json")
+        summary = json.loads(done.stdout)
+        self.assertEqual(done.returncode, 1)
+        self.assertEqual(
+            [(each["kind"], each.get("field"), each["lines"]) for each in summary["findings"]],
+            [("bad-line", None, [1]), ("invalid", "messages", [7]), ("refused", "logit_bias", [5]),
+             ("dropped", "seed", [2, 3, 5]), ("emulated", "stop", [3])])
+        counts = [summary[key] for key in ("requests", "unchanged", "changed", "failing", "bad_lines")]
+        self.assertEqual(counts, [5, 1, 2, 2, 1])
+
+    def test_the_example_passes_and_the_manual_shows_its_output(self):
+        done = check(Path("config/example-requests.jsonl").read_text())
+        self.assertEqual(done.returncode, 0)
+        self.assertIn(done.stdout, Path("docs/check.md").read_text())
+
+    def test_follows_the_loss_policy_and_rules(self):
+        text = lines(request(logit_bias={"1": 5}))
+        for policy, kind, status in ("default", "refused", 1), ("drop", "dropped", 0), ("chat", "chat", 0):
+            self.assertEqual([each["kind"] for each in findings(text, "--on-loss", policy)], [kind])
+            self.assertEqual(check(text, "--on-loss", policy).returncode, status)
+        with tempfile.NamedTemporaryFile("w") as config:
+            print("[model m]\ndrop = logit_bias", file=config, flush=True)
+            self.assertEqual([each["kind"] for each in findings(text, "--config", config.name)], ["dropped"])
+
+    def test_a_long_file_is_counted_in_full(self):
+        text = lines(request(seed=1)) * 100_000
+        [seed] = json.loads(check(text, "--json").stdout)["findings"]
+        self.assertEqual((seed["count"], seed["lines"][-1], seed["more_lines"]), (100_000, 1000, True))
+
+    def test_many_warnings_hide_no_error(self):
+        noisy = [with_format(closed(a={**STRING, f"x{n}": 1})) for n in range(400)]
+        summary = json.loads(check(lines(*noisy, with_format(STRING)), "--json").stdout)
+        self.assertEqual(summary["findings"][0]["rule"], "root-object")
+        self.assertEqual(sum(each["count"] for each in summary["findings"]), 401)
+
+    def test_an_empty_file_is_not_a_pass(self):
+        done = check("\n")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("no requests", done.stderr)
+
+    def test_text_from_the_file_cannot_steer_the_terminal(self):
+        text = lines(with_format(closed(a={**STRING, "\x1b[2J\x9b": 1})))
+        for flags in [], ["--each"]:
+            output = check(text, *flags).stdout
+            self.assertIn("[2J", output)
+            self.assertNotRegex(output, "[\x1b\x9b]")
+
+    @unittest.skipUnless(CORPUS.exists(), f"{CORPUS} is not here")
+    def test_agrees_with_openai_on_recorded_schemas(self):
+        found = findings(CORPUS.read_text())
+        flagged = [each for each in found if each["kind"] in ("schema-error", "bad-line")]
+        self.assertEqual([(each["line"], each["rule"]) for each in flagged], [(264, "not-required")])
+
+
+class Lint(unittest.TestCase):
+    def test_names_each_rule_and_its_path(self):
+        for schema, rule, path in [
+            ({"type": "object", "properties": {}}, "additional-properties", ""),
+            ({**closed(), "additionalProperties": STRING}, "additional-properties", ""),
+            ({**closed(b=STRING), "required": []}, "not-required", ".properties.b"),
+            ({**closed(), "required": ["b"]}, "required-unknown", ".required"),
+            ({"oneOf": [STRING]}, "unsupported-keyword", ".oneOf"),
+            ({"type": "array", "items": STRING, "uniqueItems": True}, "unsupported-keyword", ".uniqueItems"),
+            ({**STRING, "format": "uri"}, "unsupported-format", ".format"),
+            ({"anyOf": [STRING, {"type": "array", "items": {}}]}, "missing-type", ".anyOf[1].items"),
+            ({"type": "array"}, "missing-items", ""),
+            ({"type": "text"}, "malformed", ".type"),
+            (ref("none"), "bad-ref", ".$ref"),
+        ]:
+            with self.subTest(schema):
+                self.assertEqual(faults(closed(a=schema)), [(rule, ".properties.a" + path)])
+                in_definition = {**closed(a=ref("d")), "$defs": {"d": schema}}
+                self.assertEqual(faults(in_definition), [(rule, ".$defs.d" + path)])
+
+    def test_property_names_are_not_keywords(self):
+        self.assertEqual(faults(closed(allOf=STRING, type=STRING, properties=closed(required=STRING))), [])
+
+    def test_only_strict_schemas_are_linted_and_tools_are_too(self):
+        self.assertEqual(faults(STRING, strict=False), [])
+        function = {"name": "f", "parameters": {"anyOf": [closed()]}}
+        tools = [{"type": "function", "function": each} for each in (function, {**function, "strict": True})]
+        [found] = findings(lines(request(tools=tools)))
+        self.assertEqual((found["schema"], found["path"]), ("f", "$.tools[1].function.parameters"))
+
+    def test_an_undocumented_keyword_only_warns(self):
+        schema = closed(a={**STRING, "default": "x"})
+        self.assertEqual(faults(schema, "schema-warning"), [("unknown-keyword", ".properties.a.default")])
+        self.assertEqual(check(lines(with_format(schema))).returncode, 0)
+
+    def test_fine_tuned_models_lack_constraints(self):
+        schema = closed(a={**STRING, "pattern": "x"})
+        self.assertEqual((len(faults(schema)), len(faults(schema, model="ft:m"))), (0, 1))
+
+    def test_limits_are_exact(self):
+        def enum(values):
+            return closed(a={**STRING, "enum": values})
+
+        def chain(levels):
+            links = {str(n): closed(a=ref(n + 1) if n < levels else STRING) for n in range(2, levels + 1)}
+            return {**closed(a=ref(2)), "$defs": links}
+
+        for make, most, rule in [
+            (nested, 10, "depth-limit"),
+            (chain, 10, "depth-limit"),
+            (lambda n: closed(**{f"p{at}": STRING for at in range(n)}), 5000, "size-limit"),
+            (lambda n: enum([str(at) for at in range(n)]), 1000, "size-limit"),
+            (lambda n: enum(["é" * (n - 1)]), 120_000, "size-limit"),
+            (lambda n: enum(["x"] * 250 + ["y" * (n - 250)]), 15_000, "size-limit"),
+        ]:
+            with self.subTest(rule=rule, most=most):
+                self.assertEqual(faults(make(most)), [])
+                self.assertEqual([found for found, _ in faults(make(most + 1))], [rule])
+
+    def test_recursion_is_allowed_however_tangled(self):
+        self.assertEqual(faults(closed(children={"type": "array", "items": {"$ref": "#"}})), [])
+        web = {str(n): closed(**{f"p{to}": ref(to) for to in range(40)}) for n in range(40)}
+        self.assertEqual(faults({**closed(a=ref(0)), "$defs": web}), [])
+
+
+class Rewrite(unittest.TestCase):
+    def rewritten(self, schema):
+        done = check(json.dumps(schema), "--strict-schema")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        again = check(done.stdout, "--strict-schema")
+        self.assertEqual((again.stdout, again.stderr), (done.stdout, ""))
+        return json.loads(done.stdout)
+
+    def test_keeps_key_order_and_numbers(self):
+        schema = {"required": ["a"], "properties": {"z": STRING, "a": {"maximum": 2**64 + 1, "type": "integer"}}, "type": "object"}
+        expected = {**schema, "required": ["z", "a"], "additionalProperties": False}
+        expected["properties"] = {**schema["properties"], "z": {"type": ["string", "null"]}}
+        self.assertEqual(json.dumps(self.rewritten(schema)), json.dumps(expected))
+
+    def test_optional_becomes_nullable(self):
+        null = {"type": "null"}
+        for before, after in [
+            ({"type": ["string", "null"]}, {"type": ["string", "null"]}),
+            ({"enum": ["x"]}, {"type": ["string", "null"], "enum": ["x", None]}),
+            ({**STRING, "const": "x"}, {"type": ["string", "null"], "enum": ["x", None]}),
+            ({"oneOf": [STRING]}, {"anyOf": [STRING, null]}),
+            ({"anyOf": [null, STRING], "default": None}, {"anyOf": [null, STRING]}),
+            ({"$ref": "#"}, {"anyOf": [{"$ref": "#"}, null]}),
+            ({"allOf": [{"$ref": "#"}], "title": "t"}, {"anyOf": [{"$ref": "#"}, null], "title": "t"}),
+        ]:
+            with self.subTest(before):
+                self.assertEqual(self.rewritten({"properties": {"a": before}}), closed(a=after))
+
+    def test_merges_all_of_and_a_root_reference(self):
+        more = {"properties": {"b": {**STRING, "nullable": True}}, "required": ["b"]}
+        definitions = {"base": closed(a=STRING), "both": {"allOf": [ref("base"), more]}}
+        result = self.rewritten({**ref("both"), "$defs": definitions})
+        both = closed(a=STRING, b={"type": ["string", "null"]})
+        self.assertEqual(result, {**both, "$defs": {**definitions, "both": both}})
+
+    def test_says_what_is_lost(self):
+        done = check(json.dumps(closed(a={**STRING, "not": {"const": ""}})), "--strict-schema")
+        self.assertEqual(json.loads(done.stdout), closed(a=STRING))
+        self.assertIn("$.properties.a.not: removed", done.stderr)
+
+    def test_fails_on_what_has_no_strict_form(self):
+        for schema, status, cause in [
+            (closed(a={"type": "object", "additionalProperties": STRING}), 1, "array of objects"),
+            (closed(a={"type": "object"}), 1, "$.properties.a"),
+            ({"type": "array", "items": STRING}, 1, "root"),
+            (closed(a={"allOf": [{"$ref": "#"}, closed()]}), 2, "endless"),
+            (request(), 2, "not a JSON Schema"),
+        ]:
+            done = check(json.dumps(schema), "--strict-schema")
+            self.assertEqual(done.returncode, status)
+            self.assertIn(cause, done.stderr)
