@@ -120,8 +120,9 @@ static bool read_file(struct config *config, ini_file *file, struct buf *why) {
 static bool apply(struct config *config, const ini_file *file, struct buf *why) {
     if (!settings_apply(&config->settings, config, why))
         return false;
-    /* A command that calls no upstream has no use for rules, and may not read their key files. */
-    bool wants_rules = settings_find(&config->settings, S("upstream"))->is_offered;
+    /* A command that translates nothing has no use for rules, and may not read their key files. */
+    bool wants_rules = settings_find(&config->settings, S("upstream"))->is_offered ||
+                       settings_find(&config->settings, S("on-loss"))->is_offered;
     for (size_t at = 1; wants_rules && at < file->count; at++)
         if (!rule_load(config, &file->items[at], why))
             return false;
