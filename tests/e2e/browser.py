@@ -8,7 +8,7 @@ import tempfile
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --remote-debugging-pipe""".split()  # noqa: SIM905
+--disable-component-update --disable-sync --remote-debugging-pipe""".split()
 
 
 class Browser:
@@ -19,7 +19,9 @@ class Browser:
             flags.append("--no-sandbox")
         # Chromium reads commands from descriptor 3 and answers on 4.
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM]
-        self.process = subprocess.Popen([*command, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            [*command, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         self.unread = b""
         self.events = []
         self.session = {}
@@ -56,8 +58,17 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, path, width=1200, scheme="light"):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=900,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        self.call(
+            "Emulation.setEmulatedMedia",
+            features=[{"name": "prefers-color-scheme", "value": scheme}],
+        )
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
         while not self.seen("Page.loadEventFired"):
@@ -66,18 +77,29 @@ class Browser:
     def evaluate(self, expression):
         """Its value, once the page has handled the events that were waiting."""
         script = f"new Promise(requestAnimationFrame).then(() => new Promise((go) => setTimeout(go))).then(() => {expression})"
-        answer = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
+        answer = self.call(
+            "Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True
+        )
         if "exceptionDetails" in answer:
             raise RuntimeError(answer["result"])
         return answer["result"].get("value")
 
     def texts(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)"
+        )
 
     def click(self, selector):
-        self.evaluate(f"document.querySelectorAll({json.dumps(selector)}).forEach((e) => e.click())")
+        self.evaluate(
+            f"document.querySelectorAll({json.dumps(selector)}).forEach((e) => e.click())"
+        )
 
     def press(self, *keys):
         for key in keys:
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text="\r" if key == "Enter" else key)
+            self.call(
+                "Input.dispatchKeyEvent",
+                type="keyDown",
+                key=key,
+                text="\r" if key == "Enter" else key,
+            )
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)

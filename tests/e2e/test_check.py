@@ -23,15 +23,24 @@ def request(**fields):
 
 
 def lines(*requests):
-    return "".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in requests)
+    return "".join(
+        (each if isinstance(each, str) else json.dumps(each)) + "\n" for each in requests
+    )
 
 
 def findings(text, *flags):
-    return [json.loads(line) for line in check(text, "--json", "--each", *flags).stdout.splitlines()]
+    return [
+        json.loads(line) for line in check(text, "--json", "--each", *flags).stdout.splitlines()
+    ]
 
 
 def closed(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def with_format(schema, strict=True, **fields):
@@ -41,7 +50,11 @@ def with_format(schema, strict=True, **fields):
 
 def faults(schema, kind="schema-error", **fields):
     found = findings(lines(with_format(schema, **fields)))
-    return [(each["rule"], each["path"].removeprefix(IN_FORMAT)) for each in found if each["kind"] == kind]
+    return [
+        (each["rule"], each["path"].removeprefix(IN_FORMAT))
+        for each in found
+        if each["kind"] == kind
+    ]
 
 
 def nested(levels):
@@ -55,15 +68,32 @@ def ref(name):
 class Tally(unittest.TestCase):
     def test_counts_each_fate_with_its_lines(self):
         done = check(
-            lines("{oops", request(seed=1), request(seed=2, stop="x"), "", request(logit_bias={"1": 5}, seed=3),
-                  request(), request(messages=7)), "--json")
+            lines(
+                "{oops",
+                request(seed=1),
+                request(seed=2, stop="x"),
+                "",
+                request(logit_bias={"1": 5}, seed=3),
+                request(),
+                request(messages=7),
+            ),
+            "--json",
+        )
         summary = json.loads(done.stdout)
         self.assertEqual(done.returncode, 1)
         self.assertEqual(
             [(each["kind"], each.get("field"), each["lines"]) for each in summary["findings"]],
-            [("bad-line", None, [1]), ("invalid", "messages", [7]), ("refused", "logit_bias", [5]),
-             ("dropped", "seed", [2, 3, 5]), ("emulated", "stop", [3])])
-        counts = [summary[key] for key in ("requests", "unchanged", "changed", "failing", "bad_lines")]
+            [
+                ("bad-line", None, [1]),
+                ("invalid", "messages", [7]),
+                ("refused", "logit_bias", [5]),
+                ("dropped", "seed", [2, 3, 5]),
+                ("emulated", "stop", [3]),
+            ],
+        )
+        counts = [
+            summary[key] for key in ("requests", "unchanged", "changed", "failing", "bad_lines")
+        ]
         self.assertEqual(counts, [5, 1, 2, 2, 1])
 
     def test_the_example_passes_and_the_manual_shows_its_output(self):
@@ -73,17 +103,25 @@ class Tally(unittest.TestCase):
 
     def test_follows_the_loss_policy_and_rules(self):
         text = lines(request(logit_bias={"1": 5}))
-        for policy, kind, status in ("default", "refused", 1), ("drop", "dropped", 0), ("chat", "chat", 0):
+        for policy, kind, status in (
+            ("default", "refused", 1),
+            ("drop", "dropped", 0),
+            ("chat", "chat", 0),
+        ):
             self.assertEqual([each["kind"] for each in findings(text, "--on-loss", policy)], [kind])
             self.assertEqual(check(text, "--on-loss", policy).returncode, status)
         with tempfile.NamedTemporaryFile("w") as config:
             print("[model m]\ndrop = logit_bias", file=config, flush=True)
-            self.assertEqual([each["kind"] for each in findings(text, "--config", config.name)], ["dropped"])
+            self.assertEqual(
+                [each["kind"] for each in findings(text, "--config", config.name)], ["dropped"]
+            )
 
     def test_a_long_file_is_counted_in_full(self):
         text = lines(request(seed=1)) * 100_000
         [seed] = json.loads(check(text, "--json").stdout)["findings"]
-        self.assertEqual((seed["count"], seed["lines"][-1], seed["more_lines"]), (100_000, 1000, True))
+        self.assertEqual(
+            (seed["count"], seed["lines"][-1], seed["more_lines"]), (100_000, 1000, True)
+        )
 
     def test_many_warnings_hide_no_error(self):
         noisy = [with_format(closed(a={**STRING, f"x{n}": 1})) for n in range(400)]
@@ -107,7 +145,9 @@ class Tally(unittest.TestCase):
     def test_agrees_with_openai_on_recorded_schemas(self):
         found = findings(CORPUS.read_text())
         flagged = [each for each in found if each["kind"] in ("schema-error", "bad-line")]
-        self.assertEqual([(each["line"], each["rule"]) for each in flagged], [(264, "not-required")])
+        self.assertEqual(
+            [(each["line"], each["rule"]) for each in flagged], [(264, "not-required")]
+        )
 
 
 class Lint(unittest.TestCase):
@@ -118,9 +158,17 @@ class Lint(unittest.TestCase):
             ({**closed(b=STRING), "required": []}, "not-required", ".properties.b"),
             ({**closed(), "required": ["b"]}, "required-unknown", ".required"),
             ({"oneOf": [STRING]}, "unsupported-keyword", ".oneOf"),
-            ({"type": "array", "items": STRING, "uniqueItems": True}, "unsupported-keyword", ".uniqueItems"),
+            (
+                {"type": "array", "items": STRING, "uniqueItems": True},
+                "unsupported-keyword",
+                ".uniqueItems",
+            ),
             ({**STRING, "format": "uri"}, "unsupported-format", ".format"),
-            ({"anyOf": [STRING, {"type": "array", "items": {}}]}, "missing-type", ".anyOf[1].items"),
+            (
+                {"anyOf": [STRING, {"type": "array", "items": {}}]},
+                "missing-type",
+                ".anyOf[1].items",
+            ),
             ({"type": "array"}, "missing-items", ""),
             ({"type": "text"}, "malformed", ".type"),
             (ref("none"), "bad-ref", ".$ref"),
@@ -131,18 +179,25 @@ class Lint(unittest.TestCase):
                 self.assertEqual(faults(in_definition), [(rule, ".$defs.d" + path)])
 
     def test_property_names_are_not_keywords(self):
-        self.assertEqual(faults(closed(allOf=STRING, type=STRING, properties=closed(required=STRING))), [])
+        self.assertEqual(
+            faults(closed(allOf=STRING, type=STRING, properties=closed(required=STRING))), []
+        )
 
     def test_only_strict_schemas_are_linted_and_tools_are_too(self):
         self.assertEqual(faults(STRING, strict=False), [])
         function = {"name": "f", "parameters": {"anyOf": [closed()]}}
-        tools = [{"type": "function", "function": each} for each in (function, {**function, "strict": True})]
+        tools = [
+            {"type": "function", "function": each}
+            for each in (function, {**function, "strict": True})
+        ]
         [found] = findings(lines(request(tools=tools)))
         self.assertEqual((found["schema"], found["path"]), ("f", "$.tools[1].function.parameters"))
 
     def test_an_undocumented_keyword_only_warns(self):
         schema = closed(a={**STRING, "default": "x"})
-        self.assertEqual(faults(schema, "schema-warning"), [("unknown-keyword", ".properties.a.default")])
+        self.assertEqual(
+            faults(schema, "schema-warning"), [("unknown-keyword", ".properties.a.default")]
+        )
         self.assertEqual(check(lines(with_format(schema))).returncode, 0)
 
     def test_fine_tuned_models_lack_constraints(self):
@@ -154,7 +209,9 @@ class Lint(unittest.TestCase):
             return closed(a={**STRING, "enum": values})
 
         def chain(levels):
-            links = {str(n): closed(a=ref(n + 1) if n < levels else STRING) for n in range(2, levels + 1)}
+            links = {
+                str(n): closed(a=ref(n + 1) if n < levels else STRING) for n in range(2, levels + 1)
+            }
             return {**closed(a=ref(2)), "$defs": links}
 
         for make, most, rule in [
@@ -184,7 +241,11 @@ class Rewrite(unittest.TestCase):
         return json.loads(done.stdout)
 
     def test_keeps_key_order_and_numbers(self):
-        schema = {"required": ["a"], "properties": {"z": STRING, "a": {"maximum": 2**64 + 1, "type": "integer"}}, "type": "object"}
+        schema = {
+            "required": ["a"],
+            "properties": {"z": STRING, "a": {"maximum": 2**64 + 1, "type": "integer"}},
+            "type": "object",
+        }
         expected = {**schema, "required": ["z", "a"], "additionalProperties": False}
         expected["properties"] = {**schema["properties"], "z": {"type": ["string", "null"]}}
         self.assertEqual(json.dumps(self.rewritten(schema)), json.dumps(expected))
@@ -198,7 +259,10 @@ class Rewrite(unittest.TestCase):
             ({"oneOf": [STRING]}, {"anyOf": [STRING, null]}),
             ({"anyOf": [null, STRING], "default": None}, {"anyOf": [null, STRING]}),
             ({"$ref": "#"}, {"anyOf": [{"$ref": "#"}, null]}),
-            ({"allOf": [{"$ref": "#"}], "title": "t"}, {"anyOf": [{"$ref": "#"}, null], "title": "t"}),
+            (
+                {"allOf": [{"$ref": "#"}], "title": "t"},
+                {"anyOf": [{"$ref": "#"}, null], "title": "t"},
+            ),
         ]:
             with self.subTest(before):
                 self.assertEqual(self.rewritten({"properties": {"a": before}}), closed(a=after))
