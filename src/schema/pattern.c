@@ -107,7 +107,7 @@ static bool to_posix(struct buf *out, struct slice pattern) {
     size_t intricacy = 0;
     while (pattern.size && copies <= MOST_COPIES && intricacy <= MOST_GROUPS_AND_ANCHORS) {
         char c = pattern.data[0];
-        char before = out->size ? out->data[out->size - 1] : '(';
+        int before = out->size ? (unsigned char)out->data[out->size - 1] : '(';
         if (!strchr("()|^$.*+?{", c)) {
             if (!add_set(out, &pattern))
                 return false;
@@ -130,7 +130,8 @@ static bool to_posix(struct buf *out, struct slice pattern) {
 }
 
 bool pattern_allows(struct slice pattern, struct slice text) {
-    if (pattern.size > LONGEST_PATTERN || !is_printable_ascii(pattern) || !is_printable_ascii(text))
+    if (pattern.size > LONGEST_PATTERN || slice_contains(pattern, "[:") ||
+        !is_printable_ascii(pattern) || !is_printable_ascii(text))
         return true;
     struct buf posix = {0};
     bool allowed = !to_posix(&posix, pattern) || matches(buf_text(&posix), text);

@@ -76,7 +76,8 @@ class Browser:
 
     def evaluate(self, expression):
         """Its value, once the page has handled the events that were waiting."""
-        script = f"new Promise(requestAnimationFrame).then(() => new Promise((go) => setTimeout(go))).then(() => {expression})"
+        settled = "new Promise((go) => requestAnimationFrame(() => setTimeout(go)))"
+        script = f"{settled}.then(() => {expression})"
         answer = self.call(
             "Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True
         )
