@@ -85,16 +85,25 @@ static void add_conformance(struct reader *reader, const struct aspect *parent, 
     bool valid = schema_validate(schema, document, &fault);
     struct aspect *aspect =
         add(reader, parent, CAUSE_JSON_SCHEMA, S(""), valid ? S("valid") : S("invalid"));
+    aspect->is_fault = !valid;
     if (!valid)
         aspect->shown = print(reader, "invalid: %s", buf_text(&fault));
     buf_free(&fault);
+}
+
+static bool asks_for_json(const json *request) {
+    const json *type = json_get(json_get(request, "response_format"), "type");
+    return json_is(type, "json_object") || json_is(type, "json_schema");
 }
 
 /* Content or arguments: by value if `document` is what `text` parsed to, else by wording. */
 static void add_body(struct reader *reader, const struct aspect *parent, struct slice step,
                      struct slice text, const json *document, const json *schema) {
     bool is_call = parent->cause == CAUSE_TOOL_NAME;
-    parent = add(reader, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
+    struct aspect *syntax =
+        add(reader, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
+    syntax->is_fault = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
+    parent = syntax;
     if (!document) {
         add_wording(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, text);
         return;
@@ -108,11 +117,9 @@ static void add_content(struct reader *reader, const struct aspect *parent, stru
     struct aspect *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
     presence->shown = text;
     const json *format = json_get(reader->request, "response_format");
-    const json *type = json_get(format, "type");
     const json *document = json_parse(reader->arena, text, NULL);
     /* Unless JSON was asked for, a bare number or a quoted phrase is prose. */
-    if (!json_is(type, "json_object") && !json_is(type, "json_schema") &&
-        json_kind(document) < JSON_ARRAY)
+    if (!asks_for_json(reader->request) && json_kind(document) < JSON_ARRAY)
         document = NULL;
     add_body(reader, presence, S(""), text, document,
              json_get(json_get(format, "json_schema"), "schema"));

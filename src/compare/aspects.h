@@ -15,6 +15,7 @@ struct aspect {
     size_t order;       /* in which it was found */
     struct slice step;  /* what it adds to its parent's path */
     struct slice shown; /* to people */
+    bool is_fault;      /* it breaks what the request asked for */
 
     /* What is compared. */
     enum json_kind kind;

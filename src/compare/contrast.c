@@ -73,8 +73,9 @@ void contrast_find(struct contrast *contrast, const json *request, const struct 
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VEC_EACH(reply, &samples->of[side])
             aspects_add(&all, arena, request, *reply, replies++);
-    if (all.items)
-        qsort(all.items, all.count, sizeof(const struct aspect *), by_rank);
+    if (!all.items)
+        return;
+    qsort(all.items, all.count, sizeof(const struct aspect *), by_rank);
     keep_varied(contrast, &all, replies);
     free(all.items);
 
@@ -87,7 +88,11 @@ void contrast_find(struct contrast *contrast, const json *request, const struct 
     }
 }
 
+/* A fault is worth telling of whatever else differs, even if the other side gave no answer. */
 static bool is_consequence(const struct contrast *contrast, size_t which) {
+    for (size_t at = 0; at < contrast->distances[which].count; at++)
+        if (contrast->varied[which].in[at] && contrast->varied[which].in[at]->is_fault)
+            return false;
     for (const struct aspect *up = contrast->varied[which].any->parent; up; up = up->parent)
         for (size_t at = 0; at < contrast->count; at++)
             if (contrast->varied[at].any->key == up->key &&

@@ -107,7 +107,7 @@ void ledger_restore(struct ledger *ledger, struct trial *trial) {
 
 bool ledger_add_reply(struct ledger *ledger, const struct trial *trial, enum side side,
                       const json *reply, struct buf *error) {
-    uint64_t tokens = tokens_of(reply, trial->legs[side].body.size);
+    uint64_t tokens = tokens_of(reply, trial->errands[side].body.size);
     ledger->tokens += tokens;
     if (!json_is_true(json_get(reply, "ok")))
         return true; /* a later run does better to ask again */

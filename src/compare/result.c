@@ -58,7 +58,7 @@ static void put_upstreams(const struct trial *trial, struct buf *out) {
     struct buf url = {0};
     json_open_object(out, "upstreams");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        const struct endpoint *endpoint = &trial->legs[side].endpoint;
+        const struct endpoint *endpoint = &trial->errands[side].endpoint;
         buf_clear(&url);
         buf_printf(&url, "%s%s", endpoint->origin, endpoint->path);
         json_put_string(out, side_name(side), buf_slice(&url));
@@ -77,13 +77,13 @@ static void put_skip(const struct trial *trial, struct buf *out) {
 }
 
 static void put_translation(const struct trial *trial, struct buf *out) {
-    const struct leg *leg = &trial->legs[SIDE_NEW];
-    struct request_options options = {.loss = leg->options.loss, .form = leg->options.form};
+    const struct errand *errand = &trial->errands[SIDE_NEW];
+    struct request_options options = {.loss = errand->options.loss, .form = errand->options.form};
     struct chat_request request;
     struct translation translation = {0};
     struct api_error error = {0};
     struct buf text = {0};
-    leg_request(leg, &request);
+    errand_request(errand, &request);
     if (translate_request(&request, &options, &translation, &error))
         rope_flatten(&translation.body, &text);
     secrets_put(&trial->secrets, out, "translated",

@@ -25,9 +25,9 @@ static struct trial *trial_for(const struct run *run, const struct request_item 
     struct trial *trial = NULL;
     buf_add(&body, item->text);
     if (chat_request_parse(&request, &body, problem)) {
-        struct leg legs[SIDE_COUNT];
-        run->options->route(run->options->context, &request, legs);
-        trial = trial_new(legs);
+        struct errand errands[SIDE_COUNT];
+        run->options->route(run->options->context, &request, errands);
+        trial = trial_new(errands);
         trial->line = item->line;
         trial->index = item->number - 1;
         buf_add(&trial->id, item->id);

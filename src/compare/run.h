@@ -15,8 +15,8 @@ struct run_options {
     int64_t grace; /* how long calls in flight may take after a signal; 0 for no limit */
     struct pool_options pool;
 
-    /* Sets up both legs of a request, which it may edit. */
-    void (*route)(void *context, struct chat_request *request, struct leg legs[SIDE_COUNT]);
+    /* Sets up both errands of a request, which it may edit. */
+    void (*route)(void *context, struct chat_request *request, struct errand errands[SIDE_COUNT]);
     /* An entry of the input that is no request. */
     void (*bad_line)(void *context, size_t line, const char *problem);
     /* Several times a second while calls are made. */

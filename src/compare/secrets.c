@@ -13,8 +13,8 @@ void secrets_learn(struct secrets *secrets, const struct headers *headers) {
         if (slice_contains_nocase(header.name, "authorization")) {
             if (slice_contains(key, " "))
                 slice_take_until(&key, ' '); /* the scheme */
-        } else if (!slice_contains_nocase(header.name, "api-key") &&
-                   !slice_contains_nocase(header.name, "subscription-key")) {
+        } else if (!slice_contains_nocase(header.name, "key") &&
+                   !slice_contains_nocase(header.name, "token")) {
             continue;
         }
         buf_add(&secrets->lines, slice_trim(key));

@@ -41,11 +41,11 @@ struct shadow_job {
     struct link link;
     size_t held;
     const char *shed; /* why it is not worth finishing; else NULL */
-    struct leg leg;
+    struct errand errand;
 
     /* The client's reply, which is parsed later and elsewhere. */
     enum side side;
-    struct reply reply;
+    struct sample sample;
     struct buf bytes;
     VEC(struct arrival) arrivals;
     bool whole;
@@ -60,8 +60,8 @@ static void free_job(struct shadow_job *job) {
     job->shadow->jobs--;
     job->shadow->held -= job->held;
     list_remove(&job->link);
-    leg_free(&job->leg);
-    reply_release(&job->reply);
+    errand_free(&job->errand);
+    reply_release(&job->sample);
     buf_free(&job->bytes);
     free(job->arrivals.items);
     free(job);
@@ -82,26 +82,25 @@ static const char *exhaustion(const struct shadow *shadow) {
 static void add_clients_reply(struct trial *trial, struct shadow_job *job) {
     struct slice bytes = buf_slice(&job->bytes);
     VEC_EACH(arrival, &job->arrivals) {
-        reply_data(&job->reply, slice_head(bytes, arrival->size), arrival->at);
+        sample_data(&job->sample, slice_head(bytes, arrival->size), arrival->at);
         bytes = slice_skip(bytes, arrival->size);
     }
-    reply_conclude(&job->reply, job->whole, job->ended_at);
+    reply_conclude(&job->sample, job->whole, job->ended_at);
     struct buf text = {0};
-    reply_write(&job->reply, 1, &trial->secrets, &text);
+    sample_write(&job->sample, 1, &trial->secrets, &text);
     trial_add_reply(trial, job->side, buf_slice(&text));
     buf_free(&text);
 }
 
 static void start_job(struct shadow_job *job) {
     struct chat_request request;
-    struct leg legs[SIDE_COUNT];
-    const struct bridge_call call = {
-        .endpoint = &job->leg.endpoint, .headers = &job->leg.headers, .options = &job->leg.options};
-    leg_request(&job->leg, &request);
+    struct errand errands[SIDE_COUNT];
+    const struct bridge_call call = errand_call(&job->errand);
+    errand_request(&job->errand, &request);
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        leg_init(&legs[side], &call, &request);
+        errand_init(&errands[side], &call, &request);
     chat_request_free(&request);
-    struct trial *trial = trial_new(legs);
+    struct trial *trial = trial_new(errands);
     if (!trial->culprit.size)
         add_clients_reply(trial, job);
     trial_start(trial, &job->shadow->bench);
@@ -253,15 +252,15 @@ struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_call 
         shed_job(job, job->shed);
         return NULL;
     }
-    leg_init(&job->leg, call, request);
-    job->reply.started_at = clock_now();
+    errand_init(&job->errand, call, request);
+    job->sample.started_at = clock_now();
     return job;
 }
 
 void shadow_head(struct shadow_job *job, int status, const struct headers *headers) {
     if (!job)
         return;
-    reply_head(&job->reply, status, headers);
+    sample_head(&job->sample, status, headers);
     /* A caller without a good key gets no further calls, nor does an upstream that has too many. */
     if (status == 401 || status == 403 || status == 429)
         job->shed = "unanswered";

@@ -9,33 +9,33 @@ static const struct patience {
     int64_t first_wait;
 } FOR_ERRORS = {3, 200 * MILLISECOND}, FOR_RATE_LIMITS = {6, 500 * MILLISECOND};
 
-enum { MOST_ATTEMPTS = 30 };
+enum { MOST_ATTEMPTS = 30, LONGEST_SPACING = 5 * SECOND };
 
-static uint64_t add_to_fingerprint(uint64_t hash, const struct leg *leg) {
-    hash = hash_quick(hash, slice_of(leg->endpoint.origin));
-    hash = hash_quick(hash, slice_of(leg->endpoint.path));
-    hash = hash_quick(hash, buf_slice(&leg->additions));
-    return hash_quick(hash, buf_slice(&leg->body));
+static uint64_t add_to_fingerprint(uint64_t hash, const struct errand *errand) {
+    hash = hash_quick(hash, slice_of(errand->endpoint.origin));
+    hash = hash_quick(hash, slice_of(errand->endpoint.path));
+    hash = hash_quick(hash, buf_slice(&errand->additions));
+    return hash_quick(hash, buf_slice(&errand->body));
 }
 
-struct trial *trial_new(struct leg legs[static SIDE_COUNT]) {
+struct trial *trial_new(struct errand errands[static SIDE_COUNT]) {
     struct trial *trial = NEW(struct trial);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct leg *leg = &trial->legs[side];
-        *leg = legs[side];
-        legs[side] = (struct leg){0};
+        struct errand *errand = &trial->errands[side];
+        *errand = errands[side];
+        errands[side] = (struct errand){0};
         if (!trial->culprit.size)
-            leg_guard(leg, &trial->culprit);
-        secrets_learn(&trial->secrets, &leg->headers);
-        trial->fingerprint = add_to_fingerprint(trial->fingerprint, leg);
+            errand_guard(errand, &trial->culprit);
+        secrets_learn(&trial->secrets, &errand->headers);
+        trial->fingerprint = add_to_fingerprint(trial->fingerprint, errand);
     }
     trial->request =
-        json_parse_within(&trial->arena, buf_slice(&trial->legs[SIDE_OLD].body), SIZE_MAX, NULL);
+        json_parse_within(&trial->arena, buf_slice(&trial->errands[SIDE_OLD].body), SIZE_MAX, NULL);
     return trial;
 }
 
 size_t trial_calls_a_reply(const struct trial *trial, enum side side) {
-    return side == SIDE_NEW ? trial->legs[side].choices : 1;
+    return side == SIDE_NEW ? trial->errands[side].choices : 1;
 }
 
 const json *trial_add_reply(struct trial *trial, enum side side, struct slice reply) {
@@ -52,52 +52,49 @@ static void wake_at(struct trial *trial, int64_t due) {
 static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
     struct trial *trial = context;
     (void)length;
-    reply_head(&trial->call.reply, status, headers);
+    sample_head(&trial->call.sample, status, headers);
 }
 
 static void on_end(void *context, bool whole) {
     struct trial *trial = context;
-    if (!trial->call.reply.ended_at)
-        reply_conclude(&trial->call.reply, whole, clock_now());
+    if (!trial->call.sample.ended_at)
+        reply_conclude(&trial->call.sample, whole, clock_now());
     wake_at(trial, 0); /* the bridge cannot be freed from here */
 }
 
 static void on_data(void *context, struct slice bytes) {
     struct trial *trial = context;
     struct call *call = &trial->call;
-    size_t limit = trial->legs[call->side].options.max_reply;
+    size_t limit = trial->errands[call->side].options.max_reply;
     call->received += bytes.size;
     if (limit && call->received > limit)
         on_end(trial, false);
     else
-        reply_data(&call->reply, bytes, clock_now());
+        sample_data(&call->sample, bytes, clock_now());
 }
 
 static void start_attempt(struct trial *trial) {
     static const struct sink_events events = {on_head, on_data, on_end};
     struct call *call = &trial->call;
-    const struct leg *leg = &trial->legs[call->side];
+    const struct errand *errand = &trial->errands[call->side];
     struct chat_request request;
-    leg_request(leg, &request);
+    errand_request(errand, &request);
     call->attempts++;
-    call->reply.started_at = clock_now();
-    call->bridge = bridge_start(
-        &(struct bridge_call){.pool = trial->bench->pool,
-                              .options = &leg->options,
-                              .route = call->side == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES,
-                              .endpoint = &leg->endpoint,
-                              .headers = &leg->headers,
-                              .sink = {&events, trial},
-                              .outcome = &call->outcome},
-        &request);
-    chat_request_free(&request);
+    call->sample.started_at = clock_now();
+    if (trial->bench->spacing)
+        trial->bench->paused_until = clock_now() + trial->bench->spacing;
+    struct bridge_call order = errand_call(errand);
+    order.pool = trial->bench->pool;
+    order.route = call->side == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
+    order.sink = (struct sink){&events, trial};
+    order.outcome = &call->outcome;
+    call->bridge = bridge_start(&order, &request);
 }
 
 static void clear_attempt(struct call *call) {
-    if (call->bridge)
-        bridge_free(call->bridge);
+    bridge_free(call->bridge);
     outcome_free(&call->outcome);
-    reply_release(&call->reply);
+    reply_release(&call->sample);
     *call = (struct call){.side = call->side,
                           .attempts = call->attempts,
                           .setbacks = call->setbacks,
@@ -108,20 +105,23 @@ static void clear_attempt(struct call *call) {
 static int64_t plan_retry(struct trial *trial) {
     struct call *call = &trial->call;
     struct bench *bench = trial->bench;
-    if (!reply_is_transient(&call->reply))
+    if (!sample_is_transient(&call->sample))
         return 0;
-    bool is_limited = call->reply.status == 429;
+    bool is_limited = call->sample.status == 429;
     const struct patience *patience = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
-    int64_t wait =
-        call->reply.retry_after ? call->reply.retry_after : patience->first_wait << call->setbacks;
+    int64_t wait = call->sample.retry_after ? call->sample.retry_after
+                                            : patience->first_wait << call->setbacks;
     /* While other calls get through, this one has only lost the race for the quota. */
     call->setbacks += !is_limited || call->answered == bench->answered[call->side];
     call->answered = bench->answered[call->side];
     if (call->setbacks >= patience->setbacks || call->attempts == MOST_ATTEMPTS)
         return 0;
     int64_t due = clock_now() + wait;
-    if (is_limited)
+    if (is_limited) {
         bench->paused_until = MAX(bench->paused_until, due);
+        /* Calls that all came back at once would only meet the limit again. */
+        bench->spacing = MIN(MAX(bench->spacing * 2, wait / 8), MIN(wait, LONGEST_SPACING));
+    }
     return due;
 }
 
@@ -129,10 +129,12 @@ static void keep_reply(struct trial *trial) {
     struct call *call = &trial->call;
     struct bench *bench = trial->bench;
     struct buf text = {0};
-    reply_write(&call->reply, call->outcome.calls ? call->attempts : 0, &trial->secrets, &text);
+    sample_write(&call->sample, call->outcome.calls ? call->attempts : 0, &trial->secrets, &text);
     const json *reply = trial_add_reply(trial, call->side, buf_slice(&text));
     buf_free(&text);
-    bench->answered[call->side] += !call->reply.failed;
+    bench->answered[call->side] += !call->sample.failed;
+    if (call->sample.status != 429)
+        bench->spacing = bench->spacing > MILLISECOND ? bench->spacing * 7 / 8 : 0;
     call->attempts = call->setbacks = 0;
     if (bench->events->replied)
         bench->events->replied(bench->context, trial, call->side, reply);
@@ -210,7 +212,7 @@ void trial_free(struct trial *trial) {
     leave_bench(trial);
     clear_attempt(&trial->call);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        leg_free(&trial->legs[side]);
+        errand_free(&trial->errands[side]);
         free(trial->samples.of[side].items);
     }
     secrets_free(&trial->secrets);

@@ -1,9 +1,9 @@
 /* One request's comparison. It makes one call at a time, until the judge has heard enough. */
 #pragma once
 
+#include "compare/errand.h"
 #include "compare/judge.h"
-#include "compare/leg.h"
-#include "compare/reply.h"
+#include "compare/sample.h"
 
 struct trial;
 
@@ -27,12 +27,13 @@ struct bench {
     size_t running;
     bool halted;
     int64_t paused_until;          /* after a 429, nobody calls before this */
+    int64_t spacing;               /* between calls since then; each reply shortens it */
     uint64_t answered[SIDE_COUNT]; /* calls that succeeded */
 };
 
 struct trial {
     /* Fixed by trial_new(). */
-    struct leg legs[SIDE_COUNT];
+    struct errand errands[SIDE_COUNT];
     struct secrets secrets;
     const json *request;
     struct buf culprit; /* if not empty, why the request is skipped */
@@ -57,18 +58,19 @@ struct trial {
         uint64_t answered; /* the bench's figure at the last attempt */
         struct bridge *bridge;
         struct outcome outcome;
-        struct reply reply;
+        struct sample sample;
         size_t received;
     } call;
 };
 
-/* Takes the legs' contents and guards them. */
-struct trial *trial_new(struct leg legs[static SIDE_COUNT]);
+/* Takes the errands' contents and guards them. */
+struct trial *trial_new(struct errand errands[static SIDE_COUNT]);
 
 /* The upstream calls behind one reply. */
 size_t trial_calls_a_reply(const struct trial *trial, enum side side);
 
-/* Copies a reply, as reply_write() wrote it, that is paid for already. Call it before the start. */
+/* Copies a reply, as sample_write() wrote it, that is paid for already. Call it before the start.
+ */
 const json *trial_add_reply(struct trial *trial, enum side side, struct slice reply);
 
 void trial_start(struct trial *trial, struct bench *bench);

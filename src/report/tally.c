@@ -206,6 +206,12 @@ static void add_drift_answer(const struct drift *drift, struct buf *out) {
                plural(drift->requests));
 }
 
+/* Nothing is flagged, yet the run does not show that moving is safe. */
+static bool is_doubtful(const struct tally *tally) {
+    return drift_exceeds(&tally->drift) || tally->verdicts[VERDICT_OLD_FAILS] ||
+           tally->verdicts[VERDICT_BOTH_FAIL] > tally_compared(tally);
+}
+
 static void add_answer(const struct tally *tally, struct buf *out) {
     uint64_t compared = tally_compared(tally);
     if (!compared) {
@@ -213,9 +219,9 @@ static void add_answer(const struct tally *tally, struct buf *out) {
         return;
     }
     bool drifts = drift_exceeds(&tally->drift);
-    buf_add_text(out, flagged(tally) ? "Not safe to move yet"
-                      : drifts       ? "Look closer before moving"
-                                     : "Safe to move, as far as these requests show");
+    buf_add_text(out, flagged(tally)       ? "Not safe to move yet"
+                      : is_doubtful(tally) ? "Look closer before moving"
+                                           : "Safe to move, as far as these requests show");
     buf_printf(out, ": of %" PRIu64 " request%s compared, ", compared, plural(compared));
     uint64_t differ = tally->verdicts[VERDICT_DIFFERS];
     uint64_t fail = tally->verdicts[VERDICT_NEW_FAILS];
@@ -231,6 +237,9 @@ static void add_answer(const struct tally *tally, struct buf *out) {
                                  : "none differs beyond the old endpoint's own noise");
     if (tally->requests > compared)
         buf_printf(out, "; %" PRIu64 " more could not be compared", tally->requests - compared);
+    if (tally->verdicts[VERDICT_OLD_FAILS])
+        buf_printf(out, ", %" PRIu64 " because only the old endpoint failed",
+                   tally->verdicts[VERDICT_OLD_FAILS]);
     buf_add_char(out, '.');
 }
 
@@ -306,7 +315,7 @@ void tally_put(const struct tally *tally, struct buf *out, const char *key) {
     json_open_object(out, key);
     json_put_string(out, "answer", buf_slice(&answer));
     if (tally_compared(tally))
-        json_put_bool(out, "safe", !flagged(tally) && !drift_exceeds(&tally->drift));
+        json_put_bool(out, "safe", !flagged(tally) && !is_doubtful(tally));
     else
         json_put_text(out, "safe", NULL);
     json_put_int(out, "requests", (int64_t)tally->requests);

@@ -63,6 +63,14 @@ TEST(the_answer_follows_the_verdicts_and_the_drift) {
     tally_free(tally);
 }
 
+TEST(what_only_the_old_endpoint_refuses_is_not_called_safe) {
+    struct tally *tally = tally_new();
+    add_verdict(tally, "same", 0, 0);
+    assert_true(add(tally, "{\"version\":1,\"verdict\":\"old-fails\"}"));
+    assert_puts(tally, "1 because only the old endpoint failed.\",\"safe\":false");
+    tally_free(tally);
+}
+
 TEST(percentiles_are_of_first_replies_that_both_succeeded) {
     struct tally *tally = tally_new();
     for (int rank = 100; rank >= 0; rank--)
@@ -81,6 +89,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_lines_are_not_counted),
         cmocka_unit_test(the_answer_follows_the_verdicts_and_the_drift),
+        cmocka_unit_test(what_only_the_old_endpoint_refuses_is_not_called_safe),
         cmocka_unit_test(percentiles_are_of_first_replies_that_both_succeeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

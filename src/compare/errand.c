@@ -1,42 +1,51 @@
-#include "compare/leg.h"
+#include "compare/errand.h"
 
 #include "base/utf8.h"
 #include "json/write.h"
 
 enum { LONGEST_CULPRIT = 64 };
 
-static void set_body(struct leg *leg, const struct chat_request *request) {
+static void set_body(struct errand *errand, const struct chat_request *request) {
     struct rope body = {0};
     chat_request_write(request, &body);
-    buf_clear(&leg->body);
-    rope_flatten(&body, &leg->body);
+    buf_clear(&errand->body);
+    rope_flatten(&body, &errand->body);
     rope_free(&body);
 }
 
-void leg_init(struct leg *leg, const struct bridge_call *call, const struct chat_request *request) {
+void errand_init(struct errand *errand, const struct bridge_call *call,
+                 const struct chat_request *request) {
     const struct bridge_options *options = call->options;
-    *leg = (struct leg){
+    *errand = (struct errand){
         .endpoint = *call->endpoint,
         .options = {.loss = options->loss == LOSS_CHAT ? LOSS_REFUSE : options->loss,
                     .form = options->form,
                     .stop_wait = options->stop_wait,
                     .max_reply = options->max_reply},
     };
-    headers_copy(&leg->headers, call->headers);
-    headers_remove(&leg->headers, "idempotency-key"); /* it would replay the first answer */
-    set_body(leg, request);
+    buf_add(&errand->query, call->query);
+    headers_copy(&errand->headers, call->headers);
+    headers_remove(&errand->headers, "idempotency-key"); /* it would replay the first answer */
+    set_body(errand, request);
     if (request->additions)
-        buf_add(&leg->additions, json_raw(request->additions));
+        buf_add(&errand->additions, json_raw(request->additions));
 }
 
-void leg_request(const struct leg *leg, struct chat_request *request) {
+struct bridge_call errand_call(const struct errand *errand) {
+    return (struct bridge_call){.options = &errand->options,
+                                .endpoint = &errand->endpoint,
+                                .query = buf_slice(&errand->query),
+                                .headers = &errand->headers};
+}
+
+void errand_request(const struct errand *errand, struct chat_request *request) {
     struct buf body = {0};
     struct api_error error = {0};
-    buf_add(&body, buf_slice(&leg->body));
+    buf_add(&body, buf_slice(&errand->body));
     chat_request_parse(request, &body, &error); /* it was written from a parsed request */
     api_error_free(&error);
-    if (leg->additions.size)
-        chat_request_add(request, buf_slice(&leg->additions));
+    if (errand->additions.size)
+        chat_request_add(request, buf_slice(&errand->additions));
 }
 
 /* Those that the client runs, and those with which the server only reads or draws. A type that is
@@ -92,25 +101,26 @@ static void ask_for_usage(struct chat_request *request) {
     buf_free(&edit);
 }
 
-bool leg_guard(struct leg *leg, struct buf *culprit) {
+bool errand_guard(struct errand *errand, struct buf *culprit) {
     struct chat_request request;
-    leg_request(leg, &request);
+    errand_request(errand, &request);
     bool is_safe = !has_side_effects(&request, culprit);
     if (is_safe) {
         chat_request_set(&request, S("{\"store\":false}"));
         chat_request_remove(&request, S("metadata")); /* Chat refuses it without `store` */
         if (json_is_true(chat_request_get(&request, "stream")))
             ask_for_usage(&request);
-        set_body(leg, &request);
+        set_body(errand, &request);
     }
     int64_t choices = json_int(chat_request_get(&request, "n"), 1);
-    leg->choices = choices > 1 && choices <= MOST_CHOICES ? (size_t)choices : 1;
+    errand->choices = choices > 1 && choices <= MOST_CHOICES ? (size_t)choices : 1;
     chat_request_free(&request);
     return is_safe;
 }
 
-void leg_free(struct leg *leg) {
-    headers_free(&leg->headers);
-    buf_free(&leg->body);
-    buf_free(&leg->additions);
+void errand_free(struct errand *errand) {
+    buf_free(&errand->query);
+    headers_free(&errand->headers);
+    buf_free(&errand->body);
+    buf_free(&errand->additions);
 }

@@ -6,7 +6,7 @@
 #include "sse/sse.h"
 
 /* Start with `{.started_at = …}`. Times are clock_now() readings. */
-struct reply {
+struct sample {
     int64_t started_at;
     int64_t first_output_at;
     int64_t ended_at;
@@ -22,18 +22,18 @@ struct reply {
     struct buf id; /* this and the texts of the choices are kept as escaped JSON */
     struct buf model;
     struct buf usage; /* ready to be written */
-    VEC(struct reply_choice) choices;
+    VEC(struct sample_choice) choices;
 };
 
-void reply_head(struct reply *reply, int status, const struct headers *headers);
-void reply_data(struct reply *reply, struct slice bytes, int64_t now);
-void reply_conclude(struct reply *reply, bool whole, int64_t now);
+void sample_head(struct sample *sample, int status, const struct headers *headers);
+void sample_data(struct sample *sample, struct slice bytes, int64_t now);
+void reply_conclude(struct sample *sample, bool whole, int64_t now);
 
 /* Whether it failed in a way that asking again may mend. */
-bool reply_is_transient(const struct reply *reply);
+bool sample_is_transient(const struct sample *sample);
 
 /* Appends the reply as a JSON object. */
-void reply_write(const struct reply *reply, unsigned attempts, const struct secrets *secrets,
-                 struct buf *out);
+void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
+                  struct buf *out);
 
-void reply_release(struct reply *reply);
+void reply_release(struct sample *sample);

@@ -1,4 +1,4 @@
-#include "compare/reply.h"
+#include "compare/sample.h"
 
 #include "base/clock.h"
 #include "unit/test.h"
@@ -13,19 +13,19 @@ static struct buf written;
 static bool read_reply(int status, const char *type, const char *body, bool whole) {
     struct headers headers = {0};
     struct secrets secrets = {0};
-    struct reply reply = {.started_at = SECOND};
+    struct sample sample = {.started_at = SECOND};
     headers_add(&headers, S("Content-Type"), slice_of(type));
     headers_add(&headers, S("Authorization"), S("Bearer " KEY));
     secrets_learn(&secrets, &headers);
-    reply_head(&reply, status, &headers);
+    sample_head(&sample, status, &headers);
     int64_t now = SECOND;
     for (const char *at = body; *at; at++)
-        reply_data(&reply, (struct slice){at, 1}, now += MILLISECOND);
-    reply_conclude(&reply, whole, now);
+        sample_data(&sample, (struct slice){at, 1}, now += MILLISECOND);
+    reply_conclude(&sample, whole, now);
     buf_clear(&written);
-    reply_write(&reply, 1, &secrets, &written);
-    bool transient = reply_is_transient(&reply);
-    reply_release(&reply);
+    sample_write(&sample, 1, &secrets, &written);
+    bool transient = sample_is_transient(&sample);
+    reply_release(&sample);
     secrets_free(&secrets);
     headers_free(&headers);
     return transient;
@@ -104,11 +104,11 @@ TEST(a_quoted_key_is_blanked_however_it_is_escaped) {
 
 static int64_t wait_for(const char *name, const char *value) {
     struct headers headers = {0};
-    struct reply reply = {0};
+    struct sample sample = {0};
     headers_add(&headers, slice_of(name), slice_of(value));
-    reply_head(&reply, 429, &headers);
+    sample_head(&sample, 429, &headers);
     headers_free(&headers);
-    return reply.retry_after;
+    return sample.retry_after;
 }
 
 TEST(reads_how_long_to_wait) {

@@ -1,4 +1,4 @@
-#include "compare/reply.h"
+#include "compare/sample.h"
 
 #include <math.h>
 
@@ -11,15 +11,15 @@ enum { MOST_CALLS = 1024, LONGEST_MESSAGE = 2000, LONGEST_WAIT_SECONDS = 600 };
 
 enum part { PART_CONTENT, PART_REFUSAL, PART_REASONING, PART_FINISH, PART_COUNT };
 
-struct reply_call {
+struct sample_call {
     int64_t index;
     struct buf name;
     struct buf arguments;
 };
 
-struct reply_choice {
+struct sample_choice {
     struct buf parts[PART_COUNT];
-    VEC(struct reply_call) calls;
+    VEC(struct sample_call) calls;
 };
 
 static int64_t asked_wait(const struct headers *headers) {
@@ -34,19 +34,19 @@ static int64_t asked_wait(const struct headers *headers) {
     return (int64_t)(fmin(fmax(seconds, 0), LONGEST_WAIT_SECONDS) * SECOND);
 }
 
-void reply_head(struct reply *reply, int status, const struct headers *headers) {
-    reply->status = status;
-    reply->retry_after = asked_wait(headers);
-    reply->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
-                                                              "text/event-stream");
+void sample_head(struct sample *sample, int status, const struct headers *headers) {
+    sample->status = status;
+    sample->retry_after = asked_wait(headers);
+    sample->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
+                                                               "text/event-stream");
 }
 
-static void fail(struct reply *reply, struct slice message, struct slice code) {
-    if (reply->failed)
+static void fail(struct sample *sample, struct slice message, struct slice code) {
+    if (sample->failed)
         return;
-    reply->failed = true;
-    buf_set(&reply->message, message);
-    buf_set(&reply->code, code);
+    sample->failed = true;
+    buf_set(&sample->message, message);
+    buf_set(&sample->code, code);
 }
 
 /* Says whether there was any. Escapes are kept, so a character cut in two comes together again. */
@@ -63,15 +63,15 @@ static void replace(struct buf *text, const json *value) {
         buf_set(text, json_escaped(value));
 }
 
-static void read_call(struct reply_choice *choice, int64_t index, const json *function) {
-    struct reply_call *call = NULL;
+static void read_call(struct sample_choice *choice, int64_t index, const json *function) {
+    struct sample_call *call = NULL;
     VEC_EACH(known, &choice->calls)
         if (known->index == index)
             call = known;
     if (!call && choice->calls.count == MOST_CALLS)
         return;
     if (!call) {
-        VEC_PUSH(&choice->calls, (struct reply_call){.index = index});
+        VEC_PUSH(&choice->calls, (struct sample_call){.index = index});
         call = VEC_LAST(&choice->calls);
     }
     replace(&call->name, json_get(function, "name"));
@@ -80,7 +80,7 @@ static void read_call(struct reply_choice *choice, int64_t index, const json *fu
 }
 
 /* A message or a delta. Says whether it holds any output. */
-static bool read_message(struct reply_choice *choice, const json *message, bool is_delta) {
+static bool read_message(struct sample_choice *choice, const json *message, bool is_delta) {
     bool any = append(&choice->parts[PART_CONTENT], json_get(message, "content"));
     any |= append(&choice->parts[PART_REFUSAL], json_get(message, "refusal"));
     any |= append(&choice->parts[PART_REASONING], json_get(message, "reasoning_content")) ||
@@ -123,75 +123,75 @@ static void read_usage(struct buf *out, const json *usage) {
 }
 
 /* A completion or a chunk. Says whether it holds any output. */
-static bool read_completion(struct reply *reply, const json *root) {
-    replace(&reply->id, json_get(root, "id"));
-    replace(&reply->model, json_get(root, "model"));
-    read_usage(&reply->usage, json_get(root, "usage"));
+static bool read_completion(struct sample *sample, const json *root) {
+    replace(&sample->id, json_get(root, "id"));
+    replace(&sample->model, json_get(root, "model"));
+    read_usage(&sample->usage, json_get(root, "usage"));
     bool any = false;
     int64_t position = 0;
     JSON_EACH(item, json_get(root, "choices")) {
         int64_t index = json_int(json_get(item, "index"), position++);
         if (index < 0 || index >= MOST_CHOICES)
             continue;
-        while (reply->choices.count <= (size_t)index)
-            VEC_PUSH(&reply->choices, (struct reply_choice){0});
-        struct reply_choice *choice = &reply->choices.items[index];
-        any |= read_message(choice, json_get(item, reply->is_stream ? "delta" : "message"),
-                            reply->is_stream);
+        while (sample->choices.count <= (size_t)index)
+            VEC_PUSH(&sample->choices, (struct sample_choice){0});
+        struct sample_choice *choice = &sample->choices.items[index];
+        any |= read_message(choice, json_get(item, sample->is_stream ? "delta" : "message"),
+                            sample->is_stream);
         replace(&choice->parts[PART_FINISH], json_get(item, "finish_reason"));
     }
     return any;
 }
 
-static void read_document(struct reply *reply, struct slice text, int64_t now) {
+static void read_document(struct sample *sample, struct slice text, int64_t now) {
     struct arena arena = {0};
     const json *root = json_parse_within(&arena, text, SIZE_MAX, NULL);
     const json *error = json_get(root, "error");
-    if (!json_is_empty(error) || reply->status / 100 != 2) {
+    if (!json_is_empty(error) || sample->status / 100 != 2) {
         struct slice message = json_text(&arena, json_get(error, "message"));
-        fail(reply, message.size ? message : text, json_text(&arena, json_get(error, "code")));
+        fail(sample, message.size ? message : text, json_text(&arena, json_get(error, "code")));
     } else if (json_kind(root) != JSON_OBJECT) {
-        fail(reply, S("The reply is not a JSON object."), S("invalid_reply"));
-    } else if (read_completion(reply, root) && reply->is_stream && !reply->first_output_at) {
-        reply->first_output_at = now;
+        fail(sample, S("The reply is not a JSON object."), S("invalid_reply"));
+    } else if (read_completion(sample, root) && sample->is_stream && !sample->first_output_at) {
+        sample->first_output_at = now;
     }
     arena_free(&arena);
 }
 
-void reply_data(struct reply *reply, struct slice bytes, int64_t now) {
-    if (!reply->is_stream) {
-        buf_add(&reply->body, bytes);
+void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
+    if (!sample->is_stream) {
+        buf_add(&sample->body, bytes);
         return;
     }
-    for (struct sse_event event; sse_read(&reply->events, &bytes, &event);) {
+    for (struct sse_event event; sse_read(&sample->events, &bytes, &event);) {
         struct slice data = slice_trim(event.data);
         if (slice_is(data, "[DONE]"))
-            reply->saw_done = true;
+            sample->saw_done = true;
         else if (data.size && !slice_is(event.name, "ping"))
-            read_document(reply, data, now);
+            read_document(sample, data, now);
     }
 }
 
-void reply_conclude(struct reply *reply, bool whole, int64_t now) {
-    reply->ended_at = now;
-    if (reply->is_stream)
-        reply_data(reply, S("\n\n"), now); /* some servers leave out the last blank line */
+void reply_conclude(struct sample *sample, bool whole, int64_t now) {
+    sample->ended_at = now;
+    if (sample->is_stream)
+        sample_data(sample, S("\n\n"), now); /* some servers leave out the last blank line */
     else if (whole)
-        read_document(reply, buf_slice(&reply->body), now);
-    VEC_EACH(choice, &reply->choices)
-        whole &= !reply->is_stream || reply->saw_done || choice->parts[PART_FINISH].size;
+        read_document(sample, buf_slice(&sample->body), now);
+    VEC_EACH(choice, &sample->choices)
+        whole &= !sample->is_stream || sample->saw_done || choice->parts[PART_FINISH].size;
     if (!whole)
-        fail(reply, S("The reply was cut off."), S("incomplete_reply"));
-    if (!reply->choices.count)
-        fail(reply, S("The reply has no choices."), S("invalid_reply"));
+        fail(sample, S("The reply was cut off."), S("incomplete_reply"));
+    if (!sample->choices.count)
+        fail(sample, S("The reply has no choices."), S("invalid_reply"));
 }
 
-bool reply_is_transient(const struct reply *reply) {
-    struct slice code = buf_slice(&reply->code);
-    if (!reply->failed || slice_is(code, "insufficient_quota") || slice_is(code, "invalid_reply"))
+bool sample_is_transient(const struct sample *sample) {
+    struct slice code = buf_slice(&sample->code);
+    if (!sample->failed || slice_is(code, "insufficient_quota") || slice_is(code, "invalid_reply"))
         return false;
-    return reply->status == 200 || reply->status == 408 || reply->status == 429 ||
-           (reply->status >= 500 && reply->status != 501);
+    return sample->status == 200 || sample->status == 408 || sample->status == 429 ||
+           (sample->status >= 500 && sample->status != 501);
 }
 
 static void put_text(struct buf *out, const char *key, const struct buf *escaped,
@@ -220,25 +220,25 @@ static void put_error_text(struct buf *out, const char *key, const struct buf *t
     buf_free(&blanked);
 }
 
-static void put_error(struct buf *out, const struct reply *reply, const struct secrets *secrets) {
+static void put_error(struct buf *out, const struct sample *sample, const struct secrets *secrets) {
     json_open_object(out, "error");
-    put_error_text(out, "message", &reply->message, secrets);
-    if (reply->code.size)
-        put_error_text(out, "code", &reply->code, secrets);
+    put_error_text(out, "message", &sample->message, secrets);
+    if (sample->code.size)
+        put_error_text(out, "code", &sample->code, secrets);
     else
         json_put_text(out, "code", NULL);
     json_close_object(out);
 }
 
-static void put_time(struct buf *out, const char *key, const struct reply *reply, int64_t at) {
+static void put_time(struct buf *out, const char *key, const struct sample *sample, int64_t at) {
     json_put_key(out, key);
     if (at)
-        buf_printf(out, "%.1f", (double)(at - reply->started_at) / MILLISECOND);
+        buf_printf(out, "%.1f", (double)(at - sample->started_at) / MILLISECOND);
     else
         buf_add_text(out, "null");
 }
 
-static void put_choice(struct buf *out, const struct reply_choice *choice,
+static void put_choice(struct buf *out, const struct sample_choice *choice,
                        const struct secrets *secrets) {
     static const char *const names[PART_COUNT] = {"content", "refusal", "reasoning",
                                                   "finish_reason"};
@@ -256,31 +256,31 @@ static void put_choice(struct buf *out, const struct reply_choice *choice,
     json_close_object(out);
 }
 
-void reply_write(const struct reply *reply, unsigned attempts, const struct secrets *secrets,
-                 struct buf *out) {
+void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
+                  struct buf *out) {
     json_open_object(out, NULL);
-    json_put_bool(out, "ok", !reply->failed);
-    json_put_int(out, "status", reply->status);
-    if (reply->failed)
-        put_error(out, reply, secrets);
+    json_put_bool(out, "ok", !sample->failed);
+    json_put_int(out, "status", sample->status);
+    if (sample->failed)
+        put_error(out, sample, secrets);
     else
         json_put_text(out, "error", NULL);
-    json_put_bool(out, "stream", reply->is_stream);
+    json_put_bool(out, "stream", sample->is_stream);
     json_put_int(out, "attempts", attempts);
-    put_time(out, "first_token_ms", reply, reply->first_output_at);
-    put_time(out, "total_ms", reply, reply->ended_at);
-    put_text_or_null(out, "id", &reply->id, secrets);
-    put_text_or_null(out, "model", &reply->model, secrets);
-    json_put_raw(out, "usage", reply->usage.size ? buf_slice(&reply->usage) : S("null"));
+    put_time(out, "first_token_ms", sample, sample->first_output_at);
+    put_time(out, "total_ms", sample, sample->ended_at);
+    put_text_or_null(out, "id", &sample->id, secrets);
+    put_text_or_null(out, "model", &sample->model, secrets);
+    json_put_raw(out, "usage", sample->usage.size ? buf_slice(&sample->usage) : S("null"));
     json_open_array(out, "choices");
-    VEC_EACH(choice, &reply->choices)
+    VEC_EACH(choice, &sample->choices)
         put_choice(out, choice, secrets);
     json_close_array(out);
     json_close_object(out);
 }
 
-void reply_release(struct reply *reply) {
-    VEC_EACH(choice, &reply->choices) {
+void reply_release(struct sample *sample) {
+    VEC_EACH(choice, &sample->choices) {
         for (enum part part = 0; part < PART_COUNT; part++)
             buf_free(&choice->parts[part]);
         VEC_EACH(call, &choice->calls) {
@@ -289,13 +289,13 @@ void reply_release(struct reply *reply) {
         }
         free(choice->calls.items);
     }
-    free(reply->choices.items);
-    sse_reader_free(&reply->events);
-    buf_free(&reply->body);
-    buf_free(&reply->message);
-    buf_free(&reply->code);
-    buf_free(&reply->id);
-    buf_free(&reply->model);
-    buf_free(&reply->usage);
-    *reply = (struct reply){0};
+    free(sample->choices.items);
+    sse_reader_free(&sample->events);
+    buf_free(&sample->body);
+    buf_free(&sample->message);
+    buf_free(&sample->code);
+    buf_free(&sample->id);
+    buf_free(&sample->model);
+    buf_free(&sample->usage);
+    *sample = (struct sample){0};
 }

@@ -1,0 +1,236 @@
+"""`chat2responses compare`: verdicts, guards and retries, against a scripted upstream."""
+
+import collections
+import json
+import os
+import pty
+import random
+import subprocess
+import threading
+import time
+
+from comparing import CompareCase
+from twin import Raw, Say, Twin, ask, error
+
+SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
+FORMAT = {"type": "json_schema", "json_schema": {"name": "s", "schema": SCHEMA}}
+
+# model: old answer, new answer, verdict, cause
+PLANTED = {
+    "same": (Say('{"n":1,"m":2}'), Say('{"m": 2.0, "n": 1}'), "same", None),
+    "finish": (Say('{"n":1}'), Say('{"n":1}', cut=True), "differs", "finish-reason"),
+    "refusal": (Say('{"n":1}'), Say(refusal="No."), "differs", "refusal"),
+    "name": (Say(call=("f", "{}")), Say(call=("g", "{}")), "differs", "tool-name"),
+    "args": (Say(call=("f", "[1]")), Say(call=("f", "[2]")), "differs", "tool-arguments"),
+    "syntax": (Say('{"n":1}'), Say('{"n":1'), "differs", "json-syntax"),
+    "schema": (Say('{"n":1}'), Say('{"n":"1"}'), "differs", "json-schema"),
+    "value": (Say('{"n":1}'), Say('{"n":2}'), "differs", "json-value"),
+    "text": (Say("天气很好"), Say("无法回答"), "differs", "text"),
+    "new": (Say("a"), error(400), "new-fails", "status"),
+    "old": (error(404), Say("a"), "old-fails", "status"),
+    "both": (error(400), error(400), "both-fail", "status"),
+}
+
+
+class Verdicts(CompareCase):
+    def test_finds_each_planted_difference_plain_and_streamed(self):
+        twin = Twin(self, lambda call: PLANTED[call.model][call.side == "new"])
+        self.write(ask(m, response_format=FORMAT, stream=s) for m in PLANTED for s in (False, True))
+        printed = self.compare(twin.url, 1)
+        self.assertIn("This will make 72 calls", printed)
+        self.assertIn("of 20 requests compared, 16 differ and 2 fail only", printed)
+        self.assertEqual([result["line"] for result in self.results()], list(range(1, 25)))
+        for result in self.results():
+            request = result["request"]
+            with self.subTest(request["model"], stream=request["stream"]):
+                self.assertEqual((result["verdict"], result["cause"]), PLANTED[request["model"]][2:])
+                self.assertEqual(result["translated"]["text"]["format"]["schema"], SCHEMA)
+                for reply in result["old"] + result["new"]:
+                    self.assertEqual(reply["stream"], request["stream"] and reply["ok"])
+        self.assertEqual(sum(len(r["old"] + r["new"]) for r in self.results()), len(twin.calls))
+        files = {path.name: path.stat().st_mode & 0o777 for path in self.out.iterdir()}
+        self.assertEqual(files, {"results.jsonl": 0o600, "report.html": 0o600})
+
+    def test_coin_flips_are_noise(self):
+        coins = collections.defaultdict(random.Random)
+        for number in range(300):
+            for side in ("old", "new"):
+                coins[f"m{number}", side].seed(f"{number} {side}")
+        twin = Twin(self, lambda call: Say(coins[call.model, call.side].choice(["yes", "no"])))
+        self.write(ask(f"m{number}") for number in range(300))
+        self.assertIn("does not exceed", self.compare(twin.url, 0))
+        self.assertEqual(set(self.verdicts()), {"same", "noise"})
+
+    def test_equal_replies_cost_three_calls_or_what_samples_says(self):
+        twin = Twin(self)
+        self.write([ask("a"), ask("b")])
+        self.compare(twin.url, 0, "--limit", "1")
+        self.compare(twin.url, 0, "--samples", "4")
+        counts = collections.Counter(call.model + " " + call.side for call in twin.calls)
+        self.assertEqual(counts, {"a old": 2, "a new": 1, "b old": 5, "b new": 4})
+
+    def test_a_refused_translation_fails_without_a_call(self):
+        twin = Twin(self)
+        self.write([ask("m", logit_bias={"1": 5})])
+        self.compare(twin.url, 1)
+        (result,) = self.results()
+        self.assertEqual((result["verdict"], result["translated"]), ("new-fails", None))
+        self.assertIn("logit_bias", result["differences"][0]["new"])
+        self.assertEqual([call.side for call in twin.calls], ["old", "old"])
+
+    def test_a_chat_only_model_fails_and_is_not_relayed(self):
+        refusal = error(400, "The requested model 'm' is not supported with the Responses API.")
+        twin = Twin(self, lambda call: refusal if call.side == "new" else Say("a"))
+        self.write([ask("m")])
+        self.compare(twin.url, 1, "--on-loss", "chat")
+        self.assertEqual(self.verdicts(), ["new-fails"])
+
+    def test_the_first_token_is_not_the_first_chunk(self):
+        twin = Twin(self, lambda call: Say("a", pause=0.1))
+        self.write([ask("m", stream=True)])
+        self.assertIn("First token", self.compare(twin.url, 0))
+        (result,) = self.results()
+        for reply in result["old"] + result["new"]:
+            self.assertGreaterEqual(reply["first_token_ms"], 100)
+            self.assertEqual(reply["usage"]["completion"], 3)
+
+
+class Input(CompareCase):
+    def test_bad_lines_are_named_and_the_rest_run(self):
+        batch = {"custom_id": "b1", "method": "POST", "url": "/v1/chat/completions", "body": ask("b")}
+        twice = '{"model":"a","model":"b","messages":[]}'
+        text = "\r\n".join(["\ufeff" + json.dumps(ask("a")), "", "oops", twice, json.dumps(batch)])
+        self.input = "-"
+        printed = self.finish(self.start(Twin(self).url, stdin=subprocess.PIPE), 0, text)
+        self.assertIn("line 3: ", printed)
+        self.assertIn("line 4: 'model' is given twice", printed)
+        self.assertEqual([(r["line"], r["id"]) for r in self.results()], [(1, None), (5, "b1")])
+
+    def test_nothing_to_compare_is_trouble(self):
+        twin = Twin(self)
+        self.assertIn("No such file", self.compare(twin.url, 2))
+        self.write([])
+        self.assertIn("holds no request", self.compare(twin.url, 2))
+
+    def test_a_dry_run_only_counts(self):
+        twin = Twin(self)
+        self.write([ask("a"), ask("b", n=2)])
+        self.assertRegex(self.compare(twin.url, 0, "--dry-run"), r"make 7 calls.* up to 75\.")
+        self.assertEqual(twin.calls, [])
+
+    def test_progress_is_drawn_on_a_terminal_only(self):
+        twin = Twin(self)
+        self.write([ask("a"), ask("b")])
+        self.assertNotIn("\033", self.compare(twin.url, 0, "--limit", "1"))
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        self.compare(twin.url, 0, stderr=terminal)
+        self.assertIn(b"[############............] 1/2", os.read(screen, 4096))
+
+
+class Guards(CompareCase):
+    def test_nothing_is_stored(self):
+        twin = Twin(self)
+        self.write([ask("a", store=True, metadata={"k": "v"}), ask("b")])
+        self.compare(twin.url, 0)
+        self.assertEqual([(c.body["store"], "metadata" in c.body) for c in twin.calls], [(False, False)] * 6)
+
+    def test_side_effects_are_skipped_and_counted(self):
+        twin = Twin(self)
+        mcp = {"type": "mcp", "authorization": "hush-1", "headers": {"X-Token": "hush-2"}}
+        risky = [{"tools": [mcp]}, {"tools": [{"type": "unheard_of"}]}, {"conversation": "conv_1"}]
+        self.write([*(ask("risky", **more) for more in risky), ask("m", tools=[{"type": "web_search"}])])
+        self.assertIn("3 skipped", self.compare(twin.url, 0))
+        self.assertEqual(self.verdicts(), ["skipped"] * 3 + ["same"])
+        self.assertEqual({call.model for call in twin.calls}, {"m"})
+        self.assertNotIn("hush", (self.out / "results.jsonl").read_text())
+
+    def test_rules_shape_the_new_side_and_are_guarded_too(self):
+        twin = Twin(self)
+        config = self.folder / "rules.ini"
+        config.write_text('[model a]\nrename = z\n[model b]\nadd = {"tools":[{"type":"mcp"}]}\n')
+        self.write([ask("a"), ask("b")])
+        self.compare(twin.url, 0, "--config", config)
+        self.assertEqual({(c.side, c.model) for c in twin.calls}, {("old", "a"), ("new", "z")})
+
+    def test_each_origin_gets_only_its_own_key(self):
+        new, old = Twin(self), Twin(self)
+        self.write([ask("m")])
+        for env, flags, expected in [
+            ({"OPENAI_API_KEY": "o"}, [], {(new, "Bearer o")}),
+            ({"OPENAI_API_KEY": "o", "C2R_UPSTREAM_KEY": "u"}, [], {(new, "Bearer u")}),
+            ({"OPENAI_API_KEY": "o"}, ["--old", new.url], {(new, "Bearer o")}),
+            ({"OPENAI_API_KEY": "o"}, ["--old", old.url], {(new, "Bearer o"), (old, None)}),
+            ({"C2R_UPSTREAM_KEY": "u"}, ["--old", old.url], {(new, "Bearer u"), (old, None)}),
+            ({"C2R_OLD_KEY": "k"}, ["--old", old.url], {(new, None), (old, "Bearer k")}),
+        ]:
+            self.out /= "next"
+            new.calls.clear()
+            old.calls.clear()
+            self.compare(new.url, 0, *flags, env=env)
+            seen = {(t, call.headers["Authorization"]) for t in (new, old) for call in t.calls}
+            self.assertEqual(seen, expected, (env, flags))
+
+    def test_a_key_is_never_written_or_printed(self):
+        key = "sk-test-0123456789"
+        twin = Twin(self, lambda call: error(401, f"Bad: {call.headers['Authorization']}"))
+        self.write([ask("m", f"My key is {key}")])
+        printed = self.compare(twin.url, 2, env={"OPENAI_API_KEY": key})
+        self.assertIn("status 401: Bad: Bearer [redacted]", printed)
+        for text in [printed, *(path.read_text() for path in self.out.iterdir())]:
+            self.assertNotIn(key, text)
+
+    def test_concurrency_bounds_the_calls_at_once(self):
+        slots = threading.Semaphore(3)
+        together = threading.Barrier(3)
+
+        def answer(call):
+            if not slots.acquire(blocking=False):
+                return error(400)
+            together.wait(20)
+            slots.release()
+            return Say("a")
+
+        self.write(ask("m") for _ in range(9))
+        self.compare(Twin(self, answer).url, 0, "--concurrency", "3")
+        self.assertEqual(self.verdicts(), ["same"] * 9)
+
+
+class Retries(CompareCase):
+    def test_a_rate_limit_is_waited_out(self):
+        limits = [error(429, headers={"retry-after-ms": "300"}), error(429, headers={"Retry-After": "1"})]
+        twin = Twin(self, lambda call: limits.pop(0) if limits and call.side == "new" else Say("a"))
+        self.write([ask("m")])
+        self.compare(twin.url, 0)
+        first, second, third = (call.at for call in twin.calls if call.side == "new")
+        self.assertGreaterEqual(second - first, 0.3)
+        self.assertGreaterEqual(third - second, 1)
+        self.assertEqual([(r["verdict"], r["new"][0]["attempts"]) for r in self.results()], [("same", 3)])
+
+    def test_losing_the_race_for_a_quota_is_no_verdict(self):
+        lock = threading.Lock()
+        next_at = [0]
+
+        def answer(call):
+            with lock:
+                if time.monotonic() < next_at[0]:
+                    return error(429, headers={"retry-after-ms": "20"})
+                next_at[0] = time.monotonic() + 0.015
+            return Say("a")
+
+        self.write(ask("m") for _ in range(16))
+        self.compare(Twin(self, answer).url, 0, "--concurrency", "8")
+        self.assertEqual(self.verdicts(), ["same"] * 16)
+
+    def test_a_passing_error_is_no_verdict_but_a_lasting_one_is(self):
+        passing = [error(500), Raw(502, "<html>")]
+
+        def answer(call):
+            if call.side == "new" and call.model == "lasting":
+                return error(503)
+            return passing.pop() if passing and call.side == "new" else Say("a")
+
+        self.write([ask("passing"), ask("lasting")])
+        self.compare(Twin(self, answer).url, 1)
+        self.assertEqual(self.verdicts(), ["same", "new-fails"])

@@ -1,0 +1,143 @@
+"""`chat2responses compare` on real replies: recorded ones, and those of a llama.cpp server."""
+
+import os
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+import urllib.request
+from pathlib import Path
+
+from comparing import CompareCase
+from twin import Raw, Twin, ask, read_lines
+
+CORPUS = Path("../shared/corpus")
+LLAMA = Path("../shared/llama/serve")
+LLAMA_HOME = Path(tempfile.gettempdir(), "chat2responses-llama")
+
+# Model-labelled, by reading both recordings of each pair. Pairs in neither table differ in wording
+# alone.
+TAGS = {("json-value", f"$.tags[{index}]") for index in range(3)}
+CALL_OR_TEXT = {("tool-name", ""), ("finish-reason", "")}
+STRUCTURAL = {
+    "exclusiveMinimumToolParam/response": CALL_OR_TEXT,
+    "jsonSchemaFormatParam/response": {("json-value", "$.created_at")},
+    "jsonSchemaMinMaxItemsParam/response": TAGS,
+    "jsonSchemaMinMaxItemsParam/response-streaming": TAGS,
+    "jsonSchemaMinimumMaximumParam/response": {("json-value", "$.score")},
+    "jsonSchemaMinimumMaximumParam/response-streaming": {("json-value", "$.score")},
+    "parallelToolCallsDisabledParam/response": {("tool-arguments", "get_weather $.location")},
+    "parallelToolCallsRequest/response-streaming": CALL_OR_TEXT,
+    "systemMessageArrayContent/response": {("finish-reason", "")},
+    "systemMessageArrayContent/response-streaming": {("finish-reason", "")},
+    "textFormatJsonObjectParam/response": {("json-value", "$.status"), ("json-value", "$.a")},
+    "toolChoiceRequiredParam/response": {("tool-arguments", "get_weather $.location")},
+}
+SAME = {
+    "jsonSchemaFormatParam/response-streaming",
+    "jsonSchemaPrefixItemsParam/response",
+    "jsonSchemaPrefixItemsParam/response-streaming",
+    "multimodalRequest/response",
+    "reasoningEffortLowParam/response",
+    "reasoningEffortMinimalParam/response",
+    "reasoningEffortMinimalParam/response-streaming",
+    "reasoningEffortNoneParam/response-streaming",
+    "reasoningRequestTruncated/response",
+    "reasoningRequestTruncated/response-streaming",
+    "textFormatJsonSchemaParam/response",
+    "textFormatJsonSchemaWithDescriptionParam/response",
+    "textFormatJsonSchemaWithDescriptionParam/response-streaming",
+    "toolCallRequest/response",
+    "toolCallRequest/response-streaming",
+    "toolChoiceRequiredParam/response-streaming",
+}
+
+
+@unittest.skipUnless(CORPUS.exists(), f"{CORPUS} is not there")
+class RecordedPairs(CompareCase):
+    def test_shows_the_structural_differences_and_no_others(self):
+        recorded = {
+            side: {line["pair"]: line for line in read_lines(CORPUS / name) if "pair" in line}
+            for side, name in [("old", "chat-replies.jsonl"), ("new", "responses-replies.jsonl")]
+        }
+
+        def replay(call):
+            line = recorded[call.side][call.model]
+            kind = "text/event-stream" if call.body.get("stream") else "application/json"
+            return Raw(line["status"], line["body"], {"Content-Type": kind})
+
+        self.write({**line["request"], "model": pair} for pair, line in recorded["old"].items())
+        self.compare(Twin(self, replay).url, 1)
+        results = {result["request"]["model"]: result for result in self.results()}
+        self.assertLess(SAME | set(STRUCTURAL), set(results))
+        for pair, result in results.items():
+            with self.subTest(pair):
+                found = {(d["cause"], d["path"]) for d in result["differences"] if d["cause"] != "text"}
+                self.assertEqual(found, STRUCTURAL.get(pair, set()))
+                self.assertEqual(result["verdict"], "same" if pair in SAME else "differs")
+
+
+@unittest.skipUnless(
+    LLAMA.exists() and (LLAMA_HOME / "tiny.gguf").exists(), f"{LLAMA} is not there, or has never run"
+)
+class Llama(CompareCase):
+    # With its Jinja templates, this server's Chat endpoint tries to enforce a schema and gives up
+    # with a 400 on the tiny model's tokenizer, while its Responses endpoint does not even try.
+    variables = {}
+    with_a_schema = ("old-fails", 2, None)  # verdict, exit status, the old side's syntax
+
+    @classmethod
+    def setUpClass(cls):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        server = subprocess.Popen(
+            [LLAMA, str(port)],
+            env={**os.environ, **cls.variables},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+        )
+        cls.addClassCleanup(server.wait)
+        cls.addClassCleanup(server.kill)
+        cls.url = f"http://127.0.0.1:{port}/v1"
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for _ in range(300):
+            try:
+                direct.open(f"http://127.0.0.1:{port}/health").close()
+                return
+            except OSError:
+                time.sleep(0.1)
+        raise AssertionError("llama.cpp did not start")
+
+    def test_plain_conversations_are_the_same(self):
+        turns = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello."), ("user", "Why?")]
+        talk = {"model": "tiny", "messages": [{"role": r, "content": c} for r, c in turns]}
+        self.write(
+            {**request, "temperature": 0, "max_tokens": 24, "stream": stream}
+            for request in (ask("tiny"), ask("tiny", "Name a colour."), talk)
+            for stream in (False, True)
+        )
+        self.compare(self.url, 0, "--concurrency", "1")
+        self.assertEqual(self.verdicts(), ["same"] * 6)
+
+    def test_exposes_that_the_server_ignores_the_format(self):
+        schema = {
+            "type": "object",
+            "properties": {"ok": {"type": "boolean"}},
+            "required": ["ok"],
+            "additionalProperties": False,
+        }
+        wanted = {"type": "json_schema", "json_schema": {"name": "s", "strict": True, "schema": schema}}
+        self.write([ask("tiny", temperature=0, max_tokens=100, response_format=wanted)])
+        verdict, status, old = self.with_a_schema
+        self.compare(self.url, status)
+        (result,) = self.results()
+        self.assertEqual(result["verdict"], verdict)
+        found = [(d["cause"], d["old"], d["new"]) for d in result["differences"]]
+        self.assertIn(("json-syntax", old, "not JSON"), found)
+
+
+class LlamaWithoutJinja(Llama):
+    variables = {"LLAMA_ARG_JINJA": "0"}
+    with_a_schema = ("differs", 1, "JSON")

@@ -1,0 +1,122 @@
+"""`chat2responses compare` stops and goes on without paying twice."""
+
+import itertools
+import resource
+import signal
+import threading
+import time
+
+from comparing import CompareCase
+from twin import Say, Twin, ask, error
+
+
+class Resume(CompareCase):
+    def stalled_run(self):
+        """Four requests of three calls each, held at the eighth call until `self.go` is set."""
+        held, self.go = threading.Event(), threading.Event()
+        self.addCleanup(self.go.set)
+        count = itertools.count(1)
+
+        def answer(call):
+            if next(count) == 8:
+                held.set()
+                self.go.wait(60)
+            return Say("a")
+
+        self.twin = Twin(self, answer)
+        self.write(ask(f"m{number}") for number in range(4))
+        process = self.start(self.twin.url, "--concurrency", "1")
+        self.assertTrue(held.wait(30))
+        return process
+
+    def assert_resumes(self, calls_in_all):
+        self.assertIn("2 of them done already", self.compare(self.twin.url, 0))
+        self.assertEqual(self.verdicts(), ["same"] * 4)
+        self.assertEqual(len(self.twin.calls), calls_in_all)
+        self.assertFalse((self.out / "pending.jsonl").exists())
+
+    def test_ctrl_c_keeps_the_call_in_flight(self):
+        process = self.stalled_run()
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.3)
+        self.go.set()
+        self.assertIn("the same command resumes", self.finish(process, 130))
+        self.assertTrue((self.out / "report.html").exists())
+        self.assert_resumes(12)
+
+    def test_a_call_that_hangs_does_not_hold_up_the_stop(self):
+        process = self.stalled_run()
+        process.terminate()
+        self.finish(process, 130)
+        self.assert_resumes(13)
+
+    def test_a_crash_costs_only_the_call_in_flight_even_with_torn_lines(self):
+        process = self.stalled_run()
+        process.kill()
+        process.wait()
+        for name in ("results.jsonl", "pending.jsonl"):
+            with open(self.out / name, "a") as file:
+                file.write('{"version":1,"index":2,"fing')
+        self.assert_resumes(13)
+
+    def test_two_runs_do_not_share_a_folder(self):
+        process = self.stalled_run()
+        self.assertIn("in use by another run", self.compare(self.twin.url, 2))
+        self.go.set()
+        self.finish(process, 0)
+        self.assertEqual(len(self.twin.calls), 12)
+
+    def test_a_changed_input_or_upstream_is_noticed_and_a_longer_one_is_fine(self):
+        twin = Twin(self)
+        self.write([ask("a"), ask("b")])
+        self.compare(twin.url, 0)
+        self.assertIn("line 1 has changed", self.compare(Twin(self).url, 2))
+        self.write([ask("a"), ask("b", "Other")])
+        self.assertIn("line 2 has changed", self.compare(twin.url, 2, "--limit", "1"))
+        self.write([ask("a")])
+        self.assertIn("shorter", self.compare(twin.url, 2))
+        self.write([ask("a"), ask("b"), ask("c")])
+        self.compare(twin.url, 0)
+        self.assertEqual(len(twin.calls), 9)
+
+    def test_somebody_elses_file_is_left_alone(self):
+        self.out.mkdir(parents=True)
+        (self.out / "results.jsonl").write_text('{"mine": 1}')
+        self.write([ask("a")])
+        self.assertIn("results.jsonl:1 is not a result", self.compare(Twin(self).url, 2))
+        self.assertEqual((self.out / "results.jsonl").read_text(), '{"mine": 1}')
+
+    def test_a_full_disk_loses_nothing(self):
+        twin = Twin(self)
+        self.write(ask(f"m{number}") for number in range(10))
+        printed = self.compare(
+            twin.url, 2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000))
+        )
+        self.assertIn("cannot write", printed)
+        self.assertTrue((self.out / "results.jsonl").read_text().endswith("}\n"))
+        self.compare(twin.url, 0)
+        self.assertEqual((self.verdicts(), len(twin.calls)), (["same"] * 10, 30))
+
+    def test_a_spent_budget_claims_nothing_and_counts_across_runs(self):
+        twin = Twin(self, lambda call: Say(call.side if call.model == "b" else "a"))
+        self.write([ask("a"), ask("b")])
+        for _ in range(2):
+            printed = self.compare(twin.url, 0, "--token-budget", "80", "--concurrency", "1")
+            self.assertIn("budget is spent, with 1 of 2", printed)
+            self.assertEqual((self.verdicts(), len(twin.calls)), (["same"], 8))
+        self.compare(twin.url, 1)
+        self.assertEqual((self.verdicts(), len(twin.calls)), (["same", "differs"], 17))
+
+    def test_an_outage_stops_the_run_and_failures_can_be_retried(self):
+        twin = Twin(self, lambda call: error(401))
+        self.write(ask(f"m{number}") for number in range(60))
+        self.assertIn("keep failing", self.compare(twin.url, 2))
+        self.assertLess(len(self.results()), 30)
+        twin.answer = lambda call: error(400) if (call.model, call.side) == ("m0", "new") else Say("a")
+        self.compare(twin.url, 1)
+        self.assertEqual(self.verdicts(), ["new-fails"] + ["same"] * 59)
+        twin.answer = lambda call: Say("a")
+        twin.calls.clear()
+        self.compare(twin.url, 1)
+        self.compare(twin.url, 0, "--retry-failed")
+        self.assertEqual((self.verdicts(), len(twin.calls)), (["same"] * 60, 3))
