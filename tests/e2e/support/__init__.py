@@ -1,0 +1,1 @@
+"""The parts of the harness. Tests import them from `harness`."""

@@ -1,0 +1,26 @@
+"""Waiting for a condition, so that no test hinges on the machine's speed."""
+
+import time
+
+# Only a test that fails waits this long.
+PATIENCE = 60
+
+
+def wait_for(condition, what="the condition"):
+    """Polls until `condition()` is true, and returns its value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.005)
+    return value
+
+
+def settled(measure, quiet=0.4):
+    """The value of `measure()` once it is above zero and has stopped changing."""
+    value = wait_for(measure, "any progress")
+    while True:
+        time.sleep(quiet)
+        previous, value = value, measure()
+        if value == previous:
+            return value
