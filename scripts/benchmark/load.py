@@ -1,6 +1,7 @@
 """Sends a workload to a server: once, again and again through wrk, or as paced streams."""
 
 import http.client
+import re
 import select
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from .workload import Workload, usage_marker
 PATIENCE = 60
 RAMP_GAPS = 10  # streams start evenly over this many gaps, so that their events interleave
 LAST_CHUNK = b"\r\n0\r\n\r\n"
+SIZED_HEAD = re.compile(rb"(?i)(?:.+\r\n)+?content-length: (\d+)\r\n(?:.+\r\n)*?\r\n")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Stream:
     began: float = 0
     last_heard: float = 0
     longest_silence: float = 0
+    size: int | None = None
     received: bytearray = field(default_factory=bytearray)
 
     def read(self) -> bool:
@@ -70,10 +73,11 @@ class Stream:
         now = time.monotonic()
         if self.received:
             self.longest_silence = max(self.longest_silence, now - self.last_heard)
+        elif head := SIZED_HEAD.match(piece):  # an error, or a stream that was whole at once
+            self.size = head.end() + int(head[1])
         self.last_heard = now
         self.received += piece
-        refused = not self.received.startswith(b"HTTP/1.1 200")
-        return not piece or refused or self.received.endswith(LAST_CHUNK)
+        return not piece or len(self.received) == self.size or self.received.endswith(LAST_CHUNK)
 
 
 def follow(streams: list[Stream], workload: Workload, once_open: Callable[[], object]) -> None:

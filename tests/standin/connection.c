@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <openssl/err.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -53,6 +54,7 @@ static ssize_t progress(const struct connection *c, ssize_t result) {
     if (!c->tls)
         return result < 0 && errno == EAGAIN ? 0 : -1;
     int cause = SSL_get_error(c->tls, (int)result);
+    ERR_clear_error(); /* or the next connection would inherit this failure */
     return cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE ? 0 : -1;
 }
 
