@@ -10,12 +10,13 @@ struct arena_block {
     char bytes[];
 };
 
-void arena_grow(struct arena *arena, size_t size) {
-    size_t step = arena->held ? MIN(arena->held * 3, LARGEST_STEP) : FIRST_BLOCK;
+__attribute__((noinline)) void *arena_grow(struct arena *arena, size_t size) {
+    size_t step = arena->held ? MIN(arena->held * 7, LARGEST_STEP) : FIRST_BLOCK;
     size_t room = MAX(size, step);
     struct arena_block *block = alloc_resize(NULL, sizeof *block + room);
     block->older = arena->blocks;
-    *arena = (struct arena){block, block->bytes, room, arena->held + room};
+    *arena = (struct arena){block, block->bytes + size, room - size, arena->held + room};
+    return block->bytes;
 }
 
 struct slice arena_copy(struct arena *arena, struct slice bytes) {

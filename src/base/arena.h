@@ -10,13 +10,14 @@ struct arena {
     size_t held; /* bytes taken from the heap */
 };
 
-void arena_grow(struct arena *arena, size_t size);
+/* Adds a block, and takes `size` bytes of it. */
+__attribute__((returns_nonnull)) void *arena_grow(struct arena *arena, size_t size);
 
 /* Not zeroed; aligned for pointers and 64-bit numbers. */
 static inline void *arena_alloc(struct arena *arena, size_t size) {
     size = (size + 7) & ~(size_t)7;
-    if (!arena->next || size > arena->room)
-        arena_grow(arena, size);
+    if (size >= arena->room)
+        return arena_grow(arena, size);
     void *memory = arena->next;
     arena->next += size;
     arena->room -= size;

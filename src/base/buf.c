@@ -82,6 +82,7 @@ struct buf buf_take(struct buf *buf) {
 }
 
 void buf_free(struct buf *buf) {
-    free(buf->data);
+    if (buf->data) /* most never were used */
+        free(buf->data);
     *buf = (struct buf){0};
 }

@@ -14,24 +14,24 @@ struct buf {
 void buf_grow(struct buf *buf, size_t more);
 
 /* Makes room for `more` bytes and returns where they go. The size stays as it is. */
-static inline char *buf_reserve(struct buf *buf, size_t more) {
-    if (!buf->data || buf->capacity - buf->size < more)
+ALWAYS_INLINE char *buf_reserve(struct buf *buf, size_t more) {
+    if (__builtin_expect(!buf->data || buf->capacity - buf->size < more, 0))
         buf_grow(buf, more);
     return buf->data + buf->size;
 }
 
-static inline void buf_add(struct buf *buf, struct slice bytes) {
+ALWAYS_INLINE void buf_add(struct buf *buf, struct slice bytes) {
     if (bytes.size) {
         memcpy(buf_reserve(buf, bytes.size), bytes.data, bytes.size);
         buf->size += bytes.size;
     }
 }
 
-static inline void buf_add_text(struct buf *buf, const char *text) {
+ALWAYS_INLINE void buf_add_text(struct buf *buf, const char *text) {
     buf_add(buf, slice_of(text));
 }
 
-static inline void buf_add_char(struct buf *buf, char c) {
+ALWAYS_INLINE void buf_add_char(struct buf *buf, char c) {
     *buf_reserve(buf, 1) = c;
     buf->size++;
 }

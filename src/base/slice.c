@@ -1,7 +1,6 @@
 #include "base/slice.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 
@@ -12,10 +11,6 @@ bool slice_ends_with(struct slice s, const char *suffix) {
 
 bool slice_contains(struct slice s, const char *text) {
     return s.size && memmem(s.data, s.size, text, strlen(text));
-}
-
-bool slice_is_nocase(struct slice s, const char *text) {
-    return s.size == strlen(text) && (s.size == 0 || strncasecmp(s.data, text, s.size) == 0);
 }
 
 bool slice_contains_nocase(struct slice s, const char *text) {

@@ -5,48 +5,57 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
+
+/* For small functions that are mostly given literals, whose lengths then cost nothing. */
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 struct slice {
     const char *data;
     size_t size;
 };
 
-/* The slice of a string literal. */
-#define S(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+/* The slice of a string literal: in a static table, and anywhere else. */
+#define SLICE_INIT(literal)                                                                        \
+    { "" literal, sizeof(literal) - 1 }
+#define S(literal) ((struct slice)SLICE_INIT(literal))
 
 /* The arguments for "%.*s". */
 #define SLICE_ARGS(s) (int)(s).size, (s).size ? (s).data : ""
 
 /* The slice of a C string; empty for NULL. */
-static inline struct slice slice_of(const char *text) {
+ALWAYS_INLINE struct slice slice_of(const char *text) {
     return (struct slice){text, text ? strlen(text) : 0};
 }
 
-static inline bool slice_equal(struct slice a, struct slice b) {
+ALWAYS_INLINE bool slice_equal(struct slice a, struct slice b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-static inline bool slice_is(struct slice s, const char *text) {
+ALWAYS_INLINE bool slice_is(struct slice s, const char *text) {
     return slice_equal(s, slice_of(text));
 }
 
 /* At most the first `size` bytes. */
-static inline struct slice slice_head(struct slice s, size_t size) {
+ALWAYS_INLINE struct slice slice_head(struct slice s, size_t size) {
     return (struct slice){s.data, size < s.size ? size : s.size};
 }
 
 /* What follows the first `size` bytes. */
-static inline struct slice slice_skip(struct slice s, size_t size) {
+ALWAYS_INLINE struct slice slice_skip(struct slice s, size_t size) {
     return size < s.size ? (struct slice){s.data + size, s.size - size} : S("");
 }
 
-static inline bool slice_starts_with(struct slice s, const char *prefix) {
+ALWAYS_INLINE bool slice_starts_with(struct slice s, const char *prefix) {
     return slice_is(slice_head(s, strlen(prefix)), prefix);
+}
+
+ALWAYS_INLINE bool slice_is_nocase(struct slice s, const char *text) {
+    return s.size == strlen(text) && (s.size == 0 || strncasecmp(s.data, text, s.size) == 0);
 }
 
 bool slice_ends_with(struct slice s, const char *suffix);
 bool slice_contains(struct slice s, const char *text);
-bool slice_is_nocase(struct slice s, const char *text);
 bool slice_contains_nocase(struct slice s, const char *text);
 
 /* Whether `s` equals one of the names in a NULL-terminated list. */

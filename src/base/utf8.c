@@ -35,9 +35,15 @@ size_t utf8_encode(uint32_t code, char out[static 4]) {
 }
 
 size_t utf8_count(struct slice text) {
-    size_t count = 0;
-    for (size_t at = 0; at < text.size; at++)
-        count += !is_continuation(text.data[at]);
+    const uint64_t low_bits = UINT64_C(0x0101010101010101);
+    size_t count = text.size;
+    size_t at = 0;
+    for (uint64_t word = 0; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        count -= (word >> 7 & ~(word >> 6) & low_bits) * low_bits >> 56; /* sums a bit a byte */
+    }
+    for (; at < text.size; at++)
+        count -= is_continuation(text.data[at]);
     return count;
 }
 

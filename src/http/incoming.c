@@ -64,7 +64,6 @@ static void read_head(struct connection *connection, const char *method, const c
     call->method = slice_of(method);
     call->target = buf_slice(&connection->target);
     request->is_chunkable = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
-    buf_reserve(&call->headers.packed, 1000);
     MHD_get_connection_values_n(connection->mhd, MHD_HEADER_KIND, take_header, &walk);
     if (walk.lengths + walk.encodings > 1 || (walk.encodings && !request->is_chunkable))
         call->fault = "Content-Length and Transfer-Encoding leave the body's length in doubt";

@@ -47,12 +47,16 @@ bool json_is_empty(const json *value);
 bool json_is_true(const json *value);
 
 /* Whether the value is a string that decodes to `text`. */
-bool json_is(const json *value, const char *text);
+bool json_equals_text(const json *value, struct slice text);
+
+ALWAYS_INLINE bool json_is(const json *value, const char *text) {
+    return json_equals_text(value, slice_of(text));
+}
 
 /* The first member of that name; NULL if there is none or `object` is not an object. */
 const json *json_member(const json *object, struct slice key);
 
-static inline const json *json_get(const json *object, const char *key) {
+ALWAYS_INLINE const json *json_get(const json *object, const char *key) {
     return json_member(object, slice_of(key));
 }
 

@@ -1,10 +1,21 @@
 /* How json/ uses a cJSON node: `valuestring` and `valueint` span the value's source text, while
- * `string` and `valuedouble` span its decoded key. Neither ends in a NUL. */
+ * `string` and `valuedouble` span its decoded key. Neither ends in a NUL. `type` has its kind,
+ * and whether it is a string with escapes. */
 #pragma once
 
 #include <cJSON.h>
 
-#include "base/slice.h"
+#include "json/json.h"
+
+enum { NODE_KIND_BITS = 7, NODE_HAS_ESCAPES = 8 };
+
+static inline enum json_kind node_kind(const cJSON *node) {
+    return (enum json_kind)(node->type & NODE_KIND_BITS);
+}
+
+static inline bool node_has_escapes(const cJSON *node) {
+    return node->type & NODE_HAS_ESCAPES;
+}
 
 static inline void node_set_raw(cJSON *node, struct slice raw) {
     node->valuestring = (char *)raw.data;

@@ -7,14 +7,18 @@
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-/* Whether eight bytes are all ASCII other than controls, quotes and backslashes. */
-static bool is_plain_word(const char *at) {
-    uint64_t word = 0;
-    memcpy(&word, at, sizeof word);
-    /* A byte that is too low, or that the XOR made zero, borrows and so sets its top bit. */
-    uint64_t tops = word | (word - EACH_BYTE(0x20)) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
-                    ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
-    return !(tops & EACH_BYTE(0x80));
+const char *skip_plain_ascii(const char *at, const char *end) {
+    for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        /* A byte that is too low, or that the XOR made zero, borrows and so sets its top bit. */
+        uint64_t tops = word | (word - EACH_BYTE(' ')) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
+                        ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
+        if (tops & EACH_BYTE(0x80))
+            break;
+    }
+    while (at < end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
 }
 
 /* The length of the valid escape that `text` starts with, or 0. */
@@ -32,10 +36,7 @@ static size_t escape_size(struct slice text) {
 struct string_scan scan_string_portable(const char *at, const char *end) {
     bool has_escapes = false;
     for (size_t size = 0;; at += size) {
-        while (end - at >= 8 && is_plain_word(at))
-            at += 8;
-        while (at < end && *at >= 0x20 && !(*at & 0x80) && *at != '"' && *at != '\\')
-            at++;
+        at = skip_plain_ascii(at, end);
         if (at == end)
             return (struct string_scan){.stop = at, .fault = "unterminated string"};
         if (*at == '"')
@@ -52,7 +53,7 @@ struct string_scan scan_string_portable(const char *at, const char *end) {
     }
 }
 
-struct string_scan scan_string(const char *at, const char *end) {
+struct string_scan scan_long_string(const char *at, const char *end) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
         bool has_escapes = false;

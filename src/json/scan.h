@@ -3,14 +3,38 @@
 
 #include <stdbool.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 struct string_scan {
     const char *stop;  /* the closing quote, or where the fault is */
     const char *fault; /* NULL for a valid string */
     bool has_escapes;
 };
 
-/* `at` is the byte after the opening quote. Uses vector instructions where the CPU has them. */
-struct string_scan scan_string(const char *at, const char *end);
+/* Skips ASCII other than controls, quotes and backslashes. */
+const char *skip_plain_ascii(const char *at, const char *end);
 
-/* The same in plain C. */
+/* `at` is the byte after the opening quote. In plain C. */
 struct string_scan scan_string_portable(const char *at, const char *end);
+
+/* The same, with the widest vector instructions that the CPU has. */
+struct string_scan scan_long_string(const char *at, const char *end);
+
+/* The same, sparing the call for a short name, which most strings are. */
+static inline struct string_scan scan_string(const char *at, const char *end) {
+#ifdef __SSE2__
+    for (const char *block = at; block < at + 64 && end - block >= 16; block += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)block);
+        int quotes = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')));
+        int others = _mm_movemask_epi8(_mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')),
+                                                    _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+        if (others & (quotes - 1) & ~quotes)
+            break;
+        if (quotes)
+            return (struct string_scan){.stop = block + __builtin_ctz((unsigned)quotes)};
+    }
+#endif
+    return scan_long_string(at, end);
+}

@@ -86,9 +86,9 @@ INLINE uint64_t find_bad_utf8(const char *block, uint64_t high, struct carry *ca
     return (expected ^ continuations) | out_of_range;
 }
 
-AVX2 __attribute__((noinline)) static const char *scan_blocks(const char *at, const char *end,
-                                                              bool *has_escapes) {
+AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes) {
     struct carry carry = {0};
+    uint64_t escapes = 0;
     char padded[BLOCK + 1];
     for (;; at += BLOCK) {
         const char *block = at;
@@ -109,22 +109,14 @@ AVX2 __attribute__((noinline)) static const char *scan_blocks(const char *at, co
             bad |= find_bad_utf8(block, high, &carry);
         quotes &= ~escaped;
         uint64_t inside = quotes ^ (quotes - 1); /* up to the first quote, or all */
-        *has_escapes |= (backslashes & inside) != 0;
+        escapes |= backslashes & inside;
         if (bad & inside)
             return NULL;
-        if (quotes)
+        if (quotes) {
+            *has_escapes = escapes != 0;
             return at + __builtin_ctzll(quotes);
+        }
     }
-}
-
-AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes) {
-    if (end - at >= BLOCK / 2) { /* most strings are short names */
-        bytes b = load(at);
-        int special = _mm256_movemask_epi8((__m256i)((b == '"') | (b == '\\') | (b < ' ')));
-        if (special && at[__builtin_ctz((unsigned)special)] == '"')
-            return at + __builtin_ctz((unsigned)special);
-    }
-    return scan_blocks(at, end, has_escapes);
 }
 
 #endif

@@ -9,23 +9,7 @@
 enum { LONGEST_ESCAPE = 6 };
 
 enum json_kind json_kind(const json *value) {
-    if (!value)
-        return JSON_MISSING;
-    switch (node_raw(value).data[0]) {
-    case '"':
-        return JSON_STRING;
-    case '{':
-        return JSON_OBJECT;
-    case '[':
-        return JSON_ARRAY;
-    case 'n':
-        return JSON_NULL;
-    case 't':
-    case 'f':
-        return JSON_BOOL;
-    default:
-        return JSON_NUMBER;
-    }
+    return value ? node_kind(value) : JSON_MISSING;
 }
 
 const char *json_kind_name(enum json_kind kind) {
@@ -54,17 +38,16 @@ bool json_is_true(const json *value) {
     return value && node_raw(value).data[0] == 't';
 }
 
-bool json_is(const json *value, const char *text) {
+bool json_equals_text(const json *value, struct slice text) {
     if (json_kind(value) != JSON_STRING)
         return false;
     struct slice escaped = json_escaped(value);
-    struct slice wanted = slice_of(text);
-    if (escaped.size < wanted.size || escaped.size > wanted.size * LONGEST_ESCAPE)
+    if (!node_has_escapes(value))
+        return slice_equal(escaped, text);
+    if (escaped.size > text.size * LONGEST_ESCAPE)
         return false;
-    if (!memchr(escaped.data, '\\', escaped.size))
-        return slice_equal(escaped, wanted);
     struct arena arena = {0};
-    bool same = slice_equal(json_unescape(&arena, escaped), wanted);
+    bool same = slice_equal(json_unescape(&arena, escaped), text);
     arena_free(&arena);
     return same;
 }
@@ -106,7 +89,8 @@ struct slice json_escaped(const json *value) {
 }
 
 struct slice json_text(struct arena *arena, const json *value) {
-    return json_unescape(arena, json_escaped(value));
+    struct slice escaped = json_escaped(value);
+    return escaped.size && node_has_escapes(value) ? json_unescape(arena, escaped) : escaped;
 }
 
 static uint32_t read_hex4(const char *digits) {

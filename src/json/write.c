@@ -28,16 +28,14 @@ static size_t add_escape(struct buf *out, struct slice text) {
 
 /* How many leading bytes can stand in a string as they are. */
 static size_t plain_size(struct slice text) {
-    size_t at = 0;
-    while (at < text.size) {
-        unsigned char byte = (unsigned char)text.data[at];
-        size_t size = byte < 0x80 ? byte >= 0x20 && byte != '"' && byte != '\\'
-                                  : utf8_char_size(slice_skip(text, at));
-        if (size == 0)
-            break;
-        at += size;
+    const char *at = text.data;
+    const char *end = at + text.size;
+    for (size_t size = 1; size && at < end; at += size) {
+        if (!(*at & 0x80))
+            at = skip_plain_ascii(at, end);
+        size = at < end && *at & 0x80 ? utf8_char_size((struct slice){at, (size_t)(end - at)}) : 0;
     }
-    return at;
+    return (size_t)(at - text.data);
 }
 
 void json_add_escaped(struct buf *out, struct slice text) {

@@ -7,7 +7,7 @@
 #include "json/json.h"
 
 /* Starts a member or an element; the caller appends its value. */
-static inline void json_put_key(struct buf *out, const char *key) {
+ALWAYS_INLINE void json_put_key(struct buf *out, const char *key) {
     char last = out->size ? out->data[out->size - 1] : '\n';
     if (last != '{' && last != '[' && last != ':' && last != '\n' && last != ' ')
         buf_add_char(out, ',');
@@ -19,24 +19,24 @@ static inline void json_put_key(struct buf *out, const char *key) {
 }
 
 /* Appends text that is already JSON: a value, or several members if `key` is NULL. */
-static inline void json_put_raw(struct buf *out, const char *key, struct slice raw) {
+ALWAYS_INLINE void json_put_raw(struct buf *out, const char *key, struct slice raw) {
     json_put_key(out, key);
     buf_add(out, raw);
 }
 
-static inline void json_open_object(struct buf *out, const char *key) {
+ALWAYS_INLINE void json_open_object(struct buf *out, const char *key) {
     json_put_raw(out, key, S("{"));
 }
 
-static inline void json_open_array(struct buf *out, const char *key) {
+ALWAYS_INLINE void json_open_array(struct buf *out, const char *key) {
     json_put_raw(out, key, S("["));
 }
 
-static inline void json_close_object(struct buf *out) {
+ALWAYS_INLINE void json_close_object(struct buf *out) {
     buf_add_char(out, '}');
 }
 
-static inline void json_close_array(struct buf *out) {
+ALWAYS_INLINE void json_close_array(struct buf *out) {
     buf_add_char(out, ']');
 }
 

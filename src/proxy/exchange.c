@@ -24,7 +24,6 @@ static void send_head(void *context, int status, const struct headers *headers, 
     struct http_call *call = exchange->call;
     struct headers *out = &call->reply_headers;
     shadow_head(exchange->shadow, status, headers);
-    buf_reserve(&out->packed, 1000);
     HEADERS_EACH(header, headers) {
         if (slice_is_nocase(header.name, "x-request-id"))
             buf_set(&exchange->upstream_request_id, header.value);
@@ -33,7 +32,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
                              "access-control-") &&
             call->target.size + call->headers.packed.size + out->packed.size + header.value.size <
                 MOST_HEADER_BYTES)
-            headers_add(out, header.name, header.value);
+            headers_append(out, header);
     }
     struct slice own_id = headers_get(&call->headers, "x-request-id");
     if (own_id.size && exchange->upstream_request_id.size == 0)
@@ -82,7 +81,7 @@ void exchange_refuse(struct exchange *exchange, struct api_error *error) {
 void exchange_upstream_headers(struct exchange *exchange, const struct destination *destination,
                                struct headers *out) {
     upstream_headers(destination, &exchange->call->headers, out);
-    headers_add(out, S("Via"), buf_slice(&exchange->worker->shared->via));
+    headers_append(out, (struct header){S("Via"), buf_slice(&exchange->worker->shared->via)});
 }
 
 static bool has_come_back(const struct exchange *exchange) {

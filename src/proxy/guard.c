@@ -61,7 +61,6 @@ bool guard_with_keys(const struct config *config, const struct headers *headers,
 
 void upstream_headers(const struct destination *destination, const struct headers *from,
                       struct headers *out) {
-    buf_reserve(&out->packed, 1000);
     headers_forward(out, from);
     struct slice key =
         slice_of(destination->credential == CREDENTIAL_HELD ? destination->key : NULL);

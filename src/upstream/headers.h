@@ -4,7 +4,7 @@
 #include "base/buf.h"
 
 struct headers {
-    struct buf packed; /* name NUL value NUL ... */
+    struct buf packed; /* for each field: its two sizes, name, NUL, value, NUL */
 };
 
 /* Both parts are followed by a NUL, and valid until the list changes. */
@@ -16,13 +16,26 @@ struct header {
 #define HEADERS_EACH(header, list) for (struct header header = {0}; headers_next(list, &(header));)
 
 /* Steps to the next field, or from `{0}` to the first. */
-bool headers_next(const struct headers *list, struct header *header);
+static inline bool headers_next(const struct headers *list, struct header *header) {
+    uint32_t sizes[2];
+    const char *at =
+        header->value.data ? header->value.data + header->value.size + 1 : list->packed.data;
+    if (list->packed.size == 0 || at == list->packed.data + list->packed.size)
+        return false;
+    memcpy(sizes, at, sizeof sizes);
+    header->name = (struct slice){at + sizeof sizes, sizes[0]};
+    header->value = (struct slice){at + sizeof sizes + sizes[0] + 1, sizes[1]};
+    return true;
+}
 
 /* Whether the name is a token and the value has no control character other than a tab. */
 bool header_is_valid(struct slice name, struct slice value);
 
 /* Appends a field. One that is not valid is left out, so none can smuggle in another. */
 bool headers_add(struct headers *list, struct slice name, struct slice value);
+
+/* Appends a field of another list, or one that is otherwise known to be valid. */
+void headers_append(struct headers *list, struct header header);
 
 /* The first value of that name, in any case. Its `data` is NULL if there is none. */
 struct slice headers_get(const struct headers *list, const char *name);

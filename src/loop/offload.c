@@ -1,0 +1,48 @@
+#include "loop/offload.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Less than this takes a few milliseconds at most. */
+enum { LARGE_INPUT = 6 * 1024 * 1024 };
+
+static void *work(void *context) {
+    struct offload *offload = context;
+    offload->work(offload->context);
+    eventfd_write(offload->finished, 1);
+    return NULL;
+}
+
+static void close_signal(struct offload *offload, struct loop *loop) {
+    loop_unwatch(loop, offload->finished);
+    close(offload->finished);
+}
+
+void offload_cancel(struct offload *offload) {
+    if (!offload->loop)
+        return;
+    pthread_join(offload->thread, NULL);
+    close_signal(offload, offload->loop);
+    offload->loop = NULL;
+}
+
+static void on_finished(void *context, int fd, uint32_t events) {
+    (void)fd, (void)events;
+    struct offload *offload = context;
+    offload_cancel(offload);
+    offload->done(offload->context);
+}
+
+void offload_run(struct offload *offload, struct loop *loop, size_t input_size) {
+    if (input_size >= LARGE_INPUT && (offload->finished = eventfd(0, EFD_CLOEXEC)) >= 0) {
+        if (loop_watch(loop, offload->finished, EPOLLIN, on_finished, offload) &&
+            pthread_create(&offload->thread, NULL, work, offload) == 0) {
+            offload->loop = loop;
+            return;
+        }
+        close_signal(offload, loop);
+    }
+    offload->work(offload->context);
+    offload->done(offload->context);
+}
