@@ -52,6 +52,7 @@ void bridge_let_go(struct bridge *bridge) {
     buf_free(&outbound->caller);
     headers_free(&outbound->headers);
     rope_free(&outbound->chat_body);
+    api_error_free(&outbound->error);
     free(outbound);
     bridge->outbound = NULL;
     claim_set(&bridge->claim, 0);
@@ -85,27 +86,35 @@ static void take_old_endpoint(struct bridge *bridge) {
     buf_free(&url);
 }
 
-/* Adds an attempt. Returns false if the request has instead failed, or gone to the old endpoint. */
-static bool translate(struct bridge *bridge) {
+/* Adds an attempt. It may run on another thread. */
+static void translate(void *context) {
+    struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
-    struct api_error error = {0};
     int64_t began = clock_now();
     VEC_PUSH(&bridge->attempts, (struct attempt){0});
     struct attempt *attempt = VEC_LAST(&bridge->attempts);
     struct translation *translation = &attempt->translation;
-    bool ok = translate_request(&outbound->request, &outbound->options, translation, &error);
+    translate_request(&outbound->request, &outbound->options, translation, &outbound->error);
     attempt->traits = (struct request_traits){
         translation->has_penalties, translation->streams, translation->asks_for_reasoning,
         outbound->options.carry && bridge->carry.recalled.count};
     bridge->outcome->translating += clock_now() - began;
+}
+
+/* Whether the new attempt can be sent. If not, the request has failed or taken the old endpoint. */
+static bool accept_attempt(struct bridge *bridge) {
+    const struct translation *translation = &VEC_LAST(&bridge->attempts)->translation;
     changes_merge(&bridge->outcome->changes, &translation->changes);
-    if (!ok && translation->untranslatable && bridge->options.loss == LOSS_CHAT &&
-        !bridge->head_sent)
+    if (!bridge->outbound->error.status)
+        return bridge_account(bridge);
+    struct api_error error = bridge->outbound->error;
+    bridge->outbound->error = (struct api_error){0};
+    if (translation->untranslatable && bridge->options.loss == LOSS_CHAT && !bridge->head_sent)
         take_old_endpoint(bridge);
-    else if (!ok)
+    else
         answer_fail(bridge, &error);
     api_error_free(&error);
-    return ok && bridge_account(bridge);
+    return false;
 }
 
 static void apply_quirks(struct bridge *bridge, unsigned quirks) {
@@ -155,14 +164,19 @@ void bridge_take_refusal(struct bridge *bridge, struct leg *leg, struct api_erro
         headers_copy(&bridge->reply_headers, &leg->failed_headers);
         answer_fail(bridge, error);
     } else {
-        if (!is_stale)
+        if (!is_stale) {
             mend(bridge, rejection);
-        if (is_stale || translate(bridge))
+            translate(bridge);
+        }
+        if (is_stale || accept_attempt(bridge))
             leg_send(leg);
     }
 }
 
-static void send_legs(struct bridge *bridge) {
+static void send_legs(void *context) {
+    struct bridge *bridge = context;
+    if (!accept_attempt(bridge))
+        return;
     struct outcome *outcome = bridge->outcome;
     struct reply_rules *rules = &bridge->attempts.items[0].translation.rules;
     bridge->rules = *rules;
@@ -194,8 +208,9 @@ static void start(void *context) {
     if (bridge->outcome->route == ROUTE_CHAT ||
         (quirks & QUIRK_CHAT_ONLY && bridge->options.chat_fallback))
         take_old_endpoint(bridge);
-    else if (translate(bridge))
-        send_legs(bridge);
+    else
+        offload_run(&bridge->first_translation, pool_loop(bridge->pool),
+                    outbound->request.body.size);
 }
 
 struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request) {
@@ -208,6 +223,7 @@ struct bridge *bridge_start(const struct bridge_call *call, struct chat_request 
         .sink = call->sink,
         .outcome = call->outcome,
         .start = {.run = start, .context = bridge},
+        .first_translation = {.work = translate, .done = send_legs, .context = bridge},
         .claim = {call->options->memory},
         .outbound = outbound,
         .carry = {call->options->carry, loop_now(loop), write_scope, bridge},
@@ -225,6 +241,7 @@ struct bridge *bridge_start(const struct bridge_call *call, struct chat_request 
     headers_copy(&outbound->headers, call->headers);
     headers_set(&outbound->headers, "Content-Type", S("application/json"));
     call->outcome->route = call->route;
+    claim_set(&bridge->claim, outbound->request.body.size + outbound->request.arena.held);
     answer_init(bridge);
     loop_defer(loop, &bridge->start);
     return bridge;
@@ -243,6 +260,7 @@ void bridge_free(struct bridge *bridge) {
     if (!bridge)
         return;
     task_cancel(&bridge->start);
+    offload_cancel(&bridge->first_translation);
     answer_close(bridge);
     bridge_let_go(bridge);
     claim_set(&bridge->claim, 0);

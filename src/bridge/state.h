@@ -6,6 +6,7 @@
 #include "bridge/bridge.h"
 #include "bridge/rejection.h"
 #include "bridge/relay.h"
+#include "loop/offload.h"
 #include "translate/carry/carry.h"
 #include "translate/reply/reply.h"
 
@@ -35,6 +36,7 @@ struct outbound {
     struct buf caller;
     struct headers headers;
     struct request_options options;
+    struct api_error error; /* of the latest translation */
     struct rope chat_body;
 };
 
@@ -44,6 +46,7 @@ struct bridge {
     struct sink sink;
     struct outcome *outcome;
     struct task start;
+    struct offload first_translation;
     struct claim claim;
     uint64_t quirks_key;
     struct outbound *outbound; /* NULL once let go of */

@@ -20,6 +20,10 @@ enum json_kind {
 
 enum { JSON_MAX_DEPTH = 200, JSON_MAX_VALUES = 1000000 };
 
+/* The causes that are limits, not faults. */
+#define JSON_TOO_MANY_VALUES "too many values"
+#define JSON_TOO_DEEP "nesting too deep"
+
 struct json_error {
     const char *cause; /* a constant phrase, such as "invalid UTF-8" */
     size_t offset;     /* in bytes from the start of the text */

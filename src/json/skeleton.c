@@ -58,7 +58,7 @@ ALWAYS_INLINE void add_span(struct pass *pass, const char *start, const char *en
 ALWAYS_INLINE fault add_value(struct pass *pass, const char *end, unsigned type,
                               struct slice stand_in) {
     if (pass->values_left-- == 0)
-        return "too many values";
+        return JSON_TOO_MANY_VALUES;
     add_span(pass, pass->at, end, type, stand_in);
     pass->at = end;
     return NULL;
@@ -116,7 +116,7 @@ ALWAYS_INLINE fault take_word(struct pass *pass, struct slice word, enum json_ki
 
 ALWAYS_INLINE fault open_container(struct pass *pass, enum json_kind kind, struct slice bracket) {
     if (pass->depth == JSON_MAX_DEPTH)
-        return "nesting too deep";
+        return JSON_TOO_DEEP;
     pass->open[pass->depth++] = (uint32_t)pass->count;
     return add_value(pass, pass->at + 1, kind, bracket);
 }

@@ -8,7 +8,7 @@
 
 /* Starts a member or an element; the caller appends its value. */
 ALWAYS_INLINE void json_put_key(struct buf *out, const char *key) {
-    char last = out->size ? out->data[out->size - 1] : '\n';
+    int last = out->size ? out->data[out->size - 1] : '\n';
     if (last != '{' && last != '[' && last != ':' && last != '\n' && last != ' ')
         buf_add_char(out, ',');
     if (key) {

@@ -62,15 +62,8 @@ static void send_on(struct exchange *exchange, struct chat_request *request) {
 }
 
 void chat_serve(struct exchange *exchange) {
-    struct chat_request request;
-    if (exchange_parse(exchange, &request) && admit_choices(exchange, &request)) {
-        if (exchange->target.deployment.size) { /* Azure ignores the body's model too */
-            buf_clear(&exchange->model);
-            percent_decode(exchange->target.deployment, &exchange->model);
-            chat_request_set_model(&request, buf_slice(&exchange->model));
-        }
-        exchange->stream = json_is_true(chat_request_get(&request, "stream"));
-        send_on(exchange, &request);
-    }
-    chat_request_free(&request);
+    struct chat_request *request = &exchange->gather.request;
+    exchange->stream = json_is_true(chat_request_get(request, "stream"));
+    if (admit_choices(exchange, request))
+        send_on(exchange, request);
 }

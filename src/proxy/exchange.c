@@ -6,8 +6,6 @@ enum {
     /* With this much waiting for a client, its upstream is held back. */
     MOST_BACKLOG = 64 * 1024,
     LONGEST_MODEL = 256,
-    /* What a parsed value takes, with the parser's working memory. */
-    VALUE_BYTES = 128,
     /* libmicrohttpd needs room for a reply's headers beside the request's. */
     MOST_HEADER_BYTES = 28 * 1024,
 };
@@ -72,7 +70,6 @@ void exchange_drained(struct http_call *call) {
 
 void exchange_refuse(struct exchange *exchange, struct api_error *error) {
     relay_cancel(&exchange->relay);
-    buf_free(&exchange->body);
     outcome_note_failure(&exchange->outcome, error);
     sink_send_error(exchange_sink(exchange), error, NULL);
     api_error_free(error);
@@ -102,19 +99,6 @@ static bool is_well_formed(struct exchange *exchange, struct api_error *error) {
            api_error_set(error, 400, "invalid_url", "The request's target is refused: %s.", fault);
 }
 
-/* Whether a body of this size may be gathered. */
-static bool may_collect(struct exchange *exchange, uint64_t size, struct api_error *error) {
-    size_t most = exchange->worker->config->max_body;
-    if (size > most)
-        return api_error_set(error, 413, "request_too_large",
-                             "The request is larger than %zu bytes (max-body).", most);
-    if (size <= exchange->memory.size ||
-        size - exchange->memory.size <= budget_room(exchange->memory.budget))
-        return true;
-    overload_error(error, "max-buffered");
-    return false;
-}
-
 static bool admit(struct exchange *exchange, struct api_error *error) {
     struct http_call *call = exchange->call;
     if (has_come_back(exchange))
@@ -129,15 +113,7 @@ static bool admit(struct exchange *exchange, struct api_error *error) {
         overload_error(error, "max-requests");
         return false;
     }
-    exchange->collects =
-        exchange->target.service == SERVICE_CHAT || passthrough_needs_body(exchange);
-    if (!exchange->collects)
-        return true;
-    struct slice encoding = headers_get(&call->headers, "content-encoding");
-    if (encoding.size && !slice_is_nocase(encoding, "identity"))
-        return api_error_set(error, 415, "unsupported_encoding",
-                             "The request has a Content-Encoding; send it uncompressed.");
-    return may_collect(exchange, (uint64_t)MAX(call->length, 0), error);
+    return true;
 }
 
 void exchange_begin(void *context, struct http_call *call) {
@@ -150,57 +126,57 @@ void exchange_begin(void *context, struct http_call *call) {
                           .outcome = {.route = ROUTE_LOCAL},
                           .slots = {&worker->shared->requests},
                           .memory = {&worker->shared->memory},
+                          .gather = {&exchange->memory, worker->config->max_body},
                           .allows_origin = is_listed_origin(worker->config, &call->headers)};
     call->context = exchange;
     if (is_well_formed(exchange, &error) && local_serve(exchange))
         return;
-    if (error.status || !admit(exchange, &error))
+    if (error.status || !admit(exchange, &error)) {
         exchange_refuse(exchange, &error);
-    else if (exchange->collects)
-        buf_reserve(&exchange->body, (size_t)MAX(call->length, 0));
-    else
+        return;
+    }
+    percent_decode(exchange->target.deployment, &exchange->model);
+    exchange->collects =
+        exchange->target.service == SERVICE_CHAT || passthrough_needs_body(exchange);
+    if (!exchange->collects)
         passthrough_serve(exchange);
+    else if (!gather_begin(&exchange->gather, call->length,
+                           headers_get(&call->headers, "content-encoding")))
+        exchange_refuse(exchange, &exchange->gather.error);
 }
 
 void exchange_data(struct http_call *call, struct slice bytes) {
     struct exchange *exchange = call->context;
-    struct api_error error = {0};
-    if (!exchange->collects) {
+    if (!exchange->collects)
         passthrough_upload(exchange, bytes);
-    } else if (may_collect(exchange, exchange->body.size + bytes.size, &error)) {
-        buf_add(&exchange->body, bytes);
-        claim_set(&exchange->memory, exchange->body.size);
-    } else {
-        exchange_refuse(exchange, &error);
+    else if (!gather_add(&exchange->gather, bytes))
+        exchange_refuse(exchange, &exchange->gather.error);
+}
+
+static void on_parsed(void *context) {
+    struct exchange *exchange = context;
+    struct gather *gather = &exchange->gather;
+    exchange->outcome.translating += gather->parsing_time;
+    if (gather->error.status) {
+        exchange_refuse(exchange, &gather->error);
+        return;
     }
+    if (exchange->target.deployment.size) /* Azure ignores the body's model too */
+        chat_request_set_model(&gather->request, buf_slice(&exchange->model));
+    else
+        buf_add(&exchange->model, slice_head(chat_request_model(&gather->request), LONGEST_MODEL));
+    if (exchange->target.service == SERVICE_CHAT)
+        chat_serve(exchange);
+    else
+        passthrough_serve(exchange);
 }
 
 void exchange_complete(struct http_call *call) {
     struct exchange *exchange = call->context;
-    if (exchange->target.service == SERVICE_CHAT)
-        chat_serve(exchange);
-    else if (exchange->collects)
-        passthrough_serve(exchange);
+    if (exchange->collects)
+        gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
     else
         passthrough_upload(exchange, S(""));
-}
-
-bool exchange_parse(struct exchange *exchange, struct chat_request *request) {
-    struct api_error error = {0};
-    int64_t began = clock_now();
-    /* A small body of tiny values takes forty times its size once it is parsed. */
-    size_t affordable = budget_room(exchange->memory.budget) / VALUE_BYTES + 1000;
-    bool ok = chat_request_parse_within(request, &exchange->body, MIN(affordable, JSON_MAX_VALUES),
-                                        &error);
-    exchange->outcome.translating += clock_now() - began;
-    if (!ok && affordable < JSON_MAX_VALUES &&
-        slice_contains(buf_slice(&error.message), "too many values"))
-        overload_error(&error, "max-buffered");
-    if (ok)
-        buf_set(&exchange->model, slice_head(chat_request_model(request), LONGEST_MODEL));
-    else
-        exchange_refuse(exchange, &error);
-    return ok;
 }
 
 void exchange_too_slow(struct http_call *call) {
@@ -249,10 +225,9 @@ void exchange_finish(struct http_call *call, bool client_left) {
     claim_set(&exchange->slots, 0);
     claim_set(&exchange->memory, 0);
     outcome_free(&exchange->outcome);
-    chat_request_free(&exchange->edited);
+    gather_free(&exchange->gather);
     rope_free(&exchange->edited_body);
     stored_free(&exchange->stored);
-    buf_free(&exchange->body);
     buf_free(&exchange->model);
     buf_free(&exchange->upstream_request_id);
     free(exchange);

@@ -5,6 +5,7 @@
 #include "bridge/bridge.h"
 #include "bridge/relay.h"
 #include "bridge/stored.h"
+#include "proxy/gather.h"
 #include "proxy/target.h"
 #include "proxy/worker.h"
 
@@ -14,8 +15,8 @@ struct exchange {
     struct target target;
     struct outcome outcome;
     struct claim slots;  /* among the requests in flight */
-    struct claim memory; /* for `body`, and for what waits for the client */
-    struct buf body;
+    struct claim memory; /* for the body, and for what waits for the client */
+    struct gather gather;
     bool collects; /* the body is gathered, not passed on as it comes */
     bool ended;
     bool allows_origin;
@@ -27,8 +28,7 @@ struct exchange {
     struct shadow_job *shadow;
 
     struct relay relay;
-    struct chat_request edited; /* a relayed body whose model has to move */
-    struct rope edited_body;
+    struct rope edited_body; /* a relayed one whose model has had to move */
     struct stored stored;
 };
 
@@ -46,14 +46,11 @@ struct sink exchange_sink(struct exchange *exchange);
 /* Answers with the error, and frees it. */
 void exchange_refuse(struct exchange *exchange, struct api_error *error);
 
-/* Takes the gathered body. Returns false once it has refused it; either way, free the request. */
-bool exchange_parse(struct exchange *exchange, struct chat_request *request);
-
 /* Appends the headers for a request to the upstream. */
 void exchange_upstream_headers(struct exchange *exchange, const struct destination *destination,
                                struct headers *out);
 
-/* chat.c: once the body is whole. */
+/* chat.c: once the body is parsed. */
 void chat_serve(struct exchange *exchange);
 
 /* passthrough.c: other API routes, and stored completions. */

@@ -26,20 +26,11 @@ void passthrough_upload(struct exchange *exchange, struct slice bytes) {
         http_pause_upload(exchange->call, true);
 }
 
-/* Sets the request's body, or says that it will be uploaded. Returns false if it was refused. */
-static bool choose_body(struct exchange *exchange, struct transfer_request *request) {
+static void choose_body(struct exchange *exchange, struct transfer_request *request) {
     static const struct rope nothing = {0};
     const struct http_call *call = exchange->call;
-    if (exchange->collects && !exchange_parse(exchange, &exchange->edited))
-        return false;
-    if (exchange->target.deployment.size) {
-        buf_clear(&exchange->model);
-        percent_decode(exchange->target.deployment, &exchange->model);
-    }
     if (exchange->collects) {
-        if (exchange->target.deployment.size)
-            chat_request_set_model(&exchange->edited, buf_slice(&exchange->model));
-        chat_request_write(&exchange->edited, &exchange->edited_body);
+        chat_request_write(&exchange->gather.request, &exchange->edited_body);
         request->body = &exchange->edited_body;
     } else if (call->length != 0 && exchange->target.service == SERVICE_RELAY &&
                !slice_is(call->method, "HEAD")) {
@@ -50,7 +41,6 @@ static bool choose_body(struct exchange *exchange, struct transfer_request *requ
                slice_is(call->method, "PATCH")) {
         request->body = &nothing;
     }
-    return true;
 }
 
 /* Appends the path at the upstream, and for one of our stored completions reshapes the reply. */
@@ -79,8 +69,7 @@ void passthrough_serve(struct exchange *exchange) {
     exchange->outcome.route = ROUTE_RELAY;
     exchange->relay =
         (struct relay){.sink = exchange_sink(exchange), .outcome = &exchange->outcome};
-    if (!choose_body(exchange, &request))
-        return;
+    choose_body(exchange, &request);
     struct buf path = {0};
     struct buf query = {0};
     struct buf url = {0};

@@ -17,6 +17,14 @@ static bool fail_to_parse(const struct json_error *fault, struct slice body,
     if (slice_starts_with(body, "\xff\xfe") || slice_starts_with(body, "\xfe\xff"))
         return api_error_set(error, 400, "invalid_json",
                              "The request is UTF-16; it must be UTF-8.");
+    if (strcmp(fault->cause, JSON_TOO_MANY_VALUES) == 0)
+        return api_error_set(error, 400, TOO_MANY_VALUES_CODE,
+                             "The request has too many values: the limit is %d.", JSON_MAX_VALUES);
+    if (strcmp(fault->cause, JSON_TOO_DEEP) == 0)
+        return api_error_set(
+            error, 400, "nesting_too_deep",
+            "The request has its nesting too deep at byte %zu: the limit is %d levels.",
+            fault->offset, JSON_MAX_DEPTH);
     return api_error_set(error, 400, "invalid_json",
                          "The request cannot be read as JSON: %s at byte %zu.", fault->cause,
                          fault->offset);

@@ -20,7 +20,9 @@ struct chat_request {
  * Either way the request needs chat_request_free(). */
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error);
 
-/* The same, with another limit than JSON_MAX_VALUES. */
+#define TOO_MANY_VALUES_CODE "too_many_values"
+
+/* The same, with a lower limit than JSON_MAX_VALUES; passing it gives that code. */
 bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
                                struct api_error *error);
 
