@@ -7,8 +7,8 @@
 #include "base/alloc.h"
 #include "base/buf.h"
 
-/* regcomp() copies what a count repeats, and its cost climbs steeply with groups and anchors. */
-enum { LONGEST_PATTERN = 200, MOST_COPIES = 300, MOST_GROUPS_AND_ANCHORS = 10 };
+/* regcomp() copies what a count repeats, and its cost climbs steeply with operators. */
+enum { LONGEST_PATTERN = 200, MOST_COPIES = 100, MOST_OPERATORS = 20 };
 
 #define DATE "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 #define TIME "[0-2][0-9]:[0-5][0-9]:[0-6][0-9](\\.[0-9]+)?([Zz]|[+-][0-2][0-9]:[0-5][0-9])?"
@@ -92,41 +92,50 @@ static bool add_set(struct buf *out, struct slice *pattern) {
     return true;
 }
 
-/* Copies "{2,5}" and returns its largest number; SIZE_MAX if it is something else. */
+/* Copies "{2,5}" and returns its largest number, or too large a one if it is something else. */
 static size_t add_count(struct buf *out, struct slice *pattern) {
     struct slice range = slice_take_until(pattern, '}');
     buf_printf(out, "{%.*s}", SLICE_ARGS(range));
     struct slice least = slice_take_until(&range, ',');
     uint64_t count = 0;
     bool valid = slice_to_uint(least, &count) && (!range.size || slice_to_uint(range, &count));
-    return valid && count <= MOST_COPIES ? (size_t)count : SIZE_MAX;
+    return valid && count <= MOST_COPIES ? (size_t)count : MOST_COPIES + 1;
+}
+
+/* A loop around what can match nothing takes regcomp() exponential time, so a group may repeat
+ * only if it is `plain`: made of characters and "+" alone. */
+static bool may_quantify(struct slice written, char quantifier, bool plain) {
+    if (slice_ends_with(written, ")"))
+        return quantifier == '?' || (plain && quantifier != '{');
+    return slice_ends_with(written, "]") || slice_ends_with(written, ".");
 }
 
 static bool to_posix(struct buf *out, struct slice pattern) {
     size_t copies = 0;
-    size_t intricacy = 0;
-    while (pattern.size && copies <= MOST_COPIES && intricacy <= MOST_GROUPS_AND_ANCHORS) {
+    size_t operators = 0;
+    bool open_is_plain = false;
+    bool closed_is_plain = false;
+    while (pattern.size) {
         char c = pattern.data[0];
-        int before = out->size ? (unsigned char)out->data[out->size - 1] : '(';
         if (!strchr("()|^$.*+?{", c)) {
             if (!add_set(out, &pattern))
                 return false;
             continue;
         }
         pattern = slice_skip(pattern, 1);
-        if (strchr("*+?{", c) && !strchr(c == '{' ? "]." : "].)", before))
-            return false; /* "(?=" and the like, or a counted group */
-        if (c == '{') {
-            size_t count = add_count(out, &pattern);
-            copies += MIN(count, MOST_COPIES + 1);
-        } else {
+        if (strchr("*+?{", c) && !may_quantify(buf_slice(out), c, closed_is_plain))
+            return false; /* so does "(?=" end here */
+        closed_is_plain = open_is_plain && !slice_ends_with(buf_slice(out), "(");
+        open_is_plain = c == '(' || (open_is_plain && strchr("+.", c));
+        operators += c != ')';
+        if (c == '{')
+            copies += add_count(out, &pattern);
+        else
             buf_add_char(out, c);
-        }
-        intricacy += strchr("(^$", c) != NULL;
         if (strchr("(*+?{", c)) /* capturing and laziness do not change what matches */
             slice_take_prefix(&pattern, c == '(' ? "?:" : "?");
     }
-    return !pattern.size && copies <= MOST_COPIES;
+    return copies <= MOST_COPIES && operators <= MOST_OPERATORS;
 }
 
 bool pattern_allows(struct slice pattern, struct slice text) {

@@ -4,7 +4,7 @@
 
 #include "json/json.h"
 
-enum { PATTERN_LONGEST_TEXT = 512 };
+enum { PATTERN_LONGEST_TEXT = 256 };
 
 /* Passes what POSIX cannot express or might take long over: lookarounds, back-references, Unicode
  * classes, intricate patterns, and text that is long or not printable ASCII. */

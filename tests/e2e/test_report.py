@@ -123,7 +123,7 @@ class Page(WithResults):
         self.assertEqual(page.texts(".row .badge"), ["new-fails", "differs", "noise", "same"])
         self.assertIn("1 damaged or unfinished line", page.texts("#notices")[0])
         self.assertEqual(
-            page.texts("figcaption"), ["Total time (ms)", "Completion tokens", "Prompt tokens"]
+            page.texts("figcaption"), ["Total time (ms)", "Prompt tokens", "Completion tokens"]
         )
         page.click("#verdicts tr:nth-child(2) .chip")
         self.assertEqual(page.texts(".row .badge"), ["differs"])

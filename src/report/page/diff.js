@@ -112,8 +112,10 @@ function diffTexts(left, right) {
   let changed = changedWords(a, b);
   if (!changed.flat().includes(true)) changed = changedWords(words[0], words[1]);
   return [left, right].map((text, side) =>
-    text
-      ? markWords(words[side], changed[side], side ? "ins" : "del")
-      : [element("span", "absent", text === "" ? "empty" : "none")],
+    !text
+      ? [element("span", "absent", text === "" ? "empty" : "none")]
+      : left && right
+        ? markWords(words[side], changed[side], side ? "ins" : "del")
+        : [text],
   );
 }

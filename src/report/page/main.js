@@ -79,7 +79,9 @@ function showVerdicts(tally, list) {
 /** @param {Tally} tally @param {Result[]} results */
 function showMeasures(tally, results) {
   const reported = tally.measures.filter((measure) => measure.old.n + measure.new.n > 0);
-  byId("plots").append(...reported.reverse().map((measure) => measureCard(measure, results)));
+  const isTime = (/** @type {Measure} */ measure) => Number(measure.name.endsWith("_ms"));
+  reported.sort((a, b) => isTime(b) - isTime(a));
+  byId("plots").append(...reported.map((measure) => measureCard(measure, results)));
   byId("measures").hidden = !reported.length;
 }
 

@@ -126,9 +126,13 @@ function measureCard(measure, results) {
     "figure",
     "card",
     element("figcaption", "", measure.label),
-    points.length
+    points.some(({ x, y }) => x || y)
       ? scatterPlot(points, measure.label)
-      : element("p", "quiet", "Only one side reported this."),
+      : element(
+          "p",
+          "quiet unplotted",
+          points.length ? "None on either side" : "Only one side reported this",
+        ),
     element(
       "table",
       "",

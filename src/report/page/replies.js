@@ -43,7 +43,7 @@ function compareJson(left, right) {
     .map((entry) => ({ ...entry, label: [element("span", "code", entry.path)] }));
   return [
     sideBySide(diffTexts(texts[0], formatJson(inOrderOf(left, right))), "text code"),
-    differenceTable(["Path", "Left", "Right"], entries),
+    differenceTable(["Path", "On the left", "On the right"], entries),
     found.length > MOST_PATHS &&
       element("p", "quiet", `and ${figure(found.length - MOST_PATHS)} more`),
   ];
@@ -80,7 +80,6 @@ function comparePart(label, [left, right]) {
 function partsOf(reply) {
   /** @type {Map<string, string>} */
   const parts = new Map();
-  if (reply?.error) parts.set("Error", dotted([reply.error.message, reply.error.code]));
   reply?.choices?.forEach((choice, index) => {
     const prefix = index ? `Choice ${index}: ` : "";
     if (choice.content) parts.set(`${prefix}Content`, choice.content);
@@ -104,7 +103,7 @@ function factsOf(reply) {
     reply.status ? `HTTP ${reply.status}` : "No answer",
     reply.choices?.map((choice) => choice.finish_reason ?? "unfinished").join(", "),
     `${figure(reply.total_ms)} ms${typeof first === "number" ? ` (first token ${figure(first)})` : ""}`,
-    usage && `${figure(usage.prompt)} + ${figure(usage.completion)} tokens`,
+    usage && `${figure(usage.prompt)} tokens in, ${figure(usage.completion)} out`,
     usage?.cached && `${figure(usage.cached)} cached`,
   ]);
 }
@@ -113,6 +112,7 @@ function factsOf(reply) {
 function compareReplies(replies) {
   const parts = replies.map(partsOf);
   const labels = new Set(parts.flatMap((side) => [...side.keys()]));
+  const errors = replies.map((reply) => dotted([reply?.error?.message, reply?.error?.code]));
   const thoughts = replies.map((reply) => reply?.choices?.[0]?.reasoning);
   return element(
     "div",
@@ -121,6 +121,11 @@ function compareReplies(replies) {
       replies.map((reply) => [factsOf(reply)]),
       "quiet",
     ),
+    errors.some(Boolean) &&
+      sideBySide(
+        errors.map((error) => [error && element("div", "text failure", error)]),
+        "",
+      ),
     [...labels].flatMap((label) =>
       comparePart(
         label,
@@ -139,7 +144,9 @@ function compareReplies(replies) {
 
 /** The first of the replies that came most often. @param {Reply[]} replies */
 function typicalIndex(replies) {
-  const texts = replies.map((reply) => JSON.stringify([reply.ok, [...partsOf(reply)]]));
+  const texts = replies.map((reply) =>
+    JSON.stringify([reply.ok, reply.status, [...partsOf(reply)]]),
+  );
   const counts = texts.map((text) => texts.filter((other) => other === text).length);
   return counts.indexOf(Math.max(...counts));
 }

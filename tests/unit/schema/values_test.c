@@ -99,6 +99,7 @@ TEST(patterns_fail_only_what_surely_does_not_match) {
         {"^(?!a)\\p{L}\\b", "é", NULL},
         {"^(a)\\1$", "aa", NULL},
         {"((a{200}){200}){200}|b", "b", NULL},
+        {"^(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+$", "ab", NULL},
         {"[", "x", NULL},
     };
     for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
