@@ -8,6 +8,13 @@
 
 enum { READ_SIZE = 64 * 1024, END = -1 };
 
+/* Some editors end a line with a carriage return alone. */
+static void mend_line_ends(char *at, const char *end) {
+    for (; (at = memchr(at, '\r', (size_t)(end - at))) && at + 1 < end; at++)
+        if (at[1] != '\n')
+            *at = '\n';
+}
+
 static void read_more(struct splitter *s) {
     /* Moving the unused bytes only when they are the lesser part keeps the cost linear. */
     if (s->at >= s->window.size - s->at) {
@@ -15,12 +22,14 @@ static void read_more(struct splitter *s) {
         s->at = 0;
     }
     ssize_t got = read(s->fd, buf_reserve(&s->window, READ_SIZE), READ_SIZE);
-    if (got > 0)
+    if (got > 0) {
+        char *fresh = s->window.data + s->window.size;
+        mend_line_ends(fresh - (s->window.size > 0), fresh + got);
         s->window.size += (size_t)got;
-    else if (got == 0 || errno != EINTR)
+    } else if (got == 0 || errno != EINTR) {
         s->ended = true;
-    if (got < 0 && s->ended)
-        s->read_error = errno;
+        s->read_error = got ? errno : 0;
+    }
 }
 
 /* The byte `ahead` of the current one, or END. */

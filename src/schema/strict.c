@@ -155,10 +155,18 @@ static bool is_free_form(const struct merged *m) {
     return !m->properties.count && !slice_is(json_raw(others), "false");
 }
 
+/* The keyword that becomes anyOf, or NULL. A reference must stand alone, so one with company does.
+ */
+static const json *alternatives_of(const struct merged *m) {
+    const json *list = keyword_of(m, keyword_of(m, "anyOf") ? "anyOf" : "oneOf");
+    if (list)
+        return json_kind(list) == JSON_ARRAY ? list : NULL;
+    return m->nullable || m->keywords.count > 1 ? keyword_of(m, "$ref") : NULL;
+}
+
 /* Puts a keyword that holds schemas, if it is one. */
 static bool put_structure(struct rewrite *r, struct merged *m, const json *keyword) {
     struct slice name = json_key(keyword);
-    bool is_list = json_kind(keyword) == JSON_ARRAY;
     size_t outside = path_enter_member(&r->path, name);
     size_t before = r->out->size;
     if (slice_is(name, "properties") && json_kind(keyword) == JSON_OBJECT) {
@@ -169,9 +177,7 @@ static bool put_structure(struct rewrite *r, struct merged *m, const json *keywo
         JSON_EACH(definition, keyword)
             put_named(r, definition, false);
         json_close_object(r->out);
-    } else if ((is_list && slice_is(name, "anyOf")) ||
-               (is_list && slice_is(name, "oneOf") && !keyword_of(m, "anyOf")) ||
-               (slice_is(name, "$ref") && (m->nullable || m->keywords.count > 1))) {
+    } else if (keyword == alternatives_of(m)) {
         put_alternatives(r, keyword, m->nullable);
     } else if (slice_is(name, "items")) {
         json_put_key(r->out, "items");
@@ -195,7 +201,8 @@ static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword
     } else if (m->nullable && slice_is(name, "type")) {
         put_with_null(r->out, "type", keyword, "\"null\"");
     } else if (m->nullable && (slice_is(name, "enum") || slice_is(name, "const"))) {
-        put_with_null(r->out, "enum", keyword, "null");
+        if (slice_is(name, "const") || !keyword_of(m, "const")) /* the narrower, if both */
+            put_with_null(r->out, "enum", keyword, "null");
     } else if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
                (slice_is(name, "format") && !format_is_supported(keyword))) {
         note_loss(r, keyword, "removed, as strict mode does not have it");

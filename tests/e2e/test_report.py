@@ -79,6 +79,15 @@ class Command(WithResults):
             "that is the results file", self.report(self.results, "--html", self.results).stderr
         )
 
+    def test_a_large_run_abridges_only_what_is_unremarkable(self):
+        filler = [result(n, old="x" * 400_000) for n in range(100)]
+        self.render([*filler, result(101, "differs", new="y" * 400_000)])
+        rows = [line for line in self.page.read_text().splitlines() if '"abridged":' in line]
+        late, flagged = map(json.loads, rows[-2:])
+        self.assertEqual((len(rows), late["abridged"], flagged["abridged"]), (101, True, False))
+        self.assertEqual(late["request"], filler[0]["request"])
+        self.assertLess(len(rows[-2]), 1000)
+
     def test_inline_files_stay_out_of_the_page(self):
         self.render([result(1, prompt="data:image/png;base64," + "A" * 5_000_000)])
         self.assertLess(self.page.stat().st_size, 100_000)

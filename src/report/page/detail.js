@@ -68,6 +68,7 @@ function differenceSection({ verdict, differences = [] }) {
     ],
     left: difference.old,
     right: difference.new,
+    plain: difference.cause === "status", // an error marked as an addition would be green
   }));
   return [
     element("h3", "", "Across all samples"),

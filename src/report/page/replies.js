@@ -13,15 +13,17 @@ function sideBySide(sides, className) {
 
 /**
  * @param {string[]} headings
- * @param {{label: Child[], left: string | null, right: string | null}[]} entries
+ * @param {{label: Child[], left: string | null, right: string | null, plain?: boolean}[]} entries
  */
 function differenceTable(headings, entries) {
-  const rows = entries.map(({ label, left, right }) =>
+  const rows = entries.map(({ label, left, right, plain }) =>
     element(
       "tr",
       "",
       element("td", "", label),
-      diffTexts(left, right).map((side) => element("td", "code", side)),
+      (plain ? [[left], [right]] : diffTexts(left, right)).map((side) =>
+        element("td", "code", side),
+      ),
     ),
   );
   return element("table", "paths", headerRow(headings), rows);

@@ -50,6 +50,7 @@ TEST(reads_every_layout) {
     expect(S(UTF8_BOM REQUEST("a") "\r\n\r\n \t\r\n" UTF8_BOM REQUEST("b") "\r\n"), "1:a 4:b ", "");
     expect(S(REQUEST("a") REQUEST("b") ",\n"), "1:a 1:b ", "");
     expect(S("[" REQUEST("a") ", " REQUEST("b") "]\n[" REQUEST("c") "]"), "1:a 1:b 2:c ", "");
+    expect(S(REQUEST("a") "\roops\r" REQUEST("b") "\r"), "1:a 2! 3:b ", "");
     expect(S(PRETTY("a") PRETTY("b")), "1:a 7:b ", "");
     expect(S("[\n" PRETTY("a") "," PRETTY("b") "]\n"), "2:a 8:b ", "");
     expect(S("{\"model\":\"a\",\"messages\":[\n{},\n{}\n]}"), "1:a ", "");
