@@ -65,7 +65,8 @@ def describe(rig: Rig) -> str:
     nginx = subprocess.check_output(["nginx", "-v"], stderr=subprocess.STDOUT, text=True)
     return (
         f"{processors[0] if processors else platform.machine()}, Linux {platform.release()}, "
-        f"{nginx.split(': ')[-1].strip()}. Medians of {rig.rounds} rounds of {rig.seconds} s."
+        f"{nginx.split(': ')[-1].strip()}. Medians of {rig.rounds} rounds of {rig.seconds} s. "
+        f"Load average before the run: {os.getloadavg()[0]:.1f}."
     )
 
 

@@ -128,7 +128,8 @@ def stream(server: Server, workload: Workload, once_open: Callable[[], object] =
 def one_round(rig: Rig, server: Server, workload: Workload) -> Cost:
     if not workload.gap_ms:
         return repeat(rig, server, workload)
-    stream(server, replace(workload, words=RAMP_GAPS + 2))  # fills the pool of connections
+    for _ in range(2):  # fills the pool of connections, which one wave of slow handshakes may not
+        stream(server, replace(workload, words=RAMP_GAPS + 2))
     return stream(server, workload)
 
 

@@ -177,6 +177,16 @@ def replay_cpu(rig: Rig, calling: Workload) -> float:
         return medians([repeat(rig, proxy, returning) for _ in range(rig.rounds)]).cpu
 
 
+def shadow_cpu(rig: Rig, workload: Workload) -> float:
+    workload = replace(workload, most_requests=100)  # each is written to disk
+    out = rig.scratch / "shadow" / workload.title
+    out.parent.mkdir(exist_ok=True)
+    cpu = proxy_cpu(rig, workload, shadow="100%", shadow_out=out, shadow_concurrency=1000)
+    if (out / "results.jsonl").read_bytes().count(b"\n") < workload.most_requests / 2:
+        raise Failure("most requests were not shadowed")
+    return cpu
+
+
 def features(rig: Rig) -> Iterator[Row]:
     """CPU time per request of each feature, on one connection"""
     yield ["", "1 kB request, 60-word reply", "250 kB request, 2,000-word reply"]
@@ -185,7 +195,6 @@ def features(rig: Rig) -> Iterator[Row]:
     logprobs = {"logprobs": True, "top_logprobs": 5}
     reasoner = {"model": "gpt-5", "reasoning_effort": "low", "tools": tools(20)}
     calling: Json = {"extra": reasoner, "order": "call=1 reasons=1"}
-    shadowing = {"shadow": "100%", "shadow_out": rig.scratch / "shadow", "shadow_concurrency": 256}
 
     cpu = partial(proxy_cpu, rig)
     cases: list[tuple[str, Callable[[Workload], float], Json]] = [
@@ -198,7 +207,7 @@ def features(rig: Rig) -> Iterator[Row]:
         ("Carry-over with 20 tools: keeping reasoning", cpu, calling),
         ("Carry-over with 20 tools: putting it back", partial(replay_cpu, rig), calling),
         ("A relayed route", cpu, {"path": "/v1/responses"}),
-        ("Shadowing every request", partial(cpu, **shadowing), {"most_requests": 200}),
+        ("Shadowing every request", partial(shadow_cpu, rig), {}),
     ]
     for title, measure, changes in cases:
         yield [title, *(duration(measure(replace(each, **changes))) for each in inputs)]
