@@ -180,6 +180,8 @@ static void explain_stop(struct run *run) {
     size_t left = run->requests - run->judged;
     if (run->failure.size && (run->stop == RUN_OUTAGE || !tally_compared(run->ledger.tally)))
         complain("%s", buf_text(&run->failure));
+    else if (!run->calls && tally_count(run->ledger.tally, VERDICT_OLD_FAILS))
+        complain("failures of an earlier run stand; --retry-failed sends those requests again");
     if (run->stop == RUN_BUDGET_SPENT)
         complain("the token budget is spent, with %zu of %zu requests left; raise it to resume",
                  left, run->requests);

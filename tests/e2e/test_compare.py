@@ -9,8 +9,8 @@ import subprocess
 import threading
 import time
 
-from comparing import CompareCase
-from twin import Raw, Say, Twin, ask, error
+from support.comparing import CompareCase
+from support.twin import Raw, Say, Twin, ask, error
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 FORMAT = {"type": "json_schema", "json_schema": {"name": "s", "schema": SCHEMA}}

@@ -9,8 +9,8 @@ import unittest
 import urllib.request
 from pathlib import Path
 
-from comparing import CompareCase
-from twin import Raw, Twin, ask, read_lines
+from support.comparing import CompareCase
+from support.twin import Raw, Twin, ask, read_lines
 
 CORPUS = Path("../shared/corpus")
 LLAMA = Path("../shared/llama/serve")

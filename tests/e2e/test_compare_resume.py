@@ -6,8 +6,8 @@ import signal
 import threading
 import time
 
-from comparing import CompareCase
-from twin import Say, Twin, ask, error
+from support.comparing import CompareCase
+from support.twin import Say, Twin, ask, error
 
 
 class Resume(CompareCase):

@@ -1,15 +1,13 @@
 """What the tests of `chat2responses compare` share."""
 
 import json
-import os
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from twin import read_lines
-
-PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
+from support.program import PROGRAM, SANITIZER_REPORT, environment
+from support.twin import read_lines
 
 
 class CompareCase(unittest.TestCase):
@@ -26,7 +24,7 @@ class CompareCase(unittest.TestCase):
     def start(self, url, *flags, env=None, **options):
         command = [PROGRAM, "compare", self.input, "--upstream", url, "--out", self.out, *flags]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        process = subprocess.Popen(command, env=env or {}, text=True, **pipes)
+        process = subprocess.Popen(command, env=environment(env), text=True, **pipes)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
@@ -35,6 +33,7 @@ class CompareCase(unittest.TestCase):
         """Returns all that it printed."""
         out, err = process.communicate(stdin, timeout=240)
         self.assertEqual(process.returncode, status, f"{out}{err}")
+        self.assertNotRegex(err or "", SANITIZER_REPORT)
         return f"{out}{err or ''}"
 
     def compare(self, url, status, *flags, **options):

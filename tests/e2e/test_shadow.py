@@ -1,0 +1,166 @@
+"""`serve --shadow` and `serve --capture`."""
+
+import collections
+import json
+import threading
+
+from harness import Case, in_both_forms
+from support.program import run
+from support.twin import Say, Twin, ask, error, read_lines
+from support.waiting import PATIENCE
+
+COUNTER = "shadow_comparisons_total"
+KEY = "sk-client-0123456789"
+AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
+
+
+class Shadow(Case):
+    def shadow(self, answer=lambda call: Say("Hi"), *flags, share="100%", **options):
+        self.twin = Twin(self, answer)
+        self.file = self.folder / "shadow" / "results.jsonl"
+        flags = ("--shadow", share, "--shadow-out", self.file.parent, *flags)
+        return self.start(*flags, upstream=self.twin.url, **options)
+
+    def sides(self):
+        return collections.Counter(call.side for call in self.twin.calls)
+
+    def stall_old_side(self):
+        release = threading.Event()
+        self.addCleanup(release.set)
+
+        def answer(call):
+            if call.side == "old":
+                release.wait(2 * PATIENCE)
+            return Say("Hi")
+
+        return answer
+
+    @in_both_forms
+    def test_the_clients_reply_is_one_of_the_samples(self, stream):
+        proxy = self.shadow()
+        self.assertEqual(proxy.chat(stream=stream).text, "Hi")
+        proxy.wait_metric(COUNTER, 1, verdict="same")
+        self.assertEqual(self.sides(), {"new": 1, "old": 2})
+        (result,) = read_lines(self.file)
+        self.assertEqual((result["source"], result["line"]), ("shadow", 1))
+        for reply in result["old"] + result["new"]:
+            self.assertEqual(reply["first_token_ms"] is not None, stream)
+        self.assertEqual(self.file.stat().st_mode & 0o777, 0o600)
+
+    def test_finds_a_difference_from_either_route_and_the_report_renders(self):
+        proxy = self.shadow(lambda call: Say(call.side), config="[model kept]\nchat = all\n")
+        self.assertEqual(proxy.chat(model="moved").text, "new")
+        self.assertEqual(proxy.chat(model="kept").text, "old")
+        proxy.wait_metric(COUNTER, 2, verdict="differs")
+        self.assertEqual(self.sides(), {"new": 14, "old": 14})
+        for result in read_lines(self.file):
+            for side in ("old", "new"):
+                self.assertEqual({reply["choices"][0]["content"] for reply in result[side]}, {side})
+        self.assertEqual(run("report", self.file).returncode, 0)
+
+    def test_has_the_guards_of_compare(self):
+        def answer(call):
+            return error(400, f"Bad key {KEY}") if call.side == "old" else Say("Hi")
+
+        tools = [{"type": "mcp", "server_label": "s", "require_approval": "never"}]
+        proxy = self.shadow(answer, config=f"[model ruled]\nadd = {json.dumps({'tools': tools})}\n")
+        proxy.chat(headers=AUTHORIZED, store=True, metadata={"a": "b"})
+        proxy.wait_metric(COUNTER, 1, verdict="old-fails")
+        self.assertEqual([call.body["store"] for call in self.twin.calls], [True, False, False])
+        self.assertEqual({c.headers["Authorization"] for c in self.twin.calls}, {f"Bearer {KEY}"})
+        proxy.chat(tools=tools)
+        proxy.chat(model="ruled")
+        proxy.wait_metric(COUNTER, 2, verdict="skipped")
+        self.assertEqual(len(self.twin.calls), 5)
+        self.assertNotIn(KEY, self.file.read_text())
+
+    def test_a_stalled_comparison_holds_up_neither_clients_nor_shutdown(self):
+        proxy = self.shadow(self.stall_old_side(), "--shadow-concurrency", 2)
+        for _ in range(300):
+            self.assertEqual(proxy.chat().text, "Hi")
+        proxy.wait_metric(COUNTER, 300 - 256 - 2, verdict="shed")
+        self.assertEqual(self.sides(), {"new": 300, "old": 2})
+        proxy.stop()
+        self.assertEqual(read_lines(self.file), [])
+
+    def test_only_the_share_is_sampled(self):
+        proxy = self.shadow(share="20%")
+        for _ in range(300):
+            proxy.chat()
+        self.assertIn(proxy.metric(COUNTER), range(20, 110))
+
+    def test_calls_are_bounded_and_a_cut_comparison_claims_nothing(self):
+        proxy = self.shadow(lambda call: Say(call.side), "--shadow-calls", 7)
+        for _ in range(3):
+            proxy.chat()
+        proxy.wait_metric(COUNTER, 3, verdict="shed")
+        self.assertEqual((len(self.twin.calls), read_lines(self.file)), (3 + 7, []))
+
+    def test_disk_is_bounded(self):
+        proxy = self.shadow(lambda call: Say("Hi"), "--shadow-disk", "5kB")
+        for done in range(1, 11):
+            proxy.chat()
+            proxy.wait_metric(COUNTER, done)
+        written = len(read_lines(self.file))
+        self.assertIn(self.file.stat().st_size, range(3000, 5121))
+        self.assertEqual(self.sides()["old"], 2 * (written + 1))
+
+    def test_is_shed_under_load_and_for_a_refused_caller(self):
+        held = threading.Event()
+        self.addCleanup(held.set)
+
+        def answer(call):
+            if call.model == "slow":
+                held.wait(PATIENCE)
+            return error(401) if call.model == "refused" else Say("Hi")
+
+        proxy = self.shadow(answer, "--max-requests", 4)
+        self.assertEqual(proxy.chat(model="refused").status, 401)
+        proxy.wait_metric(COUNTER, 1, verdict="shed")
+        for waiting in (1, 2):
+            proxy.begin_chat(model="slow")
+            proxy.wait_metric("requests_in_flight", waiting)
+        self.assertEqual(proxy.chat().text, "Hi")
+        proxy.wait_metric(COUNTER, 2, verdict="shed")
+        self.assertEqual(self.sides()["old"], 0)
+
+    def test_a_restart_appends_and_the_folder_is_not_shared(self):
+        for _ in range(2):
+            proxy = self.shadow()
+            proxy.chat()
+            proxy.wait_metric(COUNTER, 1)
+            with self.assertRaisesRegex(AssertionError, "in use by another run"):
+                self.shadow()
+            proxy.stop()
+            with open(self.file, "a") as file:
+                file.write('{"version":1,"ind')
+        self.assertEqual([result["line"] for result in read_lines(self.file)], [1, 2])
+        done = run("compare", "-", "--upstream", self.twin.url, "--out", self.file.parent)
+        self.assertIn("would mix", done.stderr)
+
+
+class Capture(Case):
+    def test_records_requests_for_compare(self):
+        twin = Twin(self)
+        file = self.write("capture.jsonl", '{"model":"typed","messages":[]}')
+        proxy = self.start("--capture", file, upstream=twin.url)
+        body = json.dumps(ask("m", f"é {KEY}", seed=2**53 + 1), indent=2)
+        proxy.request("POST", "/v1/chat/completions", body, AUTHORIZED)
+        proxy.stop()
+        self.assertEqual(len(twin.calls), 1)
+        typed, captured = read_lines(file)
+        self.assertEqual((typed["model"], captured["capture"]), ("typed", 1))
+        self.assertEqual(captured["request"], json.loads(body.replace(KEY, "[redacted]")))
+        self.assertEqual(file.stat().st_mode & 0o777, 0o600)
+        run("compare", file, "--upstream", twin.url, "--out", self.folder)
+        verdicts = {r["line"]: r["verdict"] for r in read_lines(self.folder / "results.jsonl")}
+        self.assertEqual(verdicts[2], "same")
+
+    def test_stops_at_its_size_and_says_so(self):
+        file = self.folder / "capture.jsonl"
+        proxy = self.start("--capture", file, "--capture-disk", "1kB")
+        for _ in range(20):
+            self.assertEqual(proxy.chat().status, 200)
+        proxy.wait_log("uncaptured")
+        self.assertIn(file.stat().st_size, range(800, 1025))
+        self.assertTrue(file.read_text().endswith("}\n"))
