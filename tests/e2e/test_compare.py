@@ -43,7 +43,9 @@ class Verdicts(CompareCase):
         for result in self.results():
             request = result["request"]
             with self.subTest(request["model"], stream=request["stream"]):
-                self.assertEqual((result["verdict"], result["cause"]), PLANTED[request["model"]][2:])
+                self.assertEqual(
+                    (result["verdict"], result["cause"]), PLANTED[request["model"]][2:]
+                )
                 self.assertEqual(result["translated"]["text"]["format"]["schema"], SCHEMA)
                 for reply in result["old"] + result["new"]:
                     self.assertEqual(reply["stream"], request["stream"] and reply["ok"])
@@ -97,7 +99,12 @@ class Verdicts(CompareCase):
 
 class Input(CompareCase):
     def test_bad_lines_are_named_and_the_rest_run(self):
-        batch = {"custom_id": "b1", "method": "POST", "url": "/v1/chat/completions", "body": ask("b")}
+        batch = {
+            "custom_id": "b1",
+            "method": "POST",
+            "url": "/v1/chat/completions",
+            "body": ask("b"),
+        }
         twice = '{"model":"a","model":"b","messages":[]}'
         text = "\r\n".join(["\ufeff" + json.dumps(ask("a")), "", "oops", twice, json.dumps(batch)])
         self.input = "-"
@@ -134,13 +141,17 @@ class Guards(CompareCase):
         twin = Twin(self)
         self.write([ask("a", store=True, metadata={"k": "v"}), ask("b")])
         self.compare(twin.url, 0)
-        self.assertEqual([(c.body["store"], "metadata" in c.body) for c in twin.calls], [(False, False)] * 6)
+        self.assertEqual(
+            [(c.body["store"], "metadata" in c.body) for c in twin.calls], [(False, False)] * 6
+        )
 
     def test_side_effects_are_skipped_and_counted(self):
         twin = Twin(self)
         mcp = {"type": "mcp", "authorization": "hush-1", "headers": {"X-Token": "hush-2"}}
         risky = [{"tools": [mcp]}, {"tools": [{"type": "unheard_of"}]}, {"conversation": "conv_1"}]
-        self.write([*(ask("risky", **more) for more in risky), ask("m", tools=[{"type": "web_search"}])])
+        self.write(
+            [*(ask("risky", **more) for more in risky), ask("m", tools=[{"type": "web_search"}])]
+        )
         self.assertIn("3 skipped", self.compare(twin.url, 0))
         self.assertEqual(self.verdicts(), ["skipped"] * 3 + ["same"])
         self.assertEqual({call.model for call in twin.calls}, {"m"})
@@ -199,14 +210,19 @@ class Guards(CompareCase):
 
 class Retries(CompareCase):
     def test_a_rate_limit_is_waited_out(self):
-        limits = [error(429, headers={"retry-after-ms": "300"}), error(429, headers={"Retry-After": "1"})]
+        limits = [
+            error(429, headers={"retry-after-ms": "300"}),
+            error(429, headers={"Retry-After": "1"}),
+        ]
         twin = Twin(self, lambda call: limits.pop(0) if limits and call.side == "new" else Say("a"))
         self.write([ask("m")])
         self.compare(twin.url, 0)
         first, second, third = (call.at for call in twin.calls if call.side == "new")
         self.assertGreaterEqual(second - first, 0.3)
         self.assertGreaterEqual(third - second, 1)
-        self.assertEqual([(r["verdict"], r["new"][0]["attempts"]) for r in self.results()], [("same", 3)])
+        self.assertEqual(
+            [(r["verdict"], r["new"][0]["attempts"]) for r in self.results()], [("same", 3)]
+        )
 
     def test_losing_the_race_for_a_quota_is_no_verdict(self):
         lock = threading.Lock()

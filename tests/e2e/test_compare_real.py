@@ -73,13 +73,16 @@ class RecordedPairs(CompareCase):
         self.assertLess(SAME | set(STRUCTURAL), set(results))
         for pair, result in results.items():
             with self.subTest(pair):
-                found = {(d["cause"], d["path"]) for d in result["differences"] if d["cause"] != "text"}
+                found = {
+                    (d["cause"], d["path"]) for d in result["differences"] if d["cause"] != "text"
+                }
                 self.assertEqual(found, STRUCTURAL.get(pair, set()))
                 self.assertEqual(result["verdict"], "same" if pair in SAME else "differs")
 
 
 @unittest.skipUnless(
-    LLAMA.exists() and (LLAMA_HOME / "tiny.gguf").exists(), f"{LLAMA} is not there, or has never run"
+    LLAMA.exists() and (LLAMA_HOME / "tiny.gguf").exists(),
+    f"{LLAMA} is not there, or has never run",
 )
 class Llama(CompareCase):
     # With its Jinja templates, this server's Chat endpoint tries to enforce a schema and gives up
@@ -128,7 +131,10 @@ class Llama(CompareCase):
             "required": ["ok"],
             "additionalProperties": False,
         }
-        wanted = {"type": "json_schema", "json_schema": {"name": "s", "strict": True, "schema": schema}}
+        wanted = {
+            "type": "json_schema",
+            "json_schema": {"name": "s", "strict": True, "schema": schema},
+        }
         self.write([ask("tiny", temperature=0, max_tokens=100, response_format=wanted)])
         verdict, status, old = self.with_a_schema
         self.compare(self.url, status)

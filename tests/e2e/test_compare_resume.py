@@ -90,7 +90,9 @@ class Resume(CompareCase):
         twin = Twin(self)
         self.write(ask(f"m{number}") for number in range(10))
         printed = self.compare(
-            twin.url, 2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000))
+            twin.url,
+            2,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000)),
         )
         self.assertIn("cannot write", printed)
         self.assertTrue((self.out / "results.jsonl").read_text().endswith("}\n"))
@@ -112,7 +114,9 @@ class Resume(CompareCase):
         self.write(ask(f"m{number}") for number in range(60))
         self.assertIn("keep failing", self.compare(twin.url, 2))
         self.assertLess(len(self.results()), 30)
-        twin.answer = lambda call: error(400) if (call.model, call.side) == ("m0", "new") else Say("a")
+        twin.answer = lambda call: (
+            error(400) if (call.model, call.side) == ("m0", "new") else Say("a")
+        )
         self.compare(twin.url, 1)
         self.assertEqual(self.verdicts(), ["new-fails"] + ["same"] * 59)
         twin.answer = lambda call: Say("a")

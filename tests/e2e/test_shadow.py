@@ -7,7 +7,7 @@ import threading
 from harness import Case, in_both_forms
 from support.program import run
 from support.twin import Say, Twin, ask, error, read_lines
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, settled, wait_for
 
 COUNTER = "shadow_comparisons_total"
 KEY = "sk-client-0123456789"
@@ -76,8 +76,10 @@ class Shadow(Case):
 
     def test_a_stalled_comparison_holds_up_neither_clients_nor_shutdown(self):
         proxy = self.shadow(self.stall_old_side(), "--shadow-concurrency", 2)
-        for _ in range(300):
+        for sent in range(1, 301):
             self.assertEqual(proxy.chat().text, "Hi")
+            if sent == 2:
+                wait_for(lambda: self.sides()["old"] == 2)
         proxy.wait_metric(COUNTER, 300 - 256 - 2, verdict="shed")
         self.assertEqual(self.sides(), {"new": 300, "old": 2})
         proxy.stop()
@@ -87,7 +89,8 @@ class Shadow(Case):
         proxy = self.shadow(share="20%")
         for _ in range(300):
             proxy.chat()
-        self.assertIn(proxy.metric(COUNTER), range(20, 110))
+        wait_for(lambda: proxy.metric(COUNTER) >= 20)
+        self.assertLess(settled(lambda: proxy.metric(COUNTER)), 110)
 
     def test_calls_are_bounded_and_a_cut_comparison_claims_nothing(self):
         proxy = self.shadow(lambda call: Say(call.side), "--shadow-calls", 7)

@@ -1,4 +1,4 @@
-"""A loopback upstream with both APIs, whose answers a test decides: for compare and shadow traffic."""
+"""A loopback upstream with both APIs, scripted by the tests of compare and shadow traffic."""
 
 import json
 import threading
@@ -69,7 +69,12 @@ def responses_reply(say, stream):
         part = {"type": "refusal", "refusal": say.refusal}
     item = {"type": "message", "id": "msg_1", "role": "assistant", "content": [part]}
     if say.call:
-        item = {"type": "function_call", "call_id": "c", "name": say.call[0], "arguments": say.call[1]}
+        item = {
+            "type": "function_call",
+            "call_id": "c",
+            "name": say.call[0],
+            "arguments": say.call[1],
+        }
     start = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "output": []}
     response = {
         **start,
