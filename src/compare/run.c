@@ -289,7 +289,6 @@ void run_execute(struct run *run) {
         loop_free(loop);
     close(fd);
     ledger_settle(&run->ledger);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
 }
 
 void run_free(struct run *run) {

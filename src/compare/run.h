@@ -56,7 +56,8 @@ struct run {
 bool run_plan(struct run *run, const struct run_options *options);
 
 /* Returns when all is judged, or with `stop` saying why not. After SIGINT or SIGTERM it waits for
- * the calls in flight, which are paid for; a second signal ends that. */
+ * the calls in flight, which are paid for; a second signal ends that. Both stay blocked
+ * afterwards, so that the report is written whole. */
 void run_execute(struct run *run);
 
 void run_free(struct run *run);
