@@ -49,7 +49,12 @@ def memory_per_stream(server: Server, workload: Workload) -> float:
     ask(server, replace(workload, gap_ms=0))
     before = server.memory()
     during: list[int] = []
-    stream(server, workload, lambda: during.append(server.memory()))
+
+    def once_settled() -> None:
+        time.sleep(1.5)  # freed memory goes back to the system once a second
+        during.append(server.memory())
+
+    stream(server, workload, once_settled)
     return (during[0] - before) / workload.connections
 
 
@@ -59,7 +64,7 @@ def memory(rig: Rig) -> Iterator[Row]:
     with rig.standin() as upstream:
         for label, make in (("1 kB", chat), ("250 kB", agent)):
             title = f"Each of 500 open streams, after a {label} request"
-            workload = Workload(title, make, connections=500, stream=True, words=20, gap_ms=100)
+            workload = Workload(title, make, connections=500, stream=True, words=40, gap_ms=100)
             with rig.proxy(upstream) as server:
                 yield [title, size(memory_per_stream(server, workload)), "", ""]
         for workload in HUGE:

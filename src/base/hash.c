@@ -1,7 +1,7 @@
 #include "base/hash.h"
 
-#include <openssl/rand.h>
 #include <openssl/sha.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 
@@ -28,7 +28,7 @@ void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]) {
 }
 
 void random_fill(void *out, size_t size) {
-    if (RAND_bytes(out, (int)size) != 1)
+    if (getentropy(out, size) != 0)
         abort();
 }
 

@@ -11,7 +11,8 @@ uint64_t hash_quick(uint64_t seed, struct slice bytes);
 
 void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]);
 
-/* Unpredictable bytes. */
+/* At most 256 unpredictable bytes, from the kernel: OpenSSL's generator takes a megabyte to start.
+ */
 void random_fill(void *out, size_t size);
 
 /* Appends `size` (at most 32) unpredictable bytes in hexadecimal. */

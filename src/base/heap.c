@@ -1,21 +1,34 @@
 #include "base/heap.h"
 
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { MEGABYTE = 1024 * 1024, MAPPED_FROM = 16 * MEGABYTE, KEPT = 64 * MEGABYTE };
+enum { KILOBYTE = 1024, MEGABYTE = 1024 * KILOBYTE };
+enum { WORTH_KEEPING = 64 * KILOBYTE, TOO_LARGE_TO_KEEP = 6 * MEGABYTE };
+enum { LITTLE = MEGABYTE, MUCH = 64 * MEGABYTE };
 
-void heap_keep_warm(void) {
-    mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
-    mallopt(M_TRIM_THRESHOLD, KEPT);
+/* How much may lie free at the end of a thread's heap. */
+static void keep(int bytes) {
+    static atomic_int kept;
+    if (atomic_load(&kept) != bytes && atomic_exchange(&kept, bytes) != bytes)
+        mallopt(M_TRIM_THRESHOLD, bytes);
+}
+
+void heap_init(void) {
+    mallopt(M_MMAP_THRESHOLD, TOO_LARGE_TO_KEEP);
+    keep(LITTLE);
+}
+
+void heap_expect(size_t size) {
+    if (size >= WORTH_KEEPING)
+        keep(size < TOO_LARGE_TO_KEEP ? MUCH : LITTLE);
 }
 
 void heap_give_back(void) {
-    /* malloc_trim() leaves the end of a thread's heap alone; only freeing a large block trims it.
-     */
-    mallopt(M_TRIM_THRESHOLD, 0);
-    void *volatile block = malloc(MEGABYTE / 8);
+    keep(LITTLE);
+    /* malloc_trim() leaves the end of a thread's heap alone; only freeing a large block trims it. */
+    void *volatile block = malloc(WORTH_KEEPING);
     free(block);
-    mallopt(M_TRIM_THRESHOLD, KEPT);
     malloc_trim(0);
 }

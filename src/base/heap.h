@@ -1,9 +1,13 @@
 /* Tuning glibc's allocator for a server. */
 #pragma once
 
-/* Keeps freed megabytes for the next request, which would otherwise spend more time on page faults
- * than on anything else. */
-void heap_keep_warm(void);
+#include <stddef.h>
 
-/* Returns what the calling thread's heap has spare to the system. */
+void heap_init(void);
+
+/* Says that a request of this size is about to take or free its memory. Up to some megabytes that
+ * is kept for the next, which would otherwise spend more time on page faults than on anything else. */
+void heap_expect(size_t size);
+
+/* Returns what is spare to the system. */
 void heap_give_back(void);

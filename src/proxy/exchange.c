@@ -22,6 +22,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
     struct http_call *call = exchange->call;
     struct headers *out = &call->reply_headers;
     shadow_head(exchange->shadow, status, headers);
+    worker_note_traffic(exchange->worker, call->bytes_in);
     HEADERS_EACH(header, headers) {
         if (slice_is_nocase(header.name, "x-request-id"))
             buf_set(&exchange->upstream_request_id, header.value);
@@ -173,8 +174,8 @@ static void on_parsed(void *context) {
 
 void exchange_complete(struct http_call *call) {
     struct exchange *exchange = call->context;
-    if (exchange->collects)
-        gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
+    worker_note_traffic(exchange->worker, call->bytes_in);
+if (exchange->collects) gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
     else
         passthrough_upload(exchange, S(""));
 }
@@ -220,7 +221,7 @@ void exchange_finish(struct http_call *call, bool client_left) {
     shadow_drop(exchange->shadow);
     if (exchange->target.service > SERVICE_METRICS) { /* probes would drown all else */
         record(exchange, client_left);
-        worker_note_finished(exchange->worker, call->bytes_in + call->bytes_out);
+        worker_note_traffic(exchange->worker, call->bytes_in + call->bytes_out);
     }
     claim_set(&exchange->slots, 0);
     claim_set(&exchange->memory, 0);

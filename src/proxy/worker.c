@@ -7,10 +7,10 @@
 #include "base/heap.h"
 #include "proxy/exchange.h"
 
-enum { LARGE_REQUEST = 1024 * 1024 };
+
 
 static const int64_t ACCEPT_PAUSE = 20 * MILLISECOND;
-static const int64_t TIDY_INTERVAL = 500 * MILLISECOND;
+static const int64_t TIDY_INTERVAL = SECOND;
 
 static void watch_listener(void *context);
 
@@ -52,21 +52,18 @@ static void watch_listener(void *context) {
                worker);
 }
 
-/* Once large requests have stopped coming, their memory goes back to the system. */
 static void tidy(void *context) {
     struct worker *worker = context;
     claim_set(&worker->connections, http_server_connections(worker->server));
-    if (!worker->handled_large)
-        heap_give_back();
-    if (worker->finished)
+    heap_give_back();
+    if (worker->was_active)
         timer_set(worker->loop, &worker->tidy, loop_now(worker->loop) + TIDY_INTERVAL);
-    worker->finished = 0;
-    worker->handled_large = false;
+    worker->was_active = false;
 }
 
-void worker_note_finished(struct worker *worker, size_t bytes) {
-    worker->finished++;
-    worker->handled_large |= bytes >= LARGE_REQUEST;
+void worker_note_traffic(struct worker *worker, size_t bytes) {
+    heap_expect(bytes);
+    worker->was_active = true;
     if (!worker->tidy.place)
         timer_set(worker->loop, &worker->tidy, loop_now(worker->loop) + TIDY_INTERVAL);
 }

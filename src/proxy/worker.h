@@ -18,8 +18,8 @@ struct worker {
     struct claim connections;
     struct timer accept_again;
     struct timer tidy;
-    size_t finished; /* requests, since the last tidying */
-    bool handled_large;
+    bool was_active; /* since the last tidying */
+    
     loop_callback *done;
     void *done_context;
 };
@@ -40,5 +40,5 @@ void worker_drain(struct worker *worker, loop_callback *done, void *context);
 /* Cuts off what still runs, and frees the worker. */
 void worker_stop(struct worker *worker);
 
-/* For its own thread: a request has ended, having held this many bytes. */
-void worker_note_finished(struct worker *worker, size_t bytes);
+/* For its own thread: a request has just taken, or let go of, about this much memory. */
+void worker_note_traffic(struct worker *worker, size_t bytes);
