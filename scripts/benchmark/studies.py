@@ -13,7 +13,7 @@ from .bodies import CODE, MB, Json, agent, chat, fill, huge_agent, tool_step, to
 from .headline import WORKLOADS
 from .load import ask, medians, repeat, stream, take_turns
 from .output import Row, duration, ratio, size
-from .servers import Failure, Rig, Server
+from .servers import Failure, Rig, Running, Server
 from .workload import Workload, documents, total_tokens
 
 HUGE = (
@@ -28,21 +28,20 @@ def proxy_cpu(rig: Rig, workload: Workload, **options: object) -> float:
 
 def idle(rig: Rig) -> Iterator[Row]:
     """Start-up and idle memory"""
-    yield ["", "From start to first answer", "Resident when idle"]
+    yield ["", "To the first answer", "Resident at start", "After it", "Of that, heap and stacks"]
+
+    def start_up(starting: Running) -> tuple[float, ...]:
+        began = time.monotonic()
+        with starting as server:
+            at_start = server.memory()
+            ask(server, Workload())
+            return time.monotonic() - began, at_start, server.memory(), server.memory("RssAnon")
+
     with rig.standin() as upstream:
-        for name, start in (
-            ("chat2responses", rig.proxy),
-            ("nginx, set for 5,000 streams", rig.nginx),
-        ):
-            times, sizes = [], []
-            for _ in range(rig.rounds * 3):
-                starting = start(upstream)
-                began = time.monotonic()
-                with starting as server:
-                    ask(server, Workload())
-                    times.append(time.monotonic() - began)
-                    sizes.append(server.memory())
-            yield [name, duration(median(times)), size(median(sizes))]
+        for name, start in (("chat2responses", rig.proxy), ("nginx for 5,000 streams", rig.nginx)):
+            runs = [start_up(start(upstream)) for _ in range(rig.rounds * 3)]
+            seconds, *sizes = map(median, zip(*runs, strict=True))
+            yield [name, duration(seconds), *map(size, sizes)]
 
 
 def memory_per_stream(server: Server, workload: Workload) -> float:
