@@ -8,7 +8,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # A library's headers are seen by one layer, though the layers above it link to the library too.
-OWNERS = {r"microhttpd\.h": "proxy", r"curl/.*": "upstream", r"(cjson/)?cJSON.*": "json"}
+OWNERS = {r"microhttpd\.h": "http", r"curl/.*": "upstream", r"(cjson/)?cJSON.*": "json"}
 
 
 def read_layers() -> dict[str, set[str]]:

@@ -38,17 +38,19 @@ static void count_verdict(void *context, const char *verdict) {
 }
 
 static void count_shed(void *context, const char *reason) {
-    (void)reason;
+    struct shared *shared = context;
+    bool is_lasting = strcmp(reason, "calls") == 0 || strcmp(reason, "disk") == 0;
     count_verdict(context, "shed");
+    if (is_lasting && !atomic_exchange(&shared->said_shadow_stopped, true))
+        log_message(LEVEL_WARNING, "shadowing has stopped: it has used up shadow-%s", reason);
 }
 
 static void note_capture(void *context, const char *outcome) {
     struct shared *shared = context;
-    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->capture_is_full, true))
+    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->said_capture_lags, true))
         log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
-                    strcmp(outcome, "disk") == 0
-                        ? "the file is at capture-disk, or the disk is full"
-                        : "the disk is too slow");
+                    strcmp(outcome, "disk") == 0 ? "the file is at capture-disk, or the disk is full"
+                                                 : "the disk is too slow");
 }
 
 static bool start_recorders(struct shared *shared, const struct config *config, struct buf *why) {

@@ -20,7 +20,8 @@ struct shared {
     struct buf via; /* this process's mark on the requests that it sends, to notice its own */
     struct metrics *metrics;
     struct metrics_shard *background_metrics;
-    atomic_bool capture_is_full;
+    atomic_bool said_shadow_stopped;
+atomic_bool said_capture_lags;
     struct quirks *quirks;
     struct carry_cache *carry; /* these three are NULL if they are off */
     struct shadow *shadow;
