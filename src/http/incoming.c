@@ -39,7 +39,10 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
     uint64_t length = 0;
     while (value.size && (value.data[value.size - 1] == ' ' || value.data[value.size - 1] == '\t'))
         value.size--;
-    if (!headers_add(&call->headers, name, value)) {
+    if ((uintptr_t)key > (uintptr_t)text) {
+        /* Version 0.9.75 glues a continuation to a copy of the name, further on in its buffer. */
+        call->fault = "a header is folded over two lines";
+    } else if (!headers_add(&call->headers, name, value)) {
         call->fault = "a header has a malformed name, or a control character in its value";
     } else if (slice_is_nocase(name, "content-length")) {
         walk->lengths++;

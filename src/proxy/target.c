@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "translate/completion_id.h"
+
 static int hex_value(char digit) {
     return (digit & 15) + (digit > '9' ? 9 : 0);
 }
@@ -100,6 +102,9 @@ const char *target_parse(struct target *target, struct slice method, struct slic
     if (may_climb(path))
         return "its path has a . or .. segment";
     target->service = service_of(target, method, path);
+    struct slice id = target->completion; /* without its prefix, it is a segment of its own */
+    if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || may_climb(id)))
+        return "it names no completion";
     return NULL;
 }
 
