@@ -103,8 +103,8 @@ class Reply:
         except ConnectionError:
             self.cut = True
 
-    def read_until(self, text):
-        while text.encode() not in self.body:
+    def read_until(self, text, count=1):
+        while self.body.count(text.encode()) < count:
             if (piece := next(self.pieces, None)) is None:
                 raise AssertionError(f"the reply ended without {text!r}: {self}")
             self.body += piece

@@ -119,13 +119,20 @@ class Call:
             pass
         self.close()
 
-    def wait_cancelled(self):
-        """For the test's own thread, while the handler stalls or keeps sending."""
-        wait_for(lambda: self.connection.closed, "the upstream connection to be closed")
-
 
 def rejecting(body, status=400, headers=None):
     return lambda call: call.send(body, status, headers)
+
+
+def stalling(*stream):
+    """A step that sends any events given, and then nothing until the proxy hangs up."""
+
+    def step(call):
+        if stream:
+            call.begin(*stream)
+        call.stall()
+
+    return step
 
 
 class Gate:
@@ -179,6 +186,13 @@ class Upstream:
     def wait_requests(self, count):
         wait_for(lambda: len(self.requests) >= count, f"{count} upstream requests")
         return self.requests[:count]
+
+    def wait_cancelled(self, count=1):
+        """Waits for the proxy to hang up on that many calls that stall or keep sending."""
+        wait_for(
+            lambda: sum(call.connection.closed for call in self.requests) >= count,
+            f"{count} upstream calls to be cancelled",
+        )
 
     def stop(self):
         for sock in [self._listener, *(each.socket for each in self.connections)]:

@@ -1,9 +1,10 @@
 """Waiting for a condition, so that no test hinges on the machine's speed."""
 
+import os
 import time
 
-# Only a test that fails waits this long.
-PATIENCE = 60
+# Seconds. Only a test that fails waits this long.
+PATIENCE = float(os.environ.get("C2R_TEST_PATIENCE", 60))
 
 
 def wait_for(condition, what="the condition"):

@@ -1,0 +1,216 @@
+"""TLS on both sides, pooled connections, Unix sockets and outbound proxies."""
+
+import contextlib
+import socket
+import stat
+import threading
+import time
+
+from harness import MB, Case
+from support.bodies import chat_request, opening, response
+from support.certificates import authority, certificate
+from support.client import CHAT, Client
+from support.program import run
+from support.upstream import Call, stalling
+from support.waiting import PATIENCE, wait_for
+
+
+class TlsUpstream(Case):
+    def trusting(self, upstream, *flags, **options):
+        return self.start("--ca-file", authority(), *flags, upstream=upstream.url, **options)
+
+    def test_a_verified_upstream_serves_both_forms_on_one_connection(self):
+        upstream = self.new_upstream(certificate=certificate())
+        proxy = self.trusting(upstream, "--threads", 1, "--keep-idle", "10m")
+        for stream in False, False, True:
+            self.assertEqual(proxy.chat("x" * MB, stream=stream).text, "Hello there")
+        self.assertEqual(len(upstream.connections), 1)
+
+    def test_a_new_connection_resumes_the_session(self):
+        closing = {"Connection": "close"}
+        upstream = self.new_upstream(lambda c: c.answer(response("Hi"), closing), certificate())
+        proxy = self.trusting(upstream, "--threads", 1)
+        for _ in range(3):
+            self.assertEqual(proxy.chat().text, "Hi")
+        self.assertEqual([each.resumed for each in upstream.connections], [False, True, True])
+
+    def test_a_bad_certificate_gets_no_request(self):
+        cases = {
+            "name": (certificate("DNS:other.example"), ["--ca-file", authority()]),
+            "expired": (certificate(expired=True), ["--ca-file", authority()]),
+            "issuer": (certificate(), []),
+        }
+        for cause, (presented, flags) in cases.items():
+            with self.subTest(cause):
+                upstream = self.new_upstream(certificate=presented)
+                reply = self.start(*flags, upstream=upstream.url).chat()
+                self.assertIn(cause, self.assert_error(reply, 502))
+                self.assertEqual(upstream.requests, [])
+
+    def test_https_never_falls_back_to_plain_text(self):
+        with socket.create_server(("127.0.0.1", 0)) as plain:
+            plain.settimeout(PATIENCE)
+            client = self.start(upstream=f"https://127.0.0.1:{plain.getsockname()[1]}").begin_chat()
+            with plain.accept()[0] as peer:
+                self.assertEqual(peer.recv(1), b"\x16")  # a TLS handshake
+                peer.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            self.assert_error(client.reply(), 502)
+
+    def test_session_keys_are_not_logged_on_a_variables_say_so(self):
+        upstream = self.new_upstream(certificate=certificate())
+        path = self.folder / "keys"
+        proxy = self.trusting(upstream, env={"SSLKEYLOGFILE": str(path)})
+        self.assertEqual(proxy.chat().status, 200)
+        proxy.stop()
+        self.assertFalse(path.exists() and path.read_text())
+
+
+class Pool(Case):
+    def test_every_connection_of_a_burst_is_kept_for_the_next(self):
+        everyone = threading.Barrier(100, timeout=PATIENCE)
+        self.upstream.default = lambda call: call.answer(response(str(everyone.wait())))
+        proxy = self.start("--threads", 1, "--keep-idle", "10m")
+        for _ in range(2):
+            clients = [proxy.begin_chat() for _ in range(100)]
+            self.assertEqual({client.reply().read().status for client in clients}, {200})
+        self.assertEqual(len(self.upstream.connections), 100)
+
+    def test_a_connection_that_the_upstream_closed_while_idle_is_replaced(self):
+        proxy = self.start("--threads", 1)
+        for ending in Call.close, Call.reset:
+            with self.subTest(ending.__name__):
+                proxy.chat()
+                ending(self.upstream.last)
+                self.upstream.last.connection.socket.shutdown(socket.SHUT_RD)  # wakes its thread
+                wait_for(lambda: self.upstream.last.connection.closed)
+                self.assert_recovers(proxy)
+
+    def test_a_connection_is_not_reused_after_keep_idle(self):
+        for limit, pause in ("0", 0), ("200ms", 0.3):
+            with self.subTest(limit):
+                upstream = self.new_upstream()
+                proxy = self.start("--threads", 1, "--keep-idle", limit, upstream=upstream.url)
+                proxy.chat()
+                time.sleep(pause)
+                proxy.chat()
+                self.assertEqual(len(upstream.connections), 2)
+
+
+class TlsListener(Case):
+    def start_tls(self, *flags):
+        return self.start("--tls-cert", certificate().cert, "--tls-key", certificate().key, *flags)
+
+    def test_large_requests_and_replies_in_both_forms(self):
+        self.upstream.default = lambda call: call.send(response(call.json["input"][0]["content"]))
+        client = self.start_tls().connect()
+        for stream in False, True, False:
+            reply = client.send("POST", CHAT, chat_request("é" * MB, stream=stream)).reply()
+            self.assertTrue(reply.text == "é" * MB)
+
+    def test_a_client_that_leaves_cancels_the_upstream(self):
+        self.upstream.script(stalling(), stalling(*opening("Hel")))
+        proxy = self.start_tls()
+        waiting = proxy.begin_chat()
+        self.upstream.wait_requests(1)
+        streaming = proxy.begin_chat(stream=True)
+        streaming.reply().read_until("Hel")
+        waiting.close()
+        streaming.close()
+        self.upstream.wait_cancelled(2)
+        self.assert_recovers(proxy)
+
+    def test_plain_text_and_a_stalled_handshake_are_dropped(self):
+        proxy = self.start_tls("--client-timeout", "1s", "--keep-alive", "1s")
+        for sent in b"GET /healthz HTTP/1.1\r\n\r\n", b"\x16\x03\x01":
+            with Client(socket.create_connection(("127.0.0.1", proxy.port), PATIENCE)) as client:
+                with contextlib.suppress(ConnectionError):
+                    self.assertNotIn(b"200", client.raw(sent).reader.read())
+        self.assert_recovers(proxy)
+
+    def test_a_key_of_another_certificate_is_refused_at_start(self):
+        pair = "--tls-cert", certificate().cert, "--tls-key", certificate(expired=True).key
+        done = run("serve", "--listen", "127.0.0.1:0", "--upstream", self.upstream.url, *pair)
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("tls-key", done.stderr)
+
+
+class UnixSocket(Case):
+    def setUp(self):
+        super().setUp()
+        self.path = self.folder / "socket"
+        self.listen = "--listen", f"unix:{self.path}"
+
+    def test_it_serves_keeps_other_users_out_and_is_removed(self):
+        proxy = self.start(*self.listen, env={"C2R_UPSTREAM_KEY": "held"})
+        self.assertEqual(proxy.chat(headers={"Host": "any"}, stream=True).text, "Hello there")
+        self.assertEqual(self.path.stat().st_mode & stat.S_IRWXO, 0)
+        proxy.stop()
+        self.assertFalse(self.path.exists())
+
+    def test_a_stale_socket_is_replaced_and_a_live_one_is_not(self):
+        with socket.socket(socket.AF_UNIX) as stale:
+            stale.bind(str(self.path))
+        proxy = self.start(*self.listen)
+        self.assertNotEqual(
+            run("serve", *self.listen, "--upstream", self.upstream.url).returncode, 0
+        )
+        self.assert_recovers(proxy)
+
+    def test_an_ordinary_file_is_left_alone(self):
+        self.path.write_text("precious")
+        self.assertNotEqual(
+            run("serve", *self.listen, "--upstream", self.upstream.url).returncode, 0
+        )
+        self.assertEqual(self.path.read_text(), "precious")
+
+
+class OutboundProxy(Case):
+    # Loopback by RFC 6761, but not one of the spellings that bypass an outbound proxy.
+    HOST = "api.localhost"
+
+    def test_http_proxy_is_used_unless_no_proxy_exempts_the_host(self):
+        outbound = self.new_upstream(response("By way of the proxy"))
+        url = f"http://{self.HOST}:{self.upstream.port}/v1"
+        env = {"http_proxy": outbound.origin}
+        self.assertEqual(self.start(upstream=url, env=env).chat().text, "By way of the proxy")
+        self.assertEqual(outbound.last.target, f"{url}/responses")
+        exempt = self.start(upstream=url, env={**env, "NO_PROXY": self.HOST})
+        self.assertEqual(exempt.chat().text, "Hello there")
+
+    def test_https_proxy_gets_a_tunnel_and_no_key(self):
+        upstream = self.new_upstream(certificate=certificate(f"DNS:{self.HOST}"))
+
+        def copy(source, sink):
+            with contextlib.suppress(OSError):
+                while data := source.recv(1 << 16):
+                    sink.sendall(data)
+
+        def tunnel(call):
+            with socket.create_connection(("127.0.0.1", upstream.port)) as far:
+                call.head(200, {"X-Tunnel": "1"})
+                near = call.connection.socket
+                threading.Thread(target=copy, args=[far, near], daemon=True).start()
+                copy(near, far)
+
+        outbound = self.new_upstream(tunnel)
+        authority_part = f"{self.HOST}:{upstream.port}"
+        env = {"HTTPS_PROXY": outbound.origin, "C2R_UPSTREAM_KEY": "held"}
+        proxy = self.start("--ca-file", authority(), upstream=f"https://{authority_part}", env=env)
+        reply = proxy.chat(stream=True)
+        self.assertEqual((reply.text, reply.headers["X-Tunnel"]), ("Hello there", None))
+        self.assertEqual((outbound.last.method, outbound.last.target), ("CONNECT", authority_part))
+        self.assertNotIn("Authorization", outbound.last.headers)
+
+    def test_a_refused_tunnel_is_a_502(self):
+        outbound = self.new_upstream(lambda call: call.send("", 407))
+        url = f"https://{self.HOST}:{self.upstream.port}"
+        reply = self.start(upstream=url, env={"https_proxy": outbound.origin}).chat()
+        self.assertIn("407", self.assert_error(reply, 502))
+
+    def test_a_loopback_upstream_bypasses_it(self):
+        outbound = self.new_upstream()
+        env = dict.fromkeys(["http_proxy", "ALL_PROXY"], outbound.origin)
+        for host in "127.0.0.1", "localhost":
+            proxy = self.start(upstream=f"http://{host}:{self.upstream.port}", env=env)
+            self.assertEqual(proxy.chat().status, 200)
+        self.assertEqual(outbound.connections, [])
