@@ -1,0 +1,71 @@
+"""A real llama.cpp server answers the same through the proxy as on its own Chat endpoint."""
+
+import os
+import socket
+import unittest
+from urllib.parse import urlsplit
+
+from harness import Case
+from support.bodies import chat_request, user
+from support.client import CHAT, Client
+from support.waiting import PATIENCE
+
+SERVER = os.environ.get("C2R_TEST_LLAMA_URL")
+SYSTEM = {"role": "system", "content": "Answer briefly."}
+CONVERSATIONS = {
+    "one question": [user("What is the capital of Norway?")],
+    "a system prompt": [SYSTEM, user("Name a colour.")],
+    "several turns": [SYSTEM, user("Hi"), {"role": "assistant", "content": "Hello."}, user("And?")],
+    "a later system message": [user("Count."), SYSTEM, user("Go on.")],
+    "parts": [user([{"type": "text", "text": "One."}, {"type": "text", "text": "Two."}])],
+    "escapes and other scripts": [user('Say "héllo"\n\t日本語 🌍 \\')],
+}
+
+
+@unittest.skipUnless(SERVER, "C2R_TEST_LLAMA_URL does not name a llama.cpp server")
+class Llama(Case):
+    def setUp(self):
+        super().setUp()
+        self.proxy = self.start(upstream=SERVER)
+
+    def direct(self, request):
+        server = urlsplit(SERVER)
+        with Client(socket.create_connection((server.hostname, server.port), PATIENCE)) as client:
+            return client.send("POST", CHAT, request).reply().read()
+
+    def assert_same(self, **fields):
+        """Returns the server's own reply."""
+        request = chat_request(temperature=0, **{"max_tokens": 24, **fields})
+        own = self.direct(request)
+        for form in {}, {"stream": True, "stream_options": {"include_usage": True}}:
+            bridged = self.proxy.request("POST", CHAT, request | form)
+            self.assertEqual(bridged.headers["X-Chat2Responses-Route"], "responses")
+            self.assertEqual(summary(bridged), summary(own), form)
+        return own
+
+    def test_conversations(self):
+        for name, messages in CONVERSATIONS.items():
+            with self.subTest(name):
+                self.assertTrue(self.assert_same(messages=messages).text)
+
+    def test_a_limit_of_three_tokens(self):
+        for name, messages in CONVERSATIONS.items():
+            with self.subTest(name):
+                own = self.assert_same(messages=messages, max_tokens=3)
+                self.assertEqual(own.choice["finish_reason"], "length")
+
+    def test_stop(self):
+        for name, messages in CONVERSATIONS.items():
+            with self.subTest(name):
+                whole = self.direct(chat_request(messages=messages, temperature=0, max_tokens=24))
+                stop = whole.text[len(whole.text) // 2 :][:5]
+                own = self.assert_same(messages=messages, stop=[stop])
+                self.assertEqual(own.choice["finish_reason"], "stop")
+
+
+def summary(reply):
+    return (
+        reply.text or "",
+        reply.choice["finish_reason"],
+        reply.completion["usage"]["prompt_tokens"],
+    )

@@ -1,0 +1,98 @@
+"""The official Python SDK. The model's name picks what the upstream in test_sdks.py does."""
+
+import json
+import os
+import unittest
+
+import openai
+import pydantic
+
+HELLO = [{"role": "user", "content": "Hi"}]
+client = openai.OpenAI(base_url=os.environ["C2R_TEST_BASE_URL"], api_key="test-key", max_retries=0)
+completions = client.chat.completions
+
+
+class Person(pydantic.BaseModel):
+    name: str
+    age: int
+
+
+class City(pydantic.BaseModel):
+    city: str
+
+
+class Create(unittest.TestCase):
+    def test_a_reply_fits_the_sdks_own_types(self):
+        raw = completions.with_raw_response.create(model="text", messages=HELLO)
+        completion = openai.types.chat.ChatCompletion.model_validate_json(raw.text, strict=True)
+        self.assertEqual(completion.choices[0].message.content, "Héllo 🌍 there")
+
+    def test_chunks_fit_them_too(self):
+        chunks = list(completions.create(model="text", messages=HELLO, stream=True))
+        for chunk in chunks:
+            type(chunk).model_validate_json(chunk.to_json(), strict=True)
+        text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+        self.assertEqual(text, "Héllo 🌍 there")
+
+    def test_a_stream_that_is_cut_is_not_a_silent_success(self):
+        stream = completions.create(model="cut", messages=HELLO, stream=True)
+        self.assertRaises(openai.APIError, list, stream)
+
+
+class Parse(unittest.TestCase):
+    def ask(self, model, messages=HELLO, **more):
+        return completions.parse(model=model, messages=messages, **more)
+
+    def message(self, *arguments, **more):
+        return self.ask(*arguments, **more).choices[0].message
+
+    def test_n_stop_and_usage(self):
+        completion = self.ask("text", n=2, stop=" there")
+        self.assertEqual([each.message.content for each in completion.choices], ["Héllo 🌍"] * 2)
+        self.assertEqual(completion.usage.total_tokens, 36)
+
+    def test_structured_output(self):
+        parsed = self.message("person", response_format=Person).parsed
+        self.assertEqual(parsed, Person(name="Ada", age=36))
+
+    def test_a_refusal(self):
+        message = self.message("refusal", response_format=Person)
+        self.assertEqual((message.refusal, message.parsed), ("I cannot help with that.", None))
+
+    def test_truncation(self):
+        with self.assertRaises(openai.LengthFinishReasonError):
+            self.ask("truncated", response_format=Person)
+
+    def test_citations(self):
+        message = self.message("cited", web_search_options={})
+        citations = [each.url_citation for each in message.annotations]
+        cited = [message.content[each.start_index : each.end_index] for each in citations]
+        self.assertEqual(cited, ["Oslo", "Rome"])
+
+    def test_a_rate_limit_inside_a_200(self):
+        self.assertRaises(openai.RateLimitError, self.ask, "limited")
+
+    def test_a_failure_after_output(self):
+        self.assertRaisesRegex(openai.APIError, "The model broke", self.ask, "broken")
+
+    def test_a_tool_loop_keeps_the_reasoning_of_each_step(self):
+        tools = [openai.pydantic_function_tool(City, name="weather")]
+        history = list(HELLO)
+        while (message := self.message("agent", history, tools=tools)).tool_calls:
+            history.append(message)
+            for call in message.tool_calls:
+                result = f"sunny in {json.loads(call.function.arguments)['city']}"
+                history.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        steps = "thought 0; sunny in Oslo", "thought 1; sunny in Rome; sunny in Lima"
+        self.assertEqual(message.content, "; ".join([*steps, "thought 2; sunny in Pune"]))
+
+
+class Stream(Parse):
+    def ask(self, model, messages=HELLO, **more):
+        more["stream_options"] = {"include_usage": True}
+        with completions.stream(model=model, messages=messages, **more) as stream:
+            return stream.get_final_completion()
+
+
+if __name__ == "__main__":
+    unittest.main()
