@@ -1,5 +1,6 @@
 #include "translate/chat_request.h"
 
+#include "base/utf8.h"
 #include "json/write.h"
 
 /* Far more than the API has, and few enough that comparing them pairwise costs nothing. */
@@ -112,7 +113,9 @@ void chat_request_add(struct chat_request *request, struct slice object) {
 
 void chat_request_write(const struct chat_request *request, struct rope *out) {
     if (!request->edited) {
-        rope_borrow(out, buf_slice(&request->body));
+        struct slice body = buf_slice(&request->body);
+        slice_take_prefix(&body, UTF8_BOM);
+        rope_borrow(out, body);
         return;
     }
     json_open_object(&out->own, NULL);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/vec.h"
+#include "translate/names.h"
 
 enum { MOST_CHOICES = 128, MOST_STOPS = 4, LONGEST_STOP = 16384, LEAST_OUTPUT_TOKENS = 16 };
 
@@ -17,11 +17,11 @@ struct reply_rules {
     bool moderated;
     bool json_format;
     bool legacy_functions;
-    bool client_tools;         /* the request offers tools that the client runs */
-    bool server_tools;         /* the request offers tools that the server runs */
-    VEC(struct slice) customs; /* the names of the client's custom tools */
-    int64_t limit_sent;        /* max_output_tokens; 0 for none */
-    int64_t cap;               /* a token limit too low for the upstream; 0 for none */
+    bool client_tools;  /* the request offers tools that the client runs */
+    bool server_tools;  /* the request offers tools that the server runs */
+    name_set customs;   /* the names of the client's custom tools */
+    int64_t limit_sent; /* max_output_tokens; 0 for none */
+    int64_t cap;        /* a token limit too low for the upstream; 0 for none */
     struct slice stops[MOST_STOPS];
     size_t stop_count;
 };

@@ -12,7 +12,7 @@ static bool store(char *field, size_t room, struct slice text) {
 
 static bool is_azure_host(struct slice host) {
     return slice_ends_with(host, ".openai.azure.com") ||
-           slice_ends_with(host, ".openai.azure.us") ||
+           slice_ends_with(host, ".openai.azure.us") || slice_ends_with(host, ".openai.azure.cn") ||
            slice_ends_with(host, ".services.ai.azure.com") ||
            slice_ends_with(host, ".cognitiveservices.azure.com");
 }
@@ -36,12 +36,15 @@ static bool set_path(struct endpoint *endpoint, struct slice path, struct slice 
         slice_take_suffix(&path, "/responses") || slice_take_suffix(&path, "/chat/completions");
     struct slice deployment = take_deployment(&path);
     bool has_version = slice_contains(query, "api-version=");
+    if (endpoint->is_azure && slice_is(path, "/v1")) /* as it is written for other servers */
+        path = S("");
     endpoint->is_azure |= has_version || deployment.size;
     if (endpoint->is_azure && path.size == 0)
         path = S("/openai");
     bool azure_root = endpoint->is_azure && slice_ends_with(path, "/openai");
-    endpoint->is_dated = azure_root && has_version;
-    bool lacks_v1 = azure_root ? !has_version : path.size == 0 && !exact;
+    /* The other versions, "v1" and "preview", belong to the v1 URLs. */
+    endpoint->is_dated = azure_root && slice_contains(query, "api-version=2");
+    bool lacks_v1 = azure_root ? !endpoint->is_dated : path.size == 0 && !exact;
     return (size_t)snprintf(endpoint->path, sizeof endpoint->path, "%.*s%s", SLICE_ARGS(path),
                             lacks_v1 ? "/v1" : "") < sizeof endpoint->path &&
            store(endpoint->deployment, sizeof endpoint->deployment, deployment) &&

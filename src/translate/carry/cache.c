@@ -91,6 +91,8 @@ bool carry_cache_get(struct carry_cache *cache, const struct carry_key *key, int
     pthread_mutex_lock(&cache->lock);
     evict(cache, now, cache->max_bytes);
     struct entry *entry = *find(cache, key);
+    if (entry && now - entry->used_at >= cache->max_age)
+        entry = NULL; /* a slow request puts its entry behind younger ones, where evict() stops */
     if (entry) {
         entry->used_at = now;
         list_remove(&entry->by_age);

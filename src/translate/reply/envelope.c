@@ -19,11 +19,9 @@ void envelope_note_start(struct envelope *envelope, const json *response) {
     if (envelope->model.size == 0)
         buf_set(&envelope->model, json_escaped(json_get(response, "model")));
     if (!envelope->has_created) {
-        struct slice digits = json_raw(json_get(response, "created_at"));
-        uint64_t seconds = 0;
-        envelope->has_created =
-            slice_to_uint(slice_take_until(&digits, '.'), &seconds) && seconds <= INT64_MAX;
-        envelope->created = (int64_t)seconds;
+        double seconds = json_number(json_get(response, "created_at"), -1);
+        envelope->has_created = seconds >= 0 && seconds < 0x1p53;
+        envelope->created = envelope->has_created ? (int64_t)seconds : 0;
     }
 }
 

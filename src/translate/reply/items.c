@@ -6,7 +6,7 @@
 #include "translate/reply/strand.h"
 
 /* Items overlap only with their neighbours, so a search for one need not go back further. */
-enum { LOOK_BACK = 512 };
+enum { LOOK_BACK = 512, IDS_TRIED = 4 };
 
 static uint64_t hash_id(const json *id) {
     return json_escaped(id).size ? hash_quick(0, json_escaped(id)) : 0;
@@ -15,10 +15,8 @@ static uint64_t hash_id(const json *id) {
 /* xAI labels the searches that it runs itself as custom calls. */
 static bool is_clients_custom(struct items *items, const json *call) {
     struct slice name = json_text(items->scratch, json_get(call, "name"));
-    VEC_EACH(custom, &items->rules->customs)
-        if (slice_equal(*custom, name))
-            return true;
-    return name.size == 0 || (!items->rules->server_tools && !slice_starts_with(name, "x_"));
+    return name.size == 0 || names_have(&items->rules->customs, name) ||
+           (!items->rules->server_tools && !slice_starts_with(name, "x_"));
 }
 
 static enum item_kind kind_of(struct items *items, const json *value) {
@@ -47,25 +45,36 @@ static struct item *add(struct items *items, enum item_kind kind, int64_t output
     return VEC_LAST(&items->list);
 }
 
-/* The item that an event is about. Copilot changes ids between events, llama.cpp gives no index,
- * and some servers give every item the index 0; so an id that matches wins, then the index. */
+/* How surely an event is about an item. Copilot changes ids between events, llama.cpp gives no
+ * index, and some servers give every item the same index or the same id. */
+enum likeness { UNLIKE, BY_PLACE, BY_ID, CERTAIN };
+
+static enum likeness likeness(const struct item *item, int64_t output_index, uint64_t id_hash) {
+    bool same_place = item->output_index == output_index;
+    bool have_ids = id_hash && item->id_hash;
+    if (have_ids && item->id_hash == id_hash)
+        return same_place || output_index < 0 ? CERTAIN : BY_ID;
+    if (output_index < 0)
+        return item->done || have_ids ? UNLIKE : BY_PLACE;
+    return same_place && !(item->done && have_ids) ? BY_PLACE : UNLIKE;
+}
+
+/* The item that an event is about. One that was never announced is added if `may_add`. */
 static struct item *find(struct items *items, const json *event, const json *id,
-                         enum item_kind kind) {
+                         enum item_kind kind, bool may_add) {
     int64_t output_index = json_int(json_get(event, "output_index"), -1);
     uint64_t id_hash = hash_id(id);
-    struct item *fallback = NULL;
-    for (size_t back = 0; back < MIN(items->list.count, LOOK_BACK); back++) {
+    struct item *found = NULL;
+    enum likeness best = UNLIKE;
+    for (size_t back = 0; best != CERTAIN && back < MIN(items->list.count, LOOK_BACK); back++) {
         struct item *item = VEC_LAST(&items->list) - back;
-        bool same_place = item->output_index == output_index;
         bool fits = item->kind == kind || (kind == ITEM_CALL && item->kind == ITEM_OTHER);
-        if (fits && id_hash && item->id_hash == id_hash &&
-            (same_place || output_index < 0 || !fallback))
-            return item;
-        if (fits && !fallback &&
-            (output_index >= 0 ? same_place : !item->done && !(id_hash && item->id_hash)))
-            fallback = item;
+        if (fits && likeness(item, output_index, id_hash) > best) {
+            best = likeness(item, output_index, id_hash);
+            found = item;
+        }
     }
-    return fallback ? fallback : add(items, kind, output_index, id_hash);
+    return found || !may_add ? found : add(items, kind, output_index, id_hash);
 }
 
 static void announce_call(struct items *items, struct item *item, const json *value,
@@ -90,7 +99,7 @@ static void describe(struct items *items, struct item *item, const json *value) 
     const json *type = json_get(value, "type");
     if (json_is_set(phase))
         item->phase = json_is(phase, "commentary") ? PHASE_COMMENTARY : PHASE_ANSWER;
-    if (item->kind == ITEM_CALL && !json_is(type, "computer_call")) {
+    if (item->kind == ITEM_CALL && !item->announced && !json_is(type, "computer_call")) {
         item->custom = json_is(type, "custom_tool_call");
         announce_call(items, item, value, json_text(items->scratch, json_get(value, "name")));
     }
@@ -146,14 +155,25 @@ static void announce_thought(struct items *items, struct item *item, const json 
     buf_free(&text);
 }
 
+/* The type of an item that the client would have to act on and that is no call to Chat, or NULL. */
+static const char *inexpressible_type(const json *value) {
+    static const char *const always[] = {"local_shell_call", "apply_patch_call",
+                                         "mcp_approval_request"};
+    const json *type = json_get(value, "type");
+    for (size_t at = 0; at < COUNT_OF(always); at++)
+        if (json_is(type, always[at]))
+            return always[at];
+    if (json_is(type, "tool_search_call") && json_is(json_get(value, "execution"), "client"))
+        return "tool_search_call";
+    bool is_local = json_is(json_get(json_get(value, "environment"), "type"), "local");
+    return is_local && json_is(type, "shell_call") ? "shell_call" : NULL;
+}
+
 static void settle_other(struct items *items, struct item *item, const json *value) {
-    static const char *const for_client[] = {"local_shell_call", "apply_patch_call",
-                                             "mcp_approval_request"};
     const json *type = json_get(value, "type");
     struct slice image = json_escaped(json_get(value, "result"));
-    for (size_t at = 0; at < COUNT_OF(for_client); at++)
-        if (json_is(type, for_client[at]))
-            items->inexpressible = for_client[at];
+    if (!items->inexpressible)
+        items->inexpressible = inexpressible_type(value);
     if (json_is(type, "image_generation_call") && image.size && !item->announced) {
         item->announced = true;
         turn_pass(items->stage,
@@ -195,14 +215,15 @@ void items_added(struct items *items, const json *event) {
 
 void items_done(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
-    settle(items, find(items, event, json_get(value, "id"), kind_of(items, value)), value);
+    settle(items, find(items, event, json_get(value, "id"), kind_of(items, value), true), value);
 }
 
 /* NULL if the strand's text has nowhere to go, or nowhere yet. */
 static struct item *find_open(struct items *items, const json *event, enum strand strand) {
     static const enum item_kind kinds[] = {ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL};
-    struct item *item = find(items, event, json_get(event, "item_id"), kinds[strand / 2]);
-    return strand != STRAND_ARGUMENTS || (item->kind == ITEM_CALL && item->announced) ? item : NULL;
+    bool of_call = strand == STRAND_ARGUMENTS;
+    struct item *item = find(items, event, json_get(event, "item_id"), kinds[strand / 2], !of_call);
+    return !of_call || (item && item->kind == ITEM_CALL && item->announced) ? item : NULL;
 }
 
 void items_delta(struct items *items, const json *event, enum strand strand) {
@@ -213,7 +234,7 @@ void items_delta(struct items *items, const json *event, enum strand strand) {
 
 void items_strand_done(struct items *items, const json *event, enum strand strand) {
     struct item *item = find_open(items, event, strand);
-    if (!item)
+    if (!item || strand_has_left_part(item, strand, event))
         return;
     struct progress at = strand_enter_part(item, strand, event);
     strand_settle(items, item, strand, event, &at);
@@ -225,37 +246,42 @@ void items_annotation(struct items *items, const json *event) {
                 strand_enter_part(item, STRAND_TEXT, event).characters);
 }
 
-static bool is_listed(const json *output, uint64_t id_hash) {
-    JSON_EACH(value, output)
-        if (hash_id(json_get(value, "id")) == id_hash)
-            return true;
+/* Whether the final output kept the id of any streamed item of this kind. */
+static bool ids_hold(const struct items *items, size_t streamed, const json *output,
+                     enum item_kind kind) {
+    size_t tried = 0;
+    for (size_t at = 0; at < streamed && tried < IDS_TRIED; at++) {
+        const struct item *item = &items->list.items[at];
+        if (item->kind != kind || !item->id_hash)
+            continue;
+        tried++;
+        JSON_EACH(value, output)
+            if (hash_id(json_get(value, "id")) == item->id_hash)
+                return true;
+    }
     return false;
 }
 
 /* Pairs the final items of one kind with the streamed ones: by id if those hold, else in order. */
 struct pairing {
-    size_t next;
+    size_t next; /* where the search begins */
     bool decided;
     bool by_id;
 };
 
 static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
                          const json *output, enum item_kind kind, uint64_t id_hash) {
-    for (size_t at = pairing->next; at < streamed; at++) {
+    if (!pairing->decided)
+        *pairing = (struct pairing){0, true, ids_hold(items, streamed, output, kind)};
+    for (size_t at = pairing->next; at < MIN(streamed, pairing->next + LOOK_BACK); at++) {
         struct item *item = &items->list.items[at];
-        if (item->kind != kind) {
-            pairing->next += at == pairing->next;
-            continue;
-        }
-        if (!pairing->decided)
-            pairing->by_id = item->id_hash && is_listed(output, item->id_hash);
-        pairing->decided = true;
-        if (!pairing->by_id || item->id_hash == id_hash) {
-            pairing->next += at == pairing->next;
+        bool matches = item->kind == kind && (!pairing->by_id || item->id_hash == id_hash);
+        if (at == pairing->next && (matches || item->kind != kind))
+            pairing->next++;
+        else if (matches && at - pairing->next > LOOK_BACK / 2)
+            pairing->next = at - LOOK_BACK / 2; /* past one that the final output lacks */
+        if (matches)
             return item;
-        }
-        if (at - pairing->next > LOOK_BACK)
-            break;
     }
     return NULL;
 }

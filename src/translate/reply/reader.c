@@ -168,22 +168,21 @@ void reader_init(struct reader *reader, const struct reply_rules *rules,
         (struct items){.rules = rules, .stage = &reader->stage, .scratch = &reader->scratch};
 }
 
-bool reader_feed(struct reader *reader, struct slice bytes, struct api_error *error) {
+bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error) {
     /* The first byte tells the form more surely than Content-Type, which some servers leave out. */
-    while (reader->form == READER_UNDECIDED && bytes.size) {
-        if (bytes.data[0] && strchr(" \t\r\n" UTF8_BOM, bytes.data[0]))
-            bytes = slice_skip(bytes, 1);
+    while (reader->form == READER_UNDECIDED && bytes->size) {
+        if (bytes->data[0] && strchr(" \t\r\n" UTF8_BOM, bytes->data[0]))
+            *bytes = slice_skip(*bytes, 1);
         else
-            reader->form = bytes.data[0] == '{' ? READER_OBJECT : READER_EVENTS;
+            reader->form = bytes->data[0] == '{' ? READER_OBJECT : READER_EVENTS;
     }
     if (reader->form == READER_OBJECT) {
-        buf_add(&reader->object, bytes);
+        buf_add(&reader->object, *bytes);
+        *bytes = S("");
         return true;
     }
-    for (struct sse_event event; !reader->finished && sse_read(&reader->sse, &bytes, &event);)
-        if (!read_event(reader, event, error))
-            return false;
-    return true;
+    struct sse_event event;
+    return !sse_read(&reader->sse, bytes, &event) || read_event(reader, event, error);
 }
 
 static bool read_object(struct reader *reader, struct api_error *error) {
@@ -201,7 +200,8 @@ bool reader_end(struct reader *reader, struct api_error *error) {
     if (reader->form == READER_OBJECT)
         return read_object(reader, error);
     /* A last event that lacks only its blank line still counts; one that is cut does not parse. */
-    if (!reader_feed(reader, S("\n\n"), error) &&
+    struct slice ending = S("\n\n");
+    if (!reader_feed(reader, &ending, error) &&
         !slice_is(buf_slice(&error->code), "invalid_upstream_reply"))
         return false;
     if (!reader->has_events)

@@ -23,8 +23,9 @@ struct reader {
 
 void reader_init(struct reader *reader, const struct reply_rules *rules, struct envelope *envelope);
 
-/* The bytes may end anywhere. Both return false if the reply has failed, and set the error. */
-bool reader_feed(struct reader *reader, struct slice bytes, struct api_error *error);
+/* Consumes `bytes`, which may end anywhere, up to the end of the next event. Both return false if
+ * the reply has failed, and set the error. */
+bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error);
 bool reader_end(struct reader *reader, struct api_error *error);
 
 /* The bytes that it holds. */

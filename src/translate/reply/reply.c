@@ -143,9 +143,11 @@ bool reply_has_all(const struct reply *reply, size_t choice) {
 
 void reply_feed(struct reply *reply, size_t index, struct slice bytes) {
     struct choice *choice = &reply->choices[index];
-    bool was_ended = choice->writer.ended;
-    if (reply_wants_more(reply, index))
-        advance(reply, choice, was_ended, reader_feed(&choice->reader, bytes, &reply->error));
+    /* An event at a time, so that the answer does not depend on how the bytes were cut. */
+    while (bytes.size && reply_wants_more(reply, index)) {
+        bool was_ended = choice->writer.ended;
+        advance(reply, choice, was_ended, reader_feed(&choice->reader, &bytes, &reply->error));
+    }
 }
 
 void reply_end(struct reply *reply, size_t index, const struct api_error *failure) {

@@ -109,6 +109,11 @@ struct progress strand_enter_part(struct item *item, enum strand strand, const j
     return state->before_part;
 }
 
+bool strand_has_left_part(struct item *item, enum strand strand, const json *event) {
+    int64_t current = state_of(item, strand)->part;
+    return json_int(json_get(event, strands[strand].part_key), current) < current;
+}
+
 /* Decodes a delta. Servers that count in UTF-16 can cut an emoji in two; the halves are rejoined.
  */
 static struct slice decode_delta(struct arena *scratch, struct strand_state *state,

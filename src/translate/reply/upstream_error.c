@@ -54,8 +54,9 @@ static void read_fields(const json *holder, struct api_error *error) {
     set_text(&error->message, message);
     set_text(&error->code, json_get(fields, "code"));
     set_text(&error->param, json_get(fields, "param"));
-    if (!json_is(json_get(fields, "type"), "error"))
-        set_text(&error->type, json_get(fields, "type"));
+    const json *type = json_get(fields, "type");
+    if (!json_is(type, "error") && !json_is(type, "response.error")) /* those name the event */
+        set_text(&error->type, type);
     JSON_EACH(member, fields == inner ? inner : NULL) { /* Azure's filter results, say */
         if (!slice_is_among(json_key(member), usual)) {
             json_put_name(&error->extras, json_key(member));

@@ -1,16 +1,21 @@
 #include "translate/request/built_in.h"
 
-enum { MOST_LISTED_TOOLS = 1000 };
+#include "translate/names.h"
 
 bool is_computer_tool(const json *tool) {
     return slice_starts_with(json_escaped(json_get(tool, "type")), "computer");
 }
 
-static bool is_listed(const json *name, const json *names) {
-    JSON_EACH(listed, names)
-        if (slice_equal(json_raw(listed), json_raw(name)))
-            return true;
-    return false;
+static bool are_all_listed(const json *names, const json *list) {
+    name_set listed = {0};
+    JSON_EACH(name, list)
+        VEC_PUSH(&listed, json_raw(name));
+    names_sort(&listed);
+    const json *name = json_first(names);
+    while (name && names_have(&listed, json_raw(name)))
+        name = json_next(name);
+    free(listed.items);
+    return !name;
 }
 
 /* Approval is the default; it can be waived for all of a server's tools, or for each allowed one.
@@ -23,13 +28,8 @@ static bool may_need_approval(const json *mcp) {
     if (json_kind(allowed) == JSON_OBJECT)
         allowed = json_get(allowed, "tool_names");
     const json *waived = json_get(json_get(approval, "never"), "tool_names");
-    if (json_is_empty(allowed) || !json_is_empty(json_get(approval, "always")) ||
-        json_count(waived) > MOST_LISTED_TOOLS || json_count(allowed) > MOST_LISTED_TOOLS)
-        return true;
-    JSON_EACH(name, allowed)
-        if (!is_listed(name, waived))
-            return true;
-    return false;
+    return !json_first(allowed) || !json_is_empty(json_get(approval, "always")) ||
+           !are_all_listed(allowed, waived);
 }
 
 const char *built_in_obstacle(const json *tool) {

@@ -13,6 +13,12 @@ const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
+const json *get_format_type(const struct context *c) {
+    const json *format = get_field(c, "response_format");
+    return json_get(json_is_empty(format) ? json_get(get_field(c, "text"), "format") : format,
+                    "type");
+}
+
 static void write_place(struct buf *out, const struct place *place, bool with_indexes) {
     if (!place)
         return;

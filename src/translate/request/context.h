@@ -17,6 +17,7 @@ struct context {
     /* The members of objects that several fields contribute to, written at the end. */
     struct buf reasoning;
     struct buf text;
+    bool has_functions;
     bool has_computer;
 };
 
@@ -50,6 +51,9 @@ struct wanted {
 
 /* A top-level field that is not null, or NULL. */
 const json *get_field(const struct context *c, const char *name);
+
+/* The type of the output format, given the Chat way or else as `text.format`; or NULL. */
+const json *get_format_type(const struct context *c);
 
 /* A 400 that reads "Invalid 'PLACE': …". */
 __attribute__((format(printf, 3, 4))) bool invalid(struct context *c, const struct place *place,

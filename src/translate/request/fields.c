@@ -189,8 +189,7 @@ static bool response_format(struct context *c, const struct field_rule *rule, co
                      {"json_schema", OBJECT, &wrapper}))
         return false;
     bool has_schema = json_is(type, "json_schema");
-    c->out->rules.json_format = has_schema || json_is(type, "json_object");
-    if (!c->out->rules.json_format && !json_is(type, "text"))
+    if (!has_schema && !json_is(type, "json_object") && !json_is(type, "text"))
         return invalid_name(c, AT_MEMBER(HERE, "type"), type,
                             "'text', 'json_object' or 'json_schema'");
     struct buf *out = open_target(c, rule);
@@ -281,6 +280,7 @@ const struct field_rule field_rules[] = {
 };
 
 const size_t field_rule_count = COUNT_OF(field_rules);
+_Static_assert(COUNT_OF(field_rules) <= 64, "translation.fields_given has a bit for each row");
 
 const struct field_rule *field_rule_find(struct slice name) {
     for (size_t at = 0; at < field_rule_count; at++)

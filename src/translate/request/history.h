@@ -14,6 +14,7 @@ struct history {
     struct context *c;
     struct place place;               /* of the current message */
     VEC(struct open_call) open_calls; /* the latest turn's calls that are not functions, sorted */
+    bool has_calls;                   /* any message so far had tool_calls */
     size_t legacy_calls;              /* function_call messages so far; they have no ids */
     bool legacy_call_open;
     struct buf recalled;

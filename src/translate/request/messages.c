@@ -102,10 +102,7 @@ static bool yields_an_item(const json *message) {
 /* The first message that goes to `input`; those before it become `instructions`. */
 static const json *find_input(const struct context *c, const json *messages) {
     const json *first = json_first(messages);
-    const json *format = get_field(c, "response_format");
-    if (!format)
-        format = json_get(get_field(c, "text"), "format");
-    if (json_is(json_get(format, "type"), "json_object"))
+    if (json_is(get_format_type(c), "json_object"))
         return first; /* JSON mode wants the word "json", and does not look in instructions */
     const json *input = first;
     for (; is_system(json_get(input, "role")); input = json_next(input))

@@ -21,15 +21,11 @@ static void rename_item(size_t message, struct slice rest, struct buf *out) {
         buf_add_text(out, ".content");
 }
 
-static void rename_tool(const struct translation *t, size_t index, struct slice rest,
-                        struct buf *out) {
-    bool of_function = slice_starts_with(rest, ".parameters") || slice_is(rest, ".name") ||
-                       slice_is(rest, ".description") || slice_is(rest, ".strict");
-    if (index < t->tools_given)
-        buf_printf(out, "tools[%zu]%s%.*s", index, of_function ? ".function" : "",
-                   SLICE_ARGS(rest));
-    else if (index - t->tools_given < t->functions_given)
-        buf_printf(out, "functions[%zu]%.*s", index - t->tools_given, SLICE_ARGS(rest));
+static void rename_tool(struct tool_origin origin, struct slice rest, struct buf *out) {
+    buf_printf(out, "%s[%zu]", origin.list, origin.index);
+    if (origin.wrapper && rest.size && !slice_is(rest, ".type"))
+        buf_printf(out, ".%s", origin.wrapper);
+    buf_add(out, rest);
 }
 
 /* Finds the first field that the client gave and that became `path`, or its parent. */
@@ -44,6 +40,8 @@ static void rename_field(const struct translation *t, struct slice path, struct 
         bool same_shape = slice_is(rule->chat, rule->responses);
         if (slice_is(rule->chat, "tools") && rest.size)
             continue; /* rename_tool() knows those, so this tool came from elsewhere */
+        if (slice_is(rule->chat, "logprobs") && !t->rules.logprobs)
+            continue;
         buf_add(out, rule->chat);
         if (slice_is(rule->chat, "response_format") && rest.size) {
             buf_add_text(out, slice_is(rest, ".type") ? "" : ".json_schema");
@@ -65,7 +63,8 @@ void translation_rename_param(const struct translation *t, struct buf *param) {
         if (index < t->item_origins.count)
             rename_item(t->item_origins.items[index], rest, &renamed);
     } else if (take_element(&rest, "tools", &index)) {
-        rename_tool(t, index, rest, &renamed);
+        if (index < t->tool_origins.count)
+            rename_tool(t->tool_origins.items[index], rest, &renamed);
     }
     if (renamed.size == 0)
         rename_field(t, buf_slice(param), &renamed);

@@ -144,10 +144,17 @@ bool is_plain_text(const json *content) {
     return true;
 }
 
+/* The type that a part of an assistant message must have. */
+static const char *text_type(const json *part) {
+    return json_is(json_get(part, "type"), "refusal") ? "refusal" : "text";
+}
+
 bool is_blank(const json *content) {
-    JSON_EACH(part, content)
-        if (!json_is(json_get(part, "text"), "") && !json_is(json_get(part, "refusal"), ""))
+    JSON_EACH(part, content) {
+        const char *type = text_type(part);
+        if (!json_is(json_get(part, "type"), type) || !json_is(json_get(part, type), ""))
             return false;
+    }
     return json_escaped(content).size == 0;
 }
 
@@ -166,7 +173,7 @@ bool add_content_text(struct context *c, const struct place *place, const json *
     struct place at = {.parent = place};
     JSON_EACH(object, content) {
         const json *type = json_get(object, "type");
-        struct part part = {.type = json_is(type, "refusal") ? "refusal" : "text"};
+        struct part part = {.type = text_type(object)};
         if (!json_is(type, part.type))
             return expect_kind(c, &at, object, OBJECT | REQUIRED) &&
                    invalid_name(c, AT_MEMBER(&at, "type"), type, "'text' or 'refusal'");

@@ -90,6 +90,8 @@ static bool translate(struct context *c) {
     struct translation *out = c->out;
     out->rules.stream = json_is_true(get_field(c, "stream"));
     out->rules.moderated = !json_is_empty(get_field(c, "moderation"));
+    const json *format = get_format_type(c);
+    out->rules.json_format = json_is(format, "json_schema") || json_is(format, "json_object");
     json_open_object(c->json, NULL);
     VEC_EACH(field, &c->fields)
         if (!translate_field(c, *field))
@@ -135,5 +137,6 @@ void translation_free(struct translation *translation) {
     changes_free(&translation->changes);
     reply_rules_free(&translation->rules);
     free(translation->item_origins.items);
+    free(translation->tool_origins.items);
     *translation = (struct translation){0};
 }

@@ -25,6 +25,14 @@ struct request_options {
     struct carry *carry;    /* where earlier reasoning is looked up; NULL for nowhere */
 };
 
+/* Where the client defined a tool: at `list`[`index`], or in its member `wrapper` if there is one.
+ */
+struct tool_origin {
+    const char *list;
+    size_t index;
+    const char *wrapper;
+};
+
 /* `{0}` is empty. */
 struct translation {
     struct rope body; /* borrows from the chat_request */
@@ -34,10 +42,9 @@ struct translation {
     bool untranslatable; /* the failure is of a valid request that Responses cannot honour */
     bool has_penalties;
     bool asks_for_reasoning;
-    uint64_t fields_given;      /* a bit for each row of the field table */
-    size_t tools_given;         /* how many tools came from `tools`... */
-    size_t functions_given;     /* ...and how many, after them, from `functions` */
-    VEC(uint32_t) item_origins; /* for each input item, the index of its message */
+    uint64_t fields_given;                /* a bit for each row of the field table */
+    VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
+    VEC(uint32_t) item_origins;           /* for each input item, the index of its message */
 };
 
 /* On failure the error is a 400 that names the field. Either way, free the translation. */

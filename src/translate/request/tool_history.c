@@ -127,8 +127,10 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
         open_legacy_call(h, name);
         close_with_text(h->c, "arguments", arguments);
     }
-    if (json_first(calls))
+    if (json_first(calls)) {
+        h->has_calls = true;
         h->open_calls.count = 0;
+    }
     struct place place = {.parent = AT_MEMBER(&h->place, "tool_calls")};
     JSON_EACH(call, calls) {
         put_thoughts(h, NOTE_BEFORE_CALL + place.index);
@@ -141,16 +143,23 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
     return true;
 }
 
+/* With previous_response_id, the call is in a response that the upstream has stored, and only the
+ * tools on offer and the result tell its kind. */
+static enum call_kind kind_of_stored(const struct context *c, const json *content) {
+    if (c->has_computer && has_screenshot(content))
+        return CALL_COMPUTER;
+    return c->out->rules.customs.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
+}
+
 static enum call_kind kind_answered(struct history *h, const json *id, const json *content) {
-    if (h->open_calls.count) {
-        struct open_call wanted = {.id_hash = hash_quick(0, json_text(&h->c->scratch, id))};
-        const struct open_call *found = bsearch(&wanted, h->open_calls.items, h->open_calls.count,
-                                                sizeof wanted, compare_calls);
-        return found ? found->kind : CALL_FUNCTION;
-    }
-    /* With previous_response_id, the call itself is in a response that the upstream has stored. */
-    bool stored = h->c->has_computer && get_field(h->c, "previous_response_id");
-    return stored && has_screenshot(content) ? CALL_COMPUTER : CALL_FUNCTION;
+    if (!h->has_calls && get_field(h->c, "previous_response_id"))
+        return kind_of_stored(h->c, content);
+    if (h->open_calls.count == 0)
+        return CALL_FUNCTION;
+    struct open_call wanted = {.id_hash = hash_quick(0, json_text(&h->c->scratch, id))};
+    const struct open_call *found =
+        bsearch(&wanted, h->open_calls.items, h->open_calls.count, sizeof wanted, compare_calls);
+    return found ? found->kind : CALL_FUNCTION;
 }
 
 bool put_tool_result(struct history *h, const json *message) {

@@ -22,6 +22,14 @@ static bool unwrap(struct context *c, struct place *place, const char *type, con
     return true;
 }
 
+/* Starts a tool with `opening`, and notes where it came from. */
+static void open_tool(struct context *c, const struct place *place, struct slice opening) {
+    const struct place *element = place->key ? place->parent : place;
+    VEC_PUSH(&c->out->tool_origins,
+             (struct tool_origin){element->parent->key, element->index, place->key});
+    json_put_raw(c->json, NULL, opening);
+}
+
 static bool put_function(struct context *c, const struct place *place, const json *definition) {
     const json *type;
     const json *name;
@@ -34,7 +42,7 @@ static bool put_function(struct context *c, const struct place *place, const jso
         return false;
     if (c->has_computer && json_is(name, COMPUTER_FUNCTION))
         return invalid(c, AT_MEMBER(place, "name"), "the computer tool's calls have that name");
-    json_put_raw(c->json, NULL, S("{\"type\":\"function\""));
+    open_tool(c, place, S("{\"type\":\"function\""));
     json_put_value(c->json, "name", name);
     put_borrowed(c, "description", description);
     if (json_is_empty(parameters))
@@ -44,7 +52,7 @@ static bool put_function(struct context *c, const struct place *place, const jso
     /* Left out, Responses would rewrite the schema and make optional arguments mandatory. */
     json_put_bool(c->json, "strict", json_is_true(strict));
     json_close_object(c->json);
-    c->out->rules.client_tools = true;
+    c->has_functions = c->out->rules.client_tools = true;
     return true;
 }
 
@@ -72,7 +80,7 @@ static bool put_custom(struct context *c, const struct place *place, const json 
                      {"description", STRING, &description}, {"format", OBJECT, &format},
                      {"type", STRING, &type}))
         return false;
-    json_put_raw(c->json, NULL, S("{\"type\":\"custom\""));
+    open_tool(c, place, S("{\"type\":\"custom\""));
     json_put_value(c->json, "name", name);
     put_borrowed(c, "description", description);
     if (!json_is_empty(format))
@@ -98,7 +106,7 @@ static bool put_tool(struct context *c, const struct place *place, const json *t
         refused(c, place, obstacle);
         return true;
     }
-    put_borrowed(c, NULL, tool);
+    open_tool(c, place, json_raw(tool));
     *(is_computer_tool(tool) ? &c->out->rules.client_tools : &c->out->rules.server_tools) = true;
     return true;
 }
@@ -208,21 +216,24 @@ bool translate_tools(struct context *c) {
     const json *functions = get_field(c, "functions");
     const json *search = get_field(c, "web_search_options");
     const json *parallel = get_field(c, "parallel_tool_calls");
-    out->tools_given = json_count(tools);
-    out->functions_given = json_count(functions);
+    bool has_legacy = json_first(functions) != NULL;
     c->has_computer = has_computer(tools) || has_computer(c->added_tools);
-    if (out->tools_given || out->functions_given || search || json_first(c->added_tools)) {
+    if (json_first(tools) || has_legacy || search || json_first(c->added_tools)) {
         json_open_array(c->json, "tools");
         if (!put_each(c, AT_FIELD("tools"), tools, put_tool))
             return false;
-        out->rules.legacy_functions = out->functions_given && !out->rules.client_tools;
-        if (!put_each(c, AT_FIELD("functions"), functions, put_function) ||
-            (search && !put_web_search(c, search)) ||
+        out->rules.legacy_functions = has_legacy && !out->rules.client_tools;
+        if (!put_each(c, AT_FIELD("functions"), functions, put_function))
+            return false;
+        size_t from_client = out->tool_origins.count;
+        if ((search && !put_web_search(c, search)) ||
             !put_each(c, AT_FIELD("tools"), c->added_tools, put_tool))
             return false;
+        out->tool_origins.count = from_client;
         json_close_array(c->json);
+        names_sort(&out->rules.customs);
     }
-    if (out->functions_given)
+    if (has_legacy)
         emulated(c, AT_FIELD("functions"));
     if (out->rules.legacy_functions) { /* such a reply has room for one call */
         json_put_bool(c->json, "parallel_tool_calls", false);
