@@ -147,9 +147,11 @@ double json_number(const json *value, double otherwise) {
 }
 
 bool json_to_int(const json *value, int64_t *number) {
+    struct slice text = json_raw(value);
+    bool negative = slice_take_prefix(&text, "-");
     uint64_t digits = 0;
-    if (slice_to_uint(json_raw(value), &digits) && digits <= INT64_MAX) {
-        *number = (int64_t)digits;
+    if (slice_to_uint(text, &digits) && digits <= INT64_MAX) {
+        *number = negative ? -(int64_t)digits : (int64_t)digits;
         return true;
     }
     double real = json_number(value, NAN);
