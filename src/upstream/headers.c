@@ -62,7 +62,10 @@ void headers_remove(struct headers *list, const char *name) {
 }
 
 void headers_set(struct headers *list, const char *name, struct slice value) {
-    if (slice_equal(headers_get(list, name), value) && value.size)
+    size_t named = 0;
+    HEADERS_EACH(header, list)
+        named += slice_is_nocase(header.name, name);
+    if (named == 1 && slice_equal(headers_get(list, name), value))
         return;
     headers_remove(list, name);
     headers_add(list, slice_of(name), value);
