@@ -1,0 +1,255 @@
+#include "unit/test.h"
+
+#include "unit/random.h"
+#include "unit/translate/client.h"
+#include "unit/translate/quoted.h"
+#include "unit/translate/server.h"
+#include "json/write.h"
+
+enum { MANY = 20000 };
+
+static const char *const words[] = {"a", "b", "ab", " ", "é", "😀", "😁", "\n", "\"", "\\"};
+
+static void put_words(uint64_t *seed, const char *key, size_t most, struct buf *out) {
+    struct buf text = {0};
+    random_add_pieces(seed, words, COUNT_OF(words), most, &text);
+    json_put_string(out, key, buf_slice(&text));
+    buf_free(&text);
+}
+
+static void put_parts(uint64_t *seed, const char *key, bool of_message, struct buf *out) {
+    json_open_array(out, key);
+    for (size_t left = random_below(seed, 4); left; left--) {
+        bool refuses = of_message && random_below(seed, 6) == 0;
+        json_open_object(out, NULL);
+        json_put_text(out, "type", refuses ? "refusal" : "output_text");
+        put_words(seed, refuses ? "refusal" : "text", 8, out);
+        if (of_message && !refuses && random_below(seed, 3) == 0)
+            add_quoted(
+                out,
+                ",'annotations':[{'type':'url_citation','url':'u','start_index':0,'end_index':1}]");
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+static void put_item(uint64_t *seed, struct buf *out) {
+    static const char *const phases[] = {NULL, "commentary", "final_answer"};
+    size_t kind = random_below(seed, 7);
+    json_open_object(out, NULL);
+    if (kind < 3) {
+        add_quoted(out, "'type':'message'");
+        json_put_text(out, "phase", phases[kind]);
+        put_parts(seed, "content", true, out);
+    } else if (kind == 3) {
+        add_quoted(out, "'type':'reasoning'");
+        put_parts(seed, "content", false, out);
+        put_parts(seed, "summary", false, out);
+    } else if (kind < 6) {
+        add_quoted(out, "'type':'%s','name':'f','call_id':'c%zu'",
+                   kind == 4 ? "function_call" : "custom_tool_call", out->size);
+        put_words(seed, kind == 4 ? "arguments" : "input", 8, out);
+    } else {
+        add_quoted(out, "'type':'web_search_call'");
+    }
+    json_close_object(out);
+}
+
+static void open_response(struct buf *out) {
+    add_quoted(out, "{'id':'r','created_at':1,'model':'m','usage':{'input_tokens':1,'output_tokens'"
+                    ":2},'output':[");
+}
+
+static struct buf stream_of(struct slice object, struct dialect dialect) {
+    struct arena arena = {0};
+    struct buf stream = {0};
+    server_stream(json_parse(&arena, object, NULL), dialect, &stream);
+    arena_free(&arena);
+    return stream;
+}
+
+static struct buf answer_to(struct reply_rules rules, bool stream, struct delivery delivery) {
+    struct buf output = {0};
+    struct buf answer = {0};
+    rules.stream = rules.include_usage = stream;
+    assert_int_equal(client_receive(&rules, delivery, &output), 200);
+    assert_null(client_assemble(&rules, buf_slice(&output), &answer));
+    buf_free(&output);
+    return answer;
+}
+
+/* Frees both. */
+static void assert_same_text(struct buf expected, struct buf actual) {
+    assert_string_equal(buf_text(&actual), buf_text(&expected));
+    buf_free(&expected);
+    buf_free(&actual);
+}
+
+TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 1500; round++) {
+        struct reply_rules rules = {.json_format = round % 5 == 0};
+        struct buf object = {0};
+        open_response(&object);
+        for (size_t left = random_below(&seed, 6); left; left--)
+            put_item(&seed, &object);
+        add_quoted(&object, "],'status':'%s'}", round % 7 ? "completed" : "incomplete");
+        struct dialect dialect = dialect_at_random(&seed);
+        dialect.seed = seed;
+        struct buf stream = stream_of(buf_slice(&object), dialect);
+        struct slice bodies[] = {buf_slice(&object), buf_slice(&stream)};
+        for (int form = 1; form < 4; form++)
+            assert_same_text(
+                answer_to(rules, false, (struct delivery){.bodies = bodies}),
+                answer_to(
+                    rules, form % 2,
+                    (struct delivery){bodies + form / 2, 1 + random_below(&seed, 200), seed, {0}}));
+        buf_free(&object);
+        buf_free(&stream);
+    }
+}
+
+static struct buf response_of(struct slice text) {
+    struct buf object = {0};
+    open_response(&object);
+    add_quoted(&object, "{'type':'message','content':[{");
+    json_put_string(&object, "text", text);
+    add_quoted(&object, "}]}]}");
+    return object;
+}
+
+TEST(stop_cuts_where_a_naive_search_does) {
+    uint64_t seed = 2;
+    for (int round = 0; round < 3000; round++) {
+        size_t alphabet = round % 2 ? 3 : COUNT_OF(words);
+        struct reply_rules rules = {.stop_count = 1 + random_below(&seed, MOST_STOPS)};
+        struct buf text = {0};
+        random_add_pieces(&seed, words, alphabet, 30, &text);
+        size_t cut = text.size;
+        for (size_t at = 0; at < rules.stop_count; at++) {
+            struct buf stop = {0};
+            buf_add_text(&stop, words[random_below(&seed, alphabet)]);
+            random_add_pieces(&seed, words, alphabet, 5, &stop);
+            const char *found = strstr(buf_text(&text), buf_text(&stop));
+            cut = found ? MIN(cut, (size_t)(found - text.data)) : cut;
+            rules.stops[at] = arena_copy(&rules.arena, buf_slice(&stop));
+            buf_free(&stop);
+        }
+        struct buf whole = response_of(buf_slice(&text));
+        struct buf kept = response_of(slice_head(buf_slice(&text), cut));
+        struct buf stream = stream_of(buf_slice(&whole), (struct dialect){.seed = seed});
+        struct slice bodies[] = {buf_slice(&kept), buf_slice(round % 5 ? &stream : &whole)};
+        assert_same_text(
+            answer_to((struct reply_rules){0}, false, (struct delivery){.bodies = bodies}),
+            answer_to(rules, round % 3, (struct delivery){.bodies = bodies + 1}));
+        buf_free(&text);
+        buf_free(&whole);
+        buf_free(&kept);
+        buf_free(&stream);
+        reply_rules_free(&rules);
+    }
+}
+
+TEST(a_stream_cut_at_any_byte_is_an_error) {
+    struct buf object = response_of(S("one two"));
+    struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
+    struct reply_rules rules = {.stream = true};
+    for (size_t size = 0; size < stream.size - strlen("\n\n"); size++) {
+        struct slice body = {stream.data, size};
+        struct buf output = {0};
+        buf_clear(&object);
+        assert_int_equal(client_receive(&rules, (struct delivery){.bodies = &body}, &output), 502);
+        assert_null(client_assemble(&rules, buf_slice(&output), &object));
+        buf_free(&output);
+    }
+    buf_free(&object);
+    buf_free(&stream);
+}
+
+TEST(thousands_of_items_come_once_each) {
+    struct buf object = {0};
+    uint64_t seed = 3;
+    open_response(&object);
+    for (int at = 0; at < 3000; at++)
+        put_item(&seed, &object);
+    add_quoted(&object, "]}");
+    for (unsigned ids = 0; ids < ID_STYLES; ids++) {
+        struct buf stream = stream_of(buf_slice(&object), (struct dialect){.ids = ids});
+        struct slice bodies[] = {buf_slice(&object), buf_slice(&stream)};
+        assert_same_text(
+            answer_to((struct reply_rules){0}, false, (struct delivery){.bodies = bodies}),
+            answer_to((struct reply_rules){0}, true, (struct delivery){.bodies = bodies + 1}));
+        buf_free(&stream);
+    }
+    buf_free(&object);
+}
+
+TEST(the_most_choices_sum_their_usage) {
+    struct buf object = response_of(S("a"));
+    struct slice bodies[MOST_CHOICES];
+    for (size_t at = 0; at < MOST_CHOICES; at++)
+        bodies[at] = buf_slice(&object);
+    struct buf answer = answer_to((struct reply_rules){.extra_choices = MOST_CHOICES - 1}, true,
+                                  (struct delivery){bodies, 50, 1, {0}});
+    assert_true(slice_contains(buf_slice(&answer), "\"total_tokens\":384"));
+    buf_free(&answer);
+    buf_free(&object);
+}
+
+TEST(a_reply_fails_rather_than_hold_too_much) {
+    static const char *const openings[] = {
+        "{'output':'", "data: ", "data: {'type':'response.output_text.delta','delta':'"};
+    for (size_t at = 0; at < COUNT_OF(openings); at++) {
+        struct buf body = {0};
+        struct buf output = {0};
+        add_quoted(&body, "%s%0*d'}%s", openings[at], MANY, 0, at == 2 ? "\n\n" : "");
+        struct slice bytes = buf_slice(&body);
+        client_receive(&(struct reply_rules){0},
+                       (struct delivery){.bodies = &bytes, .options.max_held = MANY / 2}, &output);
+        assert_true(slice_contains(buf_slice(&output), "upstream_reply_too_large"));
+        buf_free(&body);
+        buf_free(&output);
+    }
+}
+
+TEST(text_ends_at_a_stop_while_usage_is_awaited_or_given_up) {
+    struct reply_rules rules = {
+        .stream = true, .include_usage = true, .stops = {S(".")}, .stop_count = 1};
+    struct reply *reply = reply_new(&rules, &(struct reply_options){0});
+    reply_feed(reply, 0, S("event: response.output_text.delta\ndata: {\"delta\":\"a.\"}\n\n"));
+    assert_int_equal(reply_state(reply), REPLY_AWAITS_USAGE);
+    assert_true(reply_wants_more(reply, 0) && !reply_has_all(reply, 0));
+    assert_true(slice_contains(buf_slice(reply_output(reply)), "\"finish_reason\":\"stop\""));
+    buf_clear(reply_output(reply));
+    reply_give_up_usage(reply);
+    assert_slice(buf_slice(reply_output(reply)), "data: [DONE]\n\n");
+    struct reply_summary summary;
+    reply_summarise(reply, &summary);
+    assert_true(!summary.has_usage && summary.finishes[FINISH_STOP] == 1);
+    reply_free(reply);
+}
+
+TEST(a_failed_transfer_fails_the_reply) {
+    struct reply_rules rules = {0};
+    struct api_error failure = {.status = 504};
+    struct reply *reply = reply_new(&rules, &(struct reply_options){0});
+    reply_feed(reply, 0, S("{\"output\":[]}"));
+    reply_end(reply, 0, &failure);
+    assert_int_equal(reply_state(reply), REPLY_FAILED);
+    assert_int_equal(reply_error(reply)->status, 504);
+    reply_free(reply);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_slicing_of_any_stream_equals_the_plain_reply),
+        cmocka_unit_test(stop_cuts_where_a_naive_search_does),
+        cmocka_unit_test(a_stream_cut_at_any_byte_is_an_error),
+        cmocka_unit_test(thousands_of_items_come_once_each),
+        cmocka_unit_test(the_most_choices_sum_their_usage),
+        cmocka_unit_test(a_reply_fails_rather_than_hold_too_much),
+        cmocka_unit_test(text_ends_at_a_stop_while_usage_is_awaited_or_given_up),
+        cmocka_unit_test(a_failed_transfer_fails_the_reply),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
