@@ -73,7 +73,7 @@ class CarryOver(Case):
         self.assertEqual(self.carried(proxy, history, model="other"), [])
         self.assertEqual(self.carried(proxy, [user("Other words"), *history[1:]]), [])
         self.assertEqual(self.carried(proxy, history), ["secret"])
-        self.assertEqual(proxy.metric("carry_over_total", result="hit"), 1)
+        proxy.wait_metric("carry_over_total", 1, result="hit")
         self.assertGreater(proxy.metric("carry_over_total", result="miss"), 0)
 
     def test_clients_that_share_the_proxys_key_share_no_reasoning(self):
@@ -123,7 +123,7 @@ class CarryOver(Case):
         self.carried(proxy, history, stream=stream)
         self.carried(proxy, history, stream=stream)
         self.assertEqual(list(map(secrets_in, self.upstream.requests[1:])), [["secret"], [], []])
-        self.assertEqual(proxy.metric("carry_over_total", result="rejected"), 1)
+        proxy.wait_metric("carry_over_total", 1, result="rejected")
 
     def test_asking_for_it_cannot_fail_a_model_that_has_none(self):
         def plain_model(call):

@@ -215,7 +215,7 @@ class ClientsThatLeave(Case):
                 way(client)
                 self.upstream.wait_cancelled(len(steps))
                 self.assert_recovers(proxy)
-        self.assertEqual(proxy.metric("abandoned_requests_total"), len(self.WAYS))
+        proxy.wait_metric("abandoned_requests_total", len(self.WAYS))
 
     @in_both_forms
     def test_while_waiting(self, stream):

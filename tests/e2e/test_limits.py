@@ -153,7 +153,7 @@ class InFlight(Case):
         for reply in proxy.chat(), proxy.get("/v1/models"):
             self.assert_overloaded(reply, "max-requests")
         self.assertEqual(proxy.get("/healthz").status, 200)
-        self.assertEqual(proxy.metric("requests_in_flight"), 4)
+        proxy.wait_metric("requests_in_flight", 4)
         gate.open()
         self.assertEqual([client.reply().text for client in clients], ["Hello there"] * 4)
         self.assert_recovers(proxy)

@@ -114,7 +114,7 @@ class Reload(RulesCase):
         self.write("config.ini", "[model *]\nchat = all")
         proxy.reload()
         self.assertEqual(self.route(client.send("POST", CHAT, chat_request()).reply()), "chat")
-        self.assertEqual(proxy.metric("config_reloads_total", result="success"), 1)
+        proxy.wait_metric("config_reloads_total", 1, result="success")
 
     def test_a_bad_or_missing_file_keeps_the_old_rules(self):
         proxy = self.start(config="[model *]\nchat = all")
@@ -124,7 +124,7 @@ class Reload(RulesCase):
         path.unlink()
         proxy.reload()
         self.assertEqual(self.route(proxy.chat()), "chat")
-        self.assertEqual(proxy.metric("config_reloads_total", result="failure"), 2)
+        proxy.wait_metric("config_reloads_total", 2, result="failure")
 
     def test_keys_are_rotated_and_an_emptied_file_opens_nothing(self):
         def status(key):

@@ -187,9 +187,9 @@ class Soak(Case):
         memory, descriptors = zip(*samples, strict=True)
         print(f"\n{self.sent} requests in {time.monotonic() - began:.1f} s. After each tenth:")
         print("kB resident:", *(each // KB for each in memory), "\ndescriptors:", *descriptors)
-        self.assertEqual(proxy.metric("requests_total"), self.sent)
-        self.assertEqual(proxy.metric("carry_over_total", result="hit"), self.calls)
-        self.assertEqual(proxy.metric("in_flight_bytes"), 0)
+        proxy.wait_metric("requests_total", self.sent)
+        proxy.wait_metric("carry_over_total", self.calls, result="hit")
+        proxy.wait_metric("in_flight_bytes", 0)
         # The pools may keep a connection for each call that can run at once.
         self.assertLess(max(descriptors), 30 + CLIENTS + THREADS * CLIENTS * CHOICES)
         if not is_sanitized():
