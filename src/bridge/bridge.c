@@ -224,9 +224,12 @@ struct bridge *bridge_start(const struct bridge_call *call, struct chat_request 
         .outcome = call->outcome,
         .start = {.run = start, .context = bridge},
         .first_translation = {.work = translate, .done = send_legs, .context = bridge},
-        .claim = {call->options->memory},
+        .claim = {.budget = call->options->memory},
         .outbound = outbound,
-        .carry = {call->options->carry, loop_now(loop), write_scope, bridge},
+        .carry = {.cache = call->options->carry,
+                  .now = loop_now(loop),
+                  .scope = write_scope,
+                  .context = bridge},
     };
     *outbound = (struct outbound){
         .request = *request,

@@ -121,14 +121,14 @@ void exchange_begin(void *context, struct http_call *call) {
     struct worker *worker = context;
     struct exchange *exchange = alloc_resize(NULL, sizeof *exchange);
     struct api_error error = {0};
-    *exchange =
-        (struct exchange){.worker = worker,
-                          .call = call,
-                          .outcome = {.route = ROUTE_LOCAL},
-                          .slots = {&worker->shared->requests},
-                          .memory = {&worker->shared->memory},
-                          .gather = {&exchange->memory, worker->config->max_body},
-                          .allows_origin = is_listed_origin(worker->config, &call->headers)};
+    *exchange = (struct exchange){
+        .worker = worker,
+        .call = call,
+        .outcome = {.route = ROUTE_LOCAL},
+        .slots = {.budget = &worker->shared->requests},
+        .memory = {.budget = &worker->shared->memory},
+        .gather = {.memory = &exchange->memory, .max_body = worker->config->max_body},
+        .allows_origin = is_listed_origin(worker->config, &call->headers)};
     call->context = exchange;
     if (is_well_formed(exchange, &error) && local_serve(exchange))
         return;
@@ -175,7 +175,8 @@ static void on_parsed(void *context) {
 void exchange_complete(struct http_call *call) {
     struct exchange *exchange = call->context;
     worker_note_traffic(exchange->worker, call->bytes_in);
-if (exchange->collects) gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
+    if (exchange->collects)
+        gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
     else
         passthrough_upload(exchange, S(""));
 }

@@ -7,8 +7,6 @@
 #include "base/heap.h"
 #include "proxy/exchange.h"
 
-
-
 static const int64_t ACCEPT_PAUSE = 20 * MILLISECOND;
 static const int64_t TIDY_INTERVAL = SECOND;
 
@@ -115,7 +113,7 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
                               .config = config_retain(config),
                               .loop = loop_new(),
                               .metrics = metrics_add_shard(shared->metrics),
-                              .connections = {&shared->connections},
+                              .connections = {.budget = &shared->connections},
                               .accept_again = {.run = watch_listener, .context = worker},
                               .tidy = {.run = tidy, .context = worker}};
     if (worker->loop && (worker->server = new_server(worker))) {
