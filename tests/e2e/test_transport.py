@@ -85,6 +85,20 @@ class Pool(Case):
                 wait_for(lambda: self.upstream.last.connection.closed)
                 self.assert_recovers(proxy)
 
+    def test_a_connection_given_up_half_made_leaves_nothing_for_the_next_request(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            rule = f"[model silent]\nupstream = https://127.0.0.1:{silent.getsockname()[1]}"
+            client = self.start("--threads", 1, "--connect-timeout", "1s", config=rule).connect()
+            self.assert_error(client.send("POST", CHAT, chat_request(model="silent")).reply(), 502)
+        self.assertEqual(client.send("POST", CHAT, chat_request()).reply().text, "Hello there")
+
+    def test_an_upstream_that_died_leaves_nothing_for_the_next_upload(self):
+        dying = self.new_upstream()
+        dying.script(response("Alive"), lambda call: dying.stop())
+        proxy = self.start("--threads", 1, config=f"[model dying]\nupstream = {dying.url}")
+        self.assertEqual([proxy.chat(model="dying").status for _ in range(2)], [200, 502])
+        self.assertEqual(proxy.request("POST", "/v1/files", b"bytes").status, 200)
+
     def test_a_connection_is_not_reused_after_keep_idle(self):
         for limit, pause in ("0", 0), ("200ms", 0.3):
             with self.subTest(limit):
