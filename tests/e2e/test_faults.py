@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import socket
 import threading
 import time
@@ -290,6 +291,13 @@ class Descriptors(Case):
         gate.open()
         self.assertEqual({client.reply().read().status for client in clients}, {200, 503})
         self.assert_recovers(proxy)
+
+    def test_a_low_soft_limit_is_raised(self):
+        usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, usual)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
+        soft, _ = resource.prlimit(self.start().process.pid, resource.RLIMIT_NOFILE)
+        self.assertGreater(soft, 256)
 
     def test_running_out_is_an_error_and_no_spin(self):
         self.upstream.default = gate = Gate()

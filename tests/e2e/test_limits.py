@@ -179,6 +179,12 @@ class InFlight(Case):
         self.assert_recovers(proxy)
         self.assertEqual(proxy.chat("x" * 5 * MB).status, 200)
 
+    def test_a_small_body_of_many_values_counts_at_its_parsed_size(self):
+        proxy = self.start("--max-buffered", "8MB")
+        reply = proxy.request("POST", CHAT, request_with("[" + "0," * 900_000 + "0]"))
+        self.assert_overloaded(reply, "max-buffered")
+        self.assert_peak_memory_below(proxy, 30 * MB)
+
     def test_a_crowd_of_large_requests_stays_within_the_bytes(self):
         self.upstream.default = gate = Gate()
         proxy = self.start("--max-buffered", "16MB")

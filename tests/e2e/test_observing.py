@@ -156,6 +156,12 @@ class Log(Case):
         wait_for(lambda: proxy.chat(model="afterwards") and "afterwards" in proxy.log)
         self.assertTrue(proxy.records(1))  # each line that came is whole
 
+    def test_a_reader_that_has_gone_does_not_end_the_proxy(self):
+        proxy = self.start()
+        proxy.abandons_log = True
+        wait_for(lambda: proxy.chat().text and proxy.metric("log_lines_dropped_total"))
+        self.assert_recovers(proxy)
+
     def test_a_reader_that_stops_does_not_hold_up_the_exit(self):
         proxy = self.start("--threads", 1)
         proxy.reading_log.clear()

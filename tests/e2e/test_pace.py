@@ -9,7 +9,7 @@ import time
 from harness import KB, MB, Case, in_both_forms
 from support.bodies import chat_request, events, opening, response, text_delta
 from support.client import CHAT
-from support.upstream import Gate, stalling
+from support.upstream import Gate, never_connecting, stalling
 from support.waiting import PATIENCE, settled
 
 
@@ -23,6 +23,10 @@ def trickle_until_answered(client, piece):
 
 class Time(Case):
     def test_connecting(self):
+        with never_connecting() as url:
+            self.assert_error(self.start("--connect-timeout", "100ms", upstream=url).chat(), 502)
+
+    def test_the_tls_handshake(self):
         with socket.create_server(("127.0.0.1", 0)) as silent:  # it never joins the handshake
             url = f"https://127.0.0.1:{silent.getsockname()[1]}"
             self.assert_error(self.start("--connect-timeout", "100ms", upstream=url).chat(), 502)

@@ -7,7 +7,7 @@ import os
 import threading
 
 from harness import MB, Case
-from support.bodies import as_bytes, chat_request, error_body, events, response, sse
+from support.bodies import as_bytes, chat_request, error_body, events, opening, response, sse
 from support.client import CHAT, request_bytes
 from support.upstream import EVENT_STREAM, rejecting
 from support.waiting import PATIENCE
@@ -83,6 +83,12 @@ class ChatRoute(Case):
         reply = client.send("POST", CHAT, chat_request(stream=True), version="HTTP/1.0").reply()
         self.assertNotIn("Transfer-Encoding", reply.headers)
         self.assertTrue(reply.text == "x" * MB)
+
+    def test_http_1_0_can_tell_a_cut_stream_by_its_error_event(self):
+        self.upstream.script(lambda call: call.stream(*opening("Hel")))
+        client = self.start().connect()
+        reply = client.send("POST", CHAT, chat_request(stream=True), version="HTTP/1.0").reply()
+        self.assert_failed_late(reply)
 
     def test_pipelined_requests_are_answered_in_order(self):
         self.upstream.default = lambda call: call.answer(response(call.json["input"][0]["content"]))

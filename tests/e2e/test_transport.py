@@ -5,13 +5,14 @@ import socket
 import stat
 import threading
 import time
+from pathlib import Path
 
 from harness import MB, Case
 from support.bodies import chat_request, opening, response
 from support.certificates import authority, certificate
 from support.client import CHAT, Client
 from support.program import run
-from support.upstream import Call, stalling
+from support.upstream import Call, Gate, never_connecting, stalling
 from support.waiting import PATIENCE, wait_for
 
 
@@ -24,7 +25,21 @@ class TlsUpstream(Case):
         proxy = self.trusting(upstream, "--threads", 1, "--keep-idle", "10m")
         for stream in False, False, True:
             self.assertEqual(proxy.chat("x" * MB, stream=stream).text, "Hello there")
-        self.assertEqual(len(upstream.connections), 1)
+        (connection,) = upstream.connections
+        self.assertEqual(connection.socket.selected_alpn_protocol(), "http/1.1")
+
+    def test_many_authorities_are_loaded_once_and_not_for_each_connection(self):
+        system = Path("/etc/ssl/certs/ca-certificates.crt")
+        if not system.exists():
+            self.skipTest(f"{system} is missing")
+        bundle = self.write("bundle.pem", system.read_text() + authority().read_text())
+        upstream = self.new_upstream(gate := Gate(), certificate())
+        proxy = self.start("--ca-file", bundle, upstream=upstream.url)
+        client = proxy.begin_chat(n=64)
+        upstream.wait_requests(64)
+        gate.open()
+        self.assertEqual(client.reply().text, "Hello there")
+        self.assert_peak_memory_below(proxy, 40 * MB)
 
     def test_a_new_connection_resumes_the_session(self):
         closing = {"Connection": "close"}
@@ -86,11 +101,15 @@ class Pool(Case):
                 self.assert_recovers(proxy)
 
     def test_a_connection_given_up_half_made_leaves_nothing_for_the_next_request(self):
-        with socket.create_server(("127.0.0.1", 0)) as silent:
-            rule = f"[model silent]\nupstream = https://127.0.0.1:{silent.getsockname()[1]}"
-            client = self.start("--threads", 1, "--connect-timeout", "1s", config=rule).connect()
-            self.assert_error(client.send("POST", CHAT, chat_request(model="silent")).reply(), 502)
-        self.assertEqual(client.send("POST", CHAT, chat_request()).reply().text, "Hello there")
+        with never_connecting() as url:
+            proxy = self.start("--threads", 1, config=f"[model silent]\nupstream = {url}")
+            client = proxy.connect()
+            client.send("GET", "/healthz").reply().read()
+            before = proxy.descriptors()
+            with proxy.begin_chat(model="silent", n=4):
+                wait_for(lambda: proxy.descriptors() >= before + 5, "the calls to start")
+            wait_for(lambda: proxy.descriptors() == before, "the calls to be given up")
+        self.assertEqual(client.send("POST", CHAT, chat_request(n=5)).reply().text, "Hello there")
 
     def test_an_upstream_that_died_leaves_nothing_for_the_next_upload(self):
         dying = self.new_upstream()
@@ -131,6 +150,11 @@ class TlsListener(Case):
         waiting.close()
         streaming.close()
         self.upstream.wait_cancelled(2)
+        self.assert_recovers(proxy)
+
+    def test_a_body_over_the_limit_gets_its_413(self):
+        proxy = self.start_tls("--max-body", "1MB")
+        self.assert_error(proxy.chat("x" * 8 * MB), 413)
         self.assert_recovers(proxy)
 
     def test_plain_text_and_a_stalled_handshake_are_dropped(self):

@@ -34,6 +34,7 @@ class Certificate:
     def server_context(self):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.cert, self.key)
+        context.set_alpn_protocols(["h2", "http/1.1"])
         return context
 
 

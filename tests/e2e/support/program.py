@@ -61,7 +61,8 @@ class Proxy:
             stderr=subprocess.PIPE,
         )
         self.lines = []
-        self.reading_log = threading.Event()
+        self.abandons_log = False  # closes the pipe after the next line
+        self.reading_log = threading.Event()  # cleared, the pipe fills
         self.reading_log.set()
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()
@@ -79,6 +80,8 @@ class Proxy:
             for line in log:
                 self.keep_line(line.decode())
                 self.reading_log.wait()
+                if self.abandons_log:
+                    return
 
     def keep_line(self, line):
         self.lines.append(line)

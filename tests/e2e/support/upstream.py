@@ -20,6 +20,14 @@ def reset(sock):
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
+@contextlib.contextmanager
+def never_connecting():
+    """The URL of a listener whose queue is full, so that connecting to it hangs."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        with socket.create_connection(listener.getsockname()):
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
 class Connection:
     def __init__(self, sock):
         self.socket = sock
