@@ -69,8 +69,9 @@ struct stop {
     size_t found_at;
     bool ended;
     size_t released;
-    struct buf held;     /* text after `released` that may yet turn out to be a stop */
-    struct buf logprobs; /* events for that text, each with its offset as `index` */
+    struct buf held;        /* text after `released` that may yet turn out to be a stop */
+    struct buf logprobs;    /* events for that text, each with its offset as `index` */
+    size_t logprobs_passed; /* bytes at their front that have been passed on */
     size_t next_token;
 };
 

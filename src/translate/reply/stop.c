@@ -29,11 +29,15 @@ static size_t search(const struct stop_pattern *pattern, size_t *matched, struct
 
 /* Passes on the held text before `end`, with the logprobs of the tokens that begin in it. */
 static void release(struct stop *stop, size_t end, struct slice padding) {
-    struct slice rest = buf_slice(&stop->logprobs);
+    struct slice rest = slice_skip(buf_slice(&stop->logprobs), stop->logprobs_passed);
     struct slice after = rest;
     for (struct turn_event event; turn_unhold(&after, &event) && event.index < end; rest = after)
         turn_pass(&stop->stage, &event);
-    buf_drop(&stop->logprobs, stop->logprobs.size - rest.size);
+    stop->logprobs_passed = stop->logprobs.size - rest.size;
+    if (stop->logprobs_passed >= rest.size) { /* moving a long rest at every token would be slow */
+        buf_drop(&stop->logprobs, stop->logprobs_passed);
+        stop->logprobs_passed = 0;
+    }
     struct slice text = slice_head(buf_slice(&stop->held), end - stop->released);
     if (text.size)
         turn_pass(&stop->stage,

@@ -19,7 +19,7 @@ TEST(slices_are_searched_and_cut) {
     assert_true(slice_take_suffix(&text, "=b"));
     assert_true(slice_is_among(text, (const char *const[]){"ab", "a", NULL}));
     assert_false(slice_is_among(S("a\0"), (const char *const[]){"a", NULL}));
-    assert_slice(slice_take_until(&text, '='), "a");
+    assert_true(slice_is(slice_take_until(&text, '='), "a"));
     assert_int_equal(text.size, 0);
 }
 

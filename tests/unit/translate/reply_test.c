@@ -150,6 +150,22 @@ TEST(stop_cuts_where_a_naive_search_does) {
     }
 }
 
+TEST(logprobs_come_once_each_while_a_long_stop_is_undecided) {
+    struct buf object = {0};
+    open_response(&object);
+    add_quoted(&object, "{'type':'message','content':[{'text':'%0*d','logprobs':[", 100, 0);
+    for (int at = 0; at < 100; at++)
+        add_quoted(&object, "%s{'token':'0','logprob':-%d}", at ? "," : "", at);
+    add_quoted(&object, "]}]}]}");
+    struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
+    struct delivery delivery = {.bodies = &(struct slice){stream.data, stream.size}};
+    struct reply_rules stopping = {.logprobs = true, .stops = {S("00000001")}, .stop_count = 1};
+    assert_same_text(answer_to((struct reply_rules){.logprobs = true}, true, delivery),
+                     answer_to(stopping, true, delivery));
+    buf_free(&object);
+    buf_free(&stream);
+}
+
 TEST(a_stream_cut_at_any_byte_is_an_error) {
     struct buf object = response_of(S("one two"));
     struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
@@ -244,6 +260,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_slicing_of_any_stream_equals_the_plain_reply),
         cmocka_unit_test(stop_cuts_where_a_naive_search_does),
+        cmocka_unit_test(logprobs_come_once_each_while_a_long_stop_is_undecided),
         cmocka_unit_test(a_stream_cut_at_any_byte_is_an_error),
         cmocka_unit_test(thousands_of_items_come_once_each),
         cmocka_unit_test(the_most_choices_sum_their_usage),
