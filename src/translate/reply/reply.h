@@ -28,11 +28,11 @@ struct reply_options {
 struct reply *reply_new(const struct reply_rules *rules, const struct reply_options *options);
 void reply_free(struct reply *reply);
 
-/* More of the body of a choice's successful HTTP reply; it may end anywhere. */
-void reply_feed(struct reply *reply, size_t choice, struct slice bytes);
+/* More of the body of the successful HTTP reply for choice `index`; it may end anywhere. */
+void reply_feed(struct reply *reply, size_t index, struct slice bytes);
 
 /* That body has ended: whole if `failure` is NULL. A choice that never had one fails here too. */
-void reply_end(struct reply *reply, size_t choice, const struct api_error *failure);
+void reply_end(struct reply *reply, size_t index, const struct api_error *failure);
 
 /* Stops waiting for usage, and ends the reply without it. */
 void reply_give_up_usage(struct reply *reply);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "loop/loop.h"
+#include "loop/offload.h"
 #include "unit/random.h"
 
 enum { LETTERS = 1000 };
@@ -143,6 +143,26 @@ TEST(posts_from_another_thread_arrive_in_order) {
     run_for(0);
 }
 
+static void note_thread(void *thread) {
+    *(pthread_t *)thread = pthread_self();
+}
+
+TEST(only_large_work_leaves_the_loops_thread) {
+    pthread_t worker = {0};
+    struct offload offload = {.work = note_thread, .done = count, .context = &worker};
+    begin();
+    offload_run(&offload, loop, 1);
+    assert_true(runs == 1 && pthread_equal(worker, pthread_self()));
+    offload_run(&offload, loop, SIZE_MAX);
+    offload_cancel(&offload);
+    assert_true(runs == 1 && !pthread_equal(worker, pthread_self()));
+    offload.done = stop;
+    offload_run(&offload, loop, SIZE_MAX);
+    loop_run(loop);
+    assert_null(offload.loop);
+    run_for(0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_run_in_order_however_they_were_moved_and_cancelled),
@@ -150,6 +170,7 @@ int main(void) {
         cmocka_unit_test(endless_work_starves_no_timer),
         cmocka_unit_test(a_reused_descriptor_gets_no_stale_event),
         cmocka_unit_test(posts_from_another_thread_arrive_in_order),
+        cmocka_unit_test(only_large_work_leaves_the_loops_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

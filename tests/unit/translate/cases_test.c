@@ -176,7 +176,7 @@ static void check_output(const json *test, const struct reply_rules *rules,
 }
 
 static void check_replies(const json *test, const struct reply_rules *rules) {
-    struct slice bodies[MOST_CHOICES];
+    struct slice bodies[MOST_CHOICES] = {{0}};
     bool needs_deltas = json_is_true(json_get(test, "needs_deltas"));
     write_bodies(test, &(struct dialect){0}, bodies);
     if (json_get(test, "output")) {
