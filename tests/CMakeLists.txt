@@ -30,3 +30,5 @@ foreach(file IN LISTS e2e_tests)
   set_property(TEST ${name} PROPERTY ENVIRONMENT
                C2R_TEST_BIN=$<TARGET_FILE:chat2responses> C2R_TEST_STANDIN=$<TARGET_FILE:standin>)
 endforeach()
+
+add_subdirectory(fuzz)

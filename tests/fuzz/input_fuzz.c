@@ -1,0 +1,27 @@
+/* A file of requests for check and compare gives, in order, requests and named problems. */
+#include "fuzz/fuzz.h"
+#include "input/requests.h"
+
+static void fuzz(struct slice input, struct arena *arena) {
+    struct buf why = {0};
+    struct request_file *file = request_file_open(as_file(input), &why);
+    REQUIRE(!file == (why.size > 0));
+    buf_free(&why);
+    if (!file)
+        return;
+    size_t count = 0;
+    size_t line = 1;
+    for (struct request_item item; request_file_next(file, &item); line = item.line) {
+        count++;
+        REQUIRE(item.number == count && count <= input.size && item.line >= line);
+        if (item.problem) {
+            REQUIRE(*item.problem);
+        } else {
+            REQUIRE(json_get(item.value, "messages") && is_json(arena, item.text));
+            /* It is the file's own text, unless a lone CR was read as a line feed. */
+            REQUIRE(memmem(input.data, input.size, item.text.data, item.text.size) ||
+                    slice_contains(input, "\r"));
+        }
+    }
+    request_file_close(file);
+}

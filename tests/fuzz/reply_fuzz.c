@@ -1,0 +1,70 @@
+/* A Chat request, a NUL, and the upstream's reply to it in any form. */
+#include "fuzz/fuzz.h"
+#include "translate/carry/carry.h"
+#include "translate/reply/upstream_error.h"
+#include "translate/request/request.h"
+#include "unit/translate/client.h"
+#include "unit/translate/server.h"
+
+enum { MOST_FUZZED_CHOICES = 3 };
+
+/* Requires well-formed output, and returns it with the id blanked, since that may be random. */
+static struct slice receive(const struct reply_rules *rules, struct delivery delivery,
+                            struct arena *arena) {
+    struct buf output = {0};
+    struct buf answer = {0};
+    int status = client_receive(rules, delivery, &output);
+    REQUIRE(status == 200 || (status >= 400 && status <= 599));
+    REQUIRE(is_utf8(buf_slice(&output)));
+    const char *fault = client_assemble(rules, buf_slice(&output), &answer);
+    require(!fault, fault);
+    buf_free(&answer);
+    static const char opening[] = "{\"id\":\"chatcmpl-";
+    buf_text(&output);
+    for (char *at = output.data; (at = strstr(at, opening));)
+        for (at += strlen(opening); *at && *at != '"'; at++)
+            *at = 'x';
+    return keep(arena, &output);
+}
+
+static void write_scope(void *context, struct buf *out) {
+    buf_add_text(out, context);
+}
+
+static void check(struct reply_rules rules, struct slice body, struct arena *arena) {
+    struct carry carry = {.cache = carry_cache_new(4096, 1), .scope = write_scope};
+    struct slice bodies[MOST_FUZZED_CHOICES] = {body, body, body};
+    struct delivery whole = {.bodies = bodies, .options.carry = &carry};
+    struct delivery sliced = {bodies, 1 + body.size % 64, body.size, whole.options};
+    rules.extra_choices = MIN(rules.extra_choices, MOST_FUZZED_CHOICES - 1);
+    for (int stream = 0; stream < 2; stream++) {
+        rules.stream = stream;
+        bool same = slice_equal(receive(&rules, whole, arena), receive(&rules, sliced, arena));
+        REQUIRE(same || rules.extra_choices); /* whose chunks interleave as the bytes did */
+    }
+    carry_free(&carry);
+    carry_cache_free(carry.cache);
+}
+
+static void fuzz(struct slice input, struct arena *arena) {
+    struct buf text = {0};
+    struct chat_request request;
+    struct translation translation = {0};
+    struct api_error error = {0};
+    buf_add(&text, slice_take_until(&input, '\0'));
+    bool ok = chat_request_parse(&request, &text, &error) &&
+              translate_request(&request, &(struct request_options){0}, &translation, &error);
+    struct reply_rules rules = ok ? translation.rules : (struct reply_rules){.logprobs = true};
+    check(rules, input, arena);
+    const json *response = json_parse(arena, input, NULL);
+    if (json_get(response, "output")) {
+        server_stream(response, dialect_at_random(&(uint64_t){input.size}), &text);
+        check(rules, keep(arena, &text), arena);
+    }
+    upstream_error_from_http(400, input, &error);
+    api_error_write(&error, &text);
+    REQUIRE(is_json(arena, keep(arena, &text)));
+    api_error_free(&error);
+    translation_free(&translation);
+    chat_request_free(&request);
+}

@@ -1,0 +1,73 @@
+"""Usage: seeds.py FOLDER. Writes FOLDER/TARGET/* and FOLDER/dictionary from our own files."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+REQUEST = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "a": {"type": ["string", "null"], "pattern": "^[a-c]+(x|y){1,2}$", "enum": ["ax", None]},
+        "b": {"type": "array", "items": {"$ref": "#/$defs/n"}, "minItems": 1},
+        "c": {"oneOf": [{"$ref": "#"}, {"allOf": [{"$ref": "#/$defs/n"}, {"const": 2}]}]},
+    },
+    "required": ["a"],
+    "$defs": {"n": {"type": "number", "minimum": 0, "multipleOf": 0.5}},
+}
+
+
+def text(value):
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def seeds_of(case):
+    own = case.get("request", {})
+    request = text(own if isinstance(own, str) else REQUEST | own)
+    yield "json", text(case)
+    yield "input", f'{request}\n{{"custom_id":"a","body":{request}}}\r\n[{{"request":{request}}}]'
+    for param in case.get("params", [""]):
+        yield "request", f"{request}\0{param}"
+    replies = case.get("reply", [])
+    for reply in replies if isinstance(replies, list) else [replies]:
+        yield "reply", f"{request}\0{text(reply)}"
+    if "http" in case:
+        yield "reply", "\0" + case["http"]["body"]
+    if "events" in case:
+        stream = "".join(
+            e if isinstance(e, str) else f"data: {text(e)}\n\n" for e in case["events"]
+        )
+        yield "reply", f"{request}\0{stream}"
+        yield "sse", "event: a\r\n" + stream
+
+
+def seeds():
+    for path in sorted(ROOT.glob("tests/cases/*.json")):
+        for case in json.loads(path.read_text()).values():
+            yield from seeds_of(case)
+    yield "schema", text(SCHEMA) + '\0{"a":"ax","b":[1.5],"c":2}'
+    # The sample config, with each of its commented-out lines alone and under a heading.
+    sample = (ROOT / "config/chat2responses.ini").read_text()
+    for line in re.findall(r"^[#; ]*([a-z-]+ = .*)$", sample, re.M):
+        yield "config", f"{line}\n"
+        yield "config", f"threads = 2\r\n[model gpt-*]\n{line}\n"
+
+
+def dictionary():
+    """The short string literals of the code that is fuzzed."""
+    words = {"null", "true", "[]", "{}", "data: ", r"\\ud83d", r"\x0d\x0a", r"\xef\xbb\xbf"}
+    for layer in ("translate", "schema", "input", "config"):
+        for path in (ROOT / "src" / layer).rglob("*.*"):
+            for word in re.findall(r'"([\w$.-]{2,48})"', path.read_text(), re.ASCII):
+                words.add(word if layer == "config" else rf"\"{word}\"")
+    return "".join(f'"{word}"\n' for word in sorted(words))
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    for number, (target, seed) in enumerate(seeds()):
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        (folder / target / str(number)).write_text(seed)
+    (folder / "dictionary").write_text(dictionary())
