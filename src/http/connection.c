@@ -11,8 +11,13 @@
 static const int64_t FIRST_REQUEST_GRACE = SECOND;
 static const int64_t NEXT_REQUEST_GRACE = 250 * MILLISECOND;
 
+/* libmicrohttpd misses the end of a connection that comes along with its last bytes. */
+static const int64_t GONE_GRACE = 50 * MILLISECOND;
+
 void connection_allow(struct connection *connection, int64_t time) {
     struct loop *loop = connection->server->loop;
+    if (connection->gone)
+        time = GONE_GRACE;
     connection->deadline = time ? loop_now(loop) + time : 0;
     /* A timer that is early costs less than moving it at every step. */
     if (time && (!connection->timer.place || connection->deadline < connection->timer.due))
@@ -33,6 +38,7 @@ void connection_enter(struct connection *connection, enum stage stage) {
     struct http_server *server = connection->server;
     bool is_idle = stage == STAGE_IDLE || stage == STAGE_LINGERING;
     connection->stage = stage;
+    connection->stage_began = loop_now(server->loop);
     list_remove(&connection->link);
     list_append(is_idle ? &server->idle : &server->busy, &connection->link);
     connection_allow(connection, time_for(connection, stage));
@@ -81,6 +87,7 @@ static void on_event(void *context, int fd, uint32_t events) {
     /* A client that only closed its sending side looks the same, and is taken as gone too. */
     connection->gone = true;
     loop_unwatch(connection->server->loop, fd);
+    connection_allow(connection, GONE_GRACE);
     connection_resume(connection);
 }
 
@@ -98,7 +105,7 @@ static void on_timer(void *context) {
         return;
     if (loop_now(server->loop) < connection->deadline) {
         timer_set(server->loop, &connection->timer, connection->deadline);
-    } else if (!outgoing_can_interrupt(connection) || request->call.status) {
+    } else if (connection->gone || !outgoing_can_interrupt(connection) || request->call.status) {
         connection_break(connection);
     } else if (connection->stage == STAGE_HEADERS) {
         headers_add(&request->call.reply_headers, S("Content-Type"), S("application/json"));

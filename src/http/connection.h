@@ -6,6 +6,10 @@
 
 #include "http/http.h"
 
+/* It holds a request's and a reply's headers, half of it is the read buffer, and all is resident.
+ */
+enum { CONNECTION_MEMORY = 32 * 1024 };
+
 struct http_server {
     struct loop *loop;
     struct http_options options;
@@ -17,6 +21,7 @@ struct http_server {
     struct link busy;
     size_t connections;
     bool draining;
+    int64_t crowded_until; /* while clients wait to be accepted, none keeps its connection */
 };
 
 enum stage {
@@ -32,6 +37,7 @@ struct request {
     struct http_call call; /* first, so that one leads to the other */
     bool begun;            /* the application has heard of it, and not yet of its finish */
     bool is_chunkable;     /* HTTP/1.1 */
+    size_t header_room;    /* for the reply's */
     bool upload_paused;
     int64_t upload_credit; /* time that the body has to spare */
     int64_t reply_length;
@@ -52,6 +58,7 @@ struct connection {
     struct link link;
     struct buf target;
     enum stage stage;
+    int64_t stage_began;
     bool has_served;
     bool suspended;
     bool gone;

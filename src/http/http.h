@@ -15,8 +15,9 @@ struct http_call {
     struct slice method;
     struct slice target; /* as it was sent, not decoded */
     struct headers headers;
-    int64_t length;    /* of the body; negative if it comes in chunks */
-    const char *fault; /* why the request's framing cannot be trusted; NULL if it can */
+    int64_t length;         /* of the body; negative if it comes in chunks */
+    const char *fault;      /* why the request's framing cannot be trusted; NULL if it can */
+    bool headers_too_large; /* they leave no room for those of a reply */
     int64_t started_at;
     uint64_t bytes_in;
     uint64_t bytes_out;
@@ -59,7 +60,8 @@ void http_server_adopt(struct http_server *server, int fd, const struct sockaddr
 
 size_t http_server_connections(const struct http_server *server);
 
-/* Closes the connection that has been idle longest, if any is. */
+/* Closes the connection that has been idle longest, if any is, and for a moment keeps none alive.
+ */
 void http_server_make_room(struct http_server *server);
 
 /* Lets requests finish, and closes each connection when it has none. */

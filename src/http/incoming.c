@@ -7,6 +7,7 @@ enum {
     /* A refused request with no more body than this is read to its end, to keep the connection. */
     WORTH_DISCARDING = 64 * 1024,
     LEAST_BYTES_A_SECOND = 1024,
+    LEAST_REPLY_HEADER_ROOM = 3 * 1024,
 };
 
 void *incoming_target(void *context, const char *target, struct MHD_Connection *mhd) {
@@ -60,6 +61,18 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
     return MHD_YES;
 }
 
+/* What libmicrohttpd has left: it keeps the head, an entry for each value, and cookies twice. */
+static size_t room_left(struct connection *connection) {
+    enum { ENTRY_SIZE = 64, FOR_ITSELF = 1024 };
+    enum MHD_ValueKind kinds = MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND;
+    size_t used =
+        MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
+            ->header_size +
+        (size_t)MHD_get_connection_values(connection->mhd, kinds, NULL, NULL) * ENTRY_SIZE +
+        headers_get(&connection->request.call.headers, "cookie").size + FOR_ITSELF;
+    return CONNECTION_MEMORY - MIN(used, CONNECTION_MEMORY - FOR_ITSELF / 2);
+}
+
 static void read_head(struct connection *connection, const char *method, const char *version) {
     struct request *request = &connection->request;
     struct http_call *call = &request->call;
@@ -68,6 +81,8 @@ static void read_head(struct connection *connection, const char *method, const c
     call->target = buf_slice(&connection->target);
     request->is_chunkable = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
     MHD_get_connection_values_n(connection->mhd, MHD_HEADER_KIND, take_header, &walk);
+    request->header_room = room_left(connection);
+    call->headers_too_large = request->header_room < LEAST_REPLY_HEADER_ROOM;
     if (walk.lengths + walk.encodings > 1 || (walk.encodings && !request->is_chunkable))
         call->fault = "Content-Length and Transfer-Encoding leave the body's length in doubt";
     else if (walk.hosts > 1)
@@ -88,6 +103,10 @@ static enum MHD_Result begin(struct connection *connection, const char *method,
     server->events->begin(server->context, call);
     if (!request->ended)
         return MHD_YES;
+    if (call->headers_too_large) { /* perhaps even for this refusal's */
+        outgoing_flush(connection);
+        return MHD_YES;
+    }
     if (call->fault || headers_get(&call->headers, "expect").size)
         return outgoing_queue(connection); /* no body is read, and the connection closes */
     if (call->length >= 0 && call->length <= WORTH_DISCARDING)

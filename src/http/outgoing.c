@@ -80,6 +80,25 @@ static ssize_t read_block(void *context, uint64_t position, char *out, size_t ro
     return 0;
 }
 
+/* libmicrohttpd would drop the connection if they did not fit, so the longest ones yield. */
+static void add_headers(const struct request *request, struct MHD_Response *response) {
+    enum { ALWAYS_FITS = 256 };
+    size_t short_ones = 0;
+    HEADERS_EACH(header, &request->call.reply_headers)
+        short_ones +=
+            header.value.size <= ALWAYS_FITS ? header.name.size + header.value.size + 4 : 0;
+    size_t room = request->header_room;
+    HEADERS_EACH(header, &request->call.reply_headers) {
+        size_t size = header.name.size + header.value.size + 4;
+        bool is_short = header.value.size <= ALWAYS_FITS;
+        short_ones -= is_short ? size : 0;
+        if (size + (is_short ? 0 : short_ones) > room)
+            continue;
+        room -= size;
+        MHD_add_response_header(response, header.name.data, header.value.data);
+    }
+}
+
 enum MHD_Result outgoing_queue(struct connection *connection) {
     struct request *request = &connection->request;
     struct http_call *call = &request->call;
@@ -95,10 +114,10 @@ enum MHD_Result outgoing_queue(struct connection *connection) {
                           : MHD_create_response_from_callback(
                                 length, request->reply_length < 0 ? 4096 : BLOCK_SIZE, read_block,
                                 connection, NULL));
-    HEADERS_EACH(header, &call->reply_headers)
-        MHD_add_response_header(response, header.name.data, header.value.data);
+    add_headers(request, response);
     headers_free(&call->reply_headers);
-    if (connection->server->draining)
+    if (connection->server->draining ||
+        loop_now(connection->server->loop) < connection->server->crowded_until)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     request->queued = true;
     task_cancel(&connection->flush);

@@ -1,13 +1,12 @@
 #include <limits.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "http/connection.h"
 
 enum {
-    /* Holds a request's and a reply's headers, and half of it is the read buffer. All is resident.
-     */
-    CONNECTION_MEMORY = 32 * 1024,
     /* Each run reads one buffer a connection. This many in a row spare a large upload most turns of
      * the loop, and still let everything else go on. */
     RUNS_A_TURN = 16,
@@ -95,8 +94,19 @@ size_t http_server_connections(const struct http_server *server) {
 }
 
 void http_server_make_room(struct http_server *server) {
-    if (!list_is_empty(&server->idle))
-        connection_break(OWNER_OF(server->idle.next, struct connection, link));
+    int64_t now = loop_now(server->loop);
+    server->crowded_until = now + SECOND / 10;
+    /* A connection that was just opened or used may have a request on its way. */
+    LIST_EACH(link, &server->idle) {
+        struct connection *connection = OWNER_OF(link, struct connection, link);
+        int unread = 0;
+        if (now - connection->stage_began < SECOND)
+            break;
+        if (ioctl(connection->fd, FIONREAD, &unread) == 0 && unread == 0) {
+            connection_break(connection);
+            break;
+        }
+    }
 }
 
 void http_server_drain(struct http_server *server) {

@@ -6,8 +6,6 @@ enum {
     /* With this much waiting for a client, its upstream is held back. */
     MOST_BACKLOG = 64 * 1024,
     LONGEST_MODEL = 256,
-    /* libmicrohttpd needs room for a reply's headers beside the request's. */
-    MOST_HEADER_BYTES = 28 * 1024,
 };
 
 static void hold_upstream(struct exchange *exchange, bool held) {
@@ -27,10 +25,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
         if (slice_is_nocase(header.name, "x-request-id"))
             buf_set(&exchange->upstream_request_id, header.value);
         /* Which pages may read a reply is for this proxy to say, not for the upstream. */
-        if (!slice_is_nocase(slice_head(header.name, strlen("access-control-")),
-                             "access-control-") &&
-            call->target.size + call->headers.packed.size + out->packed.size + header.value.size <
-                MOST_HEADER_BYTES)
+        if (!slice_is_nocase(slice_head(header.name, strlen("access-control-")), "access-control-"))
             headers_append(out, header);
     }
     struct slice own_id = headers_get(&call->headers, "x-request-id");
@@ -96,6 +91,9 @@ static bool is_well_formed(struct exchange *exchange, struct api_error *error) {
     if (call->fault)
         return api_error_set(error, 400, "malformed_request", "The request is malformed: %s.",
                              call->fault);
+    if (call->headers_too_large)
+        return api_error_set(error, 431, "headers_too_large",
+                             "The request's headers are too large.");
     return !fault ||
            api_error_set(error, 400, "invalid_url", "The request's target is refused: %s.", fault);
 }

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -32,24 +31,14 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
-static void on_ready_unasked(void *context, int fd, uint32_t events) {
-    (void)events;
-    loop_unwatch(((struct pool *)context)->loop, fd);
-}
-
 static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, void *unused) {
     (void)handle, (void)unused;
     struct pool *pool = context;
-    if (what != CURL_POLL_REMOVE) {
-        uint32_t events =
-            (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
-        loop_watch(pool->loop, fd, events, on_ready, pool);
-    } else if ((size_t)fd < pool->is_connection.count && pool->is_connection.items[fd]) {
-        /* The next request will want the same watch, so leaving it saves two system calls. */
-        loop_watch(pool->loop, fd, EPOLLIN, on_ready_unasked, pool);
-    } else {
+    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
+    if (what == CURL_POLL_REMOVE)
         loop_unwatch(pool->loop, fd);
-    }
+    else
+        loop_watch(pool->loop, fd, events, on_ready, pool);
     return 0;
 }
 
@@ -66,23 +55,6 @@ static int set_timer(CURLM *multi, long milliseconds, void *context) {
     return 0;
 }
 
-static int note_connection(void *context, curl_socket_t fd, curlsocktype purpose) {
-    (void)purpose;
-    struct pool *pool = context;
-    while (pool->is_connection.count <= (size_t)fd)
-        VEC_PUSH(&pool->is_connection, false);
-    pool->is_connection.items[fd] = true;
-    return CURL_SOCKOPT_OK;
-}
-
-static int close_connection(void *context, curl_socket_t fd) {
-    struct pool *pool = context;
-    if ((size_t)fd < pool->is_connection.count)
-        pool->is_connection.items[fd] = false;
-    loop_unwatch(pool->loop, fd);
-    return close(fd);
-}
-
 CURL *pool_take_handle(struct pool *pool) {
     if (pool->spare_handles.count)
         return pool->spare_handles.items[--pool->spare_handles.count];
@@ -97,17 +69,15 @@ CURL *pool_take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(pool->options.connect_timeout / MILLISECOND));
-    curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN,
-                     (long)MAX(pool->options.keep_idle / SECOND - 1, 1));
+    /* libcurl counts whole seconds, and reuses a connection until the count is past its limit. */
+    long max_age = (long)(pool->options.keep_idle / SECOND) - 1;
+    curl_easy_setopt(handle, max_age > 0 ? CURLOPT_MAXAGE_CONN : CURLOPT_FORBID_REUSE,
+                     MAX(max_age, 1L));
     curl_easy_setopt(handle, CURLOPT_SHARE, pool->tls_sessions);
     /* With a CA folder set, libcurl reloads every certificate for each connection. */
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
     if (pool->options.ca_file)
         curl_easy_setopt(handle, CURLOPT_CAINFO, pool->options.ca_file);
-    curl_easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, note_connection);
-    curl_easy_setopt(handle, CURLOPT_SOCKOPTDATA, pool);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pool);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
@@ -115,8 +85,8 @@ CURL *pool_take_handle(struct pool *pool) {
     return handle;
 }
 
-void pool_return_handle(struct pool *pool, CURL *handle) {
-    if (pool->spare_handles.count < MOST_SPARE_HANDLES)
+void pool_return_handle(struct pool *pool, CURL *handle, bool is_clean) {
+    if (is_clean && pool->spare_handles.count < MOST_SPARE_HANDLES)
         VEC_PUSH(&pool->spare_handles, handle);
     else
         curl_easy_cleanup(handle);
@@ -158,6 +128,6 @@ void pool_free(struct pool *pool) {
     task_cancel(&pool->kick);
     free((char *)pool->options.ca_file);
     free(pool->spare_handles.items);
-    free(pool->is_connection.items);
+
     free(pool);
 }

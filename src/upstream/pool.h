@@ -13,13 +13,15 @@ struct pool {
     struct timer timer;
     struct task kick;
     VEC(CURL *) spare_handles;
-    VEC(bool) is_connection; /* by descriptor; curl also has us watch its resolver's */
     struct link transfers;
 };
 
 /* A handle with the options that all requests share; the others may be left from its last use. */
 CURL *pool_take_handle(struct pool *pool);
-void pool_return_handle(struct pool *pool, CURL *handle);
+
+/* Only a handle whose transfer ended well is used again: others keep state, such as a pending
+ * rewind. */
+void pool_return_handle(struct pool *pool, CURL *handle, bool is_clean);
 
 /* What the pool tells transfer.c. */
 void transfer_completed(CURL *handle, CURLcode result);

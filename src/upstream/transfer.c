@@ -24,6 +24,7 @@ struct transfer {
     void *context;
     enum state state;
     bool added;
+    bool succeeded;
     struct task task;
     struct timer idle_timer;
     int64_t last_activity;
@@ -51,7 +52,7 @@ static void destroy(struct transfer *t) {
     if (t->added)
         curl_multi_remove_handle(t->pool->multi, t->handle);
     curl_easy_setopt(t->handle, CURLOPT_ERRORBUFFER, NULL);
-    pool_return_handle(t->pool, t->handle);
+    pool_return_handle(t->pool, t->handle, t->succeeded);
     list_remove(&t->link);
     task_cancel(&t->task);
     timer_cancel(t->pool->loop, &t->idle_timer);
@@ -82,6 +83,7 @@ void transfer_completed(CURL *handle, CURLcode result) {
                         : *t->curl_message ? t->curl_message
                                            : curl_easy_strerror(result);
     struct api_error failure = {0};
+    t->succeeded = result == CURLE_OK;
     if (result != CURLE_OK && t->sendings == 0)
         api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
                       cause);
@@ -129,7 +131,9 @@ static int before_sending(void *context, char *remote, char *local, int remote_p
                           int local_port) {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct transfer *t = context;
-    if (t->state == RUNNING && (t->sendings++ == 0 || t->may_repeat))
+    long written = 0; /* none, if the connection had been reset while it was idle */
+    curl_easy_getinfo(t->handle, CURLINFO_REQUEST_SIZE, &written);
+    if (t->state == RUNNING && (t->sendings++ == 0 || written == 0 || t->may_repeat))
         return CURL_PREREQFUNC_OK;
     t->fault = "it closed the connection after the request was sent";
     return CURL_PREREQFUNC_ABORT;
