@@ -210,8 +210,9 @@ static void check_upstream(const json *test, const struct translation *translati
 
 static unsigned index_of(const json *name, const char *const *names) {
     unsigned at = 0;
-    while (name && !json_is(name, names[at]))
-        assert_non_null(names[++at]);
+    while (name && names[at] && !json_is(name, names[at]))
+        at++;
+    assert_non_null(names[at]);
     return at;
 }
 
