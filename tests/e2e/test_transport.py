@@ -1,6 +1,7 @@
 """TLS on both sides, pooled connections, Unix sockets and outbound proxies."""
 
 import contextlib
+import queue
 import socket
 import stat
 import threading
@@ -91,12 +92,17 @@ class Pool(Case):
         self.assertEqual(len(self.upstream.connections), 100)
 
     def test_a_connection_that_the_upstream_closed_while_idle_is_replaced(self):
+        def answer_then_end(call):
+            call.answer(response("First"))
+            endings.get(timeout=PATIENCE)(call)
+
+        endings = queue.Queue()
         proxy = self.start("--threads", 1)
         for ending in Call.close, Call.reset:
             with self.subTest(ending.__name__):
+                self.upstream.script(answer_then_end)
                 proxy.chat()
-                ending(self.upstream.last)
-                self.upstream.last.connection.socket.shutdown(socket.SHUT_RD)  # wakes its thread
+                endings.put(ending)
                 wait_for(lambda: self.upstream.last.connection.closed)
                 self.assert_recovers(proxy)
 

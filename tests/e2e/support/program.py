@@ -17,7 +17,6 @@ from support.client import CHAT, Client
 from support.waiting import PATIENCE, wait_for
 
 PROGRAM = os.path.abspath(os.environ.get("C2R_TEST_BIN", "build/chat2responses"))
-STANDIN = os.path.abspath(os.environ.get("C2R_TEST_STANDIN", "build/tests/standin"))
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|runtime error:")
 
 
