@@ -88,8 +88,11 @@ KINDS = {
     "rubbish": Kind(1, plain(b"\xff\0{"), '"error"', 502, tags=0),
     "cut": Kind(1, streamed(opening(TAG)), '"error"', None, tags=None, stream=True),
     "reset": Kind(1, None, '"error"', 502, tags=0, n=2),
+    "resend": Kind(2, plain(response(SAID)), '"stop"', model=TAG, presence_penalty=1),
+    "hasty": Kind(1, b"", "", n=CHOICES),
     "left": Kind(1, streamed(opening(TAG), end=b""), "", stream=True),
 }
+NO_PENALTY = plain(error_body("Unsupported parameter: 'presence_penalty'."), 400)
 
 
 def request_for(name, kind):
@@ -116,7 +119,8 @@ async def serve_upstream(reader, writer):
             if name == "reset":
                 reset(writer.get_extra_info("socket"))
                 return
-            writer.write(KINDS[name].sent.replace(TAG.encode(), ANY_TAG.search(body)[0]))
+            sent = NO_PENALTY if b"presence_penalty" in body else KINDS[name].sent
+            writer.write(sent.replace(TAG.encode(), ANY_TAG.search(body)[0]))
     except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
         pass
     finally:
@@ -127,6 +131,9 @@ class Soak(Case):
     async def exchange(self, reader, writer, name, tag):
         kind = KINDS[name]
         writer.write(REQUESTS[name].replace(TAG.encode(), tag))
+        if name == "hasty":  # so quick to leave that its request may never be read
+            self.hasty += 1
+            return
         self.sent += 1
         if name == "left":
             await reader.readuntil(tag)
@@ -147,7 +154,7 @@ class Soak(Case):
             try:
                 for number, name in work:
                     await self.exchange(reader, writer, name, b"tag%09d" % number)
-                    if name == "left":
+                    if name in ("left", "hasty"):
                         break
                 else:
                     return
@@ -168,7 +175,7 @@ class Soak(Case):
         return proxy.memory(), proxy.descriptors()
 
     async def soak(self):
-        self.sent = self.calls = 0
+        self.sent = self.calls = self.hasty = 0
         upstream = await asyncio.start_server(serve_upstream, "127.0.0.1", 0, backlog=1024)
         url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
         proxy = self.start("--threads", THREADS, "--carry-memory", "1MB", upstream=url)
@@ -187,7 +194,7 @@ class Soak(Case):
         memory, descriptors = zip(*samples, strict=True)
         print(f"\n{self.sent} requests in {time.monotonic() - began:.1f} s. After each tenth:")
         print("kB resident:", *(each // KB for each in memory), "\ndescriptors:", *descriptors)
-        proxy.wait_metric("requests_total", self.sent)
+        self.assertTrue(self.sent <= proxy.metric("requests_total") <= self.sent + self.hasty)
         proxy.wait_metric("carry_over_total", self.calls, result="hit")
         proxy.wait_metric("in_flight_bytes", 0)
         # The pools may keep a connection for each call that can run at once.
