@@ -17,6 +17,7 @@ static void keep(int bytes) {
 
 void heap_init(void) {
     mallopt(M_MMAP_THRESHOLD, TOO_LARGE_TO_KEEP);
+    mallopt(M_MXFAST, 0); /* each buffer of libcurl's would have the fast bins merged again */
     keep(LITTLE);
 }
 
@@ -27,7 +28,8 @@ void heap_expect(size_t size) {
 
 void heap_give_back(void) {
     keep(LITTLE);
-    /* malloc_trim() leaves the end of a thread's heap alone; only freeing a large block trims it. */
+    /* malloc_trim() leaves the end of a thread's heap alone; only freeing a large block trims it.
+     */
     void *volatile block = malloc(WORTH_KEEPING);
     free(block);
     malloc_trim(0);
