@@ -44,5 +44,5 @@ set(manual_template ${PROJECT_SOURCE_DIR}/docs/chat2responses.1.in)
 set_property(TARGET chat2responses PROPERTY LINK_DEPENDS ${manual_template})
 add_custom_command(TARGET chat2responses POST_BUILD BYPRODUCTS ${manual} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:chat2responses> -DVERSION=${PROJECT_VERSION}
-          -DTEMPLATE=${manual_template} -DPAGE=${manual} -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+          -DTEMPLATE=${manual_template} -DPAGE=${manual} -P ${PROJECT_SOURCE_DIR}/docs/manual.cmake)
 install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

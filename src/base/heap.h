@@ -6,7 +6,8 @@
 void heap_init(void);
 
 /* Says that a request of this size is about to take or free its memory. Up to some megabytes that
- * is kept for the next, which would otherwise spend more time on page faults than on anything else. */
+ * is kept for the next, which would otherwise spend more time on page faults than on anything else.
+ */
 void heap_expect(size_t size);
 
 /* Returns what is spare to the system. */

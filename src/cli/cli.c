@@ -16,7 +16,8 @@ static const struct command {
     {"check", command_check,
      "Say what a file of requests would lose, and lint its schemas, offline"},
 
-    {"compare", command_compare, "Send a file of requests to both endpoints and compare the answers"},
+    {"compare", command_compare,
+     "Send a file of requests to both endpoints and compare the answers"},
 
     {"report", command_report, "Render a comparison's results as HTML again"},
 

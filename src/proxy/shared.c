@@ -49,8 +49,9 @@ static void note_capture(void *context, const char *outcome) {
     struct shared *shared = context;
     if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->said_capture_lags, true))
         log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
-                    strcmp(outcome, "disk") == 0 ? "the file is at capture-disk, or the disk is full"
-                                                 : "the disk is too slow");
+                    strcmp(outcome, "disk") == 0
+                        ? "the file is at capture-disk, or the disk is full"
+                        : "the disk is too slow");
 }
 
 static bool start_recorders(struct shared *shared, const struct config *config, struct buf *why) {

@@ -21,7 +21,7 @@ struct shared {
     struct metrics *metrics;
     struct metrics_shard *background_metrics;
     atomic_bool said_shadow_stopped;
-atomic_bool said_capture_lags;
+    atomic_bool said_capture_lags;
     struct quirks *quirks;
     struct carry_cache *carry; /* these three are NULL if they are off */
     struct shadow *shadow;

@@ -19,7 +19,7 @@ struct worker {
     struct timer accept_again;
     struct timer tidy;
     bool was_active; /* since the last tidying */
-    
+
     loop_callback *done;
     void *done_context;
 };

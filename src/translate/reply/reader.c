@@ -8,40 +8,37 @@ enum { MOST_REPLY_VALUES = 8 * JSON_MAX_VALUES };
 
 enum action { START, ITEM_ADDED, DELTA, STRAND_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
 
-#define NAME(literal)                                                                              \
-    { literal, sizeof(literal) - 1 }
-
 /* The events that yield anything, most frequent first. */
 static const struct event_rule {
     struct slice type;
     enum action action;
     enum strand strand;
 } event_rules[] = {
-    {NAME("response.output_text.delta"), DELTA, STRAND_TEXT},
-    {NAME("response.function_call_arguments.delta"), DELTA, STRAND_ARGUMENTS},
-    {NAME("response.reasoning_summary_text.delta"), DELTA, STRAND_SUMMARY},
-    {NAME("response.reasoning_text.delta"), DELTA, STRAND_THINKING},
-    {NAME("response.reasoning.delta"), DELTA, STRAND_THINKING},
-    {NAME("response.custom_tool_call_input.delta"), DELTA, STRAND_ARGUMENTS},
-    {NAME("response.refusal.delta"), DELTA, STRAND_REFUSAL},
-    {NAME("response.output_item.added"), ITEM_ADDED, 0},
-    {NAME("response.output_item.done"), ITEM_DONE, 0},
-    {NAME("response.output_text.done"), STRAND_DONE, STRAND_TEXT},
-    {NAME("response.function_call_arguments.done"), STRAND_DONE, STRAND_ARGUMENTS},
-    {NAME("response.reasoning_summary_text.done"), STRAND_DONE, STRAND_SUMMARY},
-    {NAME("response.reasoning_text.done"), STRAND_DONE, STRAND_THINKING},
-    {NAME("response.custom_tool_call_input.done"), STRAND_DONE, STRAND_ARGUMENTS},
-    {NAME("response.refusal.done"), STRAND_DONE, STRAND_REFUSAL},
-    {NAME("response.output_text.annotation.added"), ANNOTATION, 0},
-    {NAME("response.created"), START, 0},
-    {NAME("response.in_progress"), START, 0},
-    {NAME("response.completed"), END, 0},
-    {NAME("response.incomplete"), END, 0},
-    {NAME("response.failed"), END, 0},
-    {NAME("response.cancelled"), END, 0},
-    {NAME("response.done"), END, 0},
-    {NAME("response.error"), FAIL, 0},
-    {NAME("error"), FAIL, 0},
+    {SLICE_INIT("response.output_text.delta"), DELTA, STRAND_TEXT},
+    {SLICE_INIT("response.function_call_arguments.delta"), DELTA, STRAND_ARGUMENTS},
+    {SLICE_INIT("response.reasoning_summary_text.delta"), DELTA, STRAND_SUMMARY},
+    {SLICE_INIT("response.reasoning_text.delta"), DELTA, STRAND_THINKING},
+    {SLICE_INIT("response.reasoning.delta"), DELTA, STRAND_THINKING},
+    {SLICE_INIT("response.custom_tool_call_input.delta"), DELTA, STRAND_ARGUMENTS},
+    {SLICE_INIT("response.refusal.delta"), DELTA, STRAND_REFUSAL},
+    {SLICE_INIT("response.output_item.added"), ITEM_ADDED, 0},
+    {SLICE_INIT("response.output_item.done"), ITEM_DONE, 0},
+    {SLICE_INIT("response.output_text.done"), STRAND_DONE, STRAND_TEXT},
+    {SLICE_INIT("response.function_call_arguments.done"), STRAND_DONE, STRAND_ARGUMENTS},
+    {SLICE_INIT("response.reasoning_summary_text.done"), STRAND_DONE, STRAND_SUMMARY},
+    {SLICE_INIT("response.reasoning_text.done"), STRAND_DONE, STRAND_THINKING},
+    {SLICE_INIT("response.custom_tool_call_input.done"), STRAND_DONE, STRAND_ARGUMENTS},
+    {SLICE_INIT("response.refusal.done"), STRAND_DONE, STRAND_REFUSAL},
+    {SLICE_INIT("response.output_text.annotation.added"), ANNOTATION, 0},
+    {SLICE_INIT("response.created"), START, 0},
+    {SLICE_INIT("response.in_progress"), START, 0},
+    {SLICE_INIT("response.completed"), END, 0},
+    {SLICE_INIT("response.incomplete"), END, 0},
+    {SLICE_INIT("response.failed"), END, 0},
+    {SLICE_INIT("response.cancelled"), END, 0},
+    {SLICE_INIT("response.done"), END, 0},
+    {SLICE_INIT("response.error"), FAIL, 0},
+    {SLICE_INIT("error"), FAIL, 0},
 };
 
 static const struct event_rule *find_rule(struct slice type) {

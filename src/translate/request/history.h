@@ -38,3 +38,6 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call);
 /* Write a message of role `tool`, and one of role `function`. */
 bool put_tool_result(struct history *h, const json *message);
 bool put_function_result(struct history *h, const json *message);
+
+/* Writes the result of the open legacy call. */
+bool put_legacy_result(struct history *h, const json *content);

@@ -143,9 +143,13 @@ static bool put_conversation(struct history *h, const json *messages) {
     if (!put_instructions(h, messages, input))
         return false;
     json_open_array(h->c->json, "input");
-    for (; input; input = json_next(input), h->place.index++)
+    for (; input; input = json_next(input), h->place.index++) {
         if (!put_message(h, input))
             return false;
+        /* Chat takes a function_call without its result; Responses does not. */
+        if (h->legacy_call_open && !json_is(json_get(json_next(input), "role"), "function"))
+            put_legacy_result(h, NULL);
+    }
     json_close_array(h->c->json);
     return true;
 }

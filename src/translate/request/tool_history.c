@@ -191,6 +191,15 @@ bool put_tool_result(struct history *h, const json *message) {
     return ok;
 }
 
+bool put_legacy_result(struct history *h, const json *content) {
+    h->legacy_call_open = false;
+    open_item(h, S("{\"type\":\"function_call_output\""));
+    put_legacy_id(h);
+    bool ok = put_content(h->c, AT_MEMBER(&h->place, "content"), "output", content, NULL);
+    json_close_object(h->c->json);
+    return ok;
+}
+
 bool put_function_result(struct history *h, const json *message) {
     struct context *c = h->c;
     const json *role;
@@ -204,10 +213,5 @@ bool put_function_result(struct history *h, const json *message) {
         json_put_text(c->json, "arguments", "{}");
         json_close_object(c->json);
     }
-    h->legacy_call_open = false;
-    open_item(h, S("{\"type\":\"function_call_output\""));
-    put_legacy_id(h);
-    bool ok = put_content(c, AT_MEMBER(&h->place, "content"), "output", content, NULL);
-    json_close_object(c->json);
-    return ok;
+    return put_legacy_result(h, content);
 }

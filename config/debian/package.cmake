@@ -2,7 +2,8 @@
 install(TARGETS chat2responses)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES config/chat2responses.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.in EXCLUDE)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.in EXCLUDE
+        PATTERN *.cmake EXCLUDE)
 
 # Only when asked for, and in the package: the unit names a file outside the prefix.
 install(FILES config/chat2responses.service DESTINATION lib/systemd/system
