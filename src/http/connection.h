@@ -94,7 +94,7 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
                    enum MHD_RequestTerminationCode code);
 
 /* outgoing.c */
-void outgoing_flush(void *connection);
+void outgoing_flush(void *context); /* the connection */
 enum MHD_Result outgoing_queue(struct connection *connection);
 
 /* libmicrohttpd cannot answer in the middle of a request; on a plain socket, this can. */

@@ -32,8 +32,8 @@ struct exchange {
     struct stored stored;
 };
 
-/* The events of http.h. */
-void exchange_begin(void *worker, struct http_call *call);
+/* The events of http.h. The context is the worker. */
+void exchange_begin(void *context, struct http_call *call);
 void exchange_data(struct http_call *call, struct slice bytes);
 void exchange_complete(struct http_call *call);
 void exchange_too_slow(struct http_call *call);
