@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_CAPACITY = 248, KEPT_CAPACITY = 4096 };
+enum { FIRST_CAPACITY = 248 };
 
 void buf_grow(struct buf *buf, size_t more) {
     size_t doubled = MAX(buf->capacity * 2, FIRST_CAPACITY);
@@ -67,12 +67,6 @@ void buf_drop(struct buf *buf, size_t size) {
         return;
     buf->size -= size;
     memmove(buf->data, buf->data + size, buf->size);
-}
-
-void buf_recycle(struct buf *buf) {
-    if (buf->capacity > KEPT_CAPACITY)
-        buf_free(buf);
-    buf_clear(buf);
 }
 
 struct buf buf_take(struct buf *buf) {

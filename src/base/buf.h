@@ -61,9 +61,6 @@ const char *buf_text(struct buf *buf);
 /* Removes the first `size` bytes. */
 void buf_drop(struct buf *buf, size_t size);
 
-/* Empties the buffer, and gives its memory back if one large use has left it oversized. */
-void buf_recycle(struct buf *buf);
-
 /* Moves the contents out, leaving an empty buffer. */
 struct buf buf_take(struct buf *buf);
 

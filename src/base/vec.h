@@ -26,6 +26,6 @@
 static inline void *vec_make_room(void *items, size_t count, size_t *capacity, size_t item_size) {
     if (items && count < *capacity)
         return items;
-    *capacity = count ? count * 2 : 2;
+    *capacity = count ? count * 2 : MAX(128 / item_size, 1);
     return alloc_resize(items, *capacity * item_size);
 }

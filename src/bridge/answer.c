@@ -120,7 +120,7 @@ void answer_update(struct bridge *bridge) {
         bridge->outcome->first_output_at = clock_now();
     if (output->size && bridge->rules.stream) {
         send_events(bridge, buf_slice(output));
-        buf_recycle(output);
+        buf_free(output);
     }
     enum reply_state state = reply_state(bridge->reply);
     if (state == REPLY_FAILED) {

@@ -177,7 +177,7 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
     connection_finish_request(connection, code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
                                               !connection->request.broken);
     connection->has_served = true;
-    buf_recycle(&connection->target);
+    buf_free(&connection->target);
     connection_enter(connection, STAGE_IDLE);
 }
 

@@ -42,7 +42,7 @@ static struct slice unsent(const struct request *request) {
 static void note_sent(struct request *request, size_t size) {
     request->out_sent += size;
     if (request->out_sent == request->out.size) {
-        buf_recycle(&request->out);
+        buf_free(&request->out);
         request->out_sent = 0;
     } else if (request->out_sent > request->out.size / 2 && !request->ended) {
         buf_drop(&request->out, request->out_sent);
@@ -138,6 +138,7 @@ static void write_direct(struct connection *connection) {
         char *digits = size + sizeof size;
         for (size_t rest = body.size; rest; rest >>= 4)
             *--digits = "0123456789abcdef"[rest & 15];
+        buf_reserve(framed, sizeof size + body.size);
         buf_add(framed, (struct slice){digits, (size_t)(size + sizeof size - digits)});
         buf_add_text(framed, "\r\n");
         buf_add(framed, body);
@@ -157,7 +158,7 @@ static void write_direct(struct connection *connection) {
             connection_allow(connection, connection->server->options.client_timeout);
         return;
     }
-    buf_recycle(framed);
+    buf_free(framed);
     if (unsent(request).size || request->ended)
         flush_soon(connection);
     else

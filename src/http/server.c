@@ -6,11 +6,9 @@
 #include "base/clock.h"
 #include "http/connection.h"
 
-enum {
-    /* Each run reads one buffer a connection. This many in a row spare a large upload most turns of
-     * the loop, and still let everything else go on. */
-    RUNS_A_TURN = 16,
-};
+/* Each run reads one buffer a connection. Going on for this long spares a large upload most turns
+ * of the loop, and holds nothing else up noticeably. */
+static const int64_t LONGEST_TURN = 2 * MILLISECOND;
 
 static bool has_work(struct http_server *server) {
     MHD_UNSIGNED_LONG_LONG wait = 0;
@@ -19,11 +17,12 @@ static bool has_work(struct http_server *server) {
 
 static void run(void *context) {
     struct http_server *server = context;
-    for (int runs = 0; runs < RUNS_A_TURN; runs++) {
+    int64_t until = clock_now() + LONGEST_TURN;
+    do {
         MHD_run(server->daemon);
         if (!has_work(server))
             return;
-    }
+    } while (clock_now() < until);
     loop_yield(server->loop, &server->run);
 }
 

@@ -62,6 +62,10 @@ void loop_unwatch(struct loop *loop, int fd) {
     loop->watches.items[fd] = (struct watch){.generation = loop->watches.items[fd].generation + 1};
 }
 
+uint32_t loop_watched_events(const struct loop *loop, int fd) {
+    return (size_t)fd < loop->watches.count ? loop->watches.items[fd].events : 0;
+}
+
 void loop_defer(struct loop *loop, struct task *task) {
     list_remove(&task->link);
     list_append(&loop->deferred, &task->link);

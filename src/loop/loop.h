@@ -41,6 +41,9 @@ int64_t loop_now(const struct loop *loop);
 bool loop_watch(struct loop *loop, int fd, uint32_t events, loop_watcher *watcher, void *context);
 void loop_unwatch(struct loop *loop, int fd);
 
+/* 0 if it is not watched. */
+uint32_t loop_watched_events(const struct loop *loop, int fd);
+
 /* Runs the task once before the loop next sleeps, however often it is deferred until then. */
 void loop_defer(struct loop *loop, struct task *task);
 void task_cancel(struct task *task);

@@ -75,8 +75,8 @@ bool shared_open(struct shared *shared, const struct config *config, struct buf 
     shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
     shared->connections = (struct budget){.limit = most_connections(config), .grain = 1};
     shared->memory = (struct budget){.limit = config->max_buffered, .grain = MEMORY_GRAIN};
-    buf_add_text(&shared->via, "1.1 chat2responses-");
-    random_add_hex(&shared->via, 6);
+    buf_add_text(&shared->via, "1.1 c2r-");
+    random_add_hex(&shared->via, 4);
     buf_text(&shared->via);
     shared->metrics = metrics_new();
     shared->background_metrics = metrics_add_shard(shared->metrics);

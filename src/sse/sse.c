@@ -46,9 +46,9 @@ static bool dispatch(struct sse_reader *reader, struct slice data, struct sse_ev
 
 bool sse_read(struct sse_reader *reader, struct slice *input, struct sse_event *event) {
     if (reader->dispatched) {
-        buf_recycle(&reader->line);
-        buf_recycle(&reader->name);
-        buf_recycle(&reader->data);
+        buf_free(&reader->line);
+        buf_free(&reader->name);
+        buf_free(&reader->data);
         reader->has_data = reader->dispatched = false;
     }
     for (struct slice line; take_line(reader, input, &line); buf_clear(&reader->line)) {

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -31,15 +32,35 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
+static void on_ready_unasked(void *context, int fd, uint32_t events) {
+    (void)events;
+    loop_unwatch(((struct pool *)context)->loop, fd);
+}
+
+/* Whether libcurl is done with a connection that it has read a reply from. It may use that again,
+ * and it closes only such sockets through our callback: one that never connected just vanishes. */
+static bool has_carried_reply(struct pool *pool, CURL *handle, curl_socket_t fd) {
+    long status = 0;
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    return status != 0 && loop_watched_events(pool->loop, fd) == EPOLLIN;
+}
+
 static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, void *unused) {
-    (void)handle, (void)unused;
+    (void)unused;
     struct pool *pool = context;
     uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
-    if (what == CURL_POLL_REMOVE)
-        loop_unwatch(pool->loop, fd);
-    else
+    if (what != CURL_POLL_REMOVE)
         loop_watch(pool->loop, fd, events, on_ready, pool);
+    else if (has_carried_reply(pool, handle, fd)) /* the next request is spared two system calls */
+        loop_watch(pool->loop, fd, EPOLLIN, on_ready_unasked, pool);
+    else
+        loop_unwatch(pool->loop, fd);
     return 0;
+}
+
+static int close_socket(void *context, curl_socket_t fd) {
+    loop_unwatch(((struct pool *)context)->loop, fd);
+    return close(fd);
 }
 
 static int set_timer(CURLM *multi, long milliseconds, void *context) {
@@ -78,6 +99,8 @@ CURL *pool_take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
     if (pool->options.ca_file)
         curl_easy_setopt(handle, CURLOPT_CAINFO, pool->options.ca_file);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pool);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */

@@ -7,7 +7,8 @@
 enum {
     INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
     SMALL_BUFFER = 16 * 1024,
-    LARGE_BUFFER = 256 * 1024,
+
+    LARGE_BUFFER = 512 * 1024,
     LARGE_BODY = 1024 * 1024,
     MOST_HEADER_BYTES = 64 * 1024,
 };

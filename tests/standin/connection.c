@@ -68,7 +68,7 @@ static void flush(struct connection *c) {
         c->sent += (size_t)MAX(count, 0);
     }
     if (c->sent == c->out.size) {
-        buf_recycle(&c->out);
+        buf_free(&c->out);
         c->sent = 0;
     }
     uint32_t events = c->out.size ? EPOLLOUT : EPOLLIN;
@@ -198,7 +198,7 @@ static void on_ready(void *context, int fd, uint32_t events) {
         read_head(c);
     if (c->head_size && c->received - c->head_size >= c->body_size) {
         add_reply(c);
-        buf_recycle(&c->in);
+        buf_free(&c->in);
         c->head_size = c->received = 0;
         c->ordered = false;
     }

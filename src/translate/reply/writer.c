@@ -25,7 +25,7 @@ void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
     buf_add_text(out, "],\"refusal\":null}");
     if (choice->completion->rules->stream)
         choice->completion->kept -= MIN(choice->completion->kept, choice->logprobs.size);
-    buf_recycle(&choice->logprobs);
+    buf_free(&choice->logprobs);
 }
 
 void choice_writer_take(struct turn_stage *stage, const struct turn_event *event) {

@@ -3,6 +3,8 @@
 #include "translate/reply/writer.h"
 #include "json/write.h"
 
+enum { USUAL_CHUNK = 500 };
+
 /* Writes a chunk up to the inside of its `choices`. */
 static struct buf *open_chunk(struct completion *completion) {
     struct buf *out = &completion->out;
@@ -11,6 +13,7 @@ static struct buf *open_chunk(struct completion *completion) {
         envelope_put_identity(&completion->envelope, "chat.completion.chunk",
                               completion->rules->model, completion->now, &completion->chunk_start);
     }
+    buf_reserve(out, USUAL_CHUNK);
     buf_add(out, buf_slice(&completion->chunk_start));
     if (completion->envelope.service_tier) /* it is not known until a response ends */
         json_put_text(out, "service_tier", completion->envelope.service_tier);

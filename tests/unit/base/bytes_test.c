@@ -48,15 +48,13 @@ TEST(printing_fits_at_every_length) {
     }
 }
 
-TEST(recycling_keeps_only_a_small_buffer) {
+TEST(taking_a_buffer_leaves_it_empty) {
     struct buf out = {0};
     buf_set(&out, S("a"));
-    buf_recycle(&out);
-    assert_true(out.size == 0 && out.capacity > 0);
-    buf_reserve(&out, 100000);
     struct buf taken = buf_take(&out);
-    buf_recycle(&taken);
-    assert_true(out.capacity == 0 && taken.capacity == 0);
+    assert_true(out.size == 0 && out.capacity == 0);
+    assert_slice(buf_slice(&taken), "a");
+    buf_free(&taken);
 }
 
 TEST(arena_pieces_are_aligned_and_apart) {
@@ -175,7 +173,7 @@ int main(void) {
         cmocka_unit_test(slices_are_searched_and_cut),
         cmocka_unit_test(numbers_are_read_and_written_to_their_limits),
         cmocka_unit_test(printing_fits_at_every_length),
-        cmocka_unit_test(recycling_keeps_only_a_small_buffer),
+        cmocka_unit_test(taking_a_buffer_leaves_it_empty),
         cmocka_unit_test(arena_pieces_are_aligned_and_apart),
         cmocka_unit_test(a_rope_reads_as_its_pieces_at_any_step),
         cmocka_unit_test(every_code_point_but_a_surrogate_is_a_character),
