@@ -13,7 +13,7 @@ struct arena_block {
 __attribute__((noinline)) void *arena_grow(struct arena *arena, size_t size) {
     size_t step = arena->held ? MIN(arena->held * 7, LARGEST_STEP) : FIRST_BLOCK;
     size_t room = MAX(size, step);
-    struct arena_block *block = alloc_resize(NULL, sizeof *block + room);
+    struct arena_block *block = alloc_bytes(sizeof *block + room);
     block->older = arena->blocks;
     *arena = (struct arena){block, block->bytes + size, room - size, arena->held + room};
     return block->bytes;
@@ -31,7 +31,7 @@ void arena_free(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->older;
-        free(block);
+        alloc_free(block);
     }
     *arena = (struct arena){0};
 }

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_CAPACITY = 248 };
+enum { FIRST_CAPACITY = 127 };
 
 void buf_grow(struct buf *buf, size_t more) {
     size_t doubled = MAX(buf->capacity * 2, FIRST_CAPACITY);
@@ -76,7 +76,6 @@ struct buf buf_take(struct buf *buf) {
 }
 
 void buf_free(struct buf *buf) {
-    if (buf->data) /* most never were used */
-        free(buf->data);
+    alloc_free(buf->data);
     *buf = (struct buf){0};
 }

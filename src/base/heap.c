@@ -2,10 +2,12 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { KILOBYTE = 1024, MEGABYTE = 1024 * KILOBYTE };
-enum { WORTH_KEEPING = 64 * KILOBYTE, TOO_LARGE_TO_KEEP = 6 * MEGABYTE };
+enum { WORTH_KEEPING = 64 * KILOBYTE, TOO_LARGE_TO_KEEP = 16 * MEGABYTE };
 enum { LITTLE = MEGABYTE, MUCH = 64 * MEGABYTE };
 
 /* How much may lie free at the end of a thread's heap. */
@@ -24,6 +26,12 @@ void heap_init(void) {
 void heap_expect(size_t size) {
     if (size >= WORTH_KEEPING)
         keep(size < TOO_LARGE_TO_KEEP ? MUCH : LITTLE);
+}
+
+void heap_prefer_huge_pages(char *memory, size_t size) {
+    size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= TOO_LARGE_TO_KEEP)
+        madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 void heap_give_back(void) {

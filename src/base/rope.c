@@ -47,6 +47,6 @@ void rope_flatten(const struct rope *rope, struct buf *out) {
 
 void rope_free(struct rope *rope) {
     buf_free(&rope->own);
-    free(rope->splices.items);
+    alloc_free(rope->splices.items);
     *rope = (struct rope){0};
 }

@@ -71,7 +71,7 @@ bool slice_to_uint(struct slice s, uint64_t *value) {
 }
 
 char *slice_dup(struct slice s) {
-    char *copy = alloc_resize(NULL, s.size + 1);
+    char *copy = alloc_bytes(s.size + 1);
     if (s.size)
         memcpy(copy, s.data, s.size);
     copy[s.size] = '\0';

@@ -53,7 +53,7 @@ void bridge_let_go(struct bridge *bridge) {
     headers_free(&outbound->headers);
     rope_free(&outbound->chat_body);
     api_error_free(&outbound->error);
-    free(outbound);
+    alloc_free(outbound);
     bridge->outbound = NULL;
     claim_set(&bridge->claim, 0);
 }
@@ -189,7 +189,7 @@ static void send_legs(void *context) {
                                                       .max_held = bridge->options.max_reply,
                                                       .carry = bridge->outbound->options.carry});
     bridge->leg_count = bridge->legs_unanswered = bridge->rules.extra_choices + 1;
-    bridge->legs = alloc_resize(NULL, bridge->leg_count * sizeof *bridge->legs);
+    bridge->legs = alloc_bytes(bridge->leg_count * sizeof *bridge->legs);
     for (size_t at = 0; at < bridge->leg_count; at++) {
         bridge->legs[at] = (struct leg){.bridge = bridge, .index = at};
         leg_send(&bridge->legs[at]);
@@ -215,8 +215,8 @@ static void start(void *context) {
 
 struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request) {
     struct loop *loop = pool_loop(call->pool);
-    struct bridge *bridge = alloc_resize(NULL, sizeof *bridge);
-    struct outbound *outbound = alloc_resize(NULL, sizeof *outbound);
+    struct bridge *bridge = alloc_bytes(sizeof *bridge);
+    struct outbound *outbound = alloc_bytes(sizeof *outbound);
     *bridge = (struct bridge){
         .pool = call->pool,
         .options = *call->options,
@@ -270,10 +270,10 @@ void bridge_free(struct bridge *bridge) {
     reply_free(bridge->reply);
     VEC_EACH(attempt, &bridge->attempts)
         translation_free(&attempt->translation);
-    free(bridge->attempts.items);
-    free(bridge->legs);
+    alloc_free(bridge->attempts.items);
+    alloc_free(bridge->legs);
     reply_rules_free(&bridge->rules);
     carry_free(&bridge->carry);
     headers_free(&bridge->reply_headers);
-    free(bridge);
+    alloc_free(bridge);
 }

@@ -135,7 +135,7 @@ static void close_connection(struct connection *connection) {
     timer_cancel(server->loop, &connection->timer);
     list_remove(&connection->link);
     buf_free(&connection->target);
-    free(connection);
+    alloc_free(connection);
     if (--server->connections == 0 && server->draining)
         server->events->emptied(server->context);
 }

@@ -8,7 +8,7 @@
 
 /* It holds a request's and a reply's headers, half of it is the read buffer, and all is resident.
  */
-enum { CONNECTION_MEMORY = 32 * 1024 };
+enum { CONNECTION_MEMORY = 26 * 1024 };
 
 struct http_server {
     struct loop *loop;

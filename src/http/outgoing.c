@@ -107,13 +107,13 @@ enum MHD_Result outgoing_queue(struct connection *connection) {
         request->reply_length = (int64_t)request->out.size;
     uint64_t length =
         request->reply_length < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)request->reply_length;
-    struct MHD_Response *response =
-        alloc_checked(is_whole && request->out.size <= BLOCK_SIZE
-                          ? MHD_create_response_from_buffer(request->out.size, request->out.data,
-                                                            MHD_RESPMEM_PERSISTENT)
-                          : MHD_create_response_from_callback(
-                                length, request->reply_length < 0 ? 4096 : BLOCK_SIZE, read_block,
-                                connection, NULL));
+    /* Chunks are put together in the connection's own memory, and need no block. */
+    size_t block_size = request->reply_length >= 0 ? BLOCK_SIZE : request->is_chunkable ? 1 : 4096;
+    struct MHD_Response *response = alloc_checked(
+        is_whole && request->out.size <= BLOCK_SIZE
+            ? MHD_create_response_from_buffer(request->out.size, request->out.data,
+                                              MHD_RESPMEM_PERSISTENT)
+            : MHD_create_response_from_callback(length, block_size, read_block, connection, NULL));
     add_headers(request, response);
     headers_free(&call->reply_headers);
     if (connection->server->draining ||

@@ -76,7 +76,7 @@ struct http_server *http_server_new(struct loop *loop, const struct http_options
         MHD_OPTION_END);
     /* clang-format on */
     if (!server->daemon) {
-        free(server);
+        alloc_free(server);
         return NULL;
     }
     loop_watch(loop, epoll_fd_of(server), EPOLLIN, on_ready, server);
@@ -131,5 +131,5 @@ void http_server_free(struct http_server *server) {
     loop_unwatch(server->loop, epoll_fd_of(server));
     MHD_stop_daemon(server->daemon);
     task_cancel(&server->run);
-    free(server);
+    alloc_free(server);
 }

@@ -25,16 +25,16 @@ typedef const char *fault;
 
 void skeleton_free(struct skeleton *skeleton) {
     if (skeleton->spans != skeleton->first_spans) {
-        free(skeleton->spans);
-        free(skeleton->text);
+        alloc_free(skeleton->spans);
+        alloc_free(skeleton->text);
     }
 }
 
 /* Returns where the text, of which `used` bytes are kept, now ends. */
 static char *grow(struct skeleton *skeleton, size_t used) {
     size_t capacity = skeleton->capacity * 4;
-    struct span *spans = alloc_resize(NULL, capacity * sizeof *spans);
-    char *text = alloc_resize(NULL, (capacity + 1) * TEXT_A_SPAN);
+    struct span *spans = alloc_bytes(capacity * sizeof *spans);
+    char *text = alloc_bytes((capacity + 1) * TEXT_A_SPAN);
     memcpy(spans, skeleton->spans, skeleton->capacity * sizeof *spans);
     memcpy(text, skeleton->text, used);
     skeleton_free(skeleton);

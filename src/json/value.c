@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/utf8.h"
 #include "json/json.h"
 #include "json/node.h"
@@ -142,7 +143,7 @@ double json_number(const json *value, double otherwise) {
         return otherwise;
     char *digits = slice_dup(node_raw(value));
     double number = strtod(digits, NULL);
-    free(digits);
+    alloc_free(digits);
     return number;
 }
 

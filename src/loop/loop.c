@@ -138,7 +138,7 @@ static void read_mailbox(void *context, int fd, uint32_t events) {
     pthread_mutex_unlock(&loop->mailbox_lock);
     VEC_EACH(letter, &arrived)
         letter->run(letter->context);
-    free(arrived.items);
+    alloc_free(arrived.items);
 }
 
 static void run_deferred(struct loop *loop) {
@@ -218,8 +218,8 @@ void loop_free(struct loop *loop) {
     if (loop->doorbell >= 0)
         close(loop->doorbell);
     pthread_mutex_destroy(&loop->mailbox_lock);
-    free(loop->mailbox.items);
-    free(loop->watches.items);
-    free(loop->heap.items);
-    free(loop);
+    alloc_free(loop->mailbox.items);
+    alloc_free(loop->watches.items);
+    alloc_free(loop->heap.items);
+    alloc_free(loop);
 }

@@ -4,8 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Less than this takes a few milliseconds at most. */
-enum { LARGE_INPUT = 6 * 1024 * 1024 };
+/* Less than this takes about ten milliseconds. */
+enum { LARGE_INPUT = 16 * 1024 * 1024 };
 
 static void *work(void *context) {
     struct offload *offload = context;

@@ -117,7 +117,7 @@ static bool admit(struct exchange *exchange, struct api_error *error) {
 
 void exchange_begin(void *context, struct http_call *call) {
     struct worker *worker = context;
-    struct exchange *exchange = alloc_resize(NULL, sizeof *exchange);
+    struct exchange *exchange = alloc_bytes(sizeof *exchange);
     struct api_error error = {0};
     *exchange = (struct exchange){
         .worker = worker,
@@ -230,5 +230,5 @@ void exchange_finish(struct http_call *call, bool client_left) {
     stored_free(&exchange->stored);
     buf_free(&exchange->model);
     buf_free(&exchange->upstream_request_id);
-    free(exchange);
+    alloc_free(exchange);
 }

@@ -1,6 +1,7 @@
 #include "proxy/gather.h"
 
 #include "base/clock.h"
+#include "base/heap.h"
 #include "bridge/sink.h"
 
 enum {
@@ -39,6 +40,9 @@ bool gather_add(struct gather *gather, struct slice bytes) {
     }
     buf_add(&gather->body, bytes);
     claim_set(gather->memory, gather->body.size);
+    /* Not sooner, or a client that sends next to nothing would take a whole page. */
+    if (gather->body.size >= HUGE_PAGE && gather->body.size - bytes.size < HUGE_PAGE)
+        heap_prefer_huge_pages(gather->body.data, gather->body.capacity);
     return true;
 }
 

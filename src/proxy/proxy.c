@@ -157,7 +157,7 @@ bool proxy_serve(struct config *config, struct buf *why) {
     stop_listening(&proxy);
     VEC_EACH(worker, &proxy.workers)
         worker_stop(*worker);
-    free(proxy.workers.items);
+    alloc_free(proxy.workers.items);
     shared_close(&proxy.shared);
     log_stop();
     if (proxy.signals >= 0)

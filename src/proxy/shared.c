@@ -95,7 +95,7 @@ void shared_close(struct shared *shared) {
     if (shared->metrics)
         metrics_free(shared->metrics);
     carry_cache_free(shared->carry);
-    free(shared->quirks);
+    alloc_free(shared->quirks);
     buf_free(&shared->via);
     buf_free(&shared->tls_cert);
     buf_free(&shared->tls_key);

@@ -53,6 +53,7 @@ static void watch_listener(void *context) {
 static void tidy(void *context) {
     struct worker *worker = context;
     claim_set(&worker->connections, http_server_connections(worker->server));
+    alloc_keep_spares(true);
     heap_give_back();
     if (worker->was_active)
         timer_set(worker->loop, &worker->tidy, loop_now(worker->loop) + TIDY_INTERVAL);
@@ -81,11 +82,13 @@ static void free_worker(struct worker *worker) {
     if (worker->loop)
         loop_free(worker->loop);
     config_release(worker->config);
-    free(worker);
+    alloc_free(worker);
 }
 
 static void *run(void *context) {
+    alloc_keep_spares(true);
     loop_run(((struct worker *)context)->loop);
+    alloc_keep_spares(false);
     return NULL;
 }
 

@@ -41,6 +41,6 @@ void changes_write(const changes *list, struct buf *out) {
 }
 
 void changes_free(changes *list) {
-    free(list->items);
+    alloc_free(list->items);
     *list = (changes){0};
 }

@@ -129,7 +129,7 @@ void chat_request_write(const struct chat_request *request, struct rope *out) {
 void chat_request_free(struct chat_request *request) {
     buf_free(&request->body);
     arena_free(&request->arena);
-    free(request->fields.items);
+    alloc_free(request->fields.items);
     changes_free(&request->changes);
     *request = (struct chat_request){0};
 }

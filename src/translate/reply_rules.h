@@ -28,6 +28,6 @@ struct reply_rules {
 
 static inline void reply_rules_free(struct reply_rules *rules) {
     arena_free(&rules->arena);
-    free(rules->customs.items);
+    alloc_free(rules->customs.items);
     *rules = (struct reply_rules){0};
 }

@@ -86,7 +86,7 @@ const char *endpoint_parse(struct endpoint *endpoint, struct slice url) {
     for (int at = 0; at < PART_COUNT; at++)
         curl_free(parts[at]);
     curl_url_cleanup(parsed);
-    free(text);
+    alloc_free(text);
     return fault;
 }
 

@@ -113,7 +113,7 @@ void headers_forward(struct headers *to, const struct headers *from) {
     for (struct slice rest = buf_slice(&named); rest.size;) {
         char *name = slice_dup(slice_trim(slice_take_until(&rest, ',')));
         headers_remove(to, name);
-        free(name);
+        alloc_free(name);
     }
     buf_free(&named);
 }

@@ -8,10 +8,19 @@
 
 enum { MOST_SPARE_HANDLES = 256, MOST_KEPT_CONNECTIONS = 1024 };
 
+static char *copy_text(const char *text) {
+    return slice_dup(slice_of(text));
+}
+
+static void *allocate_array(size_t count, size_t size) {
+    return size && count > SIZE_MAX / size ? NULL : alloc_zeroed(count * size);
+}
+
 void upstream_init(void) {
     unsetenv("SSLKEYLOGFILE"); /* libcurl would write the keys to every prompt there */
     signal(SIGPIPE, SIG_IGN);
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    curl_global_init_mem(CURL_GLOBAL_DEFAULT, alloc_bytes, alloc_free, alloc_resize, copy_text,
+                         allocate_array);
 }
 
 static void act(struct pool *pool, curl_socket_t fd, int events) {
@@ -149,8 +158,8 @@ void pool_free(struct pool *pool) {
     curl_share_cleanup(pool->tls_sessions);
     timer_cancel(pool->loop, &pool->timer);
     task_cancel(&pool->kick);
-    free((char *)pool->options.ca_file);
-    free(pool->spare_handles.items);
+    alloc_free((char *)pool->options.ca_file);
+    alloc_free(pool->spare_handles.items);
 
-    free(pool);
+    alloc_free(pool);
 }

@@ -59,8 +59,8 @@ static void destroy(struct transfer *t) {
     timer_cancel(t->pool->loop, &t->idle_timer);
     headers_free(&t->headers);
     buf_free(&t->queued);
-    free(t->header_lines);
-    free(t);
+    alloc_free(t->header_lines);
+    alloc_free(t);
 }
 
 void transfer_discard(struct link *link) {
@@ -217,8 +217,7 @@ static struct curl_slist *header_lines(const struct headers *headers) {
     size_t count = 1;
     HEADERS_EACH(header, headers)
         count++;
-    struct curl_slist *lines =
-        alloc_resize(NULL, count * (sizeof *lines + 1) + headers->packed.size);
+    struct curl_slist *lines = alloc_bytes(count * (sizeof *lines + 1) + headers->packed.size);
     struct curl_slist *line = lines;
     char *text = (char *)(lines + count);
     HEADERS_EACH(header, headers) {
@@ -272,7 +271,7 @@ static void set_method(struct transfer *t, const struct transfer_request *reques
 
 struct transfer *transfer_start(struct pool *pool, const struct transfer_request *request,
                                 const struct transfer_events *events, void *context) {
-    struct transfer *t = alloc_resize(NULL, sizeof *t);
+    struct transfer *t = alloc_bytes(sizeof *t);
     CURL *handle = pool_take_handle(pool);
     *t = (struct transfer){.pool = pool,
                            .handle = handle,

@@ -75,7 +75,7 @@ class RequestSize(Case):
 
     def test_headers_are_served_or_refused_at_every_size(self):
         proxy = self.start()
-        sizes = [16 * KB, *range(26 * KB, 34 * KB, 128)]
+        sizes = [16 * KB, *range(20 * KB, 28 * KB, 128)]
         found = [proxy.chat(headers={"X-Pad": "x" * size}, seed=1).status for size in sizes]
         self.assertEqual((found[0], found[-1], set(found)), (200, 431, {200, 431}))
 

@@ -74,7 +74,7 @@ static void erase(struct carry_cache *cache, const struct carry_key *key) {
     list_remove(&entry->by_age);
     atomic_fetch_sub(call_count(cache, entry->key.calls), 1);
     cache->bytes -= sizeof *entry + entry->size;
-    free(entry);
+    alloc_free(entry);
 }
 
 static void evict(struct carry_cache *cache, int64_t now, size_t keep_bytes) {
@@ -108,7 +108,7 @@ void carry_cache_put(struct carry_cache *cache, const struct carry_key *key, int
     size_t bytes = sizeof(struct entry) + value.size;
     if (bytes > cache->max_bytes)
         return;
-    struct entry *entry = alloc_resize(NULL, bytes);
+    struct entry *entry = alloc_bytes(bytes);
     *entry = (struct entry){.key = *key, .used_at = now, .size = value.size};
     memcpy(entry->value, value.data, value.size);
     pthread_mutex_lock(&cache->lock);
@@ -140,7 +140,7 @@ void carry_cache_free(struct carry_cache *cache) {
         return;
     evict(cache, 0, 0);
     pthread_mutex_destroy(&cache->lock);
-    free(cache->slots);
-    free(cache->call_counts);
-    free(cache);
+    alloc_free(cache->slots);
+    alloc_free(cache->call_counts);
+    alloc_free(cache);
 }

@@ -135,5 +135,5 @@ void carry_keep(struct carry *carry, uint64_t calls, struct slice notes) {
 
 void carry_free(struct carry *carry) {
     drop_mac(carry);
-    free(carry->recalled.items);
+    alloc_free(carry->recalled.items);
 }

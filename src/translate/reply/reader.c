@@ -218,5 +218,5 @@ void reader_free(struct reader *reader) {
     buf_free(&reader->object);
     sse_reader_free(&reader->sse);
     arena_free(&reader->scratch);
-    free(reader->items.list.items);
+    alloc_free(reader->items.list.items);
 }

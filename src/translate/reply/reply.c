@@ -206,10 +206,10 @@ void reply_free(struct reply *reply) {
     for (struct choice *choice = reply->choices; choice < reply->choices + reply->count; choice++) {
         reader_free(&choice->reader);
         buf_free(&choice->keeper.thoughts);
-        free(choice->keeper.calls.items);
+        alloc_free(choice->keeper.calls.items);
         buf_free(&choice->commentary.held);
         buf_free(&choice->cap.logprobs);
-        free(choice->layout.starts.items);
+        alloc_free(choice->layout.starts.items);
         buf_free(&choice->stop.held);
         buf_free(&choice->stop.logprobs);
         choice_writer_free(&choice->writer);
@@ -219,5 +219,5 @@ void reply_free(struct reply *reply) {
     buf_free(&reply->completion.out);
     api_error_free(&reply->error);
     arena_free(&reply->arena);
-    free(reply);
+    alloc_free(reply);
 }

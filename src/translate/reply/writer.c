@@ -60,5 +60,5 @@ void choice_writer_free(struct choice_writer *choice) {
     buf_free(&choice->reasoning);
     VEC_EACH(call, &choice->calls)
         buf_free(&call->text);
-    free(choice->calls.items);
+    alloc_free(choice->calls.items);
 }

@@ -14,7 +14,7 @@ static bool are_all_listed(const json *names, const json *list) {
     const json *name = json_first(names);
     while (name && names_have(&listed, json_raw(name)))
         name = json_next(name);
-    free(listed.items);
+    alloc_free(listed.items);
     return !name;
 }
 

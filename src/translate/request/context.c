@@ -93,7 +93,7 @@ static const struct wanted *find_wanted(struct slice key, const struct wanted *w
 static void drop_unknown(struct context *c, const struct place *place, const json *member) {
     char *key = slice_dup(utf8_head(json_key(member), LONGEST_QUOTE));
     dropped(c, AT_MEMBER(place, key), "the Responses API has no such key");
-    free(key);
+    alloc_free(key);
 }
 
 bool read_object(struct context *c, const struct place *place, const json *object,

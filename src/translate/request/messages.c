@@ -165,7 +165,7 @@ bool translate_messages(struct context *c) {
         carry_begin(c->options->carry, messages);
     struct history h = {.c = c, .place = {.parent = place}};
     bool ok = put_conversation(&h, messages);
-    free(h.open_calls.items);
+    alloc_free(h.open_calls.items);
     buf_free(&h.recalled);
     return ok;
 }

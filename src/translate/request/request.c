@@ -122,7 +122,7 @@ bool translate_request(const struct chat_request *request, const struct request_
     gather_fields(&c, request);
     bool ok = translate(&c);
     arena_free(&c.scratch);
-    free(c.fields.items);
+    alloc_free(c.fields.items);
     buf_free(&c.reasoning);
     buf_free(&c.text);
     return ok;
@@ -136,7 +136,7 @@ void translation_free(struct translation *translation) {
     rope_free(&translation->body);
     changes_free(&translation->changes);
     reply_rules_free(&translation->rules);
-    free(translation->item_origins.items);
-    free(translation->tool_origins.items);
+    alloc_free(translation->item_origins.items);
+    alloc_free(translation->tool_origins.items);
     *translation = (struct translation){0};
 }
