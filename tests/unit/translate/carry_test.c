@@ -158,7 +158,7 @@ TEST(legacy_calls_carry_reasoning_too) {
     given.tools = "'functions':[{'name':'f'}]";
     exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL("c0", "{}"));
     exchange(USER("q") ",{'role':'assistant','function_call':{'name':'f','arguments':'{}'}}",
-             "user <A> call", "");
+             "user <A> call result", "");
 }
 
 TEST(rejected_reasoning_is_forgotten) {
