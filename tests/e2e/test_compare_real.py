@@ -1,20 +1,13 @@
 """`chat2responses compare` on real replies: recorded ones, and those of a llama.cpp server."""
 
-import os
-import socket
-import subprocess
-import tempfile
-import time
 import unittest
-import urllib.request
 from pathlib import Path
 
 from support.comparing import CompareCase
+from support.llama import needs_llama, start_llama
 from support.twin import Raw, Twin, ask, read_lines
 
 CORPUS = Path("../shared/corpus")
-LLAMA = Path("../shared/llama/serve")
-LLAMA_HOME = Path(tempfile.gettempdir(), "chat2responses-llama")
 
 # Model-labelled, by reading both recordings of each pair. Pairs in neither table differ in wording
 # alone.
@@ -80,10 +73,7 @@ class RecordedPairs(CompareCase):
                 self.assertEqual(result["verdict"], "same" if pair in SAME else "differs")
 
 
-@unittest.skipUnless(
-    LLAMA.exists() and (LLAMA_HOME / "tiny.gguf").exists(),
-    f"{LLAMA} is not there, or has never run",
-)
+@needs_llama
 class Llama(CompareCase):
     # With its Jinja templates, this server's Chat endpoint tries to enforce a schema and gives up
     # with a 400 on the tiny model's tokenizer, while its Responses endpoint does not even try.
@@ -92,26 +82,7 @@ class Llama(CompareCase):
 
     @classmethod
     def setUpClass(cls):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        server = subprocess.Popen(
-            [LLAMA, str(port)],
-            env={**os.environ, **cls.variables},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-        )
-        cls.addClassCleanup(server.wait)
-        cls.addClassCleanup(server.kill)
-        cls.url = f"http://127.0.0.1:{port}/v1"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        for _ in range(300):
-            try:
-                direct.open(f"http://127.0.0.1:{port}/health").close()
-                return
-            except OSError:
-                time.sleep(0.1)
-        raise AssertionError("llama.cpp did not start")
+        cls.url = start_llama(cls, cls.variables)
 
     def test_plain_conversations_are_the_same(self):
         turns = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello."), ("user", "Why?")]

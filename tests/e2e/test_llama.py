@@ -1,16 +1,14 @@
 """A real llama.cpp server answers the same through the proxy as on its own Chat endpoint."""
 
-import os
 import socket
-import unittest
 from urllib.parse import urlsplit
 
 from harness import Case
 from support.bodies import chat_request, user
 from support.client import CHAT, Client
+from support.llama import needs_llama, start_llama
 from support.waiting import PATIENCE
 
-SERVER = os.environ.get("C2R_TEST_LLAMA_URL")
 SYSTEM = {"role": "system", "content": "Answer briefly."}
 CONVERSATIONS = {
     "one question": [user("What is the capital of Norway?")],
@@ -22,14 +20,18 @@ CONVERSATIONS = {
 }
 
 
-@unittest.skipUnless(SERVER, "C2R_TEST_LLAMA_URL does not name a llama.cpp server")
+@needs_llama
 class Llama(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.url = start_llama(cls)
+
     def setUp(self):
         super().setUp()
-        self.proxy = self.start(upstream=SERVER)
+        self.proxy = self.start(upstream=self.url)
 
     def direct(self, request):
-        server = urlsplit(SERVER)
+        server = urlsplit(self.url)
         with Client(socket.create_connection((server.hostname, server.port), PATIENCE)) as client:
             return client.send("POST", CHAT, request).reply().read()
 

@@ -11,6 +11,7 @@ struct completion {
     int64_t now; /* Unix time */
     struct envelope envelope;
     struct buf chunk_start; /* the same on every chunk */
+    size_t opened;          /* choices whose first chunk has gone */
     struct buf out;
     size_t kept; /* bytes that the choices hold */
 };
@@ -26,7 +27,7 @@ struct choice_writer {
     size_t index;
     bool ended;
     enum finish finish;
-    bool opened; /* its first chunk has gone */
+
     bool has_refusal;
     bool has_calls;
     size_t characters;      /* of the content */

@@ -26,9 +26,10 @@ static struct buf *open_delta(struct choice_writer *choice) {
     buf_add_text(out, "{\"index\":");
     buf_add_int(out, (int64_t)choice->index);
     buf_add_text(out, ",\"delta\":{");
-    if (!choice->opened)
+    if (choice->index == choice->completion->opened) {
         buf_add_text(out, "\"role\":\"assistant\"");
-    choice->opened = true;
+        choice->completion->opened++;
+    }
     return out;
 }
 
@@ -62,9 +63,19 @@ static void introduce(struct choice_writer *choice, enum turn_kind first) {
     close_delta(choice, (struct chunk_end){0});
 }
 
+/* Whether a choice's first chunk is next. Those before it are introduced first, since the Python
+ * SDK fails on choices that begin out of order. */
+static bool must_introduce(const struct choice_writer *choice) {
+    struct completion *completion = choice->completion;
+    while (completion->opened < choice->index)
+        introduce(&(struct choice_writer){.completion = completion, .index = completion->opened},
+                  TURN_END);
+    return completion->opened == choice->index;
+}
+
 static void put_call(struct choice_writer *choice, const struct turn_event *event) {
     bool legacy = choice->completion->rules->legacy_functions;
-    bool is_first = !choice->opened;
+    bool is_first = must_introduce(choice);
     struct buf *out = open_delta(choice);
     if (is_first)
         json_put_text(out, "content", NULL);
@@ -91,7 +102,7 @@ void chunks_take(struct choice_writer *choice, const struct turn_event *event) {
         put_call(choice, event);
         return;
     }
-    if (!choice->opened)
+    if (must_introduce(choice))
         introduce(choice, event->kind);
     bool is_text = event->kind == TURN_TEXT;
     const char *key = is_text                       ? "content"
@@ -103,8 +114,8 @@ void chunks_take(struct choice_writer *choice, const struct turn_event *event) {
 }
 
 void chunks_finish_choice(struct choice_writer *choice) {
-    if (!choice->opened)
-        introduce(choice, TURN_TEXT);
+    if (must_introduce(choice) || !(choice->characters || choice->has_calls || choice->has_refusal))
+        introduce(choice, TURN_TEXT); /* an empty answer is "", as in an object */
     if (choice->attachments.size || choice->logprobs.size) {
         /* All in one chunk: the Python SDK fails on a second list of annotations. */
         attachments_put(buf_slice(&choice->attachments), choice->characters, open_delta(choice));

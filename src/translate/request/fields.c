@@ -54,8 +54,12 @@ static bool top_p(struct context *c, const struct field_rule *rule, const json *
 }
 
 static bool penalty(struct context *c, const struct field_rule *rule, const json *value) {
-    if (json_number(value, 0) == 0)
+    double amount = json_number(value, 0);
+    if (amount == 0)
         return true;
+    /* The upstream's own refusal would be taken to mean that the model has no penalties at all. */
+    if (amount < -2 || amount > 2)
+        return invalid(c, HERE, "expected a number from -2 to 2");
     if (c->options->without_penalties)
         return drop(c, rule, value);
     c->out->has_penalties = true;

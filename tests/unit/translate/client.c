@@ -30,6 +30,7 @@ struct assembly {
     const json *error;
     size_t count;
     struct choice *choices;
+    size_t begun; /* choices */
     const char *fault;
 };
 
@@ -116,6 +117,8 @@ static void take_document(struct assembly *a, struct slice text, const char *mes
         size_t index = (size_t)json_int(json_get(each, "index"), -1);
         if (!demand(a, index < a->count, "a choice's index is below n"))
             return;
+        demand(a, index <= a->begun, "choices begin in the order of their indexes");
+        a->begun += index == a->begun;
         struct choice *choice = &a->choices[index];
         demand(a, !choice->finish, "nothing follows a choice's finish");
         take_message(a, choice, json_get(each, message_key));
