@@ -172,7 +172,7 @@ void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
     }
 }
 
-void reply_conclude(struct sample *sample, bool whole, int64_t now) {
+void sample_end(struct sample *sample, bool whole, int64_t now) {
     sample->ended_at = now;
     if (sample->is_stream)
         sample_data(sample, S("\n\n"), now); /* some servers leave out the last blank line */
@@ -279,7 +279,7 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
     json_close_object(out);
 }
 
-void reply_release(struct sample *sample) {
+void sample_free(struct sample *sample) {
     VEC_EACH(choice, &sample->choices) {
         for (enum part part = 0; part < PART_COUNT; part++)
             buf_free(&choice->parts[part]);

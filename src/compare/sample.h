@@ -27,7 +27,7 @@ struct sample {
 
 void sample_head(struct sample *sample, int status, const struct headers *headers);
 void sample_data(struct sample *sample, struct slice bytes, int64_t now);
-void reply_conclude(struct sample *sample, bool whole, int64_t now);
+void sample_end(struct sample *sample, bool whole, int64_t now);
 
 /* Whether it failed in a way that asking again may mend. */
 bool sample_is_transient(const struct sample *sample);
@@ -36,4 +36,4 @@ bool sample_is_transient(const struct sample *sample);
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out);
 
-void reply_release(struct sample *sample);
+void sample_free(struct sample *sample);

@@ -61,7 +61,7 @@ static void free_job(struct shadow_job *job) {
     job->shadow->held -= job->held;
     list_remove(&job->link);
     errand_free(&job->errand);
-    reply_release(&job->sample);
+    sample_free(&job->sample);
     buf_free(&job->bytes);
     free(job->arrivals.items);
     free(job);
@@ -85,7 +85,7 @@ static void add_clients_reply(struct trial *trial, struct shadow_job *job) {
         sample_data(&job->sample, slice_head(bytes, arrival->size), arrival->at);
         bytes = slice_skip(bytes, arrival->size);
     }
-    reply_conclude(&job->sample, job->whole, job->ended_at);
+    sample_end(&job->sample, job->whole, job->ended_at);
     struct buf text = {0};
     sample_write(&job->sample, 1, &trial->secrets, &text);
     trial_add_reply(trial, job->side, buf_slice(&text));

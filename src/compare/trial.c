@@ -58,7 +58,7 @@ static void on_head(void *context, int status, const struct headers *headers, in
 static void on_end(void *context, bool whole) {
     struct trial *trial = context;
     if (!trial->call.sample.ended_at)
-        reply_conclude(&trial->call.sample, whole, clock_now());
+        sample_end(&trial->call.sample, whole, clock_now());
     wake_at(trial, 0); /* the bridge cannot be freed from here */
 }
 
@@ -94,7 +94,7 @@ static void start_attempt(struct trial *trial) {
 static void clear_attempt(struct call *call) {
     bridge_free(call->bridge);
     outcome_free(&call->outcome);
-    reply_release(&call->sample);
+    sample_free(&call->sample);
     *call = (struct call){.side = call->side,
                           .attempts = call->attempts,
                           .setbacks = call->setbacks,

@@ -21,11 +21,11 @@ static bool read_reply(int status, const char *type, const char *body, bool whol
     int64_t now = SECOND;
     for (const char *at = body; *at; at++)
         sample_data(&sample, (struct slice){at, 1}, now += MILLISECOND);
-    reply_conclude(&sample, whole, now);
+    sample_end(&sample, whole, now);
     buf_clear(&written);
     sample_write(&sample, 1, &secrets, &written);
     bool transient = sample_is_transient(&sample);
-    reply_release(&sample);
+    sample_free(&sample);
     secrets_free(&secrets);
     headers_free(&headers);
     return transient;
