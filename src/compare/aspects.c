@@ -7,13 +7,18 @@
 #include "schema/path.h"
 #include "schema/validate.h"
 
-static const double LEAST_DISTANCE = 0.02; /* between any two that are not equal */
+enum { SHORT_TEXT = 24 /* words */, MOST_TERMS = 512 /* of one reply */ };
+
+/* Between any two that are not equal. */
+static const double LEAST_TEXT_DISTANCE = 0.02;
+static const double LEAST_NUMBER_DISTANCE = 1e-5;
 
 struct reader {
     aspects *list;
     struct arena *arena;
     const json *request;
     size_t sample;
+    size_t terms;
     struct buf scratch;
 };
 
@@ -52,9 +57,18 @@ static struct aspect *add(struct reader *reader, const struct aspect *parent, en
     return aspect;
 }
 
-static void add_wording(struct reader *reader, const struct aspect *parent, enum cause cause,
-                        struct slice text) {
-    add(reader, parent, cause, S(""), text)->words = words_of(reader->arena, text);
+/* One changed fact hardly moves the distance between texts that are worded freely. So each figure,
+ * and each word of a short text, is an aspect of its own. */
+static void add_words(struct reader *reader, struct aspect *text) {
+    text->words = words_of(reader->arena, text->text);
+    for (size_t at = 0; at < text->words.count && reader->terms < MOST_TERMS; at++) {
+        const uint64_t *word = &text->words.hashes[at];
+        if ((at && *word == word[-1]) || (text->words.count > SHORT_TEXT && !word_is_figure(*word)))
+            continue;
+        struct slice name = {(const char *)word, sizeof *word};
+        add(reader, text, text->cause, name, S(""))->is_term = true;
+        reader->terms++;
+    }
 }
 
 static void add_value(struct reader *reader, const struct aspect *parent, enum cause cause,
@@ -66,7 +80,7 @@ static void add_value(struct reader *reader, const struct aspect *parent, enum c
     if (aspect->kind != JSON_BOOL)
         aspect->text = json_text(reader->arena, value);
     if (aspect->kind == JSON_STRING)
-        aspect->words = words_of(reader->arena, aspect->text);
+        add_words(reader, aspect);
     size_t index = 0;
     JSON_EACH(item, value) {
         buf_clear(&reader->scratch);
@@ -105,7 +119,8 @@ static void add_body(struct reader *reader, const struct aspect *parent, struct 
     syntax->is_fault = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
     parent = syntax;
     if (!document) {
-        add_wording(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, text);
+        add_words(reader,
+                  add(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, S(""), text));
         return;
     }
     if (json_is_set(schema))
@@ -182,8 +197,7 @@ static void add_choice(struct reader *reader, const struct aspect *parent, const
     if (content.size)
         add_content(reader, refused, content);
     if (refusal.size)
-        add(reader, refused, CAUSE_TEXT, S("refusal"), refusal)->words =
-            words_of(reader->arena, refusal);
+        add_words(reader, add(reader, refused, CAUSE_TEXT, S("refusal"), refusal));
 }
 
 static void add_reply(struct reader *reader, const json *reply) {
@@ -221,7 +235,8 @@ static double number_distance(const json *a, const json *b) {
         return 0;
     double left = json_number(a, 0);
     double right = json_number(b, 0);
-    return fmax(fabs(left - right) / (fabs(left) + fabs(right)), LEAST_DISTANCE); /* not NaN */
+    double share = fabs(left - right) / (fabs(left) + fabs(right));
+    return fmax(share, LEAST_NUMBER_DISTANCE); /* not NaN */
 }
 
 double aspect_distance(const struct aspect *a, const struct aspect *b) {
@@ -233,7 +248,7 @@ double aspect_distance(const struct aspect *a, const struct aspect *b) {
         return fmin(number_distance(a->number, b->number), 1);
     if (slice_equal(a->text, b->text))
         return 0;
-    return fmax(words_distance(a->words, b->words), LEAST_DISTANCE);
+    return fmax(words_distance(a->words, b->words), LEAST_TEXT_DISTANCE);
 }
 
 void aspect_add_path(const struct aspect *aspect, struct buf *out) {

@@ -16,6 +16,7 @@ struct aspect {
     struct slice step;  /* what it adds to its parent's path */
     struct slice shown; /* to people */
     bool is_fault;      /* it breaks what the request asked for */
+    bool is_term;       /* it says only that its parent's text has a certain word */
 
     /* What is compared. */
     enum json_kind kind;

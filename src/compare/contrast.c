@@ -5,7 +5,8 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-/* Past MOST_VARIED aspects, the deepest are left out: each costs time in every deal. */
+/* Past MOST_VARIED aspects, terms and then the deepest are left out: each costs time in every deal.
+ */
 enum { MOST_VARIED = 256, MOST_LISTED = 20, MOST_SHOWN = 300 };
 
 struct varied {
@@ -23,6 +24,8 @@ const char *side_name(enum side side) {
 static int by_rank(const void *a, const void *b) {
     const struct aspect *left = *(const struct aspect *const *)a;
     const struct aspect *right = *(const struct aspect *const *)b;
+    if (left->is_term != right->is_term)
+        return ORDER(left->is_term, right->is_term);
     if (left->depth != right->depth)
         return ORDER(left->depth, right->depth);
     return left->key != right->key ? ORDER(left->key, right->key)
@@ -32,6 +35,8 @@ static int by_rank(const void *a, const void *b) {
 static int by_cause(const void *a, const void *b) {
     const struct aspect *left = ((const struct varied *)a)->any;
     const struct aspect *right = ((const struct varied *)b)->any;
+    if (left->is_term != right->is_term)
+        return ORDER(left->is_term, right->is_term);
     return left->cause != right->cause ? ORDER(left->cause, right->cause)
                                        : ORDER(left->order, right->order);
 }
@@ -43,7 +48,17 @@ static bool varies(const struct varied *varied, size_t replies) {
     return false;
 }
 
-static void keep_varied(struct contrast *contrast, const aspects *all, size_t replies) {
+/* Whether just as many replies have it as one side has. This does not look at which replies they
+ * are, so it cannot bias the test. */
+static bool could_split_sides(const struct varied *varied, size_t replies, size_t olds) {
+    size_t having = 0;
+    for (size_t at = 0; at < replies; at++)
+        having += varied->in[at] != NULL;
+    return having == olds || having == replies - olds;
+}
+
+static void keep_varied(struct contrast *contrast, const aspects *all, size_t replies,
+                        size_t olds) {
     contrast->varied =
         arena_alloc(&contrast->arena, MIN(all->count, MOST_VARIED) * sizeof *contrast->varied);
     for (size_t at = 0; at < all->count && contrast->count < MOST_VARIED;) {
@@ -51,7 +66,11 @@ static void keep_varied(struct contrast *contrast, const aspects *all, size_t re
         *varied = (struct varied){.any = all->items[at]};
         for (; at < all->count && all->items[at]->key == varied->any->key; at++)
             varied->in[all->items[at]->sample] = all->items[at];
-        contrast->count += varies(varied, replies);
+        bool is_term = varied->any->is_term;
+        if (is_term ? could_split_sides(varied, replies, olds) : varies(varied, replies)) {
+            contrast->count++;
+            contrast->first_term += !is_term;
+        }
     }
     qsort(contrast->varied, contrast->count, sizeof *contrast->varied, by_cause);
 }
@@ -76,7 +95,7 @@ void contrast_find(struct contrast *contrast, const json *request, const struct 
     if (!all.items)
         return;
     qsort(all.items, all.count, sizeof(const struct aspect *), by_rank);
-    keep_varied(contrast, &all, replies);
+    keep_varied(contrast, &all, replies, samples->of[SIDE_OLD].count);
     free(all.items);
 
     contrast->distances = arena_alloc(arena, contrast->count * sizeof *contrast->distances);
@@ -86,6 +105,15 @@ void contrast_find(struct contrast *contrast, const json *request, const struct 
             replies, samples->of[SIDE_OLD].count, measure(arena, &contrast->varied[at], replies)};
         contrast->confirmed[at] = false;
     }
+}
+
+double contrast_weigh(struct contrast *contrast) {
+    double chance = evidence_weigh(contrast->distances, contrast->count, contrast->confirmed);
+    for (size_t term = contrast->first_term; term < contrast->count; term++)
+        for (size_t at = 0; contrast->confirmed[term] && at < contrast->first_term; at++)
+            contrast->confirmed[at] |=
+                contrast->varied[at].any->key == contrast->varied[term].any->parent->key;
+    return chance;
 }
 
 /* A fault is worth telling of whatever else differs, even if the other side gave no answer. */
@@ -154,7 +182,7 @@ enum cause contrast_put(const struct contrast *contrast, struct buf *out) {
     size_t listed = 0;
     json_open_array(out, "differences");
     for (int confirmed = 1; confirmed >= 0; confirmed--) {
-        for (size_t at = 0; at < contrast->count && listed < MOST_LISTED; at++) {
+        for (size_t at = 0; at < contrast->first_term && listed < MOST_LISTED; at++) {
             if (contrast->confirmed[at] != confirmed || is_consequence(contrast, at))
                 continue;
             put_difference(contrast, at, out);

@@ -66,9 +66,11 @@ static enum verdict verdict_on_failures(const struct hearing *hearing) {
     return VERDICT_COUNT;
 }
 
-static bool is_suspect(const struct distances *distances) {
+static bool is_suspect(const struct distances *distances, bool is_term) {
     size_t news = distances->count - distances->old_count;
     struct spread spread = spread_of(distances, distances->old_count, news);
+    if (is_term)
+        return spread.new_old >= 1; /* one side always has the word, and the other never */
     if (spread.old_old <= 0)
         return true; /* it varies, but the old endpoint has not varied in it */
     if (news == 1 && spread.new_old >= 1)
@@ -85,12 +87,12 @@ static enum verdict verdict_on_differences(struct hearing *hearing, bool is_last
         return VERDICT_SAME;
     double chance = 0;
     if (hearing->counts[SIDE_NEW] >= FEWEST_TO_CONFIRM)
-        chance = evidence_weigh(contrast->distances, contrast->count, contrast->confirmed);
+        chance = contrast_weigh(contrast);
     bool suspect = false;
     for (size_t at = 0; at < contrast->count; at++) {
         if (contrast->confirmed[at])
             return always_fails(hearing, SIDE_NEW) ? VERDICT_NEW_FAILS : VERDICT_DIFFERS;
-        suspect |= is_suspect(&contrast->distances[at]);
+        suspect |= is_suspect(&contrast->distances[at], at >= contrast->first_term);
     }
     if (!suspect || chance > HOPELESS_CHANCE)
         return VERDICT_NOISE;
@@ -102,7 +104,7 @@ static enum verdict verdict_on_differences(struct hearing *hearing, bool is_last
 static void put_disagreement(const struct hearing *hearing, struct buf *out) {
     struct spread sum = {0};
     size_t varied = 0;
-    for (size_t at = 0; at < hearing->contrast.count; at++) {
+    for (size_t at = 0; at < hearing->contrast.first_term; at++) {
         struct spread spread = spread_of(&hearing->contrast.distances[at], hearing->first_round + 1,
                                          hearing->first_round);
         sum.old_old += spread.old_old;

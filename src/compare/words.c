@@ -6,10 +6,17 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
+/* The low bits of a word's hash. */
+enum { IS_WORD = 1, IS_FIGURE = 2 };
+
 /* Thai and Lao, and all from U+2000 up: Chinese, Japanese, Korean, symbols and emoji. */
 static bool stands_alone(struct slice character) {
     const unsigned char *bytes = (const unsigned char *)character.data;
     return character.size > 2 && (bytes[0] >= 0xe2 || (bytes[0] == 0xe0 && bytes[1] >> 2 == 0x2e));
+}
+
+static bool starts_negative_number(struct slice text) {
+    return text.size > 1 && text.data[0] == '-' && isdigit((unsigned char)text.data[1]);
 }
 
 /* Removes the next word and returns its hash; 0 if there is none. */
@@ -18,14 +25,16 @@ static uint64_t take_word(struct slice *text) {
     while (text->size) {
         struct slice character = slice_head(*text, MAX(utf8_char_size(*text), 1));
         unsigned char first = (unsigned char)character.data[0];
-        bool separates = first < 0x80 && !isalnum(first);
+        bool separates =
+            first < 0x80 && !isalnum(first) && (hash || !starts_negative_number(*text));
         if (hash && (separates || stands_alone(character)))
             break;
         *text = slice_skip(*text, character.size);
         if (separates)
             continue;
         char lower = (char)tolower(first);
-        hash = hash_quick(hash, first < 0x80 ? (struct slice){&lower, 1} : character) | 1;
+        uint64_t marks = IS_WORD | (hash & IS_FIGURE) | (isdigit(first) ? IS_FIGURE : 0);
+        hash = hash_quick(hash, first < 0x80 ? (struct slice){&lower, 1} : character) << 2 | marks;
         if (stands_alone(character))
             break;
     }
@@ -47,6 +56,10 @@ struct words words_of(struct arena *arena, struct slice text) {
         words.hashes[at] = take_word(&text);
     qsort(words.hashes, words.count, sizeof *words.hashes, by_value);
     return words;
+}
+
+bool word_is_figure(uint64_t hash) {
+    return hash & IS_FIGURE;
 }
 
 double words_distance(struct words a, struct words b) {

@@ -11,5 +11,8 @@ struct words {
 
 struct words words_of(struct arena *arena, struct slice text);
 
+/* Whether the word has a digit in it. */
+bool word_is_figure(uint64_t hash);
+
 /* From 0, the same words in any order and case, to 1, none in common (Dice's coefficient). */
 double words_distance(struct words a, struct words b);

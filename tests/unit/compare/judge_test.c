@@ -14,7 +14,8 @@
 
 /* What one reply holds. An endpoint is such a script, in which these are filled in anew each time:
  * @c a coin, @s a coin that falls one way 9 times in 10, @m one of 7 labels, @u a unique id,
- * @n a number near 100, @w 30 members that are coins, @p prose and @q prose on another subject. */
+ * @d a digit, @n a number near 100, @w 30 members that are coins, @p prose and @q prose on another
+ * subject. */
 struct script {
     const char *content;
     const char *finish;
@@ -42,10 +43,11 @@ static unsigned roll(unsigned sides) {
 /* Two words in five are common to all subjects; a subject's own are used unevenly. */
 static void add_prose(struct buf *out, char subject) {
     for (unsigned words = 25 + roll(30); words; words--) {
+        unsigned own = roll(1 + roll(60));
         if (roll(5) < 2)
-            buf_printf(out, "the%u ", roll(1 + roll(20)));
+            buf_printf(out, "the%c ", 'a' + roll(1 + roll(20)));
         else
-            buf_printf(out, "%c%u ", subject, roll(1 + roll(60)));
+            buf_printf(out, "%c%c%c ", subject, 'a' + own / 10, 'a' + own % 10);
     }
 }
 
@@ -60,6 +62,8 @@ static void fill_in(struct buf *out, char kind) {
         buf_printf(out, "id%u", roll(1U << 30));
     else if (kind == 'n')
         buf_printf(out, "%u.%u", 95 + roll(10), roll(100));
+    else if (kind == 'd')
+        buf_printf(out, "%u", roll(10));
     else if (kind == 'w')
         for (int field = 0; field < 30; field++)
             buf_printf(out, "\"f%d\":%s,", field, roll(2) ? "true" : "false");
@@ -202,6 +206,22 @@ static const struct planted {
      0},
     {PLAIN, {.content = "今天天气很好@c"}, {.content = "我无法回答问题@c"}, "text", "", 0},
     {PLAIN, {.content = "@p"}, {.content = "Sorry, try again later."}, "text", "", 0},
+    {PLAIN, {.content = "The label is @m"}, {.content = "The label is other"}, "text", "", 0},
+    {PLAIN,
+     {.content = "@c, @m is safe, @u"},
+     {.content = "@c, @m is not safe, @u"},
+     "text",
+     "",
+     0},
+    {PLAIN, {.content = "@p 42 @p"}, {.content = "@p 17 @p"}, "text", "", 0},
+    {PLAIN, {.content = "@m costs 5"}, {.content = "@m costs -5"}, "text", "", 0},
+    {JSON_MODE,
+     {.content = "[\"@m in Paris\"]"},
+     {.content = "[\"@m in Lyon\"]"},
+     "json-value",
+     "$[0]",
+     0},
+    {JSON_MODE, {.content = "[1000.@d]"}, {.content = "[1020.@d]"}, "json-value", "$[0]", 0},
     {PLAIN, {.content = "@p"}, {.content = "@q"}, "text", "", 70},
 };
 
@@ -240,6 +260,8 @@ TEST(flags_at_most_one_percent_of_noise) {
          {.content = "{\"id\":\"@u\",\"n\":@n,\"l\":\"@m\",\"t\":\"@p\"}"}},
         {"30 coin-flip fields", JSON_MODE, {.content = "{@w\"z\":1}"}},
         {"prose", PLAIN, {.content = "@p"}},
+        {"short sentence", PLAIN, {.content = "@c, @m is @s at @n"}},
+        {"prose with figures", PLAIN, {.content = "@p @d @p @n"}},
         {"5% errors", PLAIN, {.content = "a", .status = 500, .failure_percent = 5}},
     };
     dice = 2;
