@@ -101,7 +101,10 @@ static void set_up_errand(struct errand *errand, const struct comparison *compar
 static void route(void *context, struct chat_request *request, struct errand errands[SIDE_COUNT]) {
     const struct comparison *comparison = context;
     const struct wishes *wishes = &comparison->wishes;
-    const struct config *config = comparison->call.config;
+    /* Client keys are for the proxy's callers, and must not hold OPENAI_API_KEY back. */
+    struct config keyless = *comparison->call.config;
+    keyless.client_keys.count = 0;
+    const struct config *config = &keyless;
     struct destination old = rule_destination(config, NULL);
     if (wishes->old.origin[0]) {
         if (strcmp(wishes->old.origin, config->upstream.origin) != 0)

@@ -7,18 +7,31 @@
 /* What is written stands inside a line's own object, and must still be shallow enough to read. */
 enum { SHORTEST_KEY = 8, SHORTEST_KEY_IN_ERROR = 4, MOST_DEPTH = JSON_MAX_DEPTH - 2 };
 
+static bool names_a_key(struct slice name) {
+    return slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "key") ||
+           slice_contains_nocase(name, "token") || slice_contains_nocase(name, "secret");
+}
+
+static void learn(struct secrets *secrets, struct slice key) {
+    buf_add(&secrets->lines, slice_trim(key));
+    buf_add_char(&secrets->lines, '\n');
+}
+
 void secrets_learn(struct secrets *secrets, const struct headers *headers) {
     HEADERS_EACH(header, headers) {
         struct slice key = header.value;
-        if (slice_contains_nocase(header.name, "authorization")) {
-            if (slice_contains(key, " "))
-                slice_take_until(&key, ' '); /* the scheme */
-        } else if (!slice_contains_nocase(header.name, "key") &&
-                   !slice_contains_nocase(header.name, "token")) {
-            continue;
-        }
-        buf_add(&secrets->lines, slice_trim(key));
-        buf_add_char(&secrets->lines, '\n');
+        if (slice_contains_nocase(header.name, "authorization") && slice_contains(key, " "))
+            slice_take_until(&key, ' '); /* the scheme */
+        if (names_a_key(header.name))
+            learn(secrets, key);
+    }
+}
+
+void secrets_learn_query(struct secrets *secrets, struct slice query) {
+    while (query.size) {
+        struct slice pair = slice_take_until(&query, '&');
+        if (names_a_key(slice_take_until(&pair, '=')))
+            learn(secrets, pair);
     }
 }
 
@@ -61,9 +74,18 @@ static void put_string(const struct secrets *secrets, struct buf *out, const jso
     arena_free(&arena);
 }
 
+/* Members in which MCP servers and gateways take keys. A schema's property of such a name is no
+ * string. */
+static bool is_credential(const json *object, const json *member) {
+    static const char *const keys[] = {"authorization", "authorization_token", "api_key", NULL};
+    struct slice name = json_key(member);
+    if (slice_is(name, "headers"))
+        return json_is(json_get(object, "type"), "mcp");
+    return json_kind(member) == JSON_STRING && slice_is_among(name, keys);
+}
+
 static void put_value(const struct secrets *secrets, struct buf *out, const json *value,
                       size_t depth) {
-    static const char *const credentials[] = {"authorization", "headers", NULL};
     enum json_kind kind = json_kind(value);
     if (kind == JSON_STRING) {
         put_string(secrets, out, value);
@@ -72,12 +94,11 @@ static void put_value(const struct secrets *secrets, struct buf *out, const json
     } else if (depth == MOST_DEPTH) {
         json_put_text(out, NULL, "[nested too deeply]");
     } else {
-        bool is_mcp = json_is(json_get(value, "type"), "mcp");
         json_put_raw(out, NULL, kind == JSON_ARRAY ? S("[") : S("{"));
         JSON_EACH(item, value) {
             if (kind == JSON_OBJECT)
                 json_put_name(out, json_key(item));
-            if (is_mcp && slice_is_among(json_key(item), credentials))
+            if (kind == JSON_OBJECT && is_credential(value, item))
                 json_put_text(out, NULL, BLANK);
             else
                 put_value(secrets, out, item, depth + 1);

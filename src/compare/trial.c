@@ -27,6 +27,8 @@ struct trial *trial_new(struct errand errands[static SIDE_COUNT]) {
         if (!trial->culprit.size)
             errand_guard(errand, &trial->culprit);
         secrets_learn(&trial->secrets, &errand->headers);
+        secrets_learn_query(&trial->secrets, buf_slice(&errand->query));
+        secrets_learn_query(&trial->secrets, slice_of(errand->endpoint.query));
         trial->fingerprint = add_to_fingerprint(trial->fingerprint, errand);
     }
     trial->request =

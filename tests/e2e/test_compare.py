@@ -168,9 +168,12 @@ class Guards(CompareCase):
     def test_each_origin_gets_only_its_own_key(self):
         new, old = Twin(self), Twin(self)
         self.write([ask("m")])
+        guarded = self.folder / "proxy.ini"
+        guarded.write_text("client-keys = for-callers\n")
         for env, flags, expected in [
             ({"OPENAI_API_KEY": "o"}, [], {(new, "Bearer o")}),
             ({"OPENAI_API_KEY": "o", "C2R_UPSTREAM_KEY": "u"}, [], {(new, "Bearer u")}),
+            ({"OPENAI_API_KEY": "o"}, ["--config", guarded], {(new, "Bearer o")}),
             ({"OPENAI_API_KEY": "o"}, ["--old", new.url], {(new, "Bearer o")}),
             ({"OPENAI_API_KEY": "o"}, ["--old", old.url], {(new, "Bearer o"), (old, None)}),
             ({"C2R_UPSTREAM_KEY": "u"}, ["--old", old.url], {(new, "Bearer u"), (old, None)}),
@@ -191,6 +194,15 @@ class Guards(CompareCase):
         self.assertIn("status 401: Bad: Bearer [redacted]", printed)
         for text in [printed, *(path.read_text() for path in self.out.iterdir())]:
             self.assertNotIn(key, text)
+
+    def test_nor_is_a_key_from_the_url_or_the_body(self):
+        twin = Twin(self, lambda call: error(401, f"Bad: {call.query}"))
+        servers = [{"type": "url", "authorization_token": "hush-2"}]
+        self.write([ask("m", api_key="hush-1"), ask("m", mcp_servers=servers)])
+        printed = self.compare(twin.url + "?v=2027&api-key=hush-3", 2)
+        self.assertIn("Bad: v=2027&api-key=[redacted]", printed)
+        for path in self.out.iterdir():
+            self.assertNotIn("hush", path.read_text())
 
     def test_concurrency_bounds_the_calls_at_once(self):
         slots = threading.Semaphore(3)

@@ -58,6 +58,17 @@ class Shadow(Case):
                 self.assertEqual({reply["choices"][0]["content"] for reply in result[side]}, {side})
         self.assertEqual(run("report", self.file).returncode, 0)
 
+    def test_its_calls_are_made_like_the_clients(self):
+        proxy = self.shadow(lambda call: Say(call.side), "--upstream-stream", "always")
+        headers = {**AUTHORIZED, "OpenAI-Project": "p1", "X-Tenant": "t"}
+        proxy.request("POST", "/v1/chat/completions?region=eu%20west", ask("m"), headers)
+        proxy.wait_metric(COUNTER, 1, verdict="differs")
+        self.assertEqual({call.query for call in self.twin.calls}, {"region=eu%20west"})
+        for name, value in headers.items():
+            self.assertEqual({call.headers[name] for call in self.twin.calls}, {value})
+        forms = {(call.side, call.body.get("stream")) for call in self.twin.calls}
+        self.assertEqual(forms, {("new", True), ("old", None)})
+
     def test_has_the_guards_of_compare(self):
         def answer(call):
             return error(400, f"Bad key {KEY}") if call.side == "old" else Say("Hi")

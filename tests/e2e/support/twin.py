@@ -35,6 +35,7 @@ class Call:
     body: dict
     headers: object
     at: float
+    query: str
 
     @property
     def model(self):
@@ -101,8 +102,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        side = {"/v1/chat/completions": "old", "/v1/responses": "new"}[self.path]
-        call = Call(side, body, self.headers, time.monotonic())
+        path, _, query = self.path.partition("?")
+        side = {"/v1/chat/completions": "old", "/v1/responses": "new"}[path]
+        call = Call(side, body, self.headers, time.monotonic(), query)
         self.server.calls.append(call)
         answer = self.server.answer(call)
         if isinstance(answer, Raw):
