@@ -4,10 +4,11 @@
 
 #include "cli/command.h"
 #include "cli/invocation.h"
-#include "compare/run.h"
+#include "cli/progress.h"
 #include "report/report.h"
+#include "report/summary.h"
 
-enum { EXIT_INTERRUPTED = 128 + SIGINT, BAR_WIDTH = 24, MOST_BAD_LINES_SHOWN = 100 };
+enum { EXIT_INTERRUPTED = 128 + SIGINT, MOST_BAD_LINES_SHOWN = 100 };
 
 /* At a terminal, somebody can press Ctrl-C again; elsewhere the wait must end by itself. */
 static const int64_t UNATTENDED_GRACE = 5 * SECOND;
@@ -129,37 +130,8 @@ static void report_bad_line(void *context, size_t line, const char *problem) {
 
 static void draw_progress(void *context) {
     const struct comparison *comparison = context;
-    const struct run *run = &comparison->run;
-    if (!comparison->on_terminal)
-        return;
-    char bar[BAR_WIDTH + 1] = {0};
-    memset(bar, '.', BAR_WIDTH);
-    memset(bar, '#', BAR_WIDTH * run->judged / run->requests);
-    fprintf(stderr, "\r[%s] %zu/%zu, ", bar, run->judged, run->requests);
-    if (run->stop == RUN_INTERRUPTED)
-        fputs("finishing; Ctrl-C again to quit", stderr);
-    else if (run->bench.paused_until > clock_now() + SECOND)
-        fputs("waiting out a rate limit", stderr);
-    else
-        fprintf(stderr, "%zu calls, %zu tokens", run->calls, (size_t)run->ledger.tokens);
-    fputs("\033[K", stderr);
-}
-
-static void print_plan(const struct run *run) {
-    printf("Requests: %zu", run->requests);
-    if (run->judged)
-        printf(", %zu of them done already", run->judged);
-    if (run->to_skip)
-        printf(", %zu skipped for possible side effects", run->to_skip);
-    if (run->bad_lines)
-        printf(". Bad lines left out: %zu", run->bad_lines);
-    if (run->most_calls)
-        printf(
-            ".\nThis will make %zu calls, and more for requests that look different, up to %zu.\n",
-            run->fewest_calls, run->most_calls);
-    else
-        puts(".\nThis will make 0 calls.");
-    fflush(stdout);
+    if (comparison->on_terminal)
+        progress_draw(&comparison->run);
 }
 
 static bool write_report(const char *folder) {
@@ -167,7 +139,7 @@ static bool write_report(const char *folder) {
     struct buf page = {0};
     struct buf error = {0};
     buf_printf(&results, "%s/" RESULTS_NAME, folder);
-    buf_printf(&page, "%s/report.html", folder);
+    buf_printf(&page, "%s/" REPORT_NAME, folder);
     bool ok = report_render(buf_text(&results), buf_text(&page), &error);
     if (ok)
         printf("Report: %s\n", buf_text(&page));
@@ -179,55 +151,33 @@ static bool write_report(const char *folder) {
     return ok;
 }
 
-static void explain_stop(struct run *run) {
-    size_t left = run->requests - run->judged;
-    if (run->failure.size && (run->stop == RUN_OUTAGE || !tally_compared(run->ledger.tally)))
-        complain("%s", buf_text(&run->failure));
-    else if (!run->calls && tally_count(run->ledger.tally, VERDICT_OLD_FAILS))
-        complain("failures of an earlier run stand; --retry-failed sends those requests again");
-    if (run->stop == RUN_BUDGET_SPENT)
-        complain("the token budget is spent, with %zu of %zu requests left; raise it to resume",
-                 left, run->requests);
-    else if (run->stop == RUN_INTERRUPTED)
-        complain("interrupted, with %zu of %zu requests left; the same command resumes", left,
-                 run->requests);
-    else if (run->stop == RUN_OUTAGE)
-        complain("both endpoints keep failing, with %zu of %zu requests left; resume with "
-                 "--retry-failed",
-                 left, run->requests);
-    else if (run->stop == RUN_BROKEN)
-        complain("%s; what was written is kept, and the same command resumes",
-                 buf_text(&run->error));
-}
-
 static int conclude(struct run *run) {
     const struct tally *tally = run->ledger.tally;
     struct buf summary = {0};
-    tally_print(tally, &summary);
+    summary_print(tally, &summary);
     printf("\n%s", buf_text(&summary));
     buf_free(&summary);
     bool reported = !run->ledger.results.size || write_report(run->options->out);
     fflush(stdout);
-    explain_stop(run);
+    progress_explain_stop(run);
     if (run->stop == RUN_INTERRUPTED)
         return EXIT_INTERRUPTED;
     if (!reported || run->stop > RUN_BUDGET_SPENT || !tally_compared(tally))
         return EXIT_TROUBLE;
-    bool found = tally_count(tally, VERDICT_DIFFERS) || tally_count(tally, VERDICT_NEW_FAILS);
-    return found ? EXIT_FINDINGS : 0;
+    return tally_flagged(tally) ? EXIT_FINDINGS : 0;
 }
 
 static int carry_out(struct comparison *comparison) {
     struct run *run = &comparison->run;
     if (!run->requests)
         return complain("%s holds no request", comparison->input);
-    print_plan(run);
+    progress_print_plan(run);
     if (comparison->wishes.dry_run)
         return 0;
     upstream_init();
     run_execute(run);
     if (comparison->on_terminal)
-        fputs("\r\033[K", stderr);
+        progress_clear();
     return conclude(run);
 }
 

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/invocation.h"
+#include "report/verdict.h"
 
 struct wishes {
     const char *html;
@@ -32,8 +33,7 @@ static void add_results_path(struct buf *path, const char *given) {
     struct stat status;
     buf_add_text(path, given);
     if (stat(given, &status) == 0 && S_ISDIR(status.st_mode))
-        buf_add_text(path,
-                     slice_ends_with(slice_of(given), "/") ? "results.jsonl" : "/results.jsonl");
+        buf_add_text(path, slice_ends_with(slice_of(given), "/") ? RESULTS_NAME : "/" RESULTS_NAME);
 }
 
 static void add_path_beside(struct buf *path, const char *neighbour, const char *name) {
@@ -53,7 +53,7 @@ int command_report(int argc, char **argv) {
     if (wishes.html)
         buf_add_text(&page, wishes.html);
     else
-        add_path_beside(&page, buf_text(&results), "report.html");
+        add_path_beside(&page, buf_text(&results), REPORT_NAME);
     int status = 0;
     if (report_render(buf_text(&results), buf_text(&page), &message)) {
         utf8_add_printable(&message, buf_slice(&page));

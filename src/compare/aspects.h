@@ -2,9 +2,10 @@
  * reason, the value at each JSON path and so on. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/vec.h"
 #include "compare/words.h"
-#include "report/tally.h"
+#include "report/verdict.h"
 
 struct aspect {
     uint64_t key; /* the same for this aspect of every reply */

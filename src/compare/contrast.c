@@ -16,10 +16,6 @@ struct varied {
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-const char *side_name(enum side side) {
-    return side == SIDE_OLD ? "old" : "new";
-}
-
 /* Brings the same aspect of all replies together. */
 static int by_rank(const void *a, const void *b) {
     const struct aspect *left = *(const struct aspect *const *)a;

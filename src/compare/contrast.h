@@ -4,8 +4,6 @@
 #include "compare/aspects.h"
 #include "compare/evidence.h"
 
-enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
-
 /* Replies in the form of results.jsonl; at most MOST_REPLIES in all. */
 struct samples {
     VEC(const json *) of[SIDE_COUNT];
@@ -20,8 +18,6 @@ struct contrast {
     struct distances *distances;
     bool *confirmed; /* all false at first */
 };
-
-const char *side_name(enum side side);
 
 /* Borrows the request and the replies. */
 void contrast_find(struct contrast *contrast, const json *request, const struct samples *samples);

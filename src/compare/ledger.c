@@ -82,7 +82,7 @@ bool ledger_open(struct ledger *ledger, const char *folder, bool retry_failed, s
         !open_pending(ledger, folder, error))
         return false;
     bool none_succeeded =
-        !tally_compared(ledger->tally) && !tally_count(ledger->tally, VERDICT_OLD_FAILS);
+        !tally_compared(ledger->tally) && !ledger->tally->verdicts[VERDICT_OLD_FAILS];
     if (ledger->earlier && (retry_failed || none_succeeded) &&
         !(line_file_filter(&ledger->results, keep_unless_failed, NULL, error) &&
           read_results(ledger, error)))

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "compare/result.h"
+#include "report/tally.h"
 
 struct ledger {
     struct line_file results;

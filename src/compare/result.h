@@ -4,8 +4,6 @@
 #include "compare/line_file.h"
 #include "compare/trial.h"
 
-#define RESULTS_NAME "results.jsonl"
-
 /* Creates the folder if need be, and opens the file in it. */
 bool results_open(struct line_file *file, const char *folder, struct buf *error);
 

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "report/assets.h"
 #include "report/row.h"
-#include "report/tally.h"
+#include "report/summary.h"
 #include "json/write.h"
 
 struct rendering {
@@ -89,7 +89,7 @@ static bool write_rows(struct rendering *r) {
 static void write_summary(const struct rendering *r) {
     struct buf summary = {0};
     json_open_object(&summary, NULL);
-    tally_put(r->tally, &summary, "tally");
+    summary_put(r->tally, &summary, "tally");
     json_put_int(&summary, "damaged", (int64_t)r->damaged);
     json_put_text(&summary, "version", C2R_VERSION);
     json_close_object(&summary);

@@ -1,7 +1,7 @@
 #include "report/row.h"
 
 #include "base/utf8.h"
-#include "report/tally.h"
+#include "report/verdict.h"
 #include "json/write.h"
 
 enum {

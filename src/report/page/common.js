@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * The shapes of docs/results-format.md and report/tally.h, as far as the page reads them.
+ * The shapes of docs/results-format.md and report/summary.h, as far as the page reads them.
  * @typedef {{name: string | null, arguments: string | null}} Call
  * @typedef {{finish_reason: string | null, content: string | null, refusal: string | null,
  *   reasoning: string | null, tool_calls?: Call[]}} Choice

@@ -2,6 +2,7 @@
 #include "compare/judge.h"
 
 #include "base/hash.h"
+#include "report/summary.h"
 #include "unit/test.h"
 #include "json/write.h"
 
@@ -346,7 +347,7 @@ static bool drifts(const struct script *new) {
         buf_clear(&text);
         arena_free(&hearing.arena);
     }
-    tally_put(tally, &text, NULL);
+    summary_put(tally, &text, NULL);
     bool exceeds = slice_contains(buf_slice(&text), "\"exceeds\":true");
     buf_free(&text);
     tally_free(tally);

@@ -1,4 +1,4 @@
-#include "report/tally.h"
+#include "report/summary.h"
 
 #include "unit/test.h"
 
@@ -26,7 +26,7 @@ static void add_verdict(struct tally *tally, const char *verdict, double old_old
 static void assert_puts(const struct tally *tally, const char *part) {
     struct buf out = {0};
     struct arena arena = {0};
-    tally_put(tally, &out, NULL);
+    summary_put(tally, &out, NULL);
     assert_non_null(json_parse(&arena, buf_slice(&out), NULL));
     if (!slice_contains(buf_slice(&out), part))
         fail_msg("%s is not in %s", part, buf_text(&out));
