@@ -164,7 +164,9 @@ static int conclude(struct run *run) {
         return EXIT_INTERRUPTED;
     if (!reported || run->stop > RUN_BUDGET_SPENT || !tally_compared(tally))
         return EXIT_TROUBLE;
-    return tally_flagged(tally) ? EXIT_FINDINGS : 0;
+    if (tally_flagged(tally))
+        return EXIT_FINDINGS;
+    return tally->cut_short ? EXIT_TROUBLE : 0;
 }
 
 static int carry_out(struct comparison *comparison) {

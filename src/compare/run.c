@@ -90,6 +90,7 @@ static void on_trial_end(void *context, struct trial *trial, bool judged) {
     struct buf error = {0};
     if (!judged) {
         run->ledger.owes = true;
+        run->ledger.tally->cut_short += trial->judgement.wanted[SIDE_NEW] > run->options->samples;
     } else if (!ledger_add_result(&run->ledger, trial, &error)) {
         note_breakage(run, &error);
     } else {

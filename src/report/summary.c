@@ -25,9 +25,16 @@ static void add_drift_answer(const struct drift *drift, struct buf *out) {
                plural(drift->requests));
 }
 
+/* Requests that still look different. Of a long run of pure noise, a few are always unsettled. */
+static uint64_t open_suspects(const struct tally *tally) {
+    return tally->cut_short +
+           (tally->unsettled * 10 > tally_compared(tally) ? tally->unsettled : 0);
+}
+
 /* Nothing is flagged, yet the run does not show that moving is safe. */
 static bool is_doubtful(const struct tally *tally) {
-    return drift_exceeds(&tally->drift) || tally->verdicts[VERDICT_OLD_FAILS] ||
+    return drift_exceeds(&tally->drift) || open_suspects(tally) ||
+           tally->verdicts[VERDICT_OLD_FAILS] ||
            tally->verdicts[VERDICT_BOTH_FAIL] > tally_compared(tally);
 }
 
@@ -50,7 +57,11 @@ static void add_answer(const struct tally *tally, struct buf *out) {
     if (fail)
         buf_printf(out, "%" PRIu64 " %s only on the new endpoint", fail,
                    fail == 1 ? "fails" : "fail");
-    if (!tally_flagged(tally))
+    if (!tally_flagged(tally) && open_suspects(tally))
+        buf_printf(out,
+                   "none is shown to differ, but %" PRIu64 " suspect%s would need more samples",
+                   open_suspects(tally), plural(open_suspects(tally)));
+    else if (!tally_flagged(tally))
         buf_add_text(out, drifts ? "none differs on its own, but together they differ by more "
                                    "than chance"
                                  : "none differs beyond the old endpoint's own noise");

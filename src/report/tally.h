@@ -19,6 +19,8 @@ extern const struct measure MEASURES[MEASURE_COUNT];
 struct tally {
     uint64_t requests;
     uint64_t unsettled;
+    uint64_t
+        cut_short; /* requests that looked different when the run stopped; the run's to count */
     uint64_t calls;
     uint64_t tokens;
     uint64_t verdicts[VERDICT_COUNT];

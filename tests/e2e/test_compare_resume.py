@@ -103,11 +103,17 @@ class Resume(CompareCase):
         twin = Twin(self, lambda call: Say(call.side if call.model == "b" else "a"))
         self.write([ask("a"), ask("b")])
         for _ in range(2):
-            printed = self.compare(twin.url, 0, "--token-budget", "80", "--concurrency", "1")
+            printed = self.compare(twin.url, 2, "--token-budget", "80", "--concurrency", "1")
+            self.assertRegex(printed, "Look closer.* 1 suspect would need more samples")
             self.assertIn("budget is spent, with 1 of 2", printed)
             self.assertEqual((self.verdicts(), len(twin.calls)), (["same"], 8))
         self.compare(twin.url, 1)
         self.assertEqual((self.verdicts(), len(twin.calls)), (["same", "differs"], 17))
+
+    def test_a_budget_that_cuts_no_suspect_short_is_like_a_limit(self):
+        self.write(ask("m") for _ in range(5))
+        printed = self.compare(Twin(self).url, 0, "--token-budget", "70", "--concurrency", "1")
+        self.assertIn("budget is spent, with 3 of 5", printed)
 
     def test_an_outage_stops_the_run_and_failures_can_be_retried(self):
         twin = Twin(self, lambda call: error(401))

@@ -71,6 +71,16 @@ TEST(what_only_the_old_endpoint_refuses_is_not_called_safe) {
     tally_free(tally);
 }
 
+TEST(many_unsettled_requests_are_not_called_safe) {
+    struct tally *tally = tally_new();
+    assert_true(add(tally, "{\"version\":1,\"verdict\":\"noise\",\"unsettled\":true}"));
+    assert_puts(tally, "1 suspect would need more samples.\",\"safe\":false");
+    for (int more = 0; more < 9; more++)
+        add_verdict(tally, "same", 0, 0);
+    assert_puts(tally, "\"safe\":true");
+    tally_free(tally);
+}
+
 TEST(percentiles_are_of_first_replies_that_both_succeeded) {
     struct tally *tally = tally_new();
     for (int rank = 100; rank >= 0; rank--)
@@ -90,6 +100,7 @@ int main(void) {
         cmocka_unit_test(other_lines_are_not_counted),
         cmocka_unit_test(the_answer_follows_the_verdicts_and_the_drift),
         cmocka_unit_test(what_only_the_old_endpoint_refuses_is_not_called_safe),
+        cmocka_unit_test(many_unsettled_requests_are_not_called_safe),
         cmocka_unit_test(percentiles_are_of_first_replies_that_both_succeeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
