@@ -30,6 +30,7 @@ elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
   add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
   include(CheckIPOSupported)
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  add_link_options($<$<C_COMPILER_ID:GNU>:-flto-partition=one>) # more would need make
 endif()
 
 find_package(Threads REQUIRED)

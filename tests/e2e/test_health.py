@@ -17,6 +17,7 @@ PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
 class Readiness(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(self.server.status if self.path == "/readyz" else 404)
+        self.send_header("Content-Length", "6")
         self.end_headers()
         self.wfile.write(b"a body")
 

@@ -226,4 +226,5 @@ class InFlight(Case):
 
     @unittest.skipIf(is_sanitized(), "memory is not measured under a sanitizer")
     def test_idle_memory(self):
-        self.assertLessEqual(self.start().memory(), 12 * MB)
+        # The rest is the pages of shared libraries, which vary with the distribution.
+        self.assertLessEqual(self.start().memory("RssAnon"), 3 * MB)
