@@ -45,7 +45,7 @@ bool slice_take_suffix(struct slice *s, const char *suffix) {
 struct slice slice_take_until(struct slice *s, char separator) {
     const char *found = s->size ? memchr(s->data, separator, s->size) : NULL;
     struct slice head = slice_head(*s, found ? (size_t)(found - s->data) : s->size);
-    *s = slice_skip(*s, head.size + 1);
+    *s = slice_skip(slice_skip(*s, head.size), 1);
     return head;
 }
 

@@ -49,8 +49,9 @@ void progress_explain_stop(struct run *run) {
     else if (!run->calls && run->ledger.tally->verdicts[VERDICT_OLD_FAILS])
         complain("failures of an earlier run stand; --retry-failed sends those requests again");
     if (run->stop == RUN_BUDGET_SPENT)
-        complain("the token budget is spent, with %zu of %zu requests left; raise it to resume",
-                 left, run->requests);
+        complain("the token budget is spent, with %zu of %zu requests left, after %zu tokens; "
+                 "raise it to resume",
+                 left, run->requests, (size_t)run->ledger.tokens);
     else if (run->stop == RUN_INTERRUPTED)
         complain("interrupted, with %zu of %zu requests left; the same command resumes", left,
                  run->requests);

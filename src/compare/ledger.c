@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "report/report.h"
 #include "json/write.h"
 
 enum { BYTES_A_TOKEN = 4, MOST_REQUESTS = 1 << 27 };
@@ -69,7 +70,7 @@ static bool keep_unless_failed(void *context, const json *result) {
 
 static bool open_pending(struct ledger *ledger, const char *folder, struct buf *error) {
     struct buf path = {0};
-    buf_printf(&path, "%s/pending.jsonl", folder);
+    buf_printf(&path, "%s/" PENDING_NAME, folder);
     bool ok = line_file_open(&ledger->pending, buf_text(&path), error) &&
               line_file_filter(&ledger->pending, keep_if_unjudged, ledger, error);
     buf_free(&path);

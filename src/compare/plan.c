@@ -74,7 +74,7 @@ static bool survey(struct run *run, struct request_file *file) {
     api_error_free(&problem);
     if (!changed_line && matched == run->ledger.earlier)
         return true;
-    buf_printf(&run->error, "%s is of another input or other upstreams (",
+    buf_printf(&run->error, "%s is of another input or other upstreams or options (",
                run->ledger.results.path);
     if (changed_line)
         buf_printf(&run->error, "line %zu has changed", changed_line);

@@ -14,7 +14,7 @@ enum { MOST_ATTEMPTS = 30, LONGEST_SPACING = 5 * SECOND };
 static uint64_t add_to_fingerprint(uint64_t hash, const struct errand *errand) {
     hash = hash_quick(hash, slice_of(errand->endpoint.origin));
     hash = hash_quick(hash, slice_of(errand->endpoint.path));
-    hash = hash_quick(hash, buf_slice(&errand->additions));
+    hash = hash_quick(hash + errand->options.loss, buf_slice(&errand->additions));
     return hash_quick(hash, buf_slice(&errand->body));
 }
 

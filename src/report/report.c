@@ -141,11 +141,23 @@ static bool replace_page(struct rendering *r, const char *path, char *draft) {
     return ok;
 }
 
+static bool has_pending_replies(const char *results_path) {
+    const char *slash = strrchr(results_path, '/');
+    struct buf path = {0};
+    struct stat pending;
+    buf_printf(&path, "%.*s" PENDING_NAME, slash ? (int)(slash + 1 - results_path) : 0,
+               results_path);
+    bool found = stat(buf_text(&path), &pending) == 0 && pending.st_size > 0;
+    buf_free(&path);
+    return found;
+}
+
 bool report_render(const char *results_path, const char *html_path, struct buf *error) {
     struct rendering r = {results_path, fopen(results_path, "re"), .error = error};
     if (!r.results)
         return fail(error, "read", results_path, strerror(errno));
     r.tally = tally_new();
+    r.tally->unfinished = has_pending_replies(results_path);
     struct buf draft = {0};
     buf_printf(&draft, "%s.XXXXXX", html_path);
     bool ok = replace_page(&r, html_path, (char *)buf_text(&draft));

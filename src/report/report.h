@@ -4,6 +4,7 @@
 #include "base/buf.h"
 
 #define REPORT_NAME "report.html"
+#define PENDING_NAME "pending.jsonl" /* beside the results, while their run is unfinished */
 
 /* Reads the results.jsonl at `results_path` and replaces `html_path` with a file that only its
  * owner can read. On failure the old page stays, and `error` gets a message that names the cause.

@@ -33,7 +33,7 @@ static uint64_t open_suspects(const struct tally *tally) {
 
 /* Nothing is flagged, yet the run does not show that moving is safe. */
 static bool is_doubtful(const struct tally *tally) {
-    return drift_exceeds(&tally->drift) || open_suspects(tally) ||
+    return drift_exceeds(&tally->drift) || open_suspects(tally) || tally->unfinished ||
            tally->verdicts[VERDICT_OLD_FAILS] ||
            tally->verdicts[VERDICT_BOTH_FAIL] > tally_compared(tally);
 }
@@ -70,7 +70,7 @@ static void add_answer(const struct tally *tally, struct buf *out) {
     if (tally->verdicts[VERDICT_OLD_FAILS])
         buf_printf(out, ", %" PRIu64 " because only the old endpoint failed",
                    tally->verdicts[VERDICT_OLD_FAILS]);
-    buf_add_char(out, '.');
+    buf_add_text(out, tally->unfinished ? ". The run is unfinished." : ".");
 }
 
 static void put_real(struct buf *out, const char *key, double number) {

@@ -19,8 +19,8 @@ extern const struct measure MEASURES[MEASURE_COUNT];
 struct tally {
     uint64_t requests;
     uint64_t unsettled;
-    uint64_t
-        cut_short; /* requests that looked different when the run stopped; the run's to count */
+    uint64_t cut_short; /* suspects that were open when the run stopped; the run counts them */
+    bool unfinished;    /* some request has replies but no result, and may be a suspect */
     uint64_t calls;
     uint64_t tokens;
     uint64_t verdicts[VERDICT_COUNT];

@@ -107,8 +107,16 @@ class Resume(CompareCase):
             self.assertRegex(printed, "Look closer.* 1 suspect would need more samples")
             self.assertIn("budget is spent, with 1 of 2", printed)
             self.assertEqual((self.verdicts(), len(twin.calls)), (["same"], 8))
+            page = (self.out / "report.html").read_text()
+            self.assertRegex(page, "Look closer.*The run is unfinished")
         self.compare(twin.url, 1)
         self.assertEqual((self.verdicts(), len(twin.calls)), (["same", "differs"], 17))
+
+    def test_results_under_another_loss_policy_are_not_mixed_in(self):
+        twin = Twin(self)
+        self.write([ask("m")])
+        self.compare(twin.url, 0)
+        self.assertIn("use another folder", self.compare(twin.url, 2, "--on-loss", "drop"))
 
     def test_a_budget_that_cuts_no_suspect_short_is_like_a_limit(self):
         self.write(ask("m") for _ in range(5))
