@@ -32,3 +32,12 @@ static inline size_t budget_room(const struct budget *budget) {
     size_t used = atomic_load(&budget->used);
     return used < budget->limit ? budget->limit - used : 0;
 }
+
+/* Grows a claim for work whose need is not known ahead, and returns by how much: `most`, but never
+ * more than half of the room, since other threads may be doing the same. */
+static inline size_t claim_some(struct claim *claim, size_t most) {
+    size_t half = claim->budget ? budget_room(claim->budget) / 2 : most;
+    size_t more = half < most ? half : most;
+    claim_set(claim, claim->size + more);
+    return more;
+}

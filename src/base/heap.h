@@ -5,7 +5,8 @@
 
 enum { HUGE_PAGE = 2 * 1024 * 1024 };
 
-void heap_init(void);
+/* `spare` is how much freed memory each thread may keep, and so withhold from the others. */
+void heap_init(size_t spare);
 
 /* Says that a request of this size is about to take or free its memory. Up to some megabytes that
  * is kept for the next, which would otherwise spend more time on page faults than on anything else.

@@ -103,15 +103,20 @@ void answer_fail(struct bridge *bridge, const struct api_error *error) {
     bridge->sink.events->end(bridge->sink.context, true);
 }
 
-static void finish(struct bridge *bridge, struct buf *object) {
+static void finish(struct bridge *bridge) {
+    struct buf object = buf_take(reply_output(bridge->reply));
     if (reply_lacked_reasoning(bridge->reply))
         quirks_learn(bridge->options.quirks, bridge->quirks_key, QUIRK_WITHHOLDS_REASONING);
     answer_close(bridge);
+    reply_free(bridge->reply); /* before the sink makes a third copy of its text */
+    bridge->reply = NULL;
+    claim_set(&bridge->claim, 0);
     if (bridge->rules.stream)
         bridge->sink.events->end(bridge->sink.context, true);
     else
         sink_send(bridge->sink, 200, translated_headers(bridge), "application/json",
-                  buf_slice(object));
+                  buf_slice(&object));
+    buf_free(&object);
 }
 
 void answer_update(struct bridge *bridge) {
@@ -125,10 +130,10 @@ void answer_update(struct bridge *bridge) {
     enum reply_state state = reply_state(bridge->reply);
     if (state == REPLY_FAILED) {
         struct api_error *error = reply_error(bridge->reply);
-        translation_rename_param(&VEC_LAST(&bridge->attempts)->translation, &error->param);
+        translation_rename_param(&bridge->attempt->translation, &error->param);
         answer_fail(bridge, error);
     } else if (state == REPLY_DONE) {
-        finish(bridge, output);
+        finish(bridge);
     } else if (bridge_account(bridge) && state == REPLY_AWAITS_USAGE && bridge->options.stop_wait &&
                !bridge->usage_wait.place) {
         timer_set(loop_of(bridge), &bridge->usage_wait,
@@ -138,6 +143,8 @@ void answer_update(struct bridge *bridge) {
 
 static void relayed_head(void *context, int status, const struct headers *headers, int64_t length) {
     struct bridge *bridge = context;
+    if (status / 100 == 2)
+        bridge_learn(bridge);
     headers_copy(&bridge->reply_headers, headers);
     add_report(bridge);
     if (bridge->relay.transfer && transfer_has_sent_body(bridge->relay.transfer))

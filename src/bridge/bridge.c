@@ -27,7 +27,7 @@ bool bridge_account(struct bridge *bridge) {
     size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
     if (bridge->outbound) {
         held += bridge->outbound->request.body.size + bridge->outbound->request.arena.held;
-        VEC_EACH(attempt, &bridge->attempts)
+        for (struct attempt *attempt = bridge->attempt; attempt; attempt = attempt->older)
             held += attempt->translation.body.own.size;
     }
     if (claim_set(&bridge->claim, held))
@@ -45,7 +45,7 @@ void bridge_let_go(struct bridge *bridge) {
         return;
     if (!bridge->ended && bridge->reply && bridge->carry.cache && bridge->rules.client_tools)
         carry_seal(&bridge->carry);
-    VEC_EACH(attempt, &bridge->attempts)
+    for (struct attempt *attempt = bridge->attempt; attempt; attempt = attempt->older)
         translation_drop_body(&attempt->translation);
     chat_request_free(&outbound->request);
     buf_free(&outbound->query);
@@ -91,8 +91,9 @@ static void translate(void *context) {
     struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
     int64_t began = clock_now();
-    VEC_PUSH(&bridge->attempts, (struct attempt){0});
-    struct attempt *attempt = VEC_LAST(&bridge->attempts);
+    struct attempt *attempt = NEW(struct attempt);
+    attempt->older = bridge->attempt;
+    bridge->attempt = attempt;
     struct translation *translation = &attempt->translation;
     translate_request(&outbound->request, &outbound->options, translation, &outbound->error);
     attempt->traits = (struct request_traits){
@@ -103,7 +104,7 @@ static void translate(void *context) {
 
 /* Whether the new attempt can be sent. If not, the request has failed or taken the old endpoint. */
 static bool accept_attempt(struct bridge *bridge) {
-    const struct translation *translation = &VEC_LAST(&bridge->attempts)->translation;
+    const struct translation *translation = &bridge->attempt->translation;
     changes_merge(&bridge->outcome->changes, &translation->changes);
     if (!bridge->outbound->error.status)
         return bridge_account(bridge);
@@ -129,21 +130,22 @@ static void apply_quirks(struct bridge *bridge, unsigned quirks) {
         options->form = FORM_STREAM;
 }
 
-static void learn(struct bridge *bridge, enum quirk quirk) {
-    quirks_learn(bridge->options.quirks, bridge->quirks_key, quirk);
+void bridge_learn(struct bridge *bridge) {
+    if (bridge->lessons)
+        quirks_learn(bridge->options.quirks, bridge->quirks_key, bridge->lessons);
 }
 
 /* Changes the options so that the next attempt lacks what was refused. */
 static void mend(struct bridge *bridge, enum rejection rejection) {
     struct request_options *options = &bridge->outbound->options;
     if (rejection == REJECTS_PENALTIES) {
-        learn(bridge, QUIRK_NO_PENALTIES);
+        bridge->lessons |= QUIRK_NO_PENALTIES;
         options->without_penalties = true;
     } else if (rejection == REJECTS_OBJECT_FORM) {
-        learn(bridge, QUIRK_STREAMS_ONLY);
+        bridge->lessons |= QUIRK_STREAMS_ONLY;
         options->form = FORM_STREAM;
     } else if (rejection == REJECTS_ASKING_FOR_REASONING) {
-        learn(bridge, QUIRK_NO_REASONING);
+        bridge->lessons |= QUIRK_NO_REASONING;
         options->ask_for_reasoning = false;
     } else {
         carry_disown(&bridge->carry);
@@ -153,11 +155,11 @@ static void mend(struct bridge *bridge, enum rejection rejection) {
 }
 
 void bridge_take_refusal(struct bridge *bridge, struct leg *leg, struct api_error *error) {
-    const struct attempt *attempt = &bridge->attempts.items[leg->attempt];
+    const struct attempt *attempt = leg->attempt;
     enum rejection rejection = rejection_of(leg->status, error, attempt->traits);
-    bool is_stale = attempt != VEC_LAST(&bridge->attempts); /* another leg has been refused first */
+    bool is_stale = attempt != bridge->attempt; /* another leg has been refused first */
     if (rejection == REJECTS_RESPONSES_API && bridge->options.chat_fallback && !bridge->head_sent) {
-        learn(bridge, QUIRK_CHAT_ONLY);
+        bridge->lessons = QUIRK_CHAT_ONLY;
         take_old_endpoint(bridge);
     } else if (rejection == REJECTS_RESPONSES_API || rejection == REJECTS_NOTHING_KNOWN) {
         translation_rename_param(&attempt->translation, &error->param);
@@ -178,7 +180,7 @@ static void send_legs(void *context) {
     if (!accept_attempt(bridge))
         return;
     struct outcome *outcome = bridge->outcome;
-    struct reply_rules *rules = &bridge->attempts.items[0].translation.rules;
+    struct reply_rules *rules = &bridge->attempt->translation.rules;
     bridge->rules = *rules;
     *rules = (struct reply_rules){0};
     outcome->carry_hits = bridge->carry.has_turns && bridge->carry.newest_hit;
@@ -187,6 +189,7 @@ static void send_legs(void *context) {
     bridge->reply = reply_new(&bridge->rules,
                               &(struct reply_options){.now = time(NULL),
                                                       .max_held = bridge->options.max_reply,
+                                                      .memory = bridge->options.memory,
                                                       .carry = bridge->outbound->options.carry});
     bridge->leg_count = bridge->legs_unanswered = bridge->rules.extra_choices + 1;
     bridge->legs = alloc_bytes(bridge->leg_count * sizeof *bridge->legs);
@@ -268,9 +271,10 @@ void bridge_free(struct bridge *bridge) {
     bridge_let_go(bridge);
     claim_set(&bridge->claim, 0);
     reply_free(bridge->reply);
-    VEC_EACH(attempt, &bridge->attempts)
+    for (struct attempt *attempt; (attempt = bridge->attempt); alloc_free(attempt)) {
+        bridge->attempt = attempt->older;
         translation_free(&attempt->translation);
-    alloc_free(bridge->attempts.items);
+    }
     alloc_free(bridge->legs);
     reply_rules_free(&bridge->rules);
     carry_free(&bridge->carry);

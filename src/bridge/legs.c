@@ -17,11 +17,13 @@ static void on_head(void *context, int status, const struct headers *headers) {
         headers_forward(&leg->failed_headers, headers);
         return;
     }
+    if (leg->attempt == bridge->attempt)
+        bridge_learn(bridge);
     if (!bridge->head_sent && bridge->reply_headers.packed.size == 0)
         headers_forward(&bridge->reply_headers, headers);
     /* An object follows its headers at once, and until then the request can wait to be hashed. */
     bridge->legs_unanswered -= transfer_has_sent_body(leg->transfer);
-    if (bridge->legs_unanswered == 0 && VEC_LAST(&bridge->attempts)->traits.streams)
+    if (bridge->legs_unanswered == 0 && bridge->attempt->traits.streams)
         bridge_let_go(bridge);
 }
 
@@ -79,13 +81,13 @@ void leg_send(struct leg *leg) {
     static const struct transfer_events events = {on_head, on_data, on_end, NULL};
     struct bridge *bridge = leg->bridge;
     struct outbound *outbound = bridge->outbound;
-    const struct attempt *attempt = VEC_LAST(&bridge->attempts);
+    const struct attempt *attempt = bridge->attempt;
     stop(leg);
     leg->status = 0;
-    leg->attempt = bridge->attempts.count - 1;
+    leg->attempt = attempt;
     bridge->outcome->calls++;
     /* A client's key would make one call of several, or replay the refusal that is being mended. */
-    if (bridge->leg_count > 1 || leg->attempt > 0)
+    if (bridge->leg_count > 1 || attempt->older)
         headers_remove(&outbound->headers, "Idempotency-Key");
     if (attempt->traits.streams != bridge->rules.stream)
         headers_remove(&outbound->headers, "Accept");

@@ -29,8 +29,8 @@ unsigned quirks_recall(struct quirks *quirks, uint64_t key) {
     return (slot ^ key) & ~QUIRK_BITS ? 0 : (unsigned)(slot & QUIRK_BITS);
 }
 
-void quirks_learn(struct quirks *quirks, uint64_t key, enum quirk quirk) {
+void quirks_learn(struct quirks *quirks, uint64_t key, unsigned found) {
     if (quirks)
         atomic_store(&quirks->slots[key % SLOTS],
-                     (key & ~QUIRK_BITS) | quirks_recall(quirks, key) | quirk);
+                     (key & ~QUIRK_BITS) | quirks_recall(quirks, key) | found);
 }

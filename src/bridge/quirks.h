@@ -21,4 +21,4 @@ uint64_t quirks_key(const struct endpoint *endpoint, struct slice model);
 
 /* Both take NULL as a table that remembers nothing. */
 unsigned quirks_recall(struct quirks *quirks, uint64_t key);
-void quirks_learn(struct quirks *quirks, uint64_t key, enum quirk quirk);
+void quirks_learn(struct quirks *quirks, uint64_t key, unsigned found);

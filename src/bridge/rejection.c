@@ -23,7 +23,8 @@ enum rejection rejection_of(int status, const struct api_error *error,
                             struct request_traits traits) {
     if (status != 400 && status != 404 && status != 422)
         return REJECTS_NOTHING_KNOWN;
-    if (mentions(error, "not supported with the Responses API"))
+    bool is_about_model = error->param.size == 0 || slice_is(buf_slice(&error->param), "model");
+    if (is_about_model && mentions(error, "not supported with the Responses API"))
         return REJECTS_RESPONSES_API;
     if (traits.has_penalties &&
         (mentions(error, "presence_penalty") || mentions(error, "frequency_penalty") ||

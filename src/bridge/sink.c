@@ -1,7 +1,5 @@
 #include "bridge/sink.h"
 
-static const char OVERLOADED[] = "proxy_overloaded";
-
 void sink_send(struct sink sink, int status, struct headers *headers, const char *content_type,
                struct slice body) {
     struct headers own = {0};
@@ -19,15 +17,10 @@ void sink_send_error(struct sink sink, const struct api_error *error, struct hea
     struct buf body = {0};
     if (!headers)
         headers = &own;
-    if (slice_is(buf_slice(&error->code), OVERLOADED))
+    if (slice_is(buf_slice(&error->code), OVERLOADED_CODE))
         headers_set(headers, "Retry-After", S("1"));
     api_error_write(error, &body);
     sink_send(sink, error->status, headers, "application/json", buf_slice(&body));
     buf_free(&body);
     headers_free(&own);
-}
-
-void overload_error(struct api_error *error, const char *option) {
-    api_error_set(error, 503, OVERLOADED,
-                  "The proxy has too much in flight (%s). Try again shortly.", option);
 }

@@ -21,6 +21,3 @@ struct sink {
 void sink_send(struct sink sink, int status, struct headers *headers, const char *content_type,
                struct slice body);
 void sink_send_error(struct sink sink, const struct api_error *error, struct headers *headers);
-
-/* The 503 for a limit on what is in flight; `option` names it. */
-void overload_error(struct api_error *error, const char *option);

@@ -15,7 +15,7 @@ struct leg {
     struct bridge *bridge;
     size_t index;
     struct transfer *transfer; /* NULL when it is not running */
-    size_t attempt;
+    const struct attempt *attempt;
     int status; /* 0 until it is known */
     struct headers failed_headers;
     struct buf failed_body;
@@ -24,6 +24,7 @@ struct leg {
 /* One translation of the request. After a mended refusal there is another, and legs that are still
  * uploading keep the older. */
 struct attempt {
+    struct attempt *older;
     struct translation translation;
     struct request_traits traits;
 };
@@ -50,7 +51,8 @@ struct bridge {
     struct claim claim;
     uint64_t quirks_key;
     struct outbound *outbound; /* NULL once let go of */
-    VEC(struct attempt) attempts;
+    struct attempt *attempt;   /* the latest */
+    unsigned lessons;          /* quirks that refusals suggest, until a success bears them out */
     struct reply_rules rules;
     struct carry carry;
     struct leg *legs;
@@ -73,6 +75,10 @@ struct bridge {
 /* Deals with a leg's HTTP error: by sending again, taking the old endpoint, or failing. */
 void bridge_take_refusal(struct bridge *bridge, struct leg *leg, struct api_error *error);
 void bridge_let_go(struct bridge *bridge);
+
+/* The request as it now stands has been accepted, so what was mended is remembered for its model.
+ */
+void bridge_learn(struct bridge *bridge);
 
 /* Brings the claim on memory up to date. If that is too much, fails the bridge and returns false.
  */

@@ -27,17 +27,29 @@ static void take_head(void *context, int status, const struct headers *headers, 
     headers_remove(&stored->headers, "etag");
 }
 
+static void drop_body(struct stored *stored) {
+    buf_free(&stored->body);
+    claim_set(&stored->memory, 0);
+}
+
 static void take_data(void *context, struct slice bytes) {
     struct stored *stored = context;
-    if (stored->body.size <= stored->max_reply)
-        buf_add(&stored->body, bytes);
+    if (stored->overloaded || stored->body.size > stored->max_reply)
+        return;
+    buf_add(&stored->body, bytes);
+    stored->overloaded = !claim_set(&stored->memory, stored->body.size);
+    if (stored->overloaded)
+        drop_body(stored);
 }
 
 static void translate(struct stored *stored, struct buf *out, struct api_error *error) {
     struct reply_rules rules = {.logprobs = true};
-    struct reply *reply = reply_new(
-        &rules, &(struct reply_options){.now = time(NULL), .max_held = stored->max_reply});
+    struct reply *reply =
+        reply_new(&rules, &(struct reply_options){.now = time(NULL),
+                                                  .max_held = stored->max_reply,
+                                                  .memory = stored->memory.budget});
     reply_feed(reply, 0, buf_slice(&stored->body));
+    buf_free(&stored->body); /* its claim stands for the copy */
     reply_end(reply, 0, NULL);
     if (reply_state(reply) == REPLY_FAILED)
         api_error_copy(error, reply_error(reply));
@@ -49,7 +61,9 @@ static void take_end(void *context, bool whole) {
     struct stored *stored = context;
     struct api_error error = {0};
     struct buf out = {0};
-    if (!whole) {
+    if (stored->overloaded) {
+        overload_error(&error, "max-buffered");
+    } else if (!whole) {
         api_error_set(&error, 502, "upstream_interrupted", "The upstream gave no whole reply.");
     } else if (stored->status / 100 != 2) {
         upstream_error_from_http(stored->status, buf_slice(&stored->body), &error);
@@ -60,6 +74,7 @@ static void take_end(void *context, bool whole) {
     } else {
         translate(stored, &out, &error);
     }
+    drop_body(stored);
     if (error.status)
         sink_send_error(stored->next, &error, &stored->headers);
     else
@@ -75,5 +90,5 @@ struct sink stored_sink(struct stored *stored) {
 
 void stored_free(struct stored *stored) {
     headers_free(&stored->headers);
-    buf_free(&stored->body);
+    drop_body(stored);
 }

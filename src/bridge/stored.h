@@ -1,14 +1,17 @@
 /* Fetching and deleting a stored completion, which upstream is a stored response. */
 #pragma once
 
+#include "base/budget.h"
 #include "bridge/sink.h"
 
-/* A sink that turns the reply of GET or DELETE /responses/ID into Chat's. Set the first four. */
+/* A sink that turns the reply of GET or DELETE /responses/ID into Chat's. Set the first five. */
 struct stored {
     struct sink next;
     struct slice id; /* the completion's; borrowed */
     bool deletes;
     size_t max_reply;
+    struct claim memory;
+    bool overloaded;
     int status;
     struct headers headers;
     struct buf body;

@@ -50,8 +50,10 @@ bool config_holds_key(const struct config *config) {
 
 void config_fit(struct config *config) {
     const struct machine *machine = &config->machine;
-    if (config->threads == OPTION_AUTO || config->threads == 0)
-        config->threads = MIN(machine->cpus, (size_t)MOST_THREADS);
+    if (config->threads == OPTION_AUTO || config->threads == 0) {
+        size_t by_memory = MAX(machine->memory / (32 * MEGABYTE), 1); /* each has its own caches */
+        config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MOST_THREADS);
+    }
     if (config->max_requests == OPTION_AUTO) {
         /* The eighth is for idle connections, and for those that are being told to come back. */
         size_t spare = 32 + 4 * config->threads + machine->descriptors / 8;

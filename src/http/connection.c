@@ -71,8 +71,18 @@ void connection_finish_request(struct connection *connection, bool client_left) 
     *request = (struct request){0};
 }
 
+/* In HTTP/1.0 a reply of unknown length ends by closing, so only a reset shows that it was cut.
+ * Connecting to nowhere sends one at once; libmicrohttpd would first shut down in good order. */
+void connection_mark_cut(struct connection *connection) {
+    const struct request *request = &connection->request;
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    if (request->queued && !request->is_chunkable && request->reply_length < 0)
+        (void)!connect(connection->fd, &nowhere, sizeof nowhere);
+}
+
 void connection_break(struct connection *connection) {
     connection->gone = true;
+    connection_mark_cut(connection);
     shutdown(connection->fd, SHUT_RDWR);
     connection_resume(connection);
     list_remove(&connection->link);

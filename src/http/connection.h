@@ -82,6 +82,7 @@ void connection_allow(struct connection *connection, int64_t time); /* 0 for no 
 void connection_suspend(struct connection *connection);
 void connection_resume(struct connection *connection);
 void connection_await_writable(struct connection *connection, bool awaited);
+void connection_mark_cut(struct connection *connection);
 void connection_break(struct connection *connection);
 void connection_finish_request(struct connection *connection, bool client_left);
 

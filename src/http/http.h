@@ -79,5 +79,5 @@ size_t http_write(struct http_call *call, struct slice bytes);
 /* A reply that is not `whole` ends by breaking the connection, so that the client can tell. */
 void http_end(struct http_call *call, bool whole);
 
-/* While paused, the client is held back and its silence is not timed. */
+/* While paused, the client is held back and its silence is not timed, unless a reply has begun. */
 void http_pause_upload(struct http_call *call, bool paused);

@@ -123,7 +123,9 @@ static void time_upload(struct connection *connection, size_t bytes) {
         request->upload_credit += (int64_t)bytes * SECOND / LEAST_BYTES_A_SECOND;
     request->upload_credit =
         MIN(request->upload_credit, connection->server->options.client_timeout);
-    connection_allow(connection, request->upload_paused ? 0 : MAX(request->upload_credit, 1));
+    /* Once a reply waits for the upload, a pause may be waiting for that reply. */
+    bool is_timed = !request->upload_paused || request->call.status;
+    connection_allow(connection, is_timed ? MAX(request->upload_credit, 1) : 0);
 }
 
 static enum MHD_Result take_body(struct connection *connection, struct slice bytes) {

@@ -71,8 +71,10 @@ static ssize_t read_block(void *context, uint64_t position, char *out, size_t ro
     }
     if (request->ended && !request->broken && request->reply_length < 0)
         return MHD_CONTENT_READER_END_OF_STREAM;
-    if (request->ended || connection->gone)
+    if (request->ended || connection->gone) {
+        connection_mark_cut(connection);
         return MHD_CONTENT_READER_END_WITH_ERROR;
+    }
     connection_suspend(connection);
     request->writes_direct =
         request->reply_length < 0 && request->is_chunkable && !connection->server->options.tls_cert;
@@ -193,6 +195,8 @@ void outgoing_flush(void *context) {
         if (request->ended && !request->broken && outgoing_can_interrupt(connection) &&
             request->out.size <= BLOCK_SIZE)
             outgoing_interrupt(connection, request->call.status, buf_slice(&request->out));
+        else if (!connection->deadline) /* the upload is paused */
+            connection_allow(connection, connection->server->options.client_timeout);
     } else if (request->writes_direct && (!request->ended || request->framed.size)) {
         write_direct(connection);
     } else {

@@ -112,8 +112,8 @@ void http_server_drain(struct http_server *server) {
     server->draining = true;
     struct link *last = server->idle.previous;
     LIST_EACH(link, &server->idle) {
-        connection_enter(OWNER_OF(link, struct connection, link),
-                         STAGE_IDLE); /* moves it to the end */
+        struct connection *connection = OWNER_OF(link, struct connection, link);
+        connection_enter(connection, connection->stage); /* with less time, and at the list's end */
         if (link == last)
             break;
     }

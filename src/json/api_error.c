@@ -56,3 +56,8 @@ void api_error_free(struct api_error *error) {
     buf_free(&error->extras);
     error->status = 0;
 }
+
+void overload_error(struct api_error *error, const char *option) {
+    api_error_set(error, 503, OVERLOADED_CODE,
+                  "The proxy has too much in flight (%s). Try again shortly.", option);
+}

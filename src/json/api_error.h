@@ -22,3 +22,8 @@ void api_error_copy(struct api_error *to, const struct api_error *from);
 void api_error_write(const struct api_error *error, struct buf *out);
 
 void api_error_free(struct api_error *error);
+
+#define OVERLOADED_CODE "proxy_overloaded"
+
+/* The 503 for a limit on what is in flight; `option` names it. */
+void overload_error(struct api_error *error, const char *option);

@@ -4,7 +4,9 @@
  * Every function takes NULL as "missing", so lookups chain without checks. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/arena.h"
+#include "base/budget.h"
 
 typedef struct cJSON json;
 
@@ -19,6 +21,17 @@ enum json_kind {
 };
 
 enum { JSON_MAX_DEPTH = 200, JSON_MAX_VALUES = 1000000 };
+
+/* How many values of a text, up to `most`, memory allows to be parsed; the claim grows to cover
+ * them. A text of tiny values takes forty times its size. */
+static inline size_t json_claim_values(struct claim *claim, size_t text_size, size_t most) {
+    enum { VALUE_BYTES = 128, ALWAYS_AFFORDED = 4000 };
+    size_t possible = MIN(text_size / 2 + 1, most);
+    if (possible <= ALWAYS_AFFORDED)
+        return most;
+    size_t afforded = claim_some(claim, possible * VALUE_BYTES) / VALUE_BYTES + ALWAYS_AFFORDED;
+    return afforded < possible ? afforded : most;
+}
 
 /* The causes that are limits, not faults. */
 #define JSON_TOO_MANY_VALUES "too many values"

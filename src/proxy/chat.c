@@ -55,7 +55,7 @@ static void send_on(struct exchange *exchange, struct chat_request *request) {
     rule_apply(rule, request);
     exchange->shadow =
         shadow_offer(shared->shadow, &call, request, shared->shadow && is_loaded(shared));
-    claim_set(&exchange->memory, 0); /* the bridge claims it from here on */
+    claim_set(&exchange->body_memory, 0); /* the bridge claims it from here on */
     exchange->bridge = bridge_start(&call, request);
     headers_free(&headers);
     buf_free(&query);

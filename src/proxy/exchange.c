@@ -40,8 +40,10 @@ static void send_data(void *context, struct slice bytes) {
     struct exchange *exchange = context;
     shadow_data(exchange->shadow, bytes);
     size_t backlog = http_write(exchange->call, bytes);
-    claim_set(&exchange->memory, backlog); /* it exists already; others are refused in its place */
-    if (backlog > MOST_BACKLOG)
+    bool fits = claim_set(&exchange->reply_memory, backlog); /* if not, others are refused */
+    /* An early reply cannot leave before the upload ends, and the upload may be waiting for it. */
+    bool is_early = !exchange->has_whole_body && fits;
+    if (backlog > (is_early ? exchange->worker->config->max_reply : MOST_BACKLOG))
         hold_upstream(exchange, true);
 }
 
@@ -60,7 +62,7 @@ struct sink exchange_sink(struct exchange *exchange) {
 
 void exchange_drained(struct http_call *call) {
     struct exchange *exchange = call->context;
-    claim_set(&exchange->memory, 0);
+    claim_set(&exchange->reply_memory, 0);
     hold_upstream(exchange, false);
 }
 
@@ -124,8 +126,9 @@ void exchange_begin(void *context, struct http_call *call) {
         .call = call,
         .outcome = {.route = ROUTE_LOCAL},
         .slots = {.budget = &worker->shared->requests},
-        .memory = {.budget = &worker->shared->memory},
-        .gather = {.memory = &exchange->memory, .max_body = worker->config->max_body},
+        .body_memory = {.budget = &worker->shared->memory},
+        .reply_memory = {.budget = &worker->shared->memory},
+        .gather = {.memory = &exchange->body_memory, .max_body = worker->config->max_body},
         .allows_origin = is_listed_origin(worker->config, &call->headers)};
     call->context = exchange;
     if (is_well_formed(exchange, &error) && local_serve(exchange))
@@ -172,6 +175,7 @@ static void on_parsed(void *context) {
 
 void exchange_complete(struct http_call *call) {
     struct exchange *exchange = call->context;
+    exchange->has_whole_body = true;
     worker_note_traffic(exchange->worker, call->bytes_in);
     if (exchange->collects)
         gather_parse(&exchange->gather, exchange->worker->loop, on_parsed, exchange);
@@ -223,7 +227,8 @@ void exchange_finish(struct http_call *call, bool client_left) {
         worker_note_traffic(exchange->worker, call->bytes_in + call->bytes_out);
     }
     claim_set(&exchange->slots, 0);
-    claim_set(&exchange->memory, 0);
+    claim_set(&exchange->body_memory, 0);
+    claim_set(&exchange->reply_memory, 0);
     outcome_free(&exchange->outcome);
     gather_free(&exchange->gather);
     rope_free(&exchange->edited_body);

@@ -14,10 +14,12 @@ struct exchange {
     struct http_call *call;
     struct target target;
     struct outcome outcome;
-    struct claim slots;  /* among the requests in flight */
-    struct claim memory; /* for the body, and for what waits for the client */
+    struct claim slots; /* among the requests in flight */
+    struct claim body_memory;
+    struct claim reply_memory; /* for what waits for the client */
     struct gather gather;
     bool collects; /* the body is gathered, not passed on as it comes */
+    bool has_whole_body;
     bool ended;
     bool allows_origin;
     bool stream;

@@ -2,13 +2,6 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
-#include "bridge/sink.h"
-
-enum {
-    /* What a parsed value takes, with the parser's working memory. */
-    VALUE_BYTES = 128,
-    ALWAYS_AFFORDED_VALUES = 1000,
-};
 
 static bool has_room_for(struct gather *gather, uint64_t size) {
     const struct claim *memory = gather->memory;
@@ -36,6 +29,7 @@ bool gather_begin(struct gather *gather, int64_t length, struct slice content_en
 bool gather_add(struct gather *gather, struct slice bytes) {
     if (!has_room_for(gather, gather->body.size + bytes.size)) {
         buf_free(&gather->body);
+        claim_set(gather->memory, 0);
         return false;
     }
     buf_add(&gather->body, bytes);
@@ -58,13 +52,12 @@ static void report(void *context) {
     if (gather->max_values < JSON_MAX_VALUES &&
         slice_is(buf_slice(&gather->error.code), TOO_MANY_VALUES_CODE))
         overload_error(&gather->error, "max-buffered");
+    claim_set(gather->memory, gather->request.body.size + gather->request.arena.held);
     gather->done(gather->context);
 }
 
 void gather_parse(struct gather *gather, struct loop *loop, loop_callback *done, void *context) {
-    /* A body of tiny values takes forty times its size once it is parsed. */
-    size_t afforded = budget_room(gather->memory->budget) / VALUE_BYTES + ALWAYS_AFFORDED_VALUES;
-    gather->max_values = MIN(afforded, JSON_MAX_VALUES);
+    gather->max_values = json_claim_values(gather->memory, gather->body.size, JSON_MAX_VALUES);
     gather->done = done;
     gather->context = context;
     gather->offload = (struct offload){.work = parse, .done = report, .context = gather};

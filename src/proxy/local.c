@@ -23,6 +23,12 @@ static bool is_preflight(const struct http_call *call) {
            headers_get(&call->headers, "access-control-request-method").data;
 }
 
+/* The first two have a server echo the request, with a key that the client may not know. */
+static bool is_never_relayed(struct slice method) {
+    return slice_is_nocase(method, "TRACE") || slice_is_nocase(method, "TRACK") ||
+           slice_is_nocase(method, "CONNECT");
+}
+
 /* Finds the reason, if there is one, why a request to a path of the API goes no further. */
 static void find_refusal(struct exchange *exchange, struct api_error *error) {
     const struct target *target = &exchange->target;
@@ -32,6 +38,9 @@ static void find_refusal(struct exchange *exchange, struct api_error *error) {
         api_error_set(error, 403, "foreign_origin", "This origin is not listed in cors-origins.");
     else if (is_preflight(exchange->call))
         return;
+    else if (is_never_relayed(exchange->call->method))
+        api_error_set(error, 501, "unsupported_method", "The proxy does not relay %s.",
+                      exchange->call->method.data);
     else if (target->service == SERVICE_NONE)
         api_error_set(error, 404, "unknown_url",
                       "This is chat2responses. Send Chat requests to POST /v1/chat/completions.");

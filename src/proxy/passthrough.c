@@ -21,8 +21,11 @@ static void resume_upload(void *context) {
 }
 
 void passthrough_upload(struct exchange *exchange, struct slice bytes) {
-    if (exchange->relay.transfer && exchange->relay.drained &&
-        transfer_upload(exchange->relay.transfer, bytes) > MOST_UPLOAD_BACKLOG)
+    if (!exchange->relay.transfer || !exchange->relay.drained)
+        return;
+    size_t backlog = transfer_upload(exchange->relay.transfer, bytes);
+    claim_set(&exchange->body_memory, MAX(backlog, exchange->body_memory.size));
+    if (backlog > MOST_UPLOAD_BACKLOG)
         http_pause_upload(exchange->call, true);
 }
 
@@ -56,7 +59,8 @@ static void choose_path(struct exchange *exchange, struct buf *path) {
     exchange->stored = (struct stored){.next = exchange->relay.sink,
                                        .id = target->completion,
                                        .deletes = slice_is(exchange->call->method, "DELETE"),
-                                       .max_reply = exchange->worker->config->max_reply};
+                                       .max_reply = exchange->worker->config->max_reply,
+                                       .memory = {.budget = &exchange->worker->shared->memory}};
     exchange->relay.sink = stored_sink(&exchange->stored);
     exchange->outcome.route = ROUTE_RESPONSES;
 }

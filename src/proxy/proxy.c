@@ -148,7 +148,7 @@ bool proxy_serve(struct config *config, struct buf *why) {
                           .signals = -1,
                           .next_step = {.run = drain, .context = &proxy},
                           .sweep = {.run = sweep, .context = &proxy}};
-    heap_init();
+    heap_init(config->max_buffered / 4 / config->threads);
     upstream_init();
     log_start(STDERR_FILENO, config->log_format);
     bool started = start(&proxy, why);

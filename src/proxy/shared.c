@@ -11,9 +11,9 @@ enum {
     DESCRIPTORS_A_THREAD = 6,
 };
 
-struct pool_options pool_options_of(const struct config *config) {
+struct pool_options pool_options_of(struct shared *shared, const struct config *config) {
     return (struct pool_options){config->ca_file, config->connect_timeout, config->idle_timeout,
-                                 config->keep_idle};
+                                 config->keep_idle, &shared->memory};
 }
 
 /* Client connections get the descriptors that upstream ones leave, within an eighth of memory; and
@@ -61,7 +61,7 @@ static bool start_recorders(struct shared *shared, const struct config *config, 
         .concurrency = (unsigned)config->shadow_concurrency,
         .calls = config->shadow_calls,
         .disk = config->shadow_disk,
-        .pool = pool_options_of(config),
+        .pool = pool_options_of(shared, config),
         .judged = count_verdict,
         .shed = count_shed,
         .context = shared,

@@ -32,4 +32,4 @@ struct shared {
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why);
 void shared_close(struct shared *shared);
 
-struct pool_options pool_options_of(const struct config *config);
+struct pool_options pool_options_of(struct shared *shared, const struct config *config);

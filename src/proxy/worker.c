@@ -111,7 +111,7 @@ static struct http_server *new_server(struct worker *worker) {
 
 struct worker *worker_start(struct shared *shared, struct config *config, struct buf *why) {
     struct worker *worker = NEW(struct worker);
-    struct pool_options pool_options = pool_options_of(config);
+    struct pool_options pool_options = pool_options_of(shared, config);
     *worker = (struct worker){.shared = shared,
                               .config = config_retain(config),
                               .loop = loop_new(),

@@ -41,9 +41,16 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
+/* For a connection that is idle or paused. Newer libcurl reuses a recent one without a look at it.
+ * If the upstream has closed it, writing must fail outright: only then is it safe to send again. */
 static void on_ready_unasked(void *context, int fd, uint32_t events) {
-    (void)events;
-    loop_unwatch(((struct pool *)context)->loop, fd);
+    struct pool *pool = context;
+    if (events == EPOLLIN) {
+        loop_watch(pool->loop, fd, EPOLLRDHUP, on_ready_unasked, pool);
+        return;
+    }
+    shutdown(fd, SHUT_WR);
+    loop_unwatch(pool->loop, fd);
 }
 
 /* Whether libcurl is done with a connection that it has read a reply from. It may use that again,
@@ -160,6 +167,5 @@ void pool_free(struct pool *pool) {
     task_cancel(&pool->kick);
     alloc_free((char *)pool->options.ca_file);
     alloc_free(pool->spare_handles.items);
-
     alloc_free(pool);
 }

@@ -7,7 +7,6 @@
 enum {
     INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
     SMALL_BUFFER = 16 * 1024,
-
     LARGE_BUFFER = 512 * 1024,
     LARGE_BODY = 1024 * 1024,
     MOST_HEADER_BYTES = 64 * 1024,
@@ -38,6 +37,7 @@ struct transfer {
     size_t body_left;
     struct buf queued; /* an inline body, or what transfer_upload() was given */
     size_t queued_sent;
+    struct claim upload_buffer;
     bool upload_open;
     bool upload_starved;
 
@@ -59,6 +59,7 @@ static void destroy(struct transfer *t) {
     timer_cancel(t->pool->loop, &t->idle_timer);
     headers_free(&t->headers);
     buf_free(&t->queued);
+    claim_set(&t->upload_buffer, 0);
     alloc_free(t->header_lines);
     alloc_free(t);
 }
@@ -168,6 +169,16 @@ static size_t read_body(char *out, size_t unit, size_t room, void *context) {
     return size;
 }
 
+/* Newer libcurl reads ahead, even for a connection that then takes no byte of the request. */
+static int rewind_body(void *context, curl_off_t offset, int origin) {
+    struct transfer *t = context;
+    if (t->state != RUNNING || t->head_done || !t->body || offset != 0 || origin != SEEK_SET)
+        return CURL_SEEKFUNC_FAIL;
+    t->cursor = (struct rope_cursor){0};
+    t->body_left = rope_size(t->body);
+    return CURL_SEEKFUNC_OK;
+}
+
 static void end_headers(struct transfer *t) {
     long status = 0;
     curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
@@ -189,7 +200,7 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     }
     struct slice line = {data, size};
     struct slice name = slice_take_until(&line, ':');
-    if (slice_trim(name).size == 0)
+    if (data[0] == '\r' || data[0] == '\n')
         end_headers(t);
     else
         headers_add(&t->headers, name, slice_trim(line)); /* the status line is no valid field */
@@ -238,6 +249,15 @@ static bool is_loopback_url(struct slice url) {
     return is_loopback_authority(slice_take_until(&url, '/'));
 }
 
+/* A large buffer only saves system calls, so it never takes memory that a request could need. */
+static bool claim_large_buffer(struct transfer *t, size_t body_size) {
+    struct budget *memory = t->upload_buffer.budget = t->pool->options.memory;
+    if (memory && budget_room(memory) < memory->limit / 4 * 3 + LARGE_BUFFER)
+        return false;
+    claim_set(&t->upload_buffer, MIN(body_size, LARGE_BUFFER));
+    return true;
+}
+
 static void set_body(struct transfer *t, const struct transfer_request *request) {
     size_t size = request->body ? rope_size(request->body) : 0;
     bool is_inline = request->body && size <= INLINE_BODY;
@@ -247,12 +267,15 @@ static void set_body(struct transfer *t, const struct transfer_request *request)
         t->body = request->body;
         t->body_left = size;
     }
+    curl_easy_setopt(t->handle, CURLOPT_SEEKFUNCTION, rewind_body);
+    curl_easy_setopt(t->handle, CURLOPT_SEEKDATA, t);
     t->upload_open = request->uploads;
     curl_easy_setopt(t->handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
     curl_easy_setopt(t->handle, CURLOPT_POSTFIELDSIZE_LARGE,
                      request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
     /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
-    bool frugal = is_inline || (request->long_lived && size < LARGE_BODY);
+    bool frugal = is_inline || (request->long_lived && size < LARGE_BODY) ||
+                  !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
     curl_easy_setopt(t->handle, CURLOPT_UPLOAD_BUFFERSIZE,
                      (long)(frugal ? SMALL_BUFFER : LARGE_BUFFER));
     curl_easy_setopt(t->handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
@@ -304,6 +327,8 @@ struct transfer *transfer_start(struct pool *pool, const struct transfer_request
 }
 
 size_t transfer_upload(struct transfer *t, struct slice bytes) {
+    buf_drop(&t->queued, t->queued_sent);
+    t->queued_sent = 0;
     buf_add(&t->queued, bytes);
     t->upload_open = bytes.size > 0;
     if (t->upload_starved) {
@@ -311,7 +336,7 @@ size_t transfer_upload(struct transfer *t, struct slice bytes) {
         t->last_activity = loop_now(t->pool->loop);
         loop_defer(t->pool->loop, &t->task);
     }
-    return t->queued.size - t->queued_sent;
+    return t->queued.size;
 }
 
 bool transfer_has_sent_body(const struct transfer *t) {

@@ -2,6 +2,7 @@
  * A request is delivered at most once, and redirects are never followed. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/rope.h"
 #include "loop/loop.h"
 #include "upstream/headers.h"
@@ -14,8 +15,9 @@ struct transfer;
 struct pool_options {
     const char *ca_file; /* NULL: the system's */
     int64_t connect_timeout;
-    int64_t idle_timeout; /* the longest silence from the upstream */
-    int64_t keep_idle;    /* how long an unused connection stays fit for reuse */
+    int64_t idle_timeout;  /* the longest silence from the upstream */
+    int64_t keep_idle;     /* how long an unused connection stays fit for reuse */
+    struct budget *memory; /* for large buffers, while it has plenty of room; may be NULL */
 };
 
 /* Call once, before any thread starts. */

@@ -177,6 +177,59 @@ class UpstreamFaults(Case):
             self.assertTrue(reply.cut or reply.status == 502, str(reply))
         self.assert_recovers(proxy)
 
+    def test_an_http_1_0_client_can_tell_a_relayed_reply_that_is_cut(self):
+        self.upstream.script(lambda call: (call.begin(*opening("Hel")), call.close()))
+        client = self.start().connect().send("GET", "/v1/responses/resp_1", version="HTTP/1.0")
+        with self.assertRaises(ConnectionError):
+            client.reader.read()
+
+    def test_a_resend_leaves_the_choices_that_are_still_going_up_alone(self):
+        def read_late(call):
+            resent.wait(PATIENCE)
+            call.body = b"".join(call.pieces())
+            call.answer(response(str(len(call.json["input"][0]["content"]))))
+
+        resent = threading.Event()
+        refusal = rejecting(error_body("Unsupported: presence_penalty"), 400)
+        self.upstream.reads_bodies = False
+        self.upstream.script(
+            lambda call: (list(call.pieces()), refusal(call)),
+            read_late,
+            lambda call: (resent.set(), read_late(call)),
+        )
+        choices = self.start().chat("x" * 15 * MB, n=2, presence_penalty=1).completion["choices"]
+        self.assertEqual([each["message"]["content"] for each in choices], [str(15 * MB)] * 2)
+
+    def test_a_long_reply_in_the_middle_of_an_upload_is_no_deadlock(self):
+        def answer_without_reading(call):
+            call.send(bytes(MB))
+            finished.wait(2 * PATIENCE)
+            call.close()
+
+        finished = threading.Event()
+        self.addCleanup(finished.set)
+        self.upstream.reads_bodies = False
+        self.upstream.script(answer_without_reading)
+        proxy = self.start("--client-timeout", "1s", "--max-reply", "100kB")
+        client = proxy.connect().send("POST", "/v1/files", headers={"Content-Length": 10**12})
+        with self.assertRaises(ConnectionError):
+            while True:
+                client.raw(bytes(MB))
+        proxy.wait_metric("requests_in_flight", 0)
+
+    def test_a_refusal_that_quotes_one_client_changes_nothing_for_the_next(self):
+        def refuse_unknown(call):
+            for name in call.json.keys() & set(names):
+                return call.send(error_body(f"Unknown parameter: '{name}'.", param=name), 400)
+            return call.answer(response("Hello there"))
+
+        names = "not supported with the Responses API", "presence_penalty_2"
+        self.upstream.default = refuse_unknown
+        proxy = self.start()
+        for name in names:
+            self.assert_error(proxy.chat(presence_penalty=1, **{name: 1}), 400)
+            self.assertEqual(proxy.chat(presence_penalty=1).changes, {})
+
     def test_an_error_keeps_its_status_whatever_its_body(self):
         proxy = self.start()
         head = b"HTTP/1.1 429 Slow\r\nConnection: close\r\n"
@@ -267,6 +320,16 @@ class ClientsThatLeave(Case):
             (connection,) = wait_for(lambda: self.upstream.connections)
         wait_for(lambda: connection.closed)
         self.assertEqual(self.upstream.requests, [])
+
+    def test_still_sending_a_refused_body_as_the_proxy_stops(self):
+        proxy = self.start("--max-body", "1MB")
+        client = proxy.connect().send("POST", CHAT, headers={"Content-Length": 10**9})
+        self.assert_error(client.reply(), 413)
+        proxy.process.terminate()
+        with self.assertRaises(ConnectionError):
+            while True:
+                client.raw(bytes(KB))
+        self.assertEqual(proxy.process.wait(PATIENCE), 0)
 
     def test_while_held_back(self):
         def flood(call):

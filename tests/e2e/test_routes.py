@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import threading
+import time
 
 from harness import MB, Case
 from support.bodies import as_bytes, chat_request, error_body, events, opening, response, sse
@@ -227,6 +228,17 @@ class Relay(Case):
         self.upstream.script(refuse)
         reply = self.start().request("POST", "/v1/files", FILE * 32)
         self.assert_error(reply, 413, message="Too big")
+
+    def test_such_a_refusal_may_be_long(self):
+        def refuse(call):
+            time.sleep(0.2)  # by when the upload is held back
+            call.send(FILE, 413)
+            call.stall()
+
+        self.upstream.reads_bodies = False
+        self.upstream.script(refuse)
+        reply = self.start().request("POST", "/v1/files", FILE * 32)
+        self.assertTrue((reply.status, reply.body) == (413, FILE))
 
 
 class StoredCompletions(Case):

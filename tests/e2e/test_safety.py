@@ -37,6 +37,12 @@ class Keys(Case):
         both_routes(self.start(env=HELD), CREDENTIALS)
         self.assert_credentials(self.upstream, ["Bearer held-key"])
 
+    def test_the_upstream_is_not_asked_to_echo_a_held_key_or_to_open_a_tunnel(self):
+        proxy = self.start(env=HELD)
+        for method in "TRACE", "trace", "TRACK", "CONNECT":
+            self.assert_error(proxy.request(method, "/v1/models"), 501)
+        self.assertEqual(self.upstream.requests, [])
+
     def test_client_keys_are_required_and_never_sent_on(self):
         proxy = self.start(env={"C2R_CLIENT_KEYS": "first,mine"})
         for wrong in (

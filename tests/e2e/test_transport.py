@@ -1,6 +1,7 @@
 """TLS on both sides, pooled connections, Unix sockets and outbound proxies."""
 
 import contextlib
+import itertools
 import queue
 import socket
 import stat
@@ -98,13 +99,15 @@ class Pool(Case):
 
         endings = queue.Queue()
         proxy = self.start("--threads", 1)
-        for ending in Call.close, Call.reset:
-            with self.subTest(ending.__name__):
+        for ending, size in itertools.product([Call.close, Call.reset], [1, MB]):
+            with self.subTest(ending.__name__, size=size):
                 self.upstream.script(answer_then_end)
                 proxy.chat()
                 endings.put(ending)
                 wait_for(lambda: self.upstream.last.connection.closed)
-                self.assert_recovers(proxy)
+                proxy.wait_metric("requests_in_flight", 0)
+                self.assertEqual(proxy.chat("x" * size).text, "Hello there")
+                self.assertEqual(self.upstream.last.json["input"][0]["content"], "x" * size)
 
     def test_a_connection_given_up_half_made_leaves_nothing_for_the_next_request(self):
         with never_connecting() as url:

@@ -126,12 +126,20 @@ static bool act(struct reader *reader, const struct event_rule *rule, const json
 
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
     struct json_error fault;
-    const json *value = json_parse_within(&reader->scratch, text, MOST_REPLY_VALUES, &fault);
-    if (!value)
+    size_t most = json_claim_values(&reader->memory, text.size, MOST_REPLY_VALUES);
+    const json *value = json_parse_within(&reader->scratch, text, most, &fault);
+    if (!value && most < MOST_REPLY_VALUES && strcmp(fault.cause, JSON_TOO_MANY_VALUES) == 0)
+        overload_error(error, "max-buffered");
+    else if (!value)
         api_error_set(error, 502, "invalid_upstream_reply",
                       "The upstream's reply cannot be read as JSON: %s at byte %zu.", fault.cause,
                       fault.offset);
     return value;
+}
+
+static void drop_parsed(struct reader *reader) {
+    arena_free(&reader->scratch);
+    claim_set(&reader->memory, 0);
 }
 
 /* Whether an event's name alone shows that parsing it would gain nothing. */
@@ -154,7 +162,7 @@ static bool read_event(struct reader *reader, struct sse_event event, struct api
     if (value && !rule && json_is_set(json_get(value, "error")) && !json_get(value, "type"))
         rule = find_rule(S("error"));
     bool ok = value && (!rule || act(reader, rule, value, error));
-    arena_free(&reader->scratch);
+    drop_parsed(reader);
     return ok;
 }
 
@@ -186,7 +194,7 @@ static bool read_object(struct reader *reader, struct api_error *error) {
     const json *response = parse(reader, buf_slice(&reader->object), error);
     struct slice implied = json_get(response, "output") ? S("completed") : S("");
     bool ok = response && read_response(reader, response, implied, error);
-    arena_free(&reader->scratch);
+    drop_parsed(reader);
     buf_free(&reader->object);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* One Responses reply, an object or an event stream, read into turn events. */
 #pragma once
 
+#include "base/budget.h"
 #include "sse/sse.h"
 #include "translate/reply/envelope.h"
 #include "translate/reply/items.h"
@@ -12,6 +13,7 @@ enum reader_form { READER_UNDECIDED, READER_OBJECT, READER_EVENTS };
 struct reader {
     struct turn_stage stage; /* set `next` */
     struct envelope *envelope;
+    struct claim memory; /* for what is being parsed; its budget may be set */
     enum reader_form form;
     bool finished; /* the turn's end has been passed on */
     bool has_events;

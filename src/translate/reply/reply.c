@@ -37,11 +37,13 @@ static void chain(struct turn_stage **last, struct turn_stage *stage,
     *last = (*last)->next = stage;
 }
 
-static void init_choice(struct reply *reply, size_t index, struct carry *carry) {
+static void init_choice(struct reply *reply, size_t index, const struct reply_options *options) {
+    struct carry *carry = options->carry;
     const struct reply_rules *rules = reply->completion.rules;
     struct choice *choice = &reply->choices[index];
     struct turn_stage *last = &choice->reader.stage;
     reader_init(&choice->reader, rules, &reply->completion.envelope);
+    choice->reader.memory.budget = options->memory;
     choice->keeper.carry = carry;
     choice->keeper.legacy = rules->legacy_functions;
     choice->cap.left = (size_t)rules->cap;
@@ -71,7 +73,7 @@ struct reply *reply_new(const struct reply_rules *rules, const struct reply_opti
     for (size_t at = 0; at < rules->stop_count; at++)
         reply->patterns[at] = stop_pattern_make(&reply->arena, rules->stops[at]);
     for (size_t at = 0; at < count; at++)
-        init_choice(reply, at, options->carry);
+        init_choice(reply, at, options);
     return reply;
 }
 

@@ -6,6 +6,7 @@
 #include "translate/reply_rules.h"
 #include "json/api_error.h"
 
+struct budget;
 struct carry;
 struct reply;
 
@@ -19,9 +20,10 @@ enum reply_state {
 
 /* `{0}` will do. */
 struct reply_options {
-    int64_t now;         /* Unix time, for a server that gives none */
-    size_t max_held;     /* fail rather than hold more bytes; 0 for no limit */
-    struct carry *carry; /* where reasoning is kept; NULL for nowhere */
+    int64_t now;           /* Unix time, for a server that gives none */
+    size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
+    struct carry *carry;   /* where reasoning is kept; NULL for nowhere */
+    struct budget *memory; /* for parsing; NULL for no limit */
 };
 
 /* Borrows the rules. */

@@ -42,6 +42,7 @@ static struct config fitted(size_t memory, size_t descriptors) {
 TEST(auto_fits_the_machine) {
     struct config small = fitted(100 * MEGABYTE, 1000000);
     assert_int_equal(small.threads, 2);
+    assert_int_equal(fitted(40 * MEGABYTE, 1000000).threads, 1);
     assert_int_equal(small.max_requests, 200);
     assert_int_equal(small.max_buffered, 40 * MEGABYTE);
     assert_int_equal(small.carry_memory, 10 * MEGABYTE);
