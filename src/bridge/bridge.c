@@ -2,12 +2,9 @@
 #include "bridge/quirks.h"
 #include "bridge/state.h"
 
-static bool is_credential(struct slice name) {
-    return slice_is_nocase(name, "openai-organization") ||
-           slice_is_nocase(name, "openai-project") ||
-           slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "account") ||
-           slice_contains_nocase(name, "token") ||
-           (slice_contains_nocase(name, "key") && !slice_contains_nocase(name, "idempotency"));
+static bool names_caller(struct slice header) {
+    return may_name_credential(header) || slice_is_nocase(header, "openai-organization") ||
+           slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
 }
 
 /* Reasoning goes back only to the same model at the same upstream, for the same caller. */
@@ -17,7 +14,7 @@ static void write_scope(void *context, struct buf *out) {
     buf_printf(out, "%s%s\n%s\n", outbound->endpoint.origin, outbound->endpoint.path,
                buf_text(&outbound->caller));
     HEADERS_EACH(header, &outbound->headers)
-        if (is_credential(header.name))
+        if (names_caller(header.name))
             buf_printf(out, "%s\n", header.value.data);
     buf_add(out, json_raw(chat_request_get(&outbound->request, "model")));
     buf_add(out, json_raw(chat_request_get(&outbound->request, "previous_response_id")));

@@ -7,11 +7,6 @@
 /* What is written stands inside a line's own object, and must still be shallow enough to read. */
 enum { SHORTEST_KEY = 8, SHORTEST_KEY_IN_ERROR = 4, MOST_DEPTH = JSON_MAX_DEPTH - 2 };
 
-static bool names_a_key(struct slice name) {
-    return slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "key") ||
-           slice_contains_nocase(name, "token") || slice_contains_nocase(name, "secret");
-}
-
 static void learn(struct secrets *secrets, struct slice key) {
     buf_add(&secrets->lines, slice_trim(key));
     buf_add_char(&secrets->lines, '\n');
@@ -22,7 +17,7 @@ void secrets_learn(struct secrets *secrets, const struct headers *headers) {
         struct slice key = header.value;
         if (slice_contains_nocase(header.name, "authorization") && slice_contains(key, " "))
             slice_take_until(&key, ' '); /* the scheme */
-        if (names_a_key(header.name))
+        if (may_name_credential(header.name))
             learn(secrets, key);
     }
 }
@@ -30,7 +25,7 @@ void secrets_learn(struct secrets *secrets, const struct headers *headers) {
 void secrets_learn_query(struct secrets *secrets, struct slice query) {
     while (query.size) {
         struct slice pair = slice_take_until(&query, '&');
-        if (names_a_key(slice_take_until(&pair, '=')))
+        if (may_name_credential(slice_take_until(&pair, '=')))
             learn(secrets, pair);
     }
 }

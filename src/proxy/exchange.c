@@ -1,5 +1,6 @@
 #include "proxy/exchange.h"
 
+#include "base/percent.h"
 #include "proxy/guard.h"
 
 enum {

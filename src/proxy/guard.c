@@ -2,8 +2,8 @@
 
 #include "upstream/loopback.h"
 
-static const char *const credential_headers[] = {"authorization", "api-key", "x-api-key",
-                                                 "x-goog-api-key"};
+static const char *const key_headers[] = {"authorization", "api-key", "x-api-key",
+                                          "x-goog-api-key"};
 
 static struct slice key_in(const struct headers *headers, const char *name) {
     struct slice value = headers_get(headers, name);
@@ -14,8 +14,8 @@ static struct slice key_in(const struct headers *headers, const char *name) {
 
 struct slice presented_key(const struct headers *headers) {
     struct slice key = {0};
-    for (size_t at = 0; at < COUNT_OF(credential_headers) && key.size == 0; at++)
-        key = key_in(headers, credential_headers[at]);
+    for (size_t at = 0; at < COUNT_OF(key_headers) && key.size == 0; at++)
+        key = key_in(headers, key_headers[at]);
     return key;
 }
 
@@ -65,8 +65,9 @@ void upstream_headers(const struct destination *destination, const struct header
     struct slice key =
         slice_of(destination->credential == CREDENTIAL_HELD ? destination->key : NULL);
     if (destination->credential != CREDENTIAL_CLIENTS) {
-        for (size_t at = 0; at < COUNT_OF(credential_headers); at++)
-            headers_remove(out, credential_headers[at]);
+        HEADERS_EACH(header, from)
+            if (may_name_credential(header.name))
+                headers_remove(out, header.name.data);
     } else if (!destination->endpoint->is_azure && !headers_get(out, "authorization").data) {
         key =
             headers_get(from, "api-key"); /* from an Azure client, for a server that wants Bearer */

@@ -1,22 +1,7 @@
 #include "proxy/target.h"
 
-#include <ctype.h>
-
+#include "base/percent.h"
 #include "translate/completion_id.h"
-
-static int hex_value(char digit) {
-    return (digit & 15) + (digit > '9' ? 9 : 0);
-}
-
-void percent_decode(struct slice text, struct buf *out) {
-    for (size_t at = 0; at < text.size; at++) {
-        const char *c = text.data + at;
-        bool is_escape = *c == '%' && at + 2 < text.size && isxdigit((unsigned char)c[1]) &&
-                         isxdigit((unsigned char)c[2]);
-        buf_add_char(out, (char)(is_escape ? hex_value(c[1]) << 4 | hex_value(c[2]) : *c));
-        at += is_escape ? 2 : 0;
-    }
-}
 
 /* Servers differ in what they decode and take for a separator, so any reading of a dot segment
  * counts: encoded twice, between backslashes, or before a path parameter. */

@@ -29,5 +29,3 @@ const char *target_parse(struct target *target, struct slice method, struct slic
 
 /* Appends the query, less Azure's api-version if that is not to go to the upstream. */
 void target_add_query(const struct target *target, bool with_version, struct buf *out);
-
-void percent_decode(struct slice text, struct buf *out);

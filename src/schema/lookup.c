@@ -1,10 +1,10 @@
 #include "schema/lookup.h"
 
-#include <ctype.h>
 #include <search.h>
 
 #include "base/alloc.h"
 #include "base/buf.h"
+#include "base/percent.h"
 
 struct lookup_entry {
     uintptr_t owner;
@@ -56,18 +56,17 @@ const json *lookup_name(struct lookup *lookup, const json *container, struct sli
 /* Undoes the escapes of a URI fragment (%20) and of a JSON pointer (~0, ~1). */
 static void decode_step(struct buf *out, struct slice step) {
     buf_clear(out);
-    while (step.size) {
-        const unsigned char *b = (const unsigned char *)step.data;
-        if (slice_take_prefix(&step, "~0") || slice_take_prefix(&step, "~1")) {
-            buf_add_char(out, b[1] == '0' ? '~' : '/');
-        } else if (step.size >= 3 && b[0] == '%' && isxdigit(b[1]) && isxdigit(b[2])) {
-            buf_add_char(out, (char)strtol((char[]){step.data[1], step.data[2], 0}, NULL, 16));
-            step = slice_skip(step, 3);
+    percent_decode(step, out);
+    size_t kept = 0;
+    for (struct slice rest = buf_slice(out); rest.size;) {
+        if (slice_take_prefix(&rest, "~1")) {
+            out->data[kept++] = '/';
         } else {
-            buf_add_char(out, step.data[0]);
-            step = slice_skip(step, 1);
+            out->data[kept++] = rest.data[0];
+            rest = slice_skip(rest, slice_starts_with(rest, "~0") ? 2 : 1);
         }
     }
+    out->size = kept;
 }
 
 static const json *child_of(struct lookup *lookup, const json *parent, struct slice step) {

@@ -71,6 +71,12 @@ void headers_set(struct headers *list, const char *name, struct slice value) {
     headers_add(list, slice_of(name), value);
 }
 
+bool may_name_credential(struct slice name) {
+    return slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "token") ||
+           slice_contains_nocase(name, "secret") ||
+           (slice_contains_nocase(name, "key") && !slice_contains_nocase(name, "idempotency"));
+}
+
 static bool stays_behind(struct slice name) {
     static const struct slice names[] = {
         SLICE_INIT("connection"),

@@ -43,6 +43,10 @@ struct slice headers_get(const struct headers *list, const char *name);
 void headers_remove(struct headers *list, const char *name);
 void headers_set(struct headers *list, const char *name, struct slice value);
 
+/* Whether a header or a query parameter of this name could hold a credential. It errs towards yes.
+ */
+bool may_name_credential(struct slice name);
+
 /* Appends the fields that may cross a proxy: not those about one connection, framing or cookies. */
 void headers_forward(struct headers *to, const struct headers *from);
 

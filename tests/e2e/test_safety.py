@@ -37,6 +37,13 @@ class Keys(Case):
         both_routes(self.start(env=HELD), CREDENTIALS)
         self.assert_credentials(self.upstream, ["Bearer held-key"])
 
+    def test_a_held_key_keeps_back_credentials_of_any_usual_name(self):
+        secret = {"Ocp-Apim-Subscription-Key": "s", "X-Auth-Token": "s", "X-Client-Secret": "s"}
+        self.start(env=HELD).chat(headers={**secret, "Idempotency-Key": "once"})
+        sent = self.upstream.last.headers
+        self.assertEqual([name for name in secret if name in sent], [])
+        self.assertEqual(sent["Idempotency-Key"], "once")
+
     def test_the_upstream_is_not_asked_to_echo_a_held_key_or_to_open_a_tunnel(self):
         proxy = self.start(env=HELD)
         for method in "TRACE", "trace", "TRACK", "CONNECT":
