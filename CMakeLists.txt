@@ -19,7 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GNU_SOURCE C2R_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
                     -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-                    -fstack-protector-strong -fvisibility=hidden
+                    -fstack-protector-strong -fno-plt -fvisibility=hidden
                     $<$<BOOL:${C2R_WERROR}>:-Werror>)
 add_link_options(-pie LINKER:-z,relro,-z,now)
 if(C2R_SANITIZE)

@@ -42,6 +42,13 @@ INLINE bytes load(const char *at) {
     return loaded;
 }
 
+INLINE bool is_plain(const char *block) {
+    bytes b = load(block);
+    bytes c = load(block + BLOCK / 2);
+    return !_mm256_movemask_epi8(
+        (__m256i)((b == '"') | (b == '\\') | (b < ' ') | (c == '"') | (c == '\\') | (c < ' ')));
+}
+
 /* In a run of backslashes every second one, counted from the run's start, begins an escape. */
 INLINE uint64_t find_escaped(uint64_t backslashes, struct carry *carry) {
     const uint64_t even = 0x5555555555555555U;
@@ -95,14 +102,14 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_esc
         if (end - at <= BLOCK) { /* the padding is invalid, so it ends an unterminated string */
             block = memcpy(memset(padded, 0, sizeof padded), at, (size_t)(end - at));
         }
-        uint64_t special = MASK(block, (b == '"') | (b == '\\') | (b < ' '));
-        if (!(special | carry.escaped | carry.hex | carry.continuation))
+        if (!(carry.escaped | carry.hex | carry.continuation) && is_plain(block))
             continue;
         uint64_t quotes = MASK(block, b == '"');
         uint64_t backslashes = MASK(block, b == '\\');
-        uint64_t high = MASK(block, b);
+        uint64_t odd = MASK(block, b < ' '); /* controls, and all that is not ASCII */
+        uint64_t high = odd ? MASK(block, b) : 0;
         uint64_t escaped = find_escaped(backslashes, &carry);
-        uint64_t bad = special & ~(quotes | backslashes | high);
+        uint64_t bad = odd & ~high;
         if (escaped | carry.hex)
             bad |= find_bad_escapes(block, escaped & ~(quotes | backslashes), &carry);
         if (high | carry.continuation)

@@ -130,13 +130,15 @@ bool translate_request(const struct chat_request *request, const struct request_
 
 void translation_drop_body(struct translation *translation) {
     rope_free(&translation->body);
+    alloc_free(translation->item_origins.items);
+    alloc_free(translation->tool_origins.items);
+    translation->item_origins = (__typeof__(translation->item_origins)){0};
+    translation->tool_origins = (__typeof__(translation->tool_origins)){0};
 }
 
 void translation_free(struct translation *translation) {
-    rope_free(&translation->body);
+    translation_drop_body(translation);
     changes_free(&translation->changes);
     reply_rules_free(&translation->rules);
-    alloc_free(translation->item_origins.items);
-    alloc_free(translation->tool_origins.items);
     *translation = (struct translation){0};
 }

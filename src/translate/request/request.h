@@ -54,7 +54,7 @@ bool translate_request(const struct chat_request *request, const struct request_
 /* Rewrites an upstream error's `param` as the field that the client wrote. */
 void translation_rename_param(const struct translation *translation, struct buf *param);
 
-/* Lets go of the body, and so of the chat_request. */
+/* Lets go of the body, and so of the chat_request. A `param` is then renamed only to its field. */
 void translation_drop_body(struct translation *translation);
 
 void translation_free(struct translation *translation);
