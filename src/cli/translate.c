@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/invocation.h"
 #include "translate/reply/reply.h"
@@ -60,7 +61,7 @@ static void translate_input_as_reply(struct job *job, bool has_request) {
     struct reply_rules *rules = &job->translation.rules;
     struct slice start = slice_trim(buf_slice(&job->input));
     if (!has_request) {
-        slice_take_prefix(&start, "\xef\xbb\xbf");
+        slice_take_prefix(&start, UTF8_BOM);
         rules->stream = rules->include_usage = !slice_starts_with(slice_trim(start), "{");
         rules->logprobs = true;
     }
