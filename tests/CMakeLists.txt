@@ -1,17 +1,21 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# unit/LAYER/NAME_test.c is a program linked against that layer alone, with the other .c files of
-# its folder as helpers.
-file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/*_test.c)
+add_library(config_fixture STATIC unit/config_fixture.c)
+target_include_directories(config_fixture PRIVATE . ../src ${CMOCKA_INCLUDE_DIRS})
+
+# unit/ mirrors src/. Each NAME_test.c is a program linked against its folder's library, with the
+# other .c files of its folder as helpers.
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*_test.c)
 foreach(source IN LISTS unit_tests)
-  string(REGEX MATCH "^unit/([^/]+)/(.+)_test\\.c$" _ ${source})
+  string(REGEX MATCH "([^/]+)/([^/]+)_test\\.c$" _ ${source})
   set(layer ${CMAKE_MATCH_1})
   set(name ${layer}_${CMAKE_MATCH_2})
-  file(GLOB helpers CONFIGURE_DEPENDS unit/${layer}/*.c)
+  get_filename_component(folder ${source} DIRECTORY)
+  file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
   add_executable(${name}_test ${source} ${helpers})
   target_include_directories(${name}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name}_test PRIVATE ${layer} PkgConfig::CMOCKA)
+  target_link_libraries(${name}_test PRIVATE config_fixture ${layer} PkgConfig::CMOCKA)
   add_test(NAME unit.${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
@@ -19,7 +23,7 @@ endforeach()
 pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl)
 file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
 add_executable(standin ${standin_sources})
-target_link_libraries(standin PRIVATE json loop PkgConfig::SSL)
+target_link_libraries(standin PRIVATE json PkgConfig::SSL)
 
 # e2e/test_NAME.py runs the real program over sockets.
 file(GLOB e2e_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { GRAIN = 32, SIZES = 256, MOST_SPARE_BYTES = 1024 * 1024 };
+enum { GRAIN = 32, SIZES = 256, MAX_SPARE_BYTES = 1024 * 1024 };
 
 struct spare {
     struct spare *next;
@@ -23,7 +23,7 @@ void alloc_keep_spares(bool keep) {
             spares.lists[at] = spare->next;
     }
 #ifndef C2R_SANITIZED /* a sanitizer must see every free() */
-    spares.room = keep ? MOST_SPARE_BYTES : 0;
+    spares.room = keep ? MAX_SPARE_BYTES : 0;
 #endif
     (void)keep;
 }

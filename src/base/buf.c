@@ -1,5 +1,6 @@
 #include "base/buf.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -32,6 +33,20 @@ void buf_add_hex(struct buf *buf, struct slice bytes) {
     }
 }
 
+static int hex_value(char digit) {
+    return (digit & 15) + (digit > '9' ? 9 : 0);
+}
+
+void buf_add_percent_decoded(struct buf *out, struct slice text) {
+    for (size_t at = 0; at < text.size; at++) {
+        const char *c = text.data + at;
+        bool is_escape = *c == '%' && at + 2 < text.size && isxdigit((unsigned char)c[1]) &&
+                         isxdigit((unsigned char)c[2]);
+        buf_add_char(out, (char)(is_escape ? hex_value(c[1]) << 4 | hex_value(c[2]) : *c));
+        at += is_escape ? 2 : 0;
+    }
+}
+
 void buf_vprintf(struct buf *buf, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
@@ -50,6 +65,14 @@ void buf_printf(struct buf *buf, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(buf, format, args);
     va_end(args);
+}
+
+bool explain(struct buf *why, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(why, format, args);
+    va_end(args);
+    return false;
 }
 
 void buf_set(struct buf *buf, struct slice bytes) {

@@ -48,9 +48,21 @@ static inline void buf_clear(struct buf *buf) {
 
 void buf_add_int(struct buf *buf, int64_t value);
 void buf_add_hex(struct buf *buf, struct slice bytes);
+
+/* Appends `text` with each %XX undone. A % that starts no such escape stays. */
+void buf_add_percent_decoded(struct buf *out, struct slice text);
+
 __attribute__((format(printf, 2, 3))) void buf_printf(struct buf *buf, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const char *format,
                                                        va_list args);
+
+/* Appends the cause of a failure to `why`. Returns false, for `return explain(...)`. */
+__attribute__((format(printf, 2, 3))) bool explain(struct buf *why, const char *format, ...);
+
+/* The ending of a regular noun for that many: "%zu line%s". */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
 
 /* Replaces the contents. */
 void buf_set(struct buf *buf, struct slice bytes);

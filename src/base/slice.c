@@ -4,6 +4,11 @@
 
 #include "base/alloc.h"
 
+int slice_order(struct slice a, struct slice b) {
+    int order = a.size && b.size ? memcmp(a.data, b.data, MIN(a.size, b.size)) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 bool slice_ends_with(struct slice s, const char *suffix) {
     size_t size = strlen(suffix);
     return s.size >= size && slice_is(slice_skip(s, s.size - size), suffix);

@@ -54,6 +54,9 @@ ALWAYS_INLINE bool slice_is_nocase(struct slice s, const char *text) {
     return s.size == strlen(text) && (s.size == 0 || strncasecmp(s.data, text, s.size) == 0);
 }
 
+/* Like strcmp(). */
+int slice_order(struct slice a, struct slice b);
+
 bool slice_ends_with(struct slice s, const char *suffix);
 bool slice_contains(struct slice s, const char *text);
 bool slice_contains_nocase(struct slice s, const char *text);
@@ -74,5 +77,5 @@ struct slice slice_trim(struct slice s);
 /* Reads a slice that is all decimal digits. */
 bool slice_to_uint(struct slice s, uint64_t *value);
 
-/* A NUL-terminated copy. Release with free(). */
+/* A NUL-terminated copy. Release with alloc_free(). */
 char *slice_dup(struct slice s);

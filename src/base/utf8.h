@@ -6,6 +6,16 @@
 #define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
+/* The text without the byte-order mark that it may start with. */
+static inline struct slice utf8_skip_bom(struct slice text) {
+    return slice_starts_with(text, UTF8_BOM) ? slice_skip(text, strlen(UTF8_BOM)) : text;
+}
+
+/* Whether the text starts with the byte-order mark of UTF-16, and so is not UTF-8. */
+static inline bool has_utf16_bom(struct slice text) {
+    return slice_starts_with(text, "\xff\xfe") || slice_starts_with(text, "\xfe\xff");
+}
+
 /* The length of the well-formed character that `text` starts with, or 0. */
 size_t utf8_char_size(struct slice text);
 

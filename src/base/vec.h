@@ -1,4 +1,4 @@
-/* A growing array of any type. `{0}` is empty; release `items` with free(). */
+/* A growing array of any type. `{0}` is empty; release `items` with alloc_free(). */
 #pragma once
 
 #include "base/alloc.h"

@@ -1,280 +1,440 @@
-#include "base/clock.h"
+/* The state machine that state.h draws. The file is in the order of the states, last first, since
+ * each leads on to the ones above it. */
+#include "bridge/bridge.h"
+
+#include <assert.h>
+
+#include "base/thread.h"
+#include "bridge/calls.h"
+#include "bridge/outbound.h"
+#include "bridge/output.h"
 #include "bridge/quirks.h"
-#include "bridge/state.h"
+#include "bridge/relay.h"
+#include "translate/carry/carry.h"
+#include "translate/reply/reply.h"
+#include "translate/reply/upstream_error.h"
 
-static bool names_caller(struct slice header) {
-    return may_name_credential(header) || slice_is_nocase(header, "openai-organization") ||
-           slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
+struct bridge {
+    enum bridge_state state;
+    struct loop *loop;
+    struct bridge_options options;
+    struct bridge_shared shared;
+    struct outcome *outcome;
+    struct claim memory;
+    struct task start;
+    struct offload offload;
+
+    struct outbound *outbound; /* NULL once it has been released */
+    struct translation translation;
+    struct carry carry;
+    uint64_t quirks_key;
+    unsigned pending_quirks; /* suggested by rejections, and learned if the resend is accepted */
+
+    struct calls calls;
+    struct reply_spec spec;
+    struct reply *reply;
+    struct timer usage_wait;
+    struct relay relay;
+    struct output output;
+};
+
+/* The only place where the state changes. */
+static void set_state(struct bridge *bridge, enum bridge_state state) {
+    assert(bridge_may_step(bridge->state, state));
+    bridge->state = state;
 }
 
-/* Reasoning goes back only to the same model at the same upstream, for the same caller. */
-static void write_scope(void *context, struct buf *out) {
-    struct bridge *bridge = context;
-    struct outbound *outbound = bridge->outbound;
-    buf_printf(out, "%s%s\n%s\n", outbound->endpoint.origin, outbound->endpoint.path,
-               buf_text(&outbound->caller));
-    HEADERS_EACH(header, &outbound->headers)
-        if (names_caller(header.name))
-            buf_printf(out, "%s\n", header.value.data);
-    buf_add(out, json_raw(chat_request_get(&outbound->request, "model")));
-    buf_add(out, json_raw(chat_request_get(&outbound->request, "previous_response_id")));
+static void release_request(struct bridge *bridge) {
+    if (!bridge->outbound)
+        return;
+    translation_drop_body(&bridge->translation);
+    carry_release_recalled(&bridge->carry);
+    outbound_free(bridge->outbound);
+    bridge->outbound = NULL;
+    claim_set(&bridge->memory, 0);
 }
 
-bool bridge_account(struct bridge *bridge) {
+static void learn(struct bridge *bridge, unsigned quirks) {
+    quirks_learn(bridge->shared.quirks, bridge->quirks_key, quirks);
+}
+
+/* DONE */
+
+/* Stops all work and completes the outcome. Ending the client's reply is left to the caller. */
+static void finish(struct bridge *bridge) {
+    set_state(bridge, BRIDGE_DONE);
+    task_cancel(&bridge->start);
+    offload_cancel(&bridge->offload);
+    calls_free(&bridge->calls);
+    relay_cancel(&bridge->relay);
+    timer_cancel(bridge->loop, &bridge->usage_wait);
+    output_set_heartbeat(&bridge->output, 0);
+    release_request(bridge);
+    if (bridge->outcome->sent_at)
+        bridge->outcome->upstream_done_at = clock_now();
+    if (bridge->reply)
+        reply_summarise(bridge->reply, &bridge->outcome->reply);
+}
+
+static void fail(struct bridge *bridge, const struct api_error *error) {
+    outcome_note_failure(bridge->outcome, error);
+    finish(bridge);
+    output_error(&bridge->output, error);
+}
+
+/* Claims what the bridge now holds from the memory budget. If that is too much, it fails. */
+static bool claim_memory(struct bridge *bridge) {
     size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
-    if (bridge->outbound) {
-        held += bridge->outbound->request.body.size + bridge->outbound->request.arena.held;
-        for (struct attempt *attempt = bridge->attempt; attempt; attempt = attempt->older)
-            held += attempt->translation.body.own.size;
-    }
-    if (claim_set(&bridge->claim, held))
+    if (bridge->outbound)
+        held += outbound_size(bridge->outbound) + bridge->translation.body.own.size;
+    if (claim_set(&bridge->memory, held))
         return true;
     struct api_error error = {0};
     overload_error(&error, "max-buffered");
-    answer_fail(bridge, &error);
+    fail(bridge, &error);
     api_error_free(&error);
     return false;
 }
 
-void bridge_let_go(struct bridge *bridge) {
-    struct outbound *outbound = bridge->outbound;
-    if (!outbound)
-        return;
-    if (!bridge->ended && bridge->reply && bridge->carry.cache && bridge->rules.client_tools)
-        carry_seal(&bridge->carry);
-    for (struct attempt *attempt = bridge->attempt; attempt; attempt = attempt->older)
-        translation_drop_body(&attempt->translation);
-    chat_request_free(&outbound->request);
-    buf_free(&outbound->query);
-    buf_free(&outbound->caller);
-    headers_free(&outbound->headers);
-    rope_free(&outbound->chat_body);
-    api_error_free(&outbound->error);
-    alloc_free(outbound);
-    bridge->outbound = NULL;
-    claim_set(&bridge->claim, 0);
+/* RELAYING */
+
+static void on_relayed_head(void *context, int status, const struct headers *headers,
+                            int64_t length) {
+    struct bridge *bridge = context;
+    if (status / 100 == 2)
+        learn(bridge, bridge->pending_quirks);
+    if (relay_has_sent_body(&bridge->relay))
+        release_request(bridge);
+    output_relayed_head(&bridge->output, status, headers, length);
 }
 
-static void take_old_endpoint(struct bridge *bridge) {
-    struct outbound *outbound = bridge->outbound;
+static void on_relayed_data(void *context, struct slice bytes) {
+    struct sink sink = ((struct bridge *)context)->output.sink;
+    sink.events->data(sink.context, bytes);
+}
+
+static void on_relayed_end(void *context, bool whole) {
+    struct bridge *bridge = context;
+    finish(bridge);
+    bridge->output.sink.events->end(bridge->output.sink.context, whole);
+}
+
+static void relay_to_chat(struct bridge *bridge) {
+    static const struct sink_events events = {on_relayed_head, on_relayed_data, on_relayed_end};
     struct outcome *outcome = bridge->outcome;
-    legs_stop(bridge);
-    timer_cancel(pool_loop(bridge->pool), &bridge->heartbeat);
+    set_state(bridge, BRIDGE_RELAYING);
+    calls_free(&bridge->calls);
+    output_set_heartbeat(&bridge->output, 0);
     reply_free(bridge->reply);
     bridge->reply = NULL;
     outcome->route = ROUTE_CHAT;
     outcome->changes.count = 0;
-    changes_merge(&outcome->changes, &outbound->request.changes);
+    changes_merge(&outcome->changes, &bridge->outbound->request.changes);
     changes_note(&outcome->changes, S("route"), FATE_CHAT);
-    chat_request_write(&outbound->request, &outbound->chat_body);
-    if (!bridge_account(bridge))
-        return;
-    struct buf url = {0};
-    endpoint_url(&outbound->endpoint, S("/chat/completions"), buf_slice(&outbound->query),
-                 chat_request_model(&outbound->request), &url);
-    bridge->relay = (struct relay){.sink = answer_relayed(bridge), .outcome = outcome};
-    relay_start(&bridge->relay, bridge->pool,
-                &(struct transfer_request){
-                    .method = "POST",
-                    .url = buf_text(&url),
-                    .headers = &outbound->headers,
-                    .body = &outbound->chat_body,
-                    .long_lived = json_is_true(chat_request_get(&outbound->request, "stream"))});
-    buf_free(&url);
+    struct transfer_request request = outbound_to_chat(bridge->outbound);
+    bridge->relay.sink = (struct sink){&events, bridge};
+    if (claim_memory(bridge))
+        relay_start(&bridge->relay, &request);
 }
 
-/* Adds an attempt. It may run on another thread. */
+/* READING. With several choices, the accepted ones are read while others are still being sent. */
+
+static void complete_reply(struct bridge *bridge) {
+    struct buf object = buf_take(reply_output(bridge->reply));
+    if (reply_lacked_reasoning(bridge->reply))
+        learn(bridge, QUIRK_WITHHOLDS_REASONING);
+    finish(bridge);
+    reply_free(bridge->reply); /* before the sink makes a third copy of its text */
+    bridge->reply = NULL;
+    claim_set(&bridge->memory, 0);
+    if (bridge->spec.stream)
+        output_end_stream(&bridge->output);
+    else
+        output_object(&bridge->output, buf_slice(&object));
+    buf_free(&object);
+}
+
+/* Sends on what has been translated since the last call, and ends the reply if it is over. */
+static void flush_reply(struct bridge *bridge) {
+    struct buf *translated = reply_output(bridge->reply);
+    if (translated->size && !bridge->outcome->first_output_at)
+        bridge->outcome->first_output_at = clock_now();
+    if (translated->size && bridge->spec.stream) {
+        output_events(&bridge->output, buf_slice(translated));
+        buf_free(translated);
+    }
+    enum reply_state state = reply_state(bridge->reply);
+    if (state == REPLY_FAILED) {
+        struct api_error *error = reply_error(bridge->reply);
+        translation_rename_param(&bridge->translation, &error->param);
+        fail(bridge, error);
+    } else if (state == REPLY_DONE) {
+        complete_reply(bridge);
+    } else if (claim_memory(bridge) && state == REPLY_AWAITS_USAGE && bridge->options.stop_wait &&
+               !timer_is_set(&bridge->usage_wait)) {
+        timer_set(bridge->loop, &bridge->usage_wait,
+                  loop_now(bridge->loop) + bridge->options.stop_wait);
+    }
+}
+
+static void on_usage_overdue(void *context) {
+    struct bridge *bridge = context;
+    reply_give_up_usage(bridge->reply);
+    flush_reply(bridge);
+}
+
+static void start_reading(struct bridge *bridge) {
+    set_state(bridge, BRIDGE_READING);
+    learn(bridge, bridge->pending_quirks);
+    /* An object follows its headers at once, and the request is hashed only if that has calls. */
+    if (!bridge->translation.streams)
+        return;
+    if (bridge->shared.carry && bridge->spec.client_tools)
+        carry_seal(&bridge->carry);
+    release_request(bridge);
+}
+
+/* SENDING */
+
+static void start_translating(struct bridge *bridge);
+
+/* Reads a call's error. If the request cannot be cured of it, the bridge fails with that error. */
+static enum rejection examine(struct bridge *bridge, const struct call *call) {
+    struct api_error error = {0};
+    upstream_error_from_http(call->status, buf_slice(&call->error_body), &error);
+    enum rejection rejection = rejection_of(call->status, &error, &bridge->translation);
+    bool may_relay = bridge->options.chat_fallback && !bridge->output.has_begun &&
+                     !calls_find(&bridge->calls, CALL_ACCEPTED);
+    if (rejection == REJECTS_NOTHING_KNOWN || (rejection == REJECTS_RESPONSES_API && !may_relay)) {
+        translation_rename_param(&bridge->translation, &error.param);
+        headers_copy(&bridge->output.headers, &call->error_headers);
+        fail(bridge, &error);
+    }
+    api_error_free(&error);
+    return rejection;
+}
+
+static void retry(struct bridge *bridge, enum rejection rejection) {
+    struct request_options *options = &bridge->outbound->options;
+    if (rejection == REJECTS_RESPONSES_API) {
+        bridge->pending_quirks = QUIRK_CHAT_ONLY;
+        relay_to_chat(bridge);
+        return;
+    }
+    if (rejection == REJECTS_CARRIED_REASONING) {
+        carry_forget_recalled(&bridge->carry);
+        options->carry = NULL;
+        bridge->outcome->carry_rejected = true;
+    }
+    bridge->pending_quirks |= quirk_of(rejection);
+    quirks_apply(quirk_of(rejection), options);
+    start_translating(bridge);
+}
+
+/* Nothing is sent again until every call has been answered, so that none borrows the old body. */
+static void advance_if_all_answered(struct bridge *bridge) {
+    if (bridge->state != BRIDGE_SENDING || calls_are_pending(&bridge->calls))
+        return;
+    const struct call *rejected = calls_find(&bridge->calls, CALL_REJECTED);
+    if (!rejected) {
+        start_reading(bridge);
+        return;
+    }
+    enum rejection rejection = examine(bridge, rejected);
+    if (bridge->state == BRIDGE_SENDING)
+        retry(bridge, rejection);
+}
+
+static void on_call_accepted(void *context, const struct headers *headers) {
+    struct bridge *bridge = context;
+    if (!bridge->output.has_begun && bridge->output.headers.packed.size == 0)
+        headers_forward(&bridge->output.headers, headers);
+    advance_if_all_answered(bridge);
+}
+
+static void on_call_rejected(void *context, const struct call *call) {
+    struct bridge *bridge = context;
+    if (calls_are_pending(&bridge->calls)) /* an error that is final need not wait for them */
+        examine(bridge, call);
+    advance_if_all_answered(bridge);
+}
+
+static void on_call_data(void *context, size_t choice, struct slice bytes) {
+    struct bridge *bridge = context;
+    int64_t began = clock_now();
+    reply_feed(bridge->reply, choice, bytes);
+    bridge->outcome->translating += clock_now() - began;
+    if (!reply_wants_more(bridge->reply, choice))
+        calls_stop(&bridge->calls, choice, reply_has_all(bridge->reply, choice));
+    flush_reply(bridge);
+    advance_if_all_answered(bridge);
+}
+
+static void on_call_end(void *context, size_t choice, const struct api_error *failure) {
+    struct bridge *bridge = context;
+    int64_t began = clock_now();
+    reply_end(bridge->reply, choice, failure);
+    bridge->outcome->translating += clock_now() - began;
+    flush_reply(bridge);
+    advance_if_all_answered(bridge);
+}
+
+static void prepare_reply(struct bridge *bridge) {
+    bridge->spec = bridge->translation.spec;
+    bridge->translation.spec = (struct reply_spec){0};
+    bridge->reply =
+        reply_new(&bridge->spec,
+                  &(struct reply_options){.now = time(NULL),
+                                          .max_held = bridge->options.max_reply,
+                                          .memory = bridge->shared.memory,
+                                          .carry = bridge->shared.carry ? &bridge->carry : NULL});
+    bridge->outcome->sent_at = clock_now();
+    if (bridge->spec.stream)
+        output_set_heartbeat(&bridge->output, bridge->options.heartbeat);
+}
+
+static void start_sending(struct bridge *bridge) {
+    set_state(bridge, BRIDGE_SENDING);
+    bool is_resend = bridge->reply != NULL;
+    if (!is_resend)
+        prepare_reply(bridge);
+    size_t count = bridge->spec.extra_choices + 1;
+    struct transfer_request request =
+        outbound_to_responses(bridge->outbound, &bridge->translation, count == 1 && !is_resend);
+    bridge->outcome->calls += calls_send(&bridge->calls, count, &request);
+}
+
+/* TRANSLATING */
+
 static void translate(void *context) {
     struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
     int64_t began = clock_now();
-    struct attempt *attempt = NEW(struct attempt);
-    attempt->older = bridge->attempt;
-    bridge->attempt = attempt;
-    struct translation *translation = &attempt->translation;
-    translate_request(&outbound->request, &outbound->options, translation, &outbound->error);
-    attempt->traits = (struct request_traits){
-        translation->has_penalties, translation->streams, translation->asks_for_reasoning,
-        outbound->options.carry && bridge->carry.recalled.count};
+    translation_free(&bridge->translation);
+    translate_request(&outbound->request, &outbound->options, &bridge->translation,
+                      &outbound->error);
     bridge->outcome->translating += clock_now() - began;
 }
 
-/* Whether the new attempt can be sent. If not, the request has failed or taken the old endpoint. */
-static bool accept_attempt(struct bridge *bridge) {
-    const struct translation *translation = &bridge->attempt->translation;
-    changes_merge(&bridge->outcome->changes, &translation->changes);
-    if (!bridge->outbound->error.status)
-        return bridge_account(bridge);
+static void on_translated(void *context) {
+    struct bridge *bridge = context;
     struct api_error error = bridge->outbound->error;
     bridge->outbound->error = (struct api_error){0};
-    if (translation->untranslatable && bridge->options.loss == LOSS_CHAT && !bridge->head_sent)
-        take_old_endpoint(bridge);
-    else
-        answer_fail(bridge, &error);
+    changes_merge(&bridge->outcome->changes, &bridge->translation.changes);
+    bool may_relay = bridge->options.translation.loss == LOSS_CHAT && !bridge->output.has_begun &&
+                     !calls_find(&bridge->calls, CALL_ACCEPTED);
+    if (bridge->translation.untranslatable && may_relay)
+        relay_to_chat(bridge);
+    else if (error.status)
+        fail(bridge, &error);
+    else if (claim_memory(bridge))
+        start_sending(bridge);
     api_error_free(&error);
-    return false;
 }
 
-static void apply_quirks(struct bridge *bridge, unsigned quirks) {
-    struct request_options *options = &bridge->outbound->options;
-    const json *effort = chat_request_get(&bridge->outbound->request, "reasoning_effort");
-    /* Asking fails on a model that has no reasoning, so it takes a sign that this one has. */
-    bool reasons =
-        quirks & QUIRK_WITHHOLDS_REASONING || (json_is_set(effort) && !json_is(effort, "none"));
-    options->ask_for_reasoning = bridge->carry.cache && reasons && !(quirks & QUIRK_NO_REASONING);
-    options->without_penalties = quirks & QUIRK_NO_PENALTIES;
-    if (quirks & QUIRK_STREAMS_ONLY)
-        options->form = FORM_STREAM;
+/* Runs `work` and then `done`. The work goes to another thread if the request is large, unless
+ * accepted calls are being read, since their events use the bridge meanwhile. */
+static void work_on_request(struct bridge *bridge, loop_callback *work, loop_callback *done) {
+    bool is_in_use = calls_find(&bridge->calls, CALL_ACCEPTED);
+    bridge->offload = (struct offload){.work = work, .done = done, .context = bridge};
+    offload_run(&bridge->offload, bridge->loop,
+                is_in_use ? 0 : bridge->outbound->request.body.size);
 }
 
-void bridge_learn(struct bridge *bridge) {
-    if (bridge->lessons)
-        quirks_learn(bridge->options.quirks, bridge->quirks_key, bridge->lessons);
+static void start_translating(struct bridge *bridge) {
+    set_state(bridge, BRIDGE_TRANSLATING);
+    work_on_request(bridge, translate, on_translated);
 }
 
-/* Changes the options so that the next attempt lacks what was refused. */
-static void mend(struct bridge *bridge, enum rejection rejection) {
-    struct request_options *options = &bridge->outbound->options;
-    if (rejection == REJECTS_PENALTIES) {
-        bridge->lessons |= QUIRK_NO_PENALTIES;
-        options->without_penalties = true;
-    } else if (rejection == REJECTS_OBJECT_FORM) {
-        bridge->lessons |= QUIRK_STREAMS_ONLY;
-        options->form = FORM_STREAM;
-    } else if (rejection == REJECTS_ASKING_FOR_REASONING) {
-        bridge->lessons |= QUIRK_NO_REASONING;
-        options->ask_for_reasoning = false;
-    } else {
-        carry_disown(&bridge->carry);
-        options->carry = NULL;
-        bridge->outcome->carry_rejected = true;
-    }
+/* LOOKING_UP */
+
+static void write_scope(void *context, struct buf *out) {
+    outbound_write_scope(((struct bridge *)context)->outbound, out);
 }
 
-void bridge_take_refusal(struct bridge *bridge, struct leg *leg, struct api_error *error) {
-    const struct attempt *attempt = leg->attempt;
-    enum rejection rejection = rejection_of(leg->status, error, attempt->traits);
-    bool is_stale = attempt != bridge->attempt; /* another leg has been refused first */
-    if (rejection == REJECTS_RESPONSES_API && bridge->options.chat_fallback && !bridge->head_sent) {
-        bridge->lessons = QUIRK_CHAT_ONLY;
-        take_old_endpoint(bridge);
-    } else if (rejection == REJECTS_RESPONSES_API || rejection == REJECTS_NOTHING_KNOWN) {
-        translation_rename_param(&attempt->translation, &error->param);
-        headers_copy(&bridge->reply_headers, &leg->failed_headers);
-        answer_fail(bridge, error);
-    } else {
-        if (!is_stale) {
-            mend(bridge, rejection);
-            translate(bridge);
-        }
-        if (is_stale || accept_attempt(bridge))
-            leg_send(leg);
-    }
-}
-
-static void send_legs(void *context) {
+static void look_up(void *context) {
     struct bridge *bridge = context;
-    if (!accept_attempt(bridge))
-        return;
-    struct outcome *outcome = bridge->outcome;
-    struct reply_rules *rules = &bridge->attempt->translation.rules;
-    bridge->rules = *rules;
-    *rules = (struct reply_rules){0};
-    outcome->carry_hits = bridge->carry.has_turns && bridge->carry.newest_hit;
-    outcome->carry_misses = bridge->carry.has_turns && !bridge->carry.newest_hit;
-    outcome->sent_at = clock_now();
-    bridge->reply = reply_new(&bridge->rules,
-                              &(struct reply_options){.now = time(NULL),
-                                                      .max_held = bridge->options.max_reply,
-                                                      .memory = bridge->options.memory,
-                                                      .carry = bridge->outbound->options.carry});
-    bridge->leg_count = bridge->legs_unanswered = bridge->rules.extra_choices + 1;
-    bridge->legs = alloc_bytes(bridge->leg_count * sizeof *bridge->legs);
-    for (size_t at = 0; at < bridge->leg_count; at++) {
-        bridge->legs[at] = (struct leg){.bridge = bridge, .index = at};
-        leg_send(&bridge->legs[at]);
-    }
-    answer_start_heartbeat(bridge);
+    if (bridge->shared.carry)
+        carry_look_up(&bridge->carry, chat_request_get(&bridge->outbound->request, "messages"));
 }
+
+static void on_looked_up(void *context) {
+    struct bridge *bridge = context;
+    bridge->outbound->options.carry = &bridge->carry;
+    bridge->outcome->carry_hits = bridge->carry.has_turns && bridge->carry.newest_hit;
+    bridge->outcome->carry_misses = bridge->carry.has_turns && !bridge->carry.newest_hit;
+    start_translating(bridge);
+}
+
+/* NEW */
 
 static void start(void *context) {
     struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
-    if (*outbound->endpoint.deployment)
-        chat_request_set_model(&outbound->request, slice_of(outbound->endpoint.deployment));
     bridge->quirks_key = quirks_key(&outbound->endpoint, chat_request_model(&outbound->request));
-    unsigned quirks = quirks_recall(bridge->options.quirks, bridge->quirks_key);
-    apply_quirks(bridge, quirks);
+    unsigned quirks = quirks_recall(bridge->shared.quirks, bridge->quirks_key);
     if (bridge->outcome->route == ROUTE_CHAT ||
-        (quirks & QUIRK_CHAT_ONLY && bridge->options.chat_fallback))
-        take_old_endpoint(bridge);
-    else
-        offload_run(&bridge->first_translation, pool_loop(bridge->pool),
-                    outbound->request.body.size);
+        (quirks & QUIRK_CHAT_ONLY && bridge->options.chat_fallback)) {
+        relay_to_chat(bridge);
+        return;
+    }
+    /* Asking a model without reasoning for its reasoning is an error, so it takes a sign. */
+    const json *effort = chat_request_get(&outbound->request, "reasoning_effort");
+    outbound->options.ask_for_reasoning =
+        bridge->shared.carry &&
+        (quirks & QUIRK_WITHHOLDS_REASONING || (json_is_set(effort) && !json_is(effort, "none")));
+    quirks_apply(quirks, &outbound->options);
+    set_state(bridge, BRIDGE_LOOKING_UP);
+    work_on_request(bridge, look_up, on_looked_up);
 }
 
-struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request) {
-    struct loop *loop = pool_loop(call->pool);
+struct bridge *bridge_start(const struct bridge_params *params, struct chat_request *request) {
+    static const struct call_events events = {on_call_accepted, on_call_rejected, on_call_data,
+                                              on_call_end};
+    struct loop *loop = params->transport->loop;
     struct bridge *bridge = alloc_bytes(sizeof *bridge);
-    struct outbound *outbound = alloc_bytes(sizeof *outbound);
     *bridge = (struct bridge){
-        .pool = call->pool,
-        .options = *call->options,
-        .sink = call->sink,
-        .outcome = call->outcome,
+        .loop = loop,
+        .options = params->policy.options,
+        .shared = params->shared,
+        .outcome = params->outcome,
+        .memory = {.budget = params->shared.memory},
         .start = {.run = start, .context = bridge},
-        .first_translation = {.work = translate, .done = send_legs, .context = bridge},
-        .claim = {.budget = call->options->memory},
-        .outbound = outbound,
-        .carry = {.cache = call->options->carry,
-                  .now = loop_now(loop),
-                  .scope = write_scope,
-                  .context = bridge},
+        .outbound = outbound_new(params, request),
+        .carry = {params->shared.carry, loop_now(loop), write_scope, .context = bridge},
+        .calls = {params->transport, &events, .context = bridge},
+        .usage_wait = {.run = on_usage_overdue, .context = bridge},
+        .relay = {.transport = params->transport, .outcome = params->outcome},
     };
-    *outbound = (struct outbound){
-        .request = *request,
-        .endpoint = *call->endpoint,
-        .options = {.loss = call->options->loss,
-                    .form = call->options->form,
-                    .carry = call->options->carry ? &bridge->carry : NULL},
-    };
-    *request = (struct chat_request){0};
-    buf_add(&outbound->query, call->query);
-    buf_add(&outbound->caller, call->caller);
-    headers_copy(&outbound->headers, call->headers);
-    headers_set(&outbound->headers, "Content-Type", S("application/json"));
-    call->outcome->route = call->route;
-    claim_set(&bridge->claim, outbound->request.body.size + outbound->request.arena.held);
-    answer_init(bridge);
+    output_init(&bridge->output, params->sink, loop, params->outcome);
+    params->outcome->route = params->policy.route;
+    claim_set(&bridge->memory, outbound_size(bridge->outbound));
     loop_defer(loop, &bridge->start);
     return bridge;
 }
 
+enum bridge_state bridge_state(const struct bridge *bridge) {
+    return bridge->state;
+}
+
 void bridge_pause(struct bridge *bridge, bool paused) {
-    if (paused == bridge->paused)
+    if (paused == bridge->output.paused)
         return;
-    bridge->paused = paused;
-    legs_pause(bridge);
-    if (bridge->relay.transfer)
-        transfer_pause(bridge->relay.transfer, paused);
+    bridge->output.paused = paused;
+    calls_pause(&bridge->calls, paused);
+    relay_pause(&bridge->relay, paused);
 }
 
 void bridge_free(struct bridge *bridge) {
     if (!bridge)
         return;
-    task_cancel(&bridge->start);
-    offload_cancel(&bridge->first_translation);
-    answer_close(bridge);
-    bridge_let_go(bridge);
-    claim_set(&bridge->claim, 0);
+    if (bridge->state != BRIDGE_DONE)
+        finish(bridge);
+    claim_set(&bridge->memory, 0);
     reply_free(bridge->reply);
-    for (struct attempt *attempt; (attempt = bridge->attempt); alloc_free(attempt)) {
-        bridge->attempt = attempt->older;
-        translation_free(&attempt->translation);
-    }
-    alloc_free(bridge->legs);
-    reply_rules_free(&bridge->rules);
+    reply_spec_free(&bridge->spec);
+    translation_free(&bridge->translation);
     carry_free(&bridge->carry);
-    headers_free(&bridge->reply_headers);
+    output_free(&bridge->output);
     alloc_free(bridge);
 }

@@ -1,36 +1,27 @@
-/* One Chat request, seen through to its Chat reply: translated, sent (n times, or again after a 400
- * that it can mend) and translated back; or handed to the old endpoint. */
+/* Takes one Chat request through to its Chat reply: translates it, sends it (once for each choice,
+ * and again after a rejection that a change can cure) and translates the reply back; or relays it
+ * to the upstream's Chat endpoint. */
 #pragma once
 
-#include "bridge/outcome.h"
+#include "bridge/policy.h"
 #include "bridge/sink.h"
-#include "translate/request/request.h"
-#include "upstream/endpoint.h"
-#include "upstream/transfer.h"
+#include "bridge/state.h"
 
 struct bridge;
-struct budget;
 struct carry_cache;
 struct quirks;
 
-/* `{0}` translates with the defaults and remembers nothing. */
-struct bridge_options {
-    enum loss_policy loss;
-    enum upstream_form form;
-    bool chat_fallback;    /* a Chat-only model is served by the old endpoint */
-    int64_t heartbeat;     /* the longest silence towards a streaming client; 0 for no limit */
-    int64_t stop_wait;     /* how long usage is waited for after an emulated stop; 0 for no limit */
-    size_t max_reply;      /* bytes of an upstream reply that may be held; 0 for no limit */
-    struct quirks *quirks; /* what models have rejected, shared by threads; may be NULL */
-    struct budget *memory; /* for the request and the reply while they are held; likewise */
-    struct carry_cache *carry; /* reasoning between tool calls, likewise */
+/* What the bridges of all threads share. Any of them may be NULL. */
+struct bridge_shared {
+    struct quirks *quirks;
+    struct budget *memory;     /* for the request and the reply while they are held */
+    struct carry_cache *carry; /* reasoning between tool calls */
 };
 
-struct bridge_call {
-    struct pool *pool;
-    const struct bridge_options *options;
-    enum route route; /* ROUTE_RESPONSES or ROUTE_CHAT */
-    const struct endpoint *endpoint;
+struct bridge_params {
+    struct transport *transport;
+    struct policy policy;
+    struct bridge_shared shared;
     struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent as they are, the credential among them */
     struct slice caller;           /* tells apart clients that share the upstream's credential */
@@ -38,11 +29,13 @@ struct bridge_call {
     struct outcome *outcome; /* filled in until the sink's end; must outlive the bridge */
 };
 
-/* Takes the request's contents, and copies the call. The sink is first called from the loop, never
+/* Takes the request's contents, and copies the rest. The sink is first called from the loop, never
  * from here; every failure reaches it as an error reply or, in a stream, an error event. */
-struct bridge *bridge_start(const struct bridge_call *call, struct chat_request *request);
+struct bridge *bridge_start(const struct bridge_params *params, struct chat_request *request);
 
-/* Holds the upstream back while the sink is full. */
+enum bridge_state bridge_state(const struct bridge *bridge);
+
+/* Stops reading from the upstream while the sink is full. */
 void bridge_pause(struct bridge *bridge, bool paused);
 
 /* Cancels what still runs. Call it once, at any time but from inside the sink's events. */

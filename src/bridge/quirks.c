@@ -14,6 +14,22 @@ struct quirks {
     _Atomic uint64_t slots[SLOTS];
 };
 
+unsigned quirk_of(enum rejection rejection) {
+    return rejection == REJECTS_PENALTIES              ? QUIRK_NO_PENALTIES
+           : rejection == REJECTS_OBJECT_FORM          ? QUIRK_STREAMS_ONLY
+           : rejection == REJECTS_ASKING_FOR_REASONING ? QUIRK_NO_REASONING
+                                                       : 0;
+}
+
+void quirks_apply(unsigned quirks, struct request_options *options) {
+    if (quirks & QUIRK_NO_PENALTIES)
+        options->without_penalties = true;
+    if (quirks & QUIRK_STREAMS_ONLY)
+        options->form = FORM_STREAM;
+    if (quirks & QUIRK_NO_REASONING)
+        options->ask_for_reasoning = false;
+}
+
 struct quirks *quirks_new(void) {
     return NEW(struct quirks);
 }
@@ -30,7 +46,7 @@ unsigned quirks_recall(struct quirks *quirks, uint64_t key) {
 }
 
 void quirks_learn(struct quirks *quirks, uint64_t key, unsigned found) {
-    if (quirks)
+    if (quirks && found)
         atomic_store(&quirks->slots[key % SLOTS],
                      (key & ~QUIRK_BITS) | quirks_recall(quirks, key) | found);
 }

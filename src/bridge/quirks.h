@@ -2,6 +2,7 @@
  * The table has a fixed size, threads share it without a lock, and a collision only forgets. */
 #pragma once
 
+#include "bridge/rejection.h"
 #include "upstream/endpoint.h"
 
 enum quirk {
@@ -12,9 +13,15 @@ enum quirk {
     QUIRK_NO_REASONING = 16,       /* and this one rejects being asked */
 };
 
+/* The quirk that a rejection suggests, or 0. */
+unsigned quirk_of(enum rejection rejection);
+
+/* Changes the options so that the request suits a model with these quirks. */
+void quirks_apply(unsigned quirks, struct request_options *options);
+
 struct quirks;
 
-/* Release with free(). */
+/* Release with alloc_free(). */
 struct quirks *quirks_new(void);
 
 uint64_t quirks_key(const struct endpoint *endpoint, struct slice model);

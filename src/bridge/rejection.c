@@ -20,23 +20,23 @@ static bool is_about_carried(const struct api_error *error) {
 }
 
 enum rejection rejection_of(int status, const struct api_error *error,
-                            struct request_traits traits) {
+                            const struct translation *sent) {
     if (status != 400 && status != 404 && status != 422)
         return REJECTS_NOTHING_KNOWN;
     bool is_about_model = error->param.size == 0 || slice_is(buf_slice(&error->param), "model");
     if (is_about_model && mentions(error, "not supported with the Responses API"))
         return REJECTS_RESPONSES_API;
-    if (traits.has_penalties &&
+    if (sent->has_penalties &&
         (mentions(error, "presence_penalty") || mentions(error, "frequency_penalty") ||
          mentions(error, "presencePenalty") || mentions(error, "frequencyPenalty")))
         return REJECTS_PENALTIES;
-    if (!traits.streams && mentions(error, "stream must be set to true"))
+    if (!sent->streams && mentions(error, "stream must be set to true"))
         return REJECTS_OBJECT_FORM;
-    if (traits.asks_for_reasoning &&
+    if (sent->asks_for_reasoning &&
         (slice_starts_with(buf_slice(&error->param), "include") || mentions(error, "'include'") ||
          mentions(error, "`include`") || mentions(error, "encrypted content is not supported")))
         return REJECTS_ASKING_FOR_REASONING;
-    if (traits.carries_reasoning && is_about_carried(error))
+    if (sent->carries_reasoning && is_about_carried(error))
         return REJECTS_CARRIED_REASONING;
     return REJECTS_NOTHING_KNOWN;
 }

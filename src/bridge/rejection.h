@@ -1,8 +1,8 @@
-/* The upstream's refusals that sending a changed request can mend. Each means that nothing was run.
+/* The upstream's rejections that sending a changed request can cure. Each means that nothing ran.
  */
 #pragma once
 
-#include "json/api_error.h"
+#include "translate/request/request.h"
 
 enum rejection {
     REJECTS_NOTHING_KNOWN,
@@ -13,14 +13,7 @@ enum rejection {
     REJECTS_CARRIED_REASONING,
 };
 
-/* What the request had in it; a refusal counts only if it names one of those. */
-struct request_traits {
-    bool has_penalties;
-    bool streams;
-    bool asks_for_reasoning;
-    bool carries_reasoning;
-};
-
-/* `status` is the upstream's own, and the error's `param` has not been renamed. */
+/* A rejection counts only if it names something that was `sent`. `status` is the upstream's own,
+ * and the error's `param` has not been renamed. */
 enum rejection rejection_of(int status, const struct api_error *error,
-                            struct request_traits traits);
+                            const struct translation *sent);

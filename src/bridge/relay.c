@@ -45,16 +45,25 @@ static void on_drained(void *context) {
     relay->drained(relay->sink.context);
 }
 
-void relay_start(struct relay *relay, struct pool *pool, const struct transfer_request *request) {
+void relay_start(struct relay *relay, const struct transfer_request *request) {
     static const struct transfer_events events = {on_head, on_data, on_end, on_drained};
     relay->outcome->calls++;
     if (!relay->outcome->sent_at)
         relay->outcome->sent_at = clock_now();
-    relay->transfer = transfer_start(pool, request, &events, relay);
+    relay->transfer = relay->transport->start(relay->transport, request, &events, relay);
+}
+
+bool relay_has_sent_body(const struct relay *relay) {
+    return !relay->transfer || relay->transport->has_sent_body(relay->transfer);
+}
+
+void relay_pause(struct relay *relay, bool paused) {
+    if (relay->transfer)
+        relay->transport->pause(relay->transfer, paused);
 }
 
 void relay_cancel(struct relay *relay) {
     if (relay->transfer)
-        transfer_cancel(relay->transfer);
+        relay->transport->cancel(relay->transfer);
     relay->transfer = NULL;
 }

@@ -3,18 +3,23 @@
 
 #include "bridge/outcome.h"
 #include "bridge/sink.h"
-#include "upstream/transfer.h"
+#include "upstream/transport.h"
 
-/* Set `sink`, `outcome` and, for an upload, `drained`, which is given the sink's context. */
+/* Set the first three members and, for an upload, `drained`, which is given the sink's context. */
 struct relay {
+    struct transport *transport;
     struct sink sink;
     struct outcome *outcome;
     void (*drained)(void *context);
-    struct transfer *transfer; /* for uploading and pausing; NULL when nothing runs */
+    struct transfer *transfer; /* NULL when nothing runs */
     bool has_head;
 };
 
-void relay_start(struct relay *relay, struct pool *pool, const struct transfer_request *request);
+void relay_start(struct relay *relay, const struct transfer_request *request);
 
-/* Does nothing if nothing runs. */
+/* Whether the request's body is no longer borrowed. */
+bool relay_has_sent_body(const struct relay *relay);
+
+/* These two do nothing if nothing runs. */
+void relay_pause(struct relay *relay, bool paused);
 void relay_cancel(struct relay *relay);

@@ -1,7 +1,7 @@
 /* Where an HTTP reply goes: to a client, or into a comparison. */
 #pragma once
 
-#include "upstream/headers.h"
+#include "base/headers.h"
 #include "json/api_error.h"
 
 struct sink_events {

@@ -43,11 +43,11 @@ static void take_data(void *context, struct slice bytes) {
 }
 
 static void translate(struct stored *stored, struct buf *out, struct api_error *error) {
-    struct reply_rules rules = {.logprobs = true};
+    struct reply_spec spec = {.logprobs = true};
     struct reply *reply =
-        reply_new(&rules, &(struct reply_options){.now = time(NULL),
-                                                  .max_held = stored->max_reply,
-                                                  .memory = stored->memory.budget});
+        reply_new(&spec, &(struct reply_options){.now = time(NULL),
+                                                 .max_held = stored->max_reply,
+                                                 .memory = stored->memory.budget});
     reply_feed(reply, 0, buf_slice(&stored->body));
     buf_free(&stored->body); /* its claim stands for the copy */
     reply_end(reply, 0, NULL);

@@ -2,28 +2,28 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "check/inspect.h"
-#include "check/survey.h"
 #include "cli/command.h"
 #include "cli/invocation.h"
-#include "input/text.h"
-#include "schema/indent.h"
-#include "schema/strict.h"
+#include "migrate/check/inspect.h"
+#include "migrate/check/survey.h"
+#include "migrate/input/text.h"
+#include "migrate/schema/indent.h"
+#include "migrate/schema/strict.h"
 #include "json/write.h"
 
-enum { LARGEST_SCHEMA = 16 * MEGABYTE };
+enum { MAX_SCHEMA_SIZE = 16 * MEGABYTE };
 
-struct wishes {
+struct options {
     bool json;
     bool each;
     bool strict_schema;
 };
 
-static const struct option_spec options[] = {
-    OPTION(struct wishes, json, "json", flag, NULL, "Print JSON"),
-    OPTION(struct wishes, each, "each", flag, NULL,
+static const struct option_spec option_specs[] = {
+    OPTION(struct options, json, "json", flag, NULL, "Print JSON"),
+    OPTION(struct options, each, "each", flag, NULL,
            "Print every finding on a line of its own, in place of the tally"),
-    OPTION(struct wishes, strict_schema, "strict-schema", flag, NULL,
+    OPTION(struct options, strict_schema, "strict-schema", flag, NULL,
            "FILE is a JSON Schema: print it rewritten for strict mode"),
     {0},
 };
@@ -31,21 +31,20 @@ static const struct option_spec options[] = {
 static const struct syntax syntax = {
     .name = "check",
     .arguments = "FILE",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .min_arguments = 1,
+    .max_arguments = 1,
     .about =
         "Says which fields of the Chat requests in FILE would be emulated, dropped or refused, "
         "and lints their strict schemas. It calls no server. FILE is JSON Lines, a Batch file, "
         "a capture, one request or an array of them; - is standard input.\n"
         "Exits with 1 if a request would fail or a line is bad, and with 2 if FILE cannot be "
         "read or is empty.",
-    .options = options,
+    .options = option_specs,
     .shared = (const char *const[]){"config", "on-loss", NULL},
 };
 
 struct run {
-    const struct wishes *wishes;
-    const struct config *config;
+    const struct options *options;
     struct survey *survey;
     size_t line;
 };
@@ -55,20 +54,13 @@ static void print(FILE *stream, struct buf *text) {
     buf_free(text);
 }
 
-static void apply_config(void *context, struct chat_request *request, struct request_options *how) {
-    const struct run *run = context;
-    const struct rule *rule = rule_find(run->config, chat_request_model(request));
-    rule_apply(rule, request);
-    how->loss = rule_destination(run->config, rule).loss;
-}
-
 static void hear_finding(void *context, const struct finding *finding) {
     const struct run *run = context;
     survey_note(run->survey, run->line, finding);
-    if (!run->wishes->each)
+    if (!run->options->each)
         return;
     struct buf text = {0};
-    if (run->wishes->json) {
+    if (run->options->json) {
         json_open_object(&text, NULL);
         json_put_int(&text, "line", (int64_t)run->line);
         finding_put(finding, &text);
@@ -80,7 +72,7 @@ static void hear_finding(void *context, const struct finding *finding) {
     print(stdout, &text);
 }
 
-static int check_requests(const char *path, const struct wishes *wishes,
+static int check_requests(const char *path, const struct options *options,
                           const struct config *config) {
     struct buf text = {0};
     struct request_file *file = request_file_open(path, &text);
@@ -89,8 +81,8 @@ static int check_requests(const char *path, const struct wishes *wishes,
         buf_free(&text);
         return EXIT_TROUBLE;
     }
-    struct run run = {wishes, config, .survey = survey_new()};
-    struct inspector inspector = {apply_config, hear_finding, &run};
+    struct run run = {options, .survey = survey_new()};
+    struct inspector inspector = {config, hear_finding, &run};
     for (struct request_item item; request_file_next(file, &item);) {
         run.line = item.line;
         survey_count(run.survey, inspect_request(&item, &inspector));
@@ -98,8 +90,8 @@ static int check_requests(const char *path, const struct wishes *wishes,
     int status = survey_fails(run.survey) ? EXIT_FINDINGS : 0;
     if (survey_is_empty(run.survey))
         status = complain("%s holds no requests", input_name(path));
-    else if (!wishes->each)
-        (wishes->json ? survey_put : survey_print)(run.survey, &text);
+    else if (!options->each)
+        (options->json ? survey_put : survey_print)(run.survey, &text);
     print(stdout, &text);
     survey_free(run.survey);
     request_file_close(file);
@@ -139,9 +131,9 @@ static int print_strict(const json *schema, struct arena *arena) {
 static int rewrite_schema(const char *path) {
     struct buf text = {0};
     struct arena arena = {0};
-    const char *cause = file_read(path, LARGEST_SCHEMA, &text) ? foreign_form(buf_slice(&text))
-                        : errno == EFBIG                       ? "it is larger than 16 MB"
-                                                               : strerror(errno);
+    const char *cause = file_read(path, MAX_SCHEMA_SIZE, &text) ? foreign_form(buf_slice(&text))
+                        : errno == EFBIG                        ? "it is larger than 16 MB"
+                                                                : strerror(errno);
     struct json_error error = {0};
     const json *schema = cause ? NULL : json_parse(&arena, buf_slice(&text), &error);
     int status = EXIT_TROUBLE;
@@ -164,13 +156,13 @@ static int rewrite_schema(const char *path) {
 }
 
 int command_check(int argc, char **argv) {
-    struct wishes wishes = {0};
+    struct options options = {0};
     struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+    if (!invocation_start(&call, &syntax, argc, argv, &options))
         return call.status;
     const char *path = call.arguments.items[0];
     int status =
-        wishes.strict_schema ? rewrite_schema(path) : check_requests(path, &wishes, call.config);
+        options.strict_schema ? rewrite_schema(path) : check_requests(path, &options, call.config);
     invocation_free(&call);
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain("cannot write to standard output: %s", strerror(errno));

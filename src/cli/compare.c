@@ -5,15 +5,15 @@
 #include "cli/command.h"
 #include "cli/invocation.h"
 #include "cli/progress.h"
-#include "report/report.h"
-#include "report/summary.h"
+#include "migrate/compare/summary.h"
+#include "migrate/report/report.h"
 
-enum { EXIT_INTERRUPTED = 128 + SIGINT, MOST_BAD_LINES_SHOWN = 100 };
+enum { EXIT_INTERRUPTED = 128 + SIGINT, MAX_BAD_LINES_SHOWN = 100 };
 
 /* At a terminal, somebody can press Ctrl-C again; elsewhere the wait must end by itself. */
 static const int64_t UNATTENDED_GRACE = 5 * SECOND;
 
-struct wishes {
+struct options {
     const char *out;
     struct endpoint old;
     const char *old_key;
@@ -26,7 +26,7 @@ struct wishes {
 };
 
 struct comparison {
-    struct wishes wishes;
+    struct options options;
     struct invocation call;
     const char *input;
     const char *openai_key;
@@ -34,26 +34,26 @@ struct comparison {
     struct run run;
 };
 
-static const struct option_spec options[] = {
-    OPTION(struct wishes, out, "out", text, NULL,
+static const struct option_spec option_specs[] = {
+    OPTION(struct options, out, "out", text, NULL,
            "Folder for results.jsonl and report.html. A run that it holds is resumed",
            .value = "DIR"),
-    OPTION(struct wishes, old, "old", endpoint, NULL,
+    OPTION(struct options, old, "old", endpoint, NULL,
            "Base URL of the old Chat endpoint, if it is not the upstream's"),
-    OPTION(struct wishes, old_key, "old-key", key, NULL,
+    OPTION(struct options, old_key, "old-key", key, NULL,
            "Key for the old endpoint. Another origin than the upstream gets no other key"),
-    OPTION(struct wishes, limit, "limit", count, NULL, "Compare only the first so many requests",
-           .least = 1),
-    OPTION(struct wishes, token_budget, "token-budget", count, NULL,
-           "Start no call once the runs in this folder have used so many tokens", .least = 1),
-    OPTION(struct wishes, concurrency, "concurrency", count, "4", "Calls at once", .least = 1,
-           .most = 256),
-    OPTION(struct wishes, samples, "samples", count, "1",
+    OPTION(struct options, limit, "limit", count, NULL, "Compare only the first so many requests",
+           .min = 1),
+    OPTION(struct options, token_budget, "token-budget", count, NULL,
+           "Start no call once the runs in this folder have used so many tokens", .min = 1),
+    OPTION(struct options, concurrency, "concurrency", count, "4", "Calls at once", .min = 1,
+           .max = 256),
+    OPTION(struct options, samples, "samples", count, "1",
            "Replies to take from the new endpoint before judging; the old one gives one more",
-           .least = 1, .most = LARGEST_FIRST_ROUND),
-    OPTION(struct wishes, retry_failed, "retry-failed", flag, NULL,
+           .min = 1, .max = MAX_FIRST_ROUND),
+    OPTION(struct options, retry_failed, "retry-failed", flag, NULL,
            "When resuming, send again the requests that failed on either side"),
-    OPTION(struct wishes, dry_run, "dry-run", flag, NULL,
+    OPTION(struct options, dry_run, "dry-run", flag, NULL,
            "Say how many calls it would take, and make none"),
     {0},
 };
@@ -61,39 +61,27 @@ static const struct option_spec options[] = {
 static const struct syntax syntax = {
     .name = "compare",
     .arguments = "FILE --out DIR",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .min_arguments = 1,
+    .max_arguments = 1,
     .about = "Sends each Chat request in FILE (- for standard input) to the old endpoint twice and "
              "through the translation once, and reports what differs by more than the old "
              "endpoint differs from itself. Suspects are sampled again. It spends tokens, with "
              "the key in C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
              "Exits with 1 if a request differs or fails only on the new endpoint, and with 2 if "
              "it could not compare.",
-    .options = options,
+    .options = option_specs,
     .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", NULL},
 };
 
 static void set_up_errand(struct errand *errand, const struct comparison *comparison,
-                          const struct destination *to, const struct chat_request *request) {
-    const char *key = to->key;
-    if (!key && to->credential == CREDENTIAL_CLIENTS)
-        key = comparison->openai_key;
+                          struct policy policy, const struct chat_request *request) {
+    if (policy.credential == CREDENTIAL_CLIENTS) /* here, the client is the user */
+        policy.key = comparison->openai_key;
+    if (policy.key)
+        policy.credential = CREDENTIAL_HELD;
     struct headers headers = {0};
-    struct buf bearer = {0};
-    if (key) {
-        buf_printf(&bearer, "Bearer %s", key);
-        headers_add(&headers, S("Authorization"), buf_slice(&bearer));
-    }
-    buf_free(&bearer);
-    const struct config *config = comparison->call.config;
-    const struct bridge_options bridge = {.loss = to->loss,
-                                          .form = to->form,
-                                          .stop_wait = config->stop_wait,
-                                          .max_reply = config->max_reply};
-    errand_init(
-        errand,
-        &(struct bridge_call){.options = &bridge, .endpoint = to->endpoint, .headers = &headers},
-        request);
+    policy_add_headers(&policy, &(struct headers){0}, &headers);
+    errand_init(errand, &(struct bridge_params){.policy = policy, .headers = &headers}, request);
     headers_free(&headers);
 }
 
@@ -101,30 +89,29 @@ static void set_up_errand(struct errand *errand, const struct comparison *compar
  * proxy would send it, rules and all. */
 static void route(void *context, struct chat_request *request, struct errand errands[SIDE_COUNT]) {
     const struct comparison *comparison = context;
-    const struct wishes *wishes = &comparison->wishes;
+    const struct options *options = &comparison->options;
     /* Client keys are for the proxy's callers, and must not hold OPENAI_API_KEY back. */
     struct config keyless = *comparison->call.config;
     keyless.client_keys.count = 0;
     const struct config *config = &keyless;
-    struct destination old = rule_destination(config, NULL);
-    if (wishes->old.origin[0]) {
-        if (strcmp(wishes->old.origin, config->upstream.origin) != 0)
-            old = (struct destination){.credential = CREDENTIAL_NONE};
-        old.endpoint = &wishes->old;
+    struct policy old = policy_apply(config, NULL);
+    if (options->old.origin[0]) {
+        if (strcmp(options->old.origin, config->upstream.origin) != 0)
+            old = (struct policy){.credential = CREDENTIAL_NONE,
+                                  .options.max_reply = config->max_reply};
+        old.endpoint = &options->old;
     }
-    if (wishes->old_key)
-        old.key = wishes->old_key;
-    set_up_errand(&errands[SIDE_OLD], comparison, &old, request);
-
-    const struct rule *rule = rule_find(config, chat_request_model(request));
-    struct destination new = rule_destination(config, rule);
-    rule_apply(rule, request);
-    set_up_errand(&errands[SIDE_NEW], comparison, &new, request);
+    if (options->old_key) {
+        old.credential = CREDENTIAL_HELD;
+        old.key = options->old_key;
+    }
+    set_up_errand(&errands[SIDE_OLD], comparison, old, request);
+    set_up_errand(&errands[SIDE_NEW], comparison, policy_apply(config, request), request);
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {
     const struct comparison *comparison = context;
-    if (comparison->run.bad_lines <= MOST_BAD_LINES_SHOWN)
+    if (comparison->run.bad_lines <= MAX_BAD_LINES_SHOWN)
         complain("%s: line %zu: %s", comparison->input, line, problem);
 }
 
@@ -174,7 +161,7 @@ static int carry_out(struct comparison *comparison) {
     if (!run->requests)
         return complain("%s holds no request", comparison->input);
     progress_print_plan(run);
-    if (comparison->wishes.dry_run)
+    if (comparison->options.dry_run)
         return 0;
     upstream_init();
     run_execute(run);
@@ -184,21 +171,18 @@ static int carry_out(struct comparison *comparison) {
 }
 
 static int compare(struct comparison *comparison) {
-    const struct wishes *wishes = &comparison->wishes;
+    const struct options *options = &comparison->options;
     const struct config *config = comparison->call.config;
     const struct run_options run_options = {
         .input = comparison->input,
-        .out = wishes->out,
-        .limit = wishes->limit,
-        .token_budget = wishes->token_budget,
-        .concurrency = wishes->concurrency,
-        .samples = wishes->samples,
-        .retry_failed = wishes->retry_failed,
+        .out = options->out,
+        .limit = options->limit,
+        .token_budget = options->token_budget,
+        .concurrency = options->concurrency,
+        .samples = options->samples,
+        .retry_failed = options->retry_failed,
         .grace = comparison->on_terminal ? 0 : UNATTENDED_GRACE,
-        .pool = {.ca_file = config->ca_file,
-                 .connect_timeout = config->connect_timeout,
-                 .idle_timeout = config->idle_timeout,
-                 .keep_idle = config->keep_idle},
+        .pool = policy_pool_options(config),
         .route = route,
         .bad_line = report_bad_line,
         .tick = draw_progress,
@@ -221,14 +205,14 @@ static bool read_openai_key(struct comparison *comparison, struct buf *why) {
 
 int command_compare(int argc, char **argv) {
     struct comparison comparison = {.on_terminal = isatty(STDERR_FILENO)};
-    if (!invocation_start(&comparison.call, &syntax, argc, argv, &comparison.wishes))
+    if (!invocation_start(&comparison.call, &syntax, argc, argv, &comparison.options))
         return comparison.call.status;
     comparison.input = comparison.call.arguments.items[0];
     struct buf why = {0};
     int status;
-    if (!comparison.wishes.out)
+    if (!comparison.options.out)
         status = complain("compare needs --out DIR, the folder for its results");
-    else if (comparison.wishes.dry_run && comparison.wishes.retry_failed)
+    else if (comparison.options.dry_run && comparison.options.retry_failed)
         status = complain("--retry-failed removes results, so it cannot go with --dry-run");
     else if (!read_openai_key(&comparison, &why))
         status = complain("OPENAI_API_KEY: %s", buf_text(&why));

@@ -4,13 +4,13 @@
 #include "cli/invocation.h"
 #include "upstream/probe.h"
 
-struct wishes {
+struct options {
     int64_t timeout;
 };
 
-static const struct option_spec options[] = {
-    OPTION(struct wishes, timeout, "timeout", duration, "3s", "Longest wait for the answer",
-           .least = MILLISECOND),
+static const struct option_spec option_specs[] = {
+    OPTION(struct options, timeout, "timeout", duration, "3s", "Longest wait for the answer",
+           .min = MILLISECOND),
     {0},
 };
 
@@ -19,7 +19,7 @@ static const struct syntax syntax = {
     .about = "Asks a running proxy's /readyz, and exits with 0 if it is ready and 1 if it is not. "
              "It finds the proxy through the same flags, variables or config file as serve, and "
              "speaks HTTPS if tls-cert is set.",
-    .options = options,
+    .options = option_specs,
     .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
 };
 
@@ -37,15 +37,15 @@ static void add_url(struct buf *url, const struct config *config) {
 }
 
 int command_health(int argc, char **argv) {
-    struct wishes wishes = {0};
+    struct options options = {0};
     struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+    if (!invocation_start(&call, &syntax, argc, argv, &options))
         return call.status;
     const struct address *address = &call.config->listen;
     struct buf url = {0};
     struct buf why = {0};
     add_url(&url, call.config);
-    int status = probe(buf_text(&url), address_path(address), wishes.timeout, &why);
+    int status = probe(buf_text(&url), address_path(address), options.timeout, &why);
     if (status == 200)
         puts("ready");
     else if (status)

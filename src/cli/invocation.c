@@ -43,7 +43,7 @@ bool invocation_start(struct invocation *call, const struct syntax *syntax, int 
 }
 
 void invocation_free(struct invocation *call) {
-    free(call->arguments.items);
+    alloc_free(call->arguments.items);
     config_release(call->config);
     arena_free(&call->arena);
     *call = (struct invocation){.status = call->status};

@@ -1,8 +1,8 @@
 /* How every command begins:
  *
- *     struct wishes wishes = {0};
+ *     struct options options = {0};
  *     struct invocation call;
- *     if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+ *     if (!invocation_start(&call, &syntax, argc, argv, &options))
  *         return call.status;
  *     ...
  *     invocation_free(&call);

@@ -1,7 +1,7 @@
 /* What `compare` tells of a run before, while and after it goes. */
 #pragma once
 
-#include "compare/run.h"
+#include "migrate/compare/run.h"
 
 /* How many calls it will make. */
 void progress_print_plan(const struct run *run);

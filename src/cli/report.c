@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "migrate/report/report.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -6,14 +6,14 @@
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/invocation.h"
-#include "report/verdict.h"
+#include "migrate/compare/verdict.h"
 
-struct wishes {
+struct options {
     const char *html;
 };
 
-static const struct option_spec options[] = {
-    OPTION(struct wishes, html, "html", text, NULL,
+static const struct option_spec option_specs[] = {
+    OPTION(struct options, html, "html", text, NULL,
            "Where the page goes, if not to report.html beside the results", .value = "FILE"),
     {0},
 };
@@ -21,12 +21,12 @@ static const struct option_spec options[] = {
 static const struct syntax syntax = {
     .name = "report",
     .arguments = "RESULTS",
-    .least_arguments = 1,
-    .most_arguments = 1,
+    .min_arguments = 1,
+    .max_arguments = 1,
     .about =
         "Renders the results of compare or of shadow traffic as one page that works offline, "
         "and prints its path. RESULTS is a results.jsonl or its folder, and may still be growing.",
-    .options = options,
+    .options = option_specs,
 };
 
 static void add_results_path(struct buf *path, const char *given) {
@@ -42,16 +42,16 @@ static void add_path_beside(struct buf *path, const char *neighbour, const char 
 }
 
 int command_report(int argc, char **argv) {
-    struct wishes wishes = {0};
+    struct options options = {0};
     struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+    if (!invocation_start(&call, &syntax, argc, argv, &options))
         return call.status;
     struct buf results = {0};
     struct buf page = {0};
     struct buf message = {0};
     add_results_path(&results, call.arguments.items[0]);
-    if (wishes.html)
-        buf_add_text(&page, wishes.html);
+    if (options.html)
+        buf_add_text(&page, options.html);
     else
         add_path_beside(&page, buf_text(&results), REPORT_NAME);
     int status = 0;

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/invocation.h"
-#include "proxy/proxy.h"
+#include "server/server.h"
 
 int command_serve(int argc, char **argv) {
     struct invocation call;
@@ -12,7 +12,7 @@ int command_serve(int argc, char **argv) {
     int status = 0;
     if (call.config->check_config)
         printf("The configuration is valid, with %zu rule%s.\n", call.config->rules.count,
-               call.config->rules.count == 1 ? "" : "s");
+               plural(call.config->rules.count));
     else if (!proxy_serve(call.config, &why))
         status = complain("%s", buf_text(&why));
     buf_free(&why);

@@ -4,16 +4,17 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "bridge/policy.h"
 #include "cli/command.h"
 #include "cli/invocation.h"
 #include "translate/reply/reply.h"
 
-struct wishes {
+struct options {
     const char *request;
 };
 
-static const struct option_spec options[] = {
-    OPTION(struct wishes, request, "request", readable, NULL,
+static const struct option_spec option_specs[] = {
+    OPTION(struct options, request, "request", readable, NULL,
            "The Chat request that the reply answers, for its stream, stop and other settings"),
     {0},
 };
@@ -21,16 +22,16 @@ static const struct option_spec options[] = {
 static const struct syntax syntax = {
     .name = "translate",
     .arguments = "request|reply [FILE]",
-    .least_arguments = 1,
-    .most_arguments = 2,
+    .min_arguments = 1,
+    .max_arguments = 2,
     .about =
         "Translates a Chat request into a Responses request, or a Responses reply into a Chat "
         "reply, as the proxy would. It reads FILE or standard input, and lists the changes on "
         "standard error. An object gives an object and a stream gives chunks, unless --request "
         "asks for the other.\n"
         "Exits with 1, and prints the error that a client would get, if the input is refused.",
-    .options = options,
-    .shared = (const char *const[]){"on-loss", NULL},
+    .options = option_specs,
+    .shared = (const char *const[]){"config", "on-loss", NULL},
 };
 
 /* What a translation needs, so that it is freed in one place. */
@@ -52,21 +53,22 @@ static bool read_input(struct job *job, const char *path) {
 }
 
 static bool translate_input_as_request(struct job *job) {
-    struct request_options how = {.loss = job->config->on_loss};
-    return chat_request_parse(&job->request, &job->input, &job->error) &&
-           translate_request(&job->request, &how, &job->translation, &job->error);
+    if (!chat_request_parse(&job->request, &job->input, &job->error))
+        return false;
+    struct policy policy = policy_apply(job->config, &job->request);
+    return translate_request(&job->request, &policy.options.translation, &job->translation,
+                             &job->error);
 }
 
 static void translate_input_as_reply(struct job *job, bool has_request) {
-    struct reply_rules *rules = &job->translation.rules;
-    struct slice start = slice_trim(buf_slice(&job->input));
+    struct reply_spec *spec = &job->translation.spec;
     if (!has_request) {
-        slice_take_prefix(&start, UTF8_BOM);
-        rules->stream = rules->include_usage = !slice_starts_with(slice_trim(start), "{");
-        rules->logprobs = true;
+        struct slice start = utf8_skip_bom(slice_trim(buf_slice(&job->input)));
+        spec->stream = spec->include_usage = !slice_starts_with(slice_trim(start), "{");
+        spec->logprobs = true;
     }
-    rules->extra_choices = 0;
-    struct reply *reply = reply_new(rules, &(struct reply_options){.now = time(NULL)});
+    spec->extra_choices = 0;
+    struct reply *reply = reply_new(spec, &(struct reply_options){.now = time(NULL)});
     reply_feed(reply, 0, buf_slice(&job->input));
     reply_end(reply, 0, NULL);
     job->output = buf_take(reply_output(reply));
@@ -113,13 +115,13 @@ static int run(struct job *job, const char *kind, const char *path, const char *
 }
 
 int command_translate(int argc, char **argv) {
-    struct wishes wishes = {0};
+    struct options options = {0};
     struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &wishes))
+    if (!invocation_start(&call, &syntax, argc, argv, &options))
         return call.status;
     struct job job = {.config = call.config};
     const char **given = call.arguments.items;
-    int status = run(&job, given[0], call.arguments.count > 1 ? given[1] : "-", wishes.request);
+    int status = run(&job, given[0], call.arguments.count > 1 ? given[1] : "-", options.request);
     translation_free(&job.translation);
     chat_request_free(&job.request);
     api_error_free(&job.error);

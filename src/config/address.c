@@ -79,8 +79,8 @@ static const char *set_host(struct address *address, struct slice host, struct s
     struct addrinfo hints = {.ai_flags = AI_NUMERICSERV | lookup_flags, .ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
     int failure = getaddrinfo(name, service, &hints, &found);
-    free(name);
-    free(service);
+    alloc_free(name);
+    alloc_free(service);
     if (failure)
         return gai_strerror(failure);
     memcpy(&address->socket, found->ai_addr, found->ai_addrlen);

@@ -36,9 +36,9 @@ struct config *config_retain(struct config *config) {
 void config_release(struct config *config) {
     if (!config || atomic_fetch_sub_explicit(&config->references, 1, memory_order_acq_rel) > 1)
         return;
-    free(config->rules.items);
+    alloc_free(config->rules.items);
     arena_free(&config->arena);
-    free(config);
+    alloc_free(config);
 }
 
 bool config_holds_key(const struct config *config) {
@@ -52,7 +52,7 @@ void config_fit(struct config *config) {
     const struct machine *machine = &config->machine;
     if (config->threads == OPTION_AUTO || config->threads == 0) {
         size_t by_memory = MAX(machine->memory / (32 * MEGABYTE), 1); /* each has its own caches */
-        config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MOST_THREADS);
+        config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MAX_THREADS);
     }
     if (config->max_requests == OPTION_AUTO) {
         /* The eighth is for idle connections, and for those that are being told to come back. */
@@ -141,12 +141,12 @@ static struct config *finish(struct config *config, ini_file *file, bool ok) {
 }
 
 static bool check_arguments(const struct syntax *syntax, const arguments *given, struct buf *why) {
-    if (given->count < syntax->least_arguments)
+    if (given->count < syntax->min_arguments)
         return explain(why, "%s needs %s; see chat2responses %s --help", syntax->name,
                        syntax->arguments, syntax->name);
-    if (given->count > syntax->most_arguments)
+    if (given->count > syntax->max_arguments)
         return explain(why, "unexpected argument '%s'; see chat2responses %s --help",
-                       given->items[syntax->most_arguments], syntax->name);
+                       given->items[syntax->max_arguments], syntax->name);
     return true;
 }
 
@@ -165,7 +165,7 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
               settings_read_variables(&config->settings, why) &&
               (!own || settings_read_variables(own, why)) && read_file(config, &file, why) &&
               apply(config, &file, why) && (!syntax->serves || check_fit_to_serve(config, why));
-    free(unwanted.items);
+    alloc_free(unwanted.items);
     return finish(config, &file, ok);
 }
 

@@ -10,9 +10,9 @@
 #include "config/rules.h"
 #include "config/settings.h"
 #include "config/syntax.h"
-#include "observe/log.h"
 
-enum { MOST_THREADS = 256 };
+enum log_format { LOG_AUTO, LOG_TEXT, LOG_JSON };
+enum { MAX_THREADS = 256 };
 
 /* Never changes once loaded, so threads share it. No field is left as "auto" but `log_format`. */
 struct config {

@@ -114,7 +114,7 @@ bool ini_file_read(ini_file *file, const char *path, struct arena *arena, struct
 
 void ini_file_free(ini_file *file) {
     VEC_EACH(section, file)
-        free(section->entries.items);
-    free(file->items);
+        alloc_free(section->entries.items);
+    alloc_free(file->items);
     *file = (ini_file){0};
 }

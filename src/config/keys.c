@@ -41,7 +41,7 @@ static bool parse_keys(const struct option_input *input, void *field) {
         ok = ok && check_key(*key, input->why);
         hash_sha256(*key, set->digests[set->count++]);
     }
-    free(keys.items);
+    alloc_free(keys.items);
     return ok;
 }
 

@@ -7,12 +7,12 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
-enum { LARGEST_FILE = 64 * 1024 };
+enum { MAX_FILE_SIZE = 64 * 1024 };
 
 static void read_below(struct slice folder, const char *name, struct buf *out) {
     struct buf path = {0};
     buf_printf(&path, "%.*s/%s", SLICE_ARGS(folder), name);
-    file_read(buf_text(&path), LARGEST_FILE, out);
+    file_read(buf_text(&path), MAX_FILE_SIZE, out);
     buf_free(&path);
 }
 

@@ -9,14 +9,6 @@
 #include "config/text.h"
 #include "json/json.h"
 
-bool explain(struct buf *why, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(why, format, args);
-    va_end(args);
-    return false;
-}
-
 bool option_reject(const struct option_input *input, const char *expected) {
     return explain(input->why, "'%.200s' is not %s", input->text.data, expected);
 }

@@ -1,10 +1,10 @@
 /* An option is declared once, as a row of a table. The row yields its flag (`--name value` or
  * `--name=value`), its variable (C2R_NAME), its key in the config file, its help and its reference.
  *
- *     struct wishes { size_t repeats; const char *out; };
+ *     struct options { size_t repeats; const char *out; };
  *     static const struct option_spec options[] = {
- *         OPTION(struct wishes, repeats, "repeats", count, "2", "Calls a side", .least = 1),
- *         OPTION(struct wishes, out, "out", text, NULL, "Where results go", .value = "DIR"),
+ *         OPTION(struct options, repeats, "repeats", count, "2", "Calls a side", .min = 1),
+ *         OPTION(struct options, out, "out", text, NULL, "Where results go", .value = "DIR"),
  *         {0},
  *     };
  */
@@ -21,14 +21,14 @@ struct option_spec {
     const char *fallback; /* parsed like a user's text; NULL leaves the field as it is */
     const char *help;     /* a sentence or two, without the last full stop */
     const char *value;    /* what help calls the value, if not what the type calls it */
-    int64_t least;        /* the range of a count, size or duration */
-    int64_t most;         /* 0 for no limit */
+    int64_t min;          /* the range of a count, size or duration */
+    int64_t max;          /* 0 for no limit */
     bool reloads;         /* a running proxy takes up a new value on SIGHUP */
     bool not_in_file;     /* it would make no sense there */
 };
 
 /* A row for `field` of the struct `owner`, which must have the C type that `kind` fills. The help
- * text comes last, and may be followed by `.value =`, `.least =` and so on. */
+ * text comes last, and may be followed by `.value =`, `.min =` and so on. */
 #define OPTION(owner, field, flag, kind, default_text, ...)                                        \
     {                                                                                              \
         .name = (flag), .type = &option_##kind, .fallback = (default_text),                        \
@@ -81,9 +81,6 @@ OPTION_TYPE(size, size_t);              /* 128MB, in bytes; a kB is 1024 */
 OPTION_TYPE(duration, int64_t);         /* 1m30s, in microseconds */
 OPTION_TYPE(share, double);             /* 5%, all or none, from 0 to 1 */
 OPTION_TYPE(endpoint, struct endpoint); /* a base URL */
-
-/* Appends to `why`. Returns false, for `return explain(...)`. */
-__attribute__((format(printf, 2, 3))) bool explain(struct buf *why, const char *format, ...);
 
 /* Explains that the text is not `expected` ("a size such as 64MB"). Returns false. */
 bool option_reject(const struct option_input *input, const char *expected);

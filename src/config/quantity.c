@@ -74,8 +74,8 @@ static bool take_amount(struct slice *text, const struct unit *units, double *su
 }
 
 static bool check_range(const struct option_input *input, const struct unit *unit, double value) {
-    int64_t least = input->option->least;
-    int64_t most = input->option->most ? input->option->most : LARGEST;
+    int64_t least = input->option->min;
+    int64_t most = input->option->max ? input->option->max : LARGEST;
     if (value >= (double)least && value <= (double)most)
         return true;
     bool is_low = value < (double)least;

@@ -7,7 +7,7 @@
 #include "config/ini_file.h"
 #include "config/text.h"
 
-enum { LONGEST_MODEL = 1024 };
+enum { MAX_MODEL_LEN = 1024 };
 
 static bool parse_fields(const struct option_input *input, void *field) {
     const struct text_list *list = field;
@@ -102,76 +102,13 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 const struct rule *rule_find(const struct config *config, struct slice model) {
     /* A NUL becomes a byte that only a wildcard matches, and so does the tail of an absurd name:
      * neither may pass for another model, nor slip past [model *]. */
-    char name[LONGEST_MODEL + 2];
-    size_t size = config->rules.count ? MIN(model.size, (size_t)LONGEST_MODEL + 1) : 0;
+    char name[MAX_MODEL_LEN + 2];
+    size_t size = config->rules.count ? MIN(model.size, (size_t)MAX_MODEL_LEN + 1) : 0;
     for (size_t at = 0; at < size; at++)
-        name[at] = (char)(model.data[at] && at < LONGEST_MODEL ? model.data[at] : '\n');
+        name[at] = (char)(model.data[at] && at < MAX_MODEL_LEN ? model.data[at] : '\n');
     name[size] = '\0';
     VEC_EACH(rule, &config->rules)
         if (fnmatch(rule->pattern, name, 0) == 0)
             return rule;
     return NULL;
-}
-
-void rule_apply(const struct rule *rule, struct chat_request *request) {
-    if (!rule)
-        return;
-    for (size_t at = 0; at < rule->drop.count; at++) {
-        struct slice field = slice_of(rule->drop.items[at]);
-        bool was_set = json_is_set(chat_request_get(request, field.data));
-        if (chat_request_remove(request, field) && was_set)
-            changes_note(&request->changes, field, FATE_DROPPED);
-    }
-    if (rule->rename && !slice_is(chat_request_model(request), rule->rename)) {
-        chat_request_set_model(request, slice_of(rule->rename));
-        changes_note(&request->changes, S("model"), FATE_RENAMED);
-    }
-    if (rule->add)
-        chat_request_add(request, slice_of(rule->add));
-}
-
-/* Every turn repeats the first user message. Only its text counts, because clients respell the
- * rest: a string turns into a text part, or an old image is taken out. */
-static uint64_t hash_conversation(struct chat_request *request) {
-    const json *message = json_first(chat_request_get(request, "messages"));
-    while (message && !json_is(json_get(message, "role"), "user"))
-        message = json_next(message);
-    const json *content = json_get(message, "content");
-    if (json_kind(content) != JSON_ARRAY)
-        return hash_quick(0, json_text(&request->arena, content));
-    struct buf text = {0};
-    JSON_EACH(part, content)
-        buf_add(&text, json_text(&request->arena, json_get(part, "text")));
-    uint64_t hash = hash_quick(0, buf_slice(&text));
-    buf_free(&text);
-    return hash;
-}
-
-enum route rule_route(const struct rule *rule, struct chat_request *request) {
-    if (!rule || rule->chat <= 0)
-        return ROUTE_RESPONSES;
-    if (rule->chat >= 1)
-        return ROUTE_CHAT;
-    if (json_is_set(chat_request_get(request, "previous_response_id")) ||
-        json_is_set(chat_request_get(request, "conversation")))
-        return ROUTE_RESPONSES;
-    double place = (double)(hash_conversation(request) >> 11) * 0x1p-53; /* from 0 up to 1 */
-    return place < rule->chat ? ROUTE_CHAT : ROUTE_RESPONSES;
-}
-
-struct destination rule_destination(const struct config *config, const struct rule *rule) {
-    struct destination to = {&config->upstream, CREDENTIAL_NONE, NULL, config->on_loss,
-                             config->upstream_stream};
-    if (rule)
-        to = (struct destination){&rule->upstream, CREDENTIAL_NONE, rule->upstream_key,
-                                  rule->on_loss, rule->upstream_stream};
-    bool is_home = !rule || strcmp(rule->upstream.origin, config->upstream.origin) == 0;
-    if (!to.key && is_home)
-        to.key = config->upstream_key;
-    /* With client keys, what a client presents is the proxy's own secret. */
-    if (to.key)
-        to.credential = CREDENTIAL_HELD;
-    else if (!config->client_keys.count && (is_home || rule->forward_client_key))
-        to.credential = CREDENTIAL_CLIENTS;
-    return to;
 }

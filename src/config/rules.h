@@ -1,8 +1,6 @@
-/* What an operator does to requests by model: the [model PATTERN] sections of the config file.
- * Every function takes NULL as "no rule". */
+/* What an operator does to requests by model: the [model PATTERN] sections of the config file. */
 #pragma once
 
-#include "bridge/outcome.h"
 #include "config/option.h"
 #include "translate/request/request.h"
 
@@ -34,26 +32,3 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 
 /* The first rule whose pattern matches the name that the client sent. */
 const struct rule *rule_find(const struct config *config, struct slice model);
-
-/* Drops, renames and adds, noting the first two among the request's changes. */
-void rule_apply(const struct rule *rule, struct chat_request *request);
-
-/* ROUTE_RESPONSES or ROUTE_CHAT: the same for every turn of a conversation, on every replica. */
-enum route rule_route(const struct rule *rule, struct chat_request *request);
-
-enum credential {
-    CREDENTIAL_CLIENTS, /* whatever the client sent */
-    CREDENTIAL_HELD,    /* `key`, and nothing of the client's */
-    CREDENTIAL_NONE,
-};
-
-/* Where a request goes, and how. It points into the config. */
-struct destination {
-    const struct endpoint *endpoint;
-    enum credential credential;
-    const char *key;
-    enum loss_policy loss;
-    enum upstream_form form;
-};
-
-struct destination rule_destination(const struct config *config, const struct rule *rule);

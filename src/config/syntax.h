@@ -11,8 +11,8 @@
 struct syntax {
     const char *name;      /* "compare" */
     const char *arguments; /* "FILE...", as the usage line shows them; NULL for none */
-    size_t least_arguments;
-    size_t most_arguments;
+    size_t min_arguments;
+    size_t max_arguments;
     const char *about; /* help wraps it; "\n" ends a line, and an indented line stays as it is */
     const struct option_spec *options; /* its own, ending in {0}; may be NULL */
     const char *const *shared;         /* those of options.def that it takes too, ending in NULL */

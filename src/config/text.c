@@ -8,17 +8,17 @@
 #include "base/utf8.h"
 #include "config/option.h"
 
-enum { LARGEST_FILE = 4 * MEGABYTE, LONGEST_NAME = 40 };
+enum { MAX_FILE_SIZE = 4 * MEGABYTE, MAX_NAME_LEN = 40 };
 
 bool text_read_file(const char *path, struct arena *arena, struct slice *text, struct buf *why) {
     struct buf bytes = {0};
-    bool ok = file_read(path, LARGEST_FILE, &bytes) ||
+    bool ok = file_read(path, MAX_FILE_SIZE, &bytes) ||
               explain(why, "cannot read %s: %s", path, strerror(errno));
     *text = arena_copy(arena, buf_slice(&bytes));
     buf_free(&bytes);
     if (ok && strlen(text->data) < text->size)
         return explain(why, "%s is UTF-16, or not text; save it as UTF-8", path);
-    slice_take_prefix(text, UTF8_BOM);
+    *text = utf8_skip_bom(*text);
     return ok;
 }
 
@@ -51,10 +51,10 @@ bool text_is_name(struct slice text, struct slice name) {
 }
 
 size_t text_distance(struct slice text, struct slice name) {
-    text = slice_head(text, LONGEST_NAME);
-    name = slice_head(name, LONGEST_NAME);
-    size_t row[LONGEST_NAME + 1];
-    for (size_t column = 0; column <= LONGEST_NAME; column++)
+    text = slice_head(text, MAX_NAME_LEN);
+    name = slice_head(name, MAX_NAME_LEN);
+    size_t row[MAX_NAME_LEN + 1];
+    for (size_t column = 0; column <= MAX_NAME_LEN; column++)
         row[column] = column;
     for (size_t at = 0; at < text.size; at++) {
         size_t diagonal = row[0]++;

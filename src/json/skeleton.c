@@ -168,8 +168,7 @@ bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_v
     skeleton->spans = skeleton->first_spans;
     skeleton->capacity = SPANS_IN_PLACE;
     struct pass pass = {.source = source.data,
-                        .at = source.data +
-                              (slice_starts_with(source, UTF8_BOM) ? strlen(UTF8_BOM) : 0),
+                        .at = source.data + (source.size - utf8_skip_bom(source).size),
                         .end = source.data + source.size,
                         .out = skeleton->text,
                         .values_left = max_values,

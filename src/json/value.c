@@ -7,7 +7,7 @@
 #include "json/json.h"
 #include "json/node.h"
 
-enum { LONGEST_ESCAPE = 6 };
+enum { MAX_ESCAPE_LEN = 6 };
 
 enum json_kind json_kind(const json *value) {
     return value ? node_kind(value) : JSON_MISSING;
@@ -45,7 +45,7 @@ bool json_equals_text(const json *value, struct slice text) {
     struct slice escaped = json_escaped(value);
     if (!node_has_escapes(value))
         return slice_equal(escaped, text);
-    if (escaped.size > text.size * LONGEST_ESCAPE)
+    if (escaped.size > text.size * MAX_ESCAPE_LEN)
         return false;
     struct arena arena = {0};
     bool same = slice_equal(json_unescape(&arena, escaped), text);
@@ -104,13 +104,13 @@ static uint32_t read_hex4(const char *digits) {
 /* Reads the \u escape at `*at`, and its other half if one follows. */
 static uint32_t take_code_point(const char **at, const char *end) {
     uint32_t code = read_hex4(*at + 2);
-    *at += LONGEST_ESCAPE;
-    if (code >> 10 != 0xd800 >> 10 || end - *at < LONGEST_ESCAPE || memcmp(*at, "\\u", 2) != 0)
+    *at += MAX_ESCAPE_LEN;
+    if (code >> 10 != 0xd800 >> 10 || end - *at < MAX_ESCAPE_LEN || memcmp(*at, "\\u", 2) != 0)
         return code;
     uint32_t low = read_hex4(*at + 2);
     if (low >> 10 != 0xdc00 >> 10)
         return code;
-    *at += LONGEST_ESCAPE;
+    *at += MAX_ESCAPE_LEN;
     return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
 }
 

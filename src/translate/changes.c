@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { MOST_NAMED = 32 };
+enum { MAX_NAMED = 32 };
 
 const char *fate_name(enum fate fate) {
     static const char *const names[FATE_COUNT] = {"emulated", "dropped", "refused",
@@ -23,7 +23,7 @@ void changes_note(changes *list, struct slice field, enum fate fate) {
         char c = field.data[at];
         change.field[at] = (char)(isalnum((unsigned char)c) || c == '.' || c == '-' ? c : '_');
     }
-    if (list->count >= MOST_NAMED && !is_listed(list, &change))
+    if (list->count >= MAX_NAMED && !is_listed(list, &change))
         change = (struct change){"other", fate};
     if (!is_listed(list, &change))
         VEC_PUSH(list, change);

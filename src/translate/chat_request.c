@@ -4,7 +4,7 @@
 #include "json/write.h"
 
 /* Far more than the API has, and few enough that comparing them pairwise costs nothing. */
-enum { MOST_FIELDS = 256 };
+enum { MAX_FIELDS = 256 };
 
 static const json **find(const struct chat_request *request, struct slice name) {
     VEC_EACH(field, &request->fields)
@@ -15,7 +15,7 @@ static const json **find(const struct chat_request *request, struct slice name) 
 
 static bool fail_to_parse(const struct json_error *fault, struct slice body,
                           struct api_error *error) {
-    if (slice_starts_with(body, "\xff\xfe") || slice_starts_with(body, "\xfe\xff"))
+    if (has_utf16_bom(body))
         return api_error_set(error, 400, "invalid_json",
                              "The request is UTF-16; it must be UTF-8.");
     if (strcmp(fault->cause, JSON_TOO_MANY_VALUES) == 0)
@@ -49,9 +49,9 @@ bool chat_request_parse_within(struct chat_request *request, struct buf *body, s
                              json_kind_name(json_kind(root)));
     JSON_EACH(field, root) {
         struct slice name = slice_head(json_key(field), 100);
-        if (request->fields.count == MOST_FIELDS)
+        if (request->fields.count == MAX_FIELDS)
             return api_error_set(error, 400, "invalid_value",
-                                 "The request has more than %d fields.", MOST_FIELDS);
+                                 "The request has more than %d fields.", MAX_FIELDS);
         if (find(request, json_key(field))) {
             api_error_set(error, 400, "duplicate_parameter", "'%.*s' is given twice.",
                           SLICE_ARGS(name));
@@ -113,9 +113,7 @@ void chat_request_add(struct chat_request *request, struct slice object) {
 
 void chat_request_write(const struct chat_request *request, struct rope *out) {
     if (!request->edited) {
-        struct slice body = buf_slice(&request->body);
-        slice_take_prefix(&body, UTF8_BOM);
-        rope_borrow(out, body);
+        rope_borrow(out, utf8_skip_bom(buf_slice(&request->body)));
         return;
     }
     json_open_object(&out->own, NULL);

@@ -1,4 +1,5 @@
-/* A set of names: push them, sort once, and then ask. `{0}` is empty; release `items` with free().
+/* A set of names: push them, sort once, and then ask. `{0}` is empty; release `items` with
+ * alloc_free().
  */
 #pragma once
 
@@ -8,11 +9,7 @@
 typedef VEC(struct slice) name_set;
 
 static inline int names_compare(const void *first, const void *second) {
-    const struct slice *a = first;
-    const struct slice *b = second;
-    if (a->size != b->size)
-        return a->size < b->size ? -1 : 1;
-    return a->size ? memcmp(a->data, b->data, a->size) : 0;
+    return slice_order(*(const struct slice *)first, *(const struct slice *)second);
 }
 
 static inline void names_sort(name_set *set) {

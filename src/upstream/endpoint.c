@@ -127,3 +127,13 @@ void endpoint_url(const struct endpoint *endpoint, struct slice path, struct sli
         buf_add_char(out, '&');
     buf_add(out, query);
 }
+
+bool is_loopback_authority(struct slice authority) {
+    if (slice_is(authority, "[::1]") || slice_starts_with(authority, "[::1]:"))
+        return true;
+    struct slice host = slice_take_until(&authority, ':');
+    bool is_numeric = slice_starts_with(host, "127.");
+    for (size_t at = 0; is_numeric && at < host.size; at++)
+        is_numeric = host.data[at] == '.' || (host.data[at] >= '0' && host.data[at] <= '9');
+    return is_numeric || slice_is_nocase(host, "localhost");
+}

@@ -23,3 +23,6 @@ void endpoint_url(const struct endpoint *endpoint, struct slice path, struct sli
 
 /* Whether requests to `path` go to a URL that names the model. */
 bool endpoint_names_model(const struct endpoint *endpoint, struct slice path);
+
+/* Whether HOST or HOST:PORT is this machine by its very spelling, whatever DNS says. */
+bool is_loopback_authority(struct slice authority);

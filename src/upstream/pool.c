@@ -1,12 +1,67 @@
+/* libcurl must not be called from its own callbacks, so the functions here only note what is wanted
+ * and a deferred task carries it out. */
 #include "upstream/pool.h"
 
 #include <signal.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "upstream/endpoint.h"
+#include "upstream/multi.h"
 
-enum { MOST_SPARE_HANDLES = 256, MOST_KEPT_CONNECTIONS = 1024 };
+enum {
+    INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
+    SMALL_BUFFER = 16 * 1024,
+    LARGE_BUFFER = 512 * 1024,
+    LARGE_BODY = 1024 * 1024,
+    MAX_HEADER_BYTES = 64 * 1024,
+    MAX_SPARE_HANDLES = 256,
+};
+
+static const int64_t ABANDONED_WAIT = 2 * SECOND;
+
+struct pool {
+    struct transport transport;
+    struct pool_options options;
+    struct multi multi;
+    CURLSH *tls_sessions;
+    VEC(CURL *) spare_handles;
+    struct link transfers;
+};
+
+enum state { WAITING, RUNNING, ABANDONED, CANCELLED };
+
+struct transfer {
+    struct pool *pool;
+    struct link link;
+    CURL *handle;
+    const struct transfer_events *events;
+    void *context;
+    enum state state;
+    bool added;
+    bool succeeded;
+    struct task task;
+    struct timer idle_timer;
+    int64_t last_activity;
+
+    struct curl_slist *header_lines; /* one allocation, with their text */
+    bool may_repeat;
+    unsigned sendings;
+    const struct rope *body;
+    struct rope_cursor cursor;
+    size_t body_left;
+    struct buf queued; /* an inline body, or what transfer_upload() was given */
+    size_t queued_sent;
+    struct claim upload_buffer;
+    bool upload_open;
+    bool upload_starved;
+
+    struct headers headers;
+    bool head_done;
+    bool paused;
+    bool curl_paused;
+    const char *fault; /* why a callback of ours aborted it */
+    char curl_message[CURL_ERROR_SIZE];
+};
 
 static char *copy_text(const char *text) {
     return slice_dup(slice_of(text));
@@ -23,76 +78,8 @@ void upstream_init(void) {
                          allocate_array);
 }
 
-static void act(struct pool *pool, curl_socket_t fd, int events) {
-    int count = 0;
-    curl_multi_socket_action(pool->multi, fd, events, &count);
-    for (CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));)
-        if (message->msg == CURLMSG_DONE)
-            transfer_completed(message->easy_handle, message->data.result);
-}
-
-static void on_timeout(void *context) {
-    act(context, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static void on_ready(void *context, int fd, uint32_t events) {
-    act(context, fd,
-        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-            (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
-}
-
-/* For a connection that is idle or paused. Newer libcurl reuses a recent one without a look at it.
- * If the upstream has closed it, writing must fail outright: only then is it safe to send again. */
-static void on_ready_unasked(void *context, int fd, uint32_t events) {
-    struct pool *pool = context;
-    if (events == EPOLLIN) {
-        loop_watch(pool->loop, fd, EPOLLRDHUP, on_ready_unasked, pool);
-        return;
-    }
-    shutdown(fd, SHUT_WR);
-    loop_unwatch(pool->loop, fd);
-}
-
-/* Whether libcurl is done with a connection that it has read a reply from. It may use that again,
- * and it closes only such sockets through our callback: one that never connected just vanishes. */
-static bool has_carried_reply(struct pool *pool, CURL *handle, curl_socket_t fd) {
-    long status = 0;
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    return status != 0 && loop_watched_events(pool->loop, fd) == EPOLLIN;
-}
-
-static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, void *unused) {
-    (void)unused;
-    struct pool *pool = context;
-    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
-    if (what != CURL_POLL_REMOVE)
-        loop_watch(pool->loop, fd, events, on_ready, pool);
-    else if (has_carried_reply(pool, handle, fd)) /* the next request is spared two system calls */
-        loop_watch(pool->loop, fd, EPOLLIN, on_ready_unasked, pool);
-    else
-        loop_unwatch(pool->loop, fd);
-    return 0;
-}
-
-static int close_socket(void *context, curl_socket_t fd) {
-    loop_unwatch(((struct pool *)context)->loop, fd);
-    return close(fd);
-}
-
-static int set_timer(CURLM *multi, long milliseconds, void *context) {
-    (void)multi;
-    struct pool *pool = context;
-    task_cancel(&pool->kick);
-    if (milliseconds == 0)
-        loop_defer(pool->loop, &pool->kick);
-    else if (milliseconds > 0)
-        timer_set(pool->loop, &pool->timer, clock_now() + milliseconds * MILLISECOND);
-    else
-        timer_cancel(pool->loop, &pool->timer);
-    return 0;
-}
-
-CURL *pool_take_handle(struct pool *pool) {
+/* A handle with the options that all requests share; the others may be left from its last use. */
+static CURL *take_handle(struct pool *pool) {
     if (pool->spare_handles.count)
         return pool->spare_handles.items[--pool->spare_handles.count];
     CURL *handle = alloc_checked(curl_easy_init());
@@ -115,8 +102,7 @@ CURL *pool_take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
     if (pool->options.ca_file)
         curl_easy_setopt(handle, CURLOPT_CAINFO, pool->options.ca_file);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, pool);
+    multi_adopt(&pool->multi, handle);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
@@ -124,47 +110,350 @@ CURL *pool_take_handle(struct pool *pool) {
     return handle;
 }
 
-void pool_return_handle(struct pool *pool, CURL *handle, bool is_clean) {
-    if (is_clean && pool->spare_handles.count < MOST_SPARE_HANDLES)
+/* Only a handle whose transfer ended well is used again: others keep state, such as a pending
+ * rewind. */
+static void return_handle(struct pool *pool, CURL *handle, bool is_clean) {
+    if (is_clean && pool->spare_handles.count < MAX_SPARE_HANDLES)
         VEC_PUSH(&pool->spare_handles, handle);
     else
         curl_easy_cleanup(handle);
 }
 
-struct pool *pool_new(struct loop *loop, const struct pool_options *options) {
+static void destroy(struct transfer *t) {
+    if (t->added)
+        curl_multi_remove_handle(t->pool->multi.curl, t->handle);
+    curl_easy_setopt(t->handle, CURLOPT_ERRORBUFFER, NULL);
+    return_handle(t->pool, t->handle, t->succeeded);
+    list_remove(&t->link);
+    task_cancel(&t->task);
+    timer_cancel(t->pool->transport.loop, &t->idle_timer);
+    headers_free(&t->headers);
+    buf_free(&t->queued);
+    claim_set(&t->upload_buffer, 0);
+    alloc_free(t->header_lines);
+    alloc_free(t);
+}
+
+static void finish(struct transfer *t, struct api_error *failure) {
+    const struct transfer_events *events = t->state == RUNNING ? t->events : NULL;
+    void *context = t->context;
+    destroy(t);
+    if (events)
+        events->end(context, failure->status ? failure : NULL);
+    api_error_free(failure);
+}
+
+static void transfer_completed(CURL *handle, CURLcode result) {
+    char *private = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
+    struct transfer *t = (struct transfer *)(void *)private;
+    const char *cause = t->fault           ? t->fault
+                        : *t->curl_message ? t->curl_message
+                                           : curl_easy_strerror(result);
+    struct api_error failure = {0};
+    t->succeeded = result == CURLE_OK;
+    if (result != CURLE_OK && t->sendings == 0)
+        api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
+                      cause);
+    else if (result != CURLE_OK || !t->head_done)
+        api_error_set(&failure, 502, "upstream_interrupted",
+                      "The upstream gave no whole reply: %s.",
+                      result == CURLE_OK ? "it ended inside its headers" : cause);
+    finish(t, &failure);
+}
+
+static void check_idle(void *context) {
+    struct transfer *t = context;
+    int64_t limit = t->pool->options.idle_timeout;
+    int64_t now = loop_now(t->pool->transport.loop);
+    if (t->paused || t->upload_starved)
+        t->last_activity = now;
+    if (t->state == RUNNING && now < t->last_activity + limit) {
+        timer_set(t->pool->transport.loop, &t->idle_timer, t->last_activity + limit);
+        return;
+    }
+    struct api_error failure = {0};
+    api_error_set(&failure, 504, "upstream_timeout",
+                  "The upstream sent nothing for %g s (idle-timeout).", (double)limit / SECOND);
+    finish(t, &failure);
+}
+
+static void catch_up(void *context) {
+    struct transfer *t = context;
+    if (t->state == CANCELLED) {
+        destroy(t);
+    } else if (!t->added) {
+        t->state = RUNNING;
+        t->added = true;
+        curl_multi_add_handle(t->pool->multi.curl, t->handle);
+    } else if (t->curl_paused) {
+        t->curl_paused = false; /* a callback that must still wait pauses it again */
+        CURLcode result = curl_easy_pause(t->handle, CURLPAUSE_CONT);
+        if (result != CURLE_OK)
+            transfer_completed(t->handle, result);
+    }
+}
+
+/* libcurl sends a request again if a reused connection dies, although it may have been run. */
+static int before_sending(void *context, char *remote, char *local, int remote_port,
+                          int local_port) {
+    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    struct transfer *t = context;
+    long written = 0; /* none, if the connection had been reset while it was idle */
+    curl_easy_getinfo(t->handle, CURLINFO_REQUEST_SIZE, &written);
+    if (t->state == RUNNING && (t->sendings++ == 0 || written == 0 || t->may_repeat))
+        return CURL_PREREQFUNC_OK;
+    t->fault = "it closed the connection after the request was sent";
+    return CURL_PREREQFUNC_ABORT;
+}
+
+static size_t read_upload(struct transfer *t, char *out, size_t room) {
+    struct slice bytes = slice_head(slice_skip(buf_slice(&t->queued), t->queued_sent), room);
+    if (bytes.size == 0 && t->upload_open) {
+        t->upload_starved = t->curl_paused = true;
+        return CURL_READFUNC_PAUSE;
+    }
+    memcpy(out, bytes.data, bytes.size);
+    t->queued_sent += bytes.size;
+    if (bytes.size && t->queued_sent == t->queued.size) {
+        t->queued_sent = t->queued.size = 0;
+        t->events->drained(t->context);
+    }
+    return bytes.size;
+}
+
+static size_t read_body(char *out, size_t unit, size_t room, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    if (t->state != RUNNING)
+        return CURL_READFUNC_ABORT;
+    t->last_activity = loop_now(t->pool->transport.loop);
+    if (t->body_left == 0)
+        return read_upload(t, out, room);
+    size_t size = rope_read(t->body, &t->cursor, out, room);
+    t->body_left -= size;
+    return size;
+}
+
+/* Newer libcurl reads ahead, even for a connection that then takes no byte of the request. */
+static int rewind_body(void *context, curl_off_t offset, int origin) {
+    struct transfer *t = context;
+    if (t->state != RUNNING || t->head_done || !t->body || offset != 0 || origin != SEEK_SET)
+        return CURL_SEEKFUNC_FAIL;
+    t->cursor = (struct rope_cursor){0};
+    t->body_left = rope_size(t->body);
+    return CURL_SEEKFUNC_OK;
+}
+
+static void end_headers(struct transfer *t) {
+    long status = 0;
+    curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
+    t->head_done = status >= 200;
+    if (t->head_done)
+        t->events->head(t->context, (int)status, &t->headers);
+    headers_free(&t->headers);
+}
+
+static size_t take_header(char *data, size_t unit, size_t size, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    t->last_activity = loop_now(t->pool->transport.loop);
+    if (t->state != RUNNING || t->head_done) /* trailers */
+        return size;
+    if (t->headers.packed.size + size > MAX_HEADER_BYTES) {
+        t->fault = "its headers are larger than 64 kB";
+        return 0;
+    }
+    struct slice line = {data, size};
+    struct slice name = slice_take_until(&line, ':');
+    if (data[0] == '\r' || data[0] == '\n')
+        end_headers(t);
+    else
+        headers_add(&t->headers, name, slice_trim(line)); /* the status line is no valid field */
+    return size;
+}
+
+static size_t take_data(char *data, size_t unit, size_t size, void *context) {
+    (void)unit;
+    struct transfer *t = context;
+    if (t->state != RUNNING)
+        return size;
+    if (t->paused) {
+        t->curl_paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
+    t->last_activity = loop_now(t->pool->transport.loop);
+    if (size && t->head_done)
+        t->events->data(t->context, (struct slice){data, size});
+    return size;
+}
+
+static struct curl_slist *header_lines(const struct headers *headers) {
+    static struct curl_slist no_expect = {(char *)"Expect:", NULL};
+    static struct curl_slist no_form_type = {(char *)"Content-Type:", &no_expect};
+    size_t count = 1;
+    HEADERS_EACH(header, headers)
+        count++;
+    struct curl_slist *lines = alloc_bytes(count * (sizeof *lines + 1) + headers->packed.size);
+    struct curl_slist *line = lines;
+    char *text = (char *)(lines + count);
+    HEADERS_EACH(header, headers) {
+        *line = (struct curl_slist){text, line + 1};
+        line++;
+        text = mempcpy(text, header.name.data, header.name.size);
+        text = stpcpy(text, header.value.size ? ": " : ";"); /* libcurl's form for an empty one */
+        text = mempcpy(text, header.value.data, header.value.size + 1);
+    }
+    *line = headers_get(headers, "content-type").data ? no_expect : no_form_type;
+    return lines;
+}
+
+/* Outbound proxy variables are for other hosts: a proxy's "localhost" is not ours. */
+static bool is_loopback_url(struct slice url) {
+    slice_take_until(&url, '/');
+    url = slice_skip(url, 1);
+    return is_loopback_authority(slice_take_until(&url, '/'));
+}
+
+/* A large buffer only saves system calls, so it never takes memory that a request could need. */
+static bool claim_large_buffer(struct transfer *t, size_t body_size) {
+    struct budget *memory = t->upload_buffer.budget = t->pool->options.memory;
+    if (memory && budget_room(memory) < memory->limit / 4 * 3 + LARGE_BUFFER)
+        return false;
+    claim_set(&t->upload_buffer, MIN(body_size, LARGE_BUFFER));
+    return true;
+}
+
+static void set_body(struct transfer *t, const struct transfer_request *request) {
+    size_t size = request->body ? rope_size(request->body) : 0;
+    bool is_inline = request->body && size <= INLINE_BODY;
+    if (is_inline) {
+        rope_flatten(request->body, &t->queued);
+    } else {
+        t->body = request->body;
+        t->body_left = size;
+    }
+    curl_easy_setopt(t->handle, CURLOPT_SEEKFUNCTION, rewind_body);
+    curl_easy_setopt(t->handle, CURLOPT_SEEKDATA, t);
+    t->upload_open = request->uploads;
+    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
+    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDSIZE_LARGE,
+                     request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
+    /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
+    bool frugal = is_inline || (request->long_lived && size < LARGE_BODY) ||
+                  !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
+    curl_easy_setopt(t->handle, CURLOPT_UPLOAD_BUFFERSIZE,
+                     (long)(frugal ? SMALL_BUFFER : LARGE_BUFFER));
+    curl_easy_setopt(t->handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
+}
+
+static void set_method(struct transfer *t, const struct transfer_request *request) {
+    struct slice method = slice_of(request->method);
+    bool has_body = request->body || request->uploads;
+    bool is_head = slice_is(method, "HEAD");
+    t->may_repeat = !has_body && (is_head || slice_is(method, "GET"));
+    curl_easy_setopt(t->handle, has_body ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(t->handle, CURLOPT_NOBODY, (long)is_head);
+    bool implied = slice_is(method, has_body ? "POST" : "GET");
+    curl_easy_setopt(t->handle, CURLOPT_CUSTOMREQUEST, implied ? NULL : request->method);
+}
+
+static struct transfer *transfer_start(struct transport *transport,
+                                       const struct transfer_request *request,
+                                       const struct transfer_events *events, void *context) {
+    struct pool *pool = (struct pool *)transport;
+    struct transfer *t = alloc_bytes(sizeof *t);
+    CURL *handle = take_handle(pool);
+    *t = (struct transfer){.pool = pool,
+                           .handle = handle,
+                           .events = events,
+                           .context = context,
+                           .task = {.run = catch_up, .context = t},
+                           .idle_timer = {.run = check_idle, .context = t},
+                           .last_activity = loop_now(pool->transport.loop),
+                           .header_lines = header_lines(request->headers)};
+    list_append(&pool->transfers, &t->link);
+    curl_easy_setopt(handle, CURLOPT_URL, request->url);
+    curl_easy_setopt(handle, CURLOPT_PROXY, is_loopback_url(slice_of(request->url)) ? "" : NULL);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);
+    set_body(t, request);
+    set_method(t, request);
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->curl_message);
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, t);
+    curl_easy_setopt(handle, CURLOPT_READFUNCTION, read_body);
+    curl_easy_setopt(handle, CURLOPT_READDATA, t);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, t);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, t);
+    if (pool->options.idle_timeout)
+        timer_set(pool->transport.loop, &t->idle_timer,
+                  t->last_activity + pool->options.idle_timeout);
+    loop_defer(pool->transport.loop, &t->task);
+    return t;
+}
+
+static size_t transfer_upload(struct transfer *t, struct slice bytes) {
+    buf_drop(&t->queued, t->queued_sent);
+    t->queued_sent = 0;
+    buf_add(&t->queued, bytes);
+    t->upload_open = bytes.size > 0;
+    if (t->upload_starved) {
+        t->upload_starved = false;
+        t->last_activity = loop_now(t->pool->transport.loop);
+        loop_defer(t->pool->transport.loop, &t->task);
+    }
+    return t->queued.size;
+}
+
+static bool transfer_has_sent_body(const struct transfer *t) {
+    return t->body_left == 0;
+}
+
+static void transfer_pause(struct transfer *t, bool paused) {
+    t->paused = paused;
+    t->last_activity = loop_now(t->pool->transport.loop);
+    if (!paused && t->curl_paused)
+        loop_defer(t->pool->transport.loop, &t->task);
+}
+
+static void transfer_cancel(struct transfer *t) {
+    t->state = CANCELLED;
+    loop_defer(t->pool->transport.loop, &t->task);
+}
+
+static void transfer_abandon(struct transfer *t) {
+    t->state = ABANDONED;
+    transfer_pause(t, false);
+    timer_set(t->pool->transport.loop, &t->idle_timer,
+              loop_now(t->pool->transport.loop) + ABANDONED_WAIT);
+}
+
+struct transport *pool_new(struct loop *loop, const struct pool_options *options) {
     struct pool *pool = NEW(struct pool);
-    *pool = (struct pool){.loop = loop,
-                          .options = *options,
-                          .multi = alloc_checked(curl_multi_init()),
-                          .tls_sessions = alloc_checked(curl_share_init()),
-                          .timer = {.run = on_timeout, .context = pool},
-                          .kick = {.run = on_timeout, .context = pool}};
+    pool->transport =
+        (struct transport){loop,           transfer_start,  transfer_upload, transfer_has_sent_body,
+                           transfer_pause, transfer_cancel, transfer_abandon};
+    pool->options = *options;
     bool has_ca_file = options->ca_file && *options->ca_file;
     pool->options.ca_file = has_ca_file ? slice_dup(slice_of(options->ca_file)) : NULL;
-    list_init(&pool->transfers);
+    multi_init(&pool->multi, loop, transfer_completed);
+    pool->tls_sessions = alloc_checked(curl_share_init());
     curl_share_setopt(pool->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, set_watch);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)MOST_KEPT_CONNECTIONS);
-    return pool;
+    list_init(&pool->transfers);
+    return &pool->transport;
 }
 
-struct loop *pool_loop(const struct pool *pool) {
-    return pool->loop;
-}
-
-void pool_free(struct pool *pool) {
+void pool_free(struct transport *transport) {
+    struct pool *pool = (struct pool *)transport;
     LIST_EACH(link, &pool->transfers)
-        transfer_discard(link);
+        destroy(OWNER_OF(link, struct transfer, link));
     VEC_EACH(handle, &pool->spare_handles)
         curl_easy_cleanup(*handle);
-    curl_multi_cleanup(pool->multi);
+    multi_free(&pool->multi);
     curl_share_cleanup(pool->tls_sessions);
-    timer_cancel(pool->loop, &pool->timer);
-    task_cancel(&pool->kick);
     alloc_free((char *)pool->options.ca_file);
     alloc_free(pool->spare_handles.items);
     alloc_free(pool);

@@ -1,28 +1,20 @@
-/* Inside upstream/: a libcurl multi handle driven by the event loop. */
+/* The real transport: libcurl, over a pool of connections that are kept alive. */
 #pragma once
 
-#include <curl/curl.h>
+#include "base/budget.h"
+#include "upstream/transport.h"
 
-#include "upstream/transfer.h"
-
-struct pool {
-    struct loop *loop;
-    struct pool_options options;
-    CURLM *multi;
-    CURLSH *tls_sessions;
-    struct timer timer;
-    struct task kick;
-    VEC(CURL *) spare_handles;
-    struct link transfers;
+struct pool_options {
+    const char *ca_file; /* NULL: the system's */
+    int64_t connect_timeout;
+    int64_t idle_timeout;  /* the longest silence from the upstream */
+    int64_t keep_idle;     /* how long an unused connection stays fit for reuse */
+    struct budget *memory; /* for large buffers, while it has plenty of room; may be NULL */
 };
 
-/* A handle with the options that all requests share; the others may be left from its last use. */
-CURL *pool_take_handle(struct pool *pool);
+/* Call once, before any thread starts. */
+void upstream_init(void);
 
-/* Only a handle whose transfer ended well is used again: others keep state, such as a pending
- * rewind. */
-void pool_return_handle(struct pool *pool, CURL *handle, bool is_clean);
-
-/* What the pool tells transfer.c. */
-void transfer_completed(CURL *handle, CURLcode result);
-void transfer_discard(struct link *link);
+/* Copies the options. Every transfer must have ended or been cancelled before pool_free(). */
+struct transport *pool_new(struct loop *loop, const struct pool_options *options);
+void pool_free(struct transport *transport);

@@ -185,17 +185,17 @@ class UpstreamFaults(Case):
 
     def test_a_resend_leaves_the_choices_that_are_still_going_up_alone(self):
         def read_late(call):
-            resent.wait(PATIENCE)
+            rejected.wait(PATIENCE)
             call.body = b"".join(call.pieces())
             call.answer(response(str(len(call.json["input"][0]["content"]))))
 
-        resent = threading.Event()
+        rejected = threading.Event()
         refusal = rejecting(error_body("Unsupported: presence_penalty"), 400)
         self.upstream.reads_bodies = False
         self.upstream.script(
-            lambda call: (list(call.pieces()), refusal(call)),
+            lambda call: (list(call.pieces()), refusal(call), rejected.set()),
             read_late,
-            lambda call: (resent.set(), read_late(call)),
+            read_late,
         )
         choices = self.start().chat("x" * 15 * MB, n=2, presence_penalty=1).completion["choices"]
         self.assertEqual([each["message"]["content"] for each in choices], [str(15 * MB)] * 2)

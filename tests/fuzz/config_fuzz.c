@@ -18,7 +18,7 @@ static void fuzz(struct slice input, struct arena *arena) {
         struct buf ignored = {0};
         struct config *again = config_reload(config, &ignored, &why);
         REQUIRE(again && ignored.size == 0 && again->rules.count == config->rules.count);
-        REQUIRE(config->threads >= 1 && config->threads <= MOST_THREADS);
+        REQUIRE(config->threads >= 1 && config->threads <= MAX_THREADS);
         VEC_EACH(rule, &config->rules)
             REQUIRE(!rule->add ||
                     json_kind(json_parse(arena, slice_of(rule->add), NULL)) == JSON_OBJECT);

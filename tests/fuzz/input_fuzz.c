@@ -1,6 +1,6 @@
 /* A file of requests for check and compare gives, in order, requests and named problems. */
 #include "fuzz/fuzz.h"
-#include "input/requests.h"
+#include "migrate/input/requests.h"
 
 static void fuzz(struct slice input, struct arena *arena) {
     struct buf why = {0};

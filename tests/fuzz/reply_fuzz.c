@@ -6,17 +6,17 @@
 #include "unit/translate/client.h"
 #include "unit/translate/server.h"
 
-enum { MOST_FUZZED_CHOICES = 3 };
+enum { MAX_FUZZED_CHOICES = 3 };
 
 /* Requires well-formed output, and returns it with the id blanked, since that may be random. */
-static struct slice receive(const struct reply_rules *rules, struct delivery delivery,
+static struct slice receive(const struct reply_spec *spec, struct delivery delivery,
                             struct arena *arena) {
     struct buf output = {0};
     struct buf answer = {0};
-    int status = client_receive(rules, delivery, &output);
+    int status = client_receive(spec, delivery, &output);
     REQUIRE(status == 200 || (status >= 400 && status <= 599));
     REQUIRE(is_utf8(buf_slice(&output)));
-    const char *fault = client_assemble(rules, buf_slice(&output), &answer);
+    const char *fault = client_assemble(spec, buf_slice(&output), &answer);
     require(!fault, fault);
     buf_free(&answer);
     static const char opening[] = "{\"id\":\"chatcmpl-";
@@ -31,16 +31,16 @@ static void write_scope(void *context, struct buf *out) {
     buf_add_text(out, context);
 }
 
-static void check(struct reply_rules rules, struct slice body, struct arena *arena) {
+static void check(struct reply_spec spec, struct slice body, struct arena *arena) {
     struct carry carry = {.cache = carry_cache_new(4096, 1), .scope = write_scope};
-    struct slice bodies[MOST_FUZZED_CHOICES] = {body, body, body};
+    struct slice bodies[MAX_FUZZED_CHOICES] = {body, body, body};
     struct delivery whole = {.bodies = bodies, .options.carry = &carry};
     struct delivery sliced = {bodies, 1 + body.size % 64, body.size, whole.options};
-    rules.extra_choices = MIN(rules.extra_choices, MOST_FUZZED_CHOICES - 1);
+    spec.extra_choices = MIN(spec.extra_choices, MAX_FUZZED_CHOICES - 1);
     for (int stream = 0; stream < 2; stream++) {
-        rules.stream = stream;
-        bool same = slice_equal(receive(&rules, whole, arena), receive(&rules, sliced, arena));
-        REQUIRE(same || rules.extra_choices); /* whose chunks interleave as the bytes did */
+        spec.stream = stream;
+        bool same = slice_equal(receive(&spec, whole, arena), receive(&spec, sliced, arena));
+        REQUIRE(same || spec.extra_choices); /* whose chunks interleave as the bytes did */
     }
     carry_free(&carry);
     carry_cache_free(carry.cache);
@@ -54,12 +54,12 @@ static void fuzz(struct slice input, struct arena *arena) {
     buf_add(&text, slice_take_until(&input, '\0'));
     bool ok = chat_request_parse(&request, &text, &error) &&
               translate_request(&request, &(struct request_options){0}, &translation, &error);
-    struct reply_rules rules = ok ? translation.rules : (struct reply_rules){.logprobs = true};
-    check(rules, input, arena);
+    struct reply_spec spec = ok ? translation.spec : (struct reply_spec){.logprobs = true};
+    check(spec, input, arena);
     const json *response = json_parse(arena, input, NULL);
     if (json_get(response, "output")) {
         server_stream(response, dialect_at_random(&(uint64_t){input.size}), &text);
-        check(rules, keep(arena, &text), arena);
+        check(spec, keep(arena, &text), arena);
     }
     upstream_error_from_http(400, input, &error);
     api_error_write(&error, &text);

@@ -28,6 +28,7 @@ static bool translates(const struct chat_request *request, enum loss_policy loss
     struct translation translation;
     struct api_error error = {0};
     struct buf out = {0};
+    carry_look_up(&carry, chat_request_get(request, "messages"));
     bool ok = translate_request(
         request,
         &(struct request_options){.loss = loss, .ask_for_reasoning = true, .carry = &carry},

@@ -1,6 +1,6 @@
 /* Any bytes, at any slicing, give the events that a plain reading of the standard gives. */
 #include "fuzz/fuzz.h"
-#include "sse/sse.h"
+#include "translate/sse.h"
 
 static void note(struct buf *seen, struct slice name, struct slice data) {
     buf_printf(seen, "%zu,%zu:", name.size, data.size);

@@ -5,7 +5,7 @@
 
 #define CANNED "This canned answer comes from the stand-in upstream, not from a model."
 
-enum { DEMO_GAP_MS = 60, MOST_WORDS = 1000000 };
+enum { DEMO_GAP_MS = 60, MAX_WORDS = 1000000 };
 
 struct slice take_word(struct slice *text) {
     struct slice rest = slice_skip(*text, 1);
@@ -97,7 +97,7 @@ bool answer_from_order(struct answer *answer, struct slice order) {
         if (!slice_to_uint(value, &number))
             return false;
         if (slice_is(name, "words"))
-            words = MIN(number, MOST_WORDS);
+            words = MIN(number, MAX_WORDS);
         else if (slice_is(name, "stream"))
             answer->stream = number;
         else if (slice_is(name, "gap"))

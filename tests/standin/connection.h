@@ -3,7 +3,7 @@
 
 #include <openssl/ssl.h>
 
-#include "loop/loop.h"
+#include "base/loop.h"
 
 struct server {
     struct loop *loop;

@@ -8,7 +8,7 @@
 #include "base/list.h"
 
 /* The tables are sized for entries this large, which is below what real reasoning takes. */
-enum { BYTES_A_SLOT = 1024, FEWEST_SLOTS = 64 };
+enum { BYTES_A_SLOT = 1024, MIN_SLOTS = 64 };
 
 struct entry {
     struct entry *next_in_slot;
@@ -36,7 +36,7 @@ struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age) {
     pthread_mutex_init(&cache->lock, NULL);
     cache->max_bytes = max_bytes;
     cache->max_age = max_age;
-    cache->slot_count = MAX(max_bytes / BYTES_A_SLOT, FEWEST_SLOTS);
+    cache->slot_count = MAX(max_bytes / BYTES_A_SLOT, MIN_SLOTS);
     cache->slots = alloc_zeroed(cache->slot_count * sizeof(void *));
     cache->call_counts = alloc_zeroed(cache->slot_count * sizeof *cache->call_counts);
     list_init(&cache->by_age);

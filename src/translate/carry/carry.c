@@ -95,28 +95,58 @@ static void drop_mac(struct carry *carry) {
     carry->mac = NULL;
 }
 
-void carry_begin(struct carry *carry, const json *messages) {
-    drop_mac(carry);
-    carry->unhashed = json_first(messages);
-    carry->recalled.count = 0;
+static uint64_t fold_call(struct arena *arena, uint64_t earlier, const json *id, const json *body) {
+    struct call_print print =
+        call_print_start(json_text(arena, id), json_text(arena, json_get(body, "name")));
+    if (print.needs_arguments) {
+        const json *arguments = json_get(body, "arguments");
+        call_print_add_arguments(&print,
+                                 json_text(arena, arguments ? arguments : json_get(body, "input")));
+    }
+    return call_print_fold(earlier, print);
 }
 
-void carry_recall(struct carry *carry, const json *message, uint64_t calls, struct buf *notes) {
-    struct carry_key key = {.calls = calls};
-    buf_clear(notes);
+static void recall(struct carry *carry, const json *message, uint64_t calls) {
+    struct recalled_turn turn = {message, {.calls = calls}, {0}};
     carry->has_turns = true;
     carry->newest_hit = false;
     if (!carry_cache_may_have(carry->cache, calls))
         return;
-    digest(carry, message, key.conversation);
-    carry->newest_hit = carry_cache_get(carry->cache, &key, carry->now, notes);
+    digest(carry, message, turn.key.conversation);
+    carry->newest_hit = carry_cache_get(carry->cache, &turn.key, carry->now, &turn.notes);
     if (carry->newest_hit)
-        VEC_PUSH(&carry->recalled, key);
+        VEC_PUSH(&carry->recalled, turn);
 }
 
-void carry_disown(struct carry *carry) {
-    VEC_EACH(key, &carry->recalled)
-        carry_cache_remove(carry->cache, key);
+void carry_look_up(struct carry *carry, const json *messages) {
+    struct arena scratch = {0};
+    carry->unhashed = json_first(messages);
+    JSON_EACH(message, messages) {
+        if (!json_is(json_get(message, "role"), "assistant"))
+            continue;
+        const json *calls = json_get(message, "tool_calls");
+        const json *legacy_call = json_get(message, "function_call");
+        uint64_t print = json_is_empty(legacy_call) ? 0 : fold_call(&scratch, 0, NULL, legacy_call);
+        JSON_EACH(call, calls) {
+            const json *function = json_get(call, "function");
+            print = fold_call(&scratch, print, json_get(call, "id"),
+                              json_is_set(function) ? function : json_get(call, "custom"));
+        }
+        if (json_first(calls) || !json_is_empty(legacy_call))
+            recall(carry, message, print);
+    }
+    arena_free(&scratch);
+}
+
+void carry_forget_recalled(struct carry *carry) {
+    VEC_EACH(turn, &carry->recalled)
+        carry_cache_remove(carry->cache, &turn->key);
+}
+
+void carry_release_recalled(struct carry *carry) {
+    VEC_EACH(turn, &carry->recalled)
+        buf_free(&turn->notes);
+    carry->recalled.count = 0;
 }
 
 void carry_seal(struct carry *carry) {
@@ -135,5 +165,6 @@ void carry_keep(struct carry *carry, uint64_t calls, struct slice notes) {
 
 void carry_free(struct carry *carry) {
     drop_mac(carry);
+    carry_release_recalled(carry);
     alloc_free(carry->recalled.items);
 }

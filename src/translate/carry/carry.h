@@ -31,6 +31,13 @@ void note_add(struct buf *notes, struct note note);
 /* Takes the next note off the front, if it belongs at or before `place`. */
 bool note_take(struct slice *notes, size_t place, struct note *note);
 
+/* What was kept of one assistant message. */
+struct recalled_turn {
+    const json *message;
+    struct carry_key key;
+    struct buf notes;
+};
+
 /* Set the first four members and leave the rest zero. */
 struct carry {
     struct carry_cache *cache;
@@ -39,24 +46,23 @@ struct carry {
     void (*scope)(void *context, struct buf *out);
     void *context;
 
-    bool newest_hit; /* whether the last turn with calls was found... */
-    bool has_turns;  /* ...if there was one */
-    VEC(struct carry_key) recalled;
-    const json *unhashed; /* the first message that the digest does not cover yet */
+    bool newest_hit;                    /* whether the last turn with calls was found... */
+    bool has_turns;                     /* ...if there was one */
+    VEC(struct recalled_turn) recalled; /* in the order of the messages */
+    const json *unhashed;               /* the first message that the digest does not cover yet */
     void *mac;
     bool sealed;
     unsigned char conversation[CARRY_DIGEST_SIZE];
 };
 
-/* Starts, or starts again, on a request's messages. */
-void carry_begin(struct carry *carry, const json *messages);
+/* Finds what was kept of each assistant message that has calls. The messages need not be valid. */
+void carry_look_up(struct carry *carry, const json *messages);
 
-/* Sets `notes` to what was kept of an assistant message, or empties it. Go through them in order.
- */
-void carry_recall(struct carry *carry, const json *message, uint64_t calls, struct buf *notes);
+/* Removes what was recalled from the cache, because the upstream has rejected it. */
+void carry_forget_recalled(struct carry *carry);
 
-/* Forgets what was recalled, because the upstream would not have it. */
-void carry_disown(struct carry *carry);
+/* Frees this request's copy of what was recalled, once the request will not be sent again. */
+void carry_release_recalled(struct carry *carry);
 
 /* Takes the digest of the whole conversation; after that the messages may be freed. */
 void carry_seal(struct carry *carry);

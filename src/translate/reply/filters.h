@@ -4,7 +4,7 @@
 
 #include "translate/carry/carry.h"
 #include "translate/reply/turn.h"
-#include "translate/reply_rules.h"
+#include "translate/reply_spec.h"
 
 /* Notes the reasoning that leads to tool calls, and keeps it for their return. */
 struct keeper {
@@ -64,7 +64,7 @@ struct stop {
     struct turn_stage stage;
     const struct stop_pattern *patterns; /* given */
     size_t pattern_count;                /* given */
-    size_t matched[MOST_STOPS];          /* how much of each the text so far ends with */
+    size_t matched[MAX_STOPS];           /* how much of each the text so far ends with */
     bool found;
     size_t found_at;
     bool ended;

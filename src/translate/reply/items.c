@@ -15,8 +15,8 @@ static uint64_t hash_id(const json *id) {
 /* xAI labels the searches that it runs itself as custom calls. */
 static bool is_clients_custom(struct items *items, const json *call) {
     struct slice name = json_text(items->scratch, json_get(call, "name"));
-    return name.size == 0 || names_have(&items->rules->customs, name) ||
-           (!items->rules->server_tools && !slice_starts_with(name, "x_"));
+    return name.size == 0 || names_have(&items->spec->customs, name) ||
+           (!items->spec->server_tools && !slice_starts_with(name, "x_"));
 }
 
 static enum item_kind kind_of(struct items *items, const json *value) {
@@ -139,7 +139,7 @@ static void announce_thought(struct items *items, struct item *item, const json 
     if (item->announced || (json_is_empty(sealed) && json_is_empty(content)))
         return;
     item->announced = true;
-    if (!items->rules->client_tools)
+    if (!items->spec->client_tools)
         return;
     struct buf text = {0};
     buf_add_text(&text, "{\"type\":\"reasoning\"");

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "translate/reply/turn.h"
-#include "translate/reply_rules.h"
+#include "translate/reply_spec.h"
 #include "json/json.h"
 
 enum item_kind { ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL, ITEM_OTHER };
@@ -40,7 +40,7 @@ struct item {
 
 /* Set the first three members and leave the rest zero. */
 struct items {
-    const struct reply_rules *rules;
+    const struct reply_spec *spec;
     struct turn_stage *stage; /* the reader's own */
     struct arena *scratch;
     VEC(struct item) list;

@@ -4,7 +4,7 @@
 #include "translate/reply/upstream_error.h"
 
 /* Logprobs make far more values than a request has: about 200 a token. */
-enum { MOST_REPLY_VALUES = 8 * JSON_MAX_VALUES };
+enum { MAX_REPLY_VALUES = 8 * JSON_MAX_VALUES };
 
 enum action { START, ITEM_ADDED, DELTA, STRAND_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
 
@@ -50,7 +50,7 @@ static const struct event_rule *find_rule(struct slice type) {
 
 static enum finish finish_of(const struct reader *reader, const json *response,
                              struct slice status) {
-    int64_t limit = reader->items.rules->limit_sent;
+    int64_t limit = reader->items.spec->limit_sent;
     if (slice_is(status, "incomplete")) {
         const json *reason = json_get(json_get(response, "incomplete_details"), "reason");
         return json_is(reason, "content_filter") ? FINISH_CONTENT_FILTER : FINISH_LENGTH;
@@ -60,7 +60,7 @@ static enum finish finish_of(const struct reader *reader, const json *response,
         return FINISH_LENGTH;
     if (reader->items.calls == 0)
         return FINISH_STOP;
-    return reader->items.rules->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
+    return reader->items.spec->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
 }
 
 /* `implied` is the status if the response states none. */
@@ -126,9 +126,9 @@ static bool act(struct reader *reader, const struct event_rule *rule, const json
 
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
     struct json_error fault;
-    size_t most = json_claim_values(&reader->memory, text.size, MOST_REPLY_VALUES);
+    size_t most = json_claim_values(&reader->memory, text.size, MAX_REPLY_VALUES);
     const json *value = json_parse_within(&reader->scratch, text, most, &fault);
-    if (!value && most < MOST_REPLY_VALUES && strcmp(fault.cause, JSON_TOO_MANY_VALUES) == 0)
+    if (!value && most < MAX_REPLY_VALUES && strcmp(fault.cause, JSON_TOO_MANY_VALUES) == 0)
         overload_error(error, "max-buffered");
     else if (!value)
         api_error_set(error, 502, "invalid_upstream_reply",
@@ -166,11 +166,10 @@ static bool read_event(struct reader *reader, struct sse_event event, struct api
     return ok;
 }
 
-void reader_init(struct reader *reader, const struct reply_rules *rules,
-                 struct envelope *envelope) {
+void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope) {
     reader->envelope = envelope;
     reader->items =
-        (struct items){.rules = rules, .stage = &reader->stage, .scratch = &reader->scratch};
+        (struct items){.spec = spec, .stage = &reader->stage, .scratch = &reader->scratch};
 }
 
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/budget.h"
-#include "sse/sse.h"
 #include "translate/reply/envelope.h"
 #include "translate/reply/items.h"
+#include "translate/sse.h"
 #include "json/api_error.h"
 
 enum reader_form { READER_UNDECIDED, READER_OBJECT, READER_EVENTS };
@@ -23,7 +23,7 @@ struct reader {
     struct items items;
 };
 
-void reader_init(struct reader *reader, const struct reply_rules *rules, struct envelope *envelope);
+void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope);
 
 /* Consumes `bytes`, which may end anywhere, up to the end of the next event. Both return false if
  * the reply has failed, and set the error. */

@@ -23,7 +23,7 @@ struct reply {
     size_t max_held;
     size_t held; /* by the choices' readers and filters */
     struct arena arena;
-    struct stop_pattern patterns[MOST_STOPS];
+    struct stop_pattern patterns[MAX_STOPS];
     size_t count;
     size_t unended;
     size_t unclosed;
@@ -39,39 +39,39 @@ static void chain(struct turn_stage **last, struct turn_stage *stage,
 
 static void init_choice(struct reply *reply, size_t index, const struct reply_options *options) {
     struct carry *carry = options->carry;
-    const struct reply_rules *rules = reply->completion.rules;
+    const struct reply_spec *spec = reply->completion.spec;
     struct choice *choice = &reply->choices[index];
     struct turn_stage *last = &choice->reader.stage;
-    reader_init(&choice->reader, rules, &reply->completion.envelope);
+    reader_init(&choice->reader, spec, &reply->completion.envelope);
     choice->reader.memory.budget = options->memory;
     choice->keeper.carry = carry;
-    choice->keeper.legacy = rules->legacy_functions;
-    choice->cap.left = (size_t)rules->cap;
-    choice->layout.one_answer = rules->json_format;
+    choice->keeper.legacy = spec->legacy_functions;
+    choice->cap.left = (size_t)spec->cap;
+    choice->layout.one_answer = spec->json_format;
     choice->stop.patterns = reply->patterns;
-    choice->stop.pattern_count = rules->stop_count;
+    choice->stop.pattern_count = spec->stop_count;
     choice->writer.completion = &reply->completion;
     choice->writer.index = index;
-    if (carry && rules->client_tools)
+    if (carry && spec->client_tools)
         chain(&last, &choice->keeper.stage, keeper_take);
     chain(&last, &choice->commentary.stage, commentary_take);
-    if (rules->cap)
+    if (spec->cap)
         chain(&last, &choice->cap.stage, cap_take);
     chain(&last, &choice->layout.stage, layout_take);
-    if (rules->stop_count)
+    if (spec->stop_count)
         chain(&last, &choice->stop.stage, stop_take);
     chain(&last, &choice->writer.stage, choice_writer_take);
 }
 
-struct reply *reply_new(const struct reply_rules *rules, const struct reply_options *options) {
-    size_t count = rules->extra_choices + 1;
+struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options) {
+    size_t count = spec->extra_choices + 1;
     struct reply *reply = alloc_zeroed(sizeof *reply + count * sizeof *reply->choices);
-    reply->completion.rules = rules;
+    reply->completion.spec = spec;
     reply->completion.now = options->now;
     reply->max_held = options->max_held;
     reply->count = reply->unended = reply->unclosed = count;
-    for (size_t at = 0; at < rules->stop_count; at++)
-        reply->patterns[at] = stop_pattern_make(&reply->arena, rules->stops[at]);
+    for (size_t at = 0; at < spec->stop_count; at++)
+        reply->patterns[at] = stop_pattern_make(&reply->arena, spec->stops[at]);
     for (size_t at = 0; at < count; at++)
         init_choice(reply, at, options);
     return reply;
@@ -83,13 +83,13 @@ static bool has_usage(const struct reply *reply) {
 
 /* Whether a choice that was ended early must still be read to its end. */
 static bool owes_totals(const struct reply *reply) {
-    const struct reply_rules *rules = reply->completion.rules;
-    return !rules->stream || rules->include_usage || rules->moderated;
+    const struct reply_spec *spec = reply->completion.spec;
+    return !spec->stream || spec->include_usage || spec->moderated;
 }
 
 static void finish(struct reply *reply) {
     reply->state = REPLY_DONE;
-    if (reply->completion.rules->stream) {
+    if (reply->completion.spec->stream) {
         chunks_finish(&reply->completion, has_usage(reply));
         return;
     }
@@ -104,7 +104,7 @@ static void note_ended(struct reply *reply) {
     if (--reply->unended)
         return;
     reply->state = REPLY_AWAITS_USAGE;
-    for (size_t at = 0; reply->completion.rules->stream && at < reply->count; at++)
+    for (size_t at = 0; reply->completion.spec->stream && at < reply->count; at++)
         chunks_finish_choice(&reply->choices[at].writer);
 }
 

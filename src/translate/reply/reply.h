@@ -3,7 +3,7 @@
 #pragma once
 
 #include "translate/reply/summary.h"
-#include "translate/reply_rules.h"
+#include "translate/reply_spec.h"
 #include "json/api_error.h"
 
 struct budget;
@@ -27,7 +27,7 @@ struct reply_options {
 };
 
 /* Borrows the rules. */
-struct reply *reply_new(const struct reply_rules *rules, const struct reply_options *options);
+struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options);
 void reply_free(struct reply *reply);
 
 /* More of the body of the successful HTTP reply for choice `index`; it may end anywhere. */

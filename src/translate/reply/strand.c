@@ -76,7 +76,7 @@ static size_t put_token(struct items *items, const json *entry, struct buf *out)
 /* Passes on the entries of `holder` that lie past what was sent, counting from `*at`. */
 static void send_logprobs(struct items *items, struct item *item, enum strand strand,
                           const json *holder, size_t *at) {
-    if (!items->rules->logprobs || strand != STRAND_TEXT)
+    if (!items->spec->logprobs || strand != STRAND_TEXT)
         return;
     size_t *sent = &state_of(item, strand)->sent.logprobs;
     struct buf text = {0};

@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-enum { LONGEST_EXCERPT = 500 };
+enum { MAX_EXCERPT_LEN = 500 };
 
 static int status_of(struct slice code) {
     static const struct {
@@ -81,7 +81,7 @@ void upstream_error_from_http(int status, struct slice body, struct api_error *e
     arena_free(&arena);
     error->status = status >= 400 && status <= 599 ? status : 502;
     if (error->message.size == 0) {
-        struct slice excerpt = utf8_head(slice_trim(body), LONGEST_EXCERPT);
+        struct slice excerpt = utf8_head(slice_trim(body), MAX_EXCERPT_LEN);
         buf_printf(&error->message, "The upstream answered with HTTP status %d%s%s%.*s", status,
                    status / 100 == 3 ? ", a redirect, which is not followed" : "",
                    excerpt.size ? ": " : ".", SLICE_ARGS(excerpt));

@@ -16,14 +16,14 @@ void put_call_start(const struct turn_event *call, bool legacy, struct buf *out)
 }
 
 void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
-    if (!shown || !choice->completion->rules->logprobs) {
+    if (!shown || !choice->completion->spec->logprobs) {
         buf_add_text(out, ",\"logprobs\":null");
         return;
     }
     buf_add_text(out, ",\"logprobs\":{\"content\":[");
     buf_add(out, buf_slice(&choice->logprobs));
     buf_add_text(out, "],\"refusal\":null}");
-    if (choice->completion->rules->stream)
+    if (choice->completion->spec->stream)
         choice->completion->kept -= MIN(choice->completion->kept, choice->logprobs.size);
     buf_free(&choice->logprobs);
 }
@@ -33,7 +33,7 @@ void choice_writer_take(struct turn_stage *stage, const struct turn_event *event
     struct completion *completion = choice->completion;
     bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
     if (event->kind == TURN_THOUGHT ||
-        (of_call && completion->rules->legacy_functions && event->index > 0))
+        (of_call && completion->spec->legacy_functions && event->index > 0))
         return;
     if (event->kind == TURN_END) {
         choice->ended = true;
@@ -48,7 +48,7 @@ void choice_writer_take(struct turn_stage *stage, const struct turn_event *event
         choice->characters += event->kind == TURN_TEXT ? utf8_count(event->text) : 0;
         choice->has_refusal |= event->kind == TURN_REFUSAL;
         choice->has_calls |= of_call;
-        (completion->rules->stream ? chunks_take : object_take)(choice, event);
+        (completion->spec->stream ? chunks_take : object_take)(choice, event);
     }
 }
 

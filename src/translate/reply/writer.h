@@ -3,11 +3,11 @@
 
 #include "translate/reply/envelope.h"
 #include "translate/reply/turn.h"
-#include "translate/reply_rules.h"
+#include "translate/reply_spec.h"
 
 /* What the choices of one completion share. Set `rules` and `now`, and leave the rest zero. */
 struct completion {
-    const struct reply_rules *rules;
+    const struct reply_spec *spec;
     int64_t now; /* Unix time */
     struct envelope envelope;
     struct buf chunk_start; /* the same on every chunk */

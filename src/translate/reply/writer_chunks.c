@@ -11,7 +11,7 @@ static struct buf *open_chunk(struct completion *completion) {
     if (completion->chunk_start.size == 0) {
         buf_add_text(&completion->chunk_start, "data: {");
         envelope_put_identity(&completion->envelope, "chat.completion.chunk",
-                              completion->rules->model, completion->now, &completion->chunk_start);
+                              completion->spec->model, completion->now, &completion->chunk_start);
     }
     buf_reserve(out, USUAL_CHUNK);
     buf_add(out, buf_slice(&completion->chunk_start));
@@ -45,7 +45,7 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     put_logprobs(choice, end.logprobs, out);
     json_put_text(out, "finish_reason", end.finish);
     buf_add_text(out, "}]");
-    if (choice->completion->rules->include_usage)
+    if (choice->completion->spec->include_usage)
         buf_add_text(out, ",\"usage\":null");
     if (end.padding.size) {
         json_put_raw(out, "obfuscation", S("\""));
@@ -74,7 +74,7 @@ static bool must_introduce(const struct choice_writer *choice) {
 }
 
 static void put_call(struct choice_writer *choice, const struct turn_event *event) {
-    bool legacy = choice->completion->rules->legacy_functions;
+    bool legacy = choice->completion->spec->legacy_functions;
     bool is_first = must_introduce(choice);
     struct buf *out = open_delta(choice);
     if (is_first)
@@ -134,7 +134,7 @@ static void put_trailer(struct completion *completion,
 }
 
 void chunks_finish(struct completion *completion, bool has_usage) {
-    if (has_usage && completion->rules->include_usage)
+    if (has_usage && completion->spec->include_usage)
         put_trailer(completion, envelope_put_usage);
     if (envelope_is_moderated(&completion->envelope))
         put_trailer(completion, envelope_put_moderation);

@@ -7,7 +7,7 @@ void object_take(struct choice_writer *choice, const struct turn_event *event) {
     choice->completion->kept += event->text.size + event->label.size * (event->kind == TURN_CALL);
     if (event->kind == TURN_CALL) {
         VEC_PUSH(&choice->calls, (struct written_call){{0}});
-        put_call_start(event, choice->completion->rules->legacy_functions,
+        put_call_start(event, choice->completion->spec->legacy_functions,
                        &VEC_LAST(&choice->calls)->text);
     } else if (event->kind == TURN_ARGUMENTS) {
         json_add_escaped(&choice->calls.items[event->index].text, event->text);
@@ -28,7 +28,7 @@ static void put_escaped(struct buf *out, const char *key, const struct buf *text
 }
 
 static void put_calls(const struct choice_writer *choice, struct buf *out) {
-    if (choice->completion->rules->legacy_functions) {
+    if (choice->completion->spec->legacy_functions) {
         json_put_raw(out, NULL, buf_slice(&choice->calls.items[0].text));
         buf_add_text(out, "\"}");
         return;
@@ -46,7 +46,7 @@ void object_start(struct completion *completion) {
     struct buf *out = &completion->out;
     buf_reserve(out, completion->kept + completion->kept / 16 + 800);
     json_open_object(out, NULL);
-    envelope_put_identity(&completion->envelope, "chat.completion", completion->rules->model,
+    envelope_put_identity(&completion->envelope, "chat.completion", completion->spec->model,
                           completion->now, out);
     json_open_array(out, "choices");
 }

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
-enum { LONGEST_ID = 64, LONGEST_QUOTE = 60 };
+enum { MAX_ID_LEN = 64, MAX_QUOTE_LEN = 60 };
 
 const json *get_field(const struct context *c, const char *name) {
     struct slice wanted = slice_of(name);
@@ -56,7 +56,7 @@ bool invalid_name(struct context *c, const struct place *place, const json *valu
                   const char *expected) {
     if (!expect_kind(c, place, value, STRING | REQUIRED))
         return false;
-    struct slice name = utf8_head(json_escaped(value), LONGEST_QUOTE);
+    struct slice name = utf8_head(json_escaped(value), MAX_QUOTE_LEN);
     return invalid(c, place, "expected %s, but got '%.*s'", expected, SLICE_ARGS(name));
 }
 
@@ -91,7 +91,7 @@ static const struct wanted *find_wanted(struct slice key, const struct wanted *w
 }
 
 static void drop_unknown(struct context *c, const struct place *place, const json *member) {
-    char *key = slice_dup(utf8_head(json_key(member), LONGEST_QUOTE));
+    char *key = slice_dup(utf8_head(json_key(member), MAX_QUOTE_LEN));
     dropped(c, AT_MEMBER(place, key), "the Responses API has no such key");
     alloc_free(key);
 }
@@ -161,7 +161,7 @@ void add_borrowed_text(struct context *c, const json *string) {
 
 void put_short_id(struct context *c, const struct place *place, const char *key, const json *id) {
     bool fits =
-        json_escaped(id).size <= LONGEST_ID || utf8_count(json_text(&c->scratch, id)) <= LONGEST_ID;
+        json_escaped(id).size <= MAX_ID_LEN || utf8_count(json_text(&c->scratch, id)) <= MAX_ID_LEN;
     if (fits && !json_is_empty(id)) {
         json_put_value(c->json, key, id);
         return;

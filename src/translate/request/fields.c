@@ -2,13 +2,13 @@
 
 #include "translate/completion_id.h"
 
-#define HERE AT_FIELD(rule->chat.data)
+#define HERE AT_FIELD(mapping->chat.data)
 
-enum { MOST_TOP_LOGPROBS = 20 };
+enum { MAX_TOP_LOGPROBS = 20 };
 
 /* Starts the member that a row becomes, in the body or in the object that it shares with others. */
-static struct buf *open_target(struct context *c, const struct field_rule *rule) {
-    struct slice name = slice_of(rule->responses);
+static struct buf *open_target(struct context *c, const struct field_mapping *mapping) {
+    struct slice name = slice_of(mapping->responses);
     struct buf *out = slice_take_prefix(&name, "text.")        ? &c->text
                       : slice_take_prefix(&name, "reasoning.") ? &c->reasoning
                                                                : c->json;
@@ -16,7 +16,7 @@ static struct buf *open_target(struct context *c, const struct field_rule *rule)
     return out;
 }
 
-static bool read_int(struct context *c, const struct field_rule *rule, const json *value,
+static bool read_int(struct context *c, const struct field_mapping *mapping, const json *value,
                      int64_t least, int64_t most, int64_t *number) {
     if (!json_to_int(value, number))
         return invalid(c, HERE, "expected a whole number");
@@ -25,35 +25,35 @@ static bool read_int(struct context *c, const struct field_rule *rule, const jso
     return *number <= most || invalid(c, HERE, "expected at most %lld", (long long)most);
 }
 
-static bool copy(struct context *c, const struct field_rule *rule, const json *value) {
+static bool copy(struct context *c, const struct field_mapping *mapping, const json *value) {
     if (!json_is_empty(value))
-        buf_add(open_target(c, rule), json_raw(value));
+        buf_add(open_target(c, mapping), json_raw(value));
     return true;
 }
 
-static bool drop(struct context *c, const struct field_rule *rule, const json *value) {
+static bool drop(struct context *c, const struct field_mapping *mapping, const json *value) {
     if (!json_is_empty(value))
-        dropped(c, HERE, rule->why);
+        dropped(c, HERE, mapping->why);
     return true;
 }
 
-static bool refuse(struct context *c, const struct field_rule *rule, const json *value) {
+static bool refuse(struct context *c, const struct field_mapping *mapping, const json *value) {
     if (json_kind(value) == JSON_BOOL ? json_is_true(value) : !json_is_empty(value))
-        refused(c, HERE, rule->why);
+        refused(c, HERE, mapping->why);
     return true;
 }
 
-static bool model(struct context *c, const struct field_rule *rule, const json *value) {
-    c->out->rules.model = arena_copy(&c->out->rules.arena, json_text(&c->scratch, value));
-    return json_is_empty(value) ? invalid(c, HERE, "it is empty") : copy(c, rule, value);
+static bool model(struct context *c, const struct field_mapping *mapping, const json *value) {
+    c->out->spec.model = arena_copy(&c->out->spec.arena, json_text(&c->scratch, value));
+    return json_is_empty(value) ? invalid(c, HERE, "it is empty") : copy(c, mapping, value);
 }
 
 /* Reasoning models reject even the default. */
-static bool top_p(struct context *c, const struct field_rule *rule, const json *value) {
-    return json_number(value, 0) == 1 || copy(c, rule, value);
+static bool top_p(struct context *c, const struct field_mapping *mapping, const json *value) {
+    return json_number(value, 0) == 1 || copy(c, mapping, value);
 }
 
-static bool penalty(struct context *c, const struct field_rule *rule, const json *value) {
+static bool penalty(struct context *c, const struct field_mapping *mapping, const json *value) {
     double amount = json_number(value, 0);
     if (amount == 0)
         return true;
@@ -61,21 +61,21 @@ static bool penalty(struct context *c, const struct field_rule *rule, const json
     if (amount < -2 || amount > 2)
         return invalid(c, HERE, "expected a number from -2 to 2");
     if (c->options->without_penalties)
-        return drop(c, rule, value);
+        return drop(c, mapping, value);
     c->out->has_penalties = true;
-    return copy(c, rule, value);
+    return copy(c, mapping, value);
 }
 
-static bool short_id(struct context *c, const struct field_rule *rule, const json *value) {
+static bool short_id(struct context *c, const struct field_mapping *mapping, const json *value) {
     if (!json_is_empty(value))
-        put_short_id(c, HERE, rule->responses, value);
+        put_short_id(c, HERE, mapping->responses, value);
     return true;
 }
 
-static bool token_limit(struct context *c, const struct field_rule *rule, const json *value) {
-    struct reply_rules *rules = &c->out->rules;
+static bool token_limit(struct context *c, const struct field_mapping *mapping, const json *value) {
+    struct reply_spec *spec = &c->out->spec;
     int64_t limit = 0;
-    if (!read_int(c, rule, value, 1, INT64_MAX, &limit))
+    if (!read_int(c, mapping, value, 1, INT64_MAX, &limit))
         return false;
     const json *newer = get_field(c, "max_completion_tokens");
     if (newer && newer != value) {
@@ -83,44 +83,43 @@ static bool token_limit(struct context *c, const struct field_rule *rule, const 
             dropped(c, HERE, "max_completion_tokens is given too");
         return true;
     }
-    if (limit < LEAST_OUTPUT_TOKENS) {
-        rules->cap = limit;
+    if (limit < MIN_OUTPUT_TOKENS) {
+        spec->cap = limit;
         emulated(c, HERE);
     }
-    rules->limit_sent = MAX(limit, LEAST_OUTPUT_TOKENS);
-    buf_add_int(open_target(c, rule), rules->limit_sent);
+    spec->limit_sent = MAX(limit, MIN_OUTPUT_TOKENS);
+    buf_add_int(open_target(c, mapping), spec->limit_sent);
     return true;
 }
 
-static bool choices(struct context *c, const struct field_rule *rule, const json *value) {
+static bool choices(struct context *c, const struct field_mapping *mapping, const json *value) {
     int64_t count = 0;
-    if (!read_int(c, rule, value, 1, MOST_CHOICES, &count))
+    if (!read_int(c, mapping, value, 1, MAX_CHOICES, &count))
         return false;
-    c->out->rules.extra_choices = (size_t)count - 1;
+    c->out->spec.extra_choices = (size_t)count - 1;
     if (count > 1)
         emulated(c, HERE);
     return true;
 }
 
 static bool add_stop(struct context *c, const struct place *place, const json *value) {
-    struct reply_rules *rules = &c->out->rules;
+    struct reply_spec *spec = &c->out->spec;
     if (!expect_kind(c, place, value, STRING | REQUIRED))
         return false;
-    if (json_escaped(value).size > LONGEST_STOP)
-        return invalid(c, place, "it is longer than %d bytes", LONGEST_STOP);
+    if (json_escaped(value).size > MAX_STOP_LEN)
+        return invalid(c, place, "it is longer than %d bytes", MAX_STOP_LEN);
     if (!json_is_empty(value)) {
-        rules->stops[rules->stop_count++] =
-            arena_copy(&rules->arena, json_text(&c->scratch, value));
+        spec->stops[spec->stop_count++] = arena_copy(&spec->arena, json_text(&c->scratch, value));
         emulated(c, place);
     }
     return true;
 }
 
-static bool stop(struct context *c, const struct field_rule *rule, const json *value) {
+static bool stop(struct context *c, const struct field_mapping *mapping, const json *value) {
     if (json_kind(value) == JSON_STRING)
         return add_stop(c, HERE, value);
-    if (json_count(value) > MOST_STOPS)
-        return invalid(c, HERE, "expected at most %d sequences", MOST_STOPS);
+    if (json_count(value) > MAX_STOPS)
+        return invalid(c, HERE, "expected at most %d sequences", MAX_STOPS);
     struct place place = {.parent = HERE};
     JSON_EACH(sequence, value) {
         if (!add_stop(c, &place, sequence))
@@ -130,37 +129,39 @@ static bool stop(struct context *c, const struct field_rule *rule, const json *v
     return true;
 }
 
-static bool logprobs(struct context *c, const struct field_rule *rule, const json *value) {
-    (void)rule;
-    c->out->rules.logprobs = json_is_true(value);
+static bool logprobs(struct context *c, const struct field_mapping *mapping, const json *value) {
+    (void)mapping;
+    c->out->spec.logprobs = json_is_true(value);
     return true;
 }
 
-static bool top_logprobs(struct context *c, const struct field_rule *rule, const json *value) {
+static bool top_logprobs(struct context *c, const struct field_mapping *mapping,
+                         const json *value) {
     int64_t count = 0;
-    if (!read_int(c, rule, value, 0, MOST_TOP_LOGPROBS, &count))
+    if (!read_int(c, mapping, value, 0, MAX_TOP_LOGPROBS, &count))
         return false;
     if (count && !json_is_true(get_field(c, "logprobs")))
         return invalid(c, HERE, "it needs 'logprobs' to be true");
-    return count == 0 || copy(c, rule, value);
+    return count == 0 || copy(c, mapping, value);
 }
 
-static bool modalities(struct context *c, const struct field_rule *rule, const json *value) {
+static bool modalities(struct context *c, const struct field_mapping *mapping, const json *value) {
     JSON_EACH(modality, value)
         if (!json_is(modality, "text"))
-            refused(c, HERE, rule->why);
+            refused(c, HERE, mapping->why);
     return true;
 }
 
-static bool stream_options(struct context *c, const struct field_rule *rule, const json *value) {
+static bool stream_options(struct context *c, const struct field_mapping *mapping,
+                           const json *value) {
     const json *usage;
     const json *obfuscation;
     if (!READ_OBJECT(c, HERE, value, {"include_usage", BOOL, &usage},
                      {"include_obfuscation", BOOL, &obfuscation}))
         return false;
-    c->out->rules.include_usage = json_is_true(usage);
-    if (obfuscation && c->out->rules.stream && c->options->form != FORM_OBJECT) {
-        json_open_object(c->json, rule->responses);
+    c->out->spec.include_usage = json_is_true(usage);
+    if (obfuscation && c->out->spec.stream && c->options->form != FORM_OBJECT) {
+        json_open_object(c->json, mapping->responses);
         json_put_value(c->json, "include_obfuscation", obfuscation);
         json_close_object(c->json);
     }
@@ -184,7 +185,8 @@ static bool put_json_schema(struct context *c, const struct place *place, const 
     return true;
 }
 
-static bool response_format(struct context *c, const struct field_rule *rule, const json *value) {
+static bool response_format(struct context *c, const struct field_mapping *mapping,
+                            const json *value) {
     const json *type;
     const json *wrapper;
     if (json_is_empty(value))
@@ -196,7 +198,7 @@ static bool response_format(struct context *c, const struct field_rule *rule, co
     if (!has_schema && !json_is(type, "json_object") && !json_is(type, "text"))
         return invalid_name(c, AT_MEMBER(HERE, "type"), type,
                             "'text', 'json_object' or 'json_schema'");
-    struct buf *out = open_target(c, rule);
+    struct buf *out = open_target(c, mapping);
     json_open_object(out, NULL);
     json_put_value(out, "type", type);
     if (has_schema && !put_json_schema(c, AT_MEMBER(HERE, "json_schema"), wrapper, out))
@@ -207,29 +209,31 @@ static bool response_format(struct context *c, const struct field_rule *rule, co
     return true;
 }
 
-static bool previous_id(struct context *c, const struct field_rule *rule, const json *value) {
+static bool previous_id(struct context *c, const struct field_mapping *mapping, const json *value) {
     struct slice id = json_text(&c->scratch, value);
     slice_take_prefix(&id, COMPLETION_ID_PREFIX);
     if (id.size)
-        json_put_string(c->json, rule->responses, id);
+        json_put_string(c->json, mapping->responses, id);
     return true;
 }
 
-static bool output_limit(struct context *c, const struct field_rule *rule, const json *value) {
+static bool output_limit(struct context *c, const struct field_mapping *mapping,
+                         const json *value) {
     if (get_field(c, "max_tokens") || get_field(c, "max_completion_tokens"))
-        return drop(c, rule, value);
-    return token_limit(c, rule, value);
+        return drop(c, mapping, value);
+    return token_limit(c, mapping, value);
 }
 
-static bool second_input(struct context *c, const struct field_rule *rule, const json *value) {
-    return json_is_empty(value) || invalid(c, HERE, "%s", rule->why);
+static bool second_input(struct context *c, const struct field_mapping *mapping,
+                         const json *value) {
+    return json_is_empty(value) || invalid(c, HERE, "%s", mapping->why);
 }
 
 static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
 static const char NO_PENALTIES[] = "this model rejects penalties on the Responses API";
 
-const struct field_rule field_rules[] = {
+const struct field_mapping field_mappings[] = {
     {SLICE_INIT("model"), STRING, TRANSLATED, "model", model, NULL},
     {SLICE_INIT("messages"), ARRAY, TRANSLATED, "input", NULL, NULL},
     {SLICE_INIT("stream"), BOOL, TRANSLATED, "stream", NULL, NULL},
@@ -286,12 +290,12 @@ const struct field_rule field_rules[] = {
      "the conversation belongs in 'messages'"},
 };
 
-const size_t field_rule_count = COUNT_OF(field_rules);
-_Static_assert(COUNT_OF(field_rules) <= 64, "translation.fields_given has a bit for each row");
+const size_t field_mapping_count = COUNT_OF(field_mappings);
+_Static_assert(COUNT_OF(field_mappings) <= 64, "translation.fields_given has a bit for each row");
 
-const struct field_rule *field_rule_find(struct slice name) {
-    for (size_t at = 0; at < field_rule_count; at++)
-        if (slice_equal(name, field_rules[at].chat))
-            return &field_rules[at];
+const struct field_mapping *field_mapping_find(struct slice name) {
+    for (size_t at = 0; at < field_mapping_count; at++)
+        if (slice_equal(name, field_mappings[at].chat))
+            return &field_mappings[at];
     return NULL;
 }

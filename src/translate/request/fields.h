@@ -3,14 +3,15 @@
 
 #include "translate/request/context.h"
 
-struct field_rule;
+struct field_mapping;
 
 /* Is given a value of one of the row's kinds. */
-typedef bool field_handler(struct context *c, const struct field_rule *rule, const json *value);
+typedef bool field_handler(struct context *c, const struct field_mapping *mapping,
+                           const json *value);
 
 enum treatment { TRANSLATED, EMULATED, DROPPED, REFUSED };
 
-struct field_rule {
+struct field_mapping {
     struct slice chat;
     unsigned kinds;
     enum treatment treatment; /* of a value that does something; docs/compatibility.md agrees */
@@ -19,8 +20,8 @@ struct field_rule {
     const char *why;          /* it is dropped or refused */
 };
 
-extern const struct field_rule field_rules[];
-extern const size_t field_rule_count;
+extern const struct field_mapping field_mappings[];
+extern const size_t field_mapping_count;
 
 /* NULL for a field that is sent as it is. */
-const struct field_rule *field_rule_find(struct slice name);
+const struct field_mapping *field_mapping_find(struct slice name);

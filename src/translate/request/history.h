@@ -17,8 +17,8 @@ struct history {
     bool has_calls;                   /* any message so far had tool_calls */
     size_t legacy_calls;              /* function_call messages so far; they have no ids */
     bool legacy_call_open;
-    struct buf recalled;
-    struct slice notes; /* what is left of the current turn's carried reasoning */
+    size_t turns_recalled; /* messages so far whose reasoning was put back */
+    struct slice notes;    /* what is left of the current turn's carried reasoning */
 };
 
 /* Starts an input item with `opening`, and notes the message that it came from. */
@@ -29,8 +29,7 @@ static inline void open_item(struct history *h, struct slice opening) {
 
 /* Looks up the reasoning that led to an assistant message's calls, writes what came before its
  * text, and returns that text's phase as JSON, or nothing. */
-struct slice put_opening_thoughts(struct history *h, const json *message, const json *calls,
-                                  const json *legacy_call);
+struct slice put_opening_thoughts(struct history *h, const json *message);
 
 /* Writes an assistant message's calls, with the rest of that reasoning between them. */
 bool put_calls(struct history *h, const json *calls, const json *legacy_call);

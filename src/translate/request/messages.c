@@ -1,6 +1,5 @@
 #include "translate/request/messages.h"
 
-#include "translate/carry/carry.h"
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
@@ -55,7 +54,7 @@ static bool put_assistant(struct history *h, const json *message) {
                 "the Responses API cannot refer to earlier audio");
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
-    struct slice phase = put_opening_thoughts(h, message, calls, legacy_call);
+    struct slice phase = put_opening_thoughts(h, message);
     bool has_text = !is_blank(content);
     if (has_text || !is_blank(refusal)) {
         const char *joint = "";
@@ -161,11 +160,8 @@ bool translate_messages(struct context *c) {
         return false;
     if (json_is_empty(messages))
         return invalid(c, place, "expected at least one message");
-    if (c->options->carry)
-        carry_begin(c->options->carry, messages);
     struct history h = {.c = c, .place = {.parent = place}};
     bool ok = put_conversation(&h, messages);
     alloc_free(h.open_calls.items);
-    buf_free(&h.recalled);
     return ok;
 }

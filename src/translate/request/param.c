@@ -30,20 +30,20 @@ static void rename_tool(struct tool_origin origin, struct slice rest, struct buf
 
 /* Finds the first field that the client gave and that became `path`, or its parent. */
 static void rename_field(const struct translation *t, struct slice path, struct buf *out) {
-    for (size_t at = 0; at < field_rule_count; at++) {
-        const struct field_rule *rule = &field_rules[at];
+    for (size_t at = 0; at < field_mapping_count; at++) {
+        const struct field_mapping *mapping = &field_mappings[at];
         struct slice rest = path;
-        if (!(t->fields_given >> at & 1) || !rule->responses ||
-            !slice_take_prefix(&rest, rule->responses) ||
+        if (!(t->fields_given >> at & 1) || !mapping->responses ||
+            !slice_take_prefix(&rest, mapping->responses) ||
             (rest.size && rest.data[0] != '.' && rest.data[0] != '['))
             continue;
-        bool same_shape = slice_is(rule->chat, rule->responses);
-        if (slice_is(rule->chat, "tools") && rest.size)
+        bool same_shape = slice_is(mapping->chat, mapping->responses);
+        if (slice_is(mapping->chat, "tools") && rest.size)
             continue; /* rename_tool() knows those, so this tool came from elsewhere */
-        if (slice_is(rule->chat, "logprobs") && !t->rules.logprobs)
+        if (slice_is(mapping->chat, "logprobs") && !t->spec.logprobs)
             continue;
-        buf_add(out, rule->chat);
-        if (slice_is(rule->chat, "response_format") && rest.size) {
+        buf_add(out, mapping->chat);
+        if (slice_is(mapping->chat, "response_format") && rest.size) {
             buf_add_text(out, slice_is(rest, ".type") ? "" : ".json_schema");
             same_shape = true;
         }

@@ -69,12 +69,12 @@ static bool put_audio(struct context *c, const struct place *place, const json *
     return true;
 }
 
-static const struct part_rule {
+static const struct part_mapping {
     const char *chat;
     unsigned kinds;
     const char *opening;
     bool (*put)(struct context *c, const struct place *place, const json *payload);
-} part_rules[] = {
+} part_mappings[] = {
     {"text", STRING, "{\"type\":\"input_text\"", NULL},
     {"image_url", OBJECT | STRING, "{\"type\":\"input_image\"", put_image},
     {"file", OBJECT, "{\"type\":\"input_file\"", put_file},
@@ -85,21 +85,21 @@ static const struct part_rule {
 static bool put_part(struct context *c, const struct place *place, const json *object,
                      const json **speaker) {
     const json *type = json_get(object, "type");
-    const struct part_rule *rule = part_rules;
-    while (rule < part_rules + COUNT_OF(part_rules) && !json_is(type, rule->chat))
-        rule++;
-    if (rule == part_rules + COUNT_OF(part_rules))
+    const struct part_mapping *mapping = part_mappings;
+    while (mapping < part_mappings + COUNT_OF(part_mappings) && !json_is(type, mapping->chat))
+        mapping++;
+    if (mapping == part_mappings + COUNT_OF(part_mappings))
         return expect_kind(c, place, object, OBJECT | REQUIRED) &&
                invalid_name(c, AT_MEMBER(place, "type"), type,
                             "'text', 'image_url', 'file' or 'input_audio'");
-    struct part part = {.type = rule->chat};
-    if (!read_part(c, place, object, rule->kinds, &part))
+    struct part part = {.type = mapping->chat};
+    if (!read_part(c, place, object, mapping->kinds, &part))
         return false;
-    json_put_raw(c->json, NULL, slice_of(rule->opening));
-    if (!rule->put) {
+    json_put_raw(c->json, NULL, slice_of(mapping->opening));
+    if (!mapping->put) {
         put_text(c, "text", part.payload, *speaker);
         *speaker = NULL;
-    } else if (!rule->put(c, AT_MEMBER(place, rule->chat), part.payload)) {
+    } else if (!mapping->put(c, AT_MEMBER(place, mapping->chat), part.payload)) {
         return false;
     }
     json_put_value(c->json, "prompt_cache_breakpoint", part.breakpoint);
@@ -122,7 +122,7 @@ bool put_content(struct context *c, const struct place *place, const char *key, 
     }
     json_open_array(c->json, key);
     if (speaker && !has_text_part(content)) {
-        json_put_raw(c->json, NULL, slice_of(part_rules[0].opening));
+        json_put_raw(c->json, NULL, slice_of(part_mappings[0].opening));
         put_text(c, "text", NULL, speaker);
         json_close_object(c->json);
     }

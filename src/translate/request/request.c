@@ -19,23 +19,23 @@ static void gather_fields(struct context *c, const struct chat_request *request)
 }
 
 static bool translate_field(struct context *c, const json *field) {
-    const struct field_rule *rule = field_rule_find(json_key(field));
-    if (!rule) {
+    const struct field_mapping *mapping = field_mapping_find(json_key(field));
+    if (!mapping) {
         json_put_name(c->json, json_key(field));
         put_borrowed(c, NULL, field);
         return true;
     }
-    c->out->fields_given |= UINT64_C(1) << (rule - field_rules);
-    return expect_kind(c, AT_FIELD(rule->chat.data), field, rule->kinds) &&
-           (!rule->handle || rule->handle(c, rule, field));
+    c->out->fields_given |= UINT64_C(1) << (mapping - field_mappings);
+    return expect_kind(c, AT_FIELD(mapping->chat.data), field, mapping->kinds) &&
+           (!mapping->handle || mapping->handle(c, mapping, field));
 }
 
 /* Whether a Chat field in the request has already become `group`.`member`. */
 static bool is_taken(const struct context *c, const char *group, struct slice member) {
-    for (size_t at = 0; at < field_rule_count; at++) {
-        struct slice target = slice_of(field_rules[at].responses);
+    for (size_t at = 0; at < field_mapping_count; at++) {
+        struct slice target = slice_of(field_mappings[at].responses);
         if (slice_is(slice_take_until(&target, '.'), group) && slice_equal(target, member) &&
-            target.size && !json_is_empty(get_field(c, field_rules[at].chat.data)))
+            target.size && !json_is_empty(get_field(c, field_mappings[at].chat.data)))
             return true;
     }
     return false;
@@ -74,9 +74,9 @@ static void put_include(struct context *c) {
     struct buf names = {0};
     JSON_EACH(name, given)
         json_put_value(&names, NULL, name);
-    if (c->out->rules.logprobs)
+    if (c->out->spec.logprobs)
         add_include(&names, given, "message.output_text.logprobs");
-    if (c->options->ask_for_reasoning && c->out->rules.client_tools)
+    if (c->options->ask_for_reasoning && c->out->spec.client_tools)
         c->out->asks_for_reasoning = add_include(&names, given, "reasoning.encrypted_content");
     if (names.size) {
         json_open_array(c->json, "include");
@@ -88,10 +88,10 @@ static void put_include(struct context *c) {
 
 static bool translate(struct context *c) {
     struct translation *out = c->out;
-    out->rules.stream = json_is_true(get_field(c, "stream"));
-    out->rules.moderated = !json_is_empty(get_field(c, "moderation"));
+    out->spec.stream = json_is_true(get_field(c, "stream"));
+    out->spec.moderated = !json_is_empty(get_field(c, "moderation"));
     const json *format = get_format_type(c);
-    out->rules.json_format = json_is(format, "json_schema") || json_is(format, "json_object");
+    out->spec.json_format = json_is(format, "json_schema") || json_is(format, "json_object");
     json_open_object(c->json, NULL);
     VEC_EACH(field, &c->fields)
         if (!translate_field(c, *field))
@@ -104,7 +104,7 @@ static bool translate(struct context *c) {
     put_include(c);
     json_put_bool(c->json, "store", json_is_true(get_field(c, "store")));
     /* Tokens under a cap can be counted only as deltas. */
-    out->streams = c->options->form == FORM_AS_ASKED ? out->rules.stream || out->rules.cap
+    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.cap
                                                      : c->options->form == FORM_STREAM;
     if (out->streams)
         json_put_bool(c->json, "stream", true);
@@ -139,6 +139,6 @@ void translation_drop_body(struct translation *translation) {
 void translation_free(struct translation *translation) {
     translation_drop_body(translation);
     changes_free(&translation->changes);
-    reply_rules_free(&translation->rules);
+    reply_spec_free(&translation->spec);
     *translation = (struct translation){0};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "translate/chat_request.h"
-#include "translate/reply_rules.h"
+#include "translate/reply_spec.h"
 
 struct carry;
 
@@ -21,8 +21,8 @@ struct request_options {
     enum loss_policy loss;
     enum upstream_form form;
     bool without_penalties;
-    bool ask_for_reasoning; /* include its encrypted form, if the request has tools */
-    struct carry *carry;    /* where earlier reasoning is looked up; NULL for nowhere */
+    bool ask_for_reasoning;    /* include its encrypted form, if the request has tools */
+    const struct carry *carry; /* earlier reasoning, already looked up; may be NULL */
 };
 
 /* Where the client defined a tool: at `list`[`index`], or in its member `wrapper` if there is one.
@@ -37,11 +37,12 @@ struct tool_origin {
 struct translation {
     struct rope body; /* borrows from the chat_request */
     changes changes;  /* after a failure too: every field that was refused */
-    struct reply_rules rules;
+    struct reply_spec spec;
     bool streams;        /* the upstream is asked for events */
     bool untranslatable; /* the failure is of a valid request that Responses cannot honour */
     bool has_penalties;
     bool asks_for_reasoning;
+    bool carries_reasoning;
     uint64_t fields_given;                /* a bit for each row of the field table */
     VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
     VEC(uint32_t) item_origins;           /* for each input item, the index of its message */

@@ -4,37 +4,20 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-static uint64_t fold_call(struct context *c, uint64_t earlier, const json *id, const json *body) {
-    struct call_print print = call_print_start(json_text(&c->scratch, id),
-                                               json_text(&c->scratch, json_get(body, "name")));
-    if (print.needs_arguments) {
-        const json *arguments = json_get(body, "arguments");
-        call_print_add_arguments(
-            &print, json_text(&c->scratch, arguments ? arguments : json_get(body, "input")));
-    }
-    return call_print_fold(earlier, print);
-}
-
 static void put_thoughts(struct history *h, size_t place) {
     for (struct note note; note_take(&h->notes, place, &note);)
         open_item(h, note.json);
 }
 
-struct slice put_opening_thoughts(struct history *h, const json *message, const json *calls,
-                                  const json *legacy_call) {
-    struct context *c = h->c;
+struct slice put_opening_thoughts(struct history *h, const json *message) {
+    const struct carry *carry = h->c->options->carry;
     struct note phase = {0};
     h->notes = S("");
-    if (!c->options->carry || (!json_first(calls) && !legacy_call))
+    if (!carry || h->turns_recalled == carry->recalled.count ||
+        carry->recalled.items[h->turns_recalled].message != message)
         return phase.json;
-    uint64_t print = legacy_call ? fold_call(c, 0, NULL, legacy_call) : 0;
-    JSON_EACH(call, calls) {
-        const json *function = json_get(call, "function");
-        print = fold_call(c, print, json_get(call, "id"),
-                          json_is_set(function) ? function : json_get(call, "custom"));
-    }
-    carry_recall(c->options->carry, message, print, &h->recalled);
-    h->notes = buf_slice(&h->recalled);
+    h->notes = buf_slice(&carry->recalled.items[h->turns_recalled++].notes);
+    h->c->out->carries_reasoning = true;
     note_take(&h->notes, NOTE_PHASE, &phase);
     put_thoughts(h, NOTE_BEFORE_TEXT);
     return phase.json;
@@ -148,7 +131,7 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
 static enum call_kind kind_of_stored(const struct context *c, const json *content) {
     if (c->has_computer && has_screenshot(content))
         return CALL_COMPUTER;
-    return c->out->rules.customs.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
+    return c->out->spec.customs.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
 }
 
 static enum call_kind kind_answered(struct history *h, const json *id, const json *content) {

@@ -52,7 +52,7 @@ static bool put_function(struct context *c, const struct place *place, const jso
     /* Left out, Responses would rewrite the schema and make optional arguments mandatory. */
     json_put_bool(c->json, "strict", json_is_true(strict));
     json_close_object(c->json);
-    c->has_functions = c->out->rules.client_tools = true;
+    c->has_functions = c->out->spec.client_tools = true;
     return true;
 }
 
@@ -71,7 +71,7 @@ static void put_lifted(struct context *c, const char *key, const json *object, c
 }
 
 static bool put_custom(struct context *c, const struct place *place, const json *definition) {
-    struct reply_rules *rules = &c->out->rules;
+    struct reply_spec *spec = &c->out->spec;
     const json *type;
     const json *name;
     const json *description;
@@ -86,8 +86,8 @@ static bool put_custom(struct context *c, const struct place *place, const json 
     if (!json_is_empty(format))
         put_lifted(c, "format", format, "grammar");
     json_close_object(c->json);
-    VEC_PUSH(&rules->customs, arena_copy(&rules->arena, json_text(&c->scratch, name)));
-    rules->client_tools = true;
+    VEC_PUSH(&spec->customs, arena_copy(&spec->arena, json_text(&c->scratch, name)));
+    spec->client_tools = true;
     return true;
 }
 
@@ -107,7 +107,7 @@ static bool put_tool(struct context *c, const struct place *place, const json *t
         return true;
     }
     open_tool(c, place, json_raw(tool));
-    *(is_computer_tool(tool) ? &c->out->rules.client_tools : &c->out->rules.server_tools) = true;
+    *(is_computer_tool(tool) ? &c->out->spec.client_tools : &c->out->spec.server_tools) = true;
     return true;
 }
 
@@ -122,7 +122,7 @@ static bool put_web_search(struct context *c, const json *options) {
     if (!json_is_empty(location))
         put_lifted(c, "user_location", location, "approximate");
     json_close_object(c->json);
-    c->out->rules.server_tools = true;
+    c->out->spec.server_tools = true;
     return true;
 }
 
@@ -222,7 +222,7 @@ bool translate_tools(struct context *c) {
         json_open_array(c->json, "tools");
         if (!put_each(c, AT_FIELD("tools"), tools, put_tool))
             return false;
-        out->rules.legacy_functions = has_legacy && !out->rules.client_tools;
+        out->spec.legacy_functions = has_legacy && !out->spec.client_tools;
         if (!put_each(c, AT_FIELD("functions"), functions, put_function))
             return false;
         size_t from_client = out->tool_origins.count;
@@ -231,11 +231,11 @@ bool translate_tools(struct context *c) {
             return false;
         out->tool_origins.count = from_client;
         json_close_array(c->json);
-        names_sort(&out->rules.customs);
+        names_sort(&out->spec.customs);
     }
     if (has_legacy)
         emulated(c, AT_FIELD("functions"));
-    if (out->rules.legacy_functions) { /* such a reply has room for one call */
+    if (out->spec.legacy_functions) { /* such a reply has room for one call */
         json_put_bool(c->json, "parallel_tool_calls", false);
         if (json_is_true(parallel))
             dropped(c, AT_FIELD("parallel_tool_calls"), "'functions' are called one at a time");

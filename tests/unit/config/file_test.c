@@ -1,4 +1,4 @@
-#include "unit/config/fixture.h"
+#include "unit/config_fixture.h"
 
 TEST(a_file_means_the_same_however_it_was_saved) {
     static const char *const files[] = {

@@ -1,5 +1,5 @@
 #include "config/text.h"
-#include "unit/config/fixture.h"
+#include "unit/config_fixture.h"
 #include "unit/document.h"
 
 TEST(the_reference_tables_are_current) {

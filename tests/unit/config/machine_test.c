@@ -1,4 +1,4 @@
-#include "unit/config/fixture.h"
+#include "unit/config_fixture.h"
 
 static void assert_limits(size_t cpus, size_t memory) {
     struct machine machine = {.cpus = 16, .memory = 64 * GIGABYTE};

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "unit/config/fixture.h"
+#include "unit/config_fixture.h"
 
 TEST(defaults_are_safe) {
     const struct config *config = load(NO_FLAGS);
@@ -41,22 +41,22 @@ TEST(a_mistaken_flag_is_named_with_the_nearest) {
     assert_mentions(refusal(WORDS("c2r.ini")), "unexpected argument 'c2r.ini'");
 }
 
-struct wishes {
+struct options {
     double price;
     bool quiet;
 };
 
 TEST(another_command_mixes_its_own_options_with_shared_ones) {
-    static const struct option_spec options[] = {
-        OPTION(struct wishes, price, "price", number, "1", "Price", .most = 10),
-        OPTION(struct wishes, quiet, "quiet", flag, NULL, "Quiet"),
+    static const struct option_spec specs[] = {
+        OPTION(struct options, price, "price", number, "1", "Price", .max = 10),
+        OPTION(struct options, quiet, "quiet", flag, NULL, "Quiet"),
         {0},
     };
     const struct syntax syntax = {.name = "try",
                                   .arguments = "FILE...",
-                                  .least_arguments = 1,
-                                  .most_arguments = 3,
-                                  .options = options,
+                                  .min_arguments = 1,
+                                  .max_arguments = 3,
+                                  .options = specs,
                                   .shared = (const char *const[]){UPSTREAM_OPTIONS, NULL}};
     /* What concerns only serve is neither read nor judged. */
     write_text("c2r.ini", "listen = :80\nupstream-key = held\nclient-keys-file = missing\n");
@@ -64,13 +64,13 @@ TEST(another_command_mixes_its_own_options_with_shared_ones) {
     const char *words[] = {"try", "a", "--quiet", "-", "--config=c2r.ini", "--", "--b"};
     struct arena arena = {0};
     struct buf why = {0};
-    struct settings own = settings_new(options, &arena);
+    struct settings own = settings_new(specs, &arena);
     arguments given = {0};
-    struct wishes wishes = {0};
+    struct options options = {0};
     struct config *config =
         alloc_checked(config_load(&syntax, COUNT_OF(words), (char **)words, &own, &given, &why));
-    assert_true(settings_apply(&own, &wishes, &why));
-    assert_true(wishes.price == 2.5 && wishes.quiet);
+    assert_true(settings_apply(&own, &options, &why));
+    assert_true(options.price == 2.5 && options.quiet);
     assert_string_equal(config->upstream_key, "held");
     assert_int_equal(given.count, 3);
     assert_string_equal(given.items[1], "-");

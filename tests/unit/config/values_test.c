@@ -1,4 +1,4 @@
-#include "unit/config/fixture.h"
+#include "unit/config_fixture.h"
 
 TEST(durations_take_units_fractions_and_sums) {
     static const struct {
@@ -37,7 +37,7 @@ TEST(sizes_count_in_1024s) {
 TEST(counts_are_whole_and_in_range) {
     assert_int_equal(load(WORDS("--threads", "3"))->threads, 3);
     size_t automatic = load(NO_FLAGS)->threads;
-    assert_in_range(automatic, 1, MOST_THREADS);
+    assert_in_range(automatic, 1, MAX_THREADS);
     assert_int_equal(load(WORDS("--threads", "0"))->threads, automatic);
     assert_mentions(refusal(WORDS("--threads", "2.5")), "not a whole number");
     assert_mentions(refusal(WORDS("--threads", "-1")), "not a whole number");

@@ -67,7 +67,7 @@ static void assert_input(const struct translation *translation, const char *expe
     buf_free(&seen);
 }
 
-static void answer(const struct reply_rules *rules, struct carry *carry, const char *output) {
+static void answer(const struct reply_spec *spec, struct carry *carry, const char *output) {
     struct arena arena = {0};
     struct buf object = {0};
     struct buf stream = {0};
@@ -77,7 +77,7 @@ static void answer(const struct reply_rules *rules, struct carry *carry, const c
     struct slice body = buf_slice(given.streams ? &stream : &object);
     struct buf sent = {0};
     assert_int_equal(
-        client_receive(rules, (struct delivery){.bodies = &body, .options.carry = carry}, &sent),
+        client_receive(spec, (struct delivery){.bodies = &body, .options.carry = carry}, &sent),
         200);
     arena_free(&arena);
     buf_free(&object);
@@ -92,13 +92,16 @@ static void exchange(const char *messages, const char *input, const char *output
     struct chat_request request;
     struct translation translation;
     add_quoted(&body, "{'model':'m',%s,'messages':[%s]}", given.tools, messages);
-    translate_body(&body, (struct request_options){.carry = &carry}, &request, &translation);
+    assert_true(chat_request_parse(&request, &body, &(struct api_error){0}));
+    carry_look_up(&carry, chat_request_get(&request, "messages"));
+    assert_true(translate_request(&request, &(struct request_options){.carry = &carry},
+                                  &translation, &(struct api_error){0}));
     assert_input(&translation, input);
     if (given.rejects)
-        carry_disown(&carry);
+        carry_forget_recalled(&carry);
     carry_seal(&carry);
     chat_request_free(&request);
-    answer(&translation.rules, &carry, output);
+    answer(&translation.spec, &carry, output);
     translation_free(&translation);
     carry_free(&carry);
 }

@@ -109,15 +109,15 @@ static void assert_answer(const json *test, int status, const json *answer) {
 }
 
 /* To a plain and to a streaming client, whole and in pieces. */
-static void replay(const json *test, struct reply_rules rules, const struct slice *bodies) {
+static void replay(const json *test, struct reply_spec spec, const struct slice *bodies) {
     const size_t read_sizes[] = {0, 1, 90};
     for (size_t round = 0; round < 2 * COUNT_OF(read_sizes); round++) {
         struct buf output = {0};
         struct buf answer = {0};
-        rules.stream = rules.include_usage = round % 2;
+        spec.stream = spec.include_usage = round % 2;
         int status = client_receive(
-            &rules, (struct delivery){bodies, read_sizes[round / 2], round, {.now = 1}}, &output);
-        const char *fault = client_assemble(&rules, buf_slice(&output), &answer);
+            &spec, (struct delivery){bodies, read_sizes[round / 2], round, {.now = 1}}, &output);
+        const char *fault = client_assemble(&spec, buf_slice(&output), &answer);
         if (fault)
             fail_msg("broken rule: %s\n%s", fault, buf_text(&output));
         assert_answer(test, status, parse(&answer));
@@ -160,35 +160,35 @@ static void write_bodies(const json *test, const struct dialect *dialect, struct
     }
 }
 
-static void check_output(const json *test, const struct reply_rules *rules,
+static void check_output(const json *test, const struct reply_spec *spec,
                          const struct slice *bodies) {
     struct buf output = {0};
     struct buf expected = {0};
     const json *exact = json_get(test, "output");
-    if (rules->stream)
+    if (spec->stream)
         buf_add(&expected, write_events(exact));
     else
         json_put_compact(&expected, NULL, exact);
-    client_receive(rules, (struct delivery){.bodies = bodies, .options.now = 1}, &output);
+    client_receive(spec, (struct delivery){.bodies = bodies, .options.now = 1}, &output);
     assert_string_equal(buf_text(&output), buf_text(&expected));
     buf_free(&output);
     buf_free(&expected);
 }
 
-static void check_replies(const json *test, const struct reply_rules *rules) {
-    struct slice bodies[MOST_CHOICES] = {{0}};
+static void check_replies(const json *test, const struct reply_spec *spec) {
+    struct slice bodies[MAX_CHOICES] = {{0}};
     bool needs_deltas = json_is_true(json_get(test, "needs_deltas"));
     write_bodies(test, &(struct dialect){0}, bodies);
     if (json_get(test, "output")) {
-        check_output(test, rules, bodies);
+        check_output(test, spec, bodies);
         return;
     }
-    replay(test, *rules, bodies);
+    replay(test, *spec, bodies);
     for (uint64_t round = 0, seed = 1; json_get(test, "reply") && round < DIALECTS_TRIED; round++) {
         struct dialect dialect = dialect_at_random(&seed);
         write_bodies(test, round ? &dialect : NULL, bodies);
         if (!needs_deltas || (round && dialect.omits != OMITS_DELTAS))
-            replay(test, *rules, bodies);
+            replay(test, *spec, bodies);
     }
 }
 
@@ -262,7 +262,7 @@ static void run_case(void **state) {
         upstream_error_from_http((int)json_int(json_get(http, "status"), 0),
                                  slice_of(text_of(json_get(http, "body"))), &error);
     if (ok && has_reply)
-        check_replies(test, &translation.rules);
+        check_replies(test, &translation.spec);
     else if (error.status || json_get(test, "error"))
         assert_api_error(json_get(test, "error"), &error);
     buf_free(&report);
@@ -271,13 +271,13 @@ static void run_case(void **state) {
 }
 
 TEST(every_row_of_the_field_table_has_a_case) {
-    for (size_t row = 0; row < field_rule_count; row++) {
+    for (size_t row = 0; row < field_mapping_count; row++) {
         bool found = false;
         VEC_EACH(test, &tests)
             found |= json_is_set(
-                json_member(json_get(test->initial_state, "request"), field_rules[row].chat));
+                json_member(json_get(test->initial_state, "request"), field_mappings[row].chat));
         if (!found)
-            fail_msg("no request in tests/cases has '%s'", field_rules[row].chat.data);
+            fail_msg("no request in tests/cases has '%s'", field_mappings[row].chat.data);
     }
 }
 

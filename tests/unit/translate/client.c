@@ -46,17 +46,17 @@ static void feed_some(struct reply *reply, size_t choice, struct slice *rest,
     }
 }
 
-int client_receive(const struct reply_rules *rules, struct delivery delivery, struct buf *output) {
-    struct slice rests[MOST_CHOICES];
-    size_t count = rules->extra_choices + 1;
+int client_receive(const struct reply_spec *spec, struct delivery delivery, struct buf *output) {
+    struct slice rests[MAX_CHOICES];
+    size_t count = spec->extra_choices + 1;
     memcpy(rests, delivery.bodies, count * sizeof *rests);
-    struct reply *reply = reply_new(rules, &delivery.options);
+    struct reply *reply = reply_new(spec, &delivery.options);
     for (size_t turn = 0; reply_state(reply) < REPLY_DONE; turn++)
         feed_some(reply, turn % count, &rests[turn % count], &delivery);
     buf_add(output, buf_slice(reply_output(reply)));
     int status = reply_state(reply) == REPLY_FAILED ? reply_error(reply)->status : 200;
     if (status != 200)
-        (rules->stream ? reply_put_error_event : api_error_write)(reply_error(reply), output);
+        (spec->stream ? reply_put_error_event : api_error_write)(reply_error(reply), output);
     reply_free(reply);
     return status;
 }
@@ -202,11 +202,11 @@ static void free_choice(struct choice *choice) {
     buf_free(&choice->logprobs);
 }
 
-const char *client_assemble(const struct reply_rules *rules, struct slice output,
+const char *client_assemble(const struct reply_spec *spec, struct slice output,
                             struct buf *answer) {
-    struct assembly a = {.count = rules->extra_choices + 1};
+    struct assembly a = {.count = spec->extra_choices + 1};
     a.choices = alloc_zeroed(a.count * sizeof *a.choices);
-    if (rules->stream)
+    if (spec->stream)
         take_stream(&a, output);
     else
         take_document(&a, output, "message");

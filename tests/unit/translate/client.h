@@ -12,10 +12,9 @@ struct delivery {
 };
 
 /* Appends what the client is sent, a failure included. Returns that failure's status, or 200. */
-int client_receive(const struct reply_rules *rules, struct delivery delivery, struct buf *output);
+int client_receive(const struct reply_spec *spec, struct delivery delivery, struct buf *output);
 
 /* Assembles either form of output into one: the top-level members, and for each choice the members
  * of its message that are not empty, its logprobs and its finish_reason. After a failure it is the
  * error alone. Returns NULL, or the rule of the Chat API that the output breaks. */
-const char *client_assemble(const struct reply_rules *rules, struct slice output,
-                            struct buf *answer);
+const char *client_assemble(const struct reply_spec *spec, struct slice output, struct buf *answer);

@@ -68,12 +68,12 @@ static struct buf stream_of(struct slice object, struct dialect dialect) {
     return stream;
 }
 
-static struct buf answer_to(struct reply_rules rules, bool stream, struct delivery delivery) {
+static struct buf answer_to(struct reply_spec spec, bool stream, struct delivery delivery) {
     struct buf output = {0};
     struct buf answer = {0};
-    rules.stream = rules.include_usage = stream;
-    assert_int_equal(client_receive(&rules, delivery, &output), 200);
-    assert_null(client_assemble(&rules, buf_slice(&output), &answer));
+    spec.stream = spec.include_usage = stream;
+    assert_int_equal(client_receive(&spec, delivery, &output), 200);
+    assert_null(client_assemble(&spec, buf_slice(&output), &answer));
     buf_free(&output);
     return answer;
 }
@@ -88,7 +88,7 @@ static void assert_same_text(struct buf expected, struct buf actual) {
 TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
     uint64_t seed = 1;
     for (int round = 0; round < 1500; round++) {
-        struct reply_rules rules = {.json_format = round % 5 == 0};
+        struct reply_spec spec = {.json_format = round % 5 == 0};
         struct buf object = {0};
         open_response(&object);
         for (size_t left = random_below(&seed, 6); left; left--)
@@ -100,9 +100,9 @@ TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
         struct slice bodies[] = {buf_slice(&object), buf_slice(&stream)};
         for (int form = 1; form < 4; form++)
             assert_same_text(
-                answer_to(rules, false, (struct delivery){.bodies = bodies}),
+                answer_to(spec, false, (struct delivery){.bodies = bodies}),
                 answer_to(
-                    rules, form % 2,
+                    spec, form % 2,
                     (struct delivery){bodies + form / 2, 1 + random_below(&seed, 200), seed, {0}}));
         buf_free(&object);
         buf_free(&stream);
@@ -122,17 +122,17 @@ TEST(stop_cuts_where_a_naive_search_does) {
     uint64_t seed = 2;
     for (int round = 0; round < 3000; round++) {
         size_t alphabet = round % 2 ? 3 : COUNT_OF(words);
-        struct reply_rules rules = {.stop_count = 1 + random_below(&seed, MOST_STOPS)};
+        struct reply_spec spec = {.stop_count = 1 + random_below(&seed, MAX_STOPS)};
         struct buf text = {0};
         random_add_pieces(&seed, words, alphabet, 30, &text);
         size_t cut = text.size;
-        for (size_t at = 0; at < rules.stop_count; at++) {
+        for (size_t at = 0; at < spec.stop_count; at++) {
             struct buf stop = {0};
             buf_add_text(&stop, words[random_below(&seed, alphabet)]);
             random_add_pieces(&seed, words, alphabet, 5, &stop);
             const char *found = strstr(buf_text(&text), buf_text(&stop));
             cut = found ? MIN(cut, (size_t)(found - text.data)) : cut;
-            rules.stops[at] = arena_copy(&rules.arena, buf_slice(&stop));
+            spec.stops[at] = arena_copy(&spec.arena, buf_slice(&stop));
             buf_free(&stop);
         }
         struct buf whole = response_of(buf_slice(&text));
@@ -140,13 +140,13 @@ TEST(stop_cuts_where_a_naive_search_does) {
         struct buf stream = stream_of(buf_slice(&whole), (struct dialect){.seed = seed});
         struct slice bodies[] = {buf_slice(&kept), buf_slice(round % 5 ? &stream : &whole)};
         assert_same_text(
-            answer_to((struct reply_rules){0}, false, (struct delivery){.bodies = bodies}),
-            answer_to(rules, round % 3, (struct delivery){.bodies = bodies + 1}));
+            answer_to((struct reply_spec){0}, false, (struct delivery){.bodies = bodies}),
+            answer_to(spec, round % 3, (struct delivery){.bodies = bodies + 1}));
         buf_free(&text);
         buf_free(&whole);
         buf_free(&kept);
         buf_free(&stream);
-        reply_rules_free(&rules);
+        reply_spec_free(&spec);
     }
 }
 
@@ -159,8 +159,8 @@ TEST(logprobs_come_once_each_while_a_long_stop_is_undecided) {
     add_quoted(&object, "]}]}]}");
     struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
     struct delivery delivery = {.bodies = &(struct slice){stream.data, stream.size}};
-    struct reply_rules stopping = {.logprobs = true, .stops = {S("00000001")}, .stop_count = 1};
-    assert_same_text(answer_to((struct reply_rules){.logprobs = true}, true, delivery),
+    struct reply_spec stopping = {.logprobs = true, .stops = {S("00000001")}, .stop_count = 1};
+    assert_same_text(answer_to((struct reply_spec){.logprobs = true}, true, delivery),
                      answer_to(stopping, true, delivery));
     buf_free(&object);
     buf_free(&stream);
@@ -169,13 +169,13 @@ TEST(logprobs_come_once_each_while_a_long_stop_is_undecided) {
 TEST(a_stream_cut_at_any_byte_is_an_error) {
     struct buf object = response_of(S("one two"));
     struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
-    struct reply_rules rules = {.stream = true};
+    struct reply_spec spec = {.stream = true};
     for (size_t size = 0; size < stream.size - strlen("\n\n"); size++) {
         struct slice body = {stream.data, size};
         struct buf output = {0};
         buf_clear(&object);
-        assert_int_equal(client_receive(&rules, (struct delivery){.bodies = &body}, &output), 502);
-        assert_null(client_assemble(&rules, buf_slice(&output), &object));
+        assert_int_equal(client_receive(&spec, (struct delivery){.bodies = &body}, &output), 502);
+        assert_null(client_assemble(&spec, buf_slice(&output), &object));
         buf_free(&output);
     }
     buf_free(&object);
@@ -193,8 +193,8 @@ TEST(thousands_of_items_come_once_each) {
         struct buf stream = stream_of(buf_slice(&object), (struct dialect){.ids = ids});
         struct slice bodies[] = {buf_slice(&object), buf_slice(&stream)};
         assert_same_text(
-            answer_to((struct reply_rules){0}, false, (struct delivery){.bodies = bodies}),
-            answer_to((struct reply_rules){0}, true, (struct delivery){.bodies = bodies + 1}));
+            answer_to((struct reply_spec){0}, false, (struct delivery){.bodies = bodies}),
+            answer_to((struct reply_spec){0}, true, (struct delivery){.bodies = bodies + 1}));
         buf_free(&stream);
     }
     buf_free(&object);
@@ -202,10 +202,10 @@ TEST(thousands_of_items_come_once_each) {
 
 TEST(the_most_choices_sum_their_usage) {
     struct buf object = response_of(S("a"));
-    struct slice bodies[MOST_CHOICES];
-    for (size_t at = 0; at < MOST_CHOICES; at++)
+    struct slice bodies[MAX_CHOICES];
+    for (size_t at = 0; at < MAX_CHOICES; at++)
         bodies[at] = buf_slice(&object);
-    struct buf answer = answer_to((struct reply_rules){.extra_choices = MOST_CHOICES - 1}, true,
+    struct buf answer = answer_to((struct reply_spec){.extra_choices = MAX_CHOICES - 1}, true,
                                   (struct delivery){bodies, 50, 1, {0}});
     assert_true(slice_contains(buf_slice(&answer), "\"total_tokens\":384"));
     buf_free(&answer);
@@ -220,7 +220,7 @@ TEST(a_reply_fails_rather_than_hold_too_much) {
         struct buf output = {0};
         add_quoted(&body, "%s%0*d'}%s", openings[at], MANY, 0, at == 2 ? "\n\n" : "");
         struct slice bytes = buf_slice(&body);
-        client_receive(&(struct reply_rules){0},
+        client_receive(&(struct reply_spec){0},
                        (struct delivery){.bodies = &bytes, .options.max_held = MANY / 2}, &output);
         assert_true(slice_contains(buf_slice(&output), "upstream_reply_too_large"));
         buf_free(&body);
@@ -229,9 +229,9 @@ TEST(a_reply_fails_rather_than_hold_too_much) {
 }
 
 TEST(text_ends_at_a_stop_while_usage_is_awaited_or_given_up) {
-    struct reply_rules rules = {
+    struct reply_spec spec = {
         .stream = true, .include_usage = true, .stops = {S(".")}, .stop_count = 1};
-    struct reply *reply = reply_new(&rules, &(struct reply_options){0});
+    struct reply *reply = reply_new(&spec, &(struct reply_options){0});
     reply_feed(reply, 0, S("event: response.output_text.delta\ndata: {\"delta\":\"a.\"}\n\n"));
     assert_int_equal(reply_state(reply), REPLY_AWAITS_USAGE);
     assert_true(reply_wants_more(reply, 0) && !reply_has_all(reply, 0));
@@ -246,9 +246,9 @@ TEST(text_ends_at_a_stop_while_usage_is_awaited_or_given_up) {
 }
 
 TEST(a_failed_transfer_fails_the_reply) {
-    struct reply_rules rules = {0};
+    struct reply_spec spec = {0};
     struct api_error failure = {.status = 504};
-    struct reply *reply = reply_new(&rules, &(struct reply_options){0});
+    struct reply *reply = reply_new(&spec, &(struct reply_options){0});
     reply_feed(reply, 0, S("{\"output\":[]}"));
     reply_end(reply, 0, &failure);
     assert_int_equal(reply_state(reply), REPLY_FAILED);

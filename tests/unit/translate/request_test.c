@@ -50,7 +50,7 @@ TEST(the_old_endpoint_gets_the_original_bytes_until_they_are_edited) {
 TEST(limits_and_encodings_are_named) {
     buf_set(&body, S("\xff\xfe{\0}\0"));
     assert_refused("UTF-16");
-    add_quoted(&body, "{'stop':'%0*d'}", LONGEST_STOP + 1, 0);
+    add_quoted(&body, "{'stop':'%0*d'}", MAX_STOP_LEN + 1, 0);
     assert_refused("longer than");
     for (int at = 0; at < 300; at++)
         add_quoted(&body, "%c'%d':0", at ? ',' : '{', at);
@@ -77,7 +77,7 @@ TEST(thousands_of_messages_and_tools_are_translated_with_a_short_report) {
     add_quoted(&body, "]}");
     translate_body(&body, (struct request_options){0}, &request, &translation);
     assert_int_equal(translation.item_origins.count, MANY);
-    assert_true(names_have(&translation.rules.customs, S("t777")));
+    assert_true(names_have(&translation.spec.customs, S("t777")));
     changes merged = {0};
     changes_merge(&merged, &translation.changes);
     assert_in_range(merged.count, 10, 50);
@@ -100,16 +100,16 @@ TEST(the_compatibility_page_agrees_with_the_field_table) {
             rows += slice_contains(line, buf_text(&row));
         }
     }
-    for (const struct field_rule *rule = field_rules; rule < field_rules + field_rule_count;
-         rule++) {
+    for (const struct field_mapping *mapping = field_mappings;
+         mapping < field_mappings + field_mapping_count; mapping++) {
         buf_clear(&row);
-        buf_printf(&row, "\n| `%s` | %s | ", rule->chat.data, words[rule->treatment]);
-        if (rule->responses)
-            buf_printf(&row, "`%s` |", rule->responses);
+        buf_printf(&row, "\n| `%s` | %s | ", mapping->chat.data, words[mapping->treatment]);
+        if (mapping->responses)
+            buf_printf(&row, "`%s` |", mapping->responses);
         if (!slice_contains(buf_slice(&page), buf_text(&row)))
             fail_msg("docs/compatibility.md lacks the row%s", row.data);
     }
-    assert_int_equal(rows, field_rule_count);
+    assert_int_equal(rows, field_mapping_count);
     buf_free(&page);
     buf_free(&row);
 }

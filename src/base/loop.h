@@ -1,0 +1,69 @@
+/* An event loop for one thread: descriptors, timers and deferred tasks. Only loop_post() may be
+ * called from another thread. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/list.h"
+
+struct loop;
+
+typedef void loop_callback(void *context);
+typedef void loop_watcher(void *context, int fd, uint32_t events);
+typedef void signal_handler(void *context, int signal);
+
+/* Set `run` and `context` and leave the rest zero. The owner cancels either before freeing it. */
+struct task {
+    loop_callback *run;
+    void *context;
+    struct link link;
+};
+
+struct timer {
+    loop_callback *run;
+    void *context;
+    int64_t due;
+    size_t place; /* in the loop's heap, from 1; 0 while not set */
+};
+
+/* Returns NULL, with errno set, if descriptors have run out. */
+struct loop *loop_new(void);
+void loop_free(struct loop *loop);
+
+/* Runs until loop_stop(). It may be run again afterwards. */
+void loop_run(struct loop *loop);
+void loop_stop(struct loop *loop);
+
+/* clock_now() as of the loop's last waking. */
+int64_t loop_now(const struct loop *loop);
+
+/* Starts or changes a watch for epoll events. It costs no system call if the events are the same.
+ */
+bool loop_watch(struct loop *loop, int fd, uint32_t events, loop_watcher *watcher, void *context);
+void loop_unwatch(struct loop *loop, int fd);
+
+/* Blocks the signals, a list that ends in 0, and has `handler` called from the loop for each that
+ * arrives. They stay blocked after loop_free(). Returns false, with errno set, on failure. */
+bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *handler,
+                        void *context);
+
+/* 0 if it is not watched. */
+uint32_t loop_watched_events(const struct loop *loop, int fd);
+
+/* Runs the task once before the loop next sleeps, however often it is deferred until then. */
+void loop_defer(struct loop *loop, struct task *task);
+void task_cancel(struct task *task);
+
+/* The same, but lets descriptors that are ready go first: for work that goes on and on. */
+void loop_yield(struct loop *loop, struct task *task);
+
+/* Sets or moves a timer, which then runs once. */
+void timer_set(struct loop *loop, struct timer *timer, int64_t due);
+void timer_cancel(struct loop *loop, struct timer *timer);
+
+static inline bool timer_is_set(const struct timer *timer) {
+    return timer->place != 0;
+}
+
+/* Has the loop's own thread call `run`. */
+void loop_post(struct loop *loop, loop_callback *run, void *context);

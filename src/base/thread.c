@@ -1,0 +1,60 @@
+#include "base/thread.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Less than this takes about ten milliseconds. */
+enum { LARGE_INPUT = 16 * 1024 * 1024 };
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* the new thread inherits the mask */
+    errno = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return errno == 0;
+}
+
+static void *work(void *context) {
+    struct offload *offload = context;
+    offload->work(offload->context);
+    eventfd_write(offload->finished, 1);
+    return NULL;
+}
+
+static void close_signal(struct offload *offload, struct loop *loop) {
+    loop_unwatch(loop, offload->finished);
+    close(offload->finished);
+}
+
+void offload_cancel(struct offload *offload) {
+    if (!offload->loop)
+        return;
+    pthread_join(offload->thread, NULL);
+    close_signal(offload, offload->loop);
+    offload->loop = NULL;
+}
+
+static void on_finished(void *context, int fd, uint32_t events) {
+    (void)fd, (void)events;
+    struct offload *offload = context;
+    offload_cancel(offload);
+    offload->done(offload->context);
+}
+
+void offload_run(struct offload *offload, struct loop *loop, size_t input_size) {
+    if (input_size >= LARGE_INPUT && (offload->finished = eventfd(0, EFD_CLOEXEC)) >= 0) {
+        if (loop_watch(loop, offload->finished, EPOLLIN, on_finished, offload) &&
+            thread_start(&offload->thread, work, offload)) {
+            offload->loop = loop;
+            return;
+        }
+        close_signal(offload, loop);
+    }
+    offload->work(offload->context);
+    offload->done(offload->context);
+}

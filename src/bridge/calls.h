@@ -1,0 +1,57 @@
+/* Inside bridge/: the calls to the upstream's /responses, one for each choice. */
+#pragma once
+
+#include "upstream/transport.h"
+
+enum call_state {
+    CALL_UNSENT,
+    CALL_WAITING, /* for the upstream's status */
+    CALL_READING_ERROR,
+    CALL_REJECTED, /* the upstream has not run it, so it may be sent again */
+    CALL_ACCEPTED, /* or it failed in such a way that it may have run */
+};
+
+struct call {
+    struct calls *all;
+    enum call_state state;
+    struct transfer *transfer; /* NULL when it is not running */
+    int status;
+    struct headers error_headers;
+    struct buf error_body;
+};
+
+struct call_events {
+    void (*accepted)(void *context, const struct headers *headers);
+    /* The call has its status, and the headers and body of the error. */
+    void (*rejected)(void *context, const struct call *call);
+    /* The body of an accepted call, and its end. `failure` is NULL if the body was whole. */
+    void (*data)(void *context, size_t choice, struct slice bytes);
+    void (*end)(void *context, size_t choice, const struct api_error *failure);
+};
+
+/* Set the first three members and leave the rest zero. */
+struct calls {
+    struct transport *transport;
+    const struct call_events *events;
+    void *context;
+    struct call *items;
+    size_t count;
+    bool paused;
+};
+
+/* Sends each of `count` calls that is unsent or was rejected, and returns how many those were. */
+unsigned calls_send(struct calls *calls, size_t count, const struct transfer_request *request);
+
+/* Whether a call still waits for its status, or still reads the request's body. */
+bool calls_are_pending(const struct calls *calls);
+
+/* The first call in that state, or NULL. */
+const struct call *calls_find(const struct calls *calls, enum call_state state);
+
+void calls_pause(struct calls *calls, bool paused);
+
+/* Stops reading a choice. If its reply `is_complete`, the connection is kept for another call. */
+void calls_stop(struct calls *calls, size_t choice, bool is_complete);
+
+/* Cancels what still runs. */
+void calls_free(struct calls *calls);

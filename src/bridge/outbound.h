@@ -1,0 +1,34 @@
+/* Inside bridge/: the request on its way to the upstream. It is kept only while it may have to be
+ * sent again, since it can be large and a stream can last long. */
+#pragma once
+
+#include "bridge/bridge.h"
+
+struct outbound {
+    struct chat_request request;
+    struct endpoint endpoint;
+    struct buf query;
+    struct buf caller;
+    struct headers headers;
+    struct request_options options; /* for the next translation */
+    struct api_error error;         /* of the latest one */
+    struct rope chat_body;
+    struct buf url;
+};
+
+/* Takes the request's contents. */
+struct outbound *outbound_new(const struct bridge_params *params, struct chat_request *request);
+void outbound_free(struct outbound *outbound);
+
+/* The bytes that it holds. */
+size_t outbound_size(const struct outbound *outbound);
+
+/* Appends what identifies the upstream, the caller and the model. Carried reasoning goes back only
+ * to a request for which this is the same. */
+void outbound_write_scope(const struct outbound *outbound, struct buf *out);
+
+/* These borrow from the outbound request. `is_only_call` is false for a resend, and for n > 1. */
+struct transfer_request outbound_to_responses(struct outbound *outbound,
+                                              const struct translation *translation,
+                                              bool is_only_call);
+struct transfer_request outbound_to_chat(struct outbound *outbound);

@@ -1,0 +1,43 @@
+/* What the configuration says should happen to a request. `serve`, `translate`, `check`, `compare`
+ * and shadowing all ask here, so they cannot disagree. */
+#pragma once
+
+#include "bridge/outcome.h"
+#include "config/config.h"
+#include "upstream/pool.h"
+
+/* `{0}` translates with the defaults, and has no limits. */
+struct bridge_options {
+    struct request_options translation;
+    bool chat_fallback; /* a Chat-only model is served by the Chat endpoint */
+    int64_t heartbeat;  /* the longest silence towards a streaming client */
+    int64_t stop_wait;  /* how long usage is waited for after an emulated stop */
+    size_t max_reply;   /* bytes of an upstream reply that may be held */
+};
+
+enum credential {
+    CREDENTIAL_CLIENTS, /* whatever the client sent */
+    CREDENTIAL_HELD,    /* the policy's `key`, and nothing of the client's */
+    CREDENTIAL_NONE,
+};
+
+/* It points into the config. */
+struct policy {
+    enum route route; /* ROUTE_RESPONSES or ROUTE_CHAT */
+    const struct endpoint *endpoint;
+    enum credential credential;
+    const char *key;
+    struct bridge_options options;
+};
+
+/* Finds the rule for the request's model, makes its edits to the request, and says where and how to
+ * send it. Every turn of a conversation gets the same route, on every replica. With a NULL request,
+ * gives the policy for traffic that no rule applies to. */
+struct policy policy_apply(const struct config *config, struct chat_request *request);
+
+/* Appends the client's headers that go to the upstream, with the credential that the policy names.
+ */
+void policy_add_headers(const struct policy *policy, const struct headers *from_client,
+                        struct headers *out);
+
+struct pool_options policy_pool_options(const struct config *config);

@@ -1,0 +1,258 @@
+#include "migrate/compare/aspects.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "migrate/schema/equal.h"
+#include "migrate/schema/path.h"
+#include "migrate/schema/validate.h"
+
+enum { SHORT_TEXT = 24 /* words */, MAX_TERMS = 512 /* of one reply */ };
+
+/* Between any two that are not equal. */
+static const double MIN_TEXT_DISTANCE = 0.02;
+static const double MIN_NUMBER_DISTANCE = 1e-5;
+
+struct reader {
+    aspects *list;
+    struct arena *arena;
+    const json *request;
+    size_t sample;
+    size_t terms;
+    struct buf scratch;
+};
+
+struct named_call {
+    struct slice name;
+    const json *call;
+    size_t order;
+};
+
+__attribute__((format(printf, 2, 3))) static struct slice print(struct reader *reader,
+                                                                const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    buf_clear(&reader->scratch);
+    buf_vprintf(&reader->scratch, format, args);
+    va_end(args);
+    return arena_copy(reader->arena, buf_slice(&reader->scratch));
+}
+
+/* An aspect that is either equal or not. */
+static struct aspect *add(struct reader *reader, const struct aspect *parent, enum cause cause,
+                          struct slice step, struct slice text) {
+    struct aspect *aspect = arena_alloc(reader->arena, sizeof *aspect);
+    *aspect = (struct aspect){
+        .key = hash_quick(hash_quick(parent ? parent->key : 0, slice_of(cause_name(cause))), step),
+        .cause = cause,
+        .parent = parent,
+        .depth = parent ? parent->depth + 1 : 0,
+        .sample = reader->sample,
+        .order = reader->list->count,
+        .step = step,
+        .shown = text,
+        .text = text,
+    };
+    VEC_PUSH(reader->list, aspect);
+    return aspect;
+}
+
+/* One changed fact hardly moves the distance between texts that are worded freely. So each figure,
+ * and each word of a short text, is an aspect of its own. */
+static void add_words(struct reader *reader, struct aspect *text) {
+    text->words = words_of(reader->arena, text->text);
+    for (size_t at = 0; at < text->words.count && reader->terms < MAX_TERMS; at++) {
+        const uint64_t *word = &text->words.hashes[at];
+        if ((at && *word == word[-1]) || (text->words.count > SHORT_TEXT && !word_is_figure(*word)))
+            continue;
+        struct slice name = {(const char *)word, sizeof *word};
+        add(reader, text, text->cause, name, S(""))->is_term = true;
+        reader->terms++;
+    }
+}
+
+static void add_value(struct reader *reader, const struct aspect *parent, enum cause cause,
+                      struct slice step, const json *value) {
+    struct aspect *aspect = add(reader, parent, cause, step, json_raw(value));
+    aspect->kind = json_kind(value);
+    if (aspect->kind == JSON_NUMBER)
+        aspect->number = value;
+    if (aspect->kind != JSON_BOOL)
+        aspect->text = json_text(reader->arena, value);
+    if (aspect->kind == JSON_STRING)
+        add_words(reader, aspect);
+    size_t index = 0;
+    JSON_EACH(item, value) {
+        buf_clear(&reader->scratch);
+        if (aspect->kind == JSON_ARRAY)
+            path_enter_element(&reader->scratch, index++);
+        else
+            path_enter_member(&reader->scratch, json_key(item));
+        step = arena_copy(reader->arena, buf_slice(&reader->scratch));
+        add_value(reader, aspect, cause, step, item);
+    }
+}
+
+static void add_conformance(struct reader *reader, const struct aspect *parent, const json *schema,
+                            const json *document) {
+    struct buf fault = {0};
+    bool valid = schema_validate(schema, document, &fault);
+    struct aspect *aspect =
+        add(reader, parent, CAUSE_JSON_SCHEMA, S(""), valid ? S("valid") : S("invalid"));
+    aspect->is_fault = !valid;
+    if (!valid)
+        aspect->shown = print(reader, "invalid: %s", buf_text(&fault));
+    buf_free(&fault);
+}
+
+static bool asks_for_json(const json *request) {
+    const json *type = json_get(json_get(request, "response_format"), "type");
+    return json_is(type, "json_object") || json_is(type, "json_schema");
+}
+
+/* Content or arguments: by value if `document` is what `text` parsed to, else by wording. */
+static void add_body(struct reader *reader, const struct aspect *parent, struct slice step,
+                     struct slice text, const json *document, const json *schema) {
+    bool is_call = parent->cause == CAUSE_TOOL_NAME;
+    struct aspect *syntax =
+        add(reader, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
+    syntax->is_fault = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
+    parent = syntax;
+    if (!document) {
+        add_words(reader,
+                  add(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, S(""), text));
+        return;
+    }
+    if (json_is_set(schema))
+        add_conformance(reader, parent, schema, document);
+    add_value(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_JSON_VALUE, S("$"), document);
+}
+
+static void add_content(struct reader *reader, const struct aspect *parent, struct slice text) {
+    struct aspect *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
+    presence->shown = text;
+    const json *format = json_get(reader->request, "response_format");
+    const json *document = json_parse(reader->arena, text, NULL);
+    /* Unless JSON was asked for, a bare number or a quoted phrase is prose. */
+    if (!asks_for_json(reader->request) && json_kind(document) < JSON_ARRAY)
+        document = NULL;
+    add_body(reader, presence, S(""), text, document,
+             json_get(json_get(format, "json_schema"), "schema"));
+}
+
+static const json *parameters_of(struct reader *reader, struct slice name) {
+    static const char *const lists[] = {"tools", "functions"};
+    for (size_t at = 0; at < COUNT_OF(lists); at++) {
+        JSON_EACH(tool, json_get(reader->request, lists[at])) {
+            const json *function = json_get(tool, "function") ? json_get(tool, "function") : tool;
+            if (slice_equal(json_text(reader->arena, json_get(function, "name")), name))
+                return json_get(function, "parameters");
+        }
+    }
+    return NULL;
+}
+
+static int by_name(const void *a, const void *b) {
+    const struct named_call *left = a;
+    const struct named_call *right = b;
+    int order = strcmp(left->name.data, right->name.data);
+    return order ? order : (left->order > right->order) - (left->order < right->order);
+}
+
+/* Calls to different tools are made in no particular order, so they are matched by name. */
+static void add_calls(struct reader *reader, const struct aspect *parent, const json *calls) {
+    size_t count = 0;
+    struct named_call *sorted = arena_alloc(reader->arena, json_count(calls) * sizeof *sorted);
+    JSON_EACH(call, calls) {
+        struct slice name = json_text(reader->arena, json_get(call, "name"));
+        sorted[count] = (struct named_call){arena_copy(reader->arena, name), call, count};
+        count++;
+    }
+    qsort(sorted, count, sizeof *sorted, by_name);
+    buf_clear(&reader->scratch);
+    for (size_t at = 0; at < count; at++)
+        buf_printf(&reader->scratch, "%s%s", at ? ", " : "", sorted[at].name.data);
+    parent = add(reader, parent, CAUSE_TOOL_NAME, S(""),
+                 count ? arena_copy(reader->arena, buf_slice(&reader->scratch)) : S("(no call)"));
+
+    for (size_t at = 0, nth = 0; at < count; at++) {
+        struct slice name = sorted[at].name;
+        nth = at && slice_equal(name, sorted[at - 1].name) ? nth + 1 : 1;
+        struct slice step =
+            nth > 1 ? print(reader, "%s#%zu ", name.data, nth) : print(reader, "%s ", name.data);
+        struct slice text = json_text(reader->arena, json_get(sorted[at].call, "arguments"));
+        add_body(reader, parent, step, text, json_parse(reader->arena, text, NULL),
+                 parameters_of(reader, name));
+    }
+}
+
+static void add_choice(struct reader *reader, const struct aspect *parent, const json *choice) {
+    struct slice refusal = json_text(reader->arena, json_get(choice, "refusal"));
+    const struct aspect *refused =
+        add(reader, parent, CAUSE_REFUSAL, S(""), refusal.size ? S("refused") : S("answered"));
+    add(reader, parent, CAUSE_FINISH_REASON, S(""),
+        json_text(reader->arena, json_get(choice, "finish_reason")));
+    add_calls(reader, parent, json_get(choice, "tool_calls"));
+    struct slice content = json_text(reader->arena, json_get(choice, "content"));
+    if (content.size)
+        add_content(reader, refused, content);
+    if (refusal.size)
+        add_words(reader, add(reader, refused, CAUSE_TEXT, S("refusal"), refusal));
+}
+
+static void add_reply(struct reader *reader, const json *reply) {
+    if (!json_is_true(json_get(reply, "ok"))) {
+        struct slice status = print(reader, "%d", (int)json_int(json_get(reply, "status"), 0));
+        struct slice why = json_text(reader->arena, json_get(json_get(reply, "error"), "message"));
+        add(reader, NULL, CAUSE_STATUS, S(""), status)->shown =
+            print(reader, "%s: %.*s", status.data, SLICE_ARGS(why));
+        return;
+    }
+    const struct aspect *status = add(reader, NULL, CAUSE_STATUS, S(""), S("ok"));
+    const json *choices = json_get(reply, "choices");
+    const struct aspect *count =
+        add(reader, status, CAUSE_CHOICES, S(""), print(reader, "%zu", json_count(choices)));
+    size_t index = 0;
+    JSON_EACH(choice, choices) {
+        const struct aspect *parent = status;
+        if (index)
+            parent =
+                add(reader, count, CAUSE_CHOICES, print(reader, "choice %zu ", index), S("given"));
+        add_choice(reader, parent, choice);
+        index++;
+    }
+}
+
+void aspects_add(aspects *list, struct arena *arena, const json *request, const json *reply,
+                 size_t sample) {
+    struct reader reader = {.list = list, .arena = arena, .request = request, .sample = sample};
+    add_reply(&reader, reply);
+    buf_free(&reader.scratch);
+}
+
+static double number_distance(const json *a, const json *b) {
+    if (json_equal(a, b))
+        return 0;
+    double left = json_number(a, 0);
+    double right = json_number(b, 0);
+    double share = fabs(left - right) / (fabs(left) + fabs(right));
+    return fmax(share, MIN_NUMBER_DISTANCE); /* not NaN */
+}
+
+double aspect_distance(const struct aspect *a, const struct aspect *b) {
+    if (!a || !b)
+        return a != b;
+    if (a->kind != b->kind)
+        return 1;
+    if (a->number)
+        return fmin(number_distance(a->number, b->number), 1);
+    if (slice_equal(a->text, b->text))
+        return 0;
+    return fmax(words_distance(a->words, b->words), MIN_TEXT_DISTANCE);
+}
+
+void aspect_add_path(const struct aspect *aspect, struct buf *out) {
+    if (aspect->parent)
+        aspect_add_path(aspect->parent, out);
+    buf_add(out, aspect->step);
+}

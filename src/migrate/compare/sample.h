@@ -1,0 +1,39 @@
+/* Reads a Chat reply, plain or streamed, into the form that results.jsonl gives it. No I/O. */
+#pragma once
+
+#include "base/vec.h"
+#include "migrate/compare/secrets.h"
+#include "translate/sse.h"
+
+/* Start with `{.started_at = …}`. Times are clock_now() readings. */
+struct sample {
+    int64_t started_at;
+    int64_t first_output_at;
+    int64_t ended_at;
+    int status;
+    int64_t retry_after; /* how long the upstream asked to be left alone; 0 if it did not say */
+    bool is_stream;
+    bool saw_done;
+    bool failed;
+    struct sse_reader events;
+    struct buf body; /* of a plain reply */
+    struct buf message;
+    struct buf code;
+    struct buf id; /* this and the texts of the choices are kept as escaped JSON */
+    struct buf model;
+    struct buf usage; /* ready to be written */
+    VEC(struct sample_choice) choices;
+};
+
+void sample_head(struct sample *sample, int status, const struct headers *headers);
+void sample_data(struct sample *sample, struct slice bytes, int64_t now);
+void sample_end(struct sample *sample, bool whole, int64_t now);
+
+/* Whether it failed in a way that asking again may mend. */
+bool sample_is_transient(const struct sample *sample);
+
+/* Appends the reply as a JSON object. */
+void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
+                  struct buf *out);
+
+void sample_free(struct sample *sample);

@@ -1,0 +1,47 @@
+/* The vocabulary of results.jsonl. */
+#pragma once
+
+#include "json/json.h"
+
+#define RESULTS_NAME "results.jsonl"
+#define REPORT_NAME "report.html"
+#define PENDING_NAME "pending.jsonl" /* beside the results, while their run is unfinished */
+
+enum { RESULTS_VERSION = 1 };
+
+enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
+
+/* Worst first. */
+enum verdict {
+    VERDICT_NEW_FAILS,
+    VERDICT_DIFFERS,
+    VERDICT_BOTH_FAIL,
+    VERDICT_OLD_FAILS,
+    VERDICT_NOISE,
+    VERDICT_SAME,
+    VERDICT_SKIPPED,
+    VERDICT_COUNT
+};
+
+/* Structure before prose. */
+enum cause {
+    CAUSE_STATUS,
+    CAUSE_CHOICES,
+    CAUSE_REFUSAL,
+    CAUSE_TOOL_NAME,
+    CAUSE_FINISH_REASON,
+    CAUSE_JSON_SYNTAX,
+    CAUSE_JSON_SCHEMA,
+    CAUSE_TOOL_ARGUMENTS,
+    CAUSE_JSON_VALUE,
+    CAUSE_TEXT,
+    CAUSE_SIDE_EFFECTS,
+    CAUSE_COUNT
+};
+
+const char *side_name(enum side side);
+const char *verdict_name(enum verdict verdict);
+const char *cause_name(enum cause cause);
+
+/* A result's verdict; VERDICT_COUNT if it is not a result of this version. */
+enum verdict verdict_of(const json *result);

@@ -1,0 +1,213 @@
+#include "migrate/input/splitter.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/utf8.h"
+#include "json/json.h"
+
+enum { READ_SIZE = 64 * 1024, END = -1 };
+
+/* Some editors end a line with a carriage return alone. */
+static void mend_line_ends(char *at, const char *end) {
+    for (; (at = memchr(at, '\r', (size_t)(end - at))) && at + 1 < end; at++)
+        if (at[1] != '\n')
+            *at = '\n';
+}
+
+static void read_more(struct splitter *s) {
+    /* Moving the unused bytes only when they are the lesser part keeps the cost linear. */
+    if (s->at >= s->window.size - s->at) {
+        buf_drop(&s->window, s->at);
+        s->at = 0;
+    }
+    ssize_t got = read(s->fd, buf_reserve(&s->window, READ_SIZE), READ_SIZE);
+    if (got > 0) {
+        char *fresh = s->window.data + s->window.size;
+        mend_line_ends(fresh - (s->window.size > 0), fresh + got);
+        s->window.size += (size_t)got;
+    } else if (got == 0 || errno != EINTR) {
+        s->ended = true;
+        s->read_error = got ? errno : 0;
+    }
+}
+
+/* The byte `ahead` of the current one, or END. */
+static inline int peek(struct splitter *s, size_t ahead) {
+    while (s->at + ahead >= s->window.size) {
+        if (s->ended)
+            return END;
+        read_more(s);
+    }
+    return (unsigned char)s->window.data[s->at + ahead];
+}
+
+static struct slice unused(const struct splitter *s, size_t size) {
+    return slice_head(slice_skip(buf_slice(&s->window), s->at), size);
+}
+
+struct slice splitter_head(struct splitter *splitter, size_t size) {
+    peek(splitter, size - 1);
+    return unused(splitter, size);
+}
+
+static void advance(struct splitter *s, size_t size) {
+    struct slice rest = unused(s, size);
+    s->at += rest.size;
+    for (const char *end; (end = memchr(rest.data, '\n', rest.size)); s->column = 0) {
+        s->lines_done++;
+        rest = slice_skip(rest, (size_t)(end + 1 - rest.data));
+    }
+    s->column += rest.size;
+}
+
+static bool is_one_of(int c, const char *set) {
+    return c > 0 && strchr(set, c);
+}
+
+/* How far ahead the first byte is that is not in `set`. */
+static size_t past(struct splitter *s, size_t ahead, const char *set) {
+    while (ahead < VALUE_MOST_BYTES && is_one_of(peek(s, ahead), set))
+        ahead++;
+    return ahead;
+}
+
+static bool is_mark_at(struct splitter *s, size_t ahead) {
+    return peek(s, ahead) == 0xef && peek(s, ahead + 1) == 0xbb && peek(s, ahead + 2) == 0xbf;
+}
+
+static void skip_line(struct splitter *s) {
+    for (const char *end = NULL; !end && peek(s, 0) != END;) {
+        struct slice rest = unused(s, SIZE_MAX);
+        end = memchr(rest.data, '\n', rest.size);
+        advance(s, end ? (size_t)(end + 1 - rest.data) : rest.size);
+    }
+}
+
+/* Skips what may stand between objects; files joined by `cat` have byte-order marks there. */
+static void skip_between(struct splitter *s) {
+    for (;; advance(s, 1)) {
+        while (is_mark_at(s, 0))
+            s->at += strlen(UTF8_BOM);
+        int c = peek(s, 0);
+        if (c == '[' && !s->array_line && is_one_of(peek(s, past(s, 1, " \t\r\n")), "{]"))
+            s->array_line = s->lines_done + 1;
+        else if (c == ']' && s->array_line)
+            s->array_line = 0;
+        else if (!is_one_of(c, " \t\r\n,"))
+            return;
+    }
+}
+
+/* Moves `*size` from a string's opening quote to its closing one, if that is on the same line. */
+static bool measure_string(struct splitter *s, size_t *size) {
+    bool escaped = false;
+    for (size_t at = *size + 1;; at++) {
+        int c = peek(s, at);
+        if (c == END || c == '\n' || at >= VALUE_MOST_BYTES || (c == '"' && !escaped)) {
+            *size = at;
+            return c == '"';
+        }
+        escaped = c == '\\' && !escaped;
+    }
+}
+
+/* Finds the end of the object that begins here, or says why it has none. An object cut short must
+ * not swallow the lines after it, so this stops at a brace that JSON would not allow. */
+static const char *measure_object(struct splitter *s, size_t *size) {
+    size_t depth = 0;
+    int last = ':';
+    for (*size = 0; *size < VALUE_MOST_BYTES; ++*size) {
+        int c = peek(s, *size);
+        if (c == '"' && !measure_string(s, size) && *size < VALUE_MOST_BYTES)
+            return "invalid JSON: a string is not closed on its line";
+        if (c == END || (c == '{' && !is_one_of(last, "[,:")))
+            return "invalid JSON: it is cut short, or lacks a bracket or comma";
+        if ((c == '{' || c == '[') && ++depth > JSON_MAX_DEPTH)
+            return "invalid JSON: nesting too deep";
+        if ((c == '}' || c == ']') && --depth == 0) {
+            ++*size;
+            return NULL;
+        }
+        last = c > ' ' ? c : last;
+    }
+    return "larger than 128 MB, the limit for one request";
+}
+
+static bool ends_cleanly(struct splitter *s, size_t size) {
+    size_t ahead = past(s, size, " \t\r,");
+    int c = peek(s, ahead);
+    return c == END || c == '\n' || c == '{' || s->array_line || is_mark_at(s, ahead);
+}
+
+/* Skips a broken object: its first line, and those that by their layout belong to it. */
+static void skip_broken(struct splitter *s) {
+    size_t indent = s->column;
+    bool pretty = peek(s, past(s, 1, " \t\r")) == '\n';
+    for (skip_line(s); peek(s, 0) != END; skip_line(s)) {
+        size_t depth = past(s, 0, " \t\r");
+        int c = peek(s, depth);
+        bool belongs = c == '{' ? pretty && depth > indent
+                                : depth > indent || (depth == indent && is_one_of(c, "\"}]"));
+        if (!belongs && c != '\n')
+            return;
+    }
+}
+
+static void take_object(struct splitter *s, struct piece *piece) {
+    size_t size = 0;
+    if ((piece->fault = measure_object(s, &size))) {
+        skip_broken(s);
+    } else if (!ends_cleanly(s, size)) {
+        piece->fault = "invalid JSON: more text follows the closing brace";
+        advance(s, size);
+        skip_line(s);
+    } else {
+        piece->text = unused(s, size);
+        advance(s, size);
+    }
+}
+
+/* An array's stray element ends at its comma, so that the elements after it still run. */
+static void skip_stray(struct splitter *s) {
+    if (!s->array_line) {
+        skip_line(s);
+        return;
+    }
+    size_t size = 0;
+    size_t depth = 0;
+    for (int c; (c = peek(s, size)) != END && size < VALUE_MOST_BYTES; size++) {
+        if ((size && !depth && is_one_of(c, ",]\n")) || (c == '"' && !measure_string(s, &size)))
+            break;
+        depth += c == '[';
+        depth -= c == ']' && depth;
+    }
+    advance(s, size);
+}
+
+static const char *fault_at_end(struct splitter *s) {
+    const char *fault = s->read_error   ? strerror(s->read_error)
+                        : s->array_line ? "the file ends inside an array: is it cut short?"
+                                        : NULL;
+    s->read_error = 0;
+    s->array_line = 0;
+    return fault;
+}
+
+bool splitter_next(struct splitter *splitter, struct piece *piece) {
+    skip_between(splitter);
+    *piece = (struct piece){.line = splitter->lines_done + 1};
+    int first = peek(splitter, 0);
+    if (first == END)
+        return (piece->fault = fault_at_end(splitter));
+    if (first == '{') {
+        take_object(splitter, piece);
+    } else {
+        piece->fault = "not a JSON object";
+        skip_stray(splitter);
+    }
+    /* The line that was skipped took its array along. */
+    if (piece->fault && splitter->array_line == piece->line && splitter->column == 0)
+        splitter->array_line = 0;
+    return true;
+}

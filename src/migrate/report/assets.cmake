@@ -1,0 +1,16 @@
+# Embeds page/ in the report library. CMake runs again whenever one of the files changes.
+set(assets "#include \"migrate/report/assets.h\"\n")
+foreach(kind html css js)
+  file(GLOB parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/page/*.${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
+  string(APPEND assets "static const unsigned char ${kind}[] = {")
+  foreach(part IN LISTS parts)
+    file(READ ${part} bytes HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes "${bytes}")
+    string(APPEND assets "${bytes}")
+  endforeach()
+  string(APPEND assets "};\n"
+         "const struct slice page_${kind} = {(const char *)${kind}, sizeof ${kind}};\n")
+endforeach()
+file(CONFIGURE OUTPUT report_assets.c CONTENT "${assets}")
+target_sources(report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.c)

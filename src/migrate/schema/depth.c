@@ -1,0 +1,86 @@
+#include "migrate/schema/depth.h"
+
+#include "migrate/schema/dialect.h"
+#include "migrate/schema/path.h"
+
+enum { MAX_REF_CHAIN = 32 };
+
+struct descent {
+    const json *root;
+    struct lookup *lookup;
+    struct buf path;
+    struct buf found; /* the path to an object that lies too deep */
+    bool found_by_ref;
+    bool recursive;
+    size_t refs;
+};
+
+/* A definition is entered again only at a deeper level, so at most MAX_LEVELS times. */
+struct visit {
+    size_t level;
+    bool under_way;
+};
+
+static void descend(struct descent *d, const json *schema, size_t level);
+
+static void enter_target(struct descent *d, const json *target, size_t level) {
+    struct visit *visit = (struct visit *)lookup_get(d->lookup, target, S("visit"));
+    if (!visit) {
+        visit = arena_alloc(&d->lookup->arena, sizeof *visit);
+        lookup_add(d->lookup, target, S("visit"), visit);
+    } else if (visit->under_way || visit->level >= level) {
+        d->recursive |= visit->under_way;
+        return;
+    }
+    *visit = (struct visit){level, true};
+    descend(d, target, level);
+    visit->under_way = false;
+}
+
+static void descend_into_each(struct descent *d, const json *schemas, size_t level) {
+    size_t index = 0;
+    JSON_EACH(schema, schemas) {
+        size_t outside = json_kind(schemas) == JSON_ARRAY
+                             ? path_enter_element(&d->path, index++)
+                             : path_enter_member(&d->path, json_key(schema));
+        descend(d, schema, level);
+        d->path.size = outside;
+    }
+}
+
+static void descend(struct descent *d, const json *schema, size_t level) {
+    level += schema_is_for_objects(schema);
+    if (level > MAX_LEVELS) {
+        if (!d->found.size || (d->found_by_ref && !d->refs)) {
+            buf_set(&d->found, buf_slice(&d->path));
+            d->found_by_ref = d->refs > 0;
+        }
+        return;
+    }
+    JSON_EACH(keyword, schema) {
+        struct slice name = json_key(keyword);
+        size_t outside = path_enter_member(&d->path, name);
+        if (slice_is(name, "properties") || slice_is(name, "anyOf")) {
+            descend_into_each(d, keyword, level);
+        } else if (slice_is(name, "items")) {
+            descend(d, keyword, level);
+        } else if (slice_is(name, "$ref") && d->refs < MAX_REF_CHAIN) {
+            d->refs++;
+            enter_target(d, lookup_ref(d->lookup, d->root, keyword), level);
+            d->refs--;
+        }
+        d->path.size = outside;
+    }
+}
+
+enum nesting schema_nesting(const json *schema, struct lookup *lookup, struct buf *path) {
+    struct descent d = {.root = schema, .lookup = lookup};
+    enter_target(&d, schema, 0);
+    enum nesting nesting = !d.found.size                   ? NESTING_FITS
+                           : d.found_by_ref && d.recursive ? NESTING_UNCLEAR
+                                                           : NESTING_TOO_DEEP;
+    buf_add(path, buf_slice(&d.found));
+    buf_free(&d.path);
+    buf_free(&d.found);
+    return nesting;
+}

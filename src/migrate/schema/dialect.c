@@ -1,0 +1,59 @@
+#include "migrate/schema/dialect.h"
+
+enum keyword_class keyword_class(struct slice name) {
+    static const char *const supported[] = {
+        "type",  "properties", "required", "additionalProperties", "items", "enum",
+        "const", "anyOf",      "$defs",    "definitions",          "$ref",  "description",
+        "title", "$schema",    NULL};
+    static const char *const constraints[] = {
+        "pattern", "format",           "minLength",        "maxLength", "multipleOf", "minimum",
+        "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems",  "maxItems",   NULL};
+    static const char *const unsupported[] = {"allOf",
+                                              "oneOf",
+                                              "not",
+                                              "if",
+                                              "then",
+                                              "else",
+                                              "dependentRequired",
+                                              "dependentSchemas",
+                                              "patternProperties",
+                                              "propertyNames",
+                                              "minProperties",
+                                              "maxProperties",
+                                              "unevaluatedProperties",
+                                              "prefixItems",
+                                              "uniqueItems",
+                                              "contains",
+                                              "minContains",
+                                              "maxContains",
+                                              "unevaluatedItems",
+                                              NULL};
+    if (slice_is_among(name, supported))
+        return KEYWORD_SUPPORTED;
+    if (slice_is_among(name, constraints))
+        return KEYWORD_CONSTRAINT;
+    return slice_is_among(name, unsupported) ? KEYWORD_UNSUPPORTED : KEYWORD_UNKNOWN;
+}
+
+bool is_definitions(const json *member) {
+    return slice_is(json_key(member), "$defs") || slice_is(json_key(member), "definitions");
+}
+
+bool schema_has_type(const json *schema, const char *name) {
+    const json *types = json_get(schema, "type");
+    JSON_EACH(type, types)
+        if (json_is(type, name))
+            return true;
+    return json_is(types, name);
+}
+
+bool schema_is_for_objects(const json *schema) {
+    return json_get(schema, "type") ? schema_has_type(schema, "object")
+                                    : json_get(schema, "properties") != NULL;
+}
+
+const char *type_name(enum json_kind kind) {
+    static const char *const names[] = {"",       "null",  "boolean", "number",
+                                        "string", "array", "object"};
+    return names[kind];
+}

@@ -1,0 +1,98 @@
+#include "migrate/schema/lookup.h"
+
+#include <search.h>
+
+#include "base/alloc.h"
+#include "base/buf.h"
+
+struct lookup_entry {
+    uintptr_t owner;
+    struct slice name;
+    const void *value;
+};
+
+static int compare_entries(const void *left, const void *right) {
+    const struct lookup_entry *a = left;
+    const struct lookup_entry *b = right;
+    return a->owner == b->owner ? slice_order(a->name, b->name) : a->owner < b->owner ? -1 : 1;
+}
+
+const void *lookup_get(const struct lookup *lookup, const void *owner, struct slice name) {
+    struct lookup_entry wanted = {(uintptr_t)owner, name, NULL};
+    struct lookup_entry *const *found = tfind(&wanted, &lookup->tree, compare_entries);
+    return found ? (*found)->value : NULL;
+}
+
+bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value) {
+    if (lookup_get(lookup, owner, name))
+        return false;
+    struct lookup_entry *entry = arena_alloc(&lookup->arena, sizeof *entry);
+    *entry = (struct lookup_entry){(uintptr_t)owner, arena_copy(&lookup->arena, name), value};
+    alloc_checked(tsearch(entry, &lookup->tree, compare_entries));
+    return true;
+}
+
+const json *lookup_name(struct lookup *lookup, const json *container, struct slice name) {
+    if (!json_first(container))
+        return NULL;
+    /* Filed under the source text's address, which callers do not use; no name is "\xff". */
+    const char *owner = json_raw(container).data;
+    if (lookup_add(lookup, owner, S("\xff"), container))
+        JSON_EACH(item, container) {
+            if (json_kind(container) == JSON_OBJECT)
+                lookup_add(lookup, owner, json_key(item), item);
+            else if (json_kind(item) == JSON_STRING)
+                lookup_add(lookup, owner, json_text(&lookup->arena, item), item);
+        }
+    return lookup_get(lookup, owner, name);
+}
+
+/* Undoes the escapes of a URI fragment (%20) and of a JSON pointer (~0, ~1). */
+static void decode_step(struct buf *out, struct slice step) {
+    buf_clear(out);
+    buf_add_percent_decoded(out, step);
+    size_t kept = 0;
+    for (struct slice rest = buf_slice(out); rest.size;) {
+        if (slice_take_prefix(&rest, "~1")) {
+            out->data[kept++] = '/';
+        } else {
+            out->data[kept++] = rest.data[0];
+            rest = slice_skip(rest, slice_starts_with(rest, "~0") ? 2 : 1);
+        }
+    }
+    out->size = kept;
+}
+
+static const json *child_of(struct lookup *lookup, const json *parent, struct slice step) {
+    if (json_kind(parent) != JSON_ARRAY)
+        return lookup_name(lookup, parent, step);
+    uint64_t place = 0;
+    const json *element = slice_to_uint(step, &place) ? json_first(parent) : NULL;
+    for (; element && place; place--)
+        element = json_next(element);
+    return element;
+}
+
+const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref) {
+    struct slice pointer = json_text(&lookup->arena, ref);
+    if (slice_is(pointer, "#"))
+        return root;
+    const json *target = slice_take_prefix(&pointer, "#/") ? root : NULL;
+    struct buf step = {0};
+    while (target && pointer.size) {
+        decode_step(&step, slice_take_until(&pointer, '/'));
+        target = child_of(lookup, target, buf_slice(&step));
+    }
+    buf_free(&step);
+    return target;
+}
+
+static void keep_entry(void *entry) {
+    (void)entry;
+}
+
+void lookup_free(struct lookup *lookup) {
+    tdestroy(lookup->tree, keep_entry);
+    arena_free(&lookup->arena);
+    lookup->tree = NULL;
+}

@@ -1,0 +1,24 @@
+/* A map from an owner and a name to a pointer. It keeps work on wide schemas from growing with the
+ * square of their size, as it would with json_member(). `{0}` is empty. */
+#pragma once
+
+#include "json/json.h"
+
+struct lookup {
+    void *tree;
+    struct arena arena; /* holds the entries; callers may use it too */
+};
+
+/* NULL if nothing is stored. */
+const void *lookup_get(const struct lookup *lookup, const void *owner, struct slice name);
+
+/* Copies `name`. Returns false, and changes nothing, if there is an entry already. */
+bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value);
+
+/* An object's member of that name, or an array's element that is this string. */
+const json *lookup_name(struct lookup *lookup, const json *container, struct slice name);
+
+/* What a "$ref" such as "#/$defs/node" points to under `root`; NULL if nothing there. */
+const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref);
+
+void lookup_free(struct lookup *lookup);

@@ -1,0 +1,266 @@
+#include "migrate/schema/strict.h"
+
+#include "base/vec.h"
+#include "migrate/schema/dialect.h"
+#include "migrate/schema/equal.h"
+#include "migrate/schema/lookup.h"
+#include "migrate/schema/path.h"
+#include "migrate/schema/pattern.h"
+#include "json/write.h"
+
+enum { DEEPEST = JSON_MAX_DEPTH, BASE_ALLOWANCE = 16 * 1024 * 1024 };
+
+/* The owner, in a lookup, of the names that are required. */
+static const char REQUIRED = 0;
+
+typedef VEC(const json *) values;
+
+struct rewrite {
+    const json *root;
+    struct buf *out;
+    struct fault_listener listener;
+    struct lookup lookup;
+    struct buf path;
+    size_t depth;
+    int64_t allowance; /* in bytes that merging may still copy; negative after giving up */
+};
+
+/* A schema and the parts of its allOf, seen as one. */
+struct merged {
+    struct lookup seen;
+    values keywords;   /* the first of each name */
+    values properties; /* likewise */
+    bool nullable;     /* null is to be allowed as well */
+};
+
+static void put_schema(struct rewrite *r, const json *schema, bool nullable);
+
+static void note_loss(struct rewrite *r, const json *member, const char *message) {
+    size_t outside = path_enter_member(&r->path, json_key(member));
+    struct schema_fault fault = {false, "lost", buf_text(&r->path), message,
+                                 "Check that in your application"};
+    r->listener.hear(r->listener.context, &fault);
+    r->path.size = outside;
+}
+
+static const json *keyword_of(const struct merged *m, const char *name) {
+    return lookup_get(&m->seen, &m->keywords, slice_of(name));
+}
+
+static void keep_first(struct rewrite *r, struct merged *m, values *list, const json *member) {
+    static const char *const combined[] = {
+        "properties", "required", "title", "description", "additionalProperties", NULL};
+    struct slice name = json_key(member);
+    if (lookup_add(&m->seen, list, name, member))
+        VEC_PUSH(list, member);
+    else if ((list == &m->properties || !slice_is_among(name, combined)) &&
+             !json_equal(lookup_get(&m->seen, list, name), member))
+        note_loss(r, member, "allOf gives this twice; only the first is kept");
+}
+
+/* A reference stays one unless what it points to must be combined with something. */
+static bool needs_inlining(const struct rewrite *r, const json *schema) {
+    return schema == r->root || json_get(schema, "properties") ||
+           json_count(json_get(schema, "allOf")) > 1;
+}
+
+static void merge(struct rewrite *r, struct merged *m, const json *part, bool inlining) {
+    if (++r->depth > DEEPEST || r->allowance-- < 0)
+        r->allowance = -1;
+    inlining = inlining || needs_inlining(r, part);
+    for (const json *key = json_first(part); key && r->allowance >= 0; key = json_next(key)) {
+        struct slice name = json_key(key);
+        const json *target =
+            inlining && slice_is(name, "$ref") ? lookup_ref(&r->lookup, r->root, key) : NULL;
+        if (target) {
+            r->allowance -= (int64_t)json_raw(target).size;
+            merge(r, m, target, true);
+        } else if (slice_is(name, "allOf")) {
+            JSON_EACH(inner, key)
+                merge(r, m, inner, inlining);
+        } else if (slice_is(name, "nullable")) {
+            m->nullable |= json_is_true(key);
+        } else {
+            keep_first(r, m, &m->keywords, key);
+        }
+    }
+    JSON_EACH(property, json_get(part, "properties"))
+        keep_first(r, m, &m->properties, property);
+    JSON_EACH(name, json_get(part, "required"))
+        lookup_add(&m->seen, &REQUIRED, json_text(&m->seen.arena, name), name);
+    r->depth--;
+}
+
+static void put_named(struct rewrite *r, const json *member, bool nullable) {
+    size_t outside = path_enter_member(&r->path, json_key(member));
+    json_put_name(r->out, json_key(member));
+    put_schema(r, member, nullable);
+    r->path.size = outside;
+}
+
+static void put_properties(struct rewrite *r, struct merged *m) {
+    json_open_object(r->out, "properties");
+    VEC_EACH(property, &m->properties)
+        put_named(r, *property, !lookup_get(&m->seen, &REQUIRED, json_key(*property)));
+    json_close_object(r->out);
+}
+
+static void put_required(struct rewrite *r, const struct merged *m) {
+    json_open_array(r->out, "required");
+    VEC_EACH(property, &m->properties)
+        json_put_string(r->out, NULL, json_key(*property));
+    json_close_array(r->out);
+}
+
+/* Puts a type, enum or const as a list with `null` added if it lacks that. */
+static void put_with_null(struct buf *out, const char *key, const json *value, const char *null) {
+    bool found = slice_is(json_raw(value), null);
+    json_open_array(out, key);
+    bool is_list = json_kind(value) == JSON_ARRAY && !slice_is(json_key(value), "const");
+    if (!is_list)
+        json_put_compact(out, NULL, value);
+    JSON_EACH(element, is_list ? value : NULL) {
+        json_put_compact(out, NULL, element);
+        found |= slice_is(json_raw(element), null);
+    }
+    if (!found)
+        json_put_raw(out, NULL, slice_of(null));
+    json_close_array(out);
+}
+
+static void put_alternatives(struct rewrite *r, const json *keyword, bool nullable) {
+    json_open_array(r->out, "anyOf");
+    if (slice_is(json_key(keyword), "$ref")) {
+        json_open_object(r->out, NULL);
+        json_put_compact(r->out, "$ref", keyword);
+        json_close_object(r->out);
+    }
+    size_t index = 0;
+    JSON_EACH(option, keyword) {
+        size_t outside = path_enter_element(&r->path, index++);
+        put_schema(r, option, false);
+        nullable &= !schema_has_type(option, "null");
+        r->path.size = outside;
+    }
+    if (nullable)
+        json_put_raw(r->out, NULL, S("{\"type\":\"null\"}"));
+    json_close_array(r->out);
+}
+
+/* Closing a map, or an object that names no properties, would leave room for nothing at all. */
+static bool is_free_form(const struct merged *m) {
+    const json *others = keyword_of(m, "additionalProperties");
+    if (!others)
+        return !keyword_of(m, "properties");
+    return !m->properties.count && !slice_is(json_raw(others), "false");
+}
+
+/* The keyword that becomes anyOf, or NULL. A reference must stand alone, so one with company does.
+ */
+static const json *alternatives_of(const struct merged *m) {
+    const json *list = keyword_of(m, keyword_of(m, "anyOf") ? "anyOf" : "oneOf");
+    if (list)
+        return json_kind(list) == JSON_ARRAY ? list : NULL;
+    return m->nullable || m->keywords.count > 1 ? keyword_of(m, "$ref") : NULL;
+}
+
+/* Puts a keyword that holds schemas, if it is one. */
+static bool put_structure(struct rewrite *r, struct merged *m, const json *keyword) {
+    struct slice name = json_key(keyword);
+    size_t outside = path_enter_member(&r->path, name);
+    size_t before = r->out->size;
+    if (slice_is(name, "properties") && json_kind(keyword) == JSON_OBJECT) {
+        put_properties(r, m);
+    } else if (is_definitions(keyword) && json_kind(keyword) == JSON_OBJECT) {
+        json_put_name(r->out, name);
+        json_open_object(r->out, NULL);
+        JSON_EACH(definition, keyword)
+            put_named(r, definition, false);
+        json_close_object(r->out);
+    } else if (keyword == alternatives_of(m)) {
+        put_alternatives(r, keyword, m->nullable);
+    } else if (slice_is(name, "items")) {
+        json_put_key(r->out, "items");
+        put_schema(r, keyword, false);
+    }
+    r->path.size = outside;
+    return r->out->size > before;
+}
+
+static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword) {
+    struct slice name = json_key(keyword);
+    enum keyword_class class = keyword_class(name);
+    if (put_structure(r, m, keyword))
+        return;
+    if (slice_is(name, "required") && keyword_of(m, "properties")) {
+        put_required(r, m);
+    } else if (slice_is(name, "additionalProperties") && !is_free_form(m)) {
+        json_put_bool(r->out, "additionalProperties", false);
+        if (!slice_is(json_raw(keyword), "false"))
+            note_loss(r, keyword, "now false: other properties are no longer allowed");
+    } else if (m->nullable && slice_is(name, "type")) {
+        put_with_null(r->out, "type", keyword, "\"null\"");
+    } else if (m->nullable && (slice_is(name, "enum") || slice_is(name, "const"))) {
+        if (slice_is(name, "const") || !keyword_of(m, "const")) /* the narrower, if both */
+            put_with_null(r->out, "enum", keyword, "null");
+    } else if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
+               (slice_is(name, "format") && !format_is_supported(keyword))) {
+        note_loss(r, keyword, "removed, as strict mode does not have it");
+    } else {
+        json_put_name(r->out, name);
+        json_put_compact(r->out, NULL, keyword);
+    }
+}
+
+/* The kind that a schema without a type evidently means, or JSON_MISSING. */
+static enum json_kind implied_kind(const struct merged *m) {
+    if (keyword_of(m, "properties") || keyword_of(m, "items"))
+        return keyword_of(m, "properties") ? JSON_OBJECT : JSON_ARRAY;
+    const json *options = keyword_of(m, "enum");
+    enum json_kind kind = json_kind(options ? json_first(options) : keyword_of(m, "const"));
+    JSON_EACH(option, options)
+        if (json_kind(option) != kind)
+            return JSON_MISSING;
+    return kind >= JSON_BOOL && kind <= JSON_STRING ? kind : JSON_MISSING;
+}
+
+static void put_merged(struct rewrite *r, struct merged *m) {
+    json_open_object(r->out, NULL);
+    if (!keyword_of(m, "type") && implied_kind(m) != JSON_MISSING) {
+        json_put_key(r->out, "type");
+        buf_printf(r->out, m->nullable ? "[\"%s\",\"null\"]" : "\"%s\"",
+                   type_name(implied_kind(m)));
+    }
+    VEC_EACH(keyword, &m->keywords)
+        put_keyword(r, m, *keyword);
+    if (keyword_of(m, "properties") && !keyword_of(m, "required"))
+        put_required(r, m);
+    if (keyword_of(m, "properties") && !keyword_of(m, "additionalProperties"))
+        json_put_bool(r->out, "additionalProperties", false);
+    json_close_object(r->out);
+}
+
+static void put_schema(struct rewrite *r, const json *schema, bool nullable) {
+    if (json_kind(schema) != JSON_OBJECT) {
+        json_put_compact(r->out, NULL, schema);
+        return;
+    }
+    struct merged m = {.nullable = nullable};
+    merge(r, &m, schema, false);
+    r->depth++;
+    put_merged(r, &m);
+    r->depth--;
+    lookup_free(&m.seen);
+    alloc_free(m.keywords.items);
+    alloc_free(m.properties.items);
+}
+
+bool schema_make_strict(const json *schema, struct buf *out, struct fault_listener listener) {
+    struct rewrite r = {.root = schema, .out = out, .listener = listener};
+    r.allowance = BASE_ALLOWANCE + (int64_t)json_raw(schema).size;
+    buf_add_char(&r.path, '$');
+    put_schema(&r, schema, false);
+    lookup_free(&r.lookup);
+    buf_free(&r.path);
+    return r.allowance >= 0;
+}

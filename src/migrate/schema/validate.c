@@ -1,0 +1,250 @@
+#include "migrate/schema/validate.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+#include "migrate/schema/dialect.h"
+#include "migrate/schema/equal.h"
+#include "migrate/schema/lookup.h"
+#include "migrate/schema/path.h"
+#include "migrate/schema/pattern.h"
+
+enum { DEEPEST = 4 * JSON_MAX_DEPTH };
+
+/* The allowance of work, and what the dearer keywords take of it. */
+enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, REGEX_STEPS = 5000 };
+
+struct validation {
+    const json *root;
+    struct lookup lookup;
+    struct buf path;
+    struct buf scratch;
+    struct buf *why; /* NULL while alternatives are tried */
+    size_t depth;
+    int64_t steps_left;
+};
+
+static bool satisfies(struct validation *v, const json *schema, const json *value);
+
+__attribute__((format(printf, 2, 3))) static bool fail(struct validation *v, const char *format,
+                                                       ...) {
+    if (!v->why)
+        return false;
+    buf_printf(v->why, "$%s: ", buf_text(&v->path));
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(v->why, format, args);
+    va_end(args);
+    return false;
+}
+
+static bool is_of_type(const json *value, const json *type) {
+    return json_is(type, type_name(json_kind(value))) ||
+           (json_is(type, "integer") && json_is_whole(value));
+}
+
+static bool check_type(struct validation *v, const json *types, const json *value) {
+    v->steps_left -= (int64_t)json_count(types);
+    JSON_EACH(type, types)
+        if (is_of_type(value, type))
+            return true;
+    struct slice name = json_first(types) ? json_raw(types) : json_escaped(types);
+    return is_of_type(value, types) ||
+           fail(v, "expected %.*s, not %s", SLICE_ARGS(name), json_kind_name(json_kind(value)));
+}
+
+static struct slice canonical(struct validation *v, const json *value) {
+    buf_clear(&v->scratch);
+    json_add_canonical(&v->scratch, value);
+    v->steps_left -= (int64_t)json_raw(value).size / 8;
+    return buf_slice(&v->scratch);
+}
+
+static bool check_enum(struct validation *v, const json *options, const json *value) {
+    if (lookup_add(&v->lookup, options, S(""), options))
+        JSON_EACH(option, options)
+            lookup_add(&v->lookup, options, canonical(v, option), option);
+    return lookup_get(&v->lookup, options, canonical(v, value)) || fail(v, "not in the enum");
+}
+
+static bool check_const(struct validation *v, const json *constant, const json *value) {
+    v->steps_left -= (int64_t)(json_raw(constant).size + json_raw(value).size) / 8;
+    return json_equal(constant, value) || fail(v, "not the constant that the schema names");
+}
+
+static bool check_any_of(struct validation *v, const json *options, const json *value) {
+    struct buf *why = v->why;
+    v->why = NULL;
+    const json *option = json_first(options);
+    while (option && !satisfies(v, option, value))
+        option = json_next(option);
+    v->why = why;
+    return option || fail(v, "matches none of %.*s", SLICE_ARGS(json_key(options)));
+}
+
+static bool check_all_of(struct validation *v, const json *parts, const json *value) {
+    JSON_EACH(part, parts)
+        if (!satisfies(v, part, value))
+            return false;
+    return true;
+}
+
+/* Outcomes are remembered, or alternatives that lead to one definition would take exponential
+ * time. A cycle that consumes nothing of the value passes. */
+static bool check_ref(struct validation *v, const json *ref, const json *value) {
+    const json *target = lookup_ref(&v->lookup, v->root, ref);
+    struct slice value_key = {(const char *)&value, sizeof(const json *)};
+    bool *holds = (bool *)lookup_get(&v->lookup, target, value_key);
+    if (holds && (*holds || !v->why))
+        return *holds;
+    if (!holds) {
+        holds = arena_alloc(&v->lookup.arena, sizeof *holds);
+        lookup_add(&v->lookup, target, value_key, holds);
+    }
+    v->steps_left -= REF_STEPS;
+    *holds = true;
+    return *holds = satisfies(v, target, value);
+}
+
+static bool check_required(struct validation *v, const json *names, const json *object) {
+    JSON_EACH(name, names) {
+        v->steps_left--;
+        if (!lookup_name(&v->lookup, object, json_text(&v->lookup.arena, name)))
+            return fail(v, "lacks %.*s", SLICE_ARGS(json_raw(name)));
+    }
+    return true;
+}
+
+static bool check_members(struct validation *v, const json *schema, const json *object) {
+    const json *properties = json_get(schema, "properties");
+    const json *others =
+        json_get(schema, "patternProperties") ? NULL : json_get(schema, "additionalProperties");
+    bool holds = true;
+    for (const json *member = json_first(object); member && holds; member = json_next(member)) {
+        const json *property = lookup_name(&v->lookup, properties, json_key(member));
+        size_t outside = path_enter_member(&v->path, json_key(member));
+        holds = satisfies(v, property ? property : others, member);
+        v->path.size = outside;
+    }
+    return holds;
+}
+
+static bool check_items(struct validation *v, const json *items, const json *array) {
+    bool holds = true;
+    size_t index = 0;
+    for (const json *item = json_first(array); item && holds; item = json_next(item)) {
+        size_t outside = path_enter_element(&v->path, index++);
+        holds = satisfies(v, items, item);
+        v->path.size = outside;
+    }
+    return holds;
+}
+
+/* What a bound applies to: a number itself, or the length of a string or array. */
+static double magnitude(struct validation *v, const json *value) {
+    v->steps_left -= (int64_t)json_raw(value).size / 64;
+    struct arena arena = {0};
+    double size = json_kind(value) == JSON_ARRAY
+                      ? (double)json_count(value)
+                      : json_number(value, (double)utf8_count(json_text(&arena, value)));
+    arena_free(&arena);
+    return size;
+}
+
+static bool fail_constraint(struct validation *v, const json *keyword) {
+    return fail(v, "breaks %.*s %.*s", SLICE_ARGS(json_key(keyword)),
+                SLICE_ARGS(json_raw(keyword)));
+}
+
+static bool check_bound(struct validation *v, const json *bound, const json *value) {
+    struct slice name = json_key(bound);
+    bool exclusive = slice_take_prefix(&name, "exclusive");
+    double excess = magnitude(v, value) - json_number(bound, NAN);
+    if (slice_is_nocase(slice_head(name, 3), "min"))
+        excess = -excess;
+    return !(excess > 0 || (exclusive && excess == 0)) || fail_constraint(v, bound);
+}
+
+static bool check_multiple(struct validation *v, const json *step, const json *value) {
+    /* Doubles make 0.3 / 0.1 a little less than 3. */
+    double times = json_number(value, 0) / json_number(step, NAN);
+    return !(fabs(times - round(times)) > 1e-14 * fabs(times)) || fail_constraint(v, step);
+}
+
+static bool check_shape(struct validation *v, const json *keyword, const json *value) {
+    if (v->steps_left < BASE_STEPS / 2) /* the rest is kept for the structure */
+        return true;
+    v->steps_left -= REGEX_STEPS;
+    struct slice text = json_text(&v->lookup.arena, value);
+    bool allowed = slice_is(json_key(keyword), "format")
+                       ? format_allows(keyword, text)
+                       : pattern_allows(json_text(&v->lookup.arena, keyword), text);
+    return allowed || fail_constraint(v, keyword);
+}
+
+static const struct keyword {
+    const char *name;
+    enum json_kind applies_to; /* JSON_MISSING: to any value */
+    bool (*check)(struct validation *v, const json *keyword, const json *value);
+} keywords[] = {
+    {"type", JSON_MISSING, check_type},
+    {"enum", JSON_MISSING, check_enum},
+    {"const", JSON_MISSING, check_const},
+    {"$ref", JSON_MISSING, check_ref},
+    {"anyOf", JSON_MISSING, check_any_of},
+    {"oneOf", JSON_MISSING, check_any_of},
+    {"allOf", JSON_MISSING, check_all_of},
+    {"required", JSON_OBJECT, check_required},
+    {"minItems", JSON_ARRAY, check_bound},
+    {"maxItems", JSON_ARRAY, check_bound},
+    {"minLength", JSON_STRING, check_bound},
+    {"maxLength", JSON_STRING, check_bound},
+    {"pattern", JSON_STRING, check_shape},
+    {"format", JSON_STRING, check_shape},
+    {"minimum", JSON_NUMBER, check_bound},
+    {"maximum", JSON_NUMBER, check_bound},
+    {"exclusiveMinimum", JSON_NUMBER, check_bound},
+    {"exclusiveMaximum", JSON_NUMBER, check_bound},
+    {"multipleOf", JSON_NUMBER, check_multiple},
+};
+
+static bool check_keyword(struct validation *v, const json *keyword, const json *value) {
+    v->steps_left--;
+    if (!json_is_set(keyword) && !slice_is(json_key(keyword), "const"))
+        return true;
+    for (const struct keyword *k = keywords; k < keywords + COUNT_OF(keywords); k++)
+        if (slice_is(json_key(keyword), k->name) &&
+            (k->applies_to == JSON_MISSING || k->applies_to == json_kind(value)))
+            return k->check(v, keyword, value);
+    return true;
+}
+
+static bool satisfies(struct validation *v, const json *schema, const json *value) {
+    if (json_kind(schema) == JSON_BOOL)
+        return json_is_true(schema) || fail(v, "not allowed by the schema");
+    if (--v->steps_left < 0 || v->depth == DEEPEST || json_kind(schema) != JSON_OBJECT)
+        return true;
+    v->depth++;
+    bool holds = true;
+    for (const json *keyword = json_first(schema); keyword && holds; keyword = json_next(keyword))
+        holds = check_keyword(v, keyword, value);
+    if (holds && json_kind(value) == JSON_OBJECT)
+        holds = check_members(v, schema, value);
+    if (holds && json_kind(value) == JSON_ARRAY && !json_get(schema, "prefixItems"))
+        holds = check_items(v, json_get(schema, "items"), value);
+    v->depth--;
+    return holds;
+}
+
+bool schema_validate(const json *schema, const json *value, struct buf *why) {
+    struct validation v = {.root = schema,
+                           .why = why,
+                           .steps_left =
+                               BASE_STEPS + STEPS_PER_BYTE * (int64_t)json_raw(value).size};
+    bool holds = satisfies(&v, schema, value);
+    lookup_free(&v.lookup);
+    buf_free(&v.path);
+    buf_free(&v.scratch);
+    return holds;
+}

@@ -1,0 +1,72 @@
+#include "server/guard.h"
+
+static const char *const key_headers[] = {"authorization", "api-key", "x-api-key",
+                                          "x-goog-api-key"};
+
+static struct slice key_in(const struct headers *headers, const char *name) {
+    struct slice value = headers_get(headers, name);
+    if (slice_is_nocase(slice_head(value, strlen("bearer ")), "bearer "))
+        value = slice_trim(slice_skip(value, strlen("bearer ")));
+    return value;
+}
+
+struct slice presented_key(const struct headers *headers) {
+    struct slice key = {0};
+    for (size_t at = 0; at < COUNT_OF(key_headers) && key.size == 0; at++)
+        key = key_in(headers, key_headers[at]);
+    return key;
+}
+
+bool is_listed_origin(const struct config *config, const struct headers *headers) {
+    struct slice origin = config->cors_origins.count ? headers_get(headers, "origin") : S("");
+    for (size_t at = 0; origin.size && at < config->cors_origins.count; at++)
+        if (slice_is_nocase(origin, config->cors_origins.items[at]) ||
+            strcmp(config->cors_origins.items[at], "*") == 0)
+            return true;
+    return false;
+}
+
+bool guard_against_pages(const struct config *config, const struct headers *headers,
+                         struct api_error *error) {
+    if (config->client_keys.count || !config_holds_key(config))
+        return true;
+    /* A page whose own name has been pointed at loopback is no foreign origin, but shows in Host.
+     */
+    struct slice host = headers_get(headers, "host");
+    if (host.size && !address_path(&config->listen) && !is_loopback_authority(host))
+        return api_error_set(error, 403, "foreign_host",
+                             "This proxy holds a key and has no client keys, so it answers only to "
+                             "localhost. Set client-keys to use another name.");
+    struct slice site =
+        headers_get(headers, "sec-fetch-site"); /* images and links have no Origin */
+    bool from_page = headers_get(headers, "origin").data || (site.size && !slice_is(site, "none"));
+    return !from_page || is_listed_origin(config, headers) ||
+           api_error_set(error, 403, "foreign_origin",
+                         "This proxy holds a key and has no client keys, so it refuses web pages "
+                         "that are not listed in cors-origins.");
+}
+
+bool guard_with_keys(const struct config *config, const struct headers *headers,
+                     struct api_error *error) {
+    if (config->client_keys.count == 0)
+        return true;
+    struct slice key = presented_key(headers);
+    return (key.size && key_set_has(&config->client_keys, key)) ||
+           api_error_set(error, 401, "invalid_api_key",
+                         "%s The proxy needs one of its client keys.",
+                         key.size ? "Incorrect API key provided." : "No API key was provided.");
+}
+
+void add_cors_headers(const struct headers *request, struct headers *reply) {
+    headers_add(reply, S("Access-Control-Allow-Origin"), headers_get(request, "origin"));
+    headers_add(reply, S("Access-Control-Expose-Headers"), S("*"));
+    headers_add(reply, S("Vary"), S("Origin"));
+    struct slice method = headers_get(request, "access-control-request-method");
+    struct slice names = headers_get(request, "access-control-request-headers");
+    if (method.size) {
+        headers_add(reply, S("Access-Control-Allow-Methods"), method);
+        headers_add(reply, S("Access-Control-Max-Age"), S("600"));
+    }
+    if (names.size)
+        headers_add(reply, S("Access-Control-Allow-Headers"), names);
+}

@@ -1,0 +1,208 @@
+#include "server/observe/line.h"
+
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "json/write.h"
+
+enum { MAX_FIELD_LEN = 160, MAX_MESSAGE_LEN = 2000 };
+
+struct line {
+    struct buf *out;
+    bool is_json;
+};
+
+static void add_thousandths(struct buf *out, int64_t count) {
+    char digits[] = {'.', (char)('0' + count / 100 % 10), (char)('0' + count / 10 % 10),
+                     (char)('0' + count % 10)};
+    buf_add(out, (struct slice){digits, sizeof digits});
+}
+
+/* The calendar is consulted once a second. */
+static void add_time(struct buf *out, int64_t now) {
+    static _Thread_local time_t known = -1;
+    static _Thread_local char text[sizeof "2000-01-01T00:00:00"];
+    if (known != now / SECOND) {
+        known = now / SECOND;
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&known, &(struct tm){0}));
+    }
+    buf_add(out, (struct slice){text, sizeof text - 1});
+    add_thousandths(out, now / MILLISECOND);
+    buf_add_char(out, 'Z');
+}
+
+static struct line start_line(struct buf *out, enum log_format format, int64_t now,
+                              const char *level) {
+    bool is_json = format == LOG_JSON;
+    if (is_json)
+        buf_add(out, S("{\"time\":\""));
+    add_time(out, now);
+    if (is_json) {
+        buf_add(out, S("\",\"level\":\""));
+        buf_add_text(out, level);
+        buf_add_char(out, '"');
+    }
+    return (struct line){out, is_json};
+}
+
+static void end_line(struct line line) {
+    buf_add(line.out, line.is_json ? S("}\n") : S("\n"));
+}
+
+static inline void put_key(struct line line, const char *key) {
+    if (line.is_json) {
+        json_put_key(line.out, key);
+    } else {
+        buf_add_char(line.out, ' ');
+        buf_add_text(line.out, key);
+        buf_add_char(line.out, '=');
+    }
+}
+
+/* Whether the text can stand as it is in either format. Nearly all can. */
+static bool is_plain(struct slice text) {
+    unsigned char odd = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        unsigned char c = (unsigned char)text.data[at];
+        odd |= (unsigned char)((c <= '"') | (c > '~') | (c == '\\'));
+    }
+    return !odd;
+}
+
+/* JSON ends up on terminals too, so both formats get text that is safe there, and in quotes. */
+static void add_quoted(struct buf *out, struct slice text, size_t longest) {
+    struct buf printable = {0};
+    utf8_add_printable(&printable, utf8_head(text, longest));
+    buf_add_text(&printable, text.size > longest ? "..." : "");
+    buf_add_char(out, '"');
+    json_add_escaped(out, buf_slice(&printable));
+    buf_add_char(out, '"');
+    buf_free(&printable);
+}
+
+static void add_value(struct line line, struct slice text) {
+    if (text.size > MAX_FIELD_LEN || !is_plain(text)) {
+        add_quoted(line.out, text, MAX_FIELD_LEN);
+    } else if (line.is_json) {
+        buf_add_char(line.out, '"');
+        buf_add(line.out, text);
+        buf_add_char(line.out, '"');
+    } else {
+        buf_add(line.out, text.size ? text : S("-"));
+    }
+}
+
+/* These four leave out what is empty, false or unknown. */
+
+static inline void put_text(struct line line, const char *key, struct slice text) {
+    if (text.size) {
+        put_key(line, key);
+        add_value(line, text);
+    }
+}
+
+static inline void put_flag(struct line line, const char *key, bool truth) {
+    if (truth) {
+        put_key(line, key);
+        buf_add(line.out, S("true"));
+    }
+}
+
+static inline void put_count(struct line line, const char *key, int64_t count, int64_t least) {
+    if (count >= least) {
+        put_key(line, key);
+        buf_add_int(line.out, count);
+    }
+}
+
+static inline void put_milliseconds(struct line line, const char *key, int64_t duration) {
+    if (duration >= 0) {
+        put_count(line, key, duration / MILLISECOND, 0);
+        add_thousandths(line.out, duration);
+    }
+}
+
+static int64_t span(int64_t from, int64_t to) {
+    return from && to ? to - from : -1;
+}
+
+/* What a terminal shows first, without names: POST /v1/chat/completions 200. */
+static void put_summary(struct line line, const struct request_record *record) {
+    struct slice target = record->path;
+    struct slice path = slice_take_until(&target, '?');
+    buf_add(line.out, line.is_json ? S(",\"method\":") : S(" "));
+    add_value(line, record->method);
+    buf_add(line.out, line.is_json ? S(",\"path\":") : S(" "));
+    add_value(line, path);
+    buf_add(line.out, line.is_json ? S(",\"status\":") : S(" "));
+    buf_add_int(line.out, record_status(record));
+}
+
+static void put_reply(struct line line, const struct reply_summary *reply) {
+    if (reply->has_usage) {
+        put_count(line, "prompt_tokens", reply->usage.prompt, 0);
+        put_count(line, "completion_tokens", reply->usage.completion, 0);
+        put_count(line, "cached_tokens", reply->usage.cached, 1);
+        put_count(line, "reasoning_tokens", reply->usage.reasoning, 1);
+    }
+    enum finish commonest = FINISH_STOP;
+    for (enum finish finish = FINISH_STOP; finish < FINISH_COUNT; finish++)
+        if (reply->finishes[finish] > reply->finishes[commonest])
+            commonest = finish;
+    if (reply->finishes[commonest])
+        put_text(line, "finish", slice_of(finish_name(commonest)));
+    put_count(line, "refusals", reply->refusals, 1);
+}
+
+static void put_changes(struct line line, const changes *list) {
+    if (list->count) {
+        put_key(line, "changes");
+        buf_add_char(line.out, '"');
+        changes_write(list, line.out);
+        buf_add_char(line.out, '"');
+    }
+}
+
+void line_of_request(struct buf *out, enum log_format format, int64_t now,
+                     const struct request_record *record) {
+    const struct outcome *outcome = record->outcome;
+    bool failed = record->status >= 500 || (record->status / 100 == 2 && *outcome->error_code);
+    struct line line = start_line(out, format, now, failed ? "error" : "info");
+    put_summary(line, record);
+    put_text(line, "error", slice_of(outcome->error_code));
+    put_flag(line, "client_left", record->client_left);
+    put_text(line, "route", slice_of(route_name(outcome->route)));
+    put_text(line, "model", record->model);
+    put_flag(line, "stream", record->stream);
+    put_milliseconds(line, "duration_ms", span(record->started_at, record->ended_at));
+    put_milliseconds(line, "first_token_ms", span(record->started_at, outcome->first_output_at));
+    put_reply(line, &outcome->reply);
+    put_changes(line, &outcome->changes);
+    put_count(line, "calls", outcome->calls, 2);
+    put_count(line, "carry_hits", outcome->carry_hits, 1);
+    put_count(line, "carry_misses", outcome->carry_misses, 1);
+    put_flag(line, "carry_rejected", outcome->carry_rejected);
+    put_text(line, "request_id", record->request_id);
+    put_text(line, "upstream_request_id", record->upstream_request_id);
+    if (line.is_json) {
+        put_text(line, "traceparent", record->traceparent);
+        put_milliseconds(line, "upstream_ms", span(outcome->sent_at, outcome->upstream_done_at));
+        put_milliseconds(line, "translation_ms", outcome->translating ? outcome->translating : -1);
+        put_count(line, "bytes_in", (int64_t)record->bytes_in, 0);
+        put_count(line, "bytes_out", (int64_t)record->bytes_out, 0);
+    }
+    end_line(line);
+}
+
+void line_of_message(struct buf *out, enum log_format format, int64_t now, enum log_level level,
+                     struct slice message) {
+    static const char *const levels[] = {"info", "warning", "error"};
+    struct line line = start_line(out, format, now, levels[level]);
+    if (line.is_json) {
+        put_key(line, "message");
+        add_quoted(out, message, MAX_MESSAGE_LEN);
+    } else {
+        buf_printf(out, " %s: ", levels[level]);
+        utf8_add_printable(out, utf8_head(message, MAX_MESSAGE_LEN));
+    }
+    end_line(line);
+}

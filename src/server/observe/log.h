@@ -1,0 +1,24 @@
+/* The process's log. Any thread may write to it and none ever waits for the reader: lines gather in
+ * bounded buffers for a writer thread, and are dropped and counted when those are full. */
+#pragma once
+
+#include "config/config.h"
+#include "server/observe/record.h"
+
+enum log_level { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
+
+/* Call before other threads start. `fd` is standard error outside tests. The writer takes no
+ * signals. Until then, and after log_stop(), lines are dropped. */
+void log_start(int fd, enum log_format format);
+
+/* Writes what is left, giving a stalled reader one second. Call once other threads have ended. */
+void log_stop(void);
+
+/* The line appears within a tenth of a second. */
+void log_request(const struct request_record *record);
+
+/* A notice, which appears at once. It is made safe for a terminal, and cut if very long. */
+__attribute__((format(printf, 2, 3))) void log_message(enum log_level level, const char *format,
+                                                       ...);
+
+uint64_t log_dropped_lines(void);

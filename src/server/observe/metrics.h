@@ -1,0 +1,37 @@
+/* Prometheus metrics. Each thread counts in a shard of its own, and a scrape adds them up. */
+#pragma once
+
+#include "server/observe/record.h"
+
+struct metrics;
+struct metrics_shard;
+
+struct metrics *metrics_new(void);
+
+/* Frees the shards too. */
+void metrics_free(struct metrics *metrics);
+
+/* From any thread. A shard may be shared, but is quickest when it is not. */
+struct metrics_shard *metrics_add_shard(struct metrics *metrics);
+
+void metrics_record(struct metrics_shard *shard, const struct request_record *record);
+
+/* `verdict` is a comparison's, by name, or "shed" for one that was skipped. */
+void metrics_count_shadow(struct metrics_shard *shard, const char *verdict);
+
+/* From any thread. */
+void metrics_count_reload(struct metrics *metrics, bool succeeded);
+
+struct gauges {
+    size_t requests_in_flight;
+    size_t bytes_in_flight;
+    size_t carry_bytes;
+};
+
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* Appends the text exposition. From any thread. */
+void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out);
+
+/* Appends the reference table of the metrics, as Markdown. */
+void metrics_describe(struct buf *out);

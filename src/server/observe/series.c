@@ -1,0 +1,189 @@
+#include "server/observe/series.h"
+
+#include "base/clock.h"
+#include "server/observe/metrics.h"
+
+#define PREFIX "chat2responses_"
+
+enum type { COUNTER, GAUGE, HISTOGRAM };
+
+static const char *const type_names[] = {"counter", "gauge", "histogram"};
+
+static const struct declaration {
+    const char *name;
+    const char *help;
+    enum type type;
+    enum label labels[MAX_LABELS];
+} declarations[METRIC_COUNT] = {
+#define METRIC(id, name, type, help, ...) [METRIC_##id] = {PREFIX name, help, type, {__VA_ARGS__}},
+#include "server/observe/metrics.def"
+#undef METRIC
+};
+
+static const struct {
+    const char *name;
+    const char *values[6]; /* if they are fixed, and named nowhere else */
+} labels[LABEL_COUNT] = {
+    [LABEL_ROUTE] = {.name = "route"},
+    [LABEL_MODEL] = {.name = "model"},
+    [LABEL_STATUS] = {.name = "status"},
+    [LABEL_CODE] = {.name = "code"},
+    [LABEL_KIND] = {"kind", {"prompt", "completion", "cached", "cache_write", "reasoning"}},
+    [LABEL_REASON] = {.name = "reason"},
+    [LABEL_FIELD] = {.name = "field"},
+    [LABEL_FATE] = {.name = "fate"},
+    [LABEL_CARRY] = {"result", {"hit", "miss", "rejected"}},
+    [LABEL_VERDICT] = {.name = "verdict"},
+    [LABEL_RELOAD] = {"result", {"failure", "success"}},
+    [LABEL_VERSION] = {"version", {C2R_VERSION}},
+};
+
+/* A histogram's last label is its bucket, then +Inf, then the sum. */
+enum { BUCKETS = 15, SUM = BUCKETS + 1 };
+
+static const int64_t *bounds_of(enum metric metric) {
+    static const int64_t microseconds[BUCKETS] = {
+        10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, SECOND};
+    static const int64_t seconds[BUCKETS] = {
+        10 * MILLISECOND,  25 * MILLISECOND, 50 * MILLISECOND, 100 * MILLISECOND, 250 * MILLISECOND,
+        500 * MILLISECOND, SECOND,           2 * SECOND,       5 * SECOND,        10 * SECOND,
+        20 * SECOND,       60 * SECOND,      120 * SECOND,     300 * SECOND,      600 * SECOND};
+    return metric == METRIC_OWN_TIME ? microseconds : seconds;
+}
+
+static enum metric metric_of(uint64_t key) {
+    return (enum metric)(key >> MAX_LABELS * LABEL_BITS);
+}
+
+static unsigned label_of(uint64_t key, int nth) {
+    return (uint16_t)(key >> (MAX_LABELS - 1 - nth) * LABEL_BITS);
+}
+
+void series_observe(struct sums *sums, uint64_t key, int64_t duration) {
+    const int64_t *bounds = bounds_of(metric_of(key));
+    unsigned bucket = 0;
+    while (bucket < BUCKETS && duration > bounds[bucket])
+        bucket++;
+    sums_add(sums, key + bucket, 1);
+    sums_add(sums, key + SUM, (uint64_t)MAX(duration, 0));
+}
+
+struct page {
+    struct vocabulary *const *words;
+    struct buf *out;
+};
+
+static const char *value_name(struct page page, enum label label, unsigned number) {
+    switch (label) {
+    case LABEL_ROUTE:
+        return route_name((enum route)number);
+    case LABEL_REASON:
+        return finish_name((enum finish)number);
+    case LABEL_FATE:
+        return fate_name((enum fate)number);
+    default:
+        return page.words[label] ? vocabulary_name(page.words[label], number)
+                                 : labels[label].values[number];
+    }
+}
+
+/* A vocabulary admits no line break, so only these two need escaping. */
+static void add_escaped(struct buf *out, const char *text) {
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            buf_add_char(out, '\\');
+        buf_add_char(out, *text);
+    }
+}
+
+/* Appends a sample up to its value. `bound` is a bucket's, or NULL. */
+static void start_sample(struct page page, uint64_t key, const char *suffix, const char *bound) {
+    const struct declaration *metric = &declarations[metric_of(key)];
+    buf_printf(page.out, "%s%s", metric->name, suffix);
+    int nth = 0;
+    for (; nth < MAX_LABELS && metric->labels[nth]; nth++) {
+        enum label label = metric->labels[nth];
+        buf_printf(page.out, "%c%s=\"", nth ? ',' : '{', labels[label].name);
+        if (label == LABEL_STATUS)
+            buf_add_int(page.out, label_of(key, nth));
+        else
+            add_escaped(page.out, value_name(page, label, label_of(key, nth)));
+        buf_add_char(page.out, '"');
+    }
+    if (bound)
+        buf_printf(page.out, "%cle=\"%s\"", nth ? ',' : '{', bound);
+    buf_add_text(page.out, nth || bound ? "} " : " ");
+}
+
+static void end_sample(struct page page, uint64_t value) {
+    buf_printf(page.out, "%llu\n", (unsigned long long)value);
+}
+
+/* Writes the histogram that starts at `entry`, and returns the entry after it. */
+static const struct sum *write_histogram(struct page page, const struct sum *entry) {
+    uint64_t key = entry->key - label_of(entry->key, MAX_LABELS - 1);
+    uint64_t count = 0;
+    struct buf bound = {0};
+    for (unsigned bucket = 0; bucket <= BUCKETS; bucket++) {
+        if (entry->key == key + bucket)
+            count += entry++->value;
+        buf_clear(&bound);
+        if (bucket < BUCKETS)
+            buf_printf(&bound, "%g", (double)bounds_of(metric_of(key))[bucket] / SECOND);
+        start_sample(page, key, "_bucket", bucket < BUCKETS ? buf_text(&bound) : "+Inf");
+        end_sample(page, count);
+    }
+    buf_free(&bound);
+    start_sample(page, key, "_sum", NULL);
+    buf_printf(page.out, "%.6f\n", (double)entry->value / SECOND);
+    start_sample(page, key, "_count", NULL);
+    end_sample(page, count);
+    return entry + 1;
+}
+
+/* Where the labels are known in advance, a counter shows at 0, so its first rise can be seen. */
+static void add_zeros(struct sums *sums, enum metric id) {
+    const struct declaration *metric = &declarations[id];
+    enum label label = metric->labels[0];
+    if (metric->type != COUNTER || metric->labels[1])
+        return;
+    unsigned count = label == LABEL_NONE ? 1 : label == LABEL_REASON ? FINISH_COUNT : 0;
+    while (label != LABEL_REASON && labels[label].values[count])
+        count++;
+    for (unsigned number = 0; number < count; number++)
+        sums_add(sums, series(id, number, 0, 0), 0);
+}
+
+void series_write(struct sums *sums, struct vocabulary *const words[static LABEL_COUNT],
+                  struct buf *out) {
+    struct page page = {words, out};
+    for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++)
+        add_zeros(sums, id);
+    sums_sort(sums);
+    const struct sum *entry = sums->entries; /* a free one always follows the last */
+    for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {
+        const struct declaration *metric = &declarations[id];
+        buf_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
+                   type_names[metric->type]);
+        while (metric_of(entry->key) == id) {
+            if (metric->type == HISTOGRAM) {
+                entry = write_histogram(page, entry);
+                continue;
+            }
+            start_sample(page, entry->key, "", NULL);
+            end_sample(page, entry++->value);
+        }
+    }
+    sums_free(sums);
+}
+
+void metrics_describe(struct buf *out) {
+    buf_add_text(out, "| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n");
+    for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {
+        const struct declaration *metric = &declarations[id];
+        buf_printf(out, "| `%s` | %s |", metric->name, type_names[metric->type]);
+        for (int nth = 0; nth < MAX_LABELS && metric->labels[nth]; nth++)
+            buf_printf(out, "%s `%s`", nth ? "," : "", labels[metric->labels[nth]].name);
+        buf_printf(out, " | %s |\n", metric->help);
+    }
+}

@@ -1,0 +1,103 @@
+#include "server/shared.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+
+enum {
+    MEMORY_GRAIN = 8 * 1024,
+    CONNECTION_BYTES = 40 * 1024,
+    SPARE_DESCRIPTORS = 16,
+    DESCRIPTORS_A_THREAD = 6,
+};
+
+struct pool_options pool_options_of(struct shared *shared, const struct config *config) {
+    struct pool_options options = policy_pool_options(config);
+    options.memory = &shared->memory;
+    return options;
+}
+
+/* Client connections get the descriptors that upstream ones leave, within an eighth of memory; and
+ * always more than there may be requests, so that one too many can be told so. */
+static size_t most_connections(const struct config *config) {
+    size_t taken = SPARE_DESCRIPTORS + DESCRIPTORS_A_THREAD * config->threads;
+    size_t left = config->machine.descriptors - MIN(taken, config->machine.descriptors / 2);
+    size_t by_memory = MAX(config->machine.memory / 8 / CONNECTION_BYTES, config->max_requests * 2);
+    return MIN(left - MIN(config->max_requests, left * 2 / 5), by_memory);
+}
+
+static bool read_pem(const char *path, struct buf *text, struct buf *why) {
+    if (path && !file_read(path, (size_t)MEGABYTE, text))
+        return explain(why, "cannot read %s: %s", path, strerror(errno));
+    if (path)
+        buf_text(text);
+    return true;
+}
+
+static void count_verdict(void *context, const char *verdict) {
+    metrics_count_shadow(((struct shared *)context)->background_metrics, verdict);
+}
+
+static void count_shed(void *context, const char *reason) {
+    struct shared *shared = context;
+    bool is_lasting = strcmp(reason, "calls") == 0 || strcmp(reason, "disk") == 0;
+    count_verdict(context, "shed");
+    if (is_lasting && !atomic_exchange(&shared->said_shadow_stopped, true))
+        log_message(LEVEL_WARNING, "shadowing has stopped: it has used up shadow-%s", reason);
+}
+
+static void note_capture(void *context, const char *outcome) {
+    struct shared *shared = context;
+    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->said_capture_lags, true))
+        log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
+                    strcmp(outcome, "disk") == 0
+                        ? "the file is at capture-disk, or the disk is full"
+                        : "the disk is too slow");
+}
+
+static bool start_recorders(struct shared *shared, const struct config *config, struct buf *why) {
+    struct shadow_options shadow = {
+        .share = config->shadow,
+        .out = config->shadow_out,
+        .concurrency = (unsigned)config->shadow_concurrency,
+        .calls = config->shadow_calls,
+        .disk = config->shadow_disk,
+        .pool = pool_options_of(shared, config),
+        .judged = count_verdict,
+        .shed = count_shed,
+        .context = shared,
+    };
+    struct capture_options capture = {config->capture, config->capture_disk, note_capture, shared};
+    return (config->shadow == 0 || (shared->shadow = shadow_start(&shadow, why))) &&
+           (!config->capture || (shared->capture = capture_start(&capture, why)));
+}
+
+bool shared_open(struct shared *shared, const struct config *config, struct buf *why) {
+    shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
+    shared->connections = (struct budget){.limit = most_connections(config), .grain = 1};
+    shared->memory = (struct budget){.limit = config->max_buffered, .grain = MEMORY_GRAIN};
+    buf_add_text(&shared->via, "1.1 c2r-");
+    random_add_hex(&shared->via, 4);
+    buf_text(&shared->via);
+    shared->metrics = metrics_new();
+    shared->background_metrics = metrics_add_shard(shared->metrics);
+    shared->quirks = quirks_new();
+    if (config->carry_memory)
+        shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
+    return read_pem(config->tls_cert, &shared->tls_cert, why) &&
+           read_pem(config->tls_key, &shared->tls_key, why) && start_recorders(shared, config, why);
+}
+
+void shared_close(struct shared *shared) {
+    if (shared->shadow)
+        shadow_stop(shared->shadow);
+    if (shared->capture)
+        capture_stop(shared->capture);
+    if (shared->metrics)
+        metrics_free(shared->metrics);
+    carry_cache_free(shared->carry);
+    alloc_free(shared->quirks);
+    buf_free(&shared->via);
+    buf_free(&shared->tls_cert);
+    buf_free(&shared->tls_key);
+}

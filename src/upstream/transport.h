@@ -1,0 +1,59 @@
+/* The interface through which HTTP requests reach an upstream. pool.h implements it with libcurl,
+ * and unit tests with a fake. A request is delivered at most once, and no redirect is followed. */
+#pragma once
+
+#include "base/headers.h"
+#include "base/loop.h"
+#include "base/rope.h"
+#include "json/api_error.h"
+
+/* One request and its reply. */
+struct transfer;
+
+enum { UNKNOWN_LENGTH = -1 };
+
+struct transfer_request {
+    const char *method;
+    const char *url;
+    const struct headers *headers;
+    const struct rope *body; /* borrowed until the end or has_sent_body(); may be NULL */
+    bool uploads;            /* the body comes through upload() instead */
+    int64_t upload_length;   /* or UNKNOWN_LENGTH */
+    bool long_lived;         /* a stream: small buffers matter more than few system calls */
+};
+
+/* Any of the transport's functions may be called from these. None of these runs inside start(). */
+struct transfer_events {
+    void (*head)(void *context, int status, const struct headers *headers);
+    void (*data)(void *context, struct slice bytes);
+    /* The last event; the transfer is gone. `failure`, a 502 or 504, is NULL after a whole reply.
+     */
+    void (*end)(void *context, const struct api_error *failure);
+    /* All that was given to upload() has been sent. */
+    void (*drained)(void *context);
+};
+
+/* A transport belongs to one event loop, and so to one thread. */
+struct transport {
+    struct loop *loop;
+
+    /* Copies all of the request but its body. */
+    struct transfer *(*start)(struct transport *transport, const struct transfer_request *request,
+                              const struct transfer_events *events, void *context);
+
+    /* Queues more of the body, and returns how many bytes now wait. Empty bytes end the body. */
+    size_t (*upload)(struct transfer *transfer, struct slice bytes);
+
+    /* Whether the body has been read to its end; if so, the transfer no longer borrows it. */
+    bool (*has_sent_body)(const struct transfer *transfer);
+
+    /* While paused, nothing is read from the upstream, and its silence does not time out. */
+    void (*pause)(struct transfer *transfer, bool paused);
+
+    /* Closes the connection. The transfer is gone, and no event follows. */
+    void (*cancel)(struct transfer *transfer);
+
+    /* Like cancel(), for a reply whose last bytes are due any moment: it reads and discards them,
+     * so that the connection can be used again. */
+    void (*abandon)(struct transfer *transfer);
+};
