@@ -36,7 +36,7 @@ need() {
 
 need_build_packages() {
     need gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkg-config:pkg-config ca-certificates \
-        libcjson-dev libcurl4-openssl-dev libinih-dev libmicrohttpd-dev libssl-dev libcmocka-dev
+        libcjson-dev libcurl4-openssl-dev libinih-dev libmicrohttpd-dev libpcre2-dev libssl-dev libcmocka-dev
 }
 
 # build PRESET [TARGET...]

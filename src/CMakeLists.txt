@@ -19,7 +19,7 @@ layer(config base json translate upstream PkgConfig::INIH)
 layer(bridge base json translate upstream config)
 
 layer(migrate/input base json)
-layer(migrate/schema base json)
+layer(migrate/schema base json PkgConfig::PCRE2)
 layer(migrate/check base json translate config bridge input schema)
 layer(migrate/compare base json translate upstream bridge input schema)
 layer(migrate/report base json compare)
