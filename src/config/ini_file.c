@@ -1,11 +1,7 @@
-/* inih gets its lines from here, because alone it would cut a long line or heading short, end a
- * heading at a pattern's `]`, miss an empty section, and see a comment in a JSON string. */
 #include "config/ini_file.h"
 
 #include <ctype.h>
-#include <ini.h>
 
-#include "config/option.h"
 #include "config/text.h"
 
 struct reading {
@@ -49,10 +45,14 @@ static struct slice cut_comment(struct slice line, int *open_braces) {
     return slice_trim(line);
 }
 
-static bool has_object_value(struct slice statement) {
-    while (statement.size && !strchr("=:", statement.data[0]))
-        statement = slice_skip(statement, 1);
-    return slice_starts_with(slice_trim(slice_skip(statement, 1)), "{");
+/* Splits "key = value" or "key: value". Returns false if there is no such separator. */
+static bool split(struct slice statement, struct slice *key, struct slice *value) {
+    size_t at = 0;
+    while (at < statement.size && !strchr("=:", statement.data[at]))
+        at++;
+    *key = slice_trim(slice_head(statement, at));
+    *value = slice_trim(slice_skip(statement, at + 1));
+    return at < statement.size;
 }
 
 /* One line, or as many as a JSON object takes. */
@@ -62,36 +62,32 @@ static struct slice take_statement(struct reading *reading) {
     buf_clear(&reading->statement);
     struct slice first = cut_comment(text_take_line(&reading->rest), &open_braces);
     buf_add(&reading->statement, first);
-    bool may_continue = has_object_value(first);
+    struct slice key;
+    struct slice value;
+    bool may_continue = split(first, &key, &value) && slice_starts_with(value, "{");
     for (reading->lines_taken++; may_continue && open_braces > 0 && reading->rest.size;
          reading->lines_taken++) {
         buf_add_char(&reading->statement, ' ');
         buf_add(&reading->statement, cut_comment(text_take_line(&reading->rest), &open_braces));
     }
-    return buf_slice(&reading->statement);
+    return slice_trim(buf_slice(&reading->statement));
 }
 
-static char *give_line(char *line, int room, void *context) {
-    struct reading *reading = context;
-    if (!reading->rest.size)
-        return NULL;
+/* Adds the next heading or entry to the file. Returns false if the statement is malformed. */
+static bool read_statement(struct reading *reading) {
     struct slice statement = take_statement(reading);
-    if (slice_starts_with(statement, "[") && slice_take_suffix(&statement, "]")) {
-        struct slice title = arena_copy(reading->arena, slice_trim(slice_skip(statement, 1)));
+    if (slice_take_prefix(&statement, "[")) {
+        bool is_closed = slice_take_suffix(&statement, "]");
+        struct slice title = arena_copy(reading->arena, slice_trim(statement));
         VEC_PUSH(reading->file, (struct ini_section){.where = locate(reading), .title = title});
-        statement = S("");
-    } else if (slice_starts_with(statement, "[")) {
-        statement = S("["); /* for inih to refuse */
+        return is_closed;
     }
-    snprintf(line, (size_t)room, "%.*s", SLICE_ARGS(statement));
-    return line;
-}
-
-static int take_entry(void *context, const char *section, const char *key, const char *value) {
-    (void)section;
-    struct reading *reading = context;
-    struct ini_entry entry = {locate(reading), arena_copy(reading->arena, slice_of(key)),
-                              arena_copy(reading->arena, text_unquote(slice_of(value)))};
+    struct slice key;
+    struct slice value;
+    if (!split(statement, &key, &value))
+        return statement.size == 0;
+    struct ini_entry entry = {locate(reading), arena_copy(reading->arena, key),
+                              arena_copy(reading->arena, text_unquote(value))};
     VEC_PUSH(&VEC_LAST(reading->file)->entries, entry);
     return true;
 }
@@ -102,14 +98,13 @@ bool ini_file_read(ini_file *file, const char *path, struct arena *arena, struct
     VEC_PUSH(file, (struct ini_section){.where = path});
     if (!text_read_file(path, arena, &reading.rest, why))
         return false;
-    ini_allow_multiline = ini_allow_inline_comments = ini_use_stack = false;
-    ini_stop_on_first_error = true;
-    ini_initial_alloc = ini_max_line = (int)reading.rest.size + 3;
-    int failure = ini_parse_stream(give_line, &reading, take_entry, &reading);
+    bool ok = true;
+    while (ok && reading.rest.size)
+        ok = read_statement(&reading);
     buf_free(&reading.statement);
     /* The line is not quoted, because it may be a secret. */
-    return !failure || explain(why, "%s: expected 'key = value', '[model PATTERN]' or a comment",
-                               locate(&reading));
+    return ok || explain(why, "%s: expected 'key = value', '[model PATTERN]' or a comment",
+                         locate(&reading));
 }
 
 void ini_file_free(ini_file *file) {
