@@ -10,7 +10,7 @@
 
 static const int64_t SWEEP_INTERVAL = 10 * SECOND;
 
-struct proxy {
+struct server {
     struct shared shared;
     struct config *config;
     struct address address;
@@ -21,53 +21,53 @@ struct proxy {
     struct timer sweep;
 };
 
-static void stop_listening(struct proxy *proxy) {
-    if (proxy->shared.listener < 0)
+static void stop_listening(struct server *server) {
+    if (server->shared.listener < 0)
         return;
-    listener_turn_away(proxy->shared.listener);
-    VEC_EACH(worker, &proxy->workers)
+    listener_turn_away(server->shared.listener);
+    VEC_EACH(worker, &server->workers)
         worker_stop_listening(*worker);
-    listener_close(proxy->shared.listener, &proxy->address);
-    proxy->shared.listener = -1;
+    listener_close(server->shared.listener, &server->address);
+    server->shared.listener = -1;
 }
 
 static void give_up(void *context) {
-    struct proxy *proxy = context;
+    struct server *server = context;
     log_message(LEVEL_WARNING, "cutting off %zu requests",
-                atomic_load(&proxy->shared.requests.used));
-    loop_stop(proxy->loop);
+                atomic_load(&server->shared.requests.used));
+    loop_stop(server->loop);
 }
 
 static void count_drained(void *context) {
-    struct proxy *proxy = context;
-    if (--proxy->draining == 0)
-        loop_stop(proxy->loop);
+    struct server *server = context;
+    if (--server->draining == 0)
+        loop_stop(server->loop);
 }
 
 static void report_drained(void *context) {
-    loop_post(((struct proxy *)context)->loop, count_drained, context);
+    loop_post(((struct server *)context)->loop, count_drained, context);
 }
 
 static void drain(void *context) {
-    struct proxy *proxy = context;
-    stop_listening(proxy);
-    proxy->draining = proxy->workers.count;
-    VEC_EACH(worker, &proxy->workers)
-        worker_drain(*worker, report_drained, proxy);
-    proxy->next_step.run = give_up;
-    timer_set(proxy->loop, &proxy->next_step, clock_now() + proxy->config->drain_timeout);
+    struct server *server = context;
+    stop_listening(server);
+    server->draining = server->workers.count;
+    VEC_EACH(worker, &server->workers)
+        worker_drain(*worker, report_drained, server);
+    server->next_step.run = give_up;
+    timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_timeout);
 }
 
-static void reload(struct proxy *proxy) {
+static void reload(struct server *server) {
     struct buf ignored = {0};
     struct buf why = {0};
-    struct config *config = config_reload(proxy->config, &ignored, &why);
-    metrics_count_reload(proxy->shared.metrics, config != NULL);
+    struct config *config = config_reload(server->config, &ignored, &why);
+    metrics_count_reload(server->shared.metrics, config != NULL);
     if (config) {
-        VEC_EACH(worker, &proxy->workers)
+        VEC_EACH(worker, &server->workers)
             worker_reconfigure(*worker, config);
-        config_release(proxy->config);
-        proxy->config = config;
+        config_release(server->config);
+        server->config = config;
         log_message(LEVEL_INFO, "reloaded the configuration");
     } else {
         log_message(LEVEL_ERROR, "reload failed, keeping the old configuration: %s",
@@ -80,73 +80,73 @@ static void reload(struct proxy *proxy) {
 }
 
 static void on_signal(void *context, int signal) {
-    struct proxy *proxy = context;
+    struct server *server = context;
     if (signal == SIGHUP) {
-        reload(proxy);
-    } else if (!atomic_exchange(&proxy->shared.stopping, true)) {
+        reload(server);
+    } else if (!atomic_exchange(&server->shared.stopping, true)) {
         log_message(LEVEL_INFO, "stopping once running requests have finished");
-        timer_set(proxy->loop, &proxy->next_step, clock_now() + proxy->config->drain_delay);
+        timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_delay);
     } else if (signal == SIGINT) { /* a second Ctrl-C; supervisors repeat SIGTERM idly */
-        give_up(proxy);
+        give_up(server);
     }
 }
 
 /* Reasoning expires on time even if no request comes. */
 static void sweep(void *context) {
-    struct proxy *proxy = context;
-    carry_cache_sweep(proxy->shared.carry, clock_now());
-    timer_set(proxy->loop, &proxy->sweep, clock_now() + SWEEP_INTERVAL);
+    struct server *server = context;
+    carry_cache_sweep(server->shared.carry, clock_now());
+    timer_set(server->loop, &server->sweep, clock_now() + SWEEP_INTERVAL);
 }
 
-static bool take_signals(struct proxy *proxy, struct buf *why) {
+static bool take_signals(struct server *server, struct buf *why) {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP, 0};
-    proxy->loop = loop_new();
-    return (proxy->loop && loop_watch_signals(proxy->loop, signals, on_signal, proxy)) ||
+    server->loop = loop_new();
+    return (server->loop && loop_watch_signals(server->loop, signals, on_signal, server)) ||
            explain(why, "cannot start: %s", strerror(errno));
 }
 
-static bool start(struct proxy *proxy, struct buf *why) {
-    const struct config *config = proxy->config;
-    if (!take_signals(proxy, why) ||
-        (proxy->shared.listener = listener_open(&proxy->address, why)) < 0 ||
-        !shared_open(&proxy->shared, config, why))
+static bool start(struct server *server, struct buf *why) {
+    const struct config *config = server->config;
+    if (!take_signals(server, why) ||
+        (server->shared.listener = listener_open(&server->address, why)) < 0 ||
+        !shared_open(&server->shared, config, why))
         return false;
-    while (proxy->workers.count < config->threads) {
-        struct worker *worker = worker_start(&proxy->shared, proxy->config, why);
+    while (server->workers.count < config->threads) {
+        struct worker *worker = worker_start(&server->shared, server->config, why);
         if (!worker)
             return false;
-        VEC_PUSH(&proxy->workers, worker);
+        VEC_PUSH(&server->workers, worker);
     }
-    if (proxy->shared.carry)
-        sweep(proxy);
+    if (server->shared.carry)
+        sweep(server);
     log_message(LEVEL_INFO, "listening on %s%s, sending to %s%s",
-                address_path(&proxy->address) ? ""
-                : config->tls_cert            ? "https://"
-                                              : "http://",
-                proxy->address.text, config->upstream.origin, config->upstream.path);
+                address_path(&server->address) ? ""
+                : config->tls_cert             ? "https://"
+                                               : "http://",
+                server->address.text, config->upstream.origin, config->upstream.path);
     return true;
 }
 
-bool proxy_serve(struct config *config, struct buf *why) {
-    struct proxy proxy = {.shared = {.listener = -1},
-                          .config = config_retain(config),
-                          .address = config->listen,
-                          .next_step = {.run = drain, .context = &proxy},
-                          .sweep = {.run = sweep, .context = &proxy}};
+bool server_run(struct config *config, struct buf *why) {
+    struct server server = {.shared = {.listener = -1},
+                            .config = config_retain(config),
+                            .address = config->listen,
+                            .next_step = {.run = drain, .context = &server},
+                            .sweep = {.run = sweep, .context = &server}};
     heap_init(config->max_buffered / 4 / config->threads);
     upstream_init();
     log_start(STDERR_FILENO, config->log_format);
-    bool started = start(&proxy, why);
+    bool started = start(&server, why);
     if (started)
-        loop_run(proxy.loop);
-    stop_listening(&proxy);
-    VEC_EACH(worker, &proxy.workers)
+        loop_run(server.loop);
+    stop_listening(&server);
+    VEC_EACH(worker, &server.workers)
         worker_stop(*worker);
-    alloc_free(proxy.workers.items);
-    shared_close(&proxy.shared);
+    alloc_free(server.workers.items);
+    shared_close(&server.shared);
     log_stop();
-    if (proxy.loop)
-        loop_free(proxy.loop);
-    config_release(proxy.config);
+    if (server.loop)
+        loop_free(server.loop);
+    config_release(server.config);
     return started;
 }

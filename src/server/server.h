@@ -4,4 +4,5 @@
 #include "config/config.h"
 
 /* Serves until SIGTERM or SIGINT. Returns false, with the cause in `why`, if it could not start. */
-bool proxy_serve(struct config *config, struct buf *why);
+bool server_run(struct config *config, struct buf *why);
+#define proxy_serve server_run

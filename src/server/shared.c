@@ -67,7 +67,10 @@ static bool start_recorders(struct shared *shared, const struct config *config, 
         .shed = count_shed,
         .context = shared,
     };
-    struct capture_options capture = {config->capture, config->capture_disk, note_capture, shared};
+    struct capture_options capture = {.path = config->capture,
+                                      .disk = config->capture_disk,
+                                      .done = note_capture,
+                                      .context = shared};
     return (config->shadow == 0 || (shared->shadow = shadow_start(&shadow, why))) &&
            (!config->capture || (shared->capture = capture_start(&capture, why)));
 }

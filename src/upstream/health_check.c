@@ -1,4 +1,4 @@
-#include "upstream/probe.h"
+#include "upstream/health_check.h"
 
 #include <curl/curl.h>
 
@@ -6,12 +6,11 @@
 #include "base/clock.h"
 
 static size_t discard(const char *bytes, size_t size, size_t count, void *context) {
-    (void)bytes;
-    (void)context;
+    (void)bytes, (void)context;
     return size * count;
 }
 
-int probe(const char *url, const char *socket_path, int64_t timeout, struct buf *why) {
+int health_check(const char *url, const char *socket_path, int64_t timeout, struct buf *why) {
     CURL *handle = alloc_checked(curl_easy_init());
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, socket_path);

@@ -1,0 +1,2 @@
+#include "upstream/health_check.h"
+#define probe health_check
