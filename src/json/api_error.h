@@ -1,4 +1,4 @@
-/* The one error value, and OpenAI's envelope for it. `{0}` is "no error". */
+/* An error for the client, written in OpenAI's error format. `{0}` is "no error". */
 #pragma once
 
 #include "base/buf.h"
@@ -25,5 +25,5 @@ void api_error_free(struct api_error *error);
 
 #define OVERLOADED_CODE "proxy_overloaded"
 
-/* The 503 for a limit on what is in flight; `option` names it. */
+/* Sets the 503 for an overloaded proxy. `option` names the limit that was reached. */
 void overload_error(struct api_error *error, const char *option);

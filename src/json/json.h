@@ -22,8 +22,8 @@ enum json_kind {
 
 enum { JSON_MAX_DEPTH = 200, JSON_MAX_VALUES = 1000000 };
 
-/* How many values of a text, up to `most`, memory allows to be parsed; the claim grows to cover
- * them. A text of tiny values takes forty times its size. */
+/* Claims memory for parsing a text, and returns the limit on values to parse it with: `most`, or
+ * less if memory is short. A text of tiny values takes forty times its size when parsed. */
 static inline size_t json_claim_values(struct claim *claim, size_t text_size, size_t most) {
     enum { VALUE_BYTES = 128, ALWAYS_AFFORDED = 4000 };
     size_t possible = MIN(text_size / 2 + 1, most);
@@ -33,7 +33,7 @@ static inline size_t json_claim_values(struct claim *claim, size_t text_size, si
     return afforded < possible ? afforded : most;
 }
 
-/* The causes that are limits, not faults. */
+/* The causes of a json_error for text that may be valid but exceeds a limit. */
 #define JSON_TOO_MANY_VALUES "too many values"
 #define JSON_TOO_DEEP "nesting too deep"
 
@@ -77,6 +77,9 @@ ALWAYS_INLINE const json *json_get(const json *object, const char *key) {
     return json_member(object, slice_of(key));
 }
 
+/* Returns the entry of a NULL-terminated list that the string equals, or NULL. */
+const char *json_one_of(const json *value, const char *const *words);
+
 /* Walks the elements of an array or the members of an object; nothing else has any. */
 const json *json_first(const json *container);
 const json *json_next(const json *item);
@@ -91,7 +94,7 @@ struct slice json_key(const json *member);
 /* The value exactly as it was written. */
 struct slice json_raw(const json *value);
 
-/* What stands between a string's quotes, escapes and all. Empty for other kinds. */
+/* The text between a string's quotes, with escapes undecoded. Empty for other kinds. */
 struct slice json_escaped(const json *value);
 
 /* A string's decoded text, in the source or else in `arena`. Empty for other kinds. */

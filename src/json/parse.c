@@ -1,30 +1,30 @@
-/* cJSON checks the skeleton's grammar and builds the tree; then each node is pointed at its place
+/* cJSON checks the skeleton's grammar and builds the tree; then each node is pointed at its text
  * in the source. */
 #include <pthread.h>
 
 #include "json/node.h"
 #include "json/skeleton.h"
 
-/* cJSON's hooks are the whole process's, and take no context. */
+/* cJSON's allocation hooks are global and take no context, so the arena is passed this way. */
 static _Thread_local struct arena *parsing_into;
 
 static void *allocate_node(size_t size) {
     return arena_alloc(parsing_into, size);
 }
 
-static void keep_node(void *node) {
+static void leave_node_to_arena(void *node) {
     (void)node;
 }
 
 static void install_hooks(void) {
-    cJSON_InitHooks(&(cJSON_Hooks){allocate_node, keep_node});
+    cJSON_InitHooks(&(cJSON_Hooks){allocate_node, leave_node_to_arena});
 }
 
 static struct slice text_of(const struct span *span, const char *source) {
     return (struct slice){source + span->start, span->size};
 }
 
-/* Attaches a run of siblings, and returns the span after their last. */
+/* Gives a node, its later siblings and their children their spans. Returns the next unused span. */
 static const struct span *attach(cJSON *node, const struct span *span, const char *source,
                                  struct arena *arena) {
     for (; node; node = node->next) {
@@ -59,12 +59,12 @@ static cJSON *build_tree(const struct skeleton *skeleton, const char *source, st
 const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
                               struct json_error *error) {
     struct skeleton skeleton;
-    struct json_error fault;
-    const json *root = skeleton_build(&skeleton, text.size ? text : S(""), max_values, &fault)
-                           ? build_tree(&skeleton, text.data, arena, &fault)
+    struct json_error parse_error;
+    const json *root = skeleton_build(&skeleton, text.size ? text : S(""), max_values, &parse_error)
+                           ? build_tree(&skeleton, text.data, arena, &parse_error)
                            : NULL;
     if (!root && error)
-        *error = fault;
+        *error = parse_error;
     skeleton_free(&skeleton);
     return root;
 }

@@ -3,14 +3,14 @@
 #include <ctype.h>
 
 #include "base/utf8.h"
-#include "json/scan_avx2.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 const char *skip_plain_ascii(const char *at, const char *end) {
     for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);
-        /* A byte that is too low, or that the XOR made zero, borrows and so sets its top bit. */
+        /* Tests eight bytes at once. The subtraction sets the top bit of a control character, and
+         * of a quote or backslash, which the XOR has made zero. */
         uint64_t tops = word | (word - EACH_BYTE(' ')) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
                         ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
         if (tops & EACH_BYTE(0x80))

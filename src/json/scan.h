@@ -19,10 +19,13 @@ const char *skip_plain_ascii(const char *at, const char *end);
 /* `at` is the byte after the opening quote. In plain C. */
 struct string_scan scan_string_portable(const char *at, const char *end);
 
-/* The same, with the widest vector instructions that the CPU has. */
+/* Needs x86-64 with AVX2. Returns the closing quote, or NULL if the string is invalid. */
+const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes);
+
+/* Like scan_string_portable(), with the widest vector instructions that the CPU has. */
 struct string_scan scan_long_string(const char *at, const char *end);
 
-/* The same, sparing the call for a short name, which most strings are. */
+/* The same, with an inline fast path for short ASCII strings, which most are. */
 static inline struct string_scan scan_string(const char *at, const char *end) {
 #ifdef __SSE2__
     for (const char *block = at; block < at + 64 && end - block >= 16; block += 16) {

@@ -1,6 +1,6 @@
-/* Takes 64 bytes at a time. Each question about them is answered as a mask with a bit a byte, so
- * "the byte after" is a shift, and what falls off the end is carried into the next block. */
-#include "json/scan_avx2.h"
+/* Scans 64 bytes at a time. Each test yields a mask with one bit per byte, so "the next byte" is a
+ * left shift, and bits shifted out of one block are carried into the next. */
+#include "json/scan.h"
 
 #ifdef __x86_64__
 
@@ -29,7 +29,7 @@ typedef signed char bytes __attribute__((vector_size(32)));
 
 enum { BLOCK = 64 };
 
-/* What the previous block demands of the first bytes of this one. */
+/* Which of this block's first bytes must be escaped, hex digits or UTF-8 continuation bytes. */
 struct carry {
     uint64_t escaped;
     uint64_t hex;
@@ -99,7 +99,7 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_esc
     char padded[BLOCK + 1];
     for (;; at += BLOCK) {
         const char *block = at;
-        if (end - at <= BLOCK) { /* the padding is invalid, so it ends an unterminated string */
+        if (end - at <= BLOCK) { /* NUL padding makes an unterminated string invalid */
             block = memcpy(memset(padded, 0, sizeof padded), at, (size_t)(end - at));
         }
         if (!(carry.escaped | carry.hex | carry.continuation) && is_plain(block))

@@ -7,7 +7,8 @@
 #include "json/node.h"
 #include "json/scan.h"
 
-/* All that changes at each token. Its address never leaves this file, so it stays in registers. */
+/* The state that changes at each token. Its address never leaves this file, so it stays in
+ * registers. */
 struct pass {
     const char *source;
     const char *at;
@@ -30,11 +31,11 @@ void skeleton_free(struct skeleton *skeleton) {
     }
 }
 
-/* Returns where the text, of which `used` bytes are kept, now ends. */
+/* Enlarges the storage, keeping `used` bytes of text. Returns the end of those in the new text. */
 static char *grow(struct skeleton *skeleton, size_t used) {
     size_t capacity = skeleton->capacity * 4;
     struct span *spans = alloc_bytes(capacity * sizeof *spans);
-    char *text = alloc_bytes((capacity + 1) * TEXT_A_SPAN);
+    char *text = alloc_bytes((capacity + 1) * MAX_TEXT_PER_SPAN);
     memcpy(spans, skeleton->spans, skeleton->capacity * sizeof *spans);
     memcpy(text, skeleton->text, used);
     skeleton_free(skeleton);
@@ -45,21 +46,21 @@ static char *grow(struct skeleton *skeleton, size_t used) {
 }
 
 ALWAYS_INLINE void add_span(struct pass *pass, const char *start, const char *end, unsigned type,
-                            struct slice stand_in) {
+                            struct slice placeholder) {
     struct skeleton *skeleton = pass->skeleton;
     if (__builtin_expect(pass->count == skeleton->capacity, 0))
         pass->out = grow(skeleton, (size_t)(pass->out - skeleton->text));
     skeleton->spans[pass->count++] =
         (struct span){(uint32_t)(start - pass->source), (uint32_t)(end - start), type};
-    memcpy(pass->out, stand_in.data, stand_in.size);
-    pass->out += stand_in.size;
+    memcpy(pass->out, placeholder.data, placeholder.size);
+    pass->out += placeholder.size;
 }
 
 ALWAYS_INLINE fault add_value(struct pass *pass, const char *end, unsigned type,
-                              struct slice stand_in) {
+                              struct slice placeholder) {
     if (pass->values_left-- == 0)
         return JSON_TOO_MANY_VALUES;
-    add_span(pass, pass->at, end, type, stand_in);
+    add_span(pass, pass->at, end, type, placeholder);
     pass->at = end;
     return NULL;
 }
@@ -166,7 +167,7 @@ bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_v
     uint32_t open[JSON_MAX_DEPTH];
     skeleton->text = skeleton->first_text;
     skeleton->spans = skeleton->first_spans;
-    skeleton->capacity = SPANS_IN_PLACE;
+    skeleton->capacity = INLINE_SPANS;
     struct pass pass = {.source = source.data,
                         .at = source.data + (source.size - utf8_skip_bom(source).size),
                         .end = source.data + source.size,

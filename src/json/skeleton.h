@@ -9,13 +9,13 @@
 struct span {
     uint32_t start;
     uint32_t size;
-    uint32_t type; /* as node.h has it */
+    uint32_t type; /* its kind and NODE_HAS_ESCAPES, as in node.h */
 };
 
 enum {
-    /* A span accounts for its stand-in, a closing bracket and the commas after each. */
-    TEXT_A_SPAN = 8,
-    SPANS_IN_PLACE = 384,
+    /* Room for a span's placeholder (such as null), a closing bracket, and a comma after each. */
+    MAX_TEXT_PER_SPAN = 8,
+    INLINE_SPANS = 384,
 };
 
 struct skeleton {
@@ -23,12 +23,12 @@ struct skeleton {
     size_t size;
     struct span *spans;
     size_t capacity;
-    /* Most documents need no more than these. */
-    struct span first_spans[SPANS_IN_PLACE];
-    char first_text[(SPANS_IN_PLACE + 1) * TEXT_A_SPAN];
+    /* Initial storage, which saves most documents a heap allocation. */
+    struct span first_spans[INLINE_SPANS];
+    char first_text[(INLINE_SPANS + 1) * MAX_TEXT_PER_SPAN];
 };
 
-/* `skeleton` needs no preparing, and skeleton_free() whether or not this fails. */
+/* `skeleton` may be uninitialised. Call skeleton_free() afterwards, even if this fails. */
 bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_values,
                     struct json_error *error);
 

@@ -53,6 +53,12 @@ bool json_equals_text(const json *value, struct slice text) {
     return same;
 }
 
+const char *json_one_of(const json *value, const char *const *words) {
+    while (*words && !json_is(value, *words))
+        words++;
+    return *words;
+}
+
 const json *json_member(const json *object, struct slice key) {
     if (json_kind(object) != JSON_OBJECT)
         return NULL;
@@ -101,7 +107,7 @@ static uint32_t read_hex4(const char *digits) {
     return code;
 }
 
-/* Reads the \u escape at `*at`, and its other half if one follows. */
+/* Reads the \u escape at `*at`, and the second half of a surrogate pair if one follows. */
 static uint32_t take_code_point(const char **at, const char *end) {
     uint32_t code = read_hex4(*at + 2);
     *at += MAX_ESCAPE_LEN;

@@ -8,7 +8,7 @@ static void add_code_unit(struct buf *out, unsigned unit) {
     buf_add_hex(out, (struct slice){(char[]){(char)(unit >> 8), (char)unit}, 2});
 }
 
-/* Escapes the quote, backslash, control or non-character at the start, and returns its length. */
+/* Escapes the quote, backslash, control or invalid UTF-8 at the start, and returns its length. */
 static size_t add_escape(struct buf *out, struct slice text) {
     static const char letters[128] = {['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
                                       ['\t'] = 't', ['"'] = '"',  ['\\'] = '\\'};
@@ -18,7 +18,7 @@ static size_t add_escape(struct buf *out, struct slice text) {
     } else if (b[0] < 128) {
         add_code_unit(out, b[0]);
     } else if (text.size >= 3 && b[0] == 0xed && b[1] >> 5 == 5 && b[2] >> 6 == 2) {
-        add_code_unit(out, 0xd000U | (b[1] & 0x3fU) << 6 | (b[2] & 0x3fU)); /* half a pair */
+        add_code_unit(out, 0xd000U | (b[1] & 0x3fU) << 6 | (b[2] & 0x3fU)); /* lone surrogate */
         return 3;
     } else {
         buf_add_text(out, UTF8_REPLACEMENT);
@@ -89,5 +89,14 @@ void json_put_compact(struct buf *out, const char *key, const json *value) {
         after = *at == '"' ? scan_string(at + 1, end).stop + 1 : at + 1;
         if ((unsigned char)*at > ' ')
             buf_add(out, (struct slice){at, (size_t)(after - at)});
+    }
+}
+
+void json_put_members_except(struct buf *out, const json *object, const char *const *names) {
+    JSON_EACH(member, object) {
+        if (!slice_is_among(json_key(member), names)) {
+            json_put_name(out, json_key(member));
+            json_put_compact(out, NULL, member);
+        }
     }
 }

@@ -1,6 +1,6 @@
-/* Writing compact JSON onto the end of a buffer. Commas are added where the last byte calls for
- * one. `key` is a member's name that needs no escaping, or NULL for an element, a document, or the
- * value after json_put_name(). */
+/* Writing compact JSON onto the end of a buffer. A comma is added before a value unless the
+ * buffer's last byte shows that it is the first. `key` is a member's name that needs no escaping,
+ * or NULL for an element, a document, or the value after json_put_name(). */
 #pragma once
 
 #include "base/buf.h"
@@ -22,6 +22,13 @@ ALWAYS_INLINE void json_put_key(struct buf *out, const char *key) {
 ALWAYS_INLINE void json_put_raw(struct buf *out, const char *key, struct slice raw) {
     json_put_key(out, key);
     buf_add(out, raw);
+}
+
+/* Writes a string whose text is already escaped. */
+ALWAYS_INLINE void json_put_escaped(struct buf *out, const char *key, struct slice escaped) {
+    json_put_raw(out, key, S("\""));
+    buf_add(out, escaped);
+    buf_add_char(out, '"');
 }
 
 ALWAYS_INLINE void json_open_object(struct buf *out, const char *key) {
@@ -58,5 +65,8 @@ void json_put_bool(struct buf *out, const char *key, bool truth);
 /* Copies a value as it was written. Writes nothing for a missing or null one. */
 void json_put_value(struct buf *out, const char *key, const json *value);
 
-/* Copies a value, null included, without the white space between its tokens: so on one line. */
+/* Copies a value, null included, on one line: without the white space between its tokens. */
 void json_put_compact(struct buf *out, const char *key, const json *value);
+
+/* Copies an object's members in that way, except those named in a NULL-terminated list. */
+void json_put_members_except(struct buf *out, const json *object, const char *const *names);

@@ -5,8 +5,8 @@
 enum { MAX_NAMED = 32 };
 
 const char *fate_name(enum fate fate) {
-    static const char *const names[FATE_COUNT] = {"emulated", "dropped", "refused",
-                                                  "added",    "renamed", "chat"};
+    static const char *const names[FATE_COUNT] = {"emulated", "dropped", "refused",   "added",
+                                                  "renamed",  "chat",    "translated"};
     return names[fate];
 }
 

@@ -1,16 +1,18 @@
-/* What a request lost or gained on its way: the report behind "nothing changes silently". */
+/* The list of changes made to a request, as reported in the reply header, the log and metrics. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/vec.h"
 
+/* What happened to a field. */
 enum fate {
     FATE_EMULATED,
     FATE_DROPPED,
     FATE_REFUSED,
-    FATE_ADDED,   /* by an operator's rule */
-    FATE_RENAMED, /* likewise */
-    FATE_CHAT,    /* of "route": the old endpoint answered */
+    FATE_ADDED,      /* by a config rule */
+    FATE_RENAMED,    /* likewise */
+    FATE_CHAT,       /* only for the field "route": the Chat endpoint answered */
+    FATE_TRANSLATED, /* nothing was lost, so it is never reported as a change */
     FATE_COUNT
 };
 
@@ -24,7 +26,7 @@ typedef VEC(struct change) changes;
 
 const char *fate_name(enum fate fate);
 
-/* Lists a field once, however often it is noted. */
+/* Adds a change, unless the same field is already listed with the same fate. */
 void changes_note(changes *list, struct slice field, enum fate fate);
 void changes_merge(changes *list, const changes *more);
 

@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-/* Far more than the API has, and few enough that comparing them pairwise costs nothing. */
+/* Far more fields than the API has, yet few enough to search for duplicates pair by pair. */
 enum { MAX_FIELDS = 256 };
 
 static const json **find(const struct chat_request *request, struct slice name) {
@@ -13,22 +13,22 @@ static const json **find(const struct chat_request *request, struct slice name) 
     return NULL;
 }
 
-static bool fail_to_parse(const struct json_error *fault, struct slice body,
+static bool fail_to_parse(const struct json_error *parse_error, struct slice body,
                           struct api_error *error) {
     if (has_utf16_bom(body))
         return api_error_set(error, 400, "invalid_json",
                              "The request is UTF-16; it must be UTF-8.");
-    if (strcmp(fault->cause, JSON_TOO_MANY_VALUES) == 0)
+    if (strcmp(parse_error->cause, JSON_TOO_MANY_VALUES) == 0)
         return api_error_set(error, 400, TOO_MANY_VALUES_CODE,
                              "The request has too many values: the limit is %d.", JSON_MAX_VALUES);
-    if (strcmp(fault->cause, JSON_TOO_DEEP) == 0)
+    if (strcmp(parse_error->cause, JSON_TOO_DEEP) == 0)
         return api_error_set(
             error, 400, "nesting_too_deep",
             "The request has its nesting too deep at byte %zu: the limit is %d levels.",
-            fault->offset, JSON_MAX_DEPTH);
+            parse_error->offset, JSON_MAX_DEPTH);
     return api_error_set(error, 400, "invalid_json",
-                         "The request cannot be read as JSON: %s at byte %zu.", fault->cause,
-                         fault->offset);
+                         "The request cannot be read as JSON: %s at byte %zu.", parse_error->cause,
+                         parse_error->offset);
 }
 
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error) {
@@ -38,11 +38,11 @@ bool chat_request_parse(struct chat_request *request, struct buf *body, struct a
 bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
                                struct api_error *error) {
     *request = (struct chat_request){.body = buf_take(body)};
-    struct json_error fault;
+    struct json_error parse_error;
     const json *root =
-        json_parse_within(&request->arena, buf_slice(&request->body), max_values, &fault);
+        json_parse_within(&request->arena, buf_slice(&request->body), max_values, &parse_error);
     if (!root)
-        return fail_to_parse(&fault, buf_slice(&request->body), error);
+        return fail_to_parse(&parse_error, buf_slice(&request->body), error);
     if (json_kind(root) != JSON_OBJECT)
         return api_error_set(error, 400, "invalid_type",
                              "The request must be a JSON object, not %s.",

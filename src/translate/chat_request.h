@@ -12,8 +12,8 @@ struct chat_request {
     struct arena arena;
     VEC(const json *) fields; /* the top-level members, after edits */
     bool edited;
-    const json *additions; /* fields for the Responses route alone */
-    changes changes;       /* the edits that the client should hear of */
+    const json *additions; /* fields that are added only when the request is translated */
+    changes changes;       /* the edits that are reported to the client */
 };
 
 /* Takes `body` and checks that it is a JSON object with no key twice; if not, the error is a 400.
@@ -22,7 +22,7 @@ bool chat_request_parse(struct chat_request *request, struct buf *body, struct a
 
 #define TOO_MANY_VALUES_CODE "too_many_values"
 
-/* The same, with a lower limit than JSON_MAX_VALUES; passing it gives that code. */
+/* The same, with a limit below JSON_MAX_VALUES. Exceeding it gives TOO_MANY_VALUES_CODE. */
 bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
                                struct api_error *error);
 
@@ -40,11 +40,10 @@ void chat_request_set(struct chat_request *request, struct slice object);
 void chat_request_set_model(struct chat_request *request, struct slice model);
 
 /* The members of `object` (valid JSON text, copied) are translated too, unless the client set them;
- * its `tools` join the client's. The old endpoint never sees them. */
+ * its `tools` join the client's. They are never sent to the Chat endpoint. */
 void chat_request_add(struct chat_request *request, struct slice object);
 
-/* The body for the old endpoint: the original bytes unless edited. `out` borrows from the request.
- */
+/* The body for the Chat endpoint: the original bytes unless edited. `out` borrows from it. */
 void chat_request_write(const struct chat_request *request, struct rope *out);
 
 void chat_request_free(struct chat_request *request);

@@ -1,5 +1,3 @@
-/* A completion's id is this prefix and then the upstream's own id, so no table is needed to go
- * back. */
 #pragma once
 
-#define COMPLETION_ID_PREFIX "chatcmpl-"
+#include "translate/reply_spec.h"

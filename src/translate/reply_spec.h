@@ -1,10 +1,35 @@
-/* What a reply's translation must know of its request, which may be long gone by then. */
+/* What the request translator and the reply translator share: above all, what the second must know
+ * of the request, which may have been freed by the time the reply comes. */
 #pragma once
 
-#include "base/arena.h"
-#include "translate/names.h"
+#include "base/vec.h"
+#include "json/json.h"
+
+/* A completion's id is this prefix followed by the upstream's response id. */
+#define COMPLETION_ID_PREFIX "chatcmpl-"
+
+/* A Chat client sees computer use as calls of this function. Its arguments are the members of the
+ * computer_call item, except those listed here, which only identify the item. */
+#define COMPUTER_FUNCTION "computer"
+#define COMPUTER_CALL_IDENTITY ((const char *const[]){"type", "id", "call_id", "status", NULL})
 
 enum { MAX_CHOICES = 128, MAX_STOPS = 4, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
+
+/* A set of names. Push them all and sort once before the first lookup. */
+typedef VEC(struct slice) name_set;
+
+static inline int name_set_compare(const void *first, const void *second) {
+    return slice_order(*(const struct slice *)first, *(const struct slice *)second);
+}
+
+static inline void name_set_sort(name_set *set) {
+    if (set->count)
+        qsort(set->items, set->count, sizeof *set->items, name_set_compare);
+}
+
+static inline bool name_set_has(const name_set *set, struct slice name) {
+    return set->count && bsearch(&name, set->items, set->count, sizeof name, name_set_compare);
+}
 
 /* `{0}` describes a plain request with one choice. It may be moved by assignment. */
 struct reply_spec {
@@ -17,17 +42,17 @@ struct reply_spec {
     bool moderated;
     bool json_format;
     bool legacy_functions;
-    bool client_tools;  /* the request offers tools that the client runs */
-    bool server_tools;  /* the request offers tools that the server runs */
-    name_set customs;   /* the names of the client's custom tools */
-    int64_t limit_sent; /* max_output_tokens; 0 for none */
-    int64_t cap;        /* a token limit too low for the upstream; 0 for none */
+    bool client_tools;       /* the request offers tools that the client runs */
+    bool server_tools;       /* the request offers tools that the server runs */
+    name_set custom_tools;   /* the names of the client's custom tools */
+    int64_t limit_sent;      /* the max_output_tokens that was sent; 0 for none */
+    int64_t low_token_limit; /* a limit below MIN_OUTPUT_TOKENS, enforced here; 0 for none */
     struct slice stops[MAX_STOPS];
     size_t stop_count;
 };
 
 static inline void reply_spec_free(struct reply_spec *spec) {
     arena_free(&spec->arena);
-    alloc_free(spec->customs.items);
+    alloc_free(spec->custom_tools.items);
     *spec = (struct reply_spec){0};
 }

@@ -4,8 +4,8 @@
 
 enum { SEARCH_WINDOW = 4096 };
 
-/* The offset of the first CR or LF, or the size. The window keeps a stream that uses only one of
- * them from being searched to its end for the other at every line. */
+/* The offset of the first CR or LF, or the size. Searching a window at a time avoids quadratic
+ * time on a stream whose lines end in CR alone. */
 static size_t find_line_end(struct slice input) {
     for (size_t at = 0; at < input.size; at += SEARCH_WINDOW) {
         struct slice window = slice_head(slice_skip(input, at), SEARCH_WINDOW);

@@ -1,12 +1,11 @@
-/* Server-sent events, as the HTML standard frames them, read from bytes that may be cut anywhere.
- */
+/* A parser of server-sent events (HTML standard), for input that may be split at any byte. */
 #pragma once
 
 #include "base/buf.h"
 
 /* `{0}` is the start of a stream. */
 struct sse_reader {
-    struct buf line; /* the start of a line whose end has not come */
+    struct buf line; /* an unfinished line */
     struct buf name;
     struct buf data;
     bool has_data;

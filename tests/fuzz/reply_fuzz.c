@@ -40,7 +40,7 @@ static void check(struct reply_spec spec, struct slice body, struct arena *arena
     for (int stream = 0; stream < 2; stream++) {
         spec.stream = stream;
         bool same = slice_equal(receive(&spec, whole, arena), receive(&spec, sliced, arena));
-        REQUIRE(same || spec.extra_choices); /* whose chunks interleave as the bytes did */
+        REQUIRE(same || spec.extra_choices); /* choices interleave as their input did */
     }
     carry_free(&carry);
     carry_cache_free(carry.cache);

@@ -7,8 +7,8 @@
 #include "base/hash.h"
 #include "base/list.h"
 
-/* The tables are sized for entries this large, which is below what real reasoning takes. */
-enum { BYTES_A_SLOT = 1024, MIN_SLOTS = 64 };
+/* Real entries are larger than this, so the hash table has at least one slot for each. */
+enum { BYTES_PER_SLOT = 1024, MIN_SLOTS = 64 };
 
 struct entry {
     struct entry *next_in_slot;
@@ -26,7 +26,7 @@ struct carry_cache {
     size_t bytes;
     size_t slot_count;
     struct entry **slots;
-    atomic_uint *call_counts; /* entries, by the hash of their calls alone */
+    atomic_uint *call_counts; /* the number of entries for each hash of `key.calls` */
     struct link by_age;       /* the least recently used comes first */
     unsigned char secret[CARRY_SECRET_SIZE];
 };
@@ -36,7 +36,7 @@ struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age) {
     pthread_mutex_init(&cache->lock, NULL);
     cache->max_bytes = max_bytes;
     cache->max_age = max_age;
-    cache->slot_count = MAX(max_bytes / BYTES_A_SLOT, MIN_SLOTS);
+    cache->slot_count = MAX(max_bytes / BYTES_PER_SLOT, MIN_SLOTS);
     cache->slots = alloc_zeroed(cache->slot_count * sizeof(void *));
     cache->call_counts = alloc_zeroed(cache->slot_count * sizeof *cache->call_counts);
     list_init(&cache->by_age);
@@ -56,21 +56,21 @@ bool carry_cache_may_have(struct carry_cache *cache, uint64_t calls) {
     return atomic_load(call_count(cache, calls)) > 0;
 }
 
-/* The pointer to the key's entry, which is NULL if there is none. */
+/* The link in the slot's chain that points to the key's entry, or the NULL that ends the chain. */
 static struct entry **find(struct carry_cache *cache, const struct carry_key *key) {
     uint64_t hash = hash_quick(0, (struct slice){(const char *)key, sizeof *key});
-    struct entry **place = &cache->slots[hash % cache->slot_count];
-    while (*place && memcmp(&(*place)->key, key, sizeof *key) != 0)
-        place = &(*place)->next_in_slot;
-    return place;
+    struct entry **pointer = &cache->slots[hash % cache->slot_count];
+    while (*pointer && memcmp(&(*pointer)->key, key, sizeof *key) != 0)
+        pointer = &(*pointer)->next_in_slot;
+    return pointer;
 }
 
 static void erase(struct carry_cache *cache, const struct carry_key *key) {
-    struct entry **place = find(cache, key);
-    struct entry *entry = *place;
+    struct entry **pointer = find(cache, key);
+    struct entry *entry = *pointer;
     if (!entry)
         return;
-    *place = entry->next_in_slot;
+    *pointer = entry->next_in_slot;
     list_remove(&entry->by_age);
     atomic_fetch_sub(call_count(cache, entry->key.calls), 1);
     cache->bytes -= sizeof *entry + entry->size;
@@ -91,8 +91,9 @@ bool carry_cache_get(struct carry_cache *cache, const struct carry_key *key, int
     pthread_mutex_lock(&cache->lock);
     evict(cache, now, cache->max_bytes);
     struct entry *entry = *find(cache, key);
+    /* evict() can miss an expired entry: a slow request stores its entry after younger ones. */
     if (entry && now - entry->used_at >= cache->max_age)
-        entry = NULL; /* a slow request puts its entry behind younger ones, where evict() stops */
+        entry = NULL;
     if (entry) {
         entry->used_at = now;
         list_remove(&entry->by_age);

@@ -1,5 +1,4 @@
-/* The memory behind reasoning carry-over: bounded in bytes and age, and safe to share by threads.
- */
+/* The LRU cache behind reasoning carry-over. It is limited in size and age, and thread-safe. */
 #pragma once
 
 #include "base/buf.h"
@@ -9,18 +8,18 @@ struct carry_cache;
 enum { CARRY_DIGEST_SIZE = 16, CARRY_SECRET_SIZE = 32 };
 
 struct carry_key {
-    unsigned char conversation[CARRY_DIGEST_SIZE]; /* the caller, the model and all that was said */
-    uint64_t calls;                                /* the turn's tool calls */
+    unsigned char conversation[CARRY_DIGEST_SIZE]; /* a digest of caller, model and messages */
+    uint64_t calls;                                /* the fingerprints of the turn's calls */
 };
 
-/* An entry goes when it has not been used for `max_age`, or to make room for a newer one. */
+/* An entry is evicted when it has not been used for `max_age`, or to make room for a newer one. */
 struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age);
 void carry_cache_free(struct carry_cache *cache);
 
 /* The random key of this cache's conversation digests. */
 const unsigned char *carry_cache_secret(const struct carry_cache *cache);
 
-/* False if no entry has these calls. It takes no lock, and spares hashing a whole conversation. */
+/* False if no entry has these calls. This lock-free check saves hashing the whole conversation. */
 bool carry_cache_may_have(struct carry_cache *cache, uint64_t calls);
 
 /* Appends the entry to `out`, if there is one. */

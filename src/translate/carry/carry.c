@@ -6,67 +6,71 @@
 
 #include "base/hash.h"
 
-/* An id shorter than this may be a counter, such as call_0, and so says little. */
+/* An id shorter than this may be a counter, such as call_0, and so does not identify a call. */
 enum { UNIQUE_ID_SIZE = 16 };
 
-struct call_print call_print_start(struct slice id, struct slice name) {
-    return (struct call_print){hash_quick(hash_quick(0, id), name), id.size < UNIQUE_ID_SIZE};
+struct call_fingerprint fingerprint_start(struct slice id, struct slice name) {
+    return (struct call_fingerprint){hash_quick(hash_quick(0, id), name), id.size < UNIQUE_ID_SIZE};
 }
 
-/* Byte by byte, so that slicing does not matter; and without spaces, which clients change. */
-void call_print_add_arguments(struct call_print *print, struct slice fragment) {
-    for (size_t at = 0; print->needs_arguments && at < fragment.size; at++)
+/* Hashes byte by byte, so that it does not matter how the arguments were split into deltas. White
+ * space is skipped, because clients reformat it. */
+void fingerprint_add_arguments(struct call_fingerprint *fingerprint, struct slice fragment) {
+    for (size_t at = 0; fingerprint->needs_arguments && at < fragment.size; at++)
         if (!isspace((unsigned char)fragment.data[at]))
-            print->hash = (print->hash ^ (unsigned char)fragment.data[at]) * 0x100000001b3U;
+            fingerprint->hash =
+                (fingerprint->hash ^ (unsigned char)fragment.data[at]) * 0x100000001b3U;
 }
 
-uint64_t call_print_fold(uint64_t earlier, struct call_print print) {
-    return hash_quick(earlier, (struct slice){(const char *)&print.hash, sizeof print.hash});
+uint64_t fingerprint_fold(uint64_t earlier, struct call_fingerprint fingerprint) {
+    return hash_quick(earlier,
+                      (struct slice){(const char *)&fingerprint.hash, sizeof fingerprint.hash});
 }
 
-void note_add(struct buf *notes, struct note note) {
-    size_t header[] = {note.place, note.json.size};
-    buf_add(notes, (struct slice){(const char *)header, sizeof header});
-    buf_add(notes, note.json);
+void stored_item_add(struct buf *items, struct stored_item item) {
+    size_t header[] = {item.position, item.json.size};
+    buf_add(items, (struct slice){(const char *)header, sizeof header});
+    buf_add(items, item.json);
 }
 
-bool note_take(struct slice *notes, size_t place, struct note *note) {
+bool stored_item_take(struct slice *items, size_t position, struct stored_item *item) {
     size_t header[2];
-    if (notes->size < sizeof header)
+    if (items->size < sizeof header)
         return false;
-    memcpy(header, notes->data, sizeof header);
-    if (header[0] > place)
+    memcpy(header, items->data, sizeof header);
+    if (header[0] > position)
         return false;
-    *note = (struct note){header[0], {notes->data + sizeof header, header[1]}};
-    *notes = slice_skip(*notes, sizeof header + header[1]);
+    *item = (struct stored_item){header[0], {items->data + sizeof header, header[1]}};
+    *items = slice_skip(*items, sizeof header + header[1]);
     return true;
 }
 
+/* Poly1305 is several times faster than SHA-256. Reusing one key is safe only because no digest
+ * ever leaves the process: without seeing one, nobody can make two conversations collide. */
 static EVP_MAC *poly1305;
 
-/* Several times faster than SHA-256. One key serves for all, which is sound because no digest ever
- * leaves the process: without seeing one, nobody can make two conversations collide. */
 static void fetch_mac(void) {
     poly1305 = alloc_checked(EVP_MAC_fetch(NULL, "POLY1305", NULL));
 }
 
-static void absorb(struct carry *carry, struct slice bytes) {
+static void hash_bytes(struct carry *carry, struct slice bytes) {
     EVP_MAC_update(carry->mac, (const unsigned char *)&bytes.size, sizeof bytes.size);
     EVP_MAC_update(carry->mac, (const unsigned char *)bytes.data, bytes.size);
 }
 
-/* Only what the model sees counts: clients move cache markers about between turns. */
-static void absorb_message(struct carry *carry, const json *message) {
+/* Hashes only what the model sees, because clients move cache markers between turns. */
+static void hash_message(struct carry *carry, const json *message) {
     const json *content = json_get(message, "content");
-    absorb(carry, json_raw(json_get(message, "role")));
+    hash_bytes(carry, json_raw(json_get(message, "role")));
     if (json_kind(content) == JSON_STRING)
-        absorb(carry, json_raw(content));
+        hash_bytes(carry, json_raw(content));
     JSON_EACH(part, content)
-        absorb(carry, json_raw(json_member(part, json_escaped(json_get(part, "type")))));
+        hash_bytes(carry, json_raw(json_member(part, json_escaped(json_get(part, "type")))));
     JSON_EACH(member, message) {
-        static const char *const said[] = {"name", "tool_calls", "function_call", "refusal", NULL};
-        if (json_is_set(member) && slice_is_among(json_key(member), said))
-            absorb(carry, json_raw(member));
+        static const char *const seen_by_model[] = {"name", "tool_calls", "function_call",
+                                                    "refusal", NULL};
+        if (json_is_set(member) && slice_is_among(json_key(member), seen_by_model))
+            hash_bytes(carry, json_raw(member));
     }
 }
 
@@ -79,11 +83,11 @@ static void digest(struct carry *carry, const json *end, unsigned char out[CARRY
         EVP_MAC_init(carry->mac, carry_cache_secret(carry->cache), CARRY_SECRET_SIZE, NULL);
         struct buf scope = {0};
         carry->scope(carry->context, &scope);
-        absorb(carry, buf_slice(&scope));
+        hash_bytes(carry, buf_slice(&scope));
         buf_free(&scope);
     }
     for (; carry->unhashed != end; carry->unhashed = json_next(carry->unhashed))
-        absorb_message(carry, carry->unhashed);
+        hash_message(carry, carry->unhashed);
     EVP_MAC_CTX *copy = alloc_checked(EVP_MAC_CTX_dup(carry->mac));
     if (!EVP_MAC_final(copy, out, &(size_t){0}, CARRY_DIGEST_SIZE))
         abort();
@@ -96,14 +100,14 @@ static void drop_mac(struct carry *carry) {
 }
 
 static uint64_t fold_call(struct arena *arena, uint64_t earlier, const json *id, const json *body) {
-    struct call_print print =
-        call_print_start(json_text(arena, id), json_text(arena, json_get(body, "name")));
-    if (print.needs_arguments) {
+    struct call_fingerprint fingerprint =
+        fingerprint_start(json_text(arena, id), json_text(arena, json_get(body, "name")));
+    if (fingerprint.needs_arguments) {
         const json *arguments = json_get(body, "arguments");
-        call_print_add_arguments(&print,
-                                 json_text(arena, arguments ? arguments : json_get(body, "input")));
+        fingerprint_add_arguments(
+            &fingerprint, json_text(arena, arguments ? arguments : json_get(body, "input")));
     }
-    return call_print_fold(earlier, print);
+    return fingerprint_fold(earlier, fingerprint);
 }
 
 static void recall(struct carry *carry, const json *message, uint64_t calls) {
@@ -113,7 +117,7 @@ static void recall(struct carry *carry, const json *message, uint64_t calls) {
     if (!carry_cache_may_have(carry->cache, calls))
         return;
     digest(carry, message, turn.key.conversation);
-    carry->newest_hit = carry_cache_get(carry->cache, &turn.key, carry->now, &turn.notes);
+    carry->newest_hit = carry_cache_get(carry->cache, &turn.key, carry->now, &turn.items);
     if (carry->newest_hit)
         VEC_PUSH(&carry->recalled, turn);
 }
@@ -126,14 +130,15 @@ void carry_look_up(struct carry *carry, const json *messages) {
             continue;
         const json *calls = json_get(message, "tool_calls");
         const json *legacy_call = json_get(message, "function_call");
-        uint64_t print = json_is_empty(legacy_call) ? 0 : fold_call(&scratch, 0, NULL, legacy_call);
+        uint64_t fingerprint =
+            json_is_empty(legacy_call) ? 0 : fold_call(&scratch, 0, NULL, legacy_call);
         JSON_EACH(call, calls) {
             const json *function = json_get(call, "function");
-            print = fold_call(&scratch, print, json_get(call, "id"),
-                              json_is_set(function) ? function : json_get(call, "custom"));
+            fingerprint = fold_call(&scratch, fingerprint, json_get(call, "id"),
+                                    json_is_set(function) ? function : json_get(call, "custom"));
         }
         if (json_first(calls) || !json_is_empty(legacy_call))
-            recall(carry, message, print);
+            recall(carry, message, fingerprint);
     }
     arena_free(&scratch);
 }
@@ -145,7 +150,7 @@ void carry_forget_recalled(struct carry *carry) {
 
 void carry_release_recalled(struct carry *carry) {
     VEC_EACH(turn, &carry->recalled)
-        buf_free(&turn->notes);
+        buf_free(&turn->items);
     carry->recalled.count = 0;
 }
 
@@ -156,11 +161,11 @@ void carry_seal(struct carry *carry) {
     drop_mac(carry);
 }
 
-void carry_keep(struct carry *carry, uint64_t calls, struct slice notes) {
+void carry_store(struct carry *carry, uint64_t calls, struct slice items) {
     carry_seal(carry);
     struct carry_key key = {.calls = calls};
     memcpy(key.conversation, carry->conversation, sizeof key.conversation);
-    carry_cache_put(carry->cache, &key, carry->now, notes);
+    carry_cache_put(carry->cache, &key, carry->now, items);
 }
 
 void carry_free(struct carry *carry) {

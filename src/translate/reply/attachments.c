@@ -1,39 +1,36 @@
-#include "translate/reply/attachments.h"
-
-#include "base/alloc.h"
+/* Citations and images, which a message lists after its text. */
+#include "translate/reply/writer.h"
 #include "json/write.h"
 
-/* Where an annotation's offsets fall in the content. */
+/* Maps an annotation's offsets, which count from the start of its part, into the content. */
 struct frame {
-    size_t shift;
-    size_t characters;
+    size_t shift;      /* the characters before that part */
+    size_t characters; /* of the whole content */
 };
 
-static size_t place(struct frame frame, const json *offset) {
+static size_t shifted(struct frame frame, const json *offset) {
     int64_t given = json_int(offset, 0);
     return frame.shift + (size_t)MAX(given, 0);
 }
 
 static void put_offset(struct buf *out, const char *key, struct frame frame, const json *offset) {
-    json_put_int(out, key, (int64_t)MIN(place(frame, offset), frame.characters));
+    json_put_int(out, key, (int64_t)MIN(shifted(frame, offset), frame.characters));
 }
 
 static bool is_cut_off(const json *annotation, struct frame frame) {
     const json *start = json_get(annotation, "start_index");
     if (!start)
-        return place(frame, json_get(annotation, "index")) > frame.characters;
-    return place(frame, start) >= frame.characters &&
-           place(frame, json_get(annotation, "end_index")) > frame.characters;
+        return shifted(frame, json_get(annotation, "index")) > frame.characters;
+    return shifted(frame, start) >= frame.characters &&
+           shifted(frame, json_get(annotation, "end_index")) > frame.characters;
 }
 
 static void put_url_citation(const json *annotation, struct frame frame, struct buf *out) {
-    const json *url = json_get(annotation, "url");
-    const json *title = json_get(annotation, "title");
     json_put_raw(out, NULL, S("{\"type\":\"url_citation\",\"url_citation\":{"));
     put_offset(out, "end_index", frame, json_get(annotation, "end_index"));
     put_offset(out, "start_index", frame, json_get(annotation, "start_index"));
-    json_put_raw(out, "title", json_kind(title) == JSON_STRING ? json_raw(title) : S("\"\""));
-    json_put_raw(out, "url", json_kind(url) == JSON_STRING ? json_raw(url) : S("\"\""));
+    json_put_escaped(out, "title", json_escaped(json_get(annotation, "title")));
+    json_put_escaped(out, "url", json_escaped(json_get(annotation, "url")));
     buf_add_text(out, "}}");
 }
 
@@ -50,6 +47,7 @@ static void put_file_citation(const json *annotation, struct frame frame, struct
     json_close_object(out);
 }
 
+/* The format that the upstream names, or else the one that the first base64 characters show. */
 static struct slice image_format(const struct turn_event *image) {
     if (image->label.size)
         return image->label;
@@ -68,13 +66,8 @@ static void put_image(const struct turn_event *image, struct buf *out) {
 
 enum list { ANNOTATIONS, FILE_CITATIONS, IMAGES };
 
-static void put_element(enum list list, const struct turn_event *event, size_t characters,
-                        struct buf *out) {
-    if (event->kind == TURN_IMAGE || list == IMAGES) {
-        if (event->kind == TURN_IMAGE && list == IMAGES)
-            put_image(event, out);
-        return;
-    }
+static void put_citation(enum list list, const struct turn_event *event, size_t characters,
+                         struct buf *out) {
     struct arena arena = {0};
     struct frame frame = {event->size, characters};
     const json *annotation = json_parse(&arena, event->text, NULL);
@@ -86,13 +79,18 @@ static void put_element(enum list list, const struct turn_event *event, size_t c
     arena_free(&arena);
 }
 
-static bool put_list(enum list list, struct slice held, size_t characters, struct buf *out) {
+static bool put_list(enum list list, const struct choice_writer *choice, struct buf *out) {
     static const char *const keys[] = {"annotations", "file_citations", "images"};
     size_t before = out->size;
     json_open_array(out, keys[list]);
     size_t opened = out->size;
-    for (struct turn_event event; turn_unhold(&held, &event);)
-        put_element(list, &event, characters, out);
+    struct slice held = buf_slice(&choice->attachments);
+    for (struct turn_event event; turn_next_held(&held, &event);) {
+        if (list == IMAGES && event.kind == TURN_IMAGE)
+            put_image(&event, out);
+        else if (list != IMAGES && event.kind == TURN_CITATION)
+            put_citation(list, &event, choice->characters, out);
+    }
     bool has_elements = out->size > opened;
     json_close_array(out);
     if (!has_elements)
@@ -100,11 +98,11 @@ static bool put_list(enum list list, struct slice held, size_t characters, struc
     return has_elements;
 }
 
-bool attachments_put(struct slice held, size_t characters, struct buf *out) {
-    if (held.size == 0)
+bool put_attachments(const struct choice_writer *choice, struct buf *out) {
+    if (choice->attachments.size == 0)
         return false;
-    bool annotated = put_list(ANNOTATIONS, held, characters, out);
-    put_list(FILE_CITATIONS, held, characters, out);
-    put_list(IMAGES, held, characters, out);
+    bool annotated = put_list(ANNOTATIONS, choice, out);
+    put_list(FILE_CITATIONS, choice, out);
+    put_list(IMAGES, choice, out);
     return annotated;
 }

@@ -1,26 +1,37 @@
 #include "translate/reply/filters.h"
 
+struct commentary {
+    struct turn_stage stage; /* holds the commentary's events */
+    enum { COMMENTARY_HELD, COMMENTARY_DROPPED, COMMENTARY_SHOWN } state;
+};
+
 static void release(struct commentary *commentary) {
-    struct slice held = buf_slice(&commentary->held);
-    for (struct turn_event event; turn_unhold(&held, &event);)
+    struct slice held = buf_slice(&commentary->stage.held);
+    for (struct turn_event event; turn_next_held(&held, &event);)
         turn_pass(&commentary->stage, &event);
-    buf_free(&commentary->held);
+    buf_free(&commentary->stage.held);
     commentary->state = COMMENTARY_SHOWN;
 }
 
-void commentary_take(struct turn_stage *stage, const struct turn_event *event) {
+static void take(struct turn_stage *stage, const struct turn_event *event) {
     struct commentary *commentary = (struct commentary *)stage;
     bool undecided = commentary->state == COMMENTARY_HELD;
-    if (turn_is_of_message(event) && event->phase == PHASE_COMMENTARY) {
+    if (turn_belongs_to_message(event) && event->phase == PHASE_COMMENTARY) {
         if (undecided)
-            turn_hold(&commentary->held, event);
+            turn_hold(&commentary->stage.held, event);
         if (commentary->state != COMMENTARY_SHOWN)
             return;
-    } else if (undecided && turn_is_speech(event)) {
-        buf_free(&commentary->held);
+    } else if (undecided && turn_is_text_or_refusal(event)) {
+        buf_free(&commentary->stage.held);
         commentary->state = COMMENTARY_DROPPED;
     } else if (undecided && (event->kind == TURN_CALL || event->kind == TURN_END)) {
         release(commentary);
     }
     turn_pass(stage, event);
+}
+
+struct turn_stage *commentary_filter_new(void) {
+    struct commentary *commentary = alloc_bytes(sizeof *commentary);
+    *commentary = (struct commentary){.stage = {.take = take}};
+    return &commentary->stage;
 }

@@ -1,19 +1,13 @@
 #include "translate/reply/envelope.h"
 
-#include "base/alloc.h"
 #include "base/hash.h"
-#include "translate/completion_id.h"
+#include "translate/reply_spec.h"
 #include "json/write.h"
 
-static const char *chat_tier(const json *tier) {
-    static const char *const known[] = {"default", "flex", "scale", "priority", "fast", "auto"};
-    for (size_t at = 0; at < COUNT_OF(known); at++)
-        if (json_is(tier, known[at]))
-            return known[at];
-    return NULL;
-}
+static const char *const chat_tiers[] = {"default", "flex", "scale", "priority",
+                                         "fast",    "auto", NULL};
 
-void envelope_note_start(struct envelope *envelope, const json *response) {
+void envelope_read_start(struct envelope *envelope, const json *response) {
     if (envelope->id.size == 0)
         buf_set(&envelope->id, json_escaped(json_get(response, "id")));
     if (envelope->model.size == 0)
@@ -52,12 +46,12 @@ static void add_usage(struct envelope *envelope, const json *usage) {
     envelope->usage_count++;
 }
 
-void envelope_note_end(struct envelope *envelope, const json *response) {
+void envelope_read_end(struct envelope *envelope, const json *response) {
     const json *metadata = json_get(response, "metadata");
     const json *input = json_get(json_get(response, "moderation"), "input");
     const json *output = json_get(json_get(response, "moderation"), "output");
-    envelope_note_start(envelope, response);
-    envelope->service_tier = chat_tier(json_get(response, "service_tier"));
+    envelope_read_start(envelope, response);
+    envelope->service_tier = json_one_of(json_get(response, "service_tier"), chat_tiers);
     add_usage(envelope, json_get(response, "usage"));
     if (envelope->metadata.size == 0 && json_kind(metadata) == JSON_OBJECT &&
         !json_is_empty(metadata))
@@ -75,16 +69,13 @@ void envelope_put_identity(const struct envelope *envelope, const char *object, 
         buf_add(out, buf_slice(&envelope->id));
     else
         random_add_hex(out, 16);
-    buf_add_text(out, "\",\"object\":\"");
-    buf_add_text(out, object);
     buf_add_char(out, '"');
+    json_put_escaped(out, "object", slice_of(object));
     json_put_int(out, "created", envelope->has_created ? envelope->created : now);
-    json_put_raw(out, "model", S("\""));
     if (envelope->model.size)
-        buf_add(out, buf_slice(&envelope->model));
+        json_put_escaped(out, "model", buf_slice(&envelope->model));
     else
-        json_add_escaped(out, model);
-    buf_add_char(out, '"');
+        json_put_string(out, "model", model);
 }
 
 static void put_count(struct buf *out, const char *key, int64_t count) {
@@ -112,14 +103,14 @@ void envelope_put_usage(const struct envelope *envelope, struct buf *out) {
     json_close_object(out);
 }
 
-/* Chat wraps results in a list, and shows an error as it is. */
-static void put_verdicts(struct buf *out, const char *key, const struct buf *verdicts) {
-    if (verdicts->size == 0)
+/* Writes moderation results as Chat's list of them. If one is an error, writes only that. */
+static void put_moderation_results(struct buf *out, const char *key, const struct buf *results) {
+    if (results->size == 0)
         return;
     struct arena arena = {0};
     struct buf text = {0};
     json_open_array(&text, NULL);
-    buf_add(&text, buf_slice(verdicts));
+    buf_add(&text, buf_slice(results));
     json_close_array(&text);
     const json *list = json_parse(&arena, buf_slice(&text), NULL);
     const json *failure = json_first(list);
@@ -143,8 +134,8 @@ bool envelope_is_moderated(const struct envelope *envelope) {
 
 void envelope_put_moderation(const struct envelope *envelope, struct buf *out) {
     json_open_object(out, "moderation");
-    put_verdicts(out, "input", &envelope->input_moderation);
-    put_verdicts(out, "output", &envelope->output_moderation);
+    put_moderation_results(out, "input", &envelope->input_moderation);
+    put_moderation_results(out, "output", &envelope->output_moderation);
     json_close_object(out);
 }
 

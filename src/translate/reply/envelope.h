@@ -1,13 +1,13 @@
-/* What a completion says besides its choices, gathered from the one or more responses behind it. */
+/* A completion's top-level members other than `choices`, collected from each choice's response. */
 #pragma once
 
 #include "base/buf.h"
 #include "translate/reply/summary.h"
 #include "json/json.h"
 
-/* `{0}` is the start. */
+/* `{0}` is empty. */
 struct envelope {
-    struct buf id;    /* as JSON escapes it */
+    struct buf id;    /* JSON-escaped */
     struct buf model; /* likewise */
     int64_t created;
     bool has_created;
@@ -16,16 +16,16 @@ struct envelope {
     struct buf input_moderation;  /* results, or an error, as JSON */
     struct buf output_moderation; /* likewise, one for each response */
     struct usage usage;
-    size_t usage_count; /* responses that it sums */
+    size_t usage_count; /* how many responses `usage` sums */
 };
 
-/* Takes the id, model and time of a response that has begun, unless they are known. */
-void envelope_note_start(struct envelope *envelope, const json *response);
+/* Reads the id, model and time from a response that has begun, unless they are already known. */
+void envelope_read_start(struct envelope *envelope, const json *response);
 
-/* Takes all that a finished response adds. */
-void envelope_note_end(struct envelope *envelope, const json *response);
+/* Reads those, and usage, service tier, metadata and moderation, from a finished response. */
+void envelope_read_end(struct envelope *envelope, const json *response);
 
-/* Writes the members from `id` to `model`. `model` and `now` stand in for what no server said. */
+/* Writes the members from `id` to `model`. `model` and `now` are used if the server gave none. */
 void envelope_put_identity(const struct envelope *envelope, const char *object, struct slice model,
                            int64_t now, struct buf *out);
 void envelope_put_usage(const struct envelope *envelope, struct buf *out);

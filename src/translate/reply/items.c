@@ -2,10 +2,9 @@
 
 #include "base/hash.h"
 #include "translate/carry/carry.h"
-#include "translate/computer.h"
-#include "translate/reply/strand.h"
+#include "json/write.h"
 
-/* Items overlap only with their neighbours, so a search for one need not go back further. */
+/* An event is always about a recent item, so a search looks at only LOOK_BACK of them. */
 enum { LOOK_BACK = 512, IDS_TRIED = 4 };
 
 static uint64_t hash_id(const json *id) {
@@ -13,10 +12,10 @@ static uint64_t hash_id(const json *id) {
 }
 
 /* xAI labels the searches that it runs itself as custom calls. */
-static bool is_clients_custom(struct items *items, const json *call) {
-    struct slice name = json_text(items->scratch, json_get(call, "name"));
-    return name.size == 0 || names_have(&items->spec->customs, name) ||
-           (!items->spec->server_tools && !slice_starts_with(name, "x_"));
+static bool is_client_custom_call(struct items *items, const json *call) {
+    struct slice name = json_text(items->context.scratch, json_get(call, "name"));
+    return name.size == 0 || name_set_has(&items->context.spec->custom_tools, name) ||
+           (!items->context.spec->server_tools && !slice_starts_with(name, "x_"));
 }
 
 static enum item_kind kind_of(struct items *items, const json *value) {
@@ -26,7 +25,7 @@ static enum item_kind kind_of(struct items *items, const json *value) {
     if (json_is(type, "reasoning"))
         return ITEM_REASONING;
     if (json_is(type, "function_call") || json_is(type, "computer_call") ||
-        (json_is(type, "custom_tool_call") && is_clients_custom(items, value)))
+        (json_is(type, "custom_tool_call") && is_client_custom_call(items, value)))
         return ITEM_CALL;
     return ITEM_OTHER;
 }
@@ -37,40 +36,41 @@ static struct item *add(struct items *items, enum item_kind kind, int64_t output
     if (kind == ITEM_MESSAGE)
         index = items->messages++;
     else if (kind == ITEM_REASONING)
-        index =
-            items->messages || items->calls ? NOTE_BEFORE_CALL + items->calls : NOTE_BEFORE_TEXT;
+        index = items->messages || items->calls ? POSITION_BEFORE_CALL + items->calls
+                                                : POSITION_BEFORE_TEXT;
     VEC_PUSH(&items->list,
              (struct item){
                  .kind = kind, .output_index = output_index, .id_hash = id_hash, .index = index});
     return VEC_LAST(&items->list);
 }
 
-/* How surely an event is about an item. Copilot changes ids between events, llama.cpp gives no
+/* How well an event matches an item. Copilot changes ids between events, llama.cpp gives no
  * index, and some servers give every item the same index or the same id. */
-enum likeness { UNLIKE, BY_PLACE, BY_ID, CERTAIN };
+enum match { NO_MATCH, BY_POSITION, BY_ID, CERTAIN };
 
-static enum likeness likeness(const struct item *item, int64_t output_index, uint64_t id_hash) {
-    bool same_place = item->output_index == output_index;
+static enum match rate_match(const struct item *item, int64_t output_index, uint64_t id_hash) {
+    bool same_index = item->output_index == output_index;
     bool have_ids = id_hash && item->id_hash;
     if (have_ids && item->id_hash == id_hash)
-        return same_place || output_index < 0 ? CERTAIN : BY_ID;
+        return same_index || output_index < 0 ? CERTAIN : BY_ID;
     if (output_index < 0)
-        return item->done || have_ids ? UNLIKE : BY_PLACE;
-    return same_place && !(item->done && have_ids) ? BY_PLACE : UNLIKE;
+        return item->done || have_ids ? NO_MATCH : BY_POSITION;
+    return same_index && !(item->done && have_ids) ? BY_POSITION : NO_MATCH;
 }
 
-/* The item that an event is about. One that was never announced is added if `may_add`. */
+/* The item that an event is about. If there is none, it is added if `may_add`. */
 static struct item *find(struct items *items, const json *event, const json *id,
                          enum item_kind kind, bool may_add) {
     int64_t output_index = json_int(json_get(event, "output_index"), -1);
     uint64_t id_hash = hash_id(id);
     struct item *found = NULL;
-    enum likeness best = UNLIKE;
+    enum match best = NO_MATCH;
     for (size_t back = 0; best != CERTAIN && back < MIN(items->list.count, LOOK_BACK); back++) {
         struct item *item = VEC_LAST(&items->list) - back;
         bool fits = item->kind == kind || (kind == ITEM_CALL && item->kind == ITEM_OTHER);
-        if (fits && likeness(item, output_index, id_hash) > best) {
-            best = likeness(item, output_index, id_hash);
+        enum match match = fits ? rate_match(item, output_index, id_hash) : NO_MATCH;
+        if (match > best) {
+            best = match;
             found = item;
         }
     }
@@ -86,169 +86,156 @@ static void announce_call(struct items *items, struct item *item, const json *va
         return;
     item->announced = true;
     item->index = items->calls++;
-    turn_pass(items->stage, &(struct turn_event){.kind = TURN_CALL,
-                                                 .custom = item->custom,
-                                                 .index = item->index,
-                                                 .text = name,
-                                                 .label = json_text(items->scratch, id)});
+    turn_pass(items->context.stage,
+              &(struct turn_event){.kind = TURN_CALL,
+                                   .custom = item->custom,
+                                   .index = item->index,
+                                   .text = name,
+                                   .label = json_text(items->context.scratch, id)});
 }
 
-/* Takes what is known of an item from its start. */
-static void describe(struct items *items, struct item *item, const json *value) {
+/* Reads what an item has from its first event on: a message's phase, or a call's name and id. */
+static void read_item_header(struct items *items, struct item *item, const json *value) {
     const json *phase = json_get(value, "phase");
     const json *type = json_get(value, "type");
     if (json_is_set(phase))
         item->phase = json_is(phase, "commentary") ? PHASE_COMMENTARY : PHASE_ANSWER;
     if (item->kind == ITEM_CALL && !item->announced && !json_is(type, "computer_call")) {
         item->custom = json_is(type, "custom_tool_call");
-        announce_call(items, item, value, json_text(items->scratch, json_get(value, "name")));
+        announce_call(items, item, value,
+                      json_text(items->context.scratch, json_get(value, "name")));
     }
 }
 
-static void settle_parts(struct items *items, struct item *item, const json *parts,
-                         enum strand strand) {
-    struct progress at[2] = {{0}, {0}};
+static void finish_parts(struct items *items, struct item *item, const json *parts,
+                         enum channel channel) {
+    struct progress at = {0};
+    struct progress refusal_at = {0};
     JSON_EACH(part, json_kind(parts) == JSON_ARRAY ? parts : NULL) {
         const json *type = json_get(part, "type");
-        if (strand == STRAND_TEXT && json_is(type, "refusal"))
-            strand_settle(items, item, STRAND_REFUSAL, part, &at[1]);
-        else if (strand != STRAND_TEXT || !json_is(type, "reasoning_text"))
-            strand_settle(items, item, strand, part, &at[0]);
+        if (channel == CHANNEL_TEXT && json_is(type, "refusal"))
+            channel_finish_part(&items->context, item, CHANNEL_REFUSAL, part, &refusal_at);
+        else if (channel != CHANNEL_TEXT || !json_is(type, "reasoning_text"))
+            channel_finish_part(&items->context, item, channel, part, &at);
     }
 }
 
-static void settle_computer_call(struct items *items, struct item *item, const json *value) {
+static void finish_computer_call(struct items *items, struct item *item, const json *value) {
     if (item->announced)
         return;
     struct buf arguments = {0};
     json_open_object(&arguments, NULL);
-    computer_put_fields(&arguments, value);
+    json_put_members_except(&arguments, value, COMPUTER_CALL_IDENTITY);
     json_close_object(&arguments);
     announce_call(items, item, value, S(COMPUTER_FUNCTION));
-    turn_pass(items->stage, &(struct turn_event){.kind = TURN_ARGUMENTS,
-                                                 .index = item->index,
-                                                 .text = buf_slice(&arguments)});
+    turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_ARGUMENTS,
+                                                         .index = item->index,
+                                                         .text = buf_slice(&arguments)});
     buf_free(&arguments);
 }
 
-/* It is replayed without its id: with one, the upstream wants ids on the items after it too. */
-static void announce_thought(struct items *items, struct item *item, const json *value) {
-    const json *sealed = json_get(value, "encrypted_content");
+/* Passes on a reasoning item in the form in which it will be sent back. Its id is left out, because
+ * the upstream would then require ids on the items after it too. */
+static void announce_reasoning(struct items *items, struct item *item, const json *value) {
+    const json *encrypted = json_get(value, "encrypted_content");
     const json *content = json_get(value, "content");
     const json *summary = json_get(value, "summary");
-    if (item->announced || (json_is_empty(sealed) && json_is_empty(content)))
+    if (item->announced || (json_is_empty(encrypted) && json_is_empty(content)))
         return;
     item->announced = true;
-    if (!items->spec->client_tools)
+    if (!items->context.spec->client_tools)
         return;
     struct buf text = {0};
     buf_add_text(&text, "{\"type\":\"reasoning\"");
     json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
     json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
-    json_put_value(&text, "encrypted_content", json_is_empty(sealed) ? NULL : sealed);
+    json_put_value(&text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
     json_put_value(&text, "format", json_get(value, "format")); /* OpenRouter's */
     json_put_value(&text, "signature", json_get(value, "signature"));
     json_close_object(&text);
-    turn_pass(
-        items->stage,
-        &(struct turn_event){.kind = TURN_THOUGHT, .index = item->index, .text = buf_slice(&text)});
+    turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM,
+                                                         .index = item->index,
+                                                         .text = buf_slice(&text)});
     buf_free(&text);
 }
 
-/* The type of an item that the client would have to act on and that is no call to Chat, or NULL. */
+/* The item's type if the client would have to act on it and Chat cannot express it; otherwise NULL.
+ */
 static const char *inexpressible_type(const json *value) {
     static const char *const always[] = {"local_shell_call", "apply_patch_call",
-                                         "mcp_approval_request"};
+                                         "mcp_approval_request", NULL};
     const json *type = json_get(value, "type");
-    for (size_t at = 0; at < COUNT_OF(always); at++)
-        if (json_is(type, always[at]))
-            return always[at];
     if (json_is(type, "tool_search_call") && json_is(json_get(value, "execution"), "client"))
         return "tool_search_call";
     bool is_local = json_is(json_get(json_get(value, "environment"), "type"), "local");
-    return is_local && json_is(type, "shell_call") ? "shell_call" : NULL;
+    return is_local && json_is(type, "shell_call") ? "shell_call" : json_one_of(type, always);
 }
 
-static void settle_other(struct items *items, struct item *item, const json *value) {
+static void finish_other(struct items *items, struct item *item, const json *value) {
     const json *type = json_get(value, "type");
     struct slice image = json_escaped(json_get(value, "result"));
     if (!items->inexpressible)
         items->inexpressible = inexpressible_type(value);
     if (json_is(type, "image_generation_call") && image.size && !item->announced) {
         item->announced = true;
-        turn_pass(items->stage,
+        turn_pass(items->context.stage,
                   &(struct turn_event){.kind = TURN_IMAGE,
                                        .text = image,
                                        .label = json_escaped(json_get(value, "output_format"))});
     }
 }
 
-static void settle(struct items *items, struct item *item, const json *value) {
+static void finish_item(struct items *items, struct item *item, const json *value) {
     item->done = true;
-    describe(items, item, value);
+    read_item_header(items, item, value);
     switch (item->kind) {
     case ITEM_MESSAGE:
-        settle_parts(items, item, json_get(value, "content"), STRAND_TEXT);
+        finish_parts(items, item, json_get(value, "content"), CHANNEL_TEXT);
         break;
     case ITEM_REASONING:
-        settle_parts(items, item, json_get(value, "content"), STRAND_THINKING);
-        settle_parts(items, item, json_get(value, "summary"), STRAND_SUMMARY);
-        announce_thought(items, item, value);
+        finish_parts(items, item, json_get(value, "content"), CHANNEL_REASONING);
+        finish_parts(items, item, json_get(value, "summary"), CHANNEL_SUMMARY);
+        announce_reasoning(items, item, value);
         break;
     case ITEM_CALL:
         if (json_is(json_get(value, "type"), "computer_call"))
-            settle_computer_call(items, item, value);
+            finish_computer_call(items, item, value);
         else
-            strand_settle(items, item, STRAND_ARGUMENTS, value, &(struct progress){0});
+            channel_finish_part(&items->context, item, CHANNEL_ARGUMENTS, value,
+                                &(struct progress){0});
         break;
     case ITEM_OTHER:
-        settle_other(items, item, value);
+        finish_other(items, item, value);
     }
 }
 
 void items_added(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
     int64_t output_index = json_int(json_get(event, "output_index"), -1);
-    describe(items, add(items, kind_of(items, value), output_index, hash_id(json_get(value, "id"))),
-             value);
+    read_item_header(
+        items, add(items, kind_of(items, value), output_index, hash_id(json_get(value, "id"))),
+        value);
 }
 
 void items_done(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
-    settle(items, find(items, event, json_get(value, "id"), kind_of(items, value), true), value);
+    finish_item(items, find(items, event, json_get(value, "id"), kind_of(items, value), true),
+                value);
 }
 
-/* NULL if the strand's text has nowhere to go, or nowhere yet. */
-static struct item *find_open(struct items *items, const json *event, enum strand strand) {
-    static const enum item_kind kinds[] = {ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL};
-    bool of_call = strand == STRAND_ARGUMENTS;
-    struct item *item = find(items, event, json_get(event, "item_id"), kinds[strand / 2], !of_call);
-    return !of_call || (item && item->kind == ITEM_CALL && item->announced) ? item : NULL;
-}
-
-void items_delta(struct items *items, const json *event, enum strand strand) {
-    struct item *item = find_open(items, event, strand);
-    if (item)
-        strand_delta(items, item, strand, event);
-}
-
-void items_strand_done(struct items *items, const json *event, enum strand strand) {
-    struct item *item = find_open(items, event, strand);
-    if (!item || strand_has_left_part(item, strand, event))
-        return;
-    struct progress at = strand_enter_part(item, strand, event);
-    strand_settle(items, item, strand, event, &at);
-}
-
-void items_annotation(struct items *items, const json *event) {
-    struct item *item = find_open(items, event, STRAND_TEXT);
-    strand_cite(items, item, json_get(event, "annotation"),
-                strand_enter_part(item, STRAND_TEXT, event).characters);
+struct item *items_find_for_channel(struct items *items, const json *event, enum channel channel) {
+    const json *id = json_get(event, "item_id");
+    if (channel == CHANNEL_TEXT || channel == CHANNEL_REFUSAL)
+        return find(items, event, id, ITEM_MESSAGE, true);
+    if (channel == CHANNEL_REASONING || channel == CHANNEL_SUMMARY)
+        return find(items, event, id, ITEM_REASONING, true);
+    struct item *call = find(items, event, id, ITEM_CALL, false);
+    return call && call->kind == ITEM_CALL && call->announced ? call : NULL;
 }
 
 /* Whether the final output kept the id of any streamed item of this kind. */
-static bool ids_hold(const struct items *items, size_t streamed, const json *output,
-                     enum item_kind kind) {
+static bool ids_are_stable(const struct items *items, size_t streamed, const json *output,
+                           enum item_kind kind) {
     size_t tried = 0;
     for (size_t at = 0; at < streamed && tried < IDS_TRIED; at++) {
         const struct item *item = &items->list.items[at];
@@ -262,7 +249,8 @@ static bool ids_hold(const struct items *items, size_t streamed, const json *out
     return false;
 }
 
-/* Pairs the final items of one kind with the streamed ones: by id if those hold, else in order. */
+/* The state of pairing the final output's items of one kind with the streamed ones: by id if the
+ * server kept its ids, and otherwise in order. */
 struct pairing {
     size_t next; /* where the search begins */
     bool decided;
@@ -272,14 +260,14 @@ struct pairing {
 static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
                          const json *output, enum item_kind kind, uint64_t id_hash) {
     if (!pairing->decided)
-        *pairing = (struct pairing){0, true, ids_hold(items, streamed, output, kind)};
+        *pairing = (struct pairing){0, true, ids_are_stable(items, streamed, output, kind)};
     for (size_t at = pairing->next; at < MIN(streamed, pairing->next + LOOK_BACK); at++) {
         struct item *item = &items->list.items[at];
         bool matches = item->kind == kind && (!pairing->by_id || item->id_hash == id_hash);
         if (at == pairing->next && (matches || item->kind != kind))
             pairing->next++;
         else if (matches && at - pairing->next > LOOK_BACK / 2)
-            pairing->next = at - LOOK_BACK / 2; /* past one that the final output lacks */
+            pairing->next = at - LOOK_BACK / 2; /* skip items that the final output lacks */
         if (matches)
             return item;
     }
@@ -293,9 +281,9 @@ void items_finish(struct items *items, const json *output) {
         enum item_kind kind = kind_of(items, value);
         uint64_t id_hash = streamed ? hash_id(json_get(value, "id")) : 0;
         struct item *item = pair(items, streamed, &pairings[kind], output, kind, id_hash);
-        settle(items, item ? item : add(items, kind, -1, id_hash), value);
+        finish_item(items, item ? item : add(items, kind, -1, id_hash), value);
     }
     VEC_EACH(item, &items->list)
         if (item->kind == ITEM_REASONING && !item->announced)
-            turn_pass(items->stage, &(struct turn_event){.kind = TURN_THOUGHT});
+            turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM});
 }

@@ -3,32 +3,32 @@
 #include "base/utf8.h"
 #include "translate/reply/upstream_error.h"
 
-/* Logprobs make far more values than a request has: about 200 a token. */
+/* A reply may have far more JSON values than a request: logprobs add about 200 for each token. */
 enum { MAX_REPLY_VALUES = 8 * JSON_MAX_VALUES };
 
-enum action { START, ITEM_ADDED, DELTA, STRAND_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
+enum action { START, ITEM_ADDED, DELTA, PART_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
 
-/* The events that yield anything, most frequent first. */
-static const struct event_rule {
-    struct slice type;
+/* The events that affect the reply, most frequent first. */
+static const struct event_type {
+    struct slice name;
     enum action action;
-    enum strand strand;
-} event_rules[] = {
-    {SLICE_INIT("response.output_text.delta"), DELTA, STRAND_TEXT},
-    {SLICE_INIT("response.function_call_arguments.delta"), DELTA, STRAND_ARGUMENTS},
-    {SLICE_INIT("response.reasoning_summary_text.delta"), DELTA, STRAND_SUMMARY},
-    {SLICE_INIT("response.reasoning_text.delta"), DELTA, STRAND_THINKING},
-    {SLICE_INIT("response.reasoning.delta"), DELTA, STRAND_THINKING},
-    {SLICE_INIT("response.custom_tool_call_input.delta"), DELTA, STRAND_ARGUMENTS},
-    {SLICE_INIT("response.refusal.delta"), DELTA, STRAND_REFUSAL},
+    enum channel channel;
+} event_types[] = {
+    {SLICE_INIT("response.output_text.delta"), DELTA, CHANNEL_TEXT},
+    {SLICE_INIT("response.function_call_arguments.delta"), DELTA, CHANNEL_ARGUMENTS},
+    {SLICE_INIT("response.reasoning_summary_text.delta"), DELTA, CHANNEL_SUMMARY},
+    {SLICE_INIT("response.reasoning_text.delta"), DELTA, CHANNEL_REASONING},
+    {SLICE_INIT("response.reasoning.delta"), DELTA, CHANNEL_REASONING},
+    {SLICE_INIT("response.custom_tool_call_input.delta"), DELTA, CHANNEL_ARGUMENTS},
+    {SLICE_INIT("response.refusal.delta"), DELTA, CHANNEL_REFUSAL},
     {SLICE_INIT("response.output_item.added"), ITEM_ADDED, 0},
     {SLICE_INIT("response.output_item.done"), ITEM_DONE, 0},
-    {SLICE_INIT("response.output_text.done"), STRAND_DONE, STRAND_TEXT},
-    {SLICE_INIT("response.function_call_arguments.done"), STRAND_DONE, STRAND_ARGUMENTS},
-    {SLICE_INIT("response.reasoning_summary_text.done"), STRAND_DONE, STRAND_SUMMARY},
-    {SLICE_INIT("response.reasoning_text.done"), STRAND_DONE, STRAND_THINKING},
-    {SLICE_INIT("response.custom_tool_call_input.done"), STRAND_DONE, STRAND_ARGUMENTS},
-    {SLICE_INIT("response.refusal.done"), STRAND_DONE, STRAND_REFUSAL},
+    {SLICE_INIT("response.output_text.done"), PART_DONE, CHANNEL_TEXT},
+    {SLICE_INIT("response.function_call_arguments.done"), PART_DONE, CHANNEL_ARGUMENTS},
+    {SLICE_INIT("response.reasoning_summary_text.done"), PART_DONE, CHANNEL_SUMMARY},
+    {SLICE_INIT("response.reasoning_text.done"), PART_DONE, CHANNEL_REASONING},
+    {SLICE_INIT("response.custom_tool_call_input.done"), PART_DONE, CHANNEL_ARGUMENTS},
+    {SLICE_INIT("response.refusal.done"), PART_DONE, CHANNEL_REFUSAL},
     {SLICE_INIT("response.output_text.annotation.added"), ANNOTATION, 0},
     {SLICE_INIT("response.created"), START, 0},
     {SLICE_INIT("response.in_progress"), START, 0},
@@ -41,16 +41,16 @@ static const struct event_rule {
     {SLICE_INIT("error"), FAIL, 0},
 };
 
-static const struct event_rule *find_rule(struct slice type) {
-    for (size_t at = 0; at < COUNT_OF(event_rules); at++)
-        if (slice_equal(type, event_rules[at].type))
-            return &event_rules[at];
+static const struct event_type *find_event_type(struct slice name) {
+    for (size_t at = 0; at < COUNT_OF(event_types); at++)
+        if (slice_equal(name, event_types[at].name))
+            return &event_types[at];
     return NULL;
 }
 
 static enum finish finish_of(const struct reader *reader, const json *response,
                              struct slice status) {
-    int64_t limit = reader->items.spec->limit_sent;
+    int64_t limit = reader->items.context.spec->limit_sent;
     if (slice_is(status, "incomplete")) {
         const json *reason = json_get(json_get(response, "incomplete_details"), "reason");
         return json_is(reason, "content_filter") ? FINISH_CONTENT_FILTER : FINISH_LENGTH;
@@ -60,7 +60,7 @@ static enum finish finish_of(const struct reader *reader, const json *response,
         return FINISH_LENGTH;
     if (reader->items.calls == 0)
         return FINISH_STOP;
-    return reader->items.spec->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
+    return reader->items.context.spec->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
 }
 
 /* `implied` is the status if the response states none. */
@@ -81,7 +81,7 @@ static bool read_response(struct reader *reader, const json *response, struct sl
         return api_error_set(error, 502, "invalid_upstream_reply",
                              "The upstream's response is not finished: its status is '%.*s'.",
                              SLICE_ARGS(utf8_head(status, 40)));
-    envelope_note_end(reader->envelope, response);
+    envelope_read_end(reader->envelope, response);
     items_finish(&reader->items, output);
     if (reader->items.inexpressible)
         return api_error_set(error, 502, "unsupported_output",
@@ -93,30 +93,35 @@ static bool read_response(struct reader *reader, const json *response, struct sl
     return true;
 }
 
-static bool act(struct reader *reader, const struct event_rule *rule, const json *event,
-                struct api_error *error) {
-    switch (rule->action) {
+static bool handle_event(struct reader *reader, const struct event_type *type, const json *event,
+                         struct api_error *error) {
+    struct items *items = &reader->items;
+    struct item *item = NULL;
+    switch (type->action) {
     case START:
-        envelope_note_start(reader->envelope, json_get(event, "response"));
+        envelope_read_start(reader->envelope, json_get(event, "response"));
         break;
     case ITEM_ADDED:
-        items_added(&reader->items, event);
+        items_added(items, event);
         break;
     case DELTA:
-        items_delta(&reader->items, event, rule->strand);
+        if ((item = items_find_for_channel(items, event, type->channel)))
+            channel_delta(&items->context, item, type->channel, event);
         break;
-    case STRAND_DONE:
-        items_strand_done(&reader->items, event, rule->strand);
+    case PART_DONE:
+        if ((item = items_find_for_channel(items, event, type->channel)))
+            channel_done(&items->context, item, type->channel, event);
         break;
     case ANNOTATION:
-        items_annotation(&reader->items, event);
+        channel_annotation(&items->context, items_find_for_channel(items, event, CHANNEL_TEXT),
+                           event);
         break;
     case ITEM_DONE:
-        items_done(&reader->items, event);
+        items_done(items, event);
         break;
     case END:
         return read_response(reader, json_get(event, "response"),
-                             slice_skip(rule->type, strlen("response.")), error);
+                             slice_skip(type->name, strlen("response.")), error);
     case FAIL:
         upstream_error_from_json(event, error);
         return false;
@@ -125,15 +130,15 @@ static bool act(struct reader *reader, const struct event_rule *rule, const json
 }
 
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
-    struct json_error fault;
+    struct json_error parse_error;
     size_t most = json_claim_values(&reader->memory, text.size, MAX_REPLY_VALUES);
-    const json *value = json_parse_within(&reader->scratch, text, most, &fault);
-    if (!value && most < MAX_REPLY_VALUES && strcmp(fault.cause, JSON_TOO_MANY_VALUES) == 0)
+    const json *value = json_parse_within(&reader->scratch, text, most, &parse_error);
+    if (!value && most < MAX_REPLY_VALUES && strcmp(parse_error.cause, JSON_TOO_MANY_VALUES) == 0)
         overload_error(error, "max-buffered");
     else if (!value)
         api_error_set(error, 502, "invalid_upstream_reply",
-                      "The upstream's reply cannot be read as JSON: %s at byte %zu.", fault.cause,
-                      fault.offset);
+                      "The upstream's reply cannot be read as JSON: %s at byte %zu.",
+                      parse_error.cause, parse_error.offset);
     return value;
 }
 
@@ -143,37 +148,38 @@ static void drop_parsed(struct reader *reader) {
 }
 
 /* Whether an event's name alone shows that parsing it would gain nothing. */
-static bool is_idle(const struct reader *reader, struct sse_event event,
-                    const struct event_rule *rule) {
-    if (rule)
-        return rule->action == START && reader->envelope->id.size && reader->envelope->model.size;
+static bool can_skip(const struct reader *reader, struct sse_event event,
+                     const struct event_type *type) {
+    if (type)
+        return type->action == START && reader->envelope->id.size && reader->envelope->model.size;
     return (event.name.size && !slice_is(event.name, "message")) || event.data.size == 0 ||
            slice_is(event.data, "[DONE]");
 }
 
 static bool read_event(struct reader *reader, struct sse_event event, struct api_error *error) {
-    const struct event_rule *rule = find_rule(event.name);
+    const struct event_type *type = find_event_type(event.name);
     reader->has_events = true;
-    if (is_idle(reader, event, rule))
+    if (can_skip(reader, event, type))
         return true;
     const json *value = parse(reader, event.data, error);
-    if (value && !rule)
-        rule = find_rule(json_text(&reader->scratch, json_get(value, "type")));
-    if (value && !rule && json_is_set(json_get(value, "error")) && !json_get(value, "type"))
-        rule = find_rule(S("error"));
-    bool ok = value && (!rule || act(reader, rule, value, error));
+    if (value && !type)
+        type = find_event_type(json_text(&reader->scratch, json_get(value, "type")));
+    if (value && !type && json_is_set(json_get(value, "error")) && !json_get(value, "type"))
+        type = find_event_type(S("error"));
+    bool ok = value && (!type || handle_event(reader, type, value, error));
     drop_parsed(reader);
     return ok;
 }
 
 void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope) {
     reader->envelope = envelope;
-    reader->items =
-        (struct items){.spec = spec, .stage = &reader->stage, .scratch = &reader->scratch};
+    reader->items.context =
+        (struct item_context){.spec = spec, .stage = &reader->stage, .scratch = &reader->scratch};
 }
 
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error) {
-    /* The first byte tells the form more surely than Content-Type, which some servers leave out. */
+    /* The first byte tells an object from a stream; some servers send no Content-Type. A byte-order
+     * mark is skipped byte by byte, since it may be split between reads. */
     while (reader->form == READER_UNDECIDED && bytes->size) {
         if (bytes->data[0] && strchr(" \t\r\n" UTF8_BOM, bytes->data[0]))
             *bytes = slice_skip(*bytes, 1);
@@ -203,7 +209,7 @@ bool reader_end(struct reader *reader, struct api_error *error) {
         return true;
     if (reader->form == READER_OBJECT)
         return read_object(reader, error);
-    /* A last event that lacks only its blank line still counts; one that is cut does not parse. */
+    /* Accept a last event that lacks only its blank line. A truncated one will fail to parse. */
     struct slice ending = S("\n\n");
     if (!reader_feed(reader, &ending, error) &&
         !slice_is(buf_slice(&error->code), "invalid_upstream_reply"))

@@ -9,11 +9,11 @@
 
 enum reader_form { READER_UNDECIDED, READER_OBJECT, READER_EVENTS };
 
-/* It must stay where reader_init() found it. */
+/* It starts zeroed, and must not be moved after reader_init(). */
 struct reader {
-    struct turn_stage stage; /* set `next` */
+    struct turn_stage stage; /* the caller sets its `next` */
     struct envelope *envelope;
-    struct claim memory; /* for what is being parsed; its budget may be set */
+    struct claim memory; /* for what is being parsed; the caller may set its budget */
     enum reader_form form;
     bool finished; /* the turn's end has been passed on */
     bool has_events;
@@ -30,7 +30,7 @@ void reader_init(struct reader *reader, const struct reply_spec *spec, struct en
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error);
 bool reader_end(struct reader *reader, struct api_error *error);
 
-/* The bytes that it holds. */
+/* The memory that it holds, in bytes. */
 size_t reader_held(const struct reader *reader);
 
 void reader_free(struct reader *reader);

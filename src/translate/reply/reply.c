@@ -6,12 +6,8 @@
 
 struct choice {
     struct reader reader;
-    struct keeper keeper;
-    struct commentary commentary;
-    struct cap cap;
-    struct layout layout;
-    struct stop stop;
     struct choice_writer writer;
+    bool lacks_reasoning;
     bool closed; /* nothing more is read for it */
     size_t held;
 };
@@ -30,37 +26,39 @@ struct reply {
     struct choice choices[];
 };
 
-/* Appends a stage to the chain that ends in `*last`. */
-static void chain(struct turn_stage **last, struct turn_stage *stage,
-                  void (*take)(struct turn_stage *, const struct turn_event *)) {
-    stage->take = take;
-    *last = (*last)->next = stage;
-}
-
 static void init_choice(struct reply *reply, size_t index, const struct reply_options *options) {
-    struct carry *carry = options->carry;
     const struct reply_spec *spec = reply->completion.spec;
     struct choice *choice = &reply->choices[index];
-    struct turn_stage *last = &choice->reader.stage;
     reader_init(&choice->reader, spec, &reply->completion.envelope);
     choice->reader.memory.budget = options->memory;
-    choice->keeper.carry = carry;
-    choice->keeper.legacy = spec->legacy_functions;
-    choice->cap.left = (size_t)spec->cap;
-    choice->layout.one_answer = spec->json_format;
-    choice->stop.patterns = reply->patterns;
-    choice->stop.pattern_count = spec->stop_count;
+    choice->writer.stage.take = spec->stream ? chunks_take : object_take;
     choice->writer.completion = &reply->completion;
     choice->writer.index = index;
-    if (carry && spec->client_tools)
-        chain(&last, &choice->keeper.stage, keeper_take);
-    chain(&last, &choice->commentary.stage, commentary_take);
-    if (spec->cap)
-        chain(&last, &choice->cap.stage, cap_take);
-    chain(&last, &choice->layout.stage, layout_take);
+
+    struct turn_stage *last = &choice->reader.stage;
+    if (options->carry && spec->client_tools)
+        last = last->next = reasoning_recorder_new(options->carry, spec->legacy_functions,
+                                                   &choice->lacks_reasoning);
+    last = last->next = commentary_filter_new();
+    if (spec->low_token_limit)
+        last = last->next = token_limit_new((size_t)spec->low_token_limit);
+    last = last->next = message_joiner_new(spec->json_format);
     if (spec->stop_count)
-        chain(&last, &choice->stop.stage, stop_take);
-    chain(&last, &choice->writer.stage, choice_writer_take);
+        last = last->next = stop_filter_new(reply->patterns, spec->stop_count);
+    last->next = &choice->writer.stage;
+}
+
+static void free_choice(struct choice *choice) {
+    for (struct turn_stage *filter = choice->reader.stage.next, *next; filter->next;
+         filter = next) {
+        next = filter->next;
+        if (filter->free_state)
+            filter->free_state(filter);
+        buf_free(&filter->held);
+        alloc_free(filter);
+    }
+    reader_free(&choice->reader);
+    choice_writer_free(&choice->writer);
 }
 
 struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options) {
@@ -81,8 +79,9 @@ static bool has_usage(const struct reply *reply) {
     return reply->completion.envelope.usage_count == reply->count;
 }
 
-/* Whether a choice that was ended early must still be read to its end. */
-static bool owes_totals(const struct reply *reply) {
+/* Whether the client needs usage or moderation results, which come only at the end of a response.
+ * If so, a choice that a filter has ended early must still be read to its end. */
+static bool needs_final_response(const struct reply *reply) {
     const struct reply_spec *spec = reply->completion.spec;
     return !spec->stream || spec->include_usage || spec->moderated;
 }
@@ -99,8 +98,8 @@ static void finish(struct reply *reply) {
     object_finish(&reply->completion, has_usage(reply));
 }
 
-/* No choice is said to have finished until all have, since one failure fails them all. */
-static void note_ended(struct reply *reply) {
+/* The finish chunks wait until every choice has ended, since one failure fails the whole reply. */
+static void on_choice_ended(struct reply *reply) {
     if (--reply->unended)
         return;
     reply->state = REPLY_AWAITS_USAGE;
@@ -110,9 +109,10 @@ static void note_ended(struct reply *reply) {
 
 static bool within_limit(struct reply *reply, struct choice *choice) {
     reply->held -= choice->held;
-    choice->held = reader_held(&choice->reader) + choice->keeper.thoughts.size +
-                   choice->commentary.held.size + choice->cap.logprobs.size +
-                   choice->stop.logprobs.size;
+    choice->held = reader_held(&choice->reader);
+    for (const struct turn_stage *filter = choice->reader.stage.next; filter->next;
+         filter = filter->next)
+        choice->held += filter->held.size;
     reply->held += choice->held;
     return !reply->max_held || reply_held(reply) <= reply->max_held ||
            api_error_set(&reply->error, 502, "upstream_reply_too_large",
@@ -120,17 +120,18 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
                          reply->max_held);
 }
 
-/* Draws the consequences of a step of reading, which has set the error unless it was `ok`. */
+/* Updates the state after the reader has taken some input. If not `ok`, the reader set the error.
+ */
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
-    if (!ok && !choice->writer.ended) { /* after its end, a failure costs only the usage */
+    if (!ok && !choice->writer.ended) { /* once the answer is complete, only usage is lost */
         reply->state = REPLY_FAILED;
         return;
     }
     if (choice->writer.ended && !was_ended)
-        note_ended(reply);
+        on_choice_ended(reply);
     choice->closed =
-        !ok || choice->reader.finished || (choice->writer.ended && !owes_totals(reply));
+        !ok || choice->reader.finished || (choice->writer.ended && !needs_final_response(reply));
     if (choice->closed && --reply->unclosed == 0)
         finish(reply);
 }
@@ -190,7 +191,7 @@ size_t reply_held(const struct reply *reply) {
 }
 
 bool reply_lacked_reasoning(const struct reply *reply) {
-    return reply->choices[0].keeper.incomplete;
+    return reply->choices[0].lacks_reasoning;
 }
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary) {
@@ -205,17 +206,8 @@ void reply_summarise(const struct reply *reply, struct reply_summary *summary) {
 void reply_free(struct reply *reply) {
     if (!reply)
         return;
-    for (struct choice *choice = reply->choices; choice < reply->choices + reply->count; choice++) {
-        reader_free(&choice->reader);
-        buf_free(&choice->keeper.thoughts);
-        alloc_free(choice->keeper.calls.items);
-        buf_free(&choice->commentary.held);
-        buf_free(&choice->cap.logprobs);
-        alloc_free(choice->layout.starts.items);
-        buf_free(&choice->stop.held);
-        buf_free(&choice->stop.logprobs);
-        choice_writer_free(&choice->writer);
-    }
+    for (struct choice *choice = reply->choices; choice < reply->choices + reply->count; choice++)
+        free_choice(choice);
     envelope_free(&reply->completion.envelope);
     buf_free(&reply->completion.chunk_start);
     buf_free(&reply->completion.out);

@@ -1,5 +1,5 @@
-/* Responses replies in, one for each choice; one Chat reply out. No I/O.
- * Either form upstream, an object or events, gives either form downstream. */
+/* Translates Responses replies, one for each choice, into one Chat reply. It does no I/O. The input
+ * and the output can each be an object or a stream. */
 #pragma once
 
 #include "translate/reply/summary.h"
@@ -12,28 +12,27 @@ struct reply;
 
 enum reply_state {
     REPLY_OPEN,
-    REPLY_AWAITS_USAGE, /* every choice was ended here, and only the upstream's totals are missing
-                         */
+    REPLY_AWAITS_USAGE, /* the answer is complete, but usage has not come yet */
     REPLY_DONE,
     REPLY_FAILED,
 };
 
-/* `{0}` will do. */
+/* `{0}` gives the defaults. */
 struct reply_options {
     int64_t now;           /* Unix time, for a server that gives none */
     size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
-    struct carry *carry;   /* where reasoning is kept; NULL for nowhere */
+    struct carry *carry;   /* where reasoning is stored; may be NULL */
     struct budget *memory; /* for parsing; NULL for no limit */
 };
 
-/* Borrows the rules. */
+/* Borrows `spec`. */
 struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options);
 void reply_free(struct reply *reply);
 
 /* More of the body of the successful HTTP reply for choice `index`; it may end anywhere. */
 void reply_feed(struct reply *reply, size_t index, struct slice bytes);
 
-/* That body has ended: whole if `failure` is NULL. A choice that never had one fails here too. */
+/* That body has ended. `failure` is NULL, or says why the body was cut short or never came. */
 void reply_end(struct reply *reply, size_t index, const struct api_error *failure);
 
 /* Stops waiting for usage, and ends the reply without it. */
@@ -41,23 +40,23 @@ void reply_give_up_usage(struct reply *reply);
 
 enum reply_state reply_state(const struct reply *reply);
 
-/* Whether a choice's upstream has said all it had to say, and whether more of it is of any use. */
+/* Whether a choice's response has been read to its end; and whether more input for it is needed. */
 bool reply_has_all(const struct reply *reply, size_t choice);
 bool reply_wants_more(const struct reply *reply, size_t choice);
 
 /* What there is to send: whole chunks, or at the end the object. The caller empties it. */
 struct buf *reply_output(struct reply *reply);
 
-/* After a failure. It is not in the output: the caller knows whether a status can still be sent. */
+/* The error in REPLY_FAILED. The caller sends it, as an HTTP status or as the last event. */
 struct api_error *reply_error(struct reply *reply);
 
 /* Appends the event that ends a stream which has failed. */
 void reply_put_error_event(const struct api_error *error, struct buf *out);
 
-/* The bytes that it holds. */
+/* The memory that it holds, in bytes. */
 size_t reply_held(const struct reply *reply);
 
-/* Whether the model reasoned, and gave none of it in a form that could be sent back. */
+/* Whether the model gave reasoning in a form that cannot be sent back to it. */
 bool reply_lacked_reasoning(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

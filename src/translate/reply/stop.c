@@ -1,5 +1,20 @@
 #include "translate/reply/filters.h"
 
+/* Offsets count bytes from the start of the content. */
+struct stop {
+    struct turn_stage stage; /* holds the logprobs of `text`, each with its offset as `index` */
+    size_t logprobs_passed;  /* bytes at the front of those that have already been passed on */
+    size_t next_token;       /* the offset of the next logprob's token */
+    const struct stop_pattern *patterns;
+    size_t pattern_count;
+    size_t matched[MAX_STOPS]; /* how many bytes of each pattern the text so far ends with */
+    bool found;
+    size_t found_at;
+    bool ended;
+    size_t released; /* the offset up to which text has been passed on */
+    struct buf text; /* the text after that, which may be the start of a stop sequence */
+};
+
 static size_t advance(const struct stop_pattern *pattern, size_t matched, char byte) {
     while (matched && pattern->text.data[matched] != byte)
         matched = pattern->fallback[matched - 1];
@@ -15,7 +30,8 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text) {
     return pattern;
 }
 
-/* Goes on through `text` until the pattern is whole, and returns how many bytes that took. */
+/* Continues a search in `text`. Returns the offset at which the match ends, or the size of `text`.
+ */
 static size_t search(const struct stop_pattern *pattern, size_t *matched, struct slice text) {
     const char *at = text.data;
     const char *end = at + text.size;
@@ -29,21 +45,21 @@ static size_t search(const struct stop_pattern *pattern, size_t *matched, struct
 
 /* Passes on the held text before `end`, with the logprobs of the tokens that begin in it. */
 static void release(struct stop *stop, size_t end, struct slice padding) {
-    struct slice rest = slice_skip(buf_slice(&stop->logprobs), stop->logprobs_passed);
+    struct slice rest = slice_skip(buf_slice(&stop->stage.held), stop->logprobs_passed);
     struct slice after = rest;
-    for (struct turn_event event; turn_unhold(&after, &event) && event.index < end; rest = after)
+    for (struct turn_event event; turn_next_held(&after, &event) && event.index < end; rest = after)
         turn_pass(&stop->stage, &event);
-    stop->logprobs_passed = stop->logprobs.size - rest.size;
-    if (stop->logprobs_passed >= rest.size) { /* moving a long rest at every token would be slow */
-        buf_drop(&stop->logprobs, stop->logprobs_passed);
+    stop->logprobs_passed = stop->stage.held.size - rest.size;
+    if (stop->logprobs_passed >= rest.size) { /* compacting at every token would be quadratic */
+        buf_drop(&stop->stage.held, stop->logprobs_passed);
         stop->logprobs_passed = 0;
     }
-    struct slice text = slice_head(buf_slice(&stop->held), end - stop->released);
+    struct slice text = slice_head(buf_slice(&stop->text), end - stop->released);
     if (text.size)
         turn_pass(&stop->stage,
                   &(struct turn_event){.kind = TURN_TEXT, .text = text, .label = padding});
     stop->released += text.size;
-    buf_drop(&stop->held, text.size);
+    buf_drop(&stop->text, text.size);
 }
 
 static void end_at_match(struct stop *stop) {
@@ -52,11 +68,12 @@ static void end_at_match(struct stop *stop) {
     turn_pass(&stop->stage, &(struct turn_event){.kind = TURN_END, .finish = FINISH_STOP});
 }
 
-/* The match that begins first wins, so one waits while a longer sequence may still begin sooner. */
+/* The match that begins first wins. So a match is not final while another sequence, which began
+ * earlier, is still partly matched. */
 static void take_text(struct stop *stop, const struct turn_event *event) {
-    size_t start = stop->released + stop->held.size;
+    size_t start = stop->released + stop->text.size;
     size_t undecided_from = stop->next_token = start + event->text.size;
-    buf_add(&stop->held, event->text);
+    buf_add(&stop->text, event->text);
     for (size_t at = 0; at < stop->pattern_count; at++) {
         const struct stop_pattern *pattern = &stop->patterns[at];
         size_t *matched = &stop->matched[at];
@@ -77,7 +94,7 @@ static void take_text(struct stop *stop, const struct turn_event *event) {
         release(stop, undecided_from, event->label);
 }
 
-/* A call or the end follows, so no sequence can go on from the text so far. */
+/* A tool call or the end of the turn follows, so a partial match cannot be completed. */
 static void close_text(struct stop *stop) {
     if (stop->found)
         end_at_match(stop);
@@ -86,7 +103,7 @@ static void close_text(struct stop *stop) {
     memset(stop->matched, 0, sizeof stop->matched);
 }
 
-void stop_take(struct turn_stage *stage, const struct turn_event *event) {
+static void take(struct turn_stage *stage, const struct turn_event *event) {
     struct stop *stop = (struct stop *)stage;
     if (!stop->ended && (event->kind == TURN_CALL || event->kind == TURN_END))
         close_text(stop);
@@ -98,8 +115,20 @@ void stop_take(struct turn_stage *stage, const struct turn_event *event) {
         struct turn_event placed = *event;
         placed.index = stop->next_token;
         stop->next_token += event->size;
-        turn_hold(&stop->logprobs, &placed);
+        turn_hold(&stop->stage.held, &placed);
     } else {
         turn_pass(stage, event);
     }
+}
+
+static void free_state(struct turn_stage *stage) {
+    buf_free(&((struct stop *)stage)->text);
+}
+
+struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count) {
+    struct stop *stop = alloc_bytes(sizeof *stop);
+    *stop = (struct stop){.stage = {.take = take, .free_state = free_state},
+                          .patterns = patterns,
+                          .pattern_count = count};
+    return &stop->stage;
 }

@@ -1,4 +1,4 @@
-/* What a reply came to, for logs, metrics and budgets. */
+/* The usage and finish reasons of a reply, for logs, metrics and budgets. */
 #pragma once
 
 #include <stdbool.h>

@@ -12,7 +12,7 @@ void turn_hold(struct buf *held, const struct turn_event *event) {
     buf_add(held, event->label);
 }
 
-bool turn_unhold(struct slice *held, struct turn_event *event) {
+bool turn_next_held(struct slice *held, struct turn_event *event) {
     if (held->size == 0)
         return false;
     memcpy(event, held->data, sizeof *event);

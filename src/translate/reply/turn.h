@@ -1,26 +1,27 @@
-/* The model's turn as a few kinds of event. The reader makes them of an object or of a stream
- * alike, filters pass them on, and the writer makes an object or chunks of them. */
+/* A model's turn as a sequence of events. The reader produces them from a Responses object or
+ * stream, filters change them, and the writer turns them into a Chat object or chunks. */
 #pragma once
 
 #include "base/buf.h"
 #include "translate/reply/summary.h"
 
 enum turn_kind {
-    TURN_TEXT,      /* index: the message */
-    TURN_REFUSAL,   /* index: the message */
-    TURN_LOGPROB,   /* text: one entry as JSON; size: the token's bytes. It precedes its text */
-    TURN_CITATION,  /* text: an annotation as JSON; size: the characters to add to its offsets */
-    TURN_REASONING, /* readable reasoning, or its summary */
-    TURN_THOUGHT,   /* text: a reasoning item to replay, or nothing; index: its note's place */
-    TURN_IMAGE,     /* text: base64, as JSON has it; label: the format */
-    TURN_CALL,      /* index: the call; text: the name; label: the id */
-    TURN_ARGUMENTS, /* index: the call */
+    TURN_TEXT,           /* index: the message */
+    TURN_REFUSAL,        /* index: the message */
+    TURN_LOGPROB,        /* text: one entry as JSON; size: the token's bytes. Precedes its text */
+    TURN_CITATION,       /* text: an annotation as JSON; size: added to its offsets */
+    TURN_REASONING,      /* readable reasoning, or its summary */
+    TURN_REASONING_ITEM, /* text: JSON to send back, empty if unusable; index: its position */
+    TURN_IMAGE,          /* text: base64, JSON-escaped; label: the format */
+    TURN_CALL,           /* index: the call; text: the name; label: the id */
+    TURN_ARGUMENTS,      /* index: the call */
     TURN_END,
 };
 
 enum phase { PHASE_NONE, PHASE_COMMENTARY, PHASE_ANSWER };
 
-/* The slices are decoded text unless said otherwise, and last only as long as the event's call. */
+/* The slices are decoded text unless said otherwise, and are valid only while it is being handled.
+ */
 struct turn_event {
     enum turn_kind kind;
     enum phase phase;   /* of a message's events */
@@ -33,9 +34,12 @@ struct turn_event {
     struct slice label; /* of a delta: the upstream's padding, which hides the token's length */
 };
 
-/* A step on the way to the writer; the first member of each filter. */
+/* One link in the chain from reader to writer. It is the first member of its owner's struct. */
 struct turn_stage {
     void (*take)(struct turn_stage *stage, const struct turn_event *event);
+    void (*free_state)(
+        struct turn_stage *stage); /* what a filter has besides `held`; may be NULL */
+    struct buf held; /* what a filter is holding back, which counts towards the limit on a reply */
     struct turn_stage *next;
 };
 
@@ -43,14 +47,16 @@ static inline void turn_pass(struct turn_stage *from, const struct turn_event *e
     from->next->take(from->next, event);
 }
 
-static inline bool turn_is_speech(const struct turn_event *event) {
+static inline bool turn_is_text_or_refusal(const struct turn_event *event) {
     return event->kind == TURN_TEXT || event->kind == TURN_REFUSAL;
 }
 
-static inline bool turn_is_of_message(const struct turn_event *event) {
-    return turn_is_speech(event) || event->kind == TURN_LOGPROB || event->kind == TURN_CITATION;
+static inline bool turn_belongs_to_message(const struct turn_event *event) {
+    return turn_is_text_or_refusal(event) || event->kind == TURN_LOGPROB ||
+           event->kind == TURN_CITATION;
 }
 
-/* Events that are held back lie in a buffer, one after another. */
+/* Appends a copy of an event to a buffer of held events; and takes the first one off such a buffer.
+ */
 void turn_hold(struct buf *held, const struct turn_event *event);
-bool turn_unhold(struct slice *held, struct turn_event *event);
+bool turn_next_held(struct slice *held, struct turn_event *event);

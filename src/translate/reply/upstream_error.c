@@ -55,22 +55,10 @@ static void read_fields(const json *holder, struct api_error *error) {
     set_text(&error->code, json_get(fields, "code"));
     set_text(&error->param, json_get(fields, "param"));
     const json *type = json_get(fields, "type");
-    if (!json_is(type, "error") && !json_is(type, "response.error")) /* those name the event */
+    if (!json_is(type, "error") && !json_is(type, "response.error")) /* event types, not errors */
         set_text(&error->type, type);
-    JSON_EACH(member, fields == inner ? inner : NULL) { /* Azure's filter results, say */
-        if (!slice_is_among(json_key(member), usual)) {
-            json_put_name(&error->extras, json_key(member));
-            json_put_compact(&error->extras, NULL, member);
-        }
-    }
-}
-
-/* Responses says 400 for an unknown model; Chat says 404, and names no field. */
-static void follow_chat(struct api_error *error) {
-    if (slice_is(buf_slice(&error->code), "model_not_found") && error->status == 400) {
-        error->status = 404;
-        buf_clear(&error->param);
-    }
+    if (fields == inner) /* keep its other members, such as Azure's content filter results */
+        json_put_members_except(&error->extras, inner, usual);
 }
 
 void upstream_error_from_http(int status, struct slice body, struct api_error *error) {
@@ -86,7 +74,11 @@ void upstream_error_from_http(int status, struct slice body, struct api_error *e
                    status / 100 == 3 ? ", a redirect, which is not followed" : "",
                    excerpt.size ? ": " : ".", SLICE_ARGS(excerpt));
     }
-    follow_chat(error);
+    /* Responses says 400 for an unknown model; Chat says 404, and names no field. */
+    if (slice_is(buf_slice(&error->code), "model_not_found") && error->status == 400) {
+        error->status = 404;
+        buf_clear(&error->param);
+    }
 }
 
 void upstream_error_from_json(const json *holder, struct api_error *error) {

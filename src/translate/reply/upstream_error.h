@@ -1,4 +1,4 @@
-/* An upstream's failure, in whatever shape it came, as an error in OpenAI's. */
+/* Converts an upstream's error, whatever its shape, to OpenAI's error format. */
 #pragma once
 
 #include "json/api_error.h"

@@ -28,13 +28,12 @@ void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
     buf_free(&choice->logprobs);
 }
 
-void choice_writer_take(struct turn_stage *stage, const struct turn_event *event) {
-    struct choice_writer *choice = (struct choice_writer *)stage;
+bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event) {
     struct completion *completion = choice->completion;
     bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
-    if (event->kind == TURN_THOUGHT ||
+    if (event->kind == TURN_REASONING_ITEM ||
         (of_call && completion->spec->legacy_functions && event->index > 0))
-        return;
+        return false;
     if (event->kind == TURN_END) {
         choice->ended = true;
         choice->finish = event->finish;
@@ -48,8 +47,9 @@ void choice_writer_take(struct turn_stage *stage, const struct turn_event *event
         choice->characters += event->kind == TURN_TEXT ? utf8_count(event->text) : 0;
         choice->has_refusal |= event->kind == TURN_REFUSAL;
         choice->has_calls |= of_call;
-        (completion->spec->stream ? chunks_take : object_take)(choice, event);
+        return true;
     }
+    return false;
 }
 
 void choice_writer_free(struct choice_writer *choice) {
@@ -59,6 +59,6 @@ void choice_writer_free(struct choice_writer *choice) {
     buf_free(&choice->refusal);
     buf_free(&choice->reasoning);
     VEC_EACH(call, &choice->calls)
-        buf_free(&call->text);
+        buf_free(call);
     alloc_free(choice->calls.items);
 }

@@ -5,22 +5,18 @@
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
-/* What the choices of one completion share. Set `rules` and `now`, and leave the rest zero. */
+/* What the choices of one completion share. Set `spec` and `now`, and leave the rest zero. */
 struct completion {
     const struct reply_spec *spec;
     int64_t now; /* Unix time */
     struct envelope envelope;
     struct buf chunk_start; /* the same on every chunk */
-    size_t opened;          /* choices whose first chunk has gone */
+    size_t opened;          /* choices whose first chunk has been written */
     struct buf out;
     size_t kept; /* bytes that the choices hold */
 };
 
-struct written_call {
-    struct buf text; /* JSON, open in the middle of its arguments */
-};
-
-/* The last stage. Set `stage`, `completion` and `index`, and leave the rest zero. */
+/* The last stage. Set `stage.take`, `completion` and `index`, and leave the rest zero. */
 struct choice_writer {
     struct turn_stage stage;
     struct completion *completion;
@@ -37,27 +33,34 @@ struct choice_writer {
     struct buf content;
     struct buf refusal;
     struct buf reasoning;
-    VEC(struct written_call) calls;
+    VEC(struct buf) calls; /* each is JSON that ends inside the string of its arguments */
 };
 
-void choice_writer_take(struct turn_stage *stage, const struct turn_event *event);
 void choice_writer_free(struct choice_writer *choice);
 
-/* For a stream: a choice's last chunks, and then what follows those of all. */
+/* writer_chunks.c: the stage for a stream, a choice's last chunks, and the end of the stream. */
+void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
 
-/* For an object: its start, each choice, and its end. */
+/* writer_object.c: the stage for an object, and then the object's start, each choice and its end.
+ */
+void object_take(struct turn_stage *stage, const struct turn_event *event);
 void object_start(struct completion *completion);
 void object_put_choice(struct choice_writer *choice);
 void object_finish(struct completion *completion, bool has_usage);
 
-/* Between the files of the writer. */
-void chunks_take(struct choice_writer *choice, const struct turn_event *event);
-void object_take(struct choice_writer *choice, const struct turn_event *event);
+/* The rest is used by those two files. */
 
-/* Writes a call's members up to the opening quote of its arguments; `}` twice closes the rest. */
+/* Records an event in the writer's state. Returns whether it has text or a call to write. */
+bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event);
+
+/* Writes a call's members up to the opening quote of its arguments. */
 void put_call_start(const struct turn_event *call, bool legacy, struct buf *out);
 
-/* Writes and forgets the waiting logprobs: null if none were asked for or `shown` is false. */
+/* Writes and clears the held logprobs. Writes null if none were asked for or `shown` is false. */
 void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out);
+
+/* Writes `annotations`, `file_citations` and `images`, each only if it has elements. Citations of
+ * text that was cut off are left out or shortened. Returns whether `annotations` was written. */
+bool put_attachments(const struct choice_writer *choice, struct buf *out);

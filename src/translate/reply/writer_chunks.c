@@ -1,9 +1,8 @@
 /* A completion as a stream of chunks. */
-#include "translate/reply/attachments.h"
 #include "translate/reply/writer.h"
 #include "json/write.h"
 
-enum { USUAL_CHUNK = 500 };
+enum { USUAL_CHUNK_SIZE = 500 };
 
 /* Writes a chunk up to the inside of its `choices`. */
 static struct buf *open_chunk(struct completion *completion) {
@@ -13,7 +12,7 @@ static struct buf *open_chunk(struct completion *completion) {
         envelope_put_identity(&completion->envelope, "chat.completion.chunk",
                               completion->spec->model, completion->now, &completion->chunk_start);
     }
-    buf_reserve(out, USUAL_CHUNK);
+    buf_reserve(out, USUAL_CHUNK_SIZE);
     buf_add(out, buf_slice(&completion->chunk_start));
     if (completion->envelope.service_tier) /* it is not known until a response ends */
         json_put_text(out, "service_tier", completion->envelope.service_tier);
@@ -47,35 +46,33 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     buf_add_text(out, "}]");
     if (choice->completion->spec->include_usage)
         buf_add_text(out, ",\"usage\":null");
-    if (end.padding.size) {
-        json_put_raw(out, "obfuscation", S("\""));
-        buf_add(out, end.padding);
-        buf_add_char(out, '"');
-    }
+    if (end.padding.size)
+        json_put_escaped(out, "obfuscation", end.padding);
     buf_add_text(out, "}\n\n");
 }
 
 /* OpenAI's first chunk has the role, and an empty string for the field that is about to be used. */
-static void introduce(struct choice_writer *choice, enum turn_kind first) {
+static void put_role_chunk(struct choice_writer *choice, enum turn_kind first) {
     struct buf *out = open_delta(choice);
     json_put_text(out, "content", first == TURN_TEXT ? "" : NULL);
     json_put_text(out, "refusal", first == TURN_REFUSAL ? "" : NULL);
     close_delta(choice, (struct chunk_end){0});
 }
 
-/* Whether a choice's first chunk is next. Those before it are introduced first, since the Python
- * SDK fails on choices that begin out of order. */
-static bool must_introduce(const struct choice_writer *choice) {
+/* Whether a choice still needs its first chunk. Writes the first chunk of every earlier choice that
+ * lacks one, since the Python SDK fails on choices that begin out of order. */
+static bool needs_role_chunk(const struct choice_writer *choice) {
     struct completion *completion = choice->completion;
     while (completion->opened < choice->index)
-        introduce(&(struct choice_writer){.completion = completion, .index = completion->opened},
-                  TURN_END);
+        put_role_chunk(
+            &(struct choice_writer){.completion = completion, .index = completion->opened},
+            TURN_END);
     return completion->opened == choice->index;
 }
 
 static void put_call(struct choice_writer *choice, const struct turn_event *event) {
     bool legacy = choice->completion->spec->legacy_functions;
-    bool is_first = must_introduce(choice);
+    bool is_first = needs_role_chunk(choice);
     struct buf *out = open_delta(choice);
     if (is_first)
         json_put_text(out, "content", NULL);
@@ -97,13 +94,16 @@ static void put_call(struct choice_writer *choice, const struct turn_event *even
                 (struct chunk_end){.padding = event->kind == TURN_CALL ? S("") : event->label});
 }
 
-void chunks_take(struct choice_writer *choice, const struct turn_event *event) {
+void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
+    struct choice_writer *choice = (struct choice_writer *)stage;
+    if (!choice_writer_record(choice, event))
+        return;
     if (event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS) {
         put_call(choice, event);
         return;
     }
-    if (must_introduce(choice))
-        introduce(choice, event->kind);
+    if (needs_role_chunk(choice))
+        put_role_chunk(choice, event->kind);
     bool is_text = event->kind == TURN_TEXT;
     const char *key = is_text                       ? "content"
                       : event->kind == TURN_REFUSAL ? "refusal"
@@ -114,11 +114,12 @@ void chunks_take(struct choice_writer *choice, const struct turn_event *event) {
 }
 
 void chunks_finish_choice(struct choice_writer *choice) {
-    if (must_introduce(choice) || !(choice->characters || choice->has_calls || choice->has_refusal))
-        introduce(choice, TURN_TEXT); /* an empty answer is "", as in an object */
+    if (needs_role_chunk(choice) ||
+        !(choice->characters || choice->has_calls || choice->has_refusal))
+        put_role_chunk(choice, TURN_TEXT); /* an empty answer is "", as in an object */
     if (choice->attachments.size || choice->logprobs.size) {
         /* All in one chunk: the Python SDK fails on a second list of annotations. */
-        attachments_put(buf_slice(&choice->attachments), choice->characters, open_delta(choice));
+        put_attachments(choice, open_delta(choice));
         close_delta(choice, (struct chunk_end){.logprobs = choice->logprobs.size > 0});
     }
     open_delta(choice);

@@ -1,16 +1,18 @@
 /* A completion as one object. */
-#include "translate/reply/attachments.h"
 #include "translate/reply/writer.h"
 #include "json/write.h"
 
-void object_take(struct choice_writer *choice, const struct turn_event *event) {
-    choice->completion->kept += event->text.size + event->label.size * (event->kind == TURN_CALL);
+void object_take(struct turn_stage *stage, const struct turn_event *event) {
+    struct choice_writer *choice = (struct choice_writer *)stage;
+    if (!choice_writer_record(choice, event))
+        return;
+    choice->completion->kept +=
+        event->text.size + (event->kind == TURN_CALL ? event->label.size : 0);
     if (event->kind == TURN_CALL) {
-        VEC_PUSH(&choice->calls, (struct written_call){{0}});
-        put_call_start(event, choice->completion->spec->legacy_functions,
-                       &VEC_LAST(&choice->calls)->text);
+        VEC_PUSH(&choice->calls, (struct buf){0});
+        put_call_start(event, choice->completion->spec->legacy_functions, VEC_LAST(&choice->calls));
     } else if (event->kind == TURN_ARGUMENTS) {
-        json_add_escaped(&choice->calls.items[event->index].text, event->text);
+        json_add_escaped(&choice->calls.items[event->index], event->text);
     } else if (event->kind == TURN_TEXT) {
         json_add_escaped(&choice->content, event->text);
     } else {
@@ -19,24 +21,23 @@ void object_take(struct choice_writer *choice, const struct turn_event *event) {
     }
 }
 
-static void put_escaped(struct buf *out, const char *key, const struct buf *text, bool is_null) {
-    json_put_raw(out, key, is_null ? S("null") : S("\""));
-    if (!is_null) {
-        buf_add(out, buf_slice(text));
-        buf_add_char(out, '"');
-    }
+static void put_or_null(struct buf *out, const char *key, const struct buf *text, bool is_null) {
+    if (is_null)
+        json_put_raw(out, key, S("null"));
+    else
+        json_put_escaped(out, key, buf_slice(text));
 }
 
 static void put_calls(const struct choice_writer *choice, struct buf *out) {
     if (choice->completion->spec->legacy_functions) {
-        json_put_raw(out, NULL, buf_slice(&choice->calls.items[0].text));
+        json_put_raw(out, NULL, buf_slice(&choice->calls.items[0]));
         buf_add_text(out, "\"}");
         return;
     }
     json_open_array(out, "tool_calls");
     VEC_EACH(call, &choice->calls) {
         json_open_object(out, NULL);
-        buf_add(out, buf_slice(&call->text));
+        buf_add(out, buf_slice(call));
         buf_add_text(out, "\"}}");
     }
     json_close_array(out);
@@ -56,15 +57,15 @@ void object_put_choice(struct choice_writer *choice) {
     json_open_object(out, NULL);
     json_put_int(out, "index", (int64_t)choice->index);
     buf_add_text(out, ",\"message\":{\"role\":\"assistant\"");
-    put_escaped(out, "content", &choice->content,
+    put_or_null(out, "content", &choice->content,
                 !choice->content.size && (choice->has_calls || choice->has_refusal));
     if (choice->has_calls)
         put_calls(choice, out);
-    put_escaped(out, "refusal", &choice->refusal, !choice->has_refusal);
-    if (!attachments_put(buf_slice(&choice->attachments), choice->characters, out))
+    put_or_null(out, "refusal", &choice->refusal, !choice->has_refusal);
+    if (!put_attachments(choice, out))
         buf_add_text(out, ",\"annotations\":[]");
     if (choice->reasoning.size)
-        put_escaped(out, "reasoning_content", &choice->reasoning, false);
+        json_put_escaped(out, "reasoning_content", buf_slice(&choice->reasoning));
     json_close_object(out);
     put_logprobs(choice, choice->logprobs.size > 0, out);
     json_put_text(out, "finish_reason", finish_name(choice->finish));

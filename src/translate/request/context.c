@@ -19,30 +19,31 @@ const json *get_format_type(const struct context *c) {
                     "type");
 }
 
-static void write_place(struct buf *out, const struct place *place, bool with_indexes) {
-    if (!place)
+static void write_path(struct buf *out, const struct path *path, bool with_indexes) {
+    if (!path)
         return;
-    write_place(out, place->parent, with_indexes);
-    if (place->key && place->parent)
+    write_path(out, path->parent, with_indexes);
+    if (path->key && path->parent)
         buf_add_char(out, '.');
-    if (place->key)
-        buf_add_text(out, place->key);
+    if (path->key)
+        buf_add_text(out, path->key);
     else if (with_indexes)
-        buf_printf(out, "[%zu]", place->index);
+        buf_printf(out, "[%zu]", path->index);
 }
 
-/* Sets a 400 whose message is `opening`, the place in quotes, and whatever is appended to it. */
-static struct buf *start_error(struct context *c, const struct place *place, const char *code,
+/* Sets a 400 whose message begins with `opening` and the quoted path. Returns it to be completed.
+ */
+static struct buf *start_error(struct context *c, const struct path *path, const char *code,
                                const char *opening) {
     api_error_set(c->error, 400, code, "%s", opening);
     c->out->untranslatable = false;
-    write_place(&c->error->param, place, true);
+    write_path(&c->error->param, path, true);
     buf_printf(&c->error->message, "'%s'", buf_text(&c->error->param));
     return &c->error->message;
 }
 
-bool invalid(struct context *c, const struct place *place, const char *format, ...) {
-    struct buf *message = start_error(c, place, "invalid_value", "Invalid ");
+bool invalid(struct context *c, const struct path *path, const char *format, ...) {
+    struct buf *message = start_error(c, path, "invalid_value", "Invalid ");
     buf_add_text(message, ": ");
     va_list args;
     va_start(args, format);
@@ -52,30 +53,30 @@ bool invalid(struct context *c, const struct place *place, const char *format, .
     return false;
 }
 
-bool invalid_name(struct context *c, const struct place *place, const json *value,
+bool invalid_name(struct context *c, const struct path *path, const json *value,
                   const char *expected) {
-    if (!expect_kind(c, place, value, STRING | REQUIRED))
+    if (!expect_kind(c, path, value, STRING | REQUIRED))
         return false;
     struct slice name = utf8_head(json_escaped(value), MAX_QUOTE_LEN);
-    return invalid(c, place, "expected %s, but got '%.*s'", expected, SLICE_ARGS(name));
+    return invalid(c, path, "expected %s, but got '%.*s'", expected, SLICE_ARGS(name));
 }
 
-bool expect_kind(struct context *c, const struct place *place, const json *value, unsigned kinds) {
+bool expect_kind(struct context *c, const struct path *path, const json *value, unsigned kinds) {
     enum json_kind kind = json_kind(value);
     if (kinds & 1U << kind || (kind <= JSON_NULL && !(kinds & REQUIRED)))
         return true;
     if (kind == JSON_MISSING) {
         buf_add_char(
-            start_error(c, place, "missing_required_parameter", "Missing required parameter: "),
+            start_error(c, path, "missing_required_parameter", "Missing required parameter: "),
             '.');
         return false;
     }
-    struct buf *message = start_error(c, place, "invalid_type", "Invalid type for ");
-    const char *joint = ": expected ";
+    struct buf *message = start_error(c, path, "invalid_type", "Invalid type for ");
+    const char *separator = ": expected ";
     for (enum json_kind each = JSON_BOOL; each <= JSON_OBJECT; each++) {
         if (kinds & 1U << each) {
-            buf_printf(message, "%s%s", joint, json_kind_name(each));
-            joint = " or ";
+            buf_printf(message, "%s%s", separator, json_kind_name(each));
+            separator = " or ";
         }
     }
     buf_printf(message, ", but got %s.", json_kind_name(kind));
@@ -90,29 +91,29 @@ static const struct wanted *find_wanted(struct slice key, const struct wanted *w
     return NULL;
 }
 
-static void drop_unknown(struct context *c, const struct place *place, const json *member) {
+static void drop_unknown(struct context *c, const struct path *path, const json *member) {
     char *key = slice_dup(utf8_head(json_key(member), MAX_QUOTE_LEN));
-    dropped(c, AT_MEMBER(place, key), "the Responses API has no such key");
+    dropped(c, AT_MEMBER(path, key), "the Responses API has no such key");
     alloc_free(key);
 }
 
-bool read_object(struct context *c, const struct place *place, const json *object,
+bool read_object(struct context *c, const struct path *path, const json *object,
                  const struct wanted *wanted, size_t count) {
     for (size_t at = 0; at < count; at++)
         *wanted[at].value = NULL;
-    if (!expect_kind(c, place, object, OBJECT | REQUIRED))
+    if (!expect_kind(c, path, object, OBJECT | REQUIRED))
         return false;
     JSON_EACH(member, object) {
         const struct wanted *match = find_wanted(json_key(member), wanted, count);
         if (match && *match->value)
-            return invalid(c, AT_MEMBER(place, match->key), "it is given twice");
+            return invalid(c, AT_MEMBER(path, match->key), "it is given twice");
         if (match)
             *match->value = member;
         else if (!json_is_empty(member))
-            drop_unknown(c, place, member);
+            drop_unknown(c, path, member);
     }
     for (const struct wanted *each = wanted; each < wanted + count; each++) {
-        if (!expect_kind(c, AT_MEMBER(place, each->key), *each->value, each->kinds))
+        if (!expect_kind(c, AT_MEMBER(path, each->key), *each->value, each->kinds))
             return false;
         if (!json_is_set(*each->value))
             *each->value = NULL;
@@ -120,32 +121,43 @@ bool read_object(struct context *c, const struct place *place, const json *objec
     return true;
 }
 
-static void note(struct context *c, const struct place *place, enum fate fate) {
+bool translate_each(struct context *c, const struct path *path, const json *array,
+                    element_translator *translate) {
+    struct path element_path = {.parent = path};
+    JSON_EACH(element, array) {
+        if (!translate(c, &element_path, element))
+            return false;
+        element_path.index++;
+    }
+    return true;
+}
+
+static void report(struct context *c, const struct path *path, enum fate fate) {
     struct buf field = {0};
-    write_place(&field, place, false);
+    write_path(&field, path, false);
     changes_note(&c->out->changes, buf_slice(&field), fate);
     buf_free(&field);
 }
 
-static void lose(struct context *c, const struct place *place, const char *why, bool allowed) {
-    note(c, place, allowed ? FATE_DROPPED : FATE_REFUSED);
+static void report_loss(struct context *c, const struct path *path, const char *why, bool allowed) {
+    report(c, path, allowed ? FATE_DROPPED : FATE_REFUSED);
     if (allowed || c->error->status)
         return;
-    buf_printf(start_error(c, place, "unsupported_parameter", "Unsupported parameter: "),
+    buf_printf(start_error(c, path, "unsupported_parameter", "Unsupported parameter: "),
                " cannot be translated: %s.", why);
     c->out->untranslatable = true;
 }
 
-void emulated(struct context *c, const struct place *place) {
-    note(c, place, FATE_EMULATED);
+void emulated(struct context *c, const struct path *path) {
+    report(c, path, FATE_EMULATED);
 }
 
-void dropped(struct context *c, const struct place *place, const char *why) {
-    lose(c, place, why, c->options->loss == LOSS_DEFAULT || c->options->loss == LOSS_DROP);
+void dropped(struct context *c, const struct path *path, const char *why) {
+    report_loss(c, path, why, c->options->loss == LOSS_DEFAULT || c->options->loss == LOSS_DROP);
 }
 
-void refused(struct context *c, const struct place *place, const char *why) {
-    lose(c, place, why, c->options->loss == LOSS_DROP);
+void refused(struct context *c, const struct path *path, const char *why) {
+    report_loss(c, path, why, c->options->loss == LOSS_DROP);
 }
 
 void put_borrowed(struct context *c, const char *key, const json *value) {
@@ -159,7 +171,7 @@ void add_borrowed_text(struct context *c, const json *string) {
     rope_borrow(&c->out->body, json_escaped(string));
 }
 
-void put_short_id(struct context *c, const struct place *place, const char *key, const json *id) {
+void put_short_id(struct context *c, const struct path *path, const char *key, const json *id) {
     bool fits =
         json_escaped(id).size <= MAX_ID_LEN || utf8_count(json_text(&c->scratch, id)) <= MAX_ID_LEN;
     if (fits && !json_is_empty(id)) {
@@ -171,5 +183,5 @@ void put_short_id(struct context *c, const struct place *place, const char *key,
     json_put_raw(c->json, key, S("\""));
     buf_add_hex(c->json, (struct slice){(const char *)digest, sizeof digest});
     buf_add_char(c->json, '"');
-    emulated(c, place);
+    emulated(c, path);
 }

@@ -1,5 +1,5 @@
-/* Inside request/: the state of one translation, and the ways in which it reads, reports and fails.
- * Functions that return bool return false once the error is set. */
+/* The state of one request translation, and the helpers that read the request, report changes and
+ * set errors. Functions that return bool return false after setting the error. */
 #pragma once
 
 #include "translate/request/request.h"
@@ -11,25 +11,27 @@ struct context {
     struct api_error *error;
     struct buf *json; /* the body so far */
     struct arena scratch;
-    VEC(const json *) fields; /* those that are not null, a rule's additions among them */
+    VEC(const json *) fields; /* those that are not null, including a config rule's additions */
     const json *added_tools;
 
-    /* The members of objects that several fields contribute to, written at the end. */
+    /* Members of `reasoning` and `text`. Several Chat fields add to each, so they are written last.
+     */
     struct buf reasoning;
     struct buf text;
     bool has_functions;
     bool has_computer;
 };
 
-/* Where a value is in the request: a member of its parent, or with no key an element. */
-struct place {
-    const struct place *parent;
+/* The JSON path of a value in the request: the member `key` of its parent, or if `key` is NULL the
+ * element `index`. */
+struct path {
+    const struct path *parent;
     const char *key;
     size_t index;
 };
 
-#define AT_FIELD(name) (&(struct place){.key = (name)})
-#define AT_MEMBER(of, name) (&(struct place){.parent = (of), .key = (name)})
+#define AT_FIELD(name) (&(struct path){.key = (name)})
+#define AT_MEMBER(of, name) (&(struct path){.parent = (of), .key = (name)})
 
 /* Sets of JSON kinds. */
 enum {
@@ -49,39 +51,50 @@ struct wanted {
     const json **value; /* set to the member, or to NULL if it is missing or null */
 };
 
+/* The `value` for a member that is checked but not used. */
+#define UNUSED_VALUE (&(const json *){NULL})
+
 /* A top-level field that is not null, or NULL. */
 const json *get_field(const struct context *c, const char *name);
 
-/* The type of the output format, given the Chat way or else as `text.format`; or NULL. */
+/* The type of the output format, from `response_format` or else `text.format`; or NULL. */
 const json *get_format_type(const struct context *c);
 
-/* A 400 that reads "Invalid 'PLACE': …". */
-__attribute__((format(printf, 3, 4))) bool invalid(struct context *c, const struct place *place,
+/* A 400 that reads "Invalid 'PATH': …". */
+__attribute__((format(printf, 3, 4))) bool invalid(struct context *c, const struct path *path,
                                                    const char *format, ...);
 
-/* The same, for a name such as a role that is none of those `expected`. */
-bool invalid_name(struct context *c, const struct place *place, const json *value,
+/* The same, for a string such as a role that is not one of the `expected` ones. */
+bool invalid_name(struct context *c, const struct path *path, const json *value,
                   const char *expected);
 
-bool expect_kind(struct context *c, const struct place *place, const json *value, unsigned kinds);
+bool expect_kind(struct context *c, const struct path *path, const json *value, unsigned kinds);
 
-/* Picks out an object's members and checks their kinds. Any other that is not empty is dropped. */
-bool read_object(struct context *c, const struct place *place, const json *object,
+/* Picks out an object's members and checks their kinds. Other members are reported as
+ * dropped, unless they are empty. */
+bool read_object(struct context *c, const struct path *path, const json *object,
                  const struct wanted *wanted, size_t count);
 
-#define READ_OBJECT(c, place, object, ...)                                                         \
-    read_object(c, place, object, (const struct wanted[]){__VA_ARGS__},                            \
+#define READ_OBJECT(c, path, object, ...)                                                          \
+    read_object(c, path, object, (const struct wanted[]){__VA_ARGS__},                             \
                 sizeof((const struct wanted[]){__VA_ARGS__}) / sizeof(struct wanted))
 
-/* These report a change, as the loss policy allows. A refusal lets the translation go on, so that
- * every such field is listed, and fails it at the end. `why` completes "it cannot be sent: …". */
-void emulated(struct context *c, const struct place *place);
-void dropped(struct context *c, const struct place *place, const char *why);
-void refused(struct context *c, const struct place *place, const char *why);
+typedef bool element_translator(struct context *c, const struct path *path, const json *element);
+
+/* Calls `translate` on each element of the array at `path`, until one fails. */
+bool translate_each(struct context *c, const struct path *path, const json *array,
+                    element_translator *translate);
+
+/* These report a field's fate; the loss policy may turn dropped into refused or the reverse. A
+ * refused field fails the translation only at the end, so that all such fields are listed. `why`
+ * completes the message "… cannot be translated: ". */
+void emulated(struct context *c, const struct path *path);
+void dropped(struct context *c, const struct path *path, const char *why);
+void refused(struct context *c, const struct path *path, const char *why);
 
 /* Copies a value, or the inside of a string, by reference if it is long. NULL writes nothing. */
 void put_borrowed(struct context *c, const char *key, const json *value);
 void add_borrowed_text(struct context *c, const json *string);
 
-/* Writes a string that the upstream takes only up to 64 characters, or else a hash of it. */
-void put_short_id(struct context *c, const struct place *place, const char *key, const json *id);
+/* Writes an id, or its SHA-256 if it is empty or over the upstream's limit of 64 characters. */
+void put_short_id(struct context *c, const struct path *path, const char *key, const json *id);

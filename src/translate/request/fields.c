@@ -1,12 +1,11 @@
 #include "translate/request/fields.h"
 
-#include "translate/completion_id.h"
-
+/* The path of the field that a handler is translating. */
 #define HERE AT_FIELD(mapping->chat.data)
 
 enum { MAX_TOP_LOGPROBS = 20 };
 
-/* Starts the member that a row becomes, in the body or in the object that it shares with others. */
+/* Writes the key of the field's Responses name, and returns the buffer that its value goes to. */
 static struct buf *open_target(struct context *c, const struct field_mapping *mapping) {
     struct slice name = slice_of(mapping->responses);
     struct buf *out = slice_take_prefix(&name, "text.")        ? &c->text
@@ -17,12 +16,12 @@ static struct buf *open_target(struct context *c, const struct field_mapping *ma
 }
 
 static bool read_int(struct context *c, const struct field_mapping *mapping, const json *value,
-                     int64_t least, int64_t most, int64_t *number) {
+                     int64_t min, int64_t max, int64_t *number) {
     if (!json_to_int(value, number))
         return invalid(c, HERE, "expected a whole number");
-    if (*number < least)
-        return invalid(c, HERE, "expected at least %lld", (long long)least);
-    return *number <= most || invalid(c, HERE, "expected at most %lld", (long long)most);
+    if (*number < min)
+        return invalid(c, HERE, "expected at least %lld", (long long)min);
+    return *number <= max || invalid(c, HERE, "expected at most %lld", (long long)max);
 }
 
 static bool copy(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -48,7 +47,7 @@ static bool model(struct context *c, const struct field_mapping *mapping, const 
     return json_is_empty(value) ? invalid(c, HERE, "it is empty") : copy(c, mapping, value);
 }
 
-/* Reasoning models reject even the default. */
+/* The default of 1 is not sent, because reasoning models reject top_p whatever its value. */
 static bool top_p(struct context *c, const struct field_mapping *mapping, const json *value) {
     return json_number(value, 0) == 1 || copy(c, mapping, value);
 }
@@ -57,7 +56,7 @@ static bool penalty(struct context *c, const struct field_mapping *mapping, cons
     double amount = json_number(value, 0);
     if (amount == 0)
         return true;
-    /* The upstream's own refusal would be taken to mean that the model has no penalties at all. */
+    /* Checked here: a rejection by the upstream would be mistaken for a model without penalties. */
     if (amount < -2 || amount > 2)
         return invalid(c, HERE, "expected a number from -2 to 2");
     if (c->options->without_penalties)
@@ -84,7 +83,7 @@ static bool token_limit(struct context *c, const struct field_mapping *mapping, 
         return true;
     }
     if (limit < MIN_OUTPUT_TOKENS) {
-        spec->cap = limit;
+        spec->low_token_limit = limit;
         emulated(c, HERE);
     }
     spec->limit_sent = MAX(limit, MIN_OUTPUT_TOKENS);
@@ -102,15 +101,15 @@ static bool choices(struct context *c, const struct field_mapping *mapping, cons
     return true;
 }
 
-static bool add_stop(struct context *c, const struct place *place, const json *value) {
+static bool add_stop(struct context *c, const struct path *path, const json *value) {
     struct reply_spec *spec = &c->out->spec;
-    if (!expect_kind(c, place, value, STRING | REQUIRED))
+    if (!expect_kind(c, path, value, STRING | REQUIRED))
         return false;
     if (json_escaped(value).size > MAX_STOP_LEN)
-        return invalid(c, place, "it is longer than %d bytes", MAX_STOP_LEN);
+        return invalid(c, path, "it is longer than %d bytes", MAX_STOP_LEN);
     if (!json_is_empty(value)) {
         spec->stops[spec->stop_count++] = arena_copy(&spec->arena, json_text(&c->scratch, value));
-        emulated(c, place);
+        emulated(c, path);
     }
     return true;
 }
@@ -120,13 +119,7 @@ static bool stop(struct context *c, const struct field_mapping *mapping, const j
         return add_stop(c, HERE, value);
     if (json_count(value) > MAX_STOPS)
         return invalid(c, HERE, "expected at most %d sequences", MAX_STOPS);
-    struct place place = {.parent = HERE};
-    JSON_EACH(sequence, value) {
-        if (!add_stop(c, &place, sequence))
-            return false;
-        place.index++;
-    }
-    return true;
+    return translate_each(c, HERE, value, add_stop);
 }
 
 static bool logprobs(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -168,13 +161,13 @@ static bool stream_options(struct context *c, const struct field_mapping *mappin
     return true;
 }
 
-static bool put_json_schema(struct context *c, const struct place *place, const json *wrapper,
+static bool put_json_schema(struct context *c, const struct path *path, const json *wrapper,
                             struct buf *out) {
     const json *name;
     const json *description;
     const json *schema;
     const json *strict;
-    if (!READ_OBJECT(c, place, wrapper, {"name", STRING | REQUIRED, &name},
+    if (!READ_OBJECT(c, path, wrapper, {"name", STRING | REQUIRED, &name},
                      {"description", STRING, &description}, {"schema", OBJECT, &schema},
                      {"strict", BOOL, &strict}))
         return false;
@@ -233,61 +226,61 @@ static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
 static const char NO_PENALTIES[] = "this model rejects penalties on the Responses API";
 
+/* Chat name, JSON kinds, fate, Responses name, handler, and the reason for a loss if there is one.
+ */
+#define FIELD(name, ...)                                                                           \
+    { .chat = SLICE_INIT(name), __VA_ARGS__ }
+
 const struct field_mapping field_mappings[] = {
-    {SLICE_INIT("model"), STRING, TRANSLATED, "model", model, NULL},
-    {SLICE_INIT("messages"), ARRAY, TRANSLATED, "input", NULL, NULL},
-    {SLICE_INIT("stream"), BOOL, TRANSLATED, "stream", NULL, NULL},
-    {SLICE_INIT("stream_options"), OBJECT, TRANSLATED, "stream_options", stream_options, NULL},
-    {SLICE_INIT("tools"), ARRAY, TRANSLATED, "tools", NULL, NULL},
-    {SLICE_INIT("tool_choice"), STRING | OBJECT, TRANSLATED, "tool_choice", NULL, NULL},
-    {SLICE_INIT("parallel_tool_calls"), BOOL, TRANSLATED, "parallel_tool_calls", NULL, NULL},
-    {SLICE_INIT("temperature"), NUMBER, TRANSLATED, "temperature", copy, NULL},
-    {SLICE_INIT("top_p"), NUMBER, TRANSLATED, "top_p", top_p, NULL},
-    {SLICE_INIT("max_completion_tokens"), NUMBER, TRANSLATED, "max_output_tokens", token_limit,
-     NULL},
-    {SLICE_INIT("max_tokens"), NUMBER, TRANSLATED, "max_output_tokens", token_limit, NULL},
-    {SLICE_INIT("response_format"), OBJECT, TRANSLATED, "text.format", response_format, NULL},
-    {SLICE_INIT("verbosity"), STRING, TRANSLATED, "text.verbosity", copy, NULL},
-    {SLICE_INIT("reasoning_effort"), STRING, TRANSLATED, "reasoning.effort", copy, NULL},
-    {SLICE_INIT("frequency_penalty"), NUMBER, TRANSLATED, "frequency_penalty", penalty,
-     NO_PENALTIES},
-    {SLICE_INIT("presence_penalty"), NUMBER, TRANSLATED, "presence_penalty", penalty, NO_PENALTIES},
-    {SLICE_INIT("logprobs"), BOOL, TRANSLATED, "include", logprobs, NULL},
-    {SLICE_INIT("top_logprobs"), NUMBER, TRANSLATED, "top_logprobs", top_logprobs, NULL},
-    {SLICE_INIT("store"), BOOL, TRANSLATED, "store", NULL, NULL},
-    {SLICE_INIT("metadata"), OBJECT, TRANSLATED, "metadata", copy, NULL},
-    {SLICE_INIT("moderation"), OBJECT, TRANSLATED, "moderation", copy, NULL},
-    {SLICE_INIT("service_tier"), STRING, TRANSLATED, "service_tier", copy, NULL},
-    {SLICE_INIT("user"), STRING, TRANSLATED, "user", short_id, NULL},
-    {SLICE_INIT("safety_identifier"), STRING, TRANSLATED, "safety_identifier", copy, NULL},
-    {SLICE_INIT("prompt_cache_key"), STRING, TRANSLATED, "prompt_cache_key", short_id, NULL},
-    {SLICE_INIT("prompt_cache_options"), OBJECT, TRANSLATED, "prompt_cache_options", copy, NULL},
-    {SLICE_INIT("prompt_cache_retention"), STRING, TRANSLATED, "prompt_cache_retention", copy,
-     NULL},
-    {SLICE_INIT("web_search_options"), OBJECT, TRANSLATED, "tools", NULL, NULL},
-    {SLICE_INIT("functions"), ARRAY, EMULATED, "tools", NULL, NULL},
-    {SLICE_INIT("function_call"), STRING | OBJECT, EMULATED, "tool_choice", NULL, NULL},
-    {SLICE_INIT("n"), NUMBER, EMULATED, NULL, choices, NULL},
-    {SLICE_INIT("stop"), STRING | ARRAY, EMULATED, NULL, stop, NULL},
-    {SLICE_INIT("seed"), NUMBER, DROPPED, NULL, drop, NO_EQUIVALENT},
-    {SLICE_INIT("prediction"), OBJECT, DROPPED, NULL, drop, NO_EQUIVALENT},
-    {SLICE_INIT("audio"), OBJECT, DROPPED, NULL, drop, NO_AUDIO},
-    {SLICE_INIT("modalities"), ARRAY, REFUSED, NULL, modalities, NO_AUDIO},
-    {SLICE_INIT("logit_bias"), OBJECT, REFUSED, NULL, refuse, NO_EQUIVALENT},
+    FIELD("model", STRING, FATE_TRANSLATED, "model", model),
+    FIELD("messages", ARRAY, FATE_TRANSLATED, "input", NULL),
+    FIELD("stream", BOOL, FATE_TRANSLATED, "stream", NULL),
+    FIELD("stream_options", OBJECT, FATE_TRANSLATED, "stream_options", stream_options),
+    FIELD("tools", ARRAY, FATE_TRANSLATED, "tools", NULL),
+    FIELD("tool_choice", STRING | OBJECT, FATE_TRANSLATED, "tool_choice", NULL),
+    FIELD("parallel_tool_calls", BOOL, FATE_TRANSLATED, "parallel_tool_calls", NULL),
+    FIELD("temperature", NUMBER, FATE_TRANSLATED, "temperature", copy),
+    FIELD("top_p", NUMBER, FATE_TRANSLATED, "top_p", top_p),
+    FIELD("max_completion_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", token_limit),
+    FIELD("max_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", token_limit),
+    FIELD("response_format", OBJECT, FATE_TRANSLATED, "text.format", response_format),
+    FIELD("verbosity", STRING, FATE_TRANSLATED, "text.verbosity", copy),
+    FIELD("reasoning_effort", STRING, FATE_TRANSLATED, "reasoning.effort", copy),
+    FIELD("frequency_penalty", NUMBER, FATE_TRANSLATED, "frequency_penalty", penalty, NO_PENALTIES),
+    FIELD("presence_penalty", NUMBER, FATE_TRANSLATED, "presence_penalty", penalty, NO_PENALTIES),
+    FIELD("logprobs", BOOL, FATE_TRANSLATED, "include", logprobs),
+    FIELD("top_logprobs", NUMBER, FATE_TRANSLATED, "top_logprobs", top_logprobs),
+    FIELD("store", BOOL, FATE_TRANSLATED, "store", NULL),
+    FIELD("metadata", OBJECT, FATE_TRANSLATED, "metadata", copy),
+    FIELD("moderation", OBJECT, FATE_TRANSLATED, "moderation", copy),
+    FIELD("service_tier", STRING, FATE_TRANSLATED, "service_tier", copy),
+    FIELD("user", STRING, FATE_TRANSLATED, "user", short_id),
+    FIELD("safety_identifier", STRING, FATE_TRANSLATED, "safety_identifier", copy),
+    FIELD("prompt_cache_key", STRING, FATE_TRANSLATED, "prompt_cache_key", short_id),
+    FIELD("prompt_cache_options", OBJECT, FATE_TRANSLATED, "prompt_cache_options", copy),
+    FIELD("prompt_cache_retention", STRING, FATE_TRANSLATED, "prompt_cache_retention", copy),
+    FIELD("web_search_options", OBJECT, FATE_TRANSLATED, "tools", NULL),
+    FIELD("functions", ARRAY, FATE_EMULATED, "tools", NULL),
+    FIELD("function_call", STRING | OBJECT, FATE_EMULATED, "tool_choice", NULL),
+    FIELD("n", NUMBER, FATE_EMULATED, NULL, choices),
+    FIELD("stop", STRING | ARRAY, FATE_EMULATED, NULL, stop),
+    FIELD("seed", NUMBER, FATE_DROPPED, NULL, drop, NO_EQUIVALENT),
+    FIELD("prediction", OBJECT, FATE_DROPPED, NULL, drop, NO_EQUIVALENT),
+    FIELD("audio", OBJECT, FATE_DROPPED, NULL, drop, NO_AUDIO),
+    FIELD("modalities", ARRAY, FATE_REFUSED, NULL, modalities, NO_AUDIO),
+    FIELD("logit_bias", OBJECT, FATE_REFUSED, NULL, refuse, NO_EQUIVALENT),
 
     /* The Responses API's own fields, where they cannot simply be passed on. */
-    {SLICE_INIT("instructions"), STRING, TRANSLATED, "instructions", NULL, NULL},
-    {SLICE_INIT("reasoning"), OBJECT, TRANSLATED, "reasoning", NULL, NULL},
-    {SLICE_INIT("text"), OBJECT, TRANSLATED, "text", NULL, NULL},
-    {SLICE_INIT("include"), ARRAY, TRANSLATED, "include", NULL, NULL},
-    {SLICE_INIT("previous_response_id"), STRING, TRANSLATED, "previous_response_id", previous_id,
-     NULL},
-    {SLICE_INIT("max_output_tokens"), NUMBER, TRANSLATED, "max_output_tokens", output_limit,
-     "a Chat token limit is given too"},
-    {SLICE_INIT("background"), BOOL, REFUSED, NULL, refuse,
-     "a Chat client cannot poll for the answer"},
-    {SLICE_INIT("input"), ANY, REFUSED, NULL, second_input,
-     "the conversation belongs in 'messages'"},
+    FIELD("instructions", STRING, FATE_TRANSLATED, "instructions", NULL),
+    FIELD("reasoning", OBJECT, FATE_TRANSLATED, "reasoning", NULL),
+    FIELD("text", OBJECT, FATE_TRANSLATED, "text", NULL),
+    FIELD("include", ARRAY, FATE_TRANSLATED, "include", NULL),
+    FIELD("previous_response_id", STRING, FATE_TRANSLATED, "previous_response_id", previous_id),
+    FIELD("max_output_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", output_limit,
+          "a Chat token limit is given too"),
+    FIELD("background", BOOL, FATE_REFUSED, NULL, refuse,
+          "a Chat client cannot poll for the answer"),
+    FIELD("input", ANY, FATE_REFUSED, NULL, second_input, "the conversation belongs in 'messages'"),
 };
 
 const size_t field_mapping_count = COUNT_OF(field_mappings);

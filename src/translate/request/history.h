@@ -1,4 +1,4 @@
-/* Inside request/: the walk through `messages`, shared by messages.c and tool_history.c. */
+/* The state of translating `messages`, shared by messages.c and tool_history.c. */
 #pragma once
 
 #include "translate/request/context.h"
@@ -12,24 +12,24 @@ struct open_call {
 
 struct history {
     struct context *c;
-    struct place place;               /* of the current message */
+    struct path path;                 /* of the current message */
     VEC(struct open_call) open_calls; /* the latest turn's calls that are not functions, sorted */
     bool has_calls;                   /* any message so far had tool_calls */
     size_t legacy_calls;              /* function_call messages so far; they have no ids */
     bool legacy_call_open;
-    size_t turns_recalled; /* messages so far whose reasoning was put back */
-    struct slice notes;    /* what is left of the current turn's carried reasoning */
+    size_t turns_recalled;     /* messages so far whose reasoning was put back */
+    struct slice stored_items; /* the current turn's carried items not yet written */
 };
 
-/* Starts an input item with `opening`, and notes the message that it came from. */
+/* Starts an input item with `opening`, and records which message it came from. */
 static inline void open_item(struct history *h, struct slice opening) {
-    VEC_PUSH(&h->c->out->item_origins, (uint32_t)h->place.index);
+    VEC_PUSH(&h->c->out->item_origins, (uint32_t)h->path.index);
     json_put_raw(h->c->json, NULL, opening);
 }
 
-/* Looks up the reasoning that led to an assistant message's calls, writes what came before its
- * text, and returns that text's phase as JSON, or nothing. */
-struct slice put_opening_thoughts(struct history *h, const json *message);
+/* Starts on an assistant message's carried reasoning, if any: writes the items that came before its
+ * text, and returns the text's `phase` as JSON, or an empty slice. */
+struct slice begin_carried_turn(struct history *h, const json *message);
 
 /* Writes an assistant message's calls, with the rest of that reasoning between them. */
 bool put_calls(struct history *h, const json *calls, const json *legacy_call);

@@ -1,68 +1,66 @@
-#include "translate/request/messages.h"
-
+#include "translate/request/fields.h"
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
 static const char BLANK_LINE[] = "\\n\\n";
 
 /* A system, developer or user message. */
-struct speech {
+struct prompt_message {
     const json *role;
     const json *content;
-    const json *speaker;
+    const json *name;
 };
 
-static bool read_speech(struct history *h, const json *message, struct speech *speech) {
-    if (!READ_OBJECT(h->c, &h->place, message, {"role", STRING, &speech->role},
-                     {"content", STRING | ARRAY | REQUIRED, &speech->content},
-                     {"name", STRING, &speech->speaker}))
+static bool read_prompt_message(struct history *h, const json *message,
+                                struct prompt_message *prompt) {
+    if (!READ_OBJECT(h->c, &h->path, message, {"role", STRING, &prompt->role},
+                     {"content", STRING | ARRAY | REQUIRED, &prompt->content},
+                     {"name", STRING, &prompt->name}))
         return false;
-    if (json_is_empty(speech->speaker))
-        speech->speaker = NULL;
+    if (json_is_empty(prompt->name))
+        prompt->name = NULL;
     else
-        emulated(h->c, AT_MEMBER(&h->place, "name"));
+        emulated(h->c, AT_MEMBER(&h->path, "name"));
     return true;
 }
 
-static bool put_speech(struct history *h, const json *message) {
-    struct speech speech;
-    if (!read_speech(h, message, &speech))
+static bool put_prompt_message(struct history *h, const json *message) {
+    struct prompt_message prompt;
+    if (!read_prompt_message(h, message, &prompt))
         return false;
     open_item(h, S("{\"type\":\"message\""));
-    json_put_value(h->c->json, "role", speech.role);
-    bool ok = put_content(h->c, AT_MEMBER(&h->place, "content"), "content", speech.content,
-                          speech.speaker);
+    json_put_value(h->c->json, "role", prompt.role);
+    bool ok =
+        put_content(h->c, AT_MEMBER(&h->path, "content"), "content", prompt.content, prompt.name);
     json_close_object(h->c->json);
     return ok;
 }
 
 static bool put_assistant(struct history *h, const json *message) {
     struct context *c = h->c;
-    const json *role;
     const json *content;
     const json *refusal;
     const json *calls;
     const json *legacy_call;
     const json *audio;
-    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+    if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
                      {"audio", ANY, &audio}))
         return false;
     if (!json_is_empty(audio))
-        refused(c, AT_MEMBER(&h->place, "audio"),
-                "the Responses API cannot refer to earlier audio");
+        refused(c, AT_MEMBER(&h->path, "audio"), "the Responses API cannot refer to earlier audio");
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
-    struct slice phase = put_opening_thoughts(h, message);
+    struct slice phase = begin_carried_turn(h, message);
     bool has_text = !is_blank(content);
     if (has_text || !is_blank(refusal)) {
-        const char *joint = "";
+        const char *separator = "";
         open_item(h, S("{\"type\":\"message\",\"role\":\"assistant\",\"content\":\""));
-        if (!add_content_text(c, AT_MEMBER(&h->place, "content"), content, &joint, ""))
+        if (!add_content_text(c, AT_MEMBER(&h->path, "content"), content, &separator, ""))
             return false;
-        joint = has_text ? BLANK_LINE : "";
-        add_content_text(c, AT_MEMBER(&h->place, "refusal"), refusal, &joint, "");
+        separator = has_text ? BLANK_LINE : "";
+        add_content_text(c, AT_MEMBER(&h->path, "refusal"), refusal, &separator, "");
         buf_add_char(c->json, '"');
         if (phase.size)
             json_put_raw(c->json, "phase", phase);
@@ -78,15 +76,15 @@ static bool is_system(const json *role) {
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
     if (json_is(role, "user") || is_system(role))
-        return put_speech(h, message);
+        return put_prompt_message(h, message);
     if (json_is(role, "assistant"))
         return put_assistant(h, message);
     if (json_is(role, "tool"))
         return put_tool_result(h, message);
     if (json_is(role, "function"))
         return put_function_result(h, message);
-    return expect_kind(h->c, &h->place, message, OBJECT | REQUIRED) &&
-           invalid_name(h->c, AT_MEMBER(&h->place, "role"), role,
+    return expect_kind(h->c, &h->path, message, OBJECT | REQUIRED) &&
+           invalid_name(h->c, AT_MEMBER(&h->path, "role"), role,
                         "'system', 'developer', 'user', 'assistant', 'tool' or 'function'");
 }
 
@@ -102,7 +100,7 @@ static bool yields_an_item(const json *message) {
 static const json *find_input(const struct context *c, const json *messages) {
     const json *first = json_first(messages);
     if (json_is(get_format_type(c), "json_object"))
-        return first; /* JSON mode wants the word "json", and does not look in instructions */
+        return first; /* JSON mode requires the word "json" in `input` itself */
     const json *input = first;
     for (; is_system(json_get(input, "role")); input = json_next(input))
         if (!is_plain_text(json_get(input, "content")))
@@ -117,22 +115,22 @@ static bool put_instructions(struct history *h, const json *messages, const json
     struct context *c = h->c;
     const json *extra = get_field(c, "instructions");
     const char *const opening = ",\"instructions\":\"";
-    const char *joint = opening;
-    add_content_text(c, AT_FIELD("instructions"), extra, &joint, BLANK_LINE);
+    const char *separator = opening;
+    add_content_text(c, AT_FIELD("instructions"), extra, &separator, BLANK_LINE);
     for (const json *message = json_first(messages); message != input;
          message = json_next(message)) {
-        struct speech speech;
-        if (!read_speech(h, message, &speech))
+        struct prompt_message prompt;
+        if (!read_prompt_message(h, message, &prompt))
             return false;
-        add_content_text(c, &h->place, speech.speaker, &joint, ": ");
-        if (!add_content_text(c, AT_MEMBER(&h->place, "content"), speech.content, &joint,
+        add_content_text(c, &h->path, prompt.name, &separator, ": ");
+        if (!add_content_text(c, AT_MEMBER(&h->path, "content"), prompt.content, &separator,
                               BLANK_LINE))
             return false;
-        if (joint != opening)
-            joint = BLANK_LINE;
-        h->place.index++;
+        if (separator != opening)
+            separator = BLANK_LINE;
+        h->path.index++;
     }
-    if (joint != opening)
+    if (separator != opening)
         buf_add_char(c->json, '"');
     return true;
 }
@@ -142,10 +140,10 @@ static bool put_conversation(struct history *h, const json *messages) {
     if (!put_instructions(h, messages, input))
         return false;
     json_open_array(h->c->json, "input");
-    for (; input; input = json_next(input), h->place.index++) {
+    for (; input; input = json_next(input), h->path.index++) {
         if (!put_message(h, input))
             return false;
-        /* Chat takes a function_call without its result; Responses does not. */
+        /* Chat accepts a function_call with no result; Responses needs one, so add an empty one. */
         if (h->legacy_call_open && !json_is(json_get(json_next(input), "role"), "function"))
             put_legacy_result(h, NULL);
     }
@@ -154,13 +152,13 @@ static bool put_conversation(struct history *h, const json *messages) {
 }
 
 bool translate_messages(struct context *c) {
-    const struct place *place = AT_FIELD("messages");
+    const struct path *path = AT_FIELD("messages");
     const json *messages = get_field(c, "messages");
-    if (!expect_kind(c, place, messages, ARRAY | REQUIRED))
+    if (!expect_kind(c, path, messages, ARRAY | REQUIRED))
         return false;
     if (json_is_empty(messages))
-        return invalid(c, place, "expected at least one message");
-    struct history h = {.c = c, .place = {.parent = place}};
+        return invalid(c, path, "expected at least one message");
+    struct history h = {.c = c, .path = {.parent = path}};
     bool ok = put_conversation(&h, messages);
     alloc_free(h.open_calls.items);
     return ok;

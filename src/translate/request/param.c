@@ -1,4 +1,4 @@
-/* From the place that an upstream error names, back to the place in the client's request. */
+/* Maps the `param` of an upstream error back to the JSON path in the client's request. */
 #include "translate/request/fields.h"
 
 /* Takes "NAME[12]" off the front of `path`. */
@@ -39,7 +39,7 @@ static void rename_field(const struct translation *t, struct slice path, struct 
             continue;
         bool same_shape = slice_is(mapping->chat, mapping->responses);
         if (slice_is(mapping->chat, "tools") && rest.size)
-            continue; /* rename_tool() knows those, so this tool came from elsewhere */
+            continue; /* rename_tool() handles the client's tools; this one was added */
         if (slice_is(mapping->chat, "logprobs") && !t->spec.logprobs)
             continue;
         buf_add(out, mapping->chat);

@@ -1,61 +1,59 @@
 #include "translate/request/parts.h"
 
-/* A part: its type, the member of that name, and the one other key that any part may have. */
+/* A content part. Its payload is the member that is named after its type. */
 struct part {
     const char *type;
     const json *payload;
     const json *breakpoint;
 };
 
-static bool read_part(struct context *c, const struct place *place, const json *object,
+static bool read_part(struct context *c, const struct path *path, const json *object,
                       unsigned kinds, struct part *part) {
-    const json *type;
-    return READ_OBJECT(c, place, object, {"type", STRING, &type},
+    return READ_OBJECT(c, path, object, {"type", STRING, UNUSED_VALUE},
                        {part->type, kinds | REQUIRED, &part->payload},
                        {"prompt_cache_breakpoint", ANY, &part->breakpoint});
 }
 
-static void put_text(struct context *c, const char *key, const json *text, const json *speaker) {
+static void put_text(struct context *c, const char *key, const json *text, const json *name) {
     json_put_raw(c->json, key, S("\""));
-    if (speaker) {
-        add_borrowed_text(c, speaker);
+    if (name) {
+        add_borrowed_text(c, name);
         buf_add_text(c->json, ": ");
     }
     add_borrowed_text(c, text);
     buf_add_char(c->json, '"');
 }
 
-static bool put_image(struct context *c, const struct place *place, const json *image) {
+static bool put_image(struct context *c, const struct path *path, const json *image) {
     const json *url = image;
     const json *detail = NULL;
     if (json_kind(image) == JSON_OBJECT &&
-        !READ_OBJECT(c, place, image, {"url", STRING | REQUIRED, &url},
-                     {"detail", STRING, &detail}))
+        !READ_OBJECT(c, path, image, {"url", STRING | REQUIRED, &url}, {"detail", STRING, &detail}))
         return false;
     put_borrowed(c, "image_url", url);
     json_put_raw(c->json, "detail", json_is_empty(detail) ? S("\"auto\"") : json_raw(detail));
     return true;
 }
 
-static bool put_file(struct context *c, const struct place *place, const json *file) {
+static bool put_file(struct context *c, const struct path *path, const json *file) {
     const json *id;
     const json *data;
     const json *url;
     const json *name;
-    if (!READ_OBJECT(c, place, file, {"file_id", STRING, &id}, {"file_data", STRING, &data},
+    if (!READ_OBJECT(c, path, file, {"file_id", STRING, &id}, {"file_data", STRING, &data},
                      {"file_url", STRING, &url}, {"filename", STRING, &name}))
         return false;
     put_borrowed(c, "filename", name);
     put_borrowed(c, "file_id", id);
     put_borrowed(c, "file_data", data);
     put_borrowed(c, "file_url", url);
-    return id || data || url || invalid(c, place, "it needs 'file_id' or 'file_data'");
+    return id || data || url || invalid(c, path, "it needs 'file_id' or 'file_data'");
 }
 
-static bool put_audio(struct context *c, const struct place *place, const json *audio) {
+static bool put_audio(struct context *c, const struct path *path, const json *audio) {
     const json *data;
     const json *format;
-    if (!READ_OBJECT(c, place, audio, {"data", STRING | REQUIRED, &data},
+    if (!READ_OBJECT(c, path, audio, {"data", STRING | REQUIRED, &data},
                      {"format", STRING | REQUIRED, &format}))
         return false;
     json_put_raw(c->json, "audio_url", S("\""));
@@ -73,7 +71,7 @@ static const struct part_mapping {
     const char *chat;
     unsigned kinds;
     const char *opening;
-    bool (*put)(struct context *c, const struct place *place, const json *payload);
+    bool (*put)(struct context *c, const struct path *path, const json *payload);
 } part_mappings[] = {
     {"text", STRING, "{\"type\":\"input_text\"", NULL},
     {"image_url", OBJECT | STRING, "{\"type\":\"input_image\"", put_image},
@@ -81,25 +79,25 @@ static const struct part_mapping {
     {"input_audio", OBJECT, "{\"type\":\"input_audio\"", put_audio},
 };
 
-/* The first text part takes the speaker's name. */
-static bool put_part(struct context *c, const struct place *place, const json *object,
-                     const json **speaker) {
+/* The message's `name` goes before the first text part, and is then set to NULL. */
+static bool put_part(struct context *c, const struct path *path, const json *object,
+                     const json **name) {
     const json *type = json_get(object, "type");
     const struct part_mapping *mapping = part_mappings;
     while (mapping < part_mappings + COUNT_OF(part_mappings) && !json_is(type, mapping->chat))
         mapping++;
     if (mapping == part_mappings + COUNT_OF(part_mappings))
-        return expect_kind(c, place, object, OBJECT | REQUIRED) &&
-               invalid_name(c, AT_MEMBER(place, "type"), type,
+        return expect_kind(c, path, object, OBJECT | REQUIRED) &&
+               invalid_name(c, AT_MEMBER(path, "type"), type,
                             "'text', 'image_url', 'file' or 'input_audio'");
     struct part part = {.type = mapping->chat};
-    if (!read_part(c, place, object, mapping->kinds, &part))
+    if (!read_part(c, path, object, mapping->kinds, &part))
         return false;
     json_put_raw(c->json, NULL, slice_of(mapping->opening));
     if (!mapping->put) {
-        put_text(c, "text", part.payload, *speaker);
-        *speaker = NULL;
-    } else if (!mapping->put(c, AT_MEMBER(place, mapping->chat), part.payload)) {
+        put_text(c, "text", part.payload, *name);
+        *name = NULL;
+    } else if (!mapping->put(c, AT_MEMBER(path, mapping->chat), part.payload)) {
         return false;
     }
     json_put_value(c->json, "prompt_cache_breakpoint", part.breakpoint);
@@ -114,21 +112,21 @@ static bool has_text_part(const json *content) {
     return false;
 }
 
-bool put_content(struct context *c, const struct place *place, const char *key, const json *content,
-                 const json *speaker) {
+bool put_content(struct context *c, const struct path *path, const char *key, const json *content,
+                 const json *name) {
     if (!json_first(content)) {
-        put_text(c, key, content, speaker);
+        put_text(c, key, content, name);
         return true;
     }
     json_open_array(c->json, key);
-    if (speaker && !has_text_part(content)) {
+    if (name && !has_text_part(content)) {
         json_put_raw(c->json, NULL, slice_of(part_mappings[0].opening));
-        put_text(c, "text", NULL, speaker);
+        put_text(c, "text", NULL, name);
         json_close_object(c->json);
     }
-    struct place at = {.parent = place};
+    struct path at = {.parent = path};
     JSON_EACH(part, content) {
-        if (!put_part(c, &at, part, &speaker))
+        if (!put_part(c, &at, part, &name))
             return false;
         at.index++;
     }
@@ -158,19 +156,19 @@ bool is_blank(const json *content) {
     return json_escaped(content).size == 0;
 }
 
-static void add_piece(struct context *c, const json *text, const char **joint,
-                      const char *later_joint) {
+static void add_piece(struct context *c, const json *text, const char **separator,
+                      const char *later_separator) {
     if (json_escaped(text).size) {
-        buf_add_text(c->json, *joint);
+        buf_add_text(c->json, *separator);
         add_borrowed_text(c, text);
-        *joint = later_joint;
+        *separator = later_separator;
     }
 }
 
-bool add_content_text(struct context *c, const struct place *place, const json *content,
-                      const char **joint, const char *later_joint) {
-    add_piece(c, content, joint, later_joint);
-    struct place at = {.parent = place};
+bool add_content_text(struct context *c, const struct path *path, const json *content,
+                      const char **separator, const char *later_separator) {
+    add_piece(c, content, separator, later_separator);
+    struct path at = {.parent = path};
     JSON_EACH(object, content) {
         const json *type = json_get(object, "type");
         struct part part = {.type = text_type(object)};
@@ -182,7 +180,7 @@ bool add_content_text(struct context *c, const struct place *place, const json *
         if (part.breakpoint)
             dropped(c, AT_MEMBER(&at, "prompt_cache_breakpoint"),
                     "assistant text cannot carry one");
-        add_piece(c, part.payload, joint, later_joint);
+        add_piece(c, part.payload, separator, later_separator);
         at.index++;
     }
     return true;
@@ -204,17 +202,17 @@ bool has_screenshot(const json *content) {
     return image_in(content) != NULL;
 }
 
-bool put_screenshot(struct context *c, const struct place *place, const json *content) {
+bool put_screenshot(struct context *c, const struct path *path, const json *content) {
     const json *url = image_in(content);
     const json *detail = NULL;
     JSON_EACH(part, content) {
         if (!url && (url = image_in(part)))
             detail = json_get(json_get(part, "image_url"), "detail");
         else
-            dropped(c, place, "a computer call's result is one screenshot");
+            dropped(c, path, "a computer call's result is one screenshot");
     }
     if (json_kind(url) != JSON_STRING)
-        return invalid(c, place,
+        return invalid(c, path,
                        "the result of a computer call must be a screenshot, as an "
                        "image_url part or a data URL");
     json_put_raw(c->json, "output", S("{\"type\":\"computer_screenshot\""));

@@ -1,8 +1,6 @@
 #include "translate/request/fields.h"
-#include "translate/request/messages.h"
-#include "translate/request/tools.h"
 
-static void gather_fields(struct context *c, const struct chat_request *request) {
+static void collect_fields(struct context *c, const struct chat_request *request) {
     VEC_EACH(field, &request->fields)
         if (json_is_set(*field))
             VEC_PUSH(&c->fields, *field);
@@ -41,7 +39,7 @@ static bool is_taken(const struct context *c, const char *group, struct slice me
     return false;
 }
 
-/* Writes `members`, joined by those of the client's own object of that name. */
+/* Writes the object `group`: `members`, merged with the client's own object of that name. */
 static void put_group(struct context *c, const char *group, struct buf *members) {
     JSON_EACH(member, get_field(c, group)) {
         if (!json_is_set(member))
@@ -103,8 +101,8 @@ static bool translate(struct context *c) {
     put_group(c, "text", &c->text);
     put_include(c);
     json_put_bool(c->json, "store", json_is_true(get_field(c, "store")));
-    /* Tokens under a cap can be counted only as deltas. */
-    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.cap
+    /* A low token limit is enforced by counting deltas, so it needs a stream. */
+    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.low_token_limit
                                                      : c->options->form == FORM_STREAM;
     if (out->streams)
         json_put_bool(c->json, "stream", true);
@@ -119,7 +117,7 @@ bool translate_request(const struct chat_request *request, const struct request_
     struct context c = {.options = options, .out = out, .error = error, .json = &out->body.own};
     buf_reserve(c.json, 1000);
     changes_merge(&out->changes, &request->changes);
-    gather_fields(&c, request);
+    collect_fields(&c, request);
     bool ok = translate(&c);
     arena_free(&c.scratch);
     alloc_free(c.fields.items);

@@ -10,8 +10,8 @@ struct carry;
 enum loss_policy {
     LOSS_DEFAULT, /* hints are dropped; what would change the answer is refused */
     LOSS_REFUSE,  /* any loss is refused */
-    LOSS_DROP,    /* what can be left out is dropped */
-    LOSS_CHAT,    /* translated like LOSS_REFUSE; the caller then takes the old endpoint */
+    LOSS_DROP,    /* every loss is dropped */
+    LOSS_CHAT,    /* translated like LOSS_REFUSE; the caller then uses the Chat endpoint */
 };
 
 enum upstream_form { FORM_AS_ASKED, FORM_STREAM, FORM_OBJECT };
@@ -21,12 +21,11 @@ struct request_options {
     enum loss_policy loss;
     enum upstream_form form;
     bool without_penalties;
-    bool ask_for_reasoning;    /* include its encrypted form, if the request has tools */
+    bool ask_for_reasoning;    /* ask for encrypted reasoning, if the request has tools */
     const struct carry *carry; /* earlier reasoning, already looked up; may be NULL */
 };
 
-/* Where the client defined a tool: at `list`[`index`], or in its member `wrapper` if there is one.
- */
+/* Where the client defined a tool: `list`[`index`], or `list`[`index`].`wrapper`. */
 struct tool_origin {
     const char *list;
     size_t index;
@@ -39,7 +38,7 @@ struct translation {
     changes changes;  /* after a failure too: every field that was refused */
     struct reply_spec spec;
     bool streams;        /* the upstream is asked for events */
-    bool untranslatable; /* the failure is of a valid request that Responses cannot honour */
+    bool untranslatable; /* it failed on a valid request, because a field was refused */
     bool has_penalties;
     bool asks_for_reasoning;
     bool carries_reasoning;
@@ -55,7 +54,8 @@ bool translate_request(const struct chat_request *request, const struct request_
 /* Rewrites an upstream error's `param` as the field that the client wrote. */
 void translation_rename_param(const struct translation *translation, struct buf *param);
 
-/* Lets go of the body, and so of the chat_request. A `param` is then renamed only to its field. */
+/* Frees the body, so that the chat_request may be freed. After this, translation_rename_param() can
+ * name only top-level fields. */
 void translation_drop_body(struct translation *translation);
 
 void translation_free(struct translation *translation);

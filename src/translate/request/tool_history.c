@@ -1,25 +1,24 @@
 #include "base/hash.h"
 #include "translate/carry/carry.h"
-#include "translate/computer.h"
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-static void put_thoughts(struct history *h, size_t place) {
-    for (struct note note; note_take(&h->notes, place, &note);)
-        open_item(h, note.json);
+static void put_reasoning_items(struct history *h, size_t position) {
+    for (struct stored_item item; stored_item_take(&h->stored_items, position, &item);)
+        open_item(h, item.json);
 }
 
-struct slice put_opening_thoughts(struct history *h, const json *message) {
+struct slice begin_carried_turn(struct history *h, const json *message) {
     const struct carry *carry = h->c->options->carry;
-    struct note phase = {0};
-    h->notes = S("");
+    struct stored_item phase = {0};
+    h->stored_items = S("");
     if (!carry || h->turns_recalled == carry->recalled.count ||
         carry->recalled.items[h->turns_recalled].message != message)
         return phase.json;
-    h->notes = buf_slice(&carry->recalled.items[h->turns_recalled++].notes);
+    h->stored_items = buf_slice(&carry->recalled.items[h->turns_recalled++].items);
     h->c->out->carries_reasoning = true;
-    note_take(&h->notes, NOTE_PHASE, &phase);
-    put_thoughts(h, NOTE_BEFORE_TEXT);
+    stored_item_take(&h->stored_items, POSITION_PHASE, &phase);
+    put_reasoning_items(h, POSITION_BEFORE_TEXT);
     return phase.json;
 }
 
@@ -33,7 +32,7 @@ static void open_legacy_call(struct history *h, const json *name) {
     open_item(h, S("{\"type\":\"function_call\""));
     put_legacy_id(h);
     json_put_value(h->c->json, "name", name);
-    emulated(h->c, AT_MEMBER(&h->place, "function_call"));
+    emulated(h->c, AT_MEMBER(&h->path, "function_call"));
 }
 
 static void close_with_text(struct context *c, const char *key, const json *text) {
@@ -44,19 +43,18 @@ static void close_with_text(struct context *c, const char *key, const json *text
     json_close_object(c->json);
 }
 
-static bool put_computer_fields(struct context *c, const struct place *place,
-                                const json *arguments) {
+static bool put_computer_fields(struct context *c, const struct path *path, const json *arguments) {
     const json *fields = json_parse(&c->scratch, json_text(&c->scratch, arguments), NULL);
     if (json_kind(fields) != JSON_OBJECT)
-        return invalid(c, place,
+        return invalid(c, path,
                        "a computer call's arguments must be the JSON object that was sent");
-    computer_put_fields(c->json, fields);
+    json_put_members_except(c->json, fields, COMPUTER_CALL_IDENTITY);
     json_put_text(c->json, "status", "completed");
     json_close_object(c->json);
     return true;
 }
 
-static bool put_call(struct history *h, const struct place *place, const json *call) {
+static bool put_call(struct history *h, const struct path *path, const json *call) {
     static const char *const openings[] = {"{\"type\":\"function_call\"",
                                            "{\"type\":\"custom_tool_call\"",
                                            "{\"type\":\"computer_call\""};
@@ -65,17 +63,17 @@ static bool put_call(struct history *h, const struct place *place, const json *c
     bool custom = json_is(type, "custom");
     const char *body_key = custom ? "custom" : "function";
     const char *text_key = custom ? "input" : "arguments";
-    const struct place *body_place = AT_MEMBER(place, body_key);
+    const struct path *body_path = AT_MEMBER(path, body_key);
     const json *id;
-    const json *index; /* left in by clients that assemble a stream */
     const json *body;
     const json *name;
     const json *text;
     if (json_is_set(type) && !json_is(type, body_key))
-        return invalid_name(c, AT_MEMBER(place, "type"), type, "'function' or 'custom'");
-    if (!READ_OBJECT(c, place, call, {"id", STRING | REQUIRED, &id}, {"type", STRING, &type},
-                     {body_key, OBJECT | REQUIRED, &body}, {"index", ANY, &index}) ||
-        !READ_OBJECT(c, body_place, body, {"name", STRING | REQUIRED, &name},
+        return invalid_name(c, AT_MEMBER(path, "type"), type, "'function' or 'custom'");
+    /* Clients that assemble a stream leave `index` in. */
+    if (!READ_OBJECT(c, path, call, {"id", STRING | REQUIRED, &id}, {"type", STRING, &type},
+                     {body_key, OBJECT | REQUIRED, &body}, {"index", ANY, UNUSED_VALUE}) ||
+        !READ_OBJECT(c, body_path, body, {"name", STRING | REQUIRED, &name},
                      {text_key, STRING, &text}))
         return false;
     enum call_kind kind = custom                                                ? CALL_CUSTOM
@@ -85,9 +83,9 @@ static bool put_call(struct history *h, const struct place *place, const json *c
         VEC_PUSH(&h->open_calls,
                  (struct open_call){hash_quick(0, json_text(&c->scratch, id)), kind});
     open_item(h, slice_of(openings[kind]));
-    put_short_id(c, AT_MEMBER(place, "id"), "call_id", id);
+    put_short_id(c, AT_MEMBER(path, "id"), "call_id", id);
     if (kind == CALL_COMPUTER)
-        return put_computer_fields(c, AT_MEMBER(body_place, text_key), text);
+        return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
     json_put_value(c->json, "name", name);
     close_with_text(c, text_key, text);
     return true;
@@ -103,10 +101,10 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
     if (legacy_call) {
         const json *name;
         const json *arguments;
-        if (!READ_OBJECT(h->c, AT_MEMBER(&h->place, "function_call"), legacy_call,
+        if (!READ_OBJECT(h->c, AT_MEMBER(&h->path, "function_call"), legacy_call,
                          {"name", STRING | REQUIRED, &name}, {"arguments", STRING, &arguments}))
             return false;
-        put_thoughts(h, NOTE_BEFORE_CALL);
+        put_reasoning_items(h, POSITION_BEFORE_CALL);
         open_legacy_call(h, name);
         close_with_text(h->c, "arguments", arguments);
     }
@@ -114,29 +112,29 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
         h->has_calls = true;
         h->open_calls.count = 0;
     }
-    struct place place = {.parent = AT_MEMBER(&h->place, "tool_calls")};
+    struct path path = {.parent = AT_MEMBER(&h->path, "tool_calls")};
     JSON_EACH(call, calls) {
-        put_thoughts(h, NOTE_BEFORE_CALL + place.index);
-        if (!put_call(h, &place, call))
+        put_reasoning_items(h, POSITION_BEFORE_CALL + path.index);
+        if (!put_call(h, &path, call))
             return false;
-        place.index++;
+        path.index++;
     }
-    if (place.index && h->open_calls.count)
+    if (path.index && h->open_calls.count)
         qsort(h->open_calls.items, h->open_calls.count, sizeof(struct open_call), compare_calls);
     return true;
 }
 
-/* With previous_response_id, the call is in a response that the upstream has stored, and only the
- * tools on offer and the result tell its kind. */
-static enum call_kind kind_of_stored(const struct context *c, const json *content) {
+/* With previous_response_id, the call is in a response that the upstream has stored, so its kind
+ * must be inferred from the request's tools and the result. */
+static enum call_kind guess_stored_call_kind(const struct context *c, const json *content) {
     if (c->has_computer && has_screenshot(content))
         return CALL_COMPUTER;
-    return c->out->spec.customs.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
+    return c->out->spec.custom_tools.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
 }
 
-static enum call_kind kind_answered(struct history *h, const json *id, const json *content) {
+static enum call_kind find_call_kind(struct history *h, const json *id, const json *content) {
     if (!h->has_calls && get_field(h->c, "previous_response_id"))
-        return kind_of_stored(h->c, content);
+        return guess_stored_call_kind(h->c, content);
     if (h->open_calls.count == 0)
         return CALL_FUNCTION;
     struct open_call wanted = {.id_hash = hash_quick(0, json_text(&h->c->scratch, id))};
@@ -150,26 +148,25 @@ bool put_tool_result(struct history *h, const json *message) {
                                            "{\"type\":\"custom_tool_call_output\"",
                                            "{\"type\":\"computer_call_output\""};
     struct context *c = h->c;
-    const struct place *content_place = AT_MEMBER(&h->place, "content");
-    const json *role;
+    const struct path *content_path = AT_MEMBER(&h->path, "content");
     const json *id;
     const json *content;
     const json *acknowledged;
-    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+    if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"tool_call_id", STRING | REQUIRED, &id},
                      {"content", STRING | ARRAY, &content},
                      {"acknowledged_safety_checks", ARRAY, &acknowledged}))
         return false;
-    enum call_kind kind = kind_answered(h, id, content);
+    enum call_kind kind = find_call_kind(h, id, content);
     open_item(h, slice_of(openings[kind]));
-    put_short_id(c, AT_MEMBER(&h->place, "tool_call_id"), "call_id", id);
+    put_short_id(c, AT_MEMBER(&h->path, "tool_call_id"), "call_id", id);
     if (kind == CALL_COMPUTER)
         json_put_value(c->json, "acknowledged_safety_checks", acknowledged);
     else if (!json_is_empty(acknowledged))
-        dropped(c, AT_MEMBER(&h->place, "acknowledged_safety_checks"),
+        dropped(c, AT_MEMBER(&h->path, "acknowledged_safety_checks"),
                 "it answers no computer call");
-    bool ok = kind == CALL_COMPUTER ? put_screenshot(c, content_place, content)
-                                    : put_content(c, content_place, "output", content, NULL);
+    bool ok = kind == CALL_COMPUTER ? put_screenshot(c, content_path, content)
+                                    : put_content(c, content_path, "output", content, NULL);
     json_close_object(c->json);
     return ok;
 }
@@ -178,20 +175,19 @@ bool put_legacy_result(struct history *h, const json *content) {
     h->legacy_call_open = false;
     open_item(h, S("{\"type\":\"function_call_output\""));
     put_legacy_id(h);
-    bool ok = put_content(h->c, AT_MEMBER(&h->place, "content"), "output", content, NULL);
+    bool ok = put_content(h->c, AT_MEMBER(&h->path, "content"), "output", content, NULL);
     json_close_object(h->c->json);
     return ok;
 }
 
 bool put_function_result(struct history *h, const json *message) {
     struct context *c = h->c;
-    const json *role;
     const json *name;
     const json *content;
-    if (!READ_OBJECT(c, &h->place, message, {"role", STRING, &role},
+    if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"name", STRING | REQUIRED, &name}, {"content", STRING | ARRAY, &content}))
         return false;
-    if (!h->legacy_call_open) { /* Chat takes a result without its call; Responses does not */
+    if (!h->legacy_call_open) { /* Responses, unlike Chat, needs a call before a result */
         open_legacy_call(h, name);
         json_put_text(c->json, "arguments", "{}");
         json_close_object(c->json);

@@ -1,48 +1,90 @@
-#include "translate/request/tools.h"
-
-#include "translate/computer.h"
-#include "translate/request/built_in.h"
+/* Translating tool definitions and the tool choice. */
+#include "translate/request/fields.h"
 
 static const char NO_PARAMETERS[] =
     "{\"type\":\"object\",\"properties\":{},\"required\":[],\"additionalProperties\":false}";
 
-/* Chat nests a definition under its type. The flat form of Responses is taken too. */
-static bool unwrap(struct context *c, struct place *place, const char *type, const json **object) {
-    const json *kind;
-    const json *inner;
-    if (!json_get(*object, type) && (json_get(*object, "name") || json_get(*object, "tools"))) {
-        *place = *place->parent;
-        return true;
-    }
-    place->key = type;
-    if (!READ_OBJECT(c, place->parent, *object, {"type", STRING, &kind},
-                     {type, OBJECT | REQUIRED, &inner}))
-        return false;
-    *object = inner;
-    return true;
+static bool is_computer_tool(const json *tool) {
+    return slice_starts_with(json_escaped(json_get(tool, "type")), "computer");
 }
 
-/* Starts a tool with `opening`, and notes where it came from. */
-static void open_tool(struct context *c, const struct place *place, struct slice opening) {
-    const struct place *element = place->key ? place->parent : place;
+static bool are_all_listed(const json *names, const json *list) {
+    name_set listed = {0};
+    JSON_EACH(name, list)
+        VEC_PUSH(&listed, json_raw(name));
+    name_set_sort(&listed);
+    const json *name = json_first(names);
+    while (name && name_set_has(&listed, json_raw(name)))
+        name = json_next(name);
+    alloc_free(listed.items);
+    return !name;
+}
+
+/* MCP calls need approval unless it is waived for all of the server's tools, or each allowed one.
+ */
+static bool may_need_approval(const json *mcp) {
+    const json *approval = json_get(mcp, "require_approval");
+    if (json_is(approval, "never"))
+        return false;
+    const json *allowed = json_get(mcp, "allowed_tools");
+    if (json_kind(allowed) == JSON_OBJECT)
+        allowed = json_get(allowed, "tool_names");
+    const json *waived = json_get(json_get(approval, "never"), "tool_names");
+    return !json_first(allowed) || !json_is_empty(json_get(approval, "always")) ||
+           !are_all_listed(allowed, waived);
+}
+
+/* Why a built-in tool's calls could not be handed to a Chat client, or NULL if they can. */
+static const char *why_untranslatable(const json *tool) {
+    const json *type = json_get(tool, "type");
+    struct slice environment = json_escaped(json_get(json_get(tool, "environment"), "type"));
+    if (json_is(type, "local_shell") ||
+        (json_is(type, "shell") && !slice_starts_with(environment, "container")))
+        return "Chat has no way to hand a local shell's calls to the client; use a function tool";
+    if (json_is(type, "apply_patch"))
+        return "Chat has no way to hand apply_patch calls to the client; use a function tool";
+    if (json_is(type, "mcp") && may_need_approval(tool))
+        return "Chat has no way to approve an MCP call; set require_approval to \"never\"";
+    if (json_is(type, "tool_search") && json_is(json_get(tool, "execution"), "client"))
+        return "Chat has no way to hand a tool_search call to the client";
+    if (json_is(type, "namespace"))
+        return "a Chat tool call has no room for a namespace; list the functions directly";
+    return NULL;
+}
+
+/* Chat nests a definition under its type, as in {"type":"function","function":{…}}; the flat form
+ * of Responses is accepted too. Sets `*object` to the definition, and `*path` to its path. */
+static bool unwrap(struct context *c, struct path *path, const char *type, const json **object) {
+    const struct path *outer = path->parent;
+    if (!json_get(*object, type) && (json_get(*object, "name") || json_get(*object, "tools"))) {
+        *path = *outer;
+        return true;
+    }
+    path->key = type;
+    return READ_OBJECT(c, outer, *object, {"type", STRING, UNUSED_VALUE},
+                       {type, OBJECT | REQUIRED, object});
+}
+
+/* Starts a tool with `opening`, and records where it came from. */
+static void open_tool(struct context *c, const struct path *path, struct slice opening) {
+    const struct path *element = path->key ? path->parent : path;
     VEC_PUSH(&c->out->tool_origins,
-             (struct tool_origin){element->parent->key, element->index, place->key});
+             (struct tool_origin){element->parent->key, element->index, path->key});
     json_put_raw(c->json, NULL, opening);
 }
 
-static bool put_function(struct context *c, const struct place *place, const json *definition) {
-    const json *type;
+static bool put_function(struct context *c, const struct path *path, const json *definition) {
     const json *name;
     const json *description;
     const json *parameters;
     const json *strict;
-    if (!READ_OBJECT(c, place, definition, {"name", STRING | REQUIRED, &name},
+    if (!READ_OBJECT(c, path, definition, {"name", STRING | REQUIRED, &name},
                      {"description", STRING, &description}, {"parameters", OBJECT, &parameters},
-                     {"strict", BOOL, &strict}, {"type", STRING, &type}))
+                     {"strict", BOOL, &strict}, {"type", STRING, UNUSED_VALUE}))
         return false;
     if (c->has_computer && json_is(name, COMPUTER_FUNCTION))
-        return invalid(c, AT_MEMBER(place, "name"), "the computer tool's calls have that name");
-    open_tool(c, place, S("{\"type\":\"function\""));
+        return invalid(c, AT_MEMBER(path, "name"), "the computer tool's calls have that name");
+    open_tool(c, path, S("{\"type\":\"function\""));
     json_put_value(c->json, "name", name);
     put_borrowed(c, "description", description);
     if (json_is_empty(parameters))
@@ -56,8 +98,10 @@ static bool put_function(struct context *c, const struct place *place, const jso
     return true;
 }
 
-/* Writes an object's type, and then the members of its member `nested` or else its own. */
-static void put_lifted(struct context *c, const char *key, const json *object, const char *nested) {
+/* Writes {"type":T,NESTED:{MEMBERS}} as {MEMBERS,"type":T}. An object that is already flat stays
+ * so. */
+static void put_flattened(struct context *c, const char *key, const json *object,
+                          const char *nested) {
     const json *inner = json_get(object, nested);
     json_open_object(c->json, key);
     JSON_EACH(member, json_kind(inner) == JSON_OBJECT ? inner : object) {
@@ -70,44 +114,46 @@ static void put_lifted(struct context *c, const char *key, const json *object, c
     json_close_object(c->json);
 }
 
-static bool put_custom(struct context *c, const struct place *place, const json *definition) {
+static bool put_custom(struct context *c, const struct path *path, const json *definition) {
     struct reply_spec *spec = &c->out->spec;
-    const json *type;
     const json *name;
     const json *description;
     const json *format;
-    if (!READ_OBJECT(c, place, definition, {"name", STRING | REQUIRED, &name},
+    if (!READ_OBJECT(c, path, definition, {"name", STRING | REQUIRED, &name},
                      {"description", STRING, &description}, {"format", OBJECT, &format},
-                     {"type", STRING, &type}))
+                     {"type", STRING, UNUSED_VALUE}))
         return false;
-    open_tool(c, place, S("{\"type\":\"custom\""));
+    open_tool(c, path, S("{\"type\":\"custom\""));
     json_put_value(c->json, "name", name);
     put_borrowed(c, "description", description);
     if (!json_is_empty(format))
-        put_lifted(c, "format", format, "grammar");
+        put_flattened(c, "format", format, "grammar");
     json_close_object(c->json);
-    VEC_PUSH(&spec->customs, arena_copy(&spec->arena, json_text(&c->scratch, name)));
+    VEC_PUSH(&spec->custom_tools, arena_copy(&spec->arena, json_text(&c->scratch, name)));
     spec->client_tools = true;
     return true;
 }
 
-static bool put_tool(struct context *c, const struct place *place, const json *tool) {
+static bool put_tool(struct context *c, const struct path *path, const json *tool) {
     const json *type = json_get(tool, "type");
-    struct place inner = {.parent = place};
-    if (!expect_kind(c, place, tool, OBJECT | REQUIRED) ||
-        !expect_kind(c, AT_MEMBER(place, "type"), type, STRING | REQUIRED))
+    struct path inner = {.parent = path};
+    if (!expect_kind(c, path, tool, OBJECT | REQUIRED) ||
+        !expect_kind(c, AT_MEMBER(path, "type"), type, STRING | REQUIRED))
         return false;
     if (json_is(type, "function"))
         return unwrap(c, &inner, "function", &tool) && put_function(c, &inner, tool);
     if (json_is(type, "custom"))
         return unwrap(c, &inner, "custom", &tool) && put_custom(c, &inner, tool);
-    const char *obstacle = built_in_obstacle(tool);
-    if (obstacle) {
-        refused(c, place, obstacle);
+    const char *why = why_untranslatable(tool);
+    if (why) {
+        refused(c, path, why);
         return true;
     }
-    open_tool(c, place, json_raw(tool));
-    *(is_computer_tool(tool) ? &c->out->spec.client_tools : &c->out->spec.server_tools) = true;
+    open_tool(c, path, json_raw(tool));
+    if (is_computer_tool(tool))
+        c->out->spec.client_tools = true;
+    else
+        c->out->spec.server_tools = true;
     return true;
 }
 
@@ -120,31 +166,18 @@ static bool put_web_search(struct context *c, const json *options) {
     json_put_raw(c->json, NULL, S("{\"type\":\"web_search\""));
     json_put_value(c->json, "search_context_size", size);
     if (!json_is_empty(location))
-        put_lifted(c, "user_location", location, "approximate");
+        put_flattened(c, "user_location", location, "approximate");
     json_close_object(c->json);
     c->out->spec.server_tools = true;
     return true;
 }
 
-typedef bool element_writer(struct context *c, const struct place *place, const json *element);
+static bool put_choice(struct context *c, const struct path *path, const json *choice);
 
-static bool put_each(struct context *c, const struct place *list_place, const json *list,
-                     element_writer *put) {
-    struct place place = {.parent = list_place};
-    JSON_EACH(element, list) {
-        if (!put(c, &place, element))
-            return false;
-        place.index++;
-    }
-    return true;
-}
-
-static bool put_choice(struct context *c, const struct place *place, const json *choice);
-
-static bool put_named(struct context *c, const struct place *place, const char *type,
+static bool put_named(struct context *c, const struct path *path, const char *type,
                       const json *object) {
     const json *name = json_get(object, "name");
-    if (!expect_kind(c, AT_MEMBER(place, "name"), name, STRING | REQUIRED))
+    if (!expect_kind(c, AT_MEMBER(path, "name"), name, STRING | REQUIRED))
         return false;
     json_open_object(c->json, NULL);
     json_put_text(c->json, "type", type);
@@ -153,33 +186,30 @@ static bool put_named(struct context *c, const struct place *place, const char *
     return true;
 }
 
-static bool put_allowed(struct context *c, const struct place *place, const json *allowed) {
-    const json *type;
+static bool put_allowed(struct context *c, const struct path *path, const json *allowed) {
     const json *mode;
     const json *tools;
-    if (!READ_OBJECT(c, place, allowed, {"mode", STRING | REQUIRED, &mode},
-                     {"tools", ARRAY | REQUIRED, &tools}, {"type", STRING, &type}))
+    if (!READ_OBJECT(c, path, allowed, {"mode", STRING | REQUIRED, &mode},
+                     {"tools", ARRAY | REQUIRED, &tools}, {"type", STRING, UNUSED_VALUE}))
         return false;
     json_put_raw(c->json, NULL, S("{\"type\":\"allowed_tools\""));
     json_put_value(c->json, "mode", mode);
     json_open_array(c->json, "tools");
-    bool ok = put_each(c, AT_MEMBER(place, "tools"), tools, put_choice);
+    bool ok = translate_each(c, AT_MEMBER(path, "tools"), tools, put_choice);
     buf_add_text(c->json, "]}");
     return ok;
 }
 
-static bool put_choice(struct context *c, const struct place *place, const json *choice) {
+static bool put_choice(struct context *c, const struct path *path, const json *choice) {
     const json *type = json_get(choice, "type");
-    const char *named = json_is(type, "function") ? "function"
-                        : json_is(type, "custom") ? "custom"
-                                                  : NULL;
-    struct place inner = {.parent = place};
+    const char *named = json_one_of(type, (const char *const[]){"function", "custom", NULL});
+    struct path inner = {.parent = path};
     if (named)
         return unwrap(c, &inner, named, &choice) && put_named(c, &inner, named, choice);
     if (json_is(type, "allowed_tools"))
         return unwrap(c, &inner, "allowed_tools", &choice) && put_allowed(c, &inner, choice);
     if (json_kind(choice) != JSON_STRING &&
-        !expect_kind(c, AT_MEMBER(place, "type"), type, STRING | REQUIRED))
+        !expect_kind(c, AT_MEMBER(path, "type"), type, STRING | REQUIRED))
         return false;
     json_put_value(c->json, NULL, choice);
     return true;
@@ -220,22 +250,22 @@ bool translate_tools(struct context *c) {
     c->has_computer = has_computer(tools) || has_computer(c->added_tools);
     if (json_first(tools) || has_legacy || search || json_first(c->added_tools)) {
         json_open_array(c->json, "tools");
-        if (!put_each(c, AT_FIELD("tools"), tools, put_tool))
+        if (!translate_each(c, AT_FIELD("tools"), tools, put_tool))
             return false;
         out->spec.legacy_functions = has_legacy && !out->spec.client_tools;
-        if (!put_each(c, AT_FIELD("functions"), functions, put_function))
+        if (!translate_each(c, AT_FIELD("functions"), functions, put_function))
             return false;
         size_t from_client = out->tool_origins.count;
         if ((search && !put_web_search(c, search)) ||
-            !put_each(c, AT_FIELD("tools"), c->added_tools, put_tool))
+            !translate_each(c, AT_FIELD("tools"), c->added_tools, put_tool))
             return false;
         out->tool_origins.count = from_client;
         json_close_array(c->json);
-        names_sort(&out->spec.customs);
+        name_set_sort(&out->spec.custom_tools);
     }
     if (has_legacy)
         emulated(c, AT_FIELD("functions"));
-    if (out->spec.legacy_functions) { /* such a reply has room for one call */
+    if (out->spec.legacy_functions) { /* a legacy reply can hold only one call */
         json_put_bool(c->json, "parallel_tool_calls", false);
         if (json_is_true(parallel))
             dropped(c, AT_FIELD("parallel_tool_calls"), "'functions' are called one at a time");

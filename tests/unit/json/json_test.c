@@ -124,7 +124,7 @@ TEST(the_scanners_agree_at_every_alignment) {
     }
 }
 
-TEST(every_invalid_piece_of_a_string_is_refused) {
+TEST(every_invalid_piece_of_a_string_is_rejected) {
     for (size_t at = VALID_PIECES; at < COUNT_OF(pieces); at++) {
         buf_clear(&text);
         buf_printf(&text, "\"%s\"", pieces[at]);
@@ -139,7 +139,7 @@ TEST(escapes_are_decoded) {
     assert_false(json_is(parse("\"a\\u0000\""), "a") || json_is(parse("1"), "1"));
 }
 
-TEST(what_is_not_json_is_refused_with_cause_and_place) {
+TEST(what_is_not_json_is_rejected_with_cause_and_offset) {
     static const struct {
         const char *text;
         const char *cause;
@@ -206,7 +206,7 @@ TEST(whole_numbers_do_not_saturate_or_round) {
         assert_int_equal(json_int(value, 7), 7);
 }
 
-TEST(kinds_and_emptiness_are_told) {
+TEST(kinds_and_emptiness_are_reported) {
     const json *value = json_first(parse("[null,false,0,\"\",[],{}]"));
     for (enum json_kind kind = JSON_NULL; kind <= JSON_OBJECT; kind++, value = json_next(value)) {
         assert_int_equal(json_kind(value), kind);
@@ -250,13 +250,13 @@ int main(void) {
         cmocka_unit_test(any_number_survives_unchanged),
         cmocka_unit_test(any_string_survives_copying_and_decoding),
         cmocka_unit_test(the_scanners_agree_at_every_alignment),
-        cmocka_unit_test(every_invalid_piece_of_a_string_is_refused),
+        cmocka_unit_test(every_invalid_piece_of_a_string_is_rejected),
         cmocka_unit_test(escapes_are_decoded),
-        cmocka_unit_test(what_is_not_json_is_refused_with_cause_and_place),
+        cmocka_unit_test(what_is_not_json_is_rejected_with_cause_and_offset),
         cmocka_unit_test(depth_and_count_are_limited),
         cmocka_unit_test(keys_match_exactly_and_duplicates_stay_visible),
         cmocka_unit_test(whole_numbers_do_not_saturate_or_round),
-        cmocka_unit_test(kinds_and_emptiness_are_told),
+        cmocka_unit_test(kinds_and_emptiness_are_reported),
         cmocka_unit_test(any_bytes_are_written_as_valid_json),
         cmocka_unit_test(an_error_is_written_in_openais_envelope),
     };

@@ -20,7 +20,7 @@
 
 enum { AGE = 100, ROOM = 10000 };
 
-/* What the next exchange is made with. */
+/* The settings for the next call of exchange(). */
 static struct setting {
     struct carry_cache *cache;
     const char *caller;
@@ -106,7 +106,7 @@ static void exchange(const char *messages, const char *input, const char *output
     carry_free(&carry);
 }
 
-static void begin_with_a_thought(void) {
+static void begin_with_reasoning(void) {
     begin();
     exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL("c0", "{}"));
 }
@@ -125,14 +125,14 @@ TEST(reasoning_and_phase_return_in_their_places) {
 }
 
 TEST(each_turn_gets_its_own_though_ids_are_reused) {
-    begin_with_a_thought();
+    begin_with_reasoning();
     exchange(FIRST_STEP, "user <A> call result", OUT_THOUGHT("B") OUT_CALL("c0", "{}"));
     exchange(FIRST_STEP TURN("", CALL("c0", "{}")) RESULT("c0"),
              "user <A> call result <B> call result", "");
 }
 
 TEST(another_caller_conversation_or_call_gets_nothing) {
-    begin_with_a_thought();
+    begin_with_reasoning();
     exchange(USER("other") TURN("", CALL("c0", "{}")), "user call", "");
     exchange(USER("q") TURN("", CALL("c1", "{}")), "user call", "");
     exchange(USER("q") TURN("", CALL("c0", "[]")), "user call", "");
@@ -165,14 +165,14 @@ TEST(legacy_calls_carry_reasoning_too) {
 }
 
 TEST(rejected_reasoning_is_forgotten) {
-    begin_with_a_thought();
+    begin_with_reasoning();
     given.rejects = true;
     exchange(FIRST_STEP, "user <A> call result", "");
     exchange(FIRST_STEP, "user call result", "");
 }
 
 TEST(reasoning_expires_when_it_has_not_been_used) {
-    begin_with_a_thought();
+    begin_with_reasoning();
     for (given.now = AGE - 1; given.now < 3 * (int64_t)AGE; given.now += AGE - 1)
         exchange(FIRST_STEP, "user <A> call result", "");
     given.now++;

@@ -108,7 +108,7 @@ static void assert_answer(const json *test, int status, const json *answer) {
         assert_same(member, json_member(answer, json_key(member)));
 }
 
-/* To a plain and to a streaming client, whole and in pieces. */
+/* Checks the answer for a plain and a streaming client, with the input whole and in pieces. */
 static void replay(const json *test, struct reply_spec spec, const struct slice *bodies) {
     const size_t read_sizes[] = {0, 1, 90};
     for (size_t round = 0; round < 2 * COUNT_OF(read_sizes); round++) {

@@ -6,7 +6,7 @@
 /* The upstream's side of an exchange. */
 struct delivery {
     const struct slice *bodies; /* one for each choice */
-    size_t largest_read;        /* they come in turns, in random pieces up to this; 0 for whole */
+    size_t largest_read;        /* fed alternately in random pieces up to this; 0 for whole */
     uint64_t seed;
     struct reply_options options;
 };

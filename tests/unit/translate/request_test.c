@@ -23,7 +23,7 @@ static void assert_written(const char *expected) {
     rope_free(&rope);
 }
 
-static void assert_refused(const char *cause) {
+static void assert_rejected(const char *cause) {
     struct api_error error = {0};
     assert_false(chat_request_parse(&request, &body, &error) &&
                  translate_request(&request, &(struct request_options){0}, &translation, &error));
@@ -32,7 +32,7 @@ static void assert_refused(const char *cause) {
     clean_up();
 }
 
-TEST(the_old_endpoint_gets_the_original_bytes_until_they_are_edited) {
+TEST(the_chat_endpoint_gets_the_original_bytes_until_they_are_edited) {
     add_quoted(&body, UTF8_BOM "{ 'model': 'a', 'seed': 1.0, 'n': 2 }");
     assert_true(chat_request_parse(&request, &body, &(struct api_error){0}));
     chat_request_add(&request, S("{\"store\":true}"));
@@ -49,13 +49,13 @@ TEST(the_old_endpoint_gets_the_original_bytes_until_they_are_edited) {
 
 TEST(limits_and_encodings_are_named) {
     buf_set(&body, S("\xff\xfe{\0}\0"));
-    assert_refused("UTF-16");
+    assert_rejected("UTF-16");
     add_quoted(&body, "{'stop':'%0*d'}", MAX_STOP_LEN + 1, 0);
-    assert_refused("longer than");
+    assert_rejected("longer than");
     for (int at = 0; at < 300; at++)
         add_quoted(&body, "%c'%d':0", at ? ',' : '{', at);
     add_quoted(&body, "}");
-    assert_refused("fields");
+    assert_rejected("fields");
 }
 
 TEST(a_long_text_is_borrowed_and_not_copied) {
@@ -77,7 +77,7 @@ TEST(thousands_of_messages_and_tools_are_translated_with_a_short_report) {
     add_quoted(&body, "]}");
     translate_body(&body, (struct request_options){0}, &request, &translation);
     assert_int_equal(translation.item_origins.count, MANY);
-    assert_true(names_have(&translation.spec.customs, S("t777")));
+    assert_true(name_set_has(&translation.spec.custom_tools, S("t777")));
     changes merged = {0};
     changes_merge(&merged, &translation.changes);
     assert_in_range(merged.count, 10, 50);
@@ -87,23 +87,22 @@ TEST(thousands_of_messages_and_tools_are_translated_with_a_short_report) {
 }
 
 TEST(the_compatibility_page_agrees_with_the_field_table) {
-    static const char *const words[] = {"translated", "emulated", "dropped", "refused"};
     struct buf page = {0};
     struct buf row = {0};
     assert_true(file_read("docs/compatibility.md", SIZE_MAX, &page));
     size_t rows = 0;
     for (struct slice rest = buf_slice(&page); rest.size;) {
         struct slice line = slice_take_until(&rest, '\n');
-        for (size_t at = 0; at < COUNT_OF(words); at++) {
+        for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
             buf_clear(&row);
-            buf_printf(&row, "` | %s |", words[at]);
+            buf_printf(&row, "` | %s |", fate_name(fate));
             rows += slice_contains(line, buf_text(&row));
         }
     }
     for (const struct field_mapping *mapping = field_mappings;
          mapping < field_mappings + field_mapping_count; mapping++) {
         buf_clear(&row);
-        buf_printf(&row, "\n| `%s` | %s | ", mapping->chat.data, words[mapping->treatment]);
+        buf_printf(&row, "\n| `%s` | %s | ", mapping->chat.data, fate_name(mapping->fate));
         if (mapping->responses)
             buf_printf(&row, "`%s` |", mapping->responses);
         if (!slice_contains(buf_slice(&page), buf_text(&row)))
@@ -116,7 +115,7 @@ TEST(the_compatibility_page_agrees_with_the_field_table) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_old_endpoint_gets_the_original_bytes_until_they_are_edited),
+        cmocka_unit_test(the_chat_endpoint_gets_the_original_bytes_until_they_are_edited),
         cmocka_unit_test(limits_and_encodings_are_named),
         cmocka_unit_test(a_long_text_is_borrowed_and_not_copied),
         cmocka_unit_test(thousands_of_messages_and_tools_are_translated_with_a_short_report),

@@ -14,8 +14,8 @@ struct server {
     size_t item;
 };
 
-/* The names that go with one kind of text. */
-struct strand {
+/* The event names and JSON keys of one text channel. */
+struct channel {
     const char *events;
     const char *whole_key;
     const char *index_key;
@@ -73,12 +73,12 @@ static void open_item_event(struct server *s, const char *subject, const char *v
                      s->dialect.indexes == INDEXES_COUNTED ? (int64_t)s->item : 0);
 }
 
-static void open_part_event(struct server *s, struct strand strand, const char *verb,
+static void open_part_event(struct server *s, struct channel channel, const char *verb,
                             int64_t part) {
-    open_item_event(s, strand.events, verb);
+    open_item_event(s, channel.events, verb);
     put_id(s, "item_id");
-    if (strand.index_key)
-        json_put_int(&s->data, strand.index_key, part);
+    if (channel.index_key)
+        json_put_int(&s->data, channel.index_key, part);
 }
 
 static void put_members(struct server *s, const json *object, const char *const *except) {
@@ -109,13 +109,13 @@ static size_t next_size(struct server *s, struct slice text, const json *token) 
     return size;
 }
 
-static void stream_part(struct server *s, struct strand strand, const json *part, int64_t index) {
-    struct slice text = json_text(&s->arena, json_get(part, strand.whole_key));
+static void stream_part(struct server *s, struct channel channel, const json *part, int64_t index) {
+    struct slice text = json_text(&s->arena, json_get(part, channel.whole_key));
     const json *token = json_first(json_get(part, "logprobs"));
     for (; text.size && s->dialect.omits != OMITS_DELTAS; token = json_next(token)) {
         struct slice delta = slice_head(text, next_size(s, text, token));
         text = slice_skip(text, delta.size);
-        open_part_event(s, strand, "delta", index);
+        open_part_event(s, channel, "delta", index);
         json_put_string(&s->data, "delta", delta);
         json_open_array(&s->data, "logprobs");
         if (token)
@@ -124,23 +124,23 @@ static void stream_part(struct server *s, struct strand strand, const json *part
         close_event(s);
     }
     JSON_EACH(annotation, s->dialect.omits == OMITS_DELTAS ? NULL : json_get(part, "annotations")) {
-        open_part_event(s, strand, "annotation.added", index);
+        open_part_event(s, channel, "annotation.added", index);
         json_put_compact(&s->data, "annotation", annotation);
         close_event(s);
     }
     if (s->dialect.omits != OMITS_DONE_EVENTS) {
-        open_part_event(s, strand, "done", index);
-        json_put_compact(&s->data, strand.whole_key, json_get(part, strand.whole_key));
+        open_part_event(s, channel, "done", index);
+        json_put_compact(&s->data, channel.whole_key, json_get(part, channel.whole_key));
         json_put_compact(&s->data, "logprobs", json_get(part, "logprobs"));
         close_event(s);
     }
 }
 
-static void stream_parts(struct server *s, struct strand strand, const json *parts) {
-    static const struct strand refusal = {".refusal", "refusal", "content_index"};
+static void stream_parts(struct server *s, struct channel channel, const json *parts) {
+    static const struct channel refusal = {".refusal", "refusal", "content_index"};
     int64_t index = 0;
     JSON_EACH(part, parts)
-        stream_part(s, json_get(part, "refusal") ? refusal : strand, part, index++);
+        stream_part(s, json_get(part, "refusal") ? refusal : channel, part, index++);
 }
 
 static void stream_item(struct server *s, const json *item) {
@@ -149,17 +149,17 @@ static void stream_item(struct server *s, const json *item) {
     put_item(s, "item", item, false);
     close_event(s);
     if (json_is(type, "message")) {
-        stream_parts(s, (struct strand){".output_text", "text", "content_index"},
+        stream_parts(s, (struct channel){".output_text", "text", "content_index"},
                      json_get(item, "content"));
     } else if (json_is(type, "reasoning")) {
-        stream_parts(s, (struct strand){".reasoning_text", "text", "content_index"},
+        stream_parts(s, (struct channel){".reasoning_text", "text", "content_index"},
                      json_get(item, "content"));
-        stream_parts(s, (struct strand){".reasoning_summary_text", "text", "summary_index"},
+        stream_parts(s, (struct channel){".reasoning_summary_text", "text", "summary_index"},
                      json_get(item, "summary"));
     } else if (json_is(type, "function_call")) {
-        stream_part(s, (struct strand){".function_call_arguments", "arguments", NULL}, item, 0);
+        stream_part(s, (struct channel){".function_call_arguments", "arguments", NULL}, item, 0);
     } else if (json_is(type, "custom_tool_call")) {
-        stream_part(s, (struct strand){".custom_tool_call_input", "input", NULL}, item, 0);
+        stream_part(s, (struct channel){".custom_tool_call_input", "input", NULL}, item, 0);
     }
     if (s->dialect.omits != OMITS_DONE_EVENTS) {
         open_item_event(s, ".output_item", "done");

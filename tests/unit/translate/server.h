@@ -13,7 +13,7 @@ struct dialect {
     bool nameless; /* no event: lines, and [DONE] at the end */
     bool comments;
     bool multi_line; /* an event's data on two lines */
-    uint64_t seed;   /* text is cut at random; with 0, into words. Logprobs overrule both */
+    uint64_t seed; /* text is cut at random; with 0, into words. With logprobs, into their tokens */
 };
 
 struct dialect dialect_at_random(uint64_t *seed);

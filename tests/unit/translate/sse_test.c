@@ -42,7 +42,7 @@ TEST(only_a_leading_byte_order_mark_is_skipped) {
     expect(UTF8_BOM "data: a\n\n" UTF8_BOM "data: b\n\n", "(a)");
 }
 
-TEST(a_long_event_is_held_and_then_let_go) {
+TEST(a_long_event_is_held_and_then_freed) {
     struct buf stream = {0};
     struct sse_reader reader = {0};
     struct sse_event event;
@@ -65,7 +65,7 @@ int main(void) {
         cmocka_unit_test(fields_are_read_as_the_standard_says),
         cmocka_unit_test(an_event_needs_data_and_a_blank_line),
         cmocka_unit_test(only_a_leading_byte_order_mark_is_skipped),
-        cmocka_unit_test(a_long_event_is_held_and_then_let_go),
+        cmocka_unit_test(a_long_event_is_held_and_then_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
