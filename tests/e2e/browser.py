@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import tempfile
 
+from support.waiting import PATIENCE
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --remote-debugging-pipe""".split()
@@ -31,7 +33,7 @@ class Browser:
             self.call(f"{domain}.enable")
 
     def close(self):
-        self.process.communicate(b'{"id":1,"method":"Browser.close"}\0', timeout=30)
+        self.process.communicate(b'{"id":1,"method":"Browser.close"}\0', timeout=PATIENCE)
         self.profile.cleanup()
 
     def receive(self):

@@ -11,6 +11,7 @@ import time
 
 from support.comparing import CompareCase
 from support.twin import Raw, Say, Twin, ask, error
+from support.waiting import PATIENCE
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 FORMAT = {"type": "json_schema", "json_schema": {"name": "s", "schema": SCHEMA}}
@@ -211,7 +212,7 @@ class Guards(CompareCase):
         def answer(call):
             if not slots.acquire(blocking=False):
                 return error(400)
-            together.wait(20)
+            together.wait(PATIENCE)
             slots.release()
             return Say("a")
 

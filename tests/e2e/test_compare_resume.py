@@ -4,10 +4,11 @@ import itertools
 import resource
 import signal
 import threading
-import time
 
 from support.comparing import CompareCase
+from support.kernel import has_pending_signal
 from support.twin import Say, Twin, ask, error
+from support.waiting import PATIENCE, wait_for
 
 
 class Resume(CompareCase):
@@ -20,13 +21,13 @@ class Resume(CompareCase):
         def answer(call):
             if next(count) == 8:
                 held.set()
-                self.go.wait(60)
+                self.go.wait(PATIENCE)
             return Say("a")
 
         self.twin = Twin(self, answer)
         self.write(ask(f"m{number}") for number in range(4))
         process = self.start(self.twin.url, "--concurrency", "1")
-        self.assertTrue(held.wait(30))
+        self.assertTrue(held.wait(PATIENCE))
         return process
 
     def assert_resumes(self, calls_in_all):
@@ -38,7 +39,7 @@ class Resume(CompareCase):
     def test_ctrl_c_keeps_the_call_in_flight(self):
         process = self.stalled_run()
         process.send_signal(signal.SIGINT)
-        time.sleep(0.3)
+        wait_for(lambda: not has_pending_signal(process.pid), "the signal to be taken")
         self.go.set()
         self.assertIn("the same command resumes", self.finish(process, 130))
         self.assertTrue((self.out / "report.html").exists())

@@ -124,10 +124,11 @@ class UpstreamFaults(Case):
         def trickle(call):
             for byte in sized(AS_JSON, WHOLE):
                 call.raw(bytes([byte]))
-                time.sleep(0.0002)
+                proxy.wait_idle()  # so that it reads each byte on its own
 
         self.upstream.script(trickle)
-        self.assertEqual(self.start().chat().text, "Hello there")
+        proxy = self.start()
+        self.assertEqual(proxy.chat().text, "Hello there")
 
     def test_surplus_bytes_are_not_the_next_clients_reply(self):
         self.upstream.script(
@@ -346,6 +347,13 @@ class Descriptors(Case):
         fields = Path(f"/proc/{proxy.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def cpu_seconds_while_waiting(self, proxy, seconds):
+        """The CPU time that the proxy uses in that long, counted from when it runs out of work."""
+        proxy.wait_idle()
+        before = self.cpu_seconds(proxy)
+        time.sleep(seconds)
+        return self.cpu_seconds(proxy) - before
+
     def test_the_default_limits_fit_them(self):
         self.upstream.default = gate = Gate()
         proxy = self.start(descriptors=128)
@@ -367,9 +375,7 @@ class Descriptors(Case):
         proxy = self.start("--max-requests", 1000, descriptors=64)
         clients = [proxy.begin_chat() for _ in range(200)]
         self.upstream.wait_requests(1)
-        before = self.cpu_seconds(proxy)
-        time.sleep(1)
-        self.assertLess(self.cpu_seconds(proxy) - before, 0.6)
+        self.assertLess(self.cpu_seconds_while_waiting(proxy, 1), 0.6)
         gate.open()
         for client in clients:
             with client:
@@ -388,6 +394,4 @@ class Descriptors(Case):
         for _ in range(2):
             proxy.begin_chat(stream=True)
         self.upstream.wait_requests(2)
-        before = self.cpu_seconds(proxy)
-        time.sleep(0.5)
-        self.assertLess(self.cpu_seconds(proxy) - before, 0.1)
+        self.assertLess(self.cpu_seconds_while_waiting(proxy, 0.5), 0.1)

@@ -11,6 +11,8 @@ import threading
 import unittest
 from pathlib import Path
 
+from support.waiting import PATIENCE
+
 PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
 
 
@@ -27,7 +29,7 @@ class Readiness(http.server.BaseHTTPRequestHandler):
 
 def health(*flags, **variables):
     command = [PROGRAM, "health", *flags]
-    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=20)
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=PATIENCE)
 
 
 class Health(unittest.TestCase):

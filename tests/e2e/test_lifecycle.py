@@ -17,6 +17,8 @@ def refuses_connections(proxy):
         proxy.dial().close()
     except ConnectionRefusedError:
         return True
+    except ConnectionResetError:  # the listener closed during the handshake
+        return False
     return False
 
 
@@ -33,6 +35,7 @@ class Drain(Case):
         uploading = proxy.connect().send("POST", CHAT, headers={"Content-Length": len(body)})
         plain = proxy.begin_chat()
         self.upstream.wait_requests(2)
+        proxy.wait_metric("requests_in_flight", 3)
         self.terminate(proxy)
         proxy.process.terminate()  # supervisors repeat it
         wait_for(lambda: refuses_connections(proxy), "the listener to close")

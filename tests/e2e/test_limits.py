@@ -10,12 +10,13 @@ import unittest
 from harness import KB, MB, Case, in_both_forms
 from support.bodies import as_bytes, chat_request, opening, response, sse, text_delta
 from support.client import CHAT
+from support.kernel import is_readable
 from support.program import is_sanitized
 from support.upstream import EVENT_STREAM, Gate, rejecting
-from support.waiting import PATIENCE, settled
+from support.waiting import PATIENCE, wait_for
 
-MOST_DEPTH = 200
-MOST_VALUES = 1_000_000
+MAX_DEPTH = 200
+MAX_VALUES = 1_000_000
 
 
 def request_of_size(size):
@@ -60,14 +61,14 @@ class RequestSize(Case):
 
     def test_nesting(self):
         proxy = self.start()
-        for depth, status in (MOST_DEPTH - 1, 200), (MOST_DEPTH, 400), (1_000_000, 400):
+        for depth, status in (MAX_DEPTH - 1, 200), (MAX_DEPTH, 400), (1_000_000, 400):
             reply = proxy.request("POST", CHAT, request_with("[" * depth + "]" * depth))
             self.assertEqual(reply.status, status, str(reply))
         self.assertRegex(self.assert_error(reply, 400), "nest|deep")
 
     def test_value_count(self):
         proxy = self.start("--max-buffered", "1GB")
-        for count, status in (MOST_VALUES - 20, 200), (MOST_VALUES, 400), (20 * MOST_VALUES, 400):
+        for count, status in (MAX_VALUES - 20, 200), (MAX_VALUES, 400), (20 * MAX_VALUES, 400):
             reply = proxy.request("POST", CHAT, request_with("[" + "0," * count + "0]"))
             self.assertEqual(reply.status, status, str(reply))
         self.assertIn("values", self.assert_error(reply, 400))
@@ -80,7 +81,7 @@ class RequestSize(Case):
         self.assertEqual((found[0], found[-1], set(found)), (200, 431, {200, 431}))
 
     def test_thousands_of_query_arguments_leave_nothing_behind(self):
-        proxy = self.start("--client-timeout", "200ms")
+        proxy = self.start("--client-timeout", "1s")
         with contextlib.suppress(ConnectionError):
             self.assertIn(proxy.get("/v1/models?" + "a=1&" * 3000).status, (200, 408, 414, 431))
         self.assert_recovers(proxy)
@@ -185,39 +186,45 @@ class InFlight(Case):
         self.assert_overloaded(reply, "max-buffered")
         self.assert_peak_memory_below(proxy, 30 * MB)
 
-    def test_a_crowd_of_large_requests_stays_within_the_bytes(self):
+    def test_many_large_requests_stay_within_max_buffered(self):
         self.upstream.default = gate = Gate()
         proxy = self.start("--max-buffered", "16MB")
         body = request_of_size(2 * MB)
         clients = [proxy.connect().send("POST", CHAT, body) for _ in range(60)]
+        proxy.wait_idle()
         gate.open()
         self.assertEqual({client.reply().read().status for client in clients}, {200, 503})
         self.assert_peak_memory_below(proxy, 45 * MB)
 
-    def test_a_crowd_of_large_replies_stays_within_the_bytes(self):
+    def test_many_large_replies_stay_within_max_buffered(self):
         body = as_bytes(response("x" * 4 * MB))
         release = threading.Event()
+        nearly_sent = set()
 
         def all_but_the_end(call):
             call.head(200, {"Content-Type": "application/json", "Content-Length": len(body)})
             call.raw(body[:-1])
+            nearly_sent.add(call.json["model"])
             release.wait(PATIENCE)
             call.raw(body[-1:])
 
         self.upstream.default = all_but_the_end
         proxy = self.start("--max-buffered", "16MB")
-        clients = [proxy.begin_chat() for _ in range(40)]
-        self.upstream.wait_requests(1)
-        settled(lambda: proxy.metric("in_flight_bytes"))
+        clients = {f"m{number}": proxy.begin_chat(model=f"m{number}") for number in range(40)}
+        wait_for(
+            lambda: all(m in nearly_sent or is_readable(c.socket) for m, c in clients.items()),
+            "each reply to be nearly sent, or refused",
+        )
+        proxy.wait_idle()
         release.set()
-        self.assertEqual({client.reply().read().status for client in clients}, {200, 503})
+        self.assertEqual({c.reply().read().status for c in clients.values()}, {200, 503})
         self.assert_peak_memory_below(proxy, 70 * MB)
 
     def test_more_connections_than_the_librarys_default_limit(self):
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if most < 4096:
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if hard_limit < 4096:
             self.skipTest("the descriptor limit is below 4096")
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
         proxy = self.start("--threads", 1)
         clients = [proxy.connect() for _ in range(1100)]
         self.assertEqual({c.send("GET", "/healthz").reply().read().status for c in clients}, {200})

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import threading
-import time
 
 from harness import MB, Case
 from support.bodies import as_bytes, chat_request, error_body, events, opening, response, sse
@@ -231,13 +230,15 @@ class Relay(Case):
 
     def test_such_a_refusal_may_be_long(self):
         def refuse(call):
-            time.sleep(0.2)  # by when the upload is held back
+            proxy.wait_backpressure(client.socket)
             call.send(FILE, 413)
             call.stall()
 
         self.upstream.reads_bodies = False
         self.upstream.script(refuse)
-        reply = self.start().request("POST", "/v1/files", FILE * 32)
+        proxy = self.start()
+        client = proxy.connect()
+        reply = client.send("POST", "/v1/files", FILE * 32).reply().read()
         self.assertTrue((reply.status, reply.body) == (413, FILE))
 
 

@@ -7,7 +7,7 @@ import threading
 from harness import Case, in_both_forms
 from support.program import run
 from support.twin import Say, Twin, ask, error, read_lines
-from support.waiting import PATIENCE, settled, wait_for
+from support.waiting import PATIENCE, wait_for
 
 COUNTER = "shadow_comparisons_total"
 KEY = "sk-client-0123456789"
@@ -97,11 +97,16 @@ class Shadow(Case):
         self.assertEqual(read_lines(self.file), [])
 
     def test_only_the_share_is_sampled(self):
-        proxy = self.shadow(share="20%")
+        proxy = self.shadow(lambda call: Say("Hi"), "--shadow-concurrency", 1, share="20%")
         for _ in range(300):
             proxy.chat()
-        wait_for(lambda: proxy.metric(COUNTER) >= 20)
-        self.assertLess(settled(lambda: proxy.metric(COUNTER)), 110)
+
+        def compared():
+            return [result["request"]["model"] for result in read_lines(self.file)]
+
+        # Comparisons run one at a time and in order, so a later one shows that those 300 are done.
+        wait_for(lambda: proxy.chat(model="later") and "later" in compared())
+        self.assertIn(compared().index("later"), range(20, 110))
 
     def test_calls_are_bounded_and_a_cut_comparison_claims_nothing(self):
         proxy = self.shadow(lambda call: Say(call.side), "--shadow-calls", 7)

@@ -128,12 +128,14 @@ class Pool(Case):
         self.assertEqual(proxy.request("POST", "/v1/files", b"bytes").status, 200)
 
     def test_a_connection_is_not_reused_after_keep_idle(self):
-        for limit, pause in ("0", 0), ("200ms", 0.3):
-            with self.subTest(limit):
+        for seconds in 0, 0.2, 2:
+            with self.subTest(seconds=seconds):
+                limit = f"{seconds * 1000:.0f}ms"
                 upstream = self.new_upstream()
                 proxy = self.start("--threads", 1, "--keep-idle", limit, upstream=upstream.url)
                 proxy.chat()
-                time.sleep(pause)
+                proxy.wait_idle()
+                time.sleep(seconds)  # the age under test; a longer sleep changes nothing
                 proxy.chat()
                 self.assertEqual(len(upstream.connections), 2)
 

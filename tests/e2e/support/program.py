@@ -14,6 +14,7 @@ from pathlib import Path
 from support.bodies import chat_request
 from support.certificates import authority
 from support.client import CHAT, Client
+from support.kernel import is_idle, is_writable, unread_by_peer
 from support.waiting import PATIENCE, wait_for
 
 PROGRAM = os.path.abspath(os.environ.get("C2R_TEST_BIN", "build/chat2responses"))
@@ -139,6 +140,19 @@ class Proxy:
 
     def wait_metric(self, name, value, **labels):
         wait_for(lambda: self.metric(name, **labels) == value, f"{name}{labels} to be {value}")
+
+    def wait_idle(self):
+        """Waits until the proxy has done all it can with the bytes that have reached it."""
+        wait_for(lambda: is_idle(self.process.pid), "the proxy to be idle")
+
+    def wait_backpressure(self, sock):
+        """Waits until `sock` can send no more, because the proxy has stopped reading from it."""
+
+        def has_stopped_reading():
+            unread = not is_writable(sock) and unread_by_peer(sock)
+            return unread and is_idle(self.process.pid) and unread_by_peer(sock) == unread
+
+        wait_for(has_stopped_reading, "the proxy to stop reading")
 
     def memory(self, field="VmRSS"):
         """Resident bytes now, or with "VmHWM" at their peak."""

@@ -9,8 +9,9 @@ import time
 from harness import KB, MB, Case, in_both_forms
 from support.bodies import chat_request, events, opening, response, text_delta
 from support.client import CHAT
+from support.kernel import is_readable
 from support.upstream import Gate, never_connecting, stalling
-from support.waiting import PATIENCE, settled
+from support.waiting import PATIENCE
 
 
 def trickle_until_answered(client, piece):
@@ -49,24 +50,24 @@ class Time(Case):
             call.begin()
             for each in events(response("x" * 25), piece=1):
                 call.emit(each)
-                time.sleep(0.05)
+                time.sleep(0.1)  # the gaps add up to more than the timeouts
             call.end()
 
         self.upstream.script(steady)
-        proxy = self.start("--idle-timeout", "1s", "--client-timeout", "1s", "--keep-alive", "1s")
+        proxy = self.start("--idle-timeout", "2s", "--client-timeout", "2s", "--keep-alive", "2s")
         self.assertEqual(proxy.chat().text, "x" * 25)
 
     def test_trickled_headers(self):
-        client = self.start("--client-timeout", "200ms").connect().raw(b"POST /v1/x HTTP/1.1\r\n")
+        client = self.start("--client-timeout", "1s").connect().raw(b"POST /v1/x HTTP/1.1\r\n")
         self.assert_error(trickle_until_answered(client, b"X-More: 1\r\n"), 408)
 
     def test_a_trickled_request_line(self):
-        client = self.start("--client-timeout", "200ms").connect().raw(b"POST /v1/")
+        client = self.start("--client-timeout", "1s").connect().raw(b"POST /v1/")
         with contextlib.suppress(ConnectionError):
             self.assertEqual(trickle_until_answered(client, b"x").status, 408)
 
     def test_a_stalled_or_trickled_body(self):
-        proxy = self.start("--client-timeout", "200ms")
+        proxy = self.start("--client-timeout", "1s")
         for path in CHAT, "/v1/files":
             for piece in b"", b" ":
                 with self.subTest(path=path, piece=piece), proxy.connect() as client:
@@ -75,7 +76,7 @@ class Time(Case):
         self.assertEqual(self.upstream.requests, [])
 
     def test_idle_connections_are_closed(self):
-        proxy = self.start("--keep-alive", "200ms", "--client-timeout", "1s")
+        proxy = self.start("--keep-alive", "1s", "--client-timeout", "2s")
         used, unused = proxy.connect(), proxy.connect()
         used.send("GET", "/healthz").reply().read()
         self.assertTrue(used.is_closed_by_peer())
@@ -93,9 +94,13 @@ class Heartbeats(Case):
                 self.assertEqual(reply.text, "Hello there")
 
     def test_a_plain_reply_gets_none(self):
-        self.upstream.script(gate := Gate())
-        client = self.start("--heartbeat", "10ms").begin_chat()
-        self.assertEqual(select.select([client.socket], [], [], 0.2)[0], [])
+        self.upstream.default = gate = Gate()
+        proxy = self.start("--heartbeat", "10ms", "--threads", 1)
+        client = proxy.begin_chat()
+        self.upstream.wait_requests(1)
+        # A later stream's heartbeats show that several intervals have passed.
+        proxy.begin_chat(stream=True).reply().read_until("\n:", count=5)
+        self.assertFalse(is_readable(client.socket))
         gate.open()
         self.assertEqual(client.reply().read().body[:1], b"{")
 
@@ -125,20 +130,24 @@ class Backpressure(Case):
         for path in CHAT, "/v1/responses":
             with self.subTest(path):
                 reply = proxy.connect().send("POST", path, chat_request(stream=True)).reply()
-                self.assertLess(settled(lambda: self.sent), self.PIECES)
+                proxy.wait_backpressure(self.upstream.last.connection.socket)
+                self.assertLess(self.sent, self.PIECES)
                 self.assertEqual(proxy.get("/healthz").status, 200)
                 self.assertEqual(reply.read().body.count(self.PIECE.encode()), self.PIECES)
         self.assert_peak_memory_below(proxy, 30 * MB)
 
-    def test_holding_the_upstream_back_is_not_its_silence(self):
-        self.upstream.script(self.flood)
-        reply = self.start("--idle-timeout", "1s").begin_chat(stream=True).reply()
-        settled(lambda: self.sent, quiet=0.6)
+    def test_backpressure_does_not_count_towards_the_idle_timeout(self):
+        self.upstream.script(self.flood, stalling())
+        proxy = self.start("--idle-timeout", "2s", "--threads", 1)
+        reply = proxy.begin_chat(stream=True).reply()
+        proxy.wait_backpressure(self.upstream.last.connection.socket)
+        # A later request that times out shows that the stream has been paused for that long.
+        self.assert_error(proxy.chat(), 504)
         self.assertEqual(reply.chunks[-1]["choices"][0]["finish_reason"], "stop")
 
     def test_a_reader_that_has_stopped_is_dropped(self):
         self.upstream.script(self.flood)
-        proxy = self.start("--client-timeout", "500ms")
+        proxy = self.start("--client-timeout", "1s")
         reply = proxy.begin_chat(stream=True).reply()
         self.upstream.wait_cancelled()
         self.assertTrue(reply.read().cut)
@@ -162,7 +171,9 @@ class Backpressure(Case):
         client = proxy.connect().send("POST", "/v1/files", headers={"Content-Length": size})
         self.sent = 0
         threading.Thread(target=upload, daemon=True).start()
-        self.assertLess(settled(lambda: self.sent), self.PIECES)
+        self.upstream.wait_requests(1)
+        proxy.wait_backpressure(client.socket)
+        self.assertLess(self.sent, self.PIECES)
         release.set()
         self.assertEqual(client.reply().json, size)
         self.assert_peak_memory_below(proxy, 30 * MB)
