@@ -2,9 +2,9 @@
 ARG BASE=debian:12-slim
 
 FROM ${BASE} AS build
-RUN apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
-    --no-install-recommends ca-certificates cmake gcc libc6-dev ninja-build pkg-config \
-    libcjson-dev libcurl4-openssl-dev libinih-dev libmicrohttpd-dev libssl-dev >/dev/null
+COPY config/debian/build-packages /
+RUN apt-get update -qq && DEBIAN_FRONTEND=noninteractive xargs -a /build-packages \
+    apt-get install -y -qq --no-install-recommends cmake gcc ninja-build pkg-config >/dev/null
 COPY . /source
 RUN cmake -S /source -B /build -G Ninja -DBUILD_TESTING=OFF \
     && cmake --build /build \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts share. Source it; it leaves the working directory alone.
+# Functions that the scripts share. Sourcing this file does not change the working directory.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -9,19 +9,30 @@ fail() {
     exit 1
 }
 
+has() {
+    command -v "$1" >/dev/null
+}
+
+# skip WHAT
+# Reports a check that cannot run on this machine. .ci/run collects these in $C2R_SKIP_LOG.
+skip() {
+    echo "Skipped: $*" >&2
+    echo "$*" >>"${C2R_SKIP_LOG:-/dev/null}"
+}
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
 # need PACKAGE[:COMMAND]...
-# Installs the Debian or Ubuntu packages that are missing. A COMMAND on the PATH stands for its
-# package, wherever it came from. Other systems are left to bring their own.
+# Installs the Debian or Ubuntu packages that are missing. A package counts as installed if its
+# COMMAND is on the PATH. On a system without apt-get, this does nothing.
 need() {
-    command -v apt-get >/dev/null || return 0
+    has apt-get || return 0
     local wanted missing=()
     for wanted; do
         if [[ $wanted == *:* ]]; then
-            PATH=$PATH:/usr/sbin command -v "${wanted#*:}" >/dev/null || missing+=("${wanted%:*}")
+            PATH=$PATH:/usr/sbin has "${wanted#*:}" || missing+=("${wanted%:*}")
         elif [[ $(dpkg-query -W -f '${db:Status-Status}' "$wanted" 2>/dev/null) != installed* ]]; then
             missing+=("$wanted")
         fi
@@ -35,13 +46,14 @@ need() {
 }
 
 need_build_packages() {
-    need gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkg-config:pkg-config ca-certificates \
-        libcjson-dev libcurl4-openssl-dev libinih-dev libmicrohttpd-dev libpcre2-dev libssl-dev libcmocka-dev
+    local libraries
+    mapfile -t libraries <"$root/config/debian/build-packages"
+    need gcc:cc cmake:cmake ninja-build:ninja pkg-config:pkg-config libcmocka-dev "${libraries[@]}"
 }
 
 # build PRESET [TARGET...]
-# Builds into $build_dir. Without a preset ("") the build is optimised and tolerates the warnings
-# of compilers that the project has not met.
+# Builds into $build_dir. Without a preset ("") the build is optimised and warnings are not errors,
+# since another compiler may have new ones.
 build() {
     local preset=$1
     shift
@@ -76,6 +88,7 @@ conda_env() {
     local prefix=$root/build-tools/$1
     shift
     [[ $(cat "$prefix/wanted" 2>/dev/null) != "$*" ]] || return 0
+    has micromamba || fail "micromamba is needed to install $*"
     rm -rf "$prefix"
     micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >&2
     echo "$*" >"$prefix/wanted"
