@@ -19,7 +19,7 @@ spec:
           image: registry.example/chat2responses:0.1.0
           restartPolicy: Always
           env:
-            # Only this pod reaches it. The kubelet does not, so the probes run inside.
+            # Only this pod can connect. The kubelet cannot, so the probes run in the container.
             - { name: C2R_LISTEN, value: "127.0.0.1:8080" }
             - { name: C2R_THREADS, value: "1" }
           startupProbe:

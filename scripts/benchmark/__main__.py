@@ -76,8 +76,8 @@ def main() -> None:
     if len(cores) < 2:
         raise Failure("it takes two cores")
     os.sched_setaffinity(0, cores[:1])
-    _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
 
     with tempfile.TemporaryDirectory(prefix="chat2responses-bench-") as scratch:
         rig = Rig(

@@ -10,7 +10,7 @@ from .output import Row, chart, duration, print_table, ratio
 from .servers import Rig, Starter
 from .workload import Workload
 
-# Each with the most that the proxy should cost, as a multiple of nginx.
+# Each workload has a target: the proxy's highest acceptable CPU time, as a multiple of nginx's.
 WORKLOADS = {
     "chat": (Workload("1 kB chat, 32 connections", connections=32), 2.0),
     "single": (Workload("1 kB chat, one connection"), 2.0),

@@ -10,4 +10,4 @@ model_list:
       api_base: $upstream
       api_key: none
 general_settings:
-  forward_client_headers_to_llm_api: true # X-Standin orders the reply
+  forward_client_headers_to_llm_api: true # the stand-in needs the X-Standin header

@@ -22,7 +22,7 @@ SIZED_HEAD = re.compile(rb"(?i)(?:.+\r\n)+?content-length: (\d+)\r\n(?:.+\r\n)*?
 
 @dataclass(frozen=True)
 class Cost:
-    """In seconds."""
+    """What one round measured, in seconds."""
 
     cpu: float  # of the server, for one request
     round_trip: float  # the median
@@ -40,14 +40,14 @@ def ask(server: Server, workload: Workload) -> bytes:
 
 
 def repeat(rig: Rig, server: Server, workload: Workload) -> Cost:
-    """One reply is read in full, and wrk holds all others to its status, size and usage."""
+    """Verifies one reply in full. wrk checks that the others match its status, size and usage."""
     sample = ask(server, workload)
     request = rig.scratch / "request"
     request.write_bytes(workload.request)
     command = [
         *f"wrk -t1 -c{workload.connections} -d{rig.seconds} --timeout {PATIENCE} -s".split(),
         *(HERE / "verify.lua", server.url, "--"),
-        *(request, usage_marker(sample), len(sample), workload.most_requests),
+        *(request, usage_marker(sample), len(sample), workload.max_requests),
     ]
     before = server.cpu()
     output = subprocess.check_output([str(word) for word in command], text=True)
@@ -62,7 +62,7 @@ def repeat(rig: Rig, server: Server, workload: Workload) -> Cost:
 class Stream:
     connection: socket.socket
     began: float = 0
-    last_heard: float = 0
+    last_read: float = 0
     longest_silence: float = 0
     size: int | None = None
     received: bytearray = field(default_factory=bytearray)
@@ -72,10 +72,10 @@ class Stream:
         piece = self.connection.recv(65536)
         now = time.monotonic()
         if self.received:
-            self.longest_silence = max(self.longest_silence, now - self.last_heard)
+            self.longest_silence = max(self.longest_silence, now - self.last_read)
         elif head := SIZED_HEAD.match(piece):  # an error, or a stream that was whole at once
             self.size = head.end() + int(head[1])
-        self.last_heard = now
+        self.last_read = now
         self.received += piece
         return not piece or len(self.received) == self.size or self.received.endswith(LAST_CHUNK)
 
@@ -84,7 +84,7 @@ def follow(streams: list[Stream], workload: Workload, once_open: Callable[[], ob
     spacing = RAMP_GAPS * workload.gap_ms / 1000 / len(streams)
     running = {stream.connection.fileno(): stream for stream in streams}
     unsent = streams[::-1]
-    unheard = len(streams)
+    unanswered = len(streams)
     due = time.monotonic()
     with select.epoll() as poller:
         while running:
@@ -99,8 +99,8 @@ def follow(streams: list[Stream], workload: Workload, once_open: Callable[[], ob
                 raise Failure(f"{len(running)} streams of '{workload.title}' fell silent")
             for fd, _ in ready:
                 if not running[fd].received:
-                    unheard -= 1
-                    if not unheard:
+                    unanswered -= 1
+                    if not unanswered:
                         once_open()
                 if running[fd].read():
                     poller.unregister(fd)
@@ -120,7 +120,7 @@ def stream(server: Server, workload: Workload, once_open: Callable[[], object] =
         workload.verify_bytes(bytes(each.received))
     return Cost(
         used / len(streams),
-        median(each.last_heard - each.began for each in streams),
+        median(each.last_read - each.began for each in streams),
         max(each.longest_silence for each in streams) - workload.gap_ms / 1000,
     )
 
@@ -128,7 +128,8 @@ def stream(server: Server, workload: Workload, once_open: Callable[[], object] =
 def one_round(rig: Rig, server: Server, workload: Workload) -> Cost:
     if not workload.gap_ms:
         return repeat(rig, server, workload)
-    for _ in range(2):  # fills the pool of connections, which one wave of slow handshakes may not
+    # Warm up the connection pool. With slow handshakes, one pass may not open all connections.
+    for _ in range(2):
         stream(server, replace(workload, words=RAMP_GAPS + 2))
     return stream(server, workload)
 

@@ -20,8 +20,8 @@ def size(count: float) -> str:
     return f"{figure(count / 1e3)} kB" if count < 1e6 else f"{figure(count / 1e6)} MB"
 
 
-def ratio(value: float, yardstick: float) -> str:
-    return f"{figure(value / yardstick)}x"
+def ratio(value: float, baseline: float) -> str:
+    return f"{figure(value / baseline)}x"
 
 
 def print_table(title: str, heads: Row, rows: Iterable[Row]) -> None:

@@ -38,7 +38,7 @@ class Server:
 
 
 Running = AbstractContextManager[Server]
-Starter = Callable[[Server], Running]  # given the upstream
+Starter = Callable[[Server], Running]  # starts a server in front of the given upstream
 
 
 def free_port() -> int:
@@ -64,7 +64,7 @@ class Rig:
 
     @property
     def certificate(self) -> Path:
-        """For loopback, and self-signed. Its key is in the same file."""
+        """A self-signed certificate for loopback. Its key is in the same file."""
         path = self.scratch / "certificate.pem"
         if not path.exists():
             options = "-x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost"

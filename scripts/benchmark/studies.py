@@ -1,4 +1,4 @@
-"""The further tables. Each study yields its column heads and then its rows."""
+"""The other tables. Each study yields its column headings and then its rows."""
 
 import ssl
 import time
@@ -49,11 +49,11 @@ def memory_per_stream(server: Server, workload: Workload) -> float:
     before = server.memory()
     during: list[int] = []
 
-    def once_settled() -> None:
+    def measure() -> None:
         time.sleep(1.5)  # freed memory goes back to the system once a second
         during.append(server.memory())
 
-    stream(server, workload, once_settled)
+    stream(server, workload, measure)
     return (during[0] - before) / workload.connections
 
 
@@ -105,16 +105,16 @@ def scaling(rig: Rig) -> Iterator[Row]:
         yield [title, duration(small), duration(large), ratio(large, small)]
 
 
-def token_delay(server: Server, intruder: Workload | None) -> float:
-    bystanders = Workload("bystanders", connections=10, stream=True, words=200, gap_ms=10)
+def token_delay(server: Server, large_request: Workload | None) -> float:
+    other_streams = Workload("other streams", connections=10, stream=True, words=200, gap_ms=10)
     asked: list[Future[bytes]] = []
     with ThreadPoolExecutor() as pool:
 
-        def intrude() -> None:
-            if intruder:
-                asked.append(pool.submit(ask, server, intruder))
+        def send_large_request() -> None:
+            if large_request:
+                asked.append(pool.submit(ask, server, large_request))
 
-        cost = stream(server, bystanders, intrude)
+        cost = stream(server, other_streams, send_large_request)
         if not all(future.done() and future.result() for future in asked):
             raise Failure("the large request outlasted the streams")
     return cost.worst_wait
@@ -124,14 +124,14 @@ def stall(rig: Rig) -> Iterator[Row]:
     """Worst delay of other streams' tokens"""
     yield ["During", "chat2responses", "nginx"]
     with rig.standin() as upstream, rig.proxy(upstream) as proxy, rig.nginx(upstream) as nginx:
-        for intruder in (None, *HUGE):
-            if intruder:
-                ask(nginx, intruder)  # builds the request before the clock runs
+        for large_request in (None, *HUGE):
+            if large_request:
+                ask(nginx, large_request)  # builds the request before the clock runs
             delays = [
-                median(token_delay(server, intruder) for _ in range(rig.rounds))
+                median(token_delay(server, large_request) for _ in range(rig.rounds))
                 for server in (proxy, nginx)
             ]
-            yield [intruder.title if intruder else "Nothing else", *map(duration, delays)]
+            yield [large_request.title if large_request else "Nothing else", *map(duration, delays)]
 
 
 def tls(rig: Rig) -> Iterator[Row]:
@@ -155,7 +155,7 @@ def handshakes(rig: Rig) -> Iterator[Row]:
     burst = Workload("burst", connections=200, stream=True, words=12, gap_ms=20)
     with rig.standin(tls=True) as upstream, rig.proxy(upstream) as proxy:
         for title in ("A first burst of streams", "The next burst"):
-            before = opened(upstream) + 1  # asking again takes one
+            before = opened(upstream) + 1  # the next query opens a connection too
             cpu = stream(proxy, burst).cpu
             yield [title, str(burst.connections), str(opened(upstream) - before), duration(cpu)]
 
@@ -169,24 +169,28 @@ def log(rig: Rig) -> Iterator[Row]:
 
 
 def replay_cpu(rig: Rig, calling: Workload) -> float:
-    """Of the turn that brings back the result of a call which came with reasoning."""
-    with rig.standin() as upstream, rig.proxy(upstream) as proxy, rig.proxy(upstream) as stranger:
+    """CPU time of a request that returns a tool's result and gets its reasoning put back."""
+    with (
+        rig.standin() as upstream,
+        rig.proxy(upstream) as proxy,
+        rig.proxy(upstream) as fresh_proxy,
+    ):
         (reply,) = documents(ask(proxy, calling))
         (call,) = reply["choices"][0]["message"]["tool_calls"]
         step = tool_step(call["id"], result=fill(CODE, 200), **call["function"])
         extra = calling.extra | {"messages": calling.make()["messages"] + step}
-        returning = replace(calling, extra=extra, order="")
-        if total_tokens(ask(proxy, returning)) <= total_tokens(ask(stranger, returning)):
+        returning = replace(calling, extra=extra, reply_spec="")
+        if total_tokens(ask(proxy, returning)) <= total_tokens(ask(fresh_proxy, returning)):
             raise Failure("the reasoning was not put back")
         return medians([repeat(rig, proxy, returning) for _ in range(rig.rounds)]).cpu
 
 
 def shadow_cpu(rig: Rig, workload: Workload) -> float:
-    workload = replace(workload, most_requests=100)  # each is written to disk
+    workload = replace(workload, max_requests=100)  # each is written to disk
     out = rig.scratch / "shadow" / workload.title
     out.parent.mkdir(exist_ok=True)
     cpu = proxy_cpu(rig, workload, shadow="100%", shadow_out=out, shadow_concurrency=1000)
-    if (out / "results.jsonl").read_bytes().count(b"\n") < workload.most_requests / 2:
+    if (out / "results.jsonl").read_bytes().count(b"\n") < workload.max_requests / 2:
         raise Failure("most requests were not shadowed")
     return cpu
 
@@ -198,7 +202,7 @@ def features(rig: Rig) -> Iterator[Row]:
     near_misses = {"stop": [" the stand-in downstream", "model.\n", "\n\nUser:", "Thus"]}
     logprobs = {"logprobs": True, "top_logprobs": 5}
     reasoner = {"model": "gpt-5", "reasoning_effort": "low", "tools": tools(20)}
-    calling: Json = {"extra": reasoner, "order": "call=1 reasons=1"}
+    calling: Json = {"extra": reasoner, "reply_spec": "call=1 reasons=1"}
 
     cpu = partial(proxy_cpu, rig)
     cases: list[tuple[str, Callable[[Workload], float], Json]] = [
@@ -207,8 +211,8 @@ def features(rig: Rig) -> Iterator[Row]:
         ("Four `stop` sequences that nearly match", cpu, {"extra": near_misses}),
         ("The same, streamed", cpu, {"extra": near_misses, "stream": True}),
         ("`n` of 128", cpu, {"extra": {"n": 128}}),
-        ("Logprobs with five alternatives", cpu, {"extra": logprobs, "order": "logprobs=5"}),
-        ("Carry-over with 20 tools: keeping reasoning", cpu, calling),
+        ("Logprobs with five alternatives", cpu, {"extra": logprobs, "reply_spec": "logprobs=5"}),
+        ("Carry-over with 20 tools: storing the reasoning", cpu, calling),
         ("Carry-over with 20 tools: putting it back", partial(replay_cpu, rig), calling),
         ("A relayed route", cpu, {"path": "/v1/responses"}),
         ("Shadowing every request", partial(shadow_cpu, rig), {}),

@@ -1,4 +1,4 @@
-"""A request, the reply that it orders from the stand-in, and the check of that reply."""
+"""A request, the reply that it asks for from the stand-in, and the check of that reply."""
 
 import http.client
 import io
@@ -22,22 +22,24 @@ class Workload:
     escape: bool = False  # write all but ASCII as \u escapes
     path: str = "/v1/chat/completions"
     connections: int = 1
-    most_requests: int = 0  # in a round; 0 for as many as there is time for
+    max_requests: int = 0  # in a round; 0 for as many as there is time for
 
     words: int = 60
     stream: bool = False
     gap_ms: int = 0
-    order: str = ""  # more for the X-Standin header
+    reply_spec: str = ""  # more settings for the X-Standin header
 
     @cached_property
     def request(self) -> bytes:
         streaming = {"stream": True, "stream_options": {"include_usage": True}}
         body = encode(self.make() | self.extra | (streaming if self.stream else {}), self.escape)
-        order = f"words={self.words} stream={self.stream:d} gap={self.gap_ms} {self.order}"
+        reply_spec = (
+            f"words={self.words} stream={self.stream:d} gap={self.gap_ms} {self.reply_spec}"
+        )
         head = (
             f"POST {self.path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAccept: application/json\r\n"
             "Authorization: Bearer benchmark\r\nUser-Agent: chat2responses-bench\r\n"
-            f"X-Standin: {order.strip()}\r\n"
+            f"X-Standin: {reply_spec.strip()}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
         return head.encode() + body
@@ -48,7 +50,7 @@ class Workload:
         body = reply.read()
         if reply.status == 200:
             text = "".join(piece for each in documents(body) for piece in pieces_of_text(each))
-            # The stand-in counts four bytes as a token. Respelling may halve a request.
+            # The stand-in counts four bytes as a token. Re-encoding may halve a request.
             arrived = total_tokens(body) * 4 > len(self.request) / 3
             if arrived and "This canned" in text and len(text.split()) == self.words:
                 return body
@@ -60,7 +62,7 @@ class Workload:
 
 @dataclass
 class Recording:
-    """Bytes in place of the socket that they came from."""
+    """Lets http.client parse received bytes as if it were reading them from a socket."""
 
     received: bytes
 

@@ -1,4 +1,4 @@
-"""What end-to-end tests stand on: the real program between a client and a scripted upstream.
+"""The base of the end-to-end tests: the real program between a client and a scripted upstream.
 
     class Example(Case):
         def test_text(self):
@@ -79,7 +79,7 @@ class Case(unittest.TestCase):
         return last["error"]
 
     def assert_recovers(self, proxy):
-        """Nothing is left held, and the next request works."""
+        """No request or memory is still counted as in flight, and the next request works."""
         proxy.wait_metric("requests_in_flight", 0)
         proxy.wait_metric("in_flight_bytes", 0)
         self.assertEqual(proxy.chat().text, "Hello there")

@@ -1,4 +1,4 @@
-"""The main job: a Chat request goes up as a Responses request, and comes back as Chat."""
+"""A Chat request is sent upstream as a Responses request, and its reply comes back as Chat."""
 
 import json
 

@@ -10,7 +10,7 @@ import threading
 import time
 
 from support.comparing import CompareCase
-from support.twin import Raw, Say, Twin, ask, error
+from support.dual_api import DualApiServer, Raw, Say, ask, error
 from support.waiting import PATIENCE
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -35,9 +35,9 @@ PLANTED = {
 
 class Verdicts(CompareCase):
     def test_finds_each_planted_difference_plain_and_streamed(self):
-        twin = Twin(self, lambda call: PLANTED[call.model][call.side == "new"])
+        server = DualApiServer(self, lambda call: PLANTED[call.model][call.side == "new"])
         self.write(ask(m, response_format=FORMAT, stream=s) for m in PLANTED for s in (False, True))
-        printed = self.compare(twin.url, 1)
+        printed = self.compare(server.url, 1)
         self.assertIn("This will make 72 calls", printed)
         self.assertIn("of 20 requests compared, 16 differ and 2 fail only", printed)
         self.assertEqual([result["line"] for result in self.results()], list(range(1, 25)))
@@ -50,7 +50,7 @@ class Verdicts(CompareCase):
                 self.assertEqual(result["translated"]["text"]["format"]["schema"], SCHEMA)
                 for reply in result["old"] + result["new"]:
                     self.assertEqual(reply["stream"], request["stream"] and reply["ok"])
-        self.assertEqual(sum(len(r["old"] + r["new"]) for r in self.results()), len(twin.calls))
+        self.assertEqual(sum(len(r["old"] + r["new"]) for r in self.results()), len(server.calls))
         files = {path.name: path.stat().st_mode & 0o777 for path in self.out.iterdir()}
         self.assertEqual(files, {"results.jsonl": 0o600, "report.html": 0o600})
 
@@ -59,39 +59,41 @@ class Verdicts(CompareCase):
         for number in range(300):
             for side in ("old", "new"):
                 coins[f"m{number}", side].seed(f"{number} {side}")
-        twin = Twin(self, lambda call: Say(coins[call.model, call.side].choice(["yes", "no"])))
+        server = DualApiServer(
+            self, lambda call: Say(coins[call.model, call.side].choice(["yes", "no"]))
+        )
         self.write(ask(f"m{number}") for number in range(300))
-        self.assertIn("does not exceed", self.compare(twin.url, 0))
+        self.assertIn("does not exceed", self.compare(server.url, 0))
         self.assertEqual(set(self.verdicts()), {"same", "noise"})
 
     def test_equal_replies_cost_three_calls_or_what_samples_says(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("a"), ask("b")])
-        self.compare(twin.url, 0, "--limit", "1")
-        self.compare(twin.url, 0, "--samples", "4")
-        counts = collections.Counter(call.model + " " + call.side for call in twin.calls)
+        self.compare(server.url, 0, "--limit", "1")
+        self.compare(server.url, 0, "--samples", "4")
+        counts = collections.Counter(call.model + " " + call.side for call in server.calls)
         self.assertEqual(counts, {"a old": 2, "a new": 1, "b old": 5, "b new": 4})
 
     def test_a_refused_translation_fails_without_a_call(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("m", logit_bias={"1": 5})])
-        self.compare(twin.url, 1)
+        self.compare(server.url, 1)
         (result,) = self.results()
         self.assertEqual((result["verdict"], result["translated"]), ("new-fails", None))
         self.assertIn("logit_bias", result["differences"][0]["new"])
-        self.assertEqual([call.side for call in twin.calls], ["old", "old"])
+        self.assertEqual([call.side for call in server.calls], ["old", "old"])
 
     def test_a_chat_only_model_fails_and_is_not_relayed(self):
         refusal = error(400, "The requested model 'm' is not supported with the Responses API.")
-        twin = Twin(self, lambda call: refusal if call.side == "new" else Say("a"))
+        server = DualApiServer(self, lambda call: refusal if call.side == "new" else Say("a"))
         self.write([ask("m")])
-        self.compare(twin.url, 1, "--on-loss", "chat")
+        self.compare(server.url, 1, "--on-loss", "chat")
         self.assertEqual(self.verdicts(), ["new-fails"])
 
     def test_the_first_token_is_not_the_first_chunk(self):
-        twin = Twin(self, lambda call: Say("a", pause=0.1))
+        server = DualApiServer(self, lambda call: Say("a", pause=0.1))
         self.write([ask("m", stream=True)])
-        self.assertIn("First token", self.compare(twin.url, 0))
+        self.assertIn("First token", self.compare(server.url, 0))
         (result,) = self.results()
         for reply in result["old"] + result["new"]:
             self.assertGreaterEqual(reply["first_token_ms"], 100)
@@ -109,65 +111,65 @@ class Input(CompareCase):
         twice = '{"model":"a","model":"b","messages":[]}'
         text = "\r\n".join(["\ufeff" + json.dumps(ask("a")), "", "oops", twice, json.dumps(batch)])
         self.input = "-"
-        printed = self.finish(self.start(Twin(self).url, stdin=subprocess.PIPE), 0, text)
+        printed = self.finish(self.start(DualApiServer(self).url, stdin=subprocess.PIPE), 0, text)
         self.assertIn("line 3: ", printed)
         self.assertIn("line 4: 'model' is given twice", printed)
         self.assertEqual([(r["line"], r["id"]) for r in self.results()], [(1, None), (5, "b1")])
 
-    def test_nothing_to_compare_is_trouble(self):
-        twin = Twin(self)
-        self.assertIn("No such file", self.compare(twin.url, 2))
+    def test_nothing_to_compare_is_an_error(self):
+        server = DualApiServer(self)
+        self.assertIn("No such file", self.compare(server.url, 2))
         self.write([])
-        self.assertIn("holds no request", self.compare(twin.url, 2))
+        self.assertIn("holds no request", self.compare(server.url, 2))
 
     def test_a_dry_run_only_counts(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("a"), ask("b", n=2)])
-        self.assertRegex(self.compare(twin.url, 0, "--dry-run"), r"make 7 calls.* up to 75\.")
-        self.assertEqual(twin.calls, [])
+        self.assertRegex(self.compare(server.url, 0, "--dry-run"), r"make 7 calls.* up to 75\.")
+        self.assertEqual(server.calls, [])
 
     def test_progress_is_drawn_on_a_terminal_only(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("a"), ask("b")])
-        self.assertNotIn("\033", self.compare(twin.url, 0, "--limit", "1"))
+        self.assertNotIn("\033", self.compare(server.url, 0, "--limit", "1"))
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        self.compare(twin.url, 0, stderr=terminal)
+        self.compare(server.url, 0, stderr=terminal)
         self.assertIn(b"[############............] 1/2", os.read(screen, 4096))
 
 
 class Guards(CompareCase):
     def test_nothing_is_stored(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("a", store=True, metadata={"k": "v"}), ask("b")])
-        self.compare(twin.url, 0)
+        self.compare(server.url, 0)
         self.assertEqual(
-            [(c.body["store"], "metadata" in c.body) for c in twin.calls], [(False, False)] * 6
+            [(c.body["store"], "metadata" in c.body) for c in server.calls], [(False, False)] * 6
         )
 
     def test_side_effects_are_skipped_and_counted(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         mcp = {"type": "mcp", "authorization": "hush-1", "headers": {"X-Token": "hush-2"}}
         risky = [{"tools": [mcp]}, {"tools": [{"type": "unheard_of"}]}, {"conversation": "conv_1"}]
         self.write(
             [*(ask("risky", **more) for more in risky), ask("m", tools=[{"type": "web_search"}])]
         )
-        self.assertIn("3 skipped", self.compare(twin.url, 0))
+        self.assertIn("3 skipped", self.compare(server.url, 0))
         self.assertEqual(self.verdicts(), ["skipped"] * 3 + ["same"])
-        self.assertEqual({call.model for call in twin.calls}, {"m"})
+        self.assertEqual({call.model for call in server.calls}, {"m"})
         self.assertNotIn("hush", (self.out / "results.jsonl").read_text())
 
     def test_rules_shape_the_new_side_and_are_guarded_too(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         config = self.folder / "rules.ini"
         config.write_text('[model a]\nrename = z\n[model b]\nadd = {"tools":[{"type":"mcp"}]}\n')
         self.write([ask("a"), ask("b")])
-        self.compare(twin.url, 0, "--config", config)
-        self.assertEqual({(c.side, c.model) for c in twin.calls}, {("old", "a"), ("new", "z")})
+        self.compare(server.url, 0, "--config", config)
+        self.assertEqual({(c.side, c.model) for c in server.calls}, {("old", "a"), ("new", "z")})
 
     def test_each_origin_gets_only_its_own_key(self):
-        new, old = Twin(self), Twin(self)
+        new, old = DualApiServer(self), DualApiServer(self)
         self.write([ask("m")])
         guarded = self.folder / "proxy.ini"
         guarded.write_text("client-keys = for-callers\n")
@@ -189,18 +191,20 @@ class Guards(CompareCase):
 
     def test_a_key_is_never_written_or_printed(self):
         key = "sk-test-0123456789"
-        twin = Twin(self, lambda call: error(401, f"Bad: {call.headers['Authorization']}"))
+        server = DualApiServer(
+            self, lambda call: error(401, f"Bad: {call.headers['Authorization']}")
+        )
         self.write([ask("m", f"My key is {key}")])
-        printed = self.compare(twin.url, 2, env={"OPENAI_API_KEY": key})
+        printed = self.compare(server.url, 2, env={"OPENAI_API_KEY": key})
         self.assertIn("status 401: Bad: Bearer [redacted]", printed)
         for text in [printed, *(path.read_text() for path in self.out.iterdir())]:
             self.assertNotIn(key, text)
 
     def test_nor_is_a_key_from_the_url_or_the_body(self):
-        twin = Twin(self, lambda call: error(401, f"Bad: {call.query}"))
+        server = DualApiServer(self, lambda call: error(401, f"Bad: {call.query}"))
         servers = [{"type": "url", "authorization_token": "hush-2"}]
         self.write([ask("m", api_key="hush-1"), ask("m", mcp_servers=servers)])
-        printed = self.compare(twin.url + "?v=2027&api-key=hush-3", 2)
+        printed = self.compare(server.url + "?v=2027&api-key=hush-3", 2)
         self.assertIn("Bad: v=2027&api-key=[redacted]", printed)
         for path in self.out.iterdir():
             self.assertNotIn("hush", path.read_text())
@@ -217,7 +221,7 @@ class Guards(CompareCase):
             return Say("a")
 
         self.write(ask("m") for _ in range(9))
-        self.compare(Twin(self, answer).url, 0, "--concurrency", "3")
+        self.compare(DualApiServer(self, answer).url, 0, "--concurrency", "3")
         self.assertEqual(self.verdicts(), ["same"] * 9)
 
 
@@ -227,10 +231,12 @@ class Retries(CompareCase):
             error(429, headers={"retry-after-ms": "300"}),
             error(429, headers={"Retry-After": "1"}),
         ]
-        twin = Twin(self, lambda call: limits.pop(0) if limits and call.side == "new" else Say("a"))
+        server = DualApiServer(
+            self, lambda call: limits.pop(0) if limits and call.side == "new" else Say("a")
+        )
         self.write([ask("m")])
-        self.compare(twin.url, 0)
-        first, second, third = (call.at for call in twin.calls if call.side == "new")
+        self.compare(server.url, 0)
+        first, second, third = (call.at for call in server.calls if call.side == "new")
         self.assertGreaterEqual(second - first, 0.3)
         self.assertGreaterEqual(third - second, 1)
         self.assertEqual(
@@ -249,17 +255,17 @@ class Retries(CompareCase):
             return Say("a")
 
         self.write(ask("m") for _ in range(16))
-        self.compare(Twin(self, answer).url, 0, "--concurrency", "8")
+        self.compare(DualApiServer(self, answer).url, 0, "--concurrency", "8")
         self.assertEqual(self.verdicts(), ["same"] * 16)
 
-    def test_a_passing_error_is_no_verdict_but_a_lasting_one_is(self):
-        passing = [error(500), Raw(502, "<html>")]
+    def test_a_transient_error_is_no_verdict_but_a_persistent_one_is(self):
+        transient = [error(500), Raw(502, "<html>")]
 
         def answer(call):
-            if call.side == "new" and call.model == "lasting":
+            if call.side == "new" and call.model == "persistent":
                 return error(503)
-            return passing.pop() if passing and call.side == "new" else Say("a")
+            return transient.pop() if transient and call.side == "new" else Say("a")
 
-        self.write([ask("passing"), ask("lasting")])
-        self.compare(Twin(self, answer).url, 1)
+        self.write([ask("transient"), ask("persistent")])
+        self.compare(DualApiServer(self, answer).url, 1)
         self.assertEqual(self.verdicts(), ["same", "new-fails"])

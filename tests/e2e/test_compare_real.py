@@ -4,8 +4,8 @@ import unittest
 from pathlib import Path
 
 from support.comparing import CompareCase
+from support.dual_api import DualApiServer, Raw, ask, read_lines
 from support.llama import needs_llama, start_llama
-from support.twin import Raw, Twin, ask, read_lines
 
 CORPUS = Path("../shared/corpus")
 
@@ -61,7 +61,7 @@ class RecordedPairs(CompareCase):
             return Raw(line["status"], line["body"], {"Content-Type": kind})
 
         self.write({**line["request"], "model": pair} for pair, line in recorded["old"].items())
-        self.compare(Twin(self, replay).url, 1)
+        self.compare(DualApiServer(self, replay).url, 1)
         results = {result["request"]["model"]: result for result in self.results()}
         self.assertLess(SAME | set(STRUCTURAL), set(results))
         for pair, result in results.items():

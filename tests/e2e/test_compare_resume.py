@@ -1,4 +1,4 @@
-"""`chat2responses compare` stops and goes on without paying twice."""
+"""`chat2responses compare` can be stopped and resumed without repeating a paid call."""
 
 import itertools
 import resource
@@ -6,8 +6,8 @@ import signal
 import threading
 
 from support.comparing import CompareCase
+from support.dual_api import DualApiServer, Say, ask, error
 from support.kernel import has_pending_signal
-from support.twin import Say, Twin, ask, error
 from support.waiting import PATIENCE, wait_for
 
 
@@ -24,16 +24,16 @@ class Resume(CompareCase):
                 self.go.wait(PATIENCE)
             return Say("a")
 
-        self.twin = Twin(self, answer)
+        self.server = DualApiServer(self, answer)
         self.write(ask(f"m{number}") for number in range(4))
-        process = self.start(self.twin.url, "--concurrency", "1")
+        process = self.start(self.server.url, "--concurrency", "1")
         self.assertTrue(held.wait(PATIENCE))
         return process
 
     def assert_resumes(self, calls_in_all):
-        self.assertIn("2 of them done already", self.compare(self.twin.url, 0))
+        self.assertIn("2 of them done already", self.compare(self.server.url, 0))
         self.assertEqual(self.verdicts(), ["same"] * 4)
-        self.assertEqual(len(self.twin.calls), calls_in_all)
+        self.assertEqual(len(self.server.calls), calls_in_all)
         self.assertFalse((self.out / "pending.jsonl").exists())
 
     def test_ctrl_c_keeps_the_call_in_flight(self):
@@ -62,80 +62,82 @@ class Resume(CompareCase):
 
     def test_two_runs_do_not_share_a_folder(self):
         process = self.stalled_run()
-        self.assertIn("in use by another run", self.compare(self.twin.url, 2))
+        self.assertIn("in use by another run", self.compare(self.server.url, 2))
         self.go.set()
         self.finish(process, 0)
-        self.assertEqual(len(self.twin.calls), 12)
+        self.assertEqual(len(self.server.calls), 12)
 
     def test_a_changed_input_or_upstream_is_noticed_and_a_longer_one_is_fine(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("a"), ask("b")])
-        self.compare(twin.url, 0)
-        self.assertIn("line 1 has changed", self.compare(Twin(self).url, 2))
+        self.compare(server.url, 0)
+        self.assertIn("line 1 has changed", self.compare(DualApiServer(self).url, 2))
         self.write([ask("a"), ask("b", "Other")])
-        self.assertIn("line 2 has changed", self.compare(twin.url, 2, "--limit", "1"))
+        self.assertIn("line 2 has changed", self.compare(server.url, 2, "--limit", "1"))
         self.write([ask("a")])
-        self.assertIn("shorter", self.compare(twin.url, 2))
+        self.assertIn("shorter", self.compare(server.url, 2))
         self.write([ask("a"), ask("b"), ask("c")])
-        self.compare(twin.url, 0)
-        self.assertEqual(len(twin.calls), 9)
+        self.compare(server.url, 0)
+        self.assertEqual(len(server.calls), 9)
 
     def test_somebody_elses_file_is_left_alone(self):
         self.out.mkdir(parents=True)
         (self.out / "results.jsonl").write_text('{"mine": 1}')
         self.write([ask("a")])
-        self.assertIn("results.jsonl:1 is not a result", self.compare(Twin(self).url, 2))
+        self.assertIn("results.jsonl:1 is not a result", self.compare(DualApiServer(self).url, 2))
         self.assertEqual((self.out / "results.jsonl").read_text(), '{"mine": 1}')
 
     def test_a_full_disk_loses_nothing(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write(ask(f"m{number}") for number in range(10))
         printed = self.compare(
-            twin.url,
+            server.url,
             2,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000)),
         )
         self.assertIn("cannot write", printed)
         self.assertTrue((self.out / "results.jsonl").read_text().endswith("}\n"))
-        self.compare(twin.url, 0)
-        self.assertEqual((self.verdicts(), len(twin.calls)), (["same"] * 10, 30))
+        self.compare(server.url, 0)
+        self.assertEqual((self.verdicts(), len(server.calls)), (["same"] * 10, 30))
 
     def test_a_spent_budget_claims_nothing_and_counts_across_runs(self):
-        twin = Twin(self, lambda call: Say(call.side if call.model == "b" else "a"))
+        server = DualApiServer(self, lambda call: Say(call.side if call.model == "b" else "a"))
         self.write([ask("a"), ask("b")])
         for _ in range(2):
-            printed = self.compare(twin.url, 2, "--token-budget", "80", "--concurrency", "1")
+            printed = self.compare(server.url, 2, "--token-budget", "80", "--concurrency", "1")
             self.assertRegex(printed, "Look closer.* 1 suspect would need more samples")
             self.assertIn("budget is spent, with 1 of 2", printed)
-            self.assertEqual((self.verdicts(), len(twin.calls)), (["same"], 8))
+            self.assertEqual((self.verdicts(), len(server.calls)), (["same"], 8))
             page = (self.out / "report.html").read_text()
             self.assertRegex(page, "Look closer.*The run is unfinished")
-        self.compare(twin.url, 1)
-        self.assertEqual((self.verdicts(), len(twin.calls)), (["same", "differs"], 17))
+        self.compare(server.url, 1)
+        self.assertEqual((self.verdicts(), len(server.calls)), (["same", "differs"], 17))
 
     def test_results_under_another_loss_policy_are_not_mixed_in(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         self.write([ask("m")])
-        self.compare(twin.url, 0)
-        self.assertIn("use another folder", self.compare(twin.url, 2, "--on-loss", "drop"))
+        self.compare(server.url, 0)
+        self.assertIn("use another folder", self.compare(server.url, 2, "--on-loss", "drop"))
 
     def test_a_budget_that_cuts_no_suspect_short_is_like_a_limit(self):
         self.write(ask("m") for _ in range(5))
-        printed = self.compare(Twin(self).url, 0, "--token-budget", "70", "--concurrency", "1")
+        printed = self.compare(
+            DualApiServer(self).url, 0, "--token-budget", "70", "--concurrency", "1"
+        )
         self.assertIn("budget is spent, with 3 of 5", printed)
 
     def test_an_outage_stops_the_run_and_failures_can_be_retried(self):
-        twin = Twin(self, lambda call: error(401))
+        server = DualApiServer(self, lambda call: error(401))
         self.write(ask(f"m{number}") for number in range(60))
-        self.assertIn("keep failing", self.compare(twin.url, 2))
+        self.assertIn("keep failing", self.compare(server.url, 2))
         self.assertLess(len(self.results()), 30)
-        twin.answer = lambda call: (
+        server.answer = lambda call: (
             error(400) if (call.model, call.side) == ("m0", "new") else Say("a")
         )
-        self.compare(twin.url, 1)
+        self.compare(server.url, 1)
         self.assertEqual(self.verdicts(), ["new-fails"] + ["same"] * 59)
-        twin.answer = lambda call: Say("a")
-        twin.calls.clear()
-        self.compare(twin.url, 1)
-        self.compare(twin.url, 0, "--retry-failed")
-        self.assertEqual((self.verdicts(), len(twin.calls)), (["same"] * 60, 3))
+        server.answer = lambda call: Say("a")
+        server.calls.clear()
+        self.compare(server.url, 1)
+        self.compare(server.url, 0, "--retry-failed")
+        self.assertEqual((self.verdicts(), len(server.calls)), (["same"] * 60, 3))

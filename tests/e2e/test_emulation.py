@@ -1,4 +1,4 @@
-"""What takes more than one plain call: resends, n, and stop."""
+"""Features that the proxy emulates: resending after a rejection, `n` and `stop`."""
 
 import itertools
 import threading
@@ -48,7 +48,7 @@ class Resends(Case):
         self.assertEqual(proxy.chat(**PENALTIES, model="other", stream=stream).changes, {})
         self.assertEqual(self.penalties_sent(), [True, False, False, False, False, True])
 
-    def test_each_cause_is_mended_only_once(self):
+    def test_each_cause_is_adjusted_for_only_once(self):
         self.upstream.default = NO_PENALTIES
         self.assert_error(self.start().chat(**PENALTIES), 400)
         self.assertEqual(self.penalties_sent(), [True, False])
@@ -136,7 +136,7 @@ class Choices(Case):
         self.assert_recovers(proxy)
 
     @in_both_forms
-    def test_each_choice_is_mended_and_none_runs_twice(self, stream):
+    def test_each_choice_is_resent_and_none_runs_twice(self, stream):
         served = itertools.count()
 
         def picky(call):
@@ -173,7 +173,7 @@ class Stop(Case):
     def test_a_held_prefix_is_released_at_the_end(self, stream):
         self.assertEqual(self.start().chat(stop="there!", stream=stream).text, "Hello there")
 
-    def test_the_upstream_is_cancelled_when_no_usage_is_owed(self):
+    def test_the_upstream_is_cancelled_when_the_client_wants_no_usage(self):
         self.upstream.script(stalling(*opening("one ", "END")))
         self.assertEqual(self.start().chat(stop="END", stream=True).text, "one ")
         self.upstream.wait_cancelled(1)

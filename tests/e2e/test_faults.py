@@ -16,7 +16,7 @@ from support.waiting import PATIENCE, wait_for
 
 WHOLE = as_bytes(response("Hello there"))
 STREAM = sse(*events(response("Hello there")))
-RUBBISH = random.Random(1).randbytes(4 * KB)
+GARBAGE = random.Random(1).randbytes(4 * KB)
 OK = b"HTTP/1.1 200 OK\r\n"
 AS_JSON = OK + b"Content-Type: application/json\r\n"
 AS_STREAM = OK + b"Content-Type: text/event-stream\r\n"
@@ -36,7 +36,7 @@ def sending(data, ending=Call.close):
 
 BROKEN_BEFORE_OUTPUT = {
     "nothing": b"",
-    "rubbish": RUBBISH,
+    "garbage": GARBAGE,
     "half a status line": b"HTTP/1.1 2",
     "half the headers": AS_JSON + b"Content-Le",
     "only an interim reply": b"HTTP/1.1 100 Continue\r\n\r\n",
@@ -47,13 +47,13 @@ BROKEN_BEFORE_OUTPUT = {
     "a length that is too short": sized(AS_JSON, WHOLE, -10),
     "a negative length": AS_JSON + b"Content-Length: -5\r\n\r\n",
     "a bad chunk size": AS_JSON + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n" + WHOLE,
-    "bad gzip": sized(AS_JSON + b"Content-Encoding: gzip\r\n", RUBBISH),
-    "rubbish for an object": sized(AS_JSON, RUBBISH),
+    "bad gzip": sized(AS_JSON + b"Content-Encoding: gzip\r\n", GARBAGE),
+    "garbage for an object": sized(AS_JSON, GARBAGE),
     "a web page": sized(OK + b"Content-Type: text/html\r\n", b"<html>Sign in</html>"),
     "other JSON": sized(AS_JSON, b'{"ok":true}'),
     "an unfinished object": sized(AS_JSON, as_bytes(response(status="in_progress"))),
     "an empty stream": sized(AS_STREAM, b""),
-    "rubbish for a stream": sized(AS_STREAM, RUBBISH),
+    "garbage for a stream": sized(AS_STREAM, GARBAGE),
     "a stream with no output or end": sized(AS_STREAM, sse(*opening())),
     "only [DONE]": sized(AS_STREAM, b"data: [DONE]\n\n"),
 }
@@ -191,10 +191,10 @@ class UpstreamFaults(Case):
             call.answer(response(str(len(call.json["input"][0]["content"]))))
 
         rejected = threading.Event()
-        refusal = rejecting(error_body("Unsupported: presence_penalty"), 400)
+        rejection = rejecting(error_body("Unsupported: presence_penalty"), 400)
         self.upstream.reads_bodies = False
         self.upstream.script(
-            lambda call: (list(call.pieces()), refusal(call), rejected.set()),
+            lambda call: (list(call.pieces()), rejection(call), rejected.set()),
             read_late,
             read_late,
         )
@@ -218,7 +218,7 @@ class UpstreamFaults(Case):
                 client.raw(bytes(MB))
         proxy.wait_metric("requests_in_flight", 0)
 
-    def test_a_refusal_that_quotes_one_client_changes_nothing_for_the_next(self):
+    def test_a_rejection_that_quotes_one_client_changes_nothing_for_the_next(self):
         def refuse_unknown(call):
             for name in call.json.keys() & set(names):
                 return call.send(error_body(f"Unknown parameter: '{name}'.", param=name), 400)
@@ -234,7 +234,7 @@ class UpstreamFaults(Case):
     def test_an_error_keeps_its_status_whatever_its_body(self):
         proxy = self.start()
         head = b"HTTP/1.1 429 Slow\r\nConnection: close\r\n"
-        for data in sized(head, RUBBISH), sized(head, b""), sized(head, b'{"err', 50):
+        for data in sized(head, GARBAGE), sized(head, b""), sized(head, b'{"err', 50):
             self.upstream.script(sending(data))
             self.assert_error(proxy.chat(), 429)
 
@@ -276,7 +276,7 @@ class ClientsThatLeave(Case):
     def test_while_waiting(self, stream):
         self.leave([stalling()], stream=stream)
 
-    def test_while_a_reply_is_gathered(self):
+    def test_while_a_reply_is_buffered(self):
         self.leave([stalling(*opening("Hel"))])
 
     def test_in_mid_stream(self):
@@ -290,12 +290,12 @@ class ClientsThatLeave(Case):
 
     def test_during_a_resend(self):
         for message in "Unsupported: presence_penalty", "not supported with the Responses API":
-            refusal = rejecting(error_body(message), 400, {"Connection": "close"})
-            self.leave([refusal, stalling()], presence_penalty=1)
+            rejection = rejecting(error_body(message), 400, {"Connection": "close"})
+            self.leave([rejection, stalling()], presence_penalty=1)
 
     def test_while_usage_is_awaited_after_a_stop(self):
-        owed = {"stream": True, "stream_options": {"include_usage": True}}
-        self.leave([stalling(*opening("one END"))], after="one", stop="END", **owed)
+        with_usage = {"stream": True, "stream_options": {"include_usage": True}}
+        self.leave([stalling(*opening("one END"))], after="one", stop="END", **with_usage)
 
     def test_during_a_relay(self):
         self.leave([stalling()], "/v1/responses")
@@ -332,7 +332,7 @@ class ClientsThatLeave(Case):
                 client.raw(bytes(KB))
         self.assertEqual(proxy.process.wait(PATIENCE), 0)
 
-    def test_while_held_back(self):
+    def test_under_backpressure(self):
         def flood(call):
             call.head(200, EVENT_STREAM)
             call.raw(sse(*opening()))

@@ -195,7 +195,7 @@ class Relay(Case):
         seen.set()
         self.assertEqual((reply.read().cut, self.upstream.last.body), (False, b"one two"))
 
-    def test_large_transfers_pass_through_little_memory_and_ignore_the_chat_limits(self):
+    def test_large_transfers_use_little_memory_and_ignore_the_chat_limits(self):
         def digest(pieces):
             hashed = hashlib.md5()
             for piece in pieces:
@@ -228,7 +228,7 @@ class Relay(Case):
         reply = self.start().request("POST", "/v1/files", FILE * 32)
         self.assert_error(reply, 413, message="Too big")
 
-    def test_such_a_refusal_may_be_long(self):
+    def test_a_long_refusal_in_the_middle_of_an_upload_is_relayed(self):
         def refuse(call):
             proxy.wait_backpressure(client.socket)
             call.send(FILE, 413)

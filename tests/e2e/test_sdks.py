@@ -11,14 +11,19 @@ from harness import Case
 from support.bodies import call_item, opening, reasoning_item, refusal_item, response, text_item
 
 SDK = Path(__file__).resolve().parents[1] / "sdk"
-LEAST_NODE = 20
+MIN_NODE = 20
 CITIES_BY_STEP = [["Oslo"], ["Rome", "Lima"], ["Pune"]]
 
 
 def citing(before, word):
     span = {"start_index": len(before), "end_index": len(before + word)}
-    note = {"type": "url_citation", "url": f"https://source.example/{word}", "title": word, **span}
-    return text_item(f"{before}{word}.", [note], id=f"msg_{word}")
+    citation = {
+        "type": "url_citation",
+        "url": f"https://source.example/{word}",
+        "title": word,
+        **span,
+    }
+    return text_item(f"{before}{word}.", [citation], id=f"msg_{word}")
 
 
 def agent(request):
@@ -29,7 +34,7 @@ def agent(request):
         if results == 0:
             calls = [call_item(arguments=f'{{"city":"{c}"}}', call_id=f"call_{c}") for c in cities]
             remark = [text_item("Looking.", phase="commentary")] if step == 1 else []
-            return response(reasoning_item(f"thought {step}"), *remark, *calls)
+            return response(reasoning_item(f"reasoning {step}"), *remark, *calls)
         results -= len(cities)
     return response("; ".join(filter(None, seen)))
 
@@ -77,8 +82,8 @@ class Clients(Case):
         if not (shutil.which("node") and shutil.which("npm")):
             self.skipTest("Node.js and npm are not installed")
         version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True)
-        if int(version.split(".")[0]) < LEAST_NODE:
-            self.skipTest(f"the JavaScript SDKs need Node.js {LEAST_NODE}, not {version.strip()}")
+        if int(version.split(".")[0]) < MIN_NODE:
+            self.skipTest(f"the JavaScript SDKs need Node.js {MIN_NODE}, not {version.strip()}")
         self.install_packages()
         self.run_client("node", file)
 

@@ -5,8 +5,8 @@ import json
 import threading
 
 from harness import Case, in_both_forms
+from support.dual_api import DualApiServer, Say, ask, error, read_lines
 from support.program import run
-from support.twin import Say, Twin, ask, error, read_lines
 from support.waiting import PATIENCE, wait_for
 
 COUNTER = "shadow_comparisons_total"
@@ -16,13 +16,13 @@ AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
 
 class Shadow(Case):
     def shadow(self, answer=lambda call: Say("Hi"), *flags, share="100%", **options):
-        self.twin = Twin(self, answer)
+        self.server = DualApiServer(self, answer)
         self.file = self.folder / "shadow" / "results.jsonl"
         flags = ("--shadow", share, "--shadow-out", self.file.parent, *flags)
-        return self.start(*flags, upstream=self.twin.url, **options)
+        return self.start(*flags, upstream=self.server.url, **options)
 
     def sides(self):
-        return collections.Counter(call.side for call in self.twin.calls)
+        return collections.Counter(call.side for call in self.server.calls)
 
     def stall_old_side(self):
         release = threading.Event()
@@ -63,10 +63,10 @@ class Shadow(Case):
         headers = {**AUTHORIZED, "OpenAI-Project": "p1", "X-Tenant": "t"}
         proxy.request("POST", "/v1/chat/completions?region=eu%20west", ask("m"), headers)
         proxy.wait_metric(COUNTER, 1, verdict="differs")
-        self.assertEqual({call.query for call in self.twin.calls}, {"region=eu%20west"})
+        self.assertEqual({call.query for call in self.server.calls}, {"region=eu%20west"})
         for name, value in headers.items():
-            self.assertEqual({call.headers[name] for call in self.twin.calls}, {value})
-        forms = {(call.side, call.body.get("stream")) for call in self.twin.calls}
+            self.assertEqual({call.headers[name] for call in self.server.calls}, {value})
+        forms = {(call.side, call.body.get("stream")) for call in self.server.calls}
         self.assertEqual(forms, {("new", True), ("old", None)})
 
     def test_has_the_guards_of_compare(self):
@@ -77,12 +77,12 @@ class Shadow(Case):
         proxy = self.shadow(answer, config=f"[model ruled]\nadd = {json.dumps({'tools': tools})}\n")
         proxy.chat(headers=AUTHORIZED, store=True, metadata={"a": "b"})
         proxy.wait_metric(COUNTER, 1, verdict="old-fails")
-        self.assertEqual([call.body["store"] for call in self.twin.calls], [True, False, False])
-        self.assertEqual({c.headers["Authorization"] for c in self.twin.calls}, {f"Bearer {KEY}"})
+        self.assertEqual([call.body["store"] for call in self.server.calls], [True, False, False])
+        self.assertEqual({c.headers["Authorization"] for c in self.server.calls}, {f"Bearer {KEY}"})
         proxy.chat(tools=tools)
         proxy.chat(model="ruled")
         proxy.wait_metric(COUNTER, 2, verdict="skipped")
-        self.assertEqual(len(self.twin.calls), 5)
+        self.assertEqual(len(self.server.calls), 5)
         self.assertNotIn(KEY, self.file.read_text())
 
     def test_a_stalled_comparison_holds_up_neither_clients_nor_shutdown(self):
@@ -113,7 +113,7 @@ class Shadow(Case):
         for _ in range(3):
             proxy.chat()
         proxy.wait_metric(COUNTER, 3, verdict="shed")
-        self.assertEqual((len(self.twin.calls), read_lines(self.file)), (3 + 7, []))
+        self.assertEqual((len(self.server.calls), read_lines(self.file)), (3 + 7, []))
 
     def test_disk_is_bounded(self):
         proxy = self.shadow(lambda call: Say("Hi"), "--shadow-disk", "5kB")
@@ -154,24 +154,24 @@ class Shadow(Case):
             with open(self.file, "a") as file:
                 file.write('{"version":1,"ind')
         self.assertEqual([result["line"] for result in read_lines(self.file)], [1, 2])
-        done = run("compare", "-", "--upstream", self.twin.url, "--out", self.file.parent)
+        done = run("compare", "-", "--upstream", self.server.url, "--out", self.file.parent)
         self.assertIn("would mix", done.stderr)
 
 
 class Capture(Case):
     def test_records_requests_for_compare(self):
-        twin = Twin(self)
+        server = DualApiServer(self)
         file = self.write("capture.jsonl", '{"model":"typed","messages":[]}')
-        proxy = self.start("--capture", file, upstream=twin.url)
+        proxy = self.start("--capture", file, upstream=server.url)
         body = json.dumps(ask("m", f"é {KEY}", seed=2**53 + 1), indent=2)
         proxy.request("POST", "/v1/chat/completions", body, AUTHORIZED)
         proxy.stop()
-        self.assertEqual(len(twin.calls), 1)
+        self.assertEqual(len(server.calls), 1)
         typed, captured = read_lines(file)
         self.assertEqual((typed["model"], captured["capture"]), ("typed", 1))
         self.assertEqual(captured["request"], json.loads(body.replace(KEY, "[redacted]")))
         self.assertEqual(file.stat().st_mode & 0o777, 0o600)
-        run("compare", file, "--upstream", twin.url, "--out", self.folder)
+        run("compare", file, "--upstream", server.url, "--out", self.folder)
         verdicts = {r["line"]: r["verdict"] for r in read_lines(self.folder / "results.jsonl")}
         self.assertEqual(verdicts[2], "same")
 

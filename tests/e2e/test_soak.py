@@ -70,7 +70,7 @@ class Kind:
 
 
 SAID = f"{TAG} said END and more"
-THINKING = reasoning_item("x" * KB), call_item(arguments=TAG)
+REASONED_CALL = reasoning_item("x" * KB), call_item(arguments=TAG)
 KINDS = {
     "plain": Kind(30, plain(response(SAID)), '"finish_reason":"stop"'),
     "stream": Kind(25, whole_stream(SAID), "data: [DONE]", stream=True),
@@ -80,17 +80,19 @@ KINDS = {
     "n": Kind(3, plain(response(SAID)), '"total_tokens":54', tags=CHOICES, n=CHOICES),
     "n-stream": Kind(3, whole_stream(SAID), "[DONE]", tags=CHOICES, n=CHOICES, stream=True),
     "stop": Kind(4, whole_stream(SAID), ' said "', stop="END"),
-    "call": Kind(8, whole_stream(*THINKING), '"tool_calls"', tools=[WEATHER_TOOL], stream=True),
+    "call": Kind(
+        8, whole_stream(*REASONED_CALL), '"tool_calls"', tools=[WEATHER_TOOL], stream=True
+    ),
     "result": Kind(0, plain(response(SAID)), '"stop"', tools=[WEATHER_TOOL], messages=TOOL_TURN),
     "relay": Kind(10, plain({"data": TAG}), '"data"', path="/v1/embeddings"),
     "invalid": Kind(2, None, "logit_bias", 400, tags=0, logit_bias={"1": 1}),
     "limited": Kind(2, plain(error_body(TAG), 429), '"error"', 429),
-    "rubbish": Kind(1, plain(b"\xff\0{"), '"error"', 502, tags=0),
+    "garbage": Kind(1, plain(b"\xff\0{"), '"error"', 502, tags=0),
     "cut": Kind(1, streamed(opening(TAG)), '"error"', None, tags=None, stream=True),
     "reset": Kind(1, None, '"error"', 502, tags=0, n=2),
     "resend": Kind(2, plain(response(SAID)), '"stop"', model=TAG, presence_penalty=1),
-    "hasty": Kind(1, b"", "", n=CHOICES),
-    "left": Kind(1, streamed(opening(TAG), end=b""), "", stream=True),
+    "left_early": Kind(1, b"", "", n=CHOICES),
+    "left_midway": Kind(1, streamed(opening(TAG), end=b""), "", stream=True),
 }
 NO_PENALTY = plain(error_body("Unsupported parameter: 'presence_penalty'."), 400)
 
@@ -131,11 +133,11 @@ class Soak(Case):
     async def exchange(self, reader, writer, name, tag):
         kind = KINDS[name]
         writer.write(REQUESTS[name].replace(TAG.encode(), tag))
-        if name == "hasty":  # so quick to leave that its request may never be read
-            self.hasty += 1
+        if name == "left_early":  # so quick to leave that its request may never be read
+            self.left_early += 1
             return
         self.sent += 1
-        if name == "left":
+        if name == "left_midway":
             await reader.readuntil(tag)
             return
         head, body = await read_message(reader)
@@ -154,7 +156,7 @@ class Soak(Case):
             try:
                 for number, name in work:
                     await self.exchange(reader, writer, name, b"tag%09d" % number)
-                    if name in ("left", "hasty"):
+                    if name in ("left_midway", "left_early"):
                         break
                 else:
                     return
@@ -175,7 +177,7 @@ class Soak(Case):
         return proxy.memory(), proxy.descriptors()
 
     async def soak(self):
-        self.sent = self.calls = self.hasty = 0
+        self.sent = self.calls = self.left_early = 0
         upstream = await asyncio.start_server(serve_upstream, "127.0.0.1", 0, backlog=1024)
         url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
         proxy = self.start("--threads", THREADS, "--carry-memory", "1MB", upstream=url)
@@ -194,7 +196,7 @@ class Soak(Case):
         memory, descriptors = zip(*samples, strict=True)
         print(f"\n{self.sent} requests in {time.monotonic() - began:.1f} s. After each tenth:")
         print("kB resident:", *(each // KB for each in memory), "\ndescriptors:", *descriptors)
-        self.assertTrue(self.sent <= proxy.metric("requests_total") <= self.sent + self.hasty)
+        self.assertTrue(self.sent <= proxy.metric("requests_total") <= self.sent + self.left_early)
         proxy.wait_metric("carry_over_total", self.calls, result="hit")
         proxy.wait_metric("in_flight_bytes", 0)
         # The pools may keep a connection for each call that can run at once.

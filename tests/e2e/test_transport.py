@@ -73,7 +73,7 @@ class TlsUpstream(Case):
                 peer.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
             self.assert_error(client.reply(), 502)
 
-    def test_session_keys_are_not_logged_on_a_variables_say_so(self):
+    def test_session_keys_are_not_logged_even_if_sslkeylogfile_is_set(self):
         upstream = self.new_upstream(certificate=certificate())
         path = self.folder / "keys"
         proxy = self.trusting(upstream, env={"SSLKEYLOGFILE": str(path)})

@@ -15,9 +15,9 @@ export const TEXT = "Héllo 🌍 there";
 export const PERSON = { name: "Ada", age: 36 };
 export const REFUSAL = "I cannot help with that.";
 export const SOURCE = "https://source.example/";
-// The agent's last words list the reasoning and the tool results that came back to it.
+// The agent's final answer lists the reasoning and the tool results that came back to it.
 export const AGENT_ANSWER =
-  "thought 0; sunny in Oslo; thought 1; sunny in Rome; sunny in Lima; thought 2; sunny in Pune";
+  "reasoning 0; sunny in Oslo; reasoning 1; sunny in Rome; sunny in Lima; reasoning 2; sunny in Pune";
 
 export async function collect(stream) {
   const items = [];

@@ -83,8 +83,8 @@ class Parse(unittest.TestCase):
             for call in message.tool_calls:
                 result = f"sunny in {json.loads(call.function.arguments)['city']}"
                 history.append({"role": "tool", "tool_call_id": call.id, "content": result})
-        steps = "thought 0; sunny in Oslo", "thought 1; sunny in Rome; sunny in Lima"
-        self.assertEqual(message.content, "; ".join([*steps, "thought 2; sunny in Pune"]))
+        steps = "reasoning 0; sunny in Oslo", "reasoning 1; sunny in Rome; sunny in Lima"
+        self.assertEqual(message.content, "; ".join([*steps, "reasoning 2; sunny in Pune"]))
 
 
 class Stream(Parse):

@@ -8,7 +8,7 @@ const { apiKey, baseURL, messages } = common;
 const provider = createOpenAI({ apiKey, baseURL });
 const request = (model, more) => ({ model: provider.chat(model), messages, maxRetries: 0, ...more });
 
-// Both give an object whose fields may be awaited.
+// `generateText` and `streamText` both give an object whose fields may be awaited.
 const forms = {
   generateText: (...given) => generateText(request(...given)),
   streamText: async (...given) => {

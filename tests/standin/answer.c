@@ -88,10 +88,10 @@ static void add_words(struct buf *out, uint64_t count) {
     }
 }
 
-bool answer_from_order(struct answer *answer, struct slice order) {
+bool answer_from_spec(struct answer *answer, struct slice spec) {
     uint64_t words = 0;
-    while (order.size) {
-        struct slice value = slice_take_until(&order, ' ');
+    while (spec.size) {
+        struct slice value = slice_take_until(&spec, ' ');
         struct slice name = slice_take_until(&value, '=');
         uint64_t number = 0;
         if (!slice_to_uint(value, &number))

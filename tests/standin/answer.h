@@ -7,7 +7,7 @@ enum answer_kind { ANSWER_TEXT, ANSWER_REFUSAL, ANSWER_CALL };
 
 struct answer {
     enum answer_kind kind;
-    struct buf text; /* or a call's arguments */
+    struct buf text; /* the message's text, or the tool call's arguments */
     struct buf tool;
     bool stream;
     bool reasons;      /* an encrypted reasoning item comes first */
@@ -19,12 +19,12 @@ struct answer {
 /* The answer that suits a Responses request. False if `body` is not a JSON object. */
 bool answer_from_request(struct answer *answer, struct slice body);
 
-/* The answer that an X-Standin header orders, whatever the body says: a list such as
+/* The answer that an X-Standin header specifies, whatever the body says: a list such as
  * "words=100 stream=1 gap=20 logprobs=5 call=1 reasons=1". False if it is not such a list. */
-bool answer_from_order(struct answer *answer, struct slice order);
+bool answer_from_spec(struct answer *answer, struct slice spec);
 
 /* Removes and returns the first word, with the space before it. One word counts as one token. */
 struct slice take_word(struct slice *text);
 
-/* Leaves an empty answer. */
+/* Frees its buffers and resets it to `{0}`. */
 void answer_free(struct answer *answer);

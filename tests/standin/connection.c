@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "wire.h"
 
-enum { READ_SIZE = 64 * 1024, BYTES_A_TOKEN = 4 };
+enum { READ_SIZE = 64 * 1024, BYTES_PER_TOKEN = 4 };
 
 struct connection {
     struct server *server;
@@ -21,23 +21,23 @@ struct connection {
     struct buf in;
     size_t head_size; /* 0 until the head is whole */
     uint64_t body_size;
-    uint64_t received; /* of this request, whether kept in `in` or not */
-    bool ordered;      /* by X-Standin, so the body goes unread */
+    uint64_t received; /* bytes of this request, whether kept in `in` or not */
+    bool has_spec;     /* an X-Standin header specifies the answer, so the body is discarded */
 
     struct answer answer;
-    struct stream_place place;
-    struct timer pace;
+    struct stream_position position;
+    struct timer word_timer;
     struct buf out;
     size_t sent;
 };
 
-/* A body or chunk before its length is known. There is one thread. */
+/* Holds a body or chunk until its length is known. One is enough, since there is one thread. */
 static struct buf piece;
 
 static void on_ready(void *context, int fd, uint32_t events);
 
 static void close_connection(struct connection *c) {
-    timer_cancel(c->server->loop, &c->pace);
+    timer_cancel(c->server->loop, &c->word_timer);
     loop_unwatch(c->server->loop, c->fd);
     SSL_free(c->tls);
     close(c->fd);
@@ -108,18 +108,18 @@ static void add_due_words(struct connection *c, int64_t now) {
     bool more = false;
     do {
         buf_clear(&piece);
-        more = wire_add_events(&piece, &c->answer, &c->place);
+        more = wire_add_events(&piece, &c->answer, &c->position);
         buf_printf(&c->out, "%zx\r\n%.*s\r\n", piece.size, SLICE_ARGS(buf_slice(&piece)));
     } while (more && !c->answer.gap_ms);
     if (more)
-        timer_set(c->server->loop, &c->pace, now + (int64_t)c->answer.gap_ms * MILLISECOND);
+        timer_set(c->server->loop, &c->word_timer, now + (int64_t)c->answer.gap_ms * MILLISECOND);
     else
         buf_add_text(&c->out, "0\r\n\r\n");
 }
 
-static void on_pace(void *context) {
+static void on_word_due(void *context) {
     struct connection *c = context;
-    add_due_words(c, c->pace.due);
+    add_due_words(c, c->word_timer.due);
     flush(c);
 }
 
@@ -135,9 +135,9 @@ static struct slice header(const struct connection *c, const char *name) {
 
 static bool choose_answer(struct connection *c) {
     answer_free(&c->answer);
-    c->answer.input_tokens = c->body_size / BYTES_A_TOKEN;
-    if (c->ordered)
-        return answer_from_order(&c->answer, header(c, "x-standin"));
+    c->answer.input_tokens = c->body_size / BYTES_PER_TOKEN;
+    if (c->has_spec)
+        return answer_from_spec(&c->answer, header(c, "x-standin"));
     return answer_from_request(&c->answer, slice_skip(buf_slice(&c->in), c->head_size));
 }
 
@@ -159,7 +159,7 @@ static void add_reply(struct connection *c) {
         add_head(c, "200 OK");
         buf_add_text(&c->out, "Content-Type: text/event-stream; charset=utf-8\r\n"
                               "Transfer-Encoding: chunked\r\n\r\n");
-        c->place = (struct stream_place){0};
+        c->position = (struct stream_position){0};
         add_due_words(c, loop_now(c->server->loop));
     }
 }
@@ -169,18 +169,18 @@ static void read_head(struct connection *c) {
     if (!end)
         return;
     c->head_size = (size_t)(end + 4 - c->in.data);
-    c->ordered = header(c, "x-standin").size != 0;
+    c->has_spec = header(c, "x-standin").size != 0;
     if (!slice_to_uint(header(c, "content-length"), &c->body_size))
         c->body_size = 0;
 }
 
-/* An unread body is dropped in the kernel, which spares the benchmark's load core a copy. */
+/* MSG_TRUNC discards a body without copying it, which saves CPU for the benchmark's client. */
 static ssize_t receive(struct connection *c) {
     static char bytes[READ_SIZE];
-    int flags = c->ordered ? MSG_TRUNC : 0;
+    int flags = c->has_spec ? MSG_TRUNC : 0;
     ssize_t count = progress(c, c->tls ? SSL_read(c->tls, bytes, sizeof bytes)
                                        : recv(c->fd, bytes, sizeof bytes, flags));
-    if (count > 0 && !c->ordered)
+    if (count > 0 && !c->has_spec)
         buf_add(&c->in, (struct slice){bytes, (size_t)count});
     return count;
 }
@@ -200,7 +200,7 @@ static void on_ready(void *context, int fd, uint32_t events) {
         add_reply(c);
         buf_free(&c->in);
         c->head_size = c->received = 0;
-        c->ordered = false;
+        c->has_spec = false;
     }
     flush(c);
 }
@@ -209,7 +209,7 @@ void connection_start(struct server *server, int fd) {
     struct connection *c = NEW(struct connection);
     c->server = server;
     c->fd = fd;
-    c->pace = (struct timer){.run = on_pace, .context = c};
+    c->word_timer = (struct timer){.run = on_word_due, .context = c};
     if (server->tls) {
         c->tls = alloc_checked(SSL_new(server->tls));
         SSL_set_fd(c->tls, fd);

@@ -1,5 +1,5 @@
 /* A stand-in for a Responses API server, for the demo and the benchmark. Its answers are canned,
- * and it is no part of the shipped program. It listens on loopback and prints its base URL. */
+ * and it is not part of the shipped program. It listens on loopback and prints its base URL. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -11,7 +11,7 @@
 #include "base/slice.h"
 #include "connection.h"
 
-static void on_visitor(void *server, int listener, uint32_t events) {
+static void on_connection(void *server, int listener, uint32_t events) {
     (void)events;
     for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK)) >= 0;)
         connection_start(server, fd);
@@ -56,7 +56,7 @@ int main(int argc, char **argv) {
     uint16_t port = (uint16_t)number;
     int listener = listen_on(&port);
     if (!server.loop || listener < 0 ||
-        !loop_watch(server.loop, listener, EPOLLIN, on_visitor, &server)) {
+        !loop_watch(server.loop, listener, EPOLLIN, on_connection, &server)) {
         perror("standin");
         return 1;
     }

@@ -26,7 +26,7 @@ static const char settings[] =
 
 static const struct shape {
     const char *item_id;
-    const char *field; /* that holds the whole text */
+    const char *field; /* the name of the field that holds the whole text */
     const char *delta_event;
     const char *done_event;
 } shapes[] = {
@@ -161,7 +161,7 @@ void wire_add_completion(struct buf *out, const struct answer *answer) {
 struct events {
     struct buf *out;
     const struct answer *answer;
-    struct stream_place *place;
+    struct stream_position *position;
 };
 
 static void open_event(const struct events *events, const char *name) {
@@ -169,7 +169,7 @@ static void open_event(const struct events *events, const char *name) {
 }
 
 static void close_event(const struct events *events) {
-    json_put_int(events->out, "sequence_number", events->place->events_sent++);
+    json_put_int(events->out, "sequence_number", events->position->events_sent++);
     buf_add_text(events->out, "}\n\n");
 }
 
@@ -229,14 +229,15 @@ static void add_closing(const struct events *events) {
     add_response_event(events, "completed", true);
 }
 
-bool wire_add_events(struct buf *out, const struct answer *answer, struct stream_place *place) {
-    const struct events events = {out, answer, place};
-    if (!place->events_sent)
+bool wire_add_events(struct buf *out, const struct answer *answer,
+                     struct stream_position *position) {
+    const struct events events = {out, answer, position};
+    if (!position->events_sent)
         add_opening(&events);
 
-    struct slice rest = slice_skip(buf_slice(&answer->text), place->text_sent);
+    struct slice rest = slice_skip(buf_slice(&answer->text), position->text_sent);
     struct slice word = take_word(&rest);
-    place->text_sent += word.size;
+    position->text_sent += word.size;
     open_content_event(&events, shapes[answer->kind].delta_event);
     json_put_string(out, "delta", word);
     put_logprobs(out, answer, word);

@@ -1,19 +1,21 @@
-/* An answer on the wire, in the shapes and sizes that OpenAI sends. */
+/* Serialises an answer, in the shapes and sizes that OpenAI sends. */
 #pragma once
 
 #include "answer.h"
 
 void wire_add_response(struct buf *out, const struct answer *answer);
 
-/* The answer's text as a Chat completion, for the old side of shadow traffic. */
+/* The answer's text as a Chat completion, for the calls that shadowing makes to the Chat endpoint.
+ */
 void wire_add_completion(struct buf *out, const struct answer *answer);
 
 /* How far a stream has come. `{0}` is its start. */
-struct stream_place {
+struct stream_position {
     size_t text_sent;
     int64_t events_sent;
 };
 
 /* Appends the next word's event, with those that open the stream before the first word and those
  * that close it after the last. Returns whether more is to come. */
-bool wire_add_events(struct buf *out, const struct answer *answer, struct stream_place *place);
+bool wire_add_events(struct buf *out, const struct answer *answer,
+                     struct stream_position *position);

@@ -21,7 +21,7 @@ def chat_request(text="Hi", **fields):
 
 
 def chat_completion(text="From Chat", **fields):
-    """What the old endpoint answers."""
+    """A reply of the Chat endpoint."""
     message = {"role": "assistant", "content": text}
     return {
         "id": "chatcmpl-old",

@@ -6,8 +6,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from support.dual_api import read_lines
 from support.program import PROGRAM, SANITIZER_REPORT, environment
-from support.twin import read_lines
 
 
 class CompareCase(unittest.TestCase):

@@ -28,7 +28,7 @@ def is_sanitized():
 
 
 def environment(extra=None):
-    """Nothing of the user's, so no key, proxy or option of theirs reaches a test."""
+    """A nearly empty environment, so that the user's keys, proxies and options reach no test."""
     kept = {k: v for k, v in os.environ.items() if re.match(r"\w+SAN_OPTIONS|GCOV_|LLVM_PROF", k)}
     return {**kept, **(extra or {})}
 
@@ -51,7 +51,7 @@ class Proxy:
     """`serve` on a free loopback port, unless the flags name another place."""
 
     def __init__(self, upstream_url, *flags, env=None, descriptors=None):
-        # As variables, so that a test's flags override them.
+        # Set as environment variables, so that a test's flags override them.
         usual = {"C2R_LISTEN": "127.0.0.1:0", "C2R_THREADS": "2", "C2R_UPSTREAM": upstream_url}
         limit = ["/bin/sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "-"]
         self.process = subprocess.Popen(
@@ -61,8 +61,8 @@ class Proxy:
             stderr=subprocess.PIPE,
         )
         self.lines = []
-        self.abandons_log = False  # closes the pipe after the next line
-        self.reading_log = threading.Event()  # cleared, the pipe fills
+        self.abandons_log = False  # if set, the log's pipe is closed after the next line
+        self.reading_log = threading.Event()  # clear it to let the log's pipe fill up
         self.reading_log.set()
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()

@@ -32,7 +32,7 @@ class Connection:
     def __init__(self, sock):
         self.socket = sock
         self.reader = None
-        self.resumed = False  # its TLS session
+        self.resumed = False  # whether it resumed a TLS session
         self.ending = False
         self.closed = False
 
@@ -122,7 +122,7 @@ class Call:
         self.close()
 
     def stall(self):
-        """Says nothing more, until the proxy hangs up."""
+        """Sends nothing more, until the proxy hangs up."""
         while self.connection.reader.read1(1 << 16):
             pass
         self.close()

@@ -14,8 +14,8 @@ class Say:
     text: str = ""
     refusal: str = ""
     call: tuple = ()  # name, arguments
-    cut: bool = False  # by the token limit
-    pause: float = 0  # in a stream, before the first output
+    cut: bool = False  # whether the token limit cut it off
+    pause: float = 0  # seconds between the first event of a stream and its first output
 
 
 @dataclass
@@ -31,7 +31,7 @@ def error(status, message="It failed.", headers=None):
 
 @dataclass
 class Call:
-    side: str  # "old" or "new"
+    side: str  # "old" for the Chat endpoint, "new" for the Responses endpoint
     body: dict
     headers: object
     at: float
@@ -128,7 +128,7 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(piece.encode())
 
 
-class Twin(ThreadingHTTPServer):
+class DualApiServer(ThreadingHTTPServer):
     """`answer` takes a Call and returns a Say or a Raw. It lasts as long as the test."""
 
     daemon_threads = True
