@@ -7,8 +7,7 @@
 #include "json/node.h"
 #include "json/scan.h"
 
-/* The state that changes at each token. Its address never leaves this file, so it stays in
- * registers. */
+/* What changes at each token. Its address never leaves this file, so it stays in registers. */
 struct pass {
     const char *source;
     const char *at;

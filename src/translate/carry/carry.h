@@ -6,8 +6,7 @@
 #include "translate/carry/cache.h"
 #include "json/json.h"
 
-/* A hash of a tool call that is the same in the reply and in the history that the client returns.
- */
+/* A hash of a tool call that is the same in the reply and in the history that is sent back. */
 struct call_fingerprint {
     uint64_t hash;
     bool needs_arguments; /* the id may not be unique, so the arguments are hashed too */

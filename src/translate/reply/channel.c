@@ -74,8 +74,7 @@ static size_t put_token(struct item_context *c, const json *entry, struct buf *o
     return text.size;
 }
 
-/* Passes on those of `holder`'s logprobs that have not been sent. `*at` is the index of its first.
- */
+/* Passes on `holder`'s unsent logprobs. `*at` is the index of its first within the channel. */
 static void send_logprobs(struct item_context *c, struct item *item, enum channel channel,
                           const json *holder, size_t *at) {
     if (!c->spec->logprobs || channel != CHANNEL_TEXT)
@@ -112,8 +111,7 @@ static struct progress enter_part(struct item *item, enum channel channel, const
     return state->before_part;
 }
 
-/* Decodes a delta. A server may split a surrogate pair between two deltas; the halves are rejoined.
- */
+/* Decodes a delta, rejoining a surrogate pair that the server has split between two deltas. */
 static struct slice decode_delta(struct arena *scratch, struct channel_state *state,
                                  const json *delta) {
     enum { ESCAPE = sizeof state->half_pair, ENCODED = 3 };

@@ -159,8 +159,7 @@ static void announce_reasoning(struct items *items, struct item *item, const jso
     buf_free(&text);
 }
 
-/* The item's type if the client would have to act on it and Chat cannot express it; otherwise NULL.
- */
+/* The item's type if the client would have to act on it and Chat cannot express it, or NULL. */
 static const char *inexpressible_type(const json *value) {
     static const char *const always[] = {"local_shell_call", "apply_patch_call",
                                          "mcp_approval_request", NULL};

@@ -120,8 +120,7 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
                          reply->max_held);
 }
 
-/* Updates the state after the reader has taken some input. If not `ok`, the reader set the error.
- */
+/* Updates the state after the reader has taken some input. If not `ok`, the error is set. */
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
     if (!ok && !choice->writer.ended) { /* once the answer is complete, only usage is lost */

@@ -30,8 +30,7 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text) {
     return pattern;
 }
 
-/* Continues a search in `text`. Returns the offset at which the match ends, or the size of `text`.
- */
+/* Continues a search in `text`. Returns the offset at which the match ends, or `text.size`. */
 static size_t search(const struct stop_pattern *pattern, size_t *matched, struct slice text) {
     const char *at = text.data;
     const char *end = at + text.size;

@@ -7,8 +7,7 @@ struct token_limit {
     bool ended;
 };
 
-/* Passes on up to `most` held logprobs. Returns how many, and adds their tokens' size to `*bytes`.
- */
+/* Passes on up to `most` held logprobs. Returns how many, and adds their size to `*bytes`. */
 static size_t release_logprobs(struct token_limit *limit, size_t most, size_t *bytes) {
     struct slice held = buf_slice(&limit->stage.held);
     size_t count = 0;

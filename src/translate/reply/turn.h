@@ -20,8 +20,7 @@ enum turn_kind {
 
 enum phase { PHASE_NONE, PHASE_COMMENTARY, PHASE_ANSWER };
 
-/* The slices are decoded text unless said otherwise, and are valid only while it is being handled.
- */
+/* The slices are decoded text unless said otherwise, and are valid only during `take`. */
 struct turn_event {
     enum turn_kind kind;
     enum phase phase;   /* of a message's events */
@@ -56,7 +55,8 @@ static inline bool turn_belongs_to_message(const struct turn_event *event) {
            event->kind == TURN_CITATION;
 }
 
-/* Appends a copy of an event to a buffer of held events; and takes the first one off such a buffer.
- */
+/* Appends a copy of an event to a buffer. */
 void turn_hold(struct buf *held, const struct turn_event *event);
+
+/* Takes the first event off such a buffer. Returns false if it is empty. */
 bool turn_next_held(struct slice *held, struct turn_event *event);

@@ -43,8 +43,7 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
 
-/* writer_object.c: the stage for an object, and then the object's start, each choice and its end.
- */
+/* writer_object.c: the stage for an object, then its start, each choice and its end. */
 void object_take(struct turn_stage *stage, const struct turn_event *event);
 void object_start(struct completion *completion);
 void object_put_choice(struct choice_writer *choice);

@@ -31,8 +31,7 @@ static void write_path(struct buf *out, const struct path *path, bool with_index
         buf_printf(out, "[%zu]", path->index);
 }
 
-/* Sets a 400 whose message begins with `opening` and the quoted path. Returns it to be completed.
- */
+/* Sets a 400 whose message begins with `opening` and the quoted path. Returns that message. */
 static struct buf *start_error(struct context *c, const struct path *path, const char *code,
                                const char *opening) {
     api_error_set(c->error, 400, code, "%s", opening);

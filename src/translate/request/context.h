@@ -14,8 +14,7 @@ struct context {
     VEC(const json *) fields; /* those that are not null, including a config rule's additions */
     const json *added_tools;
 
-    /* Members of `reasoning` and `text`. Several Chat fields add to each, so they are written last.
-     */
+    /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
     struct buf reasoning;
     struct buf text;
     bool has_functions;

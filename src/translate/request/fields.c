@@ -226,8 +226,7 @@ static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
 static const char NO_PENALTIES[] = "this model rejects penalties on the Responses API";
 
-/* Chat name, JSON kinds, fate, Responses name, handler, and the reason for a loss if there is one.
- */
+/* Chat name, JSON kinds, fate, Responses name, handler, and any reason for a loss. */
 #define FIELD(name, ...)                                                                           \
     { .chat = SLICE_INIT(name), __VA_ARGS__ }
 

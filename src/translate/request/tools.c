@@ -20,8 +20,7 @@ static bool are_all_listed(const json *names, const json *list) {
     return !name;
 }
 
-/* MCP calls need approval unless it is waived for all of the server's tools, or each allowed one.
- */
+/* MCP calls need approval unless it is waived for the whole server or each allowed tool. */
 static bool may_need_approval(const json *mcp) {
     const json *approval = json_get(mcp, "require_approval");
     if (json_is(approval, "never"))
@@ -98,8 +97,7 @@ static bool put_function(struct context *c, const struct path *path, const json 
     return true;
 }
 
-/* Writes {"type":T,NESTED:{MEMBERS}} as {MEMBERS,"type":T}. An object that is already flat stays
- * so. */
+/* Writes {"type":T,NESTED:{MEMBERS}} as {MEMBERS,"type":T}. A flat object is left flat. */
 static void put_flattened(struct context *c, const char *key, const json *object,
                           const char *nested) {
     const json *inner = json_get(object, nested);
