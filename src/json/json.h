@@ -22,19 +22,9 @@ enum json_kind {
 
 enum { JSON_MAX_DEPTH = 200, JSON_MAX_VALUES = 1000000 };
 
-/* Claims memory for parsing a text, and returns the limit on values to parse it with: `most`, or
- * less if memory is short. A text of tiny values takes forty times its size when parsed. */
-static inline size_t json_claim_values(struct claim *claim, size_t text_size, size_t most) {
-    enum { VALUE_BYTES = 128, ALWAYS_AFFORDED = 4000 };
-    size_t possible = MIN(text_size / 2 + 1, most);
-    if (possible <= ALWAYS_AFFORDED)
-        return most;
-    size_t afforded = claim_some(claim, possible * VALUE_BYTES) / VALUE_BYTES + ALWAYS_AFFORDED;
-    return afforded < possible ? afforded : most;
-}
-
 /* The causes of a json_error for text that may be valid but exceeds a limit. */
 #define JSON_TOO_MANY_VALUES "too many values"
+#define JSON_OVER_BUDGET "not enough memory"
 #define JSON_TOO_DEEP "nesting too deep"
 
 struct json_error {
@@ -49,6 +39,11 @@ const json *json_parse(struct arena *arena, struct slice text, struct json_error
 /* The same, with another limit than JSON_MAX_VALUES. */
 const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
                               struct json_error *error);
+
+/* The same, growing `memory` (which may be NULL) as values are found, since a text of tiny values
+ * takes forty times its size when parsed. The caller resizes the claim afterwards. */
+const json *json_parse_claiming(struct arena *arena, struct slice text, size_t max_values,
+                                struct claim *memory, struct json_error *error);
 
 enum json_kind json_kind(const json *value);
 

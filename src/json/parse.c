@@ -56,19 +56,25 @@ static cJSON *build_tree(const struct skeleton *skeleton, const char *source, st
     return root;
 }
 
-const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
-                              struct json_error *error) {
+const json *json_parse_claiming(struct arena *arena, struct slice text, size_t max_values,
+                                struct claim *memory, struct json_error *error) {
     struct skeleton skeleton;
     struct json_error parse_error;
-    const json *root = skeleton_build(&skeleton, text.size ? text : S(""), max_values, &parse_error)
-                           ? build_tree(&skeleton, text.data, arena, &parse_error)
-                           : NULL;
+    const json *root =
+        skeleton_build(&skeleton, text.size ? text : S(""), max_values, memory, &parse_error)
+            ? build_tree(&skeleton, text.data, arena, &parse_error)
+            : NULL;
     if (!root && error)
         *error = parse_error;
     skeleton_free(&skeleton);
     return root;
 }
 
+const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
+                              struct json_error *error) {
+    return json_parse_claiming(arena, text, max_values, NULL, error);
+}
+
 const json *json_parse(struct arena *arena, struct slice text, struct json_error *error) {
-    return json_parse_within(arena, text, JSON_MAX_VALUES, error);
+    return json_parse_claiming(arena, text, JSON_MAX_VALUES, NULL, error);
 }

@@ -7,6 +7,9 @@
 #include "json/node.h"
 #include "json/scan.h"
 
+/* Memory is claimed for a batch of values at a time. The first batch is not claimed. */
+enum { VALUES_PER_BATCH = 4000, BYTES_PER_VALUE = 128 };
+
 /* What changes at each token. Its address never leaves this file, so it stays in registers. */
 struct pass {
     const char *source;
@@ -14,7 +17,10 @@ struct pass {
     const char *end;
     char *out;
     size_t count;
-    size_t values_left;
+    size_t values_left;  /* in this batch */
+    size_t later_values; /* how many more the limit allows */
+    struct claim *memory;
+    size_t claimed;
     size_t depth;
     uint32_t *open; /* the spans of the containers not yet closed */
     struct skeleton *skeleton;
@@ -55,10 +61,22 @@ ALWAYS_INLINE void add_span(struct pass *pass, const char *start, const char *en
     pass->out += placeholder.size;
 }
 
+ALWAYS_INLINE void start_batch(struct pass *pass) {
+    pass->values_left = MIN(pass->later_values, VALUES_PER_BATCH);
+    pass->later_values -= pass->values_left;
+}
+
 ALWAYS_INLINE fault add_value(struct pass *pass, const char *end, unsigned type,
                               struct slice placeholder) {
-    if (pass->values_left-- == 0)
-        return JSON_TOO_MANY_VALUES;
+    if (__builtin_expect(pass->values_left == 0, 0)) {
+        if (pass->later_values == 0)
+            return JSON_TOO_MANY_VALUES;
+        start_batch(pass);
+        pass->claimed += pass->values_left * BYTES_PER_VALUE;
+        if (pass->memory && !claim_set(pass->memory, pass->claimed))
+            return JSON_OVER_BUDGET;
+    }
+    pass->values_left--;
     add_span(pass, pass->at, end, type, placeholder);
     pass->at = end;
     return NULL;
@@ -162,7 +180,7 @@ ALWAYS_INLINE fault take_token(struct pass *pass) {
 }
 
 bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_values,
-                    struct json_error *error) {
+                    struct claim *memory, struct json_error *error) {
     uint32_t open[JSON_MAX_DEPTH];
     skeleton->text = skeleton->first_text;
     skeleton->spans = skeleton->first_spans;
@@ -171,9 +189,12 @@ bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_v
                         .at = source.data + (source.size - utf8_skip_bom(source).size),
                         .end = source.data + source.size,
                         .out = skeleton->text,
-                        .values_left = max_values,
+                        .later_values = max_values,
+                        .memory = memory,
+                        .claimed = memory ? memory->size : 0,
                         .open = open,
                         .skeleton = skeleton};
+    start_batch(&pass);
     fault cause = source.size > INT_MAX ? "document too large" : NULL;
     while (!cause && (pass.at = skip_space(pass.at, pass.end)) < pass.end)
         cause = take_token(&pass);

@@ -30,7 +30,7 @@ struct skeleton {
 
 /* `skeleton` may be uninitialised. Call skeleton_free() afterwards, even if this fails. */
 bool skeleton_build(struct skeleton *skeleton, struct slice source, size_t max_values,
-                    struct json_error *error);
+                    struct claim *memory, struct json_error *error);
 
 /* The source offset of the last token that begins at or before `stop` in the skeleton's text. */
 size_t skeleton_locate(const struct skeleton *skeleton, const char *stop);

@@ -43,21 +43,17 @@ bool gather_add(struct gather *gather, struct slice bytes) {
 static void parse(void *context) {
     struct gather *gather = context;
     int64_t began = clock_now();
-    chat_request_parse_within(&gather->request, &gather->body, gather->max_values, &gather->error);
+    chat_request_parse_within(&gather->request, &gather->body, gather->memory, &gather->error);
     gather->parsing_time = clock_now() - began;
 }
 
 static void report(void *context) {
     struct gather *gather = context;
-    if (gather->max_values < JSON_MAX_VALUES &&
-        slice_is(buf_slice(&gather->error.code), TOO_MANY_VALUES_CODE))
-        overload_error(&gather->error, "max-buffered");
     claim_set(gather->memory, gather->request.body.size + gather->request.arena.held);
     gather->done(gather->context);
 }
 
 void gather_parse(struct gather *gather, struct loop *loop, loop_callback *done, void *context) {
-    gather->max_values = json_claim_values(gather->memory, gather->body.size, JSON_MAX_VALUES);
     gather->done = done;
     gather->context = context;
     gather->offload = (struct offload){.work = parse, .done = report, .context = gather};

@@ -18,8 +18,12 @@ static bool fail_to_parse(const struct json_error *parse_error, struct slice bod
     if (has_utf16_bom(body))
         return api_error_set(error, 400, "invalid_json",
                              "The request is UTF-16; it must be UTF-8.");
+    if (strcmp(parse_error->cause, JSON_OVER_BUDGET) == 0) {
+        overload_error(error, "max-buffered");
+        return false;
+    }
     if (strcmp(parse_error->cause, JSON_TOO_MANY_VALUES) == 0)
-        return api_error_set(error, 400, TOO_MANY_VALUES_CODE,
+        return api_error_set(error, 400, "too_many_values",
                              "The request has too many values: the limit is %d.", JSON_MAX_VALUES);
     if (strcmp(parse_error->cause, JSON_TOO_DEEP) == 0)
         return api_error_set(
@@ -32,15 +36,15 @@ static bool fail_to_parse(const struct json_error *parse_error, struct slice bod
 }
 
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error) {
-    return chat_request_parse_within(request, body, JSON_MAX_VALUES, error);
+    return chat_request_parse_within(request, body, NULL, error);
 }
 
-bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
+bool chat_request_parse_within(struct chat_request *request, struct buf *body, struct claim *memory,
                                struct api_error *error) {
     *request = (struct chat_request){.body = buf_take(body)};
     struct json_error parse_error;
-    const json *root =
-        json_parse_within(&request->arena, buf_slice(&request->body), max_values, &parse_error);
+    const json *root = json_parse_claiming(&request->arena, buf_slice(&request->body),
+                                           JSON_MAX_VALUES, memory, &parse_error);
     if (!root)
         return fail_to_parse(&parse_error, buf_slice(&request->body), error);
     if (json_kind(root) != JSON_OBJECT)

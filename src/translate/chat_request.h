@@ -20,10 +20,8 @@ struct chat_request {
  * Either way the request needs chat_request_free(). */
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error);
 
-#define TOO_MANY_VALUES_CODE "too_many_values"
-
-/* The same, with a limit below JSON_MAX_VALUES. Exceeding it gives TOO_MANY_VALUES_CODE. */
-bool chat_request_parse_within(struct chat_request *request, struct buf *body, size_t max_values,
+/* The same, claiming `memory` as json_parse_claiming() does. If it runs out, the error is a 503. */
+bool chat_request_parse_within(struct chat_request *request, struct buf *body, struct claim *memory,
                                struct api_error *error);
 
 /* A top-level field, or NULL. */

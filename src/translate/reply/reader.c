@@ -131,9 +131,9 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
 
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
     struct json_error parse_error;
-    size_t most = json_claim_values(&reader->memory, text.size, MAX_REPLY_VALUES);
-    const json *value = json_parse_within(&reader->scratch, text, most, &parse_error);
-    if (!value && most < MAX_REPLY_VALUES && strcmp(parse_error.cause, JSON_TOO_MANY_VALUES) == 0)
+    const json *value = json_parse_claiming(&reader->scratch, text, MAX_REPLY_VALUES,
+                                            &reader->memory, &parse_error);
+    if (!value && strcmp(parse_error.cause, JSON_OVER_BUDGET) == 0)
         overload_error(error, "max-buffered");
     else if (!value)
         api_error_set(error, 502, "invalid_upstream_reply",

@@ -188,6 +188,32 @@ TEST(depth_and_count_are_limited) {
     assert_null(json_parse_within(&arena, S("[0,{\"a\":0}]"), 3, NULL));
 }
 
+TEST(memory_is_claimed_only_for_values_that_are_there) {
+    enum { VALUES = 20000, HELD = 1000 };
+    struct budget budget = {.limit = 1 << 20, .grain = 1};
+    struct claim claim = {.budget = &budget};
+    struct json_error error;
+    claim_set(&claim, HELD);
+    buf_clear(&out);
+    buf_printf(&out, "[\"%0*d\"]", 100 * VALUES, 0);
+    assert_non_null(json_parse_claiming(&arena, buf_slice(&out), VALUES, &claim, NULL));
+    assert_int_equal(budget.used, HELD);
+
+    buf_set(&out, S("["));
+    for (int at = 1; at < VALUES; at++)
+        json_put_int(&out, NULL, 0);
+    json_close_array(&out);
+    assert_null(json_parse_claiming(&arena, buf_slice(&out), VALUES, &claim, &error));
+    assert_string_equal(error.cause, JSON_OVER_BUDGET);
+
+    budget.limit = SIZE_MAX;
+    claim_set(&claim, HELD);
+    assert_non_null(json_parse_claiming(&arena, buf_slice(&out), VALUES, &claim, NULL));
+    assert_in_range(budget.used, 100 * VALUES, 128 * VALUES);
+    assert_null(json_parse_claiming(&arena, buf_slice(&out), VALUES - 1, &claim, &error));
+    assert_string_equal(error.cause, JSON_TOO_MANY_VALUES);
+}
+
 TEST(keys_match_exactly_and_duplicates_stay_visible) {
     const json *object =
         parse(UTF8_BOM "{\"model\\u0000x\":1,\"MODEL\":2,\"mod\\u0065l\":3,\"model\":4,\"\":5}");
@@ -254,6 +280,7 @@ int main(void) {
         cmocka_unit_test(escapes_are_decoded),
         cmocka_unit_test(what_is_not_json_is_rejected_with_cause_and_offset),
         cmocka_unit_test(depth_and_count_are_limited),
+        cmocka_unit_test(memory_is_claimed_only_for_values_that_are_there),
         cmocka_unit_test(keys_match_exactly_and_duplicates_stay_visible),
         cmocka_unit_test(whole_numbers_do_not_saturate_or_round),
         cmocka_unit_test(kinds_and_emptiness_are_reported),
