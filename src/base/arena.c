@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 
 /* The first block is small enough for the allocator's per-thread cache. */
-enum { FIRST_BLOCK = 1016, MAX_STEP_SIZE = 256 * 1024 };
+enum { FIRST_BLOCK_SIZE = 1016, MAX_STEP_SIZE = 256 * 1024 };
 
 struct arena_block {
     struct arena_block *older;
@@ -11,7 +11,7 @@ struct arena_block {
 };
 
 __attribute__((noinline)) void *arena_grow(struct arena *arena, size_t size) {
-    size_t step = arena->held ? MIN(arena->held * 7, MAX_STEP_SIZE) : FIRST_BLOCK;
+    size_t step = arena->held ? MIN(arena->held * 7, MAX_STEP_SIZE) : FIRST_BLOCK_SIZE;
     size_t room = MAX(size, step);
     struct arena_block *block = alloc_bytes(sizeof *block + room);
     block->older = arena->blocks;

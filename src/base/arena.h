@@ -10,7 +10,7 @@ struct arena {
     size_t held; /* bytes taken from the heap */
 };
 
-/* Adds a block, and takes `size` bytes of it. */
+/* For arena_alloc(): adds a block, and returns its first `size` bytes. */
 __attribute__((returns_nonnull)) void *arena_grow(struct arena *arena, size_t size);
 
 /* Not zeroed; aligned for pointers and 64-bit numbers. */

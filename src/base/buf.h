@@ -1,4 +1,4 @@
-/* Owned bytes that grow. `{0}` is an empty buffer. */
+/* A growable byte buffer. `{0}` is empty. */
 #pragma once
 
 #include <stdarg.h>
@@ -49,7 +49,7 @@ static inline void buf_clear(struct buf *buf) {
 void buf_add_int(struct buf *buf, int64_t value);
 void buf_add_hex(struct buf *buf, struct slice bytes);
 
-/* Appends `text` with each %XX undone. A % that starts no such escape stays. */
+/* Appends `text` with each %XX decoded. Any other % is kept. */
 void buf_add_percent_decoded(struct buf *out, struct slice text);
 
 __attribute__((format(printf, 2, 3))) void buf_printf(struct buf *buf, const char *format, ...);
@@ -59,7 +59,7 @@ __attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const ch
 /* Appends the cause of a failure to `why`. Returns false, for `return explain(...)`. */
 __attribute__((format(printf, 2, 3))) bool explain(struct buf *why, const char *format, ...);
 
-/* The ending of a regular noun for that many: "%zu line%s". */
+/* The plural ending for that count, as in "%zu line%s". */
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }

@@ -7,7 +7,7 @@
 #define MILLISECOND INT64_C(1000)
 #define SECOND INT64_C(1000000)
 
-/* Never goes back; counts from an arbitrary moment. */
+/* Monotonic time, counted from an arbitrary moment. */
 static inline int64_t clock_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -5,14 +5,14 @@
 
 enum { SHA256_SIZE = 32 };
 
-/* Quick, the same in every process, and no defence against chosen input. Chain calls through
- * `seed`, starting with 0. */
+/* A fast hash that is the same in every process. It is not safe against chosen input. To hash
+ * several parts, start with a `seed` of 0 and pass each result as the next seed. */
 uint64_t hash_quick(uint64_t seed, struct slice bytes);
 
 void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]);
 
-/* At most 256 unpredictable bytes, from the kernel: OpenSSL's generator takes a megabyte to start.
- */
+/* Fills in at most 256 unpredictable bytes. They come from the kernel, because OpenSSL's generator
+ * takes a megabyte of memory to start. */
 void random_fill(void *out, size_t size);
 
 /* Appends `size` (at most 32) unpredictable bytes in hexadecimal. */

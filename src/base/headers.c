@@ -77,7 +77,7 @@ bool may_name_credential(struct slice name) {
            (slice_contains_nocase(name, "key") && !slice_contains_nocase(name, "idempotency"));
 }
 
-static bool stays_behind(struct slice name) {
+static bool is_never_forwarded(struct slice name) {
     static const struct slice names[] = {
         SLICE_INIT("connection"),
         SLICE_INIT("keep-alive"),
@@ -108,7 +108,7 @@ static bool stays_behind(struct slice name) {
 void headers_forward(struct headers *to, const struct headers *from) {
     struct buf named = {0}; /* Connection may name more fields that are for this hop alone */
     HEADERS_EACH(header, from) {
-        if (!stays_behind(header.name)) {
+        if (!is_never_forwarded(header.name)) {
             headers_append(to, header);
         } else if (slice_is_nocase(header.name, "connection") &&
                    !slice_is_nocase(header.value, "keep-alive")) {

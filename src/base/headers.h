@@ -31,10 +31,11 @@ static inline bool headers_next(const struct headers *list, struct header *heade
 /* Whether the name is a token and the value has no control character other than a tab. */
 bool header_is_valid(struct slice name, struct slice value);
 
-/* Appends a field. One that is not valid is left out, so none can smuggle in another. */
+/* Appends a field. An invalid one is left out and false is returned, which prevents header
+ * injection. */
 bool headers_add(struct headers *list, struct slice name, struct slice value);
 
-/* Appends a field of another list, or one that is otherwise known to be valid. */
+/* Appends a field without checking it, so it must be known to be valid. */
 void headers_append(struct headers *list, struct header header);
 
 /* The first value of that name, in any case. Its `data` is NULL if there is none. */
@@ -43,11 +44,10 @@ struct slice headers_get(const struct headers *list, const char *name);
 void headers_remove(struct headers *list, const char *name);
 void headers_set(struct headers *list, const char *name, struct slice value);
 
-/* Whether a header or a query parameter of this name could hold a credential. It errs towards yes.
- */
+/* Whether a header or query parameter of this name could hold a credential. When in doubt, true. */
 bool may_name_credential(struct slice name);
 
-/* Appends the fields that may cross a proxy: not those about one connection, framing or cookies. */
+/* Appends the fields that a proxy may pass on: all but hop-by-hop ones, framing and cookies. */
 void headers_forward(struct headers *to, const struct headers *from);
 
 void headers_copy(struct headers *to, const struct headers *from);

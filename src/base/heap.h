@@ -5,16 +5,12 @@
 
 enum { HUGE_PAGE = 2 * 1024 * 1024 };
 
-/* `spare` is how much freed memory each thread may keep, and so withhold from the others. */
+/* Lets each thread keep about `spare` bytes of freed memory. Without that, a large request spends
+ * more time on page faults than on anything else. Call it before any thread starts. */
 void heap_init(size_t spare);
 
-/* Says that a request of this size is about to take or free its memory. Up to some megabytes that
- * is kept for the next, which would otherwise spend more time on page faults than on anything else.
- */
-void heap_expect(size_t size);
-
-/* Spares a block that is too large to be kept most of its page faults. */
+/* Asks for huge pages behind a very large block, which avoids most of its page faults. */
 void heap_prefer_huge_pages(char *memory, size_t size);
 
-/* Returns what is spare to the system. */
-void heap_give_back(void);
+/* Returns the calling thread's freed memory to the system. */
+void heap_trim(void);

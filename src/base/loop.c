@@ -16,30 +16,30 @@ struct watch {
     loop_watcher *watcher;
     void *context;
     uint32_t events;
-    uint32_t generation; /* tells an event of this watch from one of an earlier descriptor */
+    uint32_t generation; /* to ignore stale events after a descriptor's number is reused */
 };
 
-struct letter {
+struct message {
     loop_callback *run;
     void *context;
 };
 
-typedef VEC(struct letter) letters;
+typedef VEC(struct message) message_queue;
 
 struct loop {
     int epoll;
-    int doorbell;
+    int wakeup_fd;
     int signal_fd; /* -1 unless signals are watched */
     signal_handler *on_signal;
     void *signal_context;
     bool stopped;
     int64_t now;
     VEC(struct watch) watches; /* by descriptor */
-    VEC(struct timer *) heap;  /* the earliest is at 1; 0 is unused */
+    VEC(struct timer *) heap;  /* a binary min-heap that starts at index 1 */
     struct link deferred;
     struct link yielded;
-    pthread_mutex_t mailbox_lock;
-    letters mailbox;
+    pthread_mutex_t messages_lock;
+    message_queue messages;
 };
 
 int64_t loop_now(const struct loop *loop) {
@@ -106,64 +106,64 @@ void task_cancel(struct task *task) {
     list_remove(&task->link);
 }
 
-/* Puts a timer into the hole at `place`, moving it up or down to where it belongs. */
-static void settle(struct loop *loop, struct timer *timer, size_t place) {
+/* Puts a timer into the heap's free slot at `index`, and sifts it up or down. */
+static void sift(struct loop *loop, struct timer *timer, size_t index) {
     struct timer **heap = loop->heap.items;
     for (;;) {
-        size_t child = place * 2;
+        size_t child = index * 2;
         if (child + 1 < loop->heap.count && heap[child + 1]->due < heap[child]->due)
             child++;
         size_t other = 0;
-        if (place > 1 && heap[place / 2]->due > timer->due)
-            other = place / 2;
+        if (index > 1 && heap[index / 2]->due > timer->due)
+            other = index / 2;
         else if (child < loop->heap.count && heap[child]->due < timer->due)
             other = child;
         else
             break;
-        heap[place] = heap[other];
-        heap[place]->place = place;
-        place = other;
-        heap[place] = timer;
+        heap[index] = heap[other];
+        heap[index]->heap_index = index;
+        index = other;
+        heap[index] = timer;
     }
-    heap[place] = timer;
-    timer->place = place;
+    heap[index] = timer;
+    timer->heap_index = index;
 }
 
 void timer_set(struct loop *loop, struct timer *timer, int64_t due) {
     timer->due = due;
-    if (!timer->place) {
-        timer->place = loop->heap.count;
+    if (!timer->heap_index) {
+        timer->heap_index = loop->heap.count;
         VEC_PUSH(&loop->heap, timer);
     }
-    settle(loop, timer, timer->place);
+    sift(loop, timer, timer->heap_index);
 }
 
 void timer_cancel(struct loop *loop, struct timer *timer) {
-    if (!timer->place)
+    if (!timer->heap_index)
         return;
     struct timer *last = loop->heap.items[--loop->heap.count];
     if (last != timer)
-        settle(loop, last, timer->place);
-    timer->place = 0;
+        sift(loop, last, timer->heap_index);
+    timer->heap_index = 0;
 }
 
 void loop_post(struct loop *loop, loop_callback *run, void *context) {
-    pthread_mutex_lock(&loop->mailbox_lock);
-    VEC_PUSH(&loop->mailbox, (struct letter){run, context});
-    eventfd_write(loop->doorbell, 1);
-    pthread_mutex_unlock(&loop->mailbox_lock);
+    pthread_mutex_lock(&loop->messages_lock);
+    VEC_PUSH(&loop->messages, (struct message){run, context});
+    eventfd_write(loop->wakeup_fd, 1);
+    pthread_mutex_unlock(&loop->messages_lock);
 }
 
-static void read_mailbox(void *context, int fd, uint32_t events) {
+static void run_messages(void *context, int fd, uint32_t events) {
     (void)events;
     struct loop *loop = context;
-    pthread_mutex_lock(&loop->mailbox_lock);
+    pthread_mutex_lock(&loop->messages_lock);
     eventfd_read(fd, &(eventfd_t){0});
-    letters arrived = loop->mailbox;
-    loop->mailbox = (letters){0};
-    pthread_mutex_unlock(&loop->mailbox_lock);
-    VEC_EACH(letter, &arrived)
-        letter->run(letter->context);
+    message_queue arrived = loop->messages;
+    loop->messages = (message_queue){0};
+    pthread_mutex_unlock(&loop->messages_lock);
+    VEC_EACH(message, &arrived)
+        message->run(message->context);
     alloc_free(arrived.items);
 }
 
@@ -176,7 +176,8 @@ static void run_deferred(struct loop *loop) {
 }
 
 static void run_timers(struct loop *loop) {
-    /* Counted, so that a timer which sets itself for "now" cannot starve the descriptors. */
+    /* The count is bounded, so that a timer which sets itself for "now" cannot starve other
+     * events. */
     for (size_t left = loop->heap.count; left && loop->heap.count > 1; left--) {
         struct timer *timer = loop->heap.items[1];
         if (timer->due > loop->now)
@@ -225,15 +226,15 @@ void loop_stop(struct loop *loop) {
 struct loop *loop_new(void) {
     struct loop *loop = NEW(struct loop);
     loop->epoll = epoll_create1(EPOLL_CLOEXEC);
-    loop->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    loop->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     loop->signal_fd = -1;
     loop->now = clock_now();
     VEC_PUSH(&loop->heap, (struct timer *)NULL);
     list_init(&loop->deferred);
     list_init(&loop->yielded);
-    pthread_mutex_init(&loop->mailbox_lock, NULL);
-    if (loop->epoll >= 0 && loop->doorbell >= 0 &&
-        loop_watch(loop, loop->doorbell, EPOLLIN, read_mailbox, loop))
+    pthread_mutex_init(&loop->messages_lock, NULL);
+    if (loop->epoll >= 0 && loop->wakeup_fd >= 0 &&
+        loop_watch(loop, loop->wakeup_fd, EPOLLIN, run_messages, loop))
         return loop;
     loop_free(loop);
     return NULL;
@@ -242,12 +243,12 @@ struct loop *loop_new(void) {
 void loop_free(struct loop *loop) {
     if (loop->epoll >= 0)
         close(loop->epoll);
-    if (loop->doorbell >= 0)
-        close(loop->doorbell);
+    if (loop->wakeup_fd >= 0)
+        close(loop->wakeup_fd);
     if (loop->signal_fd >= 0)
         close(loop->signal_fd);
-    pthread_mutex_destroy(&loop->mailbox_lock);
-    alloc_free(loop->mailbox.items);
+    pthread_mutex_destroy(&loop->messages_lock);
+    alloc_free(loop->messages.items);
     alloc_free(loop->watches.items);
     alloc_free(loop->heap.items);
     alloc_free(loop);

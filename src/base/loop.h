@@ -12,7 +12,8 @@ typedef void loop_callback(void *context);
 typedef void loop_watcher(void *context, int fd, uint32_t events);
 typedef void signal_handler(void *context, int signal);
 
-/* Set `run` and `context` and leave the rest zero. The owner cancels either before freeing it. */
+/* For a task or a timer, set `run` and `context` and leave the rest zero. Cancel it before freeing
+ * it. */
 struct task {
     loop_callback *run;
     void *context;
@@ -23,7 +24,7 @@ struct timer {
     loop_callback *run;
     void *context;
     int64_t due;
-    size_t place; /* in the loop's heap, from 1; 0 while not set */
+    size_t heap_index; /* in the loop's heap, from 1; 0 while not set */
 };
 
 /* Returns NULL, with errno set, if descriptors have run out. */
@@ -34,7 +35,7 @@ void loop_free(struct loop *loop);
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 
-/* clock_now() as of the loop's last waking. */
+/* clock_now() at the time when the loop last woke. */
 int64_t loop_now(const struct loop *loop);
 
 /* Starts or changes a watch for epoll events. It costs no system call if the events are the same.
@@ -47,14 +48,14 @@ void loop_unwatch(struct loop *loop, int fd);
 bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *handler,
                         void *context);
 
-/* 0 if it is not watched. */
+/* The events that the descriptor is watched for; 0 if none. */
 uint32_t loop_watched_events(const struct loop *loop, int fd);
 
 /* Runs the task once before the loop next sleeps, however often it is deferred until then. */
 void loop_defer(struct loop *loop, struct task *task);
 void task_cancel(struct task *task);
 
-/* The same, but lets descriptors that are ready go first: for work that goes on and on. */
+/* Like loop_defer(), but ready descriptors are handled first. It is for long-running work. */
 void loop_yield(struct loop *loop, struct task *task);
 
 /* Sets or moves a timer, which then runs once. */
@@ -62,8 +63,8 @@ void timer_set(struct loop *loop, struct timer *timer, int64_t due);
 void timer_cancel(struct loop *loop, struct timer *timer);
 
 static inline bool timer_is_set(const struct timer *timer) {
-    return timer->place != 0;
+    return timer->heap_index != 0;
 }
 
-/* Has the loop's own thread call `run`. */
+/* From any thread: makes the loop's thread call `run`. */
 void loop_post(struct loop *loop, loop_callback *run, void *context);

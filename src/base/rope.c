@@ -1,9 +1,9 @@
 #include "base/rope.h"
 
-enum { WORTH_BORROWING = 256 };
+enum { MIN_BORROWED_SIZE = 256 };
 
 void rope_borrow(struct rope *rope, struct slice bytes) {
-    if (bytes.size >= WORTH_BORROWING) {
+    if (bytes.size >= MIN_BORROWED_SIZE) {
         struct slice head = slice_head(bytes, bytes.size - 1);
         VEC_PUSH(&rope->splices, (struct rope_splice){rope->own.size, head});
         rope->borrowed += head.size;

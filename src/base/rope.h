@@ -1,5 +1,5 @@
-/* Output made of bytes of its own and of long stretches borrowed from the input, so that a large
- * request is never copied. `{0}` is empty. */
+/* Output that mixes its own bytes with long ranges borrowed from the input, so that a large request
+ * is never copied. `{0}` is empty. */
 #pragma once
 
 #include "base/buf.h"
@@ -23,7 +23,8 @@ struct rope_cursor {
     size_t within_splice;
 };
 
-/* `bytes` must outlive the rope. Their last byte always lands in `own`, where writers see it. */
+/* Appends `bytes`, which must outlive the rope. Their last byte is always copied to `own`, because
+ * the JSON writers look at it to decide whether a comma is needed. */
 void rope_borrow(struct rope *rope, struct slice bytes);
 
 size_t rope_size(const struct rope *rope);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* For small functions that are mostly given literals, whose lengths then cost nothing. */
+/* For small functions that mostly get literals, so that the compiler folds strlen() away. */
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 struct slice {
@@ -15,7 +15,7 @@ struct slice {
     size_t size;
 };
 
-/* The slice of a string literal: in a static table, and anywhere else. */
+/* The slice of a string literal: SLICE_INIT in a static initializer, and S anywhere else. */
 #define SLICE_INIT(literal)                                                                        \
     { "" literal, sizeof(literal) - 1 }
 #define S(literal) ((struct slice)SLICE_INIT(literal))
@@ -68,7 +68,7 @@ bool slice_is_among(struct slice s, const char *const *names);
 bool slice_take_prefix(struct slice *s, const char *prefix);
 bool slice_take_suffix(struct slice *s, const char *suffix);
 
-/* Removes and returns what comes before the first `separator` (or all); that goes too. */
+/* Returns what comes before the first `separator` (or all), and removes that and the separator. */
 struct slice slice_take_until(struct slice *s, char separator);
 
 /* Without ASCII white space at either end. */

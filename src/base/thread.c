@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Less than this takes about ten milliseconds. */
+/* Work on a smaller input takes at most about ten milliseconds, so it stays on the loop. */
 enum { LARGE_INPUT = 16 * 1024 * 1024 };
 
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
@@ -26,7 +26,7 @@ static void *work(void *context) {
     return NULL;
 }
 
-static void close_signal(struct offload *offload, struct loop *loop) {
+static void close_eventfd(struct offload *offload, struct loop *loop) {
     loop_unwatch(loop, offload->finished);
     close(offload->finished);
 }
@@ -35,7 +35,7 @@ void offload_cancel(struct offload *offload) {
     if (!offload->loop)
         return;
     pthread_join(offload->thread, NULL);
-    close_signal(offload, offload->loop);
+    close_eventfd(offload, offload->loop);
     offload->loop = NULL;
 }
 
@@ -53,7 +53,7 @@ void offload_run(struct offload *offload, struct loop *loop, size_t input_size) 
             offload->loop = loop;
             return;
         }
-        close_signal(offload, loop);
+        close_eventfd(offload, loop);
     }
     offload->work(offload->context);
     offload->done(offload->context);

@@ -8,9 +8,9 @@
 /* Starts a thread with every signal blocked. Returns false, with errno set, if it cannot. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context);
 
-/* Work whose time grows with its input. A small input is dealt with at once; a large one on a
- * thread of its own, so that it does not hold up everything else on the loop.
- * Set the first three members. Until `done` runs, `work` alone may touch what it works on. */
+/* Work whose time grows with its input. It runs at once for a small input, and on a thread of its
+ * own for a large one, so that it does not block the loop. Set the first three members. Until
+ * `done` runs, nothing else may touch the data that `work` uses. */
 struct offload {
     loop_callback *work;
     loop_callback *done; /* on the loop's thread */
@@ -22,5 +22,5 @@ struct offload {
 
 void offload_run(struct offload *offload, struct loop *loop, size_t input_size);
 
-/* Waits for work that has begun; `done` is not called. */
+/* Waits for the thread, if there is one, and does not call `done`. */
 void offload_cancel(struct offload *offload);

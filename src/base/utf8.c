@@ -40,7 +40,9 @@ size_t utf8_count(struct slice text) {
     size_t at = 0;
     for (uint64_t word = 0; at + sizeof word <= text.size; at += sizeof word) {
         memcpy(&word, text.data + at, sizeof word);
-        count -= (word >> 7 & ~(word >> 6) & low_bits) * low_bits >> 56; /* sums a bit a byte */
+        /* Subtracts the number of continuation bytes: the multiplication adds up one bit from
+         * each. */
+        count -= (word >> 7 & ~(word >> 6) & low_bits) * low_bits >> 56;
     }
     for (; at < text.size; at++)
         count -= is_continuation(text.data[at]);
@@ -54,7 +56,7 @@ struct slice utf8_head(struct slice text, size_t size) {
 }
 
 /* C0 and C1 controls, and the marks that reorder or break a line. */
-static bool steers_terminal(struct slice character) {
+static bool is_terminal_control(struct slice character) {
     const unsigned char *b = (const unsigned char *)character.data;
     if (character.size == 1)
         return b[0] < 0x20 || b[0] == 0x7f;
@@ -67,7 +69,7 @@ static bool steers_terminal(struct slice character) {
 void utf8_add_printable(struct buf *out, struct slice text) {
     while (text.size) {
         struct slice character = slice_head(text, utf8_char_size(text));
-        if (character.size == 0 || steers_terminal(character)) {
+        if (character.size == 0 || is_terminal_control(character)) {
             character = slice_head(text, 1);
             buf_add_text(out, "\\x");
             buf_add_hex(out, character);

@@ -131,9 +131,9 @@ bool address_serves(const struct address *address, const struct endpoint *endpoi
 }
 
 static bool parse_address(const struct option_input *input, void *field) {
-    const char *fault = address_parse(field, input->text);
-    return !fault || option_reject(input, "an address to listen on") ||
-           explain(input->why, ": %s", fault);
+    const char *problem = address_parse(field, input->text);
+    return !problem || option_reject(input, "an address to listen on") ||
+           explain(input->why, ": %s", problem);
 }
 
 const struct option_type option_address = {.value = "ADDRESS", .parse = parse_address};

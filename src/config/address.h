@@ -20,7 +20,7 @@ OPTION_TYPE(address, struct address);
 /* Returns NULL, or a constant phrase that says what is wrong. May look a host name up. */
 const char *address_parse(struct address *address, struct slice text);
 
-/* Fills in the rest from `socket` and `length`: after getsockname(), say. */
+/* Fills in the other members from `socket` and `length`, for example after getsockname(). */
 void address_describe(struct address *address);
 
 /* 0 for a Unix socket. */
@@ -29,5 +29,5 @@ unsigned address_port(const struct address *address);
 /* NULL unless it is a Unix socket. */
 const char *address_path(const struct address *address);
 
-/* Whether the URL plainly leads to this listener. Looks no name up. */
+/* Whether the endpoint is this listener, judging by its text alone, without DNS. */
 bool address_serves(const struct address *address, const struct endpoint *endpoint);

@@ -16,8 +16,8 @@ const struct syntax serve_syntax = {
     .about = "Runs the proxy. Point an application's base URL at it, such as "
              "http://127.0.0.1:8080/v1, and its Chat Completions requests are sent upstream as "
              "Responses requests. Other API paths are relayed untouched.\n\n"
-             "SIGHUP reloads the config file and the key files. SIGTERM fails /readyz, lets "
-             "running requests finish and exits.",
+             "SIGHUP reloads the config file and the key files. On SIGTERM, /readyz starts to "
+             "answer 503, running requests finish, and the proxy exits.",
     .serves = true,
 };
 
@@ -55,7 +55,7 @@ void config_fit(struct config *config) {
         config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MAX_THREADS);
     }
     if (config->max_requests == OPTION_AUTO) {
-        /* The eighth is for idle connections, and for those that are being told to come back. */
+        /* An eighth of the descriptors is kept for idle connections and those that get a 503. */
         size_t spare = 32 + 4 * config->threads + machine->descriptors / 8;
         size_t by_descriptors = (MAX(machine->descriptors, spare) - spare) / 2;
         size_t by_memory = machine->memory / 4 / (128 * KILOBYTE);
@@ -76,7 +76,7 @@ static bool check_no_loop(const struct config *config, const struct endpoint *up
                    upstream->origin, config->listen.text);
 }
 
-static bool check_fit_to_serve(const struct config *config, struct buf *why) {
+static bool check_safe_to_serve(const struct config *config, struct buf *why) {
     if (config_holds_key(config) && !config->listen.is_loopback && !config->client_keys.count)
         return explain(why,
                        "anyone who can reach %s could spend the upstream key; set client keys "
@@ -98,7 +98,7 @@ static const char *file_path(const struct config *config) {
     return path.size ? path.data : NULL;
 }
 
-/* Gathers the options at the top of the file, and leaves its sections in `file`. */
+/* Reads the options at the top of the file, and leaves its sections in `file`. */
 static bool read_file(struct config *config, ini_file *file, struct buf *why) {
     if (!file_path(config))
         return true;
@@ -164,7 +164,7 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
               check_arguments(syntax, positional, why) &&
               settings_read_variables(&config->settings, why) &&
               (!own || settings_read_variables(own, why)) && read_file(config, &file, why) &&
-              apply(config, &file, why) && (!syntax->serves || check_fit_to_serve(config, why));
+              apply(config, &file, why) && (!syntax->serves || check_safe_to_serve(config, why));
     alloc_free(unwanted.items);
     return finish(config, &file, ok);
 }
@@ -179,7 +179,7 @@ static void inherit(struct config *config, const struct config *running, size_t 
         setting->text = arena_copy(&config->arena, setting->text);
 }
 
-/* A pipe would now read as empty, and so quietly turn every option into its default. */
+/* A pipe that has been read once is empty, so a reload would silently reset every option. */
 static bool check_rereadable(const char *path, struct buf *why) {
     struct stat status;
     bool is_stream =
@@ -205,5 +205,5 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
     }
     ok = ok && apply(config, &file, why);
     config->listen = running->listen; /* its name may resolve to another address by now */
-    return finish(config, &file, ok && check_fit_to_serve(config, why));
+    return finish(config, &file, ok && check_safe_to_serve(config, why));
 }

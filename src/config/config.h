@@ -1,4 +1,4 @@
-/* The options of `serve` and its rules, from flags, variables and a file, in that order of rank. */
+/* The options of `serve`, and its rules. A flag overrides a variable, which overrides the file. */
 #pragma once
 
 #include <stdatomic.h>
@@ -14,7 +14,7 @@
 enum log_format { LOG_AUTO, LOG_TEXT, LOG_JSON };
 enum { MAX_THREADS = 256 };
 
-/* Never changes once loaded, so threads share it. No field is left as "auto" but `log_format`. */
+/* It never changes once loaded, so threads share it. Only `log_format` can still be "auto". */
 struct config {
 #define SETTING(c_type, field, ...) c_type field;
 #include "config/options.def"
@@ -22,7 +22,7 @@ struct config {
     VEC(struct rule) rules;
     struct machine machine;
 
-    struct settings settings; /* the texts behind the fields, for a reload */
+    struct settings settings; /* each option's text and source, kept for a reload */
     struct arena arena;
     atomic_size_t references;
 };

@@ -10,7 +10,7 @@ struct reading {
     struct arena *arena;
     struct slice rest;
     size_t lines_taken;
-    size_t line; /* where the statement at hand began */
+    size_t line; /* where the current statement began */
     struct buf statement;
 };
 
@@ -22,8 +22,9 @@ static const char *locate(struct reading *reading) {
     return copy;
 }
 
-/* A comment starts at a `;` or `#` that follows white space, outside quotes. Also counts the braces
- * that the line leaves open, and overwrites the no-break spaces that come with pasted text. */
+/* Returns the line without its comment, which starts at a `;` or `#` that follows white space,
+ * outside quotes. It also adds unclosed braces to `open_braces`, and replaces no-break spaces,
+ * which come with pasted text, with plain ones. */
 static struct slice cut_comment(struct slice line, int *open_braces) {
     char quote = 0;
     for (size_t at = 0; at < line.size; at++) {

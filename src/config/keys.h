@@ -1,4 +1,4 @@
-/* The secrets among the options. */
+/* The option types that hold secrets. */
 #pragma once
 
 #include "base/hash.h"
@@ -10,7 +10,7 @@ struct key_set {
     size_t count;
 };
 
-OPTION_TYPE(key, const char *);    /* fit for a header; NULL for none */
+OPTION_TYPE(key, const char *);    /* valid in a header; NULL for none */
 OPTION_TYPE(keys, struct key_set); /* split at commas and line ends */
 
 bool key_set_has(const struct key_set *set, struct slice key);

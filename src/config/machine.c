@@ -38,7 +38,7 @@ static uint64_t cpus_of(uint64_t quota, uint64_t period) {
     return period ? (quota + period - 1) / period : 0;
 }
 
-static void obey_group(struct machine *machine, struct slice folder) {
+static void apply_cgroup(struct machine *machine, struct slice folder) {
     lower(&machine->memory, read_limit(folder, "memory.max", 0));
     lower(&machine->memory, read_limit(folder, "memory.limit_in_bytes", 0));
     lower(&machine->cpus,
@@ -47,9 +47,10 @@ static void obey_group(struct machine *machine, struct slice folder) {
                                   read_limit(folder, "cpu.cfs_period_us", 0)));
 }
 
-/* Each line is "ID:CONTROLLERS:GROUP", with no controllers under version 2. A container may be told
- * the host's name for a group that is mounted at its top, which the walk down also covers. */
-void machine_obey_cgroups(struct machine *machine, const char *root) {
+/* Each line of /proc/self/cgroup is "ID:CONTROLLERS:GROUP", with no controllers under version 2.
+ * Every level of GROUP is read, from the top. That also covers a container, which may see the
+ * host's name for a group that is mounted at the top. */
+void machine_apply_cgroups(struct machine *machine, const char *root) {
     struct buf listing = {0};
     struct buf folder = {0};
     read_below(slice_of(root), "proc/self/cgroup", &listing);
@@ -66,7 +67,7 @@ void machine_obey_cgroups(struct machine *machine, const char *root) {
         while (group.size) {
             buf_add_char(&folder, '/');
             buf_add(&folder, slice_take_until(&group, '/'));
-            obey_group(machine, buf_slice(&folder));
+            apply_cgroup(machine, buf_slice(&folder));
         }
     }
     buf_free(&listing);
@@ -86,6 +87,6 @@ struct machine machine_measure(void) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         machine.cpus = (size_t)CPU_COUNT(&allowed);
-    machine_obey_cgroups(&machine, "");
+    machine_apply_cgroups(&machine, "");
     return machine;
 }

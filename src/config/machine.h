@@ -1,4 +1,4 @@
-/* What this process may use, which the "auto" defaults are fitted to. */
+/* The resources that this process may use, from which the "auto" defaults are worked out. */
 #pragma once
 
 #include <stddef.h>
@@ -14,4 +14,4 @@ struct machine machine_measure(void);
 
 /* Lowers `cpus` and `memory` to the limits of the process's cgroups, version 1 or 2, and of those
  * above them. `root` goes before /proc and /sys, and is "" outside tests. */
-void machine_obey_cgroups(struct machine *machine, const char *root);
+void machine_apply_cgroups(struct machine *machine, const char *root);

@@ -1,4 +1,4 @@
-/* The kinds of option that hold words. quantity.c has those that hold numbers. */
+/* The option types that hold text. quantity.c has those that hold numbers. */
 #include "config/option.h"
 
 #include <ctype.h>
@@ -64,8 +64,8 @@ static bool parse_object(const struct option_input *input, void *field) {
 
 static bool parse_list(const struct option_input *input, void *field) {
     struct text_list *list = field;
-    size_t most_items = input->text.size / 2 + 1;
-    *list = (struct text_list){arena_alloc(input->arena, (most_items + 1) * sizeof(char *)), 0};
+    size_t max_items = input->text.size / 2 + 1;
+    *list = (struct text_list){arena_alloc(input->arena, (max_items + 1) * sizeof(char *)), 0};
     for (struct slice rest = input->text; rest.size;) {
         struct slice item = text_unquote(slice_take_until(&rest, ','));
         if (item.size)
@@ -75,8 +75,8 @@ static bool parse_list(const struct option_input *input, void *field) {
     return true;
 }
 
-/* Spells an origin as browsers send it, so that comparing bytes is enough. NULL if it is none. */
-static const char *spell_origin(const char *text, struct arena *arena) {
+/* Rewrites an origin as browsers send it, so that it can be compared bytewise. NULL if invalid. */
+static const char *normalise_origin(const char *text, struct arena *arena) {
     char *origin = (char *)arena_copy(arena, slice_of(text)).data;
     for (char *at = origin; *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -95,7 +95,8 @@ static bool parse_origins(const struct option_input *input, void *field) {
     struct text_list *list = field;
     parse_list(input, list);
     for (const char **item = list->items; *item; item++) {
-        const char *origin = strcmp(*item, "*") == 0 ? *item : spell_origin(*item, input->arena);
+        const char *origin =
+            strcmp(*item, "*") == 0 ? *item : normalise_origin(*item, input->arena);
         if (!origin)
             return explain(input->why, "'%s' is not * or an origin such as https://app.example",
                            *item);
@@ -106,8 +107,8 @@ static bool parse_origins(const struct option_input *input, void *field) {
 
 /* The URL is not quoted, because it may hold a password. */
 static bool parse_endpoint(const struct option_input *input, void *field) {
-    const char *fault = endpoint_parse(field, input->text);
-    return !fault || explain(input->why, "not a usable URL: %s", fault);
+    const char *problem = endpoint_parse(field, input->text);
+    return !problem || explain(input->why, "not a usable URL: %s", problem);
 }
 
 const struct option_type option_flag = {.parse = parse_toggle};

@@ -17,27 +17,27 @@
 struct option_spec {
     const char *name;
     const struct option_type *type;
-    size_t offset;        /* of its field */
-    const char *fallback; /* parsed like a user's text; NULL leaves the field as it is */
-    const char *help;     /* a sentence or two, without the last full stop */
-    const char *value;    /* what help calls the value, if not what the type calls it */
-    int64_t min;          /* the range of a count, size or duration */
-    int64_t max;          /* 0 for no limit */
-    bool reloads;         /* a running proxy takes up a new value on SIGHUP */
-    bool not_in_file;     /* it would make no sense there */
+    size_t offset;            /* of its field */
+    const char *default_text; /* parsed like a user's text; NULL leaves the field as it is */
+    const char *help;         /* a sentence or two, without the final full stop */
+    const char *value;        /* what help calls the value, if not what the type calls it */
+    int64_t min;              /* the range of a count, size or duration */
+    int64_t max;              /* 0 for no limit */
+    bool reloads;             /* a running proxy applies a new value on SIGHUP */
+    bool not_in_file;         /* it may be given only as a flag or a variable */
 };
 
 /* A row for `field` of the struct `owner`, which must have the C type that `kind` fills. The help
  * text comes last, and may be followed by `.value =`, `.min =` and so on. */
-#define OPTION(owner, field, flag, kind, default_text, ...)                                        \
+#define OPTION(owner, field, flag, kind, text, ...)                                                \
     {                                                                                              \
-        .name = (flag), .type = &option_##kind, .fallback = (default_text),                        \
+        .name = (flag), .type = &option_##kind, .default_text = (text),                            \
         .offset = _Generic(((owner *)0)->field, option_##kind##_value                              \
                            : offsetof(owner, field)),                                              \
         .help = __VA_ARGS__                                                                        \
     }
 
-/* One value on its way into a field. */
+/* The input of an option type's parser. */
 struct option_input {
     const struct option_spec *option;
     struct slice text;   /* followed by a NUL, and as long-lived as the arena */
@@ -48,7 +48,7 @@ struct option_input {
 struct option_type {
     const char *value; /* what help calls the value; NULL if the flag stands alone */
     bool (*parse)(const struct option_input *input, void *field);
-    bool is_secret; /* never taken from argv or quoted; NAME-file names a file that holds it */
+    bool is_secret; /* never accepted as a flag or quoted in a message; NAME-file is offered */
 };
 
 #define OPTION_TYPE(kind, c_type)                                                                  \
@@ -64,16 +64,16 @@ struct text_list {
 #define MEGABYTE (1024 * KILOBYTE)
 #define GIGABYTE (1024 * MEGABYTE)
 
-/* What a count or size holds for "auto", which it accepts if that is its default. */
+/* The value of a count or size that is "auto". Only options that default to "auto" accept it. */
 #define OPTION_AUTO SIZE_MAX
 
 OPTION_TYPE(flag, bool);                /* --name alone; elsewhere on or off */
 OPTION_TYPE(toggle, bool);              /* on or off */
 OPTION_TYPE(text, const char *);        /* NULL if empty */
-OPTION_TYPE(readable, const char *);    /* the path of a file that can be read; likewise */
+OPTION_TYPE(readable, const char *);    /* the path of a readable file; NULL if empty */
 OPTION_TYPE(object, const char *);      /* the text of a JSON object */
 OPTION_TYPE(list, struct text_list);    /* split at commas */
-OPTION_TYPE(origins, struct text_list); /* likewise, each spelt as a browser sends it, or "*" */
+OPTION_TYPE(origins, struct text_list); /* a list of web origins, or "*" */
 OPTION_TYPE(choice, unsigned);          /* an enum: the position in `.value`, such as "a|b|c" */
 OPTION_TYPE(count, size_t);             /* a whole number */
 OPTION_TYPE(number, double);            /* not negative */

@@ -1,4 +1,4 @@
-/* The kinds of option that hold numbers. */
+/* The option types that hold numbers. */
 #include <ctype.h>
 #include <math.h>
 
@@ -7,21 +7,21 @@
 #include "config/option.h"
 
 /* Doubles are exact up to here, and a time this far ahead still fits in 64 bits. */
-#define LARGEST (INT64_C(1) << 53)
+#define MAX_QUANTITY (INT64_C(1) << 53)
 
 struct unit {
-    int64_t worth;
+    int64_t factor;
     const char *const *names; /* messages use the first */
 };
 
-#define UNIT(worth, ...)                                                                           \
+#define UNIT(factor, ...)                                                                          \
     {                                                                                              \
-        worth, (const char *const[]) {                                                             \
+        factor, (const char *const[]) {                                                            \
             __VA_ARGS__, NULL                                                                      \
         }                                                                                          \
     }
 
-/* Each list falls in worth. */
+/* In each list, the largest unit comes first. */
 static const struct unit no_units[] = {UNIT(1, ""), {0}};
 static const struct unit size_units[] = {
     UNIT(1024 * GIGABYTE, "TB", "T", "Ti", "TiB"),
@@ -53,7 +53,7 @@ static bool take_decimal(struct slice *text, double *number) {
     return ok;
 }
 
-/* Takes a number and its unit, and adds what they are worth to `sum`. */
+/* Takes a number and its unit, and adds their product to `sum`. */
 static bool take_amount(struct slice *text, const struct unit *units, double *sum) {
     double number = 0;
     if (!take_decimal(text, &number))
@@ -62,12 +62,12 @@ static bool take_amount(struct slice *text, const struct unit *units, double *su
     while (isalpha((unsigned char)word.data[word.size]))
         word.size++;
     *text = slice_skip(*text, word.size + strspn(text->data + word.size, " "));
-    if (!word.size && (text->size || *sum > 0)) /* "1 000s" and "1h30" could mean anything */
+    if (!word.size && (text->size || *sum > 0)) /* "1 000s" and "1h30" are ambiguous */
         return false;
-    for (; units->worth; units++)
+    for (; units->factor; units++)
         for (const char *const *name = units->names; *name; name++)
             if (slice_is_nocase(word, *name)) {
-                *sum += number * (double)units->worth;
+                *sum += number * (double)units->factor;
                 return true;
             }
     return false;
@@ -75,20 +75,20 @@ static bool take_amount(struct slice *text, const struct unit *units, double *su
 
 static bool check_range(const struct option_input *input, const struct unit *unit, double value) {
     int64_t least = input->option->min;
-    int64_t most = input->option->max ? input->option->max : LARGEST;
+    int64_t most = input->option->max ? input->option->max : MAX_QUANTITY;
     if (value >= (double)least && value <= (double)most)
         return true;
     bool is_low = value < (double)least;
     int64_t bound = is_low ? least : most;
-    while (unit[1].worth && bound % unit->worth)
+    while (unit[1].factor && bound % unit->factor)
         unit++;
     return explain(input->why, "'%.200s' is out of range; the %s is %lld%s", input->text.data,
-                   is_low ? "least" : "most", (long long)(bound / unit->worth), unit->names[0]);
+                   is_low ? "least" : "most", (long long)(bound / unit->factor), unit->names[0]);
 }
 
 static bool parse_whole(const struct option_input *input, const struct unit *units,
                         const char *expected, size_t *field) {
-    if (slice_is(slice_of(input->option->fallback), "auto") &&
+    if (slice_is(slice_of(input->option->default_text), "auto") &&
         slice_is_nocase(input->text, "auto")) {
         *field = OPTION_AUTO;
         return true;
@@ -96,8 +96,9 @@ static bool parse_whole(const struct option_input *input, const struct unit *uni
     struct slice rest = input->text;
     double value = 0;
     /* "10.000" is ten thousand in much of the world. */
-    bool splits_one = slice_contains(rest, ".") && isdigit((unsigned char)rest.data[rest.size - 1]);
-    if (splits_one || !take_amount(&rest, units, &value) || rest.size)
+    bool is_ambiguous =
+        slice_contains(rest, ".") && isdigit((unsigned char)rest.data[rest.size - 1]);
+    if (is_ambiguous || !take_amount(&rest, units, &value) || rest.size)
         return option_reject(input, expected);
     if (!check_range(input, units, value))
         return false;
@@ -133,7 +134,7 @@ static bool parse_number(const struct option_input *input, void *field) {
     return check_range(input, no_units, *(double *)field);
 }
 
-/* The sign is required, because a bare 0.5 or 1 could be a fraction as well as a percentage. */
+/* The % is required, because a bare 0.5 or 1 could be a fraction as well as a percentage. */
 static bool parse_share(const struct option_input *input, void *field) {
     struct slice rest = input->text;
     double percent = slice_is_nocase(rest, "all") ? 100 : 0;

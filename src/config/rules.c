@@ -44,20 +44,23 @@ const struct option_spec rule_options[] = {
            .value = "MODEL"),
     OPTION(struct rule, upstream, "upstream", endpoint, NULL,
            "Base URL for these models, in place of the global one"),
-    OPTION(struct rule, upstream_key, "upstream-key", key, NULL, "Key to send with these models"),
+    OPTION(struct rule, upstream_key, "upstream-key", key, NULL,
+           "Key to send upstream for these models"),
     OPTION(struct rule, forward_client_key, "forward-client-key", toggle, "off",
-           "Send the client's credential even though the upstream is another origin"),
+           "Send the client's credential to this rule's upstream, even if that is not the global "
+           "upstream's server"),
     OPTION(struct rule, drop, "drop", fields, NULL,
-           "Top-level fields to remove from each request, split by commas"),
+           "Top-level fields to remove from each request, separated by commas"),
     OPTION(struct rule, add, "add", additions, NULL,
-           "Object of fields to add where the client did not set them; its tools join the "
-           "client's. The old endpoint never gets them"),
+           "JSON object of fields to add where the client did not set them; its tools are added to "
+           "the client's. Nothing is added to requests that go to the Chat endpoint"),
     OPTION(struct rule, chat, "chat", share, "none",
-           "Conversations to send to the old Chat endpoint: all, none or a percentage"),
-    OPTION(struct rule, on_loss, "on-loss", choice, NULL, "In place of the global option",
+           "Share of conversations to send to the upstream's Chat endpoint: all, none or a "
+           "percentage"),
+    OPTION(struct rule, on_loss, "on-loss", choice, NULL, "Overrides --on-loss for these models",
            .value = LOSS_NAMES),
     OPTION(struct rule, upstream_stream, "upstream-stream", choice, NULL,
-           "In place of the global option", .value = FORM_NAMES),
+           "Overrides --upstream-stream for these models", .value = FORM_NAMES),
     {0},
 };
 
@@ -100,8 +103,9 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 }
 
 const struct rule *rule_find(const struct config *config, struct slice model) {
-    /* A NUL becomes a byte that only a wildcard matches, and so does the tail of an absurd name:
-     * neither may pass for another model, nor slip past [model *]. */
+    /* fnmatch() needs a C string. A NUL, or the tail of an overlong name, becomes a line break,
+     * which only a wildcard matches. Such a name then matches [model *], but never another model's
+     * rule. */
     char name[MAX_MODEL_LEN + 2];
     size_t size = config->rules.count ? MIN(model.size, (size_t)MAX_MODEL_LEN + 1) : 0;
     for (size_t at = 0; at < size; at++)

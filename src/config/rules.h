@@ -1,4 +1,4 @@
-/* What an operator does to requests by model: the [model PATTERN] sections of the config file. */
+/* Rules, which change how requests for some models are handled: the [model PATTERN] sections. */
 #pragma once
 
 #include "config/option.h"

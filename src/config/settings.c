@@ -13,7 +13,7 @@ struct settings settings_new(const struct option_spec *table, struct arena *aren
         items[at] = (struct setting){.option = &table[at],
                                      .is_offered = true,
                                      .origin = table[at].name,
-                                     .text = slice_of(table[at].fallback)};
+                                     .text = slice_of(table[at].default_text)};
     return (struct settings){items, count, arena};
 }
 
@@ -39,8 +39,8 @@ static bool is_file_form(const struct setting *setting, struct slice name) {
     return name.size > strlen(setting->option->name);
 }
 
-static void give(struct settings *settings, struct setting *setting, enum source source,
-                 struct slice origin, struct slice text, bool names_file) {
+static void assign(struct settings *settings, struct setting *setting, enum source source,
+                   struct slice origin, struct slice text, bool names_file) {
     if (!setting->is_offered || source < setting->source)
         return;
     setting->source = source;
@@ -49,7 +49,7 @@ static void give(struct settings *settings, struct setting *setting, enum source
     setting->names_file = names_file;
 }
 
-/* Appends the valid name that is most like `name`: a flag's if `as_flag`, or else a key's. */
+/* Appends the valid name that is most like `name`, written as a flag or as a config file key. */
 static void add_nearest(struct buf *why, struct settings *const *tables, struct slice name,
                         bool as_flag) {
     struct buf candidate = {0};
@@ -62,7 +62,7 @@ static void add_nearest(struct buf *why, struct settings *const *tables, struct 
             buf_set(&candidate, slice_of(setting->option->name));
             if (setting->option->type->is_secret && (as_flag || slice_contains_nocase(name, "fil")))
                 buf_add_text(&candidate, "-file");
-            /* A part of a name, such as "timeout", is nearer than its length suggests. */
+            /* A part of a name, such as "timeout", counts as close however much is missing. */
             size_t distance = text_distance(name, buf_slice(&candidate));
             if (name.size > 3 && distance + name.size == candidate.size)
                 distance = MIN(distance, 2);
@@ -81,7 +81,7 @@ void option_add_variable(struct buf *out, const struct option_spec *option) {
         buf_add_char(out, (char)(*at == '-' ? '_' : toupper((unsigned char)*at)));
 }
 
-static bool refuse_secret_flag(const struct option_spec *option, struct buf *why) {
+static bool reject_secret_flag(const struct option_spec *option, struct buf *why) {
     explain(why, "--%s would show a secret in the process list; use --%s-file or ", option->name,
             option->name);
     option_add_variable(why, option);
@@ -102,13 +102,13 @@ static bool read_flag(struct settings *const *tables, int argc, char **argv, int
             continue;
         const struct option_type *type = setting->option->type;
         if (type->is_secret && !is_file_form(setting, name))
-            return refuse_secret_flag(setting->option, why);
+            return reject_secret_flag(setting->option, why);
         if (!has_value && type->value &&
             (*at + 1 == argc || slice_starts_with(slice_of(argv[*at + 1]), "--")))
             return explain(why, "%.*s needs a value", SLICE_ARGS(flag));
         if (!has_value)
             value = slice_of(type->value ? argv[++*at] : "on");
-        give(*table, setting, FROM_FLAG, flag, value, type->is_secret);
+        assign(*table, setting, FROM_FLAG, flag, value, type->is_secret);
         return true;
     }
     explain(why, "%s has no option %.*s", argv[0], SLICE_ARGS(flag));
@@ -130,14 +130,15 @@ bool settings_read_flags(struct settings *const *tables, int argc, char **argv,
     return true;
 }
 
-/* Says whether the variable is set. Files of variables often leave quotes and a CR in values. */
+/* Returns whether the variable is set. Quotes and a CR, which env files often leave, are
+ * removed. */
 static bool read_variable(struct settings *settings, struct setting *setting, bool names_file) {
     struct buf name = {0};
     option_add_variable(&name, setting->option);
     buf_add_text(&name, names_file ? "_FILE" : "");
     struct slice text = text_unquote(slice_of(getenv(buf_text(&name))));
     if (text.size)
-        give(settings, setting, FROM_VARIABLE, buf_slice(&name), text, names_file);
+        assign(settings, setting, FROM_VARIABLE, buf_slice(&name), text, names_file);
     buf_free(&name);
     return text.size;
 }
@@ -154,9 +155,9 @@ bool settings_read_variables(struct settings *settings, struct buf *why) {
     return true;
 }
 
-/* What does not look like a name may be a secret on the wrong line, and is not quoted. */
-static bool refuse_key(struct settings *settings, const char *where, struct slice key,
-                       struct buf *why) {
+/* A key that does not look like a name may be a misplaced secret, so it is not quoted. */
+static bool reject_unknown_key(struct settings *settings, const char *where, struct slice key,
+                               struct buf *why) {
     size_t digits = 0;
     for (size_t at = 0; at < key.size; at++)
         digits += isdigit((unsigned char)key.data[at]) != 0;
@@ -171,14 +172,14 @@ bool settings_read_key(struct settings *settings, const char *where, struct slic
                        struct slice text, struct buf *why) {
     struct setting *setting = settings_find(settings, key);
     if (!setting)
-        return refuse_key(settings, where, key, why);
+        return reject_unknown_key(settings, where, key, why);
     if (setting->listed_at)
         return explain(why, "%s: %s is given twice, first at %s", where, setting->option->name,
                        setting->listed_at);
     setting->listed_at = arena_copy(settings->arena, slice_of(where)).data;
     struct buf origin = {0};
     buf_printf(&origin, "%s: %.*s", where, SLICE_ARGS(key));
-    give(settings, setting, FROM_FILE, buf_slice(&origin), text, is_file_form(setting, key));
+    assign(settings, setting, FROM_FILE, buf_slice(&origin), text, is_file_form(setting, key));
     buf_free(&origin);
     return true;
 }

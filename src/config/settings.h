@@ -1,6 +1,6 @@
-/* The texts that a table's options were given, and by whom. They are gathered first and parsed
- * last, so the higher source wins in whatever order they are read. Every failure appends its cause
- * to `why`. */
+/* The text that each option of a table was given, and its source. All sources are read before any
+ * text is parsed, so the one of highest precedence wins whatever the order. Every function that
+ * fails appends the cause to `why`. */
 #pragma once
 
 #include "base/vec.h"
@@ -10,12 +10,12 @@ enum source { FROM_DEFAULT, FROM_FILE, FROM_VARIABLE, FROM_FLAG };
 
 struct setting {
     const struct option_spec *option;
-    bool is_offered; /* if not, the command at hand leaves it at its default */
+    bool is_offered; /* if not, this command leaves it at its default */
     enum source source;
     const char *origin; /* for messages: "--threads", "C2R_THREADS" or "c2r.ini:3: threads" */
     struct slice text;
     bool names_file;       /* the text is the path of a secret */
-    const char *listed_at; /* "FILE:LINE" if the file has it, whether or not it won */
+    const char *listed_at; /* "FILE:LINE" if the file sets it, even if overridden */
 };
 
 struct settings {
@@ -30,13 +30,15 @@ struct settings {
 
 typedef VEC(const char *) arguments;
 
-/* Every option offered and at its default. `table` may be NULL. All memory comes from `arena`. */
+/* Starts with every option offered and at its default. `table` may be NULL. All memory comes from
+ * `arena`. */
 struct settings settings_new(const struct option_spec *table, struct arena *arena);
 
-/* `names` ends in NULL; NULL itself offers none. */
+/* Offers only the options in `names`, which ends in NULL. If `names` is NULL, offers none. */
 void settings_offer_only(struct settings *settings, const char *const *names);
 
-/* Finds an option by its name or a secret's NAME-file, spelt in any way; NULL if none has it. */
+/* Finds an option by its name or a secret's NAME-file, as text_is_name() compares them; else
+ * NULL. */
 struct setting *settings_find(const struct settings *settings, struct slice name);
 
 /* Each flag goes to the first of `tables`, which ends in NULL, that offers it. */

@@ -76,7 +76,7 @@ static void add_meaning(struct buf *out, const struct option_spec *option, bool 
     if (option->type->is_secret && is_key) {
         buf_printf(out, "; %s-file names a file that holds it", option->name);
     } else if (option->type->is_secret) {
-        buf_add_text(out, "; or, without a file, in ");
+        buf_add_text(out, "; may instead be given directly in ");
         option_add_variable(out, option);
     }
 }
@@ -92,12 +92,12 @@ static void add_option(struct buf *out, struct listing listing, const struct opt
     struct buf meaning = {0};
     add_form(&form, option, listing.are_keys);
     add_meaning(&meaning, option, listing.are_keys);
-    if (listing.style != HELP_MARKDOWN && option->fallback && option->type->value)
-        buf_printf(&meaning, " (default: %s)", option->fallback);
+    if (listing.style != HELP_MARKDOWN && option->default_text && option->type->value)
+        buf_printf(&meaning, " (default: %s)", option->default_text);
     if (listing.style == HELP_MARKDOWN) {
         buf_add_char(out, '|');
         add_cell(out, buf_slice(&form), true);
-        add_cell(out, slice_of(option->fallback), true);
+        add_cell(out, slice_of(option->default_text), true);
         if (listing.shows_reloads)
             add_cell(out, option->reloads ? S("yes") : S(""), false);
         add_cell(out, buf_slice(&meaning), false);

@@ -1,4 +1,4 @@
-/* What a command takes: the one source of its parser, its --help and its part of the manual. */
+/* A command's options and arguments. Its parser, its --help and its manual all come from this. */
 #pragma once
 
 #include "config/option.h"
@@ -15,8 +15,8 @@ struct syntax {
     size_t max_arguments;
     const char *about; /* help wraps it; "\n" ends a line, and an indented line stays as it is */
     const struct option_spec *options; /* its own, ending in {0}; may be NULL */
-    const char *const *shared;         /* those of options.def that it takes too, ending in NULL */
-    bool serves;                       /* it takes them all, and they must be safe to serve with */
+    const char *const *shared;         /* names from options.def that it also takes; ends in NULL */
+    bool serves;                       /* it takes all of options.def, with serve's safety checks */
 };
 
 enum help_style { HELP_TEXT, HELP_MAN, HELP_MARKDOWN };

@@ -1,4 +1,4 @@
-/* Text as people type and save it. */
+/* Helpers for hand-written text: config files, key files and option names. */
 #pragma once
 
 #include "base/arena.h"
@@ -8,13 +8,13 @@
  * to `why`. */
 bool text_read_file(const char *path, struct arena *arena, struct slice *text, struct buf *why);
 
-/* Removes and returns the first line, however it ends. */
+/* Removes and returns the first line, which may end in LF, CRLF or CR. */
 struct slice text_take_line(struct slice *text);
 
 /* Without the white space around it, and without the quotes if it is one quoted string. */
 struct slice text_unquote(struct slice text);
 
-/* Names are alike whatever their case, and whether they have dashes or underscores. */
+/* Whether the two are equal, ignoring case and treating underscores as dashes. */
 bool text_is_name(struct slice text, struct slice name);
 
 /* How many characters must be added, removed or replaced to turn `text` into `name`. */

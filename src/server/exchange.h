@@ -1,26 +1,39 @@
-/* One client request, from its headers to its line in the log. exchange.c owns it; chat.c,
- * passthrough.c and local.c each serve one kind. */
+/* One client request, from its headers to its line in the log. router.c creates it and passes it to
+ * one of the routes, which answer through the functions here. */
 #pragma once
 
 #include "bridge/bridge.h"
 #include "bridge/relay.h"
 #include "bridge/stored.h"
+#include "server/http/http.h"
 #include "server/request_body.h"
+#include "server/shared.h"
 #include "server/target.h"
-#include "server/worker.h"
+
+/*   NEW ─▶ READING ─▶ PARSING ─▶ SERVING ─▶ ANSWERED
+ *    └───▶ UPLOADING ──────────────┘
+ *
+ * An error, or an early reply, leads to ANSWERED from any state. */
+enum exchange_state {
+    EXCHANGE_NEW,
+    EXCHANGE_READING,   /* the body is being collected in memory */
+    EXCHANGE_PARSING,   /* perhaps on another thread */
+    EXCHANGE_UPLOADING, /* the body is being relayed as it arrives */
+    EXCHANGE_SERVING,   /* the whole request has been handed to the bridge or the relay */
+    EXCHANGE_ANSWERED,  /* the whole reply is written, though the client may not have read it */
+};
 
 struct exchange {
-    struct worker *worker;
-    struct http_call *call;
+    enum exchange_state state;
+    struct worker_context *worker;
+    struct http_request *http;
     struct target target;
     struct outcome outcome;
-    struct claim slots; /* among the requests in flight */
-    struct claim body_memory;
-    struct claim reply_memory; /* for what waits for the client */
-    struct gather gather;
-    bool collects; /* the body is gathered, not passed on as it comes */
-    bool has_whole_body;
-    bool ended;
+    struct claim slots;  /* of max-requests */
+    struct claim memory; /* of max-buffered; see exchange_update_memory() */
+    struct request_body body;
+    size_t upload_buffered; /* the most of a relayed body that has waited for the upstream */
+    size_t reply_buffered;  /* what now waits for the client */
     bool allows_origin;
     bool stream;
     struct buf model;
@@ -30,36 +43,34 @@ struct exchange {
     struct shadow_job *shadow;
 
     struct relay relay;
-    struct rope edited_body; /* a relayed one whose model has had to move */
+    struct rope edited_body; /* a relayed body, after its model was moved from or to the URL */
     struct stored stored;
 };
 
-/* The events of http.h. The context is the worker. */
-void exchange_begin(void *context, struct http_call *call);
-void exchange_data(struct http_call *call, struct slice bytes);
-void exchange_complete(struct http_call *call);
-void exchange_too_slow(struct http_call *call);
-void exchange_drained(struct http_call *call);
-void exchange_finish(struct http_call *call, bool client_left);
+struct exchange *exchange_new(struct worker_context *worker, struct http_request *http);
 
-/* The way to the client. */
+/* Cancels what still runs, logs and counts the request, and frees it. */
+void exchange_finish(struct exchange *exchange, bool client_left);
+
+/* The only place where the state changes. */
+void exchange_set_state(struct exchange *exchange, enum exchange_state state);
+
+/* Claims what the exchange now holds from the memory budget, and returns whether that fits. The
+ * bridge, a stored completion and libcurl's buffers make claims of their own. */
+bool exchange_update_memory(struct exchange *exchange);
+
+/* Counts the request as `count` of those in flight. Returns false, with a 503, if that is too many.
+ */
+bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_error *error);
+
+/* Where the reply is written. */
 struct sink exchange_sink(struct exchange *exchange);
 
+/* Call when the client has read all that was written, to resume reading from the upstream. */
+void exchange_drained(struct exchange *exchange);
+
 /* Answers with the error, and frees it. */
-void exchange_refuse(struct exchange *exchange, struct api_error *error);
+void exchange_fail(struct exchange *exchange, struct api_error *error);
 
-/* Appends the headers for a request to the upstream. */
-void exchange_upstream_headers(struct exchange *exchange, const struct policy *policy,
-                               struct headers *out);
-
-/* chat.c: once the body is parsed. */
-void chat_serve(struct exchange *exchange);
-
-/* passthrough.c: other API routes, and stored completions. */
-bool passthrough_needs_body(const struct exchange *exchange);
-void passthrough_serve(struct exchange *exchange);
-void passthrough_upload(struct exchange *exchange, struct slice bytes);
-
-/* local.c: what the proxy answers by itself. Returns false for a request that is not one of those.
- */
-bool local_serve(struct exchange *exchange);
+void exchange_add_upstream_headers(struct exchange *exchange, const struct policy *policy,
+                                   struct headers *out);

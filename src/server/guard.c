@@ -26,19 +26,20 @@ bool is_listed_origin(const struct config *config, const struct headers *headers
     return false;
 }
 
-bool guard_against_pages(const struct config *config, const struct headers *headers,
-                         struct api_error *error) {
+bool guard_web_pages(const struct config *config, const struct headers *headers,
+                     struct api_error *error) {
     if (config->client_keys.count || !config_holds_key(config))
         return true;
-    /* A page whose own name has been pointed at loopback is no foreign origin, but shows in Host.
-     */
+    /* DNS rebinding: a page whose host name resolves to loopback sends no foreign Origin, but its
+     * name shows in Host. */
     struct slice host = headers_get(headers, "host");
     if (host.size && !address_path(&config->listen) && !is_loopback_authority(host))
         return api_error_set(error, 403, "foreign_host",
                              "This proxy holds a key and has no client keys, so it answers only to "
                              "localhost. Set client-keys to use another name.");
     struct slice site =
-        headers_get(headers, "sec-fetch-site"); /* images and links have no Origin */
+        /* Requests for images and links have no Origin header, but they do have this one. */
+        headers_get(headers, "sec-fetch-site");
     bool from_page = headers_get(headers, "origin").data || (site.size && !slice_is(site, "none"));
     return !from_page || is_listed_origin(config, headers) ||
            api_error_set(error, 403, "foreign_origin",
@@ -46,8 +47,8 @@ bool guard_against_pages(const struct config *config, const struct headers *head
                          "that are not listed in cors-origins.");
 }
 
-bool guard_with_keys(const struct config *config, const struct headers *headers,
-                     struct api_error *error) {
+bool guard_client_key(const struct config *config, const struct headers *headers,
+                      struct api_error *error) {
     if (config->client_keys.count == 0)
         return true;
     struct slice key = presented_key(headers);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A socket file outlives a process that was killed. One that answers belongs to a living one. */
+/* A killed process leaves its socket file behind. Remove it, unless something still listens. */
 static void remove_stale_socket(const struct address *address) {
     struct stat file;
     if (lstat(address_path(address), &file) != 0 || !S_ISSOCK(file.st_mode))
@@ -48,7 +48,7 @@ int listener_open(struct address *address, struct buf *why) {
     return -1;
 }
 
-void listener_turn_away(int listener) {
+void listener_refuse_new(int listener) {
     enum { FLAGS_OFFSET = 13 };
     struct sock_filter drop_syn[] = {
         BPF_STMT(BPF_LD | BPF_B | BPF_ABS, FLAGS_OFFSET),
@@ -57,7 +57,7 @@ void listener_turn_away(int listener) {
         BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
     };
     struct sock_fprog program = {sizeof drop_syn / sizeof *drop_syn, drop_syn};
-    /* A Unix socket has a quicker way: it refuses new clients, and keeps those who wait. */
+    /* A Unix socket needs no filter: shutdown() refuses new clients and keeps the queued ones. */
     int family = 0;
     getsockopt(listener, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family});
     if (family == AF_UNIX)

@@ -6,8 +6,8 @@
 /* Returns the socket and fills in the port that it got, or returns -1 with the cause in `why`. */
 int listener_open(struct address *address, struct buf *why);
 
-/* Has the kernel ignore new clients, who will try again, while those who have connected can still
- * be accepted. Just closing it would reset any that arrived at the last moment. */
-void listener_turn_away(int listener);
+/* Makes the kernel drop new connection attempts, which clients retry, while connections that are
+ * already queued can still be accepted. Closing the listener would reset those. */
+void listener_refuse_new(int listener);
 
 void listener_close(int listener, const struct address *address);

@@ -1,29 +1,29 @@
-/* Gathering a request's body, within the limits, and parsing it. */
+/* Collects a request's body in memory, within the limits, and parses it. */
 #pragma once
 
 #include "base/budget.h"
 #include "base/thread.h"
 #include "translate/chat_request.h"
 
-/* Set `memory` and `max_body`, and leave the rest zero. */
-struct gather {
-    struct claim *memory;
-    size_t max_body;
-    struct buf body;
+/* Set `memory` and `max_size`, and leave the rest zero. */
+struct request_body {
+    struct claim *memory; /* the owner's, who keeps it current; only parsing adds to it here */
+    size_t max_size;
+    struct buf bytes;
     struct chat_request request;
     struct api_error error; /* set when a function returns false, or by parsing */
-    size_t max_values;
     int64_t parsing_time;
     struct offload offload;
-    loop_callback *done;
-    void *context;
 };
 
 /* `length` is negative if it is not known. */
-bool gather_begin(struct gather *gather, int64_t length, struct slice content_encoding);
-bool gather_add(struct gather *gather, struct slice bytes);
+bool request_body_begin(struct request_body *body, int64_t length, struct slice content_encoding);
+bool request_body_add(struct request_body *body, struct slice bytes);
 
-/* Calls `done`, at once or from the loop, with either `request` or `error` set. */
-void gather_parse(struct gather *gather, struct loop *loop, loop_callback *done, void *context);
+/* Calls `done` with this struct, at once or from the loop, when `request` or `error` is set. */
+void request_body_parse(struct request_body *body, struct loop *loop, loop_callback *done);
 
-void gather_free(struct gather *gather);
+/* The memory that it holds, parsed or not. */
+size_t request_body_size(const struct request_body *body);
+
+void request_body_free(struct request_body *body);

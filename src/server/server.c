@@ -24,14 +24,14 @@ struct server {
 static void stop_listening(struct server *server) {
     if (server->shared.listener < 0)
         return;
-    listener_turn_away(server->shared.listener);
+    listener_refuse_new(server->shared.listener);
     VEC_EACH(worker, &server->workers)
         worker_stop_listening(*worker);
     listener_close(server->shared.listener, &server->address);
     server->shared.listener = -1;
 }
 
-static void give_up(void *context) {
+static void stop_now(void *context) {
     struct server *server = context;
     log_message(LEVEL_WARNING, "cutting off %zu requests",
                 atomic_load(&server->shared.requests.used));
@@ -54,7 +54,7 @@ static void drain(void *context) {
     server->draining = server->workers.count;
     VEC_EACH(worker, &server->workers)
         worker_drain(*worker, report_drained, server);
-    server->next_step.run = give_up;
+    server->next_step.run = stop_now;
     timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_timeout);
 }
 
@@ -86,19 +86,19 @@ static void on_signal(void *context, int signal) {
     } else if (!atomic_exchange(&server->shared.stopping, true)) {
         log_message(LEVEL_INFO, "stopping once running requests have finished");
         timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_delay);
-    } else if (signal == SIGINT) { /* a second Ctrl-C; supervisors repeat SIGTERM idly */
-        give_up(server);
+    } else if (signal == SIGINT) { /* a second Ctrl-C; a repeated SIGTERM is ignored */
+        stop_now(server);
     }
 }
 
-/* Reasoning expires on time even if no request comes. */
+/* Drops expired reasoning from the cache even while no requests arrive. */
 static void sweep(void *context) {
     struct server *server = context;
     carry_cache_sweep(server->shared.carry, clock_now());
     timer_set(server->loop, &server->sweep, clock_now() + SWEEP_INTERVAL);
 }
 
-static bool take_signals(struct server *server, struct buf *why) {
+static bool watch_signals(struct server *server, struct buf *why) {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP, 0};
     server->loop = loop_new();
     return (server->loop && loop_watch_signals(server->loop, signals, on_signal, server)) ||
@@ -107,7 +107,7 @@ static bool take_signals(struct server *server, struct buf *why) {
 
 static bool start(struct server *server, struct buf *why) {
     const struct config *config = server->config;
-    if (!take_signals(server, why) ||
+    if (!watch_signals(server, why) ||
         (server->shared.listener = listener_open(&server->address, why)) < 0 ||
         !shared_open(&server->shared, config, why))
         return false;

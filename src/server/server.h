@@ -1,4 +1,4 @@
-/* The server as a process: its workers, its signals, and its way of stopping. */
+/* The `serve` process: starts the workers, handles signals, and shuts down gracefully. */
 #pragma once
 
 #include "config/config.h"

@@ -8,7 +8,7 @@ enum {
     MEMORY_GRAIN = 8 * 1024,
     CONNECTION_BYTES = 40 * 1024,
     SPARE_DESCRIPTORS = 16,
-    DESCRIPTORS_A_THREAD = 6,
+    DESCRIPTORS_PER_THREAD = 6,
 };
 
 struct pool_options pool_options_of(struct shared *shared, const struct config *config) {
@@ -17,10 +17,11 @@ struct pool_options pool_options_of(struct shared *shared, const struct config *
     return options;
 }
 
-/* Client connections get the descriptors that upstream ones leave, within an eighth of memory; and
- * always more than there may be requests, so that one too many can be told so. */
-static size_t most_connections(const struct config *config) {
-    size_t taken = SPARE_DESCRIPTORS + DESCRIPTORS_A_THREAD * config->threads;
+/* Client connections may use the descriptors that upstream connections do not need, and an eighth
+ * of memory. There are always more than max-requests, so that a client over that limit can get a
+ * 503. */
+static size_t max_connections(const struct config *config) {
+    size_t taken = SPARE_DESCRIPTORS + DESCRIPTORS_PER_THREAD * config->threads;
     size_t left = config->machine.descriptors - MIN(taken, config->machine.descriptors / 2);
     size_t by_memory = MAX(config->machine.memory / 8 / CONNECTION_BYTES, config->max_requests * 2);
     return MIN(left - MIN(config->max_requests, left * 2 / 5), by_memory);
@@ -35,27 +36,28 @@ static bool read_pem(const char *path, struct buf *text, struct buf *why) {
 }
 
 static void count_verdict(void *context, const char *verdict) {
-    metrics_count_shadow(((struct shared *)context)->background_metrics, verdict);
+    metrics_count_shadow(((struct shared *)context)->metrics, verdict);
 }
 
 static void count_shed(void *context, const char *reason) {
     struct shared *shared = context;
     bool is_lasting = strcmp(reason, "calls") == 0 || strcmp(reason, "disk") == 0;
     count_verdict(context, "shed");
-    if (is_lasting && !atomic_exchange(&shared->said_shadow_stopped, true))
+    if (is_lasting && !atomic_exchange(&shared->warned_of_shadow, true))
         log_message(LEVEL_WARNING, "shadowing has stopped: it has used up shadow-%s", reason);
 }
 
-static void note_capture(void *context, const char *outcome) {
+static void warn_if_uncaptured(void *context, const char *outcome) {
     struct shared *shared = context;
-    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->said_capture_lags, true))
+    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->warned_of_capture, true))
         log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
                     strcmp(outcome, "disk") == 0
                         ? "the file is at capture-disk, or the disk is full"
                         : "the disk is too slow");
 }
 
-static bool start_recorders(struct shared *shared, const struct config *config, struct buf *why) {
+static bool start_shadow_and_capture(struct shared *shared, const struct config *config,
+                                     struct buf *why) {
     struct shadow_options shadow = {
         .share = config->shadow,
         .out = config->shadow_out,
@@ -69,7 +71,7 @@ static bool start_recorders(struct shared *shared, const struct config *config, 
     };
     struct capture_options capture = {.path = config->capture,
                                       .disk = config->capture_disk,
-                                      .done = note_capture,
+                                      .done = warn_if_uncaptured,
                                       .context = shared};
     return (config->shadow == 0 || (shared->shadow = shadow_start(&shadow, why))) &&
            (!config->capture || (shared->capture = capture_start(&capture, why)));
@@ -77,18 +79,18 @@ static bool start_recorders(struct shared *shared, const struct config *config, 
 
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why) {
     shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
-    shared->connections = (struct budget){.limit = most_connections(config), .grain = 1};
+    shared->connections = (struct budget){.limit = max_connections(config), .grain = 1};
     shared->memory = (struct budget){.limit = config->max_buffered, .grain = MEMORY_GRAIN};
     buf_add_text(&shared->via, "1.1 c2r-");
     random_add_hex(&shared->via, 4);
     buf_text(&shared->via);
     shared->metrics = metrics_new();
-    shared->background_metrics = metrics_add_shard(shared->metrics);
     shared->quirks = quirks_new();
     if (config->carry_memory)
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
     return read_pem(config->tls_cert, &shared->tls_cert, why) &&
-           read_pem(config->tls_key, &shared->tls_key, why) && start_recorders(shared, config, why);
+           read_pem(config->tls_key, &shared->tls_key, why) &&
+           start_shadow_and_capture(shared, config, why);
 }
 
 void shared_close(struct shared *shared) {

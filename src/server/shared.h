@@ -18,18 +18,28 @@ struct shared {
     struct budget connections;
     struct buf tls_cert;
     struct buf tls_key;
-    struct buf via; /* this process's mark on the requests that it sends, to notice its own */
+    struct buf via; /* our Via header's value, unique to the process, to detect loops */
     struct metrics *metrics;
-    struct metrics_shard *background_metrics;
-    atomic_bool said_shadow_stopped;
-    atomic_bool said_capture_lags;
+    atomic_bool warned_of_shadow;
+    atomic_bool warned_of_capture;
     struct quirks *quirks;
     struct carry_cache *carry; /* these three are NULL if they are off */
     struct shadow *shadow;
     struct capture *capture;
 };
 
-/* Fills all but the listener. Whether or not it fails, shared_close() undoes it. */
+/* What the requests of one worker thread use. */
+struct worker_context {
+    struct shared *shared;
+    struct config
+        *config; /* a reload replaces it between events, so requests copy what they need */
+    struct loop *loop;
+    struct transport *transport;
+    struct metrics_shard *metrics;
+    struct timer trim; /* returns freed memory to the system */
+};
+
+/* Sets every member but `listener`. Call shared_close() afterwards, even if it fails. */
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why);
 void shared_close(struct shared *shared);
 

@@ -1,10 +1,10 @@
 #include "server/target.h"
 
-#include "translate/completion_id.h"
+#include "translate/reply_spec.h"
 
-/* Servers differ in what they decode and take for a separator, so any reading of a dot segment
- * counts: encoded twice, between backslashes, or before a path parameter. */
-static bool may_climb(struct slice path) {
+/* Servers differ in how they decode and split a path, so this finds a "." or ".." segment under any
+ * reading: encoded twice, between backslashes, or before a path parameter. */
+static bool has_dot_segment(struct slice path) {
     if (!memchr(path.data, '.', path.size) && !memchr(path.data, '%', path.size))
         return false;
     struct buf once = {0};
@@ -14,14 +14,14 @@ static bool may_climb(struct slice path) {
     for (size_t at = 0; at < twice.size; at++)
         if (twice.data[at] == '\\' || twice.data[at] == ';' || twice.data[at] == '\0')
             twice.data[at] = '/';
-    bool climbs = false;
-    for (struct slice rest = buf_slice(&twice); rest.size && !climbs;) {
+    bool found = false;
+    for (struct slice rest = buf_slice(&twice); rest.size && !found;) {
         struct slice segment = slice_take_until(&rest, '/');
-        climbs = slice_is(segment, ".") || slice_is(segment, "..");
+        found = slice_is(segment, ".") || slice_is(segment, "..");
     }
     buf_free(&once);
     buf_free(&twice);
-    return climbs;
+    return found;
 }
 
 /* Takes the next segment, however many slashes come before it. */
@@ -83,11 +83,11 @@ const char *target_parse(struct target *target, struct slice method, struct slic
     for (size_t at = 0; at < text.size; at++)
         if ((unsigned char)text.data[at] <= ' ' || text.data[at] == 0x7f || text.data[at] == '#')
             return "it holds a space, a control character or a fragment";
-    if (may_climb(path))
+    if (has_dot_segment(path))
         return "its path has a . or .. segment";
     target->service = service_of(target, method, path);
-    struct slice id = target->completion; /* without its prefix, it is a segment of its own */
-    if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || may_climb(id)))
+    struct slice id = target->completion; /* goes upstream without its prefix, as a segment */
+    if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || has_dot_segment(id)))
         return "it names no completion";
     return NULL;
 }

@@ -24,8 +24,9 @@ struct target {
     bool is_azure;
 };
 
-/* Returns NULL, or why the target is refused: one that could leave the upstream's base, say. */
+/* Returns NULL, or why the target is invalid: for example, it could escape the upstream's base
+ * URL. */
 const char *target_parse(struct target *target, struct slice method, struct slice text);
 
-/* Appends the query, less Azure's api-version if that is not to go to the upstream. */
+/* Appends the query. Azure's api-version parameter is left out unless `with_version` is set. */
 void target_add_query(const struct target *target, bool with_version, struct buf *out);

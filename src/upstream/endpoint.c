@@ -36,13 +36,13 @@ static bool set_path(struct endpoint *endpoint, struct slice path, struct slice 
         slice_take_suffix(&path, "/responses") || slice_take_suffix(&path, "/chat/completions");
     struct slice deployment = take_deployment(&path);
     bool has_version = slice_contains(query, "api-version=");
-    if (endpoint->is_azure && slice_is(path, "/v1")) /* as it is written for other servers */
+    if (endpoint->is_azure && slice_is(path, "/v1")) /* copied from another server's base URL */
         path = S("");
     endpoint->is_azure |= has_version || deployment.size;
     if (endpoint->is_azure && path.size == 0)
         path = S("/openai");
     bool azure_root = endpoint->is_azure && slice_ends_with(path, "/openai");
-    /* The other versions, "v1" and "preview", belong to the v1 URLs. */
+    /* A dated api-version means the older URLs; "v1" and "preview" mean the v1 URLs. */
     endpoint->is_dated = azure_root && slice_contains(query, "api-version=2");
     bool lacks_v1 = azure_root ? !endpoint->is_dated : path.size == 0 && !exact;
     return (size_t)snprintf(endpoint->path, sizeof endpoint->path, "%.*s%s", SLICE_ARGS(path),
@@ -82,12 +82,12 @@ const char *endpoint_parse(struct endpoint *endpoint, struct slice url) {
     char *parts[PART_COUNT] = {0};
     for (int at = 0; at < PART_COUNT; at++)
         curl_url_get(parsed, names[at], &parts[at], CURLU_NO_DEFAULT_PORT);
-    const char *fault = code == CURLUE_OK ? assemble(endpoint, parts) : curl_url_strerror(code);
+    const char *problem = code == CURLUE_OK ? assemble(endpoint, parts) : curl_url_strerror(code);
     for (int at = 0; at < PART_COUNT; at++)
         curl_free(parts[at]);
     curl_url_cleanup(parsed);
     alloc_free(text);
-    return fault;
+    return problem;
 }
 
 bool endpoint_names_model(const struct endpoint *endpoint, struct slice path) {
@@ -97,7 +97,7 @@ bool endpoint_names_model(const struct endpoint *endpoint, struct slice path) {
             slice_starts_with(path, "/images/"));
 }
 
-/* A model's name as one path segment, whatever it holds. */
+/* Percent-encodes a model's name as one path segment. "." and ".." are encoded twice. */
 static void add_segment(struct buf *out, struct slice name) {
     bool all_dots = slice_is(name, ".") || slice_is(name, "..");
     for (size_t at = 0; at < name.size; at++) {

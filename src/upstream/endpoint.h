@@ -1,4 +1,4 @@
-/* An upstream's base URL, taken as people paste it. */
+/* An upstream's base URL, parsed from any of the forms in which people paste it. */
 #pragma once
 
 #include "base/buf.h"
@@ -24,5 +24,5 @@ void endpoint_url(const struct endpoint *endpoint, struct slice path, struct sli
 /* Whether requests to `path` go to a URL that names the model. */
 bool endpoint_names_model(const struct endpoint *endpoint, struct slice path);
 
-/* Whether HOST or HOST:PORT is this machine by its very spelling, whatever DNS says. */
+/* Whether HOST or HOST:PORT is literally localhost or a loopback address. DNS is not consulted. */
 bool is_loopback_authority(struct slice authority);

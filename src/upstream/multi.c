@@ -25,21 +25,23 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
-/* For a connection that is idle or paused. Newer libcurl reuses a recent one without a look at it.
- * If the upstream has closed it, writing must fail outright: only then is it safe to send again. */
-static void on_ready_unasked(void *context, int fd, uint32_t events) {
+/* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
+ * checking it, so if the upstream has closed it, we shut it down. The next write then fails before
+ * any byte is sent, which is the only case in which a request can safely be sent again. */
+static void on_idle_event(void *context, int fd, uint32_t events) {
     struct multi *multi = context;
     if (events == EPOLLIN) {
-        loop_watch(multi->loop, fd, EPOLLRDHUP, on_ready_unasked, multi);
+        loop_watch(multi->loop, fd, EPOLLRDHUP, on_idle_event, multi);
         return;
     }
     shutdown(fd, SHUT_WR);
     loop_unwatch(multi->loop, fd);
 }
 
-/* Whether libcurl is done with a connection that it has read a reply from. It may use that again,
- * and it closes only such sockets through our callback: one that never connected just vanishes. */
-static bool has_carried_reply(struct multi *multi, CURL *handle, curl_socket_t fd) {
+/* Whether the socket has carried a reply, and so may be reused. Only those can stay watched:
+ * libcurl closes them through close_socket(), but closes one that never connected without telling
+ * us. */
+static bool is_kept_for_reuse(struct multi *multi, CURL *handle, curl_socket_t fd) {
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
     return status != 0 && loop_watched_events(multi->loop, fd) == EPOLLIN;
@@ -51,8 +53,8 @@ static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, vo
     uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
     if (what != CURL_POLL_REMOVE)
         loop_watch(multi->loop, fd, events, on_ready, multi);
-    else if (has_carried_reply(multi, handle, fd)) /* the next request is spared two system calls */
-        loop_watch(multi->loop, fd, EPOLLIN, on_ready_unasked, multi);
+    else if (is_kept_for_reuse(multi, handle, fd)) /* saves the next request two system calls */
+        loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
     else
         loop_unwatch(multi->loop, fd);
     return 0;

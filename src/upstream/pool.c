@@ -1,7 +1,8 @@
-/* libcurl must not be called from its own callbacks, so the functions here only note what is wanted
- * and a deferred task carries it out. */
+/* The transport's functions may be called from libcurl's callbacks, where libcurl itself must not
+ * be called. So they only record what is wanted, and a deferred task carries it out. */
 #include "upstream/pool.h"
 
+#include <assert.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -28,40 +29,56 @@ struct pool {
     struct link transfers;
 };
 
-enum state { WAITING, RUNNING, ABANDONED, CANCELLED };
+enum transfer_state {
+    WAITING, /* the deferred task will hand it to libcurl */
+    RUNNING,
+    ABANDONED, /* the rest of the reply is being read and discarded */
+    CANCELLED, /* the deferred task will destroy it */
+};
+
+/* The state of a body that comes through transfer_upload(). */
+enum upload_state {
+    UPLOAD_COMPLETE, /* no more will come, or there is no such body */
+    UPLOAD_OPEN,
+    UPLOAD_STARVED, /* libcurl has sent all so far, and is paused until more comes */
+};
 
 struct transfer {
     struct pool *pool;
+    struct loop *loop;
     struct link link;
     CURL *handle;
     const struct transfer_events *events;
     void *context;
-    enum state state;
-    bool added;
-    bool succeeded;
+    enum transfer_state state;
     struct task task;
     struct timer idle_timer;
     int64_t last_activity;
 
     struct curl_slist *header_lines; /* one allocation, with their text */
-    bool may_repeat;
-    unsigned sendings;
+    bool is_idempotent;
+    unsigned send_attempts;
     const struct rope *body;
     struct rope_cursor cursor;
     size_t body_left;
     struct buf queued; /* an inline body, or what transfer_upload() was given */
     size_t queued_sent;
     struct claim upload_buffer;
-    bool upload_open;
-    bool upload_starved;
+    enum upload_state upload;
 
     struct headers headers;
     bool head_done;
     bool paused;
     bool curl_paused;
-    const char *fault; /* why a callback of ours aborted it */
+    const char *abort_reason; /* why a callback of ours aborted it */
     char curl_message[CURL_ERROR_SIZE];
 };
+
+/* The only place where the state changes. */
+static void set_state(struct transfer *t, enum transfer_state state) {
+    assert(t->state == WAITING ? state != ABANDONED : t->state == RUNNING && state > RUNNING);
+    t->state = state;
+}
 
 static char *copy_text(const char *text) {
     return slice_dup(slice_of(text));
@@ -72,7 +89,7 @@ static void *allocate_array(size_t count, size_t size) {
 }
 
 void upstream_init(void) {
-    unsetenv("SSLKEYLOGFILE"); /* libcurl would write the keys to every prompt there */
+    unsetenv("SSLKEYLOGFILE"); /* libcurl would write its TLS session keys to that file */
     signal(SIGPIPE, SIG_IGN);
     curl_global_init_mem(CURL_GLOBAL_DEFAULT, alloc_bytes, alloc_free, alloc_resize, copy_text,
                          allocate_array);
@@ -89,7 +106,7 @@ static CURL *take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    /* What an upstream compresses regardless is still decoded. */
+    /* Asks for no compression. A reply that is compressed anyway is still decoded. */
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(pool->options.connect_timeout / MILLISECOND));
@@ -110,23 +127,18 @@ static CURL *take_handle(struct pool *pool) {
     return handle;
 }
 
-/* Only a handle whose transfer ended well is used again: others keep state, such as a pending
- * rewind. */
-static void return_handle(struct pool *pool, CURL *handle, bool is_clean) {
-    if (is_clean && pool->spare_handles.count < MAX_SPARE_HANDLES)
-        VEC_PUSH(&pool->spare_handles, handle);
-    else
-        curl_easy_cleanup(handle);
-}
-
-static void destroy(struct transfer *t) {
-    if (t->added)
-        curl_multi_remove_handle(t->pool->multi.curl, t->handle);
+/* A handle is reused only after a success: otherwise it may keep state, such as a pending rewind.
+ */
+static void destroy(struct transfer *t, bool succeeded) {
+    curl_multi_remove_handle(t->pool->multi.curl, t->handle); /* harmless if it was never added */
     curl_easy_setopt(t->handle, CURLOPT_ERRORBUFFER, NULL);
-    return_handle(t->pool, t->handle, t->succeeded);
+    if (succeeded && t->pool->spare_handles.count < MAX_SPARE_HANDLES)
+        VEC_PUSH(&t->pool->spare_handles, t->handle);
+    else
+        curl_easy_cleanup(t->handle);
     list_remove(&t->link);
     task_cancel(&t->task);
-    timer_cancel(t->pool->transport.loop, &t->idle_timer);
+    timer_cancel(t->loop, &t->idle_timer);
     headers_free(&t->headers);
     buf_free(&t->queued);
     claim_set(&t->upload_buffer, 0);
@@ -137,7 +149,7 @@ static void destroy(struct transfer *t) {
 static void finish(struct transfer *t, struct api_error *failure) {
     const struct transfer_events *events = t->state == RUNNING ? t->events : NULL;
     void *context = t->context;
-    destroy(t);
+    destroy(t, !failure->status);
     if (events)
         events->end(context, failure->status ? failure : NULL);
     api_error_free(failure);
@@ -147,12 +159,11 @@ static void transfer_completed(CURL *handle, CURLcode result) {
     char *private = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
     struct transfer *t = (struct transfer *)(void *)private;
-    const char *cause = t->fault           ? t->fault
+    const char *cause = t->abort_reason    ? t->abort_reason
                         : *t->curl_message ? t->curl_message
                                            : curl_easy_strerror(result);
     struct api_error failure = {0};
-    t->succeeded = result == CURLE_OK;
-    if (result != CURLE_OK && t->sendings == 0)
+    if (result != CURLE_OK && t->send_attempts == 0)
         api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
                       cause);
     else if (result != CURLE_OK || !t->head_done)
@@ -165,11 +176,11 @@ static void transfer_completed(CURL *handle, CURLcode result) {
 static void check_idle(void *context) {
     struct transfer *t = context;
     int64_t limit = t->pool->options.idle_timeout;
-    int64_t now = loop_now(t->pool->transport.loop);
-    if (t->paused || t->upload_starved)
+    int64_t now = loop_now(t->loop);
+    if (t->paused || t->upload == UPLOAD_STARVED)
         t->last_activity = now;
     if (t->state == RUNNING && now < t->last_activity + limit) {
-        timer_set(t->pool->transport.loop, &t->idle_timer, t->last_activity + limit);
+        timer_set(t->loop, &t->idle_timer, t->last_activity + limit);
         return;
     }
     struct api_error failure = {0};
@@ -178,13 +189,12 @@ static void check_idle(void *context) {
     finish(t, &failure);
 }
 
-static void catch_up(void *context) {
+static void run_deferred(void *context) {
     struct transfer *t = context;
     if (t->state == CANCELLED) {
-        destroy(t);
-    } else if (!t->added) {
-        t->state = RUNNING;
-        t->added = true;
+        destroy(t, false);
+    } else if (t->state == WAITING) {
+        set_state(t, RUNNING);
         curl_multi_add_handle(t->pool->multi.curl, t->handle);
     } else if (t->curl_paused) {
         t->curl_paused = false; /* a callback that must still wait pauses it again */
@@ -194,23 +204,25 @@ static void catch_up(void *context) {
     }
 }
 
-/* libcurl sends a request again if a reused connection dies, although it may have been run. */
+/* Enforces at-most-once delivery. libcurl resends a request when a reused connection dies, although
+ * the upstream may already have run it. */
 static int before_sending(void *context, char *remote, char *local, int remote_port,
                           int local_port) {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct transfer *t = context;
-    long written = 0; /* none, if the connection had been reset while it was idle */
+    long written = 0; /* 0 if the connection had been reset while it was idle */
     curl_easy_getinfo(t->handle, CURLINFO_REQUEST_SIZE, &written);
-    if (t->state == RUNNING && (t->sendings++ == 0 || written == 0 || t->may_repeat))
+    if (t->state == RUNNING && (t->send_attempts++ == 0 || written == 0 || t->is_idempotent))
         return CURL_PREREQFUNC_OK;
-    t->fault = "it closed the connection after the request was sent";
+    t->abort_reason = "it closed the connection after the request was sent";
     return CURL_PREREQFUNC_ABORT;
 }
 
 static size_t read_upload(struct transfer *t, char *out, size_t room) {
     struct slice bytes = slice_head(slice_skip(buf_slice(&t->queued), t->queued_sent), room);
-    if (bytes.size == 0 && t->upload_open) {
-        t->upload_starved = t->curl_paused = true;
+    if (bytes.size == 0 && t->upload != UPLOAD_COMPLETE) {
+        t->upload = UPLOAD_STARVED;
+        t->curl_paused = true;
         return CURL_READFUNC_PAUSE;
     }
     memcpy(out, bytes.data, bytes.size);
@@ -227,7 +239,7 @@ static size_t read_body(char *out, size_t unit, size_t room, void *context) {
     struct transfer *t = context;
     if (t->state != RUNNING)
         return CURL_READFUNC_ABORT;
-    t->last_activity = loop_now(t->pool->transport.loop);
+    t->last_activity = loop_now(t->loop);
     if (t->body_left == 0)
         return read_upload(t, out, room);
     size_t size = rope_read(t->body, &t->cursor, out, room);
@@ -235,7 +247,7 @@ static size_t read_body(char *out, size_t unit, size_t room, void *context) {
     return size;
 }
 
-/* Newer libcurl reads ahead, even for a connection that then takes no byte of the request. */
+/* Newer libcurl reads the body ahead, and so must rewind it even if no byte was sent. */
 static int rewind_body(void *context, curl_off_t offset, int origin) {
     struct transfer *t = context;
     if (t->state != RUNNING || t->head_done || !t->body || offset != 0 || origin != SEEK_SET)
@@ -257,11 +269,11 @@ static void end_headers(struct transfer *t) {
 static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     (void)unit;
     struct transfer *t = context;
-    t->last_activity = loop_now(t->pool->transport.loop);
+    t->last_activity = loop_now(t->loop);
     if (t->state != RUNNING || t->head_done) /* trailers */
         return size;
     if (t->headers.packed.size + size > MAX_HEADER_BYTES) {
-        t->fault = "its headers are larger than 64 kB";
+        t->abort_reason = "its headers are larger than 64 kB";
         return 0;
     }
     struct slice line = {data, size};
@@ -269,7 +281,7 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     if (data[0] == '\r' || data[0] == '\n')
         end_headers(t);
     else
-        headers_add(&t->headers, name, slice_trim(line)); /* the status line is no valid field */
+        headers_add(&t->headers, name, slice_trim(line)); /* this skips the status line */
     return size;
 }
 
@@ -282,7 +294,7 @@ static size_t take_data(char *data, size_t unit, size_t size, void *context) {
         t->curl_paused = true;
         return CURL_WRITEFUNC_PAUSE;
     }
-    t->last_activity = loop_now(t->pool->transport.loop);
+    t->last_activity = loop_now(t->loop);
     if (size && t->head_done)
         t->events->data(t->context, (struct slice){data, size});
     return size;
@@ -308,14 +320,14 @@ static struct curl_slist *header_lines(const struct headers *headers) {
     return lines;
 }
 
-/* Outbound proxy variables are for other hosts: a proxy's "localhost" is not ours. */
+/* Loopback is never reached through an outbound proxy, whose "localhost" is another machine. */
 static bool is_loopback_url(struct slice url) {
     slice_take_until(&url, '/');
     url = slice_skip(url, 1);
     return is_loopback_authority(slice_take_until(&url, '/'));
 }
 
-/* A large buffer only saves system calls, so it never takes memory that a request could need. */
+/* A large buffer only saves system calls, so it is used only while most of the budget is free. */
 static bool claim_large_buffer(struct transfer *t, size_t body_size) {
     struct budget *memory = t->upload_buffer.budget = t->pool->options.memory;
     if (memory && budget_room(memory) < memory->limit / 4 * 3 + LARGE_BUFFER)
@@ -335,15 +347,15 @@ static void set_body(struct transfer *t, const struct transfer_request *request)
     }
     curl_easy_setopt(t->handle, CURLOPT_SEEKFUNCTION, rewind_body);
     curl_easy_setopt(t->handle, CURLOPT_SEEKDATA, t);
-    t->upload_open = request->uploads;
+    t->upload = request->uploads ? UPLOAD_OPEN : UPLOAD_COMPLETE;
     curl_easy_setopt(t->handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
     curl_easy_setopt(t->handle, CURLOPT_POSTFIELDSIZE_LARGE,
                      request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
     /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
-    bool frugal = is_inline || (request->long_lived && size < LARGE_BODY) ||
-                  !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
+    bool stays_small = is_inline || (request->long_lived && size < LARGE_BODY) ||
+                       !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
     curl_easy_setopt(t->handle, CURLOPT_UPLOAD_BUFFERSIZE,
-                     (long)(frugal ? SMALL_BUFFER : LARGE_BUFFER));
+                     (long)(stays_small ? SMALL_BUFFER : LARGE_BUFFER));
     curl_easy_setopt(t->handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
 }
 
@@ -351,7 +363,7 @@ static void set_method(struct transfer *t, const struct transfer_request *reques
     struct slice method = slice_of(request->method);
     bool has_body = request->body || request->uploads;
     bool is_head = slice_is(method, "HEAD");
-    t->may_repeat = !has_body && (is_head || slice_is(method, "GET"));
+    t->is_idempotent = !has_body && (is_head || slice_is(method, "GET"));
     curl_easy_setopt(t->handle, has_body ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
     curl_easy_setopt(t->handle, CURLOPT_NOBODY, (long)is_head);
     bool implied = slice_is(method, has_body ? "POST" : "GET");
@@ -365,12 +377,13 @@ static struct transfer *transfer_start(struct transport *transport,
     struct transfer *t = alloc_bytes(sizeof *t);
     CURL *handle = take_handle(pool);
     *t = (struct transfer){.pool = pool,
+                           .loop = transport->loop,
                            .handle = handle,
                            .events = events,
                            .context = context,
-                           .task = {.run = catch_up, .context = t},
+                           .task = {.run = run_deferred, .context = t},
                            .idle_timer = {.run = check_idle, .context = t},
-                           .last_activity = loop_now(pool->transport.loop),
+                           .last_activity = loop_now(transport->loop),
                            .header_lines = header_lines(request->headers)};
     list_append(&pool->transfers, &t->link);
     curl_easy_setopt(handle, CURLOPT_URL, request->url);
@@ -389,9 +402,8 @@ static struct transfer *transfer_start(struct transport *transport,
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, take_data);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, t);
     if (pool->options.idle_timeout)
-        timer_set(pool->transport.loop, &t->idle_timer,
-                  t->last_activity + pool->options.idle_timeout);
-    loop_defer(pool->transport.loop, &t->task);
+        timer_set(transport->loop, &t->idle_timer, t->last_activity + pool->options.idle_timeout);
+    loop_defer(transport->loop, &t->task);
     return t;
 }
 
@@ -399,12 +411,11 @@ static size_t transfer_upload(struct transfer *t, struct slice bytes) {
     buf_drop(&t->queued, t->queued_sent);
     t->queued_sent = 0;
     buf_add(&t->queued, bytes);
-    t->upload_open = bytes.size > 0;
-    if (t->upload_starved) {
-        t->upload_starved = false;
-        t->last_activity = loop_now(t->pool->transport.loop);
-        loop_defer(t->pool->transport.loop, &t->task);
+    if (t->upload == UPLOAD_STARVED) {
+        t->last_activity = loop_now(t->loop);
+        loop_defer(t->loop, &t->task);
     }
+    t->upload = bytes.size ? UPLOAD_OPEN : UPLOAD_COMPLETE;
     return t->queued.size;
 }
 
@@ -414,21 +425,20 @@ static bool transfer_has_sent_body(const struct transfer *t) {
 
 static void transfer_pause(struct transfer *t, bool paused) {
     t->paused = paused;
-    t->last_activity = loop_now(t->pool->transport.loop);
+    t->last_activity = loop_now(t->loop);
     if (!paused && t->curl_paused)
-        loop_defer(t->pool->transport.loop, &t->task);
+        loop_defer(t->loop, &t->task);
 }
 
 static void transfer_cancel(struct transfer *t) {
-    t->state = CANCELLED;
-    loop_defer(t->pool->transport.loop, &t->task);
+    set_state(t, CANCELLED);
+    loop_defer(t->loop, &t->task);
 }
 
 static void transfer_abandon(struct transfer *t) {
-    t->state = ABANDONED;
+    set_state(t, ABANDONED);
     transfer_pause(t, false);
-    timer_set(t->pool->transport.loop, &t->idle_timer,
-              loop_now(t->pool->transport.loop) + ABANDONED_WAIT);
+    timer_set(t->loop, &t->idle_timer, loop_now(t->loop) + ABANDONED_WAIT);
 }
 
 struct transport *pool_new(struct loop *loop, const struct pool_options *options) {
@@ -449,7 +459,7 @@ struct transport *pool_new(struct loop *loop, const struct pool_options *options
 void pool_free(struct transport *transport) {
     struct pool *pool = (struct pool *)transport;
     LIST_EACH(link, &pool->transfers)
-        destroy(OWNER_OF(link, struct transfer, link));
+        destroy(OWNER_OF(link, struct transfer, link), false);
     VEC_EACH(handle, &pool->spare_handles)
         curl_easy_cleanup(*handle);
     multi_free(&pool->multi);

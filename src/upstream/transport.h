@@ -22,12 +22,12 @@ struct transfer_request {
     bool long_lived;         /* a stream: small buffers matter more than few system calls */
 };
 
-/* Any of the transport's functions may be called from these. None of these runs inside start(). */
+/* Callbacks, which may call any of the transport's functions. None of them runs inside start(). */
 struct transfer_events {
     void (*head)(void *context, int status, const struct headers *headers);
     void (*data)(void *context, struct slice bytes);
-    /* The last event; the transfer is gone. `failure`, a 502 or 504, is NULL after a whole reply.
-     */
+    /* The last event, after which the transfer is freed. `failure` is a 502 or 504, or NULL after a
+     * complete reply. */
     void (*end)(void *context, const struct api_error *failure);
     /* All that was given to upload() has been sent. */
     void (*drained)(void *context);
@@ -53,7 +53,7 @@ struct transport {
     /* Closes the connection. The transfer is gone, and no event follows. */
     void (*cancel)(struct transfer *transfer);
 
-    /* Like cancel(), for a reply whose last bytes are due any moment: it reads and discards them,
-     * so that the connection can be used again. */
+    /* Like cancel(), but for a reply that is about to end: the rest is read and discarded, so that
+     * the connection can be reused. */
     void (*abandon)(struct transfer *transfer);
 };

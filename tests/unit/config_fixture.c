@@ -69,7 +69,7 @@ const struct config *load(const char **words) {
     return alloc_checked(loaded);
 }
 
-const char *refusal(const char **words) {
+const char *load_error(const char **words) {
     try_to_load(words);
     assert_null(loaded);
     return buf_text(&why);
@@ -80,9 +80,9 @@ const struct config *load_file(const char *ini) {
     return load(WORDS("--config", "c2r.ini"));
 }
 
-const char *file_refusal(const char *ini) {
+const char *file_error(const char *ini) {
     write_text("c2r.ini", ini);
-    return refusal(WORDS("--config", "c2r.ini"));
+    return load_error(WORDS("--config", "c2r.ini"));
 }
 
 void assert_mentions(const char *text, const char *part) {

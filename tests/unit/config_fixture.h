@@ -21,7 +21,7 @@ const struct config *load(const char **words);
 const struct config *load_file(const char *ini); /* as c2r.ini */
 
 /* These fail the test unless loading fails, and return the message. */
-const char *refusal(const char **words);
-const char *file_refusal(const char *ini);
+const char *load_error(const char **words);
+const char *file_error(const char *ini);
 
 void assert_mentions(const char *text, const char *part);

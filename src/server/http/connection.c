@@ -1,159 +1,167 @@
-/* A client's connection: its deadlines, its suspension, and its going away. libmicrohttpd neither
- * times nor watches a connection while it is suspended, and trickled bytes reset its own timeout.
- */
+/* A client connection's state and deadline. We time connections ourselves, because libmicrohttpd
+ * neither times nor watches a suspended one, and any byte resets its timeout. */
+#include <assert.h>
 #include <sys/epoll.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "server/http/connection.h"
 
-/* While draining: how long a request that may be on its way is waited for. */
+/* During shutdown: how long an idle connection waits for a request that may be on its way. */
 static const int64_t FIRST_REQUEST_GRACE = SECOND;
 static const int64_t NEXT_REQUEST_GRACE = 250 * MILLISECOND;
 
-/* libmicrohttpd misses the end of a connection that comes along with its last bytes. */
-static const int64_t GONE_GRACE = 50 * MILLISECOND;
+/* libmicrohttpd misses a close that arrives with the last bytes, so after this long we abort. */
+static const int64_t CLOSE_GRACE = 50 * MILLISECOND;
 
-void connection_allow(struct connection *connection, int64_t time) {
+enum { MIN_BYTES_PER_SECOND = 1024 };
+
+void connection_set_timeout(struct connection *connection, int64_t timeout) {
     struct loop *loop = connection->server->loop;
-    if (connection->gone)
-        time = GONE_GRACE;
-    connection->deadline = time ? loop_now(loop) + time : 0;
-    /* A timer that is early costs less than moving it at every step. */
-    if (time && (!connection->timer.place || connection->deadline < connection->timer.due))
+    if (connection->is_closed)
+        timeout = CLOSE_GRACE;
+    connection->deadline = timeout ? loop_now(loop) + timeout : 0;
+    /* A later deadline leaves the timer alone, which is cheaper: it sets itself again if early. */
+    if (timeout &&
+        (!timer_is_set(&connection->timer) || connection->deadline < connection->timer.due))
         timer_set(loop, &connection->timer, connection->deadline);
 }
 
-static int64_t time_for(const struct connection *connection, enum stage stage) {
-    const struct http_server *server = connection->server;
-    if (stage == STAGE_REPLY)
-        return 0;
-    if (server->draining && (stage == STAGE_IDLE || stage == STAGE_LINGERING))
-        return connection->has_served ? NEXT_REQUEST_GRACE : FIRST_REQUEST_GRACE;
-    return stage == STAGE_IDLE && connection->has_served ? server->options.keep_alive
-                                                         : server->options.client_timeout;
+static bool is_idle(enum stage stage) {
+    return stage == STAGE_IDLE || stage == STAGE_LINGERING;
 }
 
-void connection_enter(struct connection *connection, enum stage stage) {
+/* Gives the connection the whole time that its stage allows. */
+void connection_restart_timeout(struct connection *connection) {
+    const struct http_server *server = connection->server;
+    int64_t timeout = server->options.client_timeout;
+    if (connection->stage == STAGE_REPLY)
+        timeout = 0;
+    else if (server->draining && is_idle(connection->stage))
+        timeout = connection->has_served ? NEXT_REQUEST_GRACE : FIRST_REQUEST_GRACE;
+    else if (connection->stage == STAGE_IDLE && connection->has_served)
+        timeout = server->options.keep_alive;
+    connection_set_timeout(connection, timeout);
+}
+
+/* The only place where the stage changes. */
+void connection_set_stage(struct connection *connection, enum stage stage) {
     struct http_server *server = connection->server;
-    bool is_idle = stage == STAGE_IDLE || stage == STAGE_LINGERING;
+    enum stage from = connection->stage;
+    assert(stage == STAGE_IDLE        ? from != STAGE_LINGERING
+           : stage == STAGE_LINGERING ? from == STAGE_HEADERS || from == STAGE_BODY
+                                      : stage == from + 1);
     connection->stage = stage;
     connection->stage_began = loop_now(server->loop);
     list_remove(&connection->link);
-    list_append(is_idle ? &server->idle : &server->busy, &connection->link);
-    connection_allow(connection, time_for(connection, stage));
+    list_append(is_idle(stage) ? &server->idle : &server->busy, &connection->link);
+    connection_restart_timeout(connection);
 }
 
-void connection_suspend(struct connection *connection) {
-    if (!connection->suspended)
+/* The only place where the mode changes. Any mode may follow any other. */
+void connection_set_io(struct connection *connection, enum io_mode io) {
+    bool was_suspended = connection->io != IO_LIBRARY;
+    connection->io = io;
+    if (io != IO_LIBRARY && !was_suspended) {
         MHD_suspend_connection(connection->mhd);
-    connection->suspended = true;
+    } else if (io == IO_LIBRARY && was_suspended) {
+        MHD_resume_connection(connection->mhd); /* this alone does not wake libmicrohttpd */
+        loop_defer(connection->server->loop, &connection->server->run);
+    }
 }
 
-void connection_resume(struct connection *connection) {
-    if (!connection->suspended)
+/* Enforces a minimum rate on the request's body. Waiting uses up its time, and each byte that
+ * arrives earns some back, up to the client timeout. */
+void connection_time_upload(struct connection *connection, size_t bytes) {
+    struct transaction *tx = &connection->tx;
+    if (connection->deadline)
+        tx->upload_time_left = connection->deadline - loop_now(connection->server->loop);
+    if (!has_reply_ended(tx))
+        tx->upload_time_left += (int64_t)bytes * SECOND / MIN_BYTES_PER_SECOND;
+    tx->upload_time_left = MIN(tx->upload_time_left, connection->server->options.client_timeout);
+    /* A pause is not the client's fault, so it is not timed. The exception is an upstream that has
+     * begun to reply: it may read no more until we read that reply, which would never end. */
+    bool is_timed = !tx->upload_paused || tx->reply != REPLY_NONE;
+    connection_set_timeout(connection, is_timed ? MAX(tx->upload_time_left, 1) : 0);
+}
+
+void http_pause_upload(struct http_request *request, bool paused) {
+    struct connection *connection = connection_of(request);
+    if (connection->stage != STAGE_BODY || paused == connection->tx.upload_paused)
         return;
-    connection->suspended = false;
-    connection->request.writes_direct = false;
-    MHD_resume_connection(connection->mhd);
-    server_run_soon(connection->server); /* resuming wakes nothing by itself */
+    connection->tx.upload_paused = paused;
+    connection_time_upload(connection, 0);
+    if (!paused)
+        connection_set_io(connection, IO_LIBRARY);
+}
+
+void connection_flush_soon(struct connection *connection) {
+    loop_defer(connection->server->loop, &connection->flush);
+}
+
+/* Drops the part of the reply's body that has been sent. */
+void connection_consume_body(struct connection *connection, size_t size) {
+    struct transaction *tx = &connection->tx;
+    tx->out_sent += size;
+    if (tx->out_sent == tx->out.size) {
+        buf_free(&tx->out);
+        tx->out_sent = 0;
+    } else if (tx->out_sent > tx->out.size / 2 && !has_reply_ended(tx)) {
+        buf_drop(&tx->out, tx->out_sent);
+        tx->out_sent = 0;
+    }
+}
+
+/* Everything written has been sent, so the client is now waiting for us and is not timed. */
+void connection_report_drained(struct connection *connection) {
+    connection_set_timeout(connection, 0);
+    connection->server->events->drained(&connection->tx.request);
 }
 
 void connection_finish_request(struct connection *connection, bool client_left) {
-    struct request *request = &connection->request;
-    if (request->begun)
-        connection->server->events->finish(&request->call, client_left);
+    struct transaction *tx = &connection->tx;
+    if (connection->stage == STAGE_BODY || connection->stage == STAGE_REPLY)
+        connection->server->events->finish(&tx->request, client_left);
     task_cancel(&connection->flush);
-    headers_free(&request->call.headers);
-    headers_free(&request->call.reply_headers);
-    buf_free(&request->out);
-    buf_free(&request->framed);
-    *request = (struct request){0};
+    headers_free(&tx->request.headers);
+    headers_free(&tx->request.reply_headers);
+    buf_free(&tx->out);
+    buf_free(&tx->raw);
+    *tx = (struct transaction){0};
 }
 
-/* In HTTP/1.0 a reply of unknown length ends by closing, so only a reset shows that it was cut.
- * Connecting to nowhere sends one at once; libmicrohttpd would first shut down in good order. */
-void connection_mark_cut(struct connection *connection) {
-    const struct request *request = &connection->request;
+/* In HTTP/1.0 a reply of unknown length ends by closing, so only a TCP reset tells the client that
+ * it was cut short. Connecting to AF_UNSPEC sends one; libmicrohttpd would close normally. */
+void connection_reset_if_unframed(struct connection *connection) {
+    const struct transaction *tx = &connection->tx;
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
-    if (request->queued && !request->is_chunkable && request->reply_length < 0)
+    if (tx->queued && !tx->is_chunkable && tx->reply_length < 0)
         (void)!connect(connection->fd, &nowhere, sizeof nowhere);
 }
 
-void connection_break(struct connection *connection) {
-    connection->gone = true;
-    connection_mark_cut(connection);
+void connection_abort(struct connection *connection) {
+    connection->is_closed = true;
+    connection_reset_if_unframed(connection);
     shutdown(connection->fd, SHUT_RDWR);
-    connection_resume(connection);
+    connection_set_io(connection, IO_LIBRARY);
     list_remove(&connection->link);
 }
 
 static void on_event(void *context, int fd, uint32_t events) {
     struct connection *connection = context;
     if (!(events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR))) {
-        loop_defer(connection->server->loop, &connection->flush);
+        connection_flush_soon(connection);
         return;
     }
-    /* A client that only closed its sending side looks the same, and is taken as gone too. */
-    connection->gone = true;
+    /* A client that closed only its sending side looks the same, and is treated as having left. */
+    connection->is_closed = true;
     loop_unwatch(connection->server->loop, fd);
-    connection_allow(connection, GONE_GRACE);
-    connection_resume(connection);
+    connection_set_timeout(connection, CLOSE_GRACE);
+    connection_set_io(connection, IO_LIBRARY);
 }
 
 void connection_await_writable(struct connection *connection, bool awaited) {
-    if (!connection->gone)
+    if (!connection->is_closed)
         loop_watch(connection->server->loop, connection->fd, EPOLLRDHUP | (awaited ? EPOLLOUT : 0U),
                    on_event, connection);
-}
-
-static void on_timer(void *context) {
-    struct connection *connection = context;
-    struct http_server *server = connection->server;
-    struct request *request = &connection->request;
-    if (!connection->deadline)
-        return;
-    if (loop_now(server->loop) < connection->deadline) {
-        timer_set(server->loop, &connection->timer, connection->deadline);
-    } else if (connection->gone || !outgoing_can_interrupt(connection) || request->call.status) {
-        connection_break(connection);
-    } else if (connection->stage == STAGE_HEADERS) {
-        headers_add(&request->call.reply_headers, S("Content-Type"), S("application/json"));
-        outgoing_interrupt(connection, 408, server->options.headers_too_slow);
-    } else {
-        server->events->too_slow(&request->call);
-    }
-}
-
-static struct connection *open_connection(struct http_server *server, struct MHD_Connection *mhd) {
-    struct connection *connection = NEW(struct connection);
-    connection->server = server;
-    connection->mhd = mhd;
-    connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    connection->timer = (struct timer){.run = on_timer, .context = connection};
-    connection->flush = (struct task){.run = outgoing_flush, .context = connection};
-    server->connections++;
-    connection_await_writable(connection, false);
-    connection_enter(connection, STAGE_IDLE);
-    return connection;
-}
-
-static void close_connection(struct connection *connection) {
-    struct http_server *server = connection->server;
-    connection_finish_request(connection, true); /* libmicrohttpd does not always say that it has */
-    loop_unwatch(server->loop, connection->fd);
-    timer_cancel(server->loop, &connection->timer);
-    list_remove(&connection->link);
-    buf_free(&connection->target);
-    alloc_free(connection);
-    if (--server->connections == 0 && server->draining)
-        server->events->emptied(server->context);
-}
-
-void connection_notify(void *context, struct MHD_Connection *mhd, void **socket_context,
-                       enum MHD_ConnectionNotificationCode code) {
-    if (code == MHD_CONNECTION_NOTIFY_STARTED)
-        *socket_context = open_connection(context, mhd);
-    else
-        close_connection(*socket_context);
 }

@@ -1,13 +1,18 @@
-/* Inside http/. server.c drives libmicrohttpd, connection.c watches over each client, incoming.c
- * takes requests from it and outgoing.c sends it replies. */
+/* The internals of http/. Each of its files calls only those after it in this list:
+ *
+ *   server.c      runs libmicrohttpd, and opens, times out and closes connections
+ *   incoming.c    hands requests to the application
+ *   outgoing.c    hands replies to libmicrohttpd
+ *   direct.c      writes to the socket itself, where libmicrohttpd is too slow or cannot
+ *   connection.c  keeps a connection's state and deadline */
 #pragma once
 
 #include <microhttpd.h>
 
 #include "server/http/http.h"
 
-/* It holds a request's and a reply's headers, half of it is the read buffer, and all is resident.
- */
+/* libmicrohttpd's memory for each connection, all of which is resident. It holds the read buffer
+ * and the headers of both the request and the reply. */
 enum { CONNECTION_MEMORY = 26 * 1024 };
 
 struct http_server {
@@ -16,42 +21,55 @@ struct http_server {
     const struct http_events *events;
     void *context;
     struct MHD_Daemon *daemon;
-    struct task run;
+    struct task run;  /* lets libmicrohttpd do its work */
     struct link idle; /* connections, the longest idle first */
     struct link busy;
     size_t connections;
     bool draining;
-    int64_t crowded_until; /* while clients wait to be accepted, none keeps its connection */
+    loop_callback *on_all_closed; /* NULL unless it is still to be called */
+    void *on_all_closed_context;
+    int64_t no_keep_alive_until; /* set while new clients wait for a free connection */
 };
 
+/* How much of the request has arrived.
+ *
+ *   IDLE ─▶ HEADERS ─▶ BODY ─▶ REPLY     From any of these, a finished request leads to IDLE.
+ *              └────────┴─▶ LINGERING    This ends only with the connection. */
 enum stage {
     STAGE_IDLE,
     STAGE_HEADERS,
     STAGE_BODY,
-    STAGE_REPLY,    /* the request is whole */
-    STAGE_LINGERING /* the reply has gone early, and the client is given time to read it */
+    STAGE_REPLY,    /* the whole request has arrived */
+    STAGE_LINGERING /* it was answered before it had arrived; the client gets time to read that */
 };
 
-/* What belongs to the current request. */
-struct request {
-    struct http_call call; /* first, so that one leads to the other */
-    bool begun;            /* the application has heard of it, and not yet of its finish */
-    bool is_chunkable;     /* HTTP/1.1 */
-    size_t header_room;    /* for the reply's */
+/* How much of the reply the application has written: NONE, then OPEN, then WHOLE or CUT. */
+enum reply_progress { REPLY_NONE, REPLY_OPEN, REPLY_WHOLE, REPLY_CUT };
+
+/* Who is using the socket. */
+enum io_mode {
+    IO_LIBRARY,   /* libmicrohttpd */
+    IO_SUSPENDED, /* nobody */
+    IO_DIRECT,    /* direct.c, while libmicrohttpd has the connection suspended */
+};
+
+/* The current request and its reply. `{0}` between requests. */
+struct transaction {
+    struct http_request request; /* first, for connection_of() */
+    bool is_chunkable;           /* the client speaks HTTP/1.1 */
     bool upload_paused;
-    int64_t upload_credit; /* time that the body has to spare */
+    int64_t upload_time_left;
+    enum reply_progress reply;
+    bool queued;        /* libmicrohttpd has been given the reply */
+    size_t header_room; /* bytes left for the reply's headers */
     int64_t reply_length;
-    bool ended;
-    bool broken;
-    bool queued; /* with libmicrohttpd */
-    bool writes_direct;
-    struct buf out; /* the body not yet sent, from `out_sent` on */
+    struct buf out; /* the reply's body, of which `out_sent` bytes have been sent */
     size_t out_sent;
-    struct buf framed; /* the rest of a chunk that the socket took only a part of */
+    struct buf raw; /* what direct.c has framed, and the socket has not yet taken */
 };
 
 struct connection {
-    struct request request; /* first, likewise */
+    struct transaction tx; /* first, for connection_of() */
     struct http_server *server;
     struct MHD_Connection *mhd;
     int fd;
@@ -59,34 +77,27 @@ struct connection {
     struct buf target;
     enum stage stage;
     int64_t stage_began;
+    enum io_mode io;
     bool has_served;
-    bool suspended;
-    bool gone;
+    bool is_closed;   /* by either side, although libmicrohttpd may not have noticed yet */
     int64_t deadline; /* 0 for none */
     struct timer timer;
     struct task flush;
 };
 
-static inline struct connection *connection_of(struct http_call *call) {
-    return (struct connection *)call;
+static inline struct connection *connection_of(struct http_request *request) {
+    return (struct connection *)request;
 }
 
-/* server.c: has libmicrohttpd do its work before the loop sleeps. */
-void server_run_soon(struct http_server *server);
+static inline bool has_reply_ended(const struct transaction *tx) {
+    return tx->reply == REPLY_WHOLE || tx->reply == REPLY_CUT;
+}
 
-/* connection.c */
-void connection_notify(void *context, struct MHD_Connection *mhd, void **socket_context,
-                       enum MHD_ConnectionNotificationCode code);
-void connection_enter(struct connection *connection, enum stage stage);
-void connection_allow(struct connection *connection, int64_t time); /* 0 for no limit */
-void connection_suspend(struct connection *connection);
-void connection_resume(struct connection *connection);
-void connection_await_writable(struct connection *connection, bool awaited);
-void connection_mark_cut(struct connection *connection);
-void connection_break(struct connection *connection);
-void connection_finish_request(struct connection *connection, bool client_left);
+static inline struct slice unsent_body(const struct transaction *tx) {
+    return slice_skip(buf_slice(&tx->out), tx->out_sent);
+}
 
-/* incoming.c: libmicrohttpd's callbacks. */
+/* incoming.c: libmicrohttpd's callbacks for a request. */
 void *incoming_target(void *context, const char *target, struct MHD_Connection *mhd);
 enum MHD_Result incoming_step(void *context, struct MHD_Connection *mhd, const char *url,
                               const char *method, const char *version, const char *bytes,
@@ -95,9 +106,24 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
                    enum MHD_RequestTerminationCode code);
 
 /* outgoing.c */
-void outgoing_flush(void *context); /* the connection */
+void outgoing_flush(void *connection);
 enum MHD_Result outgoing_queue(struct connection *connection);
 
-/* libmicrohttpd cannot answer in the middle of a request; on a plain socket, this can. */
-bool outgoing_can_interrupt(const struct connection *connection);
-void outgoing_interrupt(struct connection *connection, int status, struct slice body);
+/* direct.c */
+void direct_flush(struct connection *connection);
+bool direct_can_interrupt(const struct connection *connection);
+void direct_interrupt(struct connection *connection, int status, struct slice body);
+
+/* connection.c */
+void connection_set_stage(struct connection *connection, enum stage stage);
+void connection_set_io(struct connection *connection, enum io_mode io);
+void connection_set_timeout(struct connection *connection, int64_t timeout); /* 0 for none */
+void connection_restart_timeout(struct connection *connection);
+void connection_time_upload(struct connection *connection, size_t bytes);
+void connection_flush_soon(struct connection *connection);
+void connection_await_writable(struct connection *connection, bool awaited);
+void connection_consume_body(struct connection *connection, size_t size);
+void connection_report_drained(struct connection *connection);
+void connection_finish_request(struct connection *connection, bool client_left);
+void connection_reset_if_unframed(struct connection *connection);
+void connection_abort(struct connection *connection);

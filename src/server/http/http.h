@@ -1,5 +1,5 @@
-/* An HTTP/1.1 server on an event loop: libmicrohttpd, with deadlines, backpressure both ways, and
- * notice of clients that leave. */
+/* An HTTP/1.1 server on an event loop. It adds to libmicrohttpd deadlines, backpressure in both
+ * directions, and detection of clients that disconnect. */
 #pragma once
 
 #include <sys/socket.h>
@@ -10,13 +10,13 @@
 struct http_server;
 
 /* One request and its reply, from `begin` until `finish`. */
-struct http_call {
-    void *context; /* the application's */
+struct http_request {
+    void *context; /* for the application's own use */
     struct slice method;
     struct slice target; /* as it was sent, not decoded */
     struct headers headers;
     int64_t length;         /* of the body; negative if it comes in chunks */
-    const char *fault;      /* why the request's framing cannot be trusted; NULL if it can */
+    const char *malformed;  /* why the request's framing cannot be trusted; NULL if it can */
     bool headers_too_large; /* they leave no room for those of a reply */
     int64_t started_at;
     uint64_t bytes_in;
@@ -25,21 +25,19 @@ struct http_call {
     struct headers reply_headers; /* the application fills them before http_respond() */
 };
 
-/* None of these runs inside a call to one of the functions below. */
+/* The application's callbacks. None of them runs inside one of the http_ functions below. */
 struct http_events {
     /* The headers have come. */
-    void (*begin)(void *context, struct http_call *call);
-    /* The body, and then its end. Once the reply has ended, the rest is discarded unseen. */
-    void (*data)(struct http_call *call, struct slice bytes);
-    void (*complete)(struct http_call *call);
+    void (*begin)(void *context, struct http_request *request);
+    /* Each piece of the body, and then its end. Neither is called once the reply has ended. */
+    void (*data)(struct http_request *request, struct slice bytes);
+    void (*complete)(struct http_request *request);
     /* The body is coming too slowly; the application ends the reply now. */
-    void (*too_slow)(struct http_call *call);
-    /* All that was written has gone to the client. */
-    void (*drained)(struct http_call *call);
+    void (*too_slow)(struct http_request *request);
+    /* All that was written has is_closed to the client. */
+    void (*drained)(struct http_request *request);
     /* The last event. */
-    void (*finish)(struct http_call *call, bool client_left);
-    /* After http_server_drain(): no connection is left. */
-    void (*emptied)(void *context);
+    void (*finish)(struct http_request *request, bool client_left);
 };
 
 struct http_options {
@@ -60,24 +58,25 @@ void http_server_adopt(struct http_server *server, int fd, const struct sockaddr
 
 size_t http_server_connections(const struct http_server *server);
 
-/* Closes the connection that has been idle longest, if any is, and for a moment keeps none alive.
- */
+/* For when connections have run out: closes the one that has been idle longest, and turns
+ * keep-alive off for a moment. */
 void http_server_make_room(struct http_server *server);
 
-/* Lets requests finish, and closes each connection when it has none. */
-void http_server_drain(struct http_server *server);
+/* Starts a graceful shutdown: each connection closes once it has no request, and `done` is called
+ * when none is left. */
+void http_server_drain(struct http_server *server, loop_callback *done, void *context);
 
-/* Cuts off what still runs. */
+/* Aborts the requests that are still running. */
 void http_server_free(struct http_server *server);
 
 /* Starts the reply. `length` is negative if it is not known. */
-void http_respond(struct http_call *call, int status, int64_t length);
+void http_respond(struct http_request *request, int status, int64_t length);
 
 /* Queues part of the body, and returns how many bytes now wait for the client. */
-size_t http_write(struct http_call *call, struct slice bytes);
+size_t http_write(struct http_request *request, struct slice bytes);
 
 /* A reply that is not `whole` ends by breaking the connection, so that the client can tell. */
-void http_end(struct http_call *call, bool whole);
+void http_end(struct http_request *request, bool whole);
 
-/* While paused, the client is held back and its silence is not timed, unless a reply has begun. */
-void http_pause_upload(struct http_call *call, bool paused);
+/* Stops or resumes reading the body. The pause is not timed unless a reply has begun. */
+void http_pause_upload(struct http_request *request, bool paused);

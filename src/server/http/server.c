@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "server/http/connection.h"
 
-/* Each run reads one buffer a connection. Going on for this long spares a large upload most turns
- * of the loop, and holds nothing else up noticeably. */
+/* MHD_run() reads only one buffer from each connection. Repeating it for up to this long saves a
+ * large upload many turns of the loop, without delaying other work noticeably. */
 static const int64_t MAX_TURN = 2 * MILLISECOND;
 
 static bool has_work(struct http_server *server) {
@@ -26,16 +26,72 @@ static void run(void *context) {
     loop_yield(server->loop, &server->run);
 }
 
-void server_run_soon(struct http_server *server) {
+static void on_ready(void *context, int fd, uint32_t events) {
+    (void)fd, (void)events;
+    struct http_server *server = context;
     loop_defer(server->loop, &server->run);
 }
 
-static void on_ready(void *context, int fd, uint32_t events) {
-    (void)fd, (void)events;
-    server_run_soon(context);
+static void on_deadline(void *context) {
+    struct connection *connection = context;
+    struct http_server *server = connection->server;
+    struct transaction *tx = &connection->tx;
+    if (!connection->deadline)
+        return;
+    if (loop_now(server->loop) < connection->deadline) {
+        timer_set(server->loop, &connection->timer, connection->deadline);
+    } else if (connection->is_closed || !direct_can_interrupt(connection) ||
+               tx->reply != REPLY_NONE) {
+        connection_abort(connection);
+    } else if (connection->stage == STAGE_HEADERS) {
+        headers_add(&tx->request.reply_headers, S("Content-Type"), S("application/json"));
+        direct_interrupt(connection, 408, server->options.headers_too_slow);
+    } else {
+        server->events->too_slow(&tx->request);
+    }
 }
 
-/* The application reads the raw target, so decoding it would only give it ways to fail. */
+static struct connection *open_connection(struct http_server *server, struct MHD_Connection *mhd) {
+    struct connection *connection = NEW(struct connection);
+    connection->server = server;
+    connection->mhd = mhd;
+    connection->fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    connection->timer = (struct timer){.run = on_deadline, .context = connection};
+    connection->flush = (struct task){.run = outgoing_flush, .context = connection};
+    server->connections++;
+    connection_await_writable(connection, false);
+    connection_set_stage(connection, STAGE_IDLE);
+    return connection;
+}
+
+static void report_if_all_closed(struct http_server *server) {
+    if (server->connections || !server->on_all_closed)
+        return;
+    server->on_all_closed(server->on_all_closed_context);
+    server->on_all_closed = NULL;
+}
+
+static void close_connection(struct connection *connection) {
+    struct http_server *server = connection->server;
+    connection_finish_request(connection, true); /* libmicrohttpd may skip incoming_done() */
+    loop_unwatch(server->loop, connection->fd);
+    timer_cancel(server->loop, &connection->timer);
+    list_remove(&connection->link);
+    buf_free(&connection->target);
+    alloc_free(connection);
+    server->connections--;
+    report_if_all_closed(server);
+}
+
+static void on_connection(void *context, struct MHD_Connection *mhd, void **socket_context,
+                          enum MHD_ConnectionNotificationCode code) {
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *socket_context = open_connection(context, mhd);
+    else
+        close_connection(*socket_context);
+}
+
+/* Turns off libmicrohttpd's percent-decoding: the application reads the raw target. */
 static size_t leave_escaped(void *context, struct MHD_Connection *mhd, char *text) {
     (void)context, (void)mhd;
     return strlen(text);
@@ -65,7 +121,7 @@ struct http_server *http_server_new(struct loop *loop, const struct http_options
                      (options->tls_cert ? MHD_USE_TLS : 0);
     /* clang-format off */
     server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, incoming_step, server,
-        MHD_OPTION_NOTIFY_CONNECTION, connection_notify, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_URI_LOG_CALLBACK, incoming_target, server,
         MHD_OPTION_NOTIFY_COMPLETED, incoming_done, server,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
@@ -94,39 +150,35 @@ size_t http_server_connections(const struct http_server *server) {
 
 void http_server_make_room(struct http_server *server) {
     int64_t now = loop_now(server->loop);
-    server->crowded_until = now + SECOND / 10;
-    /* A connection that was just opened or used may have a request on its way. */
+    server->no_keep_alive_until = now + SECOND / 10;
+    /* Leave recently used connections alone: a request may be on its way. */
     LIST_EACH(link, &server->idle) {
         struct connection *connection = OWNER_OF(link, struct connection, link);
         int unread = 0;
         if (now - connection->stage_began < SECOND)
             break;
         if (ioctl(connection->fd, FIONREAD, &unread) == 0 && unread == 0) {
-            connection_break(connection);
+            connection_abort(connection);
             break;
         }
     }
 }
 
-void http_server_drain(struct http_server *server) {
+void http_server_drain(struct http_server *server, loop_callback *done, void *context) {
     server->draining = true;
-    struct link *last = server->idle.previous;
-    LIST_EACH(link, &server->idle) {
-        struct connection *connection = OWNER_OF(link, struct connection, link);
-        connection_enter(connection, connection->stage); /* with less time, and at the list's end */
-        if (link == last)
-            break;
-    }
-    if (server->connections == 0)
-        server->events->emptied(server->context);
+    server->on_all_closed = done;
+    server->on_all_closed_context = context;
+    LIST_EACH(link, &server->idle)
+        connection_restart_timeout(OWNER_OF(link, struct connection, link));
+    report_if_all_closed(server);
 }
 
 void http_server_free(struct http_server *server) {
-    server->draining = false;
+    server->on_all_closed = NULL;
     LIST_EACH(link, &server->busy) /* libmicrohttpd aborts if it is stopped with any suspended */
-        connection_break(OWNER_OF(link, struct connection, link));
+        connection_abort(OWNER_OF(link, struct connection, link));
     LIST_EACH(link, &server->idle)
-        connection_break(OWNER_OF(link, struct connection, link));
+        connection_abort(OWNER_OF(link, struct connection, link));
     MHD_run(server->daemon);
     loop_unwatch(server->loop, epoll_fd_of(server));
     MHD_stop_daemon(server->daemon);

@@ -17,7 +17,7 @@ static void add_thousandths(struct buf *out, int64_t count) {
     buf_add(out, (struct slice){digits, sizeof digits});
 }
 
-/* The calendar is consulted once a second. */
+/* The date and time are formatted only once a second. */
 static void add_time(struct buf *out, int64_t now) {
     static _Thread_local time_t known = -1;
     static _Thread_local char text[sizeof "2000-01-01T00:00:00"];
@@ -58,7 +58,7 @@ static inline void put_key(struct line line, const char *key) {
     }
 }
 
-/* Whether the text can stand as it is in either format. Nearly all can. */
+/* Whether the text needs no escaping in either format, as is nearly always so. */
 static bool is_plain(struct slice text) {
     unsigned char odd = 0;
     for (size_t at = 0; at < text.size; at++) {
@@ -68,11 +68,11 @@ static bool is_plain(struct slice text) {
     return !odd;
 }
 
-/* JSON ends up on terminals too, so both formats get text that is safe there, and in quotes. */
-static void add_quoted(struct buf *out, struct slice text, size_t longest) {
+/* JSON logs are read on terminals too, so control characters are escaped in both formats. */
+static void add_quoted(struct buf *out, struct slice text, size_t max_len) {
     struct buf printable = {0};
-    utf8_add_printable(&printable, utf8_head(text, longest));
-    buf_add_text(&printable, text.size > longest ? "..." : "");
+    utf8_add_printable(&printable, utf8_head(text, max_len));
+    buf_add_text(&printable, text.size > max_len ? "..." : "");
     buf_add_char(out, '"');
     json_add_escaped(out, buf_slice(&printable));
     buf_add_char(out, '"');
@@ -91,7 +91,7 @@ static void add_value(struct line line, struct slice text) {
     }
 }
 
-/* These four leave out what is empty, false or unknown. */
+/* The next four functions write nothing for a value that is empty, false or unknown. */
 
 static inline void put_text(struct line line, const char *key, struct slice text) {
     if (text.size) {
@@ -107,8 +107,8 @@ static inline void put_flag(struct line line, const char *key, bool truth) {
     }
 }
 
-static inline void put_count(struct line line, const char *key, int64_t count, int64_t least) {
-    if (count >= least) {
+static inline void put_count(struct line line, const char *key, int64_t count, int64_t min) {
+    if (count >= min) {
         put_key(line, key);
         buf_add_int(line.out, count);
     }
@@ -125,7 +125,7 @@ static int64_t span(int64_t from, int64_t to) {
     return from && to ? to - from : -1;
 }
 
-/* What a terminal shows first, without names: POST /v1/chat/completions 200. */
+/* The method, path and status. The text format shows them without keys. */
 static void put_summary(struct line line, const struct request_record *record) {
     struct slice target = record->path;
     struct slice path = slice_take_until(&target, '?');
@@ -144,12 +144,12 @@ static void put_reply(struct line line, const struct reply_summary *reply) {
         put_count(line, "cached_tokens", reply->usage.cached, 1);
         put_count(line, "reasoning_tokens", reply->usage.reasoning, 1);
     }
-    enum finish commonest = FINISH_STOP;
+    enum finish most_common = FINISH_STOP;
     for (enum finish finish = FINISH_STOP; finish < FINISH_COUNT; finish++)
-        if (reply->finishes[finish] > reply->finishes[commonest])
-            commonest = finish;
-    if (reply->finishes[commonest])
-        put_text(line, "finish", slice_of(finish_name(commonest)));
+        if (reply->finishes[finish] > reply->finishes[most_common])
+            most_common = finish;
+    if (reply->finishes[most_common])
+        put_text(line, "finish", slice_of(finish_name(most_common)));
     put_count(line, "refusals", reply->refusals, 1);
 }
 

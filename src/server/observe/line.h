@@ -1,5 +1,5 @@
-/* The wording of log lines. Each function appends one line, of bounded length, with its newline.
- * `now` counts microseconds since 1970, and `format` is not LOG_AUTO. */
+/* Formats log lines. Each function appends one line, of bounded length, with its newline. `now`
+ * counts microseconds since 1970, and `format` must not be LOG_AUTO. */
 #pragma once
 
 #include "server/observe/log.h"

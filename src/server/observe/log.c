@@ -13,25 +13,26 @@
 #include "server/observe/line.h"
 
 enum {
-    REQUEST_LANES = 8,
-    HURRY_SIZE = 64 * 1024,  /* a lane this full is written without waiting for more */
-    FULL_SIZE = 1024 * 1024, /* and one this full drops lines */
+    REQUEST_QUEUES = 8,
+    FLUSH_SIZE = 64 * 1024,  /* a queue this full is written without waiting for more */
+    FULL_SIZE = 1024 * 1024, /* a queue this full drops new lines */
     BATCH_MILLISECONDS = 50,
 };
 
-/* Lines that wait for the writer. Threads keep to a lane each, so they seldom meet at a lock. */
-struct lane {
+/* Lines that wait for the writer thread. Threads are spread over queues to avoid lock
+ * contention. */
+struct queue {
     _Alignas(64) pthread_mutex_t lock;
     struct buf lines;
 };
 
 static struct {
-    struct lane lanes[REQUEST_LANES + 1]; /* the last has the notices */
+    struct queue queues[REQUEST_QUEUES + 1]; /* the last is for log_message() */
     int fd;
     enum log_format format;
     pthread_t writer;
     sem_t has_lines;
-    sem_t must_hurry;
+    sem_t must_flush;
     atomic_bool is_running;
     atomic_uint threads_seen;
     atomic_uint_fast64_t dropped;
@@ -63,18 +64,18 @@ static void write_lines(struct slice lines) {
         logger.dropped++;
 }
 
-static void flush_lanes(void) {
-    for (struct lane *lane = logger.lanes; lane <= &logger.lanes[REQUEST_LANES]; lane++) {
-        pthread_mutex_lock(&lane->lock);
-        struct buf batch = buf_take(&lane->lines);
-        pthread_mutex_unlock(&lane->lock);
+static void flush_queues(void) {
+    for (struct queue *queue = logger.queues; queue <= &logger.queues[REQUEST_QUEUES]; queue++) {
+        pthread_mutex_lock(&queue->lock);
+        struct buf batch = buf_take(&queue->lines);
+        pthread_mutex_unlock(&queue->lock);
         write_lines(buf_slice(&batch));
         buf_free(&batch);
     }
 }
 
-/* Signals that came before a flush are all answered by it. */
-static void forget_signals(sem_t *semaphore) {
+/* One flush serves every post that came before it. */
+static void reset_semaphore(sem_t *semaphore) {
     while (sem_trywait(semaphore) == 0)
         continue;
 }
@@ -83,11 +84,11 @@ static void *run_writer(void *unused) {
     for (bool is_last = false; !is_last;) {
         sem_wait(&logger.has_lines);
         struct timespec deadline = deadline_in(BATCH_MILLISECONDS * MILLISECOND);
-        sem_timedwait(&logger.must_hurry, &deadline);
-        forget_signals(&logger.has_lines);
-        forget_signals(&logger.must_hurry);
+        sem_timedwait(&logger.must_flush, &deadline);
+        reset_semaphore(&logger.has_lines);
+        reset_semaphore(&logger.must_flush);
         is_last = !logger.is_running;
-        flush_lanes();
+        flush_queues();
     }
     return unused;
 }
@@ -95,10 +96,10 @@ static void *run_writer(void *unused) {
 void log_start(int fd, enum log_format format) {
     logger.fd = fd;
     logger.format = format != LOG_AUTO ? format : isatty(fd) ? LOG_TEXT : LOG_JSON;
-    for (size_t at = 0; at < COUNT_OF(logger.lanes); at++)
-        pthread_mutex_init(&logger.lanes[at].lock, NULL);
+    for (size_t at = 0; at < COUNT_OF(logger.queues); at++)
+        pthread_mutex_init(&logger.queues[at].lock, NULL);
     sem_init(&logger.has_lines, 0, 0);
-    sem_init(&logger.must_hurry, 0, 0);
+    sem_init(&logger.must_flush, 0, 0);
     logger.is_running = true;
     if (!thread_start(&logger.writer, run_writer, NULL))
         abort();
@@ -107,58 +108,58 @@ void log_start(int fd, enum log_format format) {
 void log_stop(void) {
     if (!atomic_exchange(&logger.is_running, false))
         return;
-    sem_post(&logger.must_hurry);
+    sem_post(&logger.must_flush);
     sem_post(&logger.has_lines);
     struct timespec deadline = deadline_in(SECOND);
     if (pthread_timedjoin_np(logger.writer, NULL, &deadline) != 0)
         pthread_detach(logger.writer); /* it is stuck in a write, and ends with the process */
 }
 
-/* Locks the lane, unless the line must be dropped. */
-static bool enter(struct lane *lane) {
+/* Locks the queue, unless the line must be dropped. */
+static bool lock_queue(struct queue *queue) {
     if (logger.is_running) {
-        pthread_mutex_lock(&lane->lock);
-        if (lane->lines.size < FULL_SIZE)
+        pthread_mutex_lock(&queue->lock);
+        if (queue->lines.size < FULL_SIZE)
             return true;
-        pthread_mutex_unlock(&lane->lock);
+        pthread_mutex_unlock(&queue->lock);
     }
     logger.dropped++;
     return false;
 }
 
-/* The writer is woken by a batch's first line and by the one that fills it, not by each. */
-static void leave(struct lane *lane, size_t size_before, bool is_urgent) {
-    bool has_filled = size_before < HURRY_SIZE && lane->lines.size >= HURRY_SIZE;
-    pthread_mutex_unlock(&lane->lock);
+/* Wakes the writer only for a queue's first line, or when it should be written at once. */
+static void unlock_queue(struct queue *queue, size_t size_before, bool is_urgent) {
+    bool has_filled = size_before < FLUSH_SIZE && queue->lines.size >= FLUSH_SIZE;
+    pthread_mutex_unlock(&queue->lock);
     if (has_filled || is_urgent)
-        sem_post(&logger.must_hurry);
+        sem_post(&logger.must_flush);
     if (size_before == 0)
         sem_post(&logger.has_lines);
 }
 
 void log_request(const struct request_record *record) {
-    static _Thread_local struct lane *lane;
-    if (!lane)
-        lane = &logger.lanes[logger.threads_seen++ % REQUEST_LANES];
-    if (!enter(lane))
+    static _Thread_local struct queue *queue;
+    if (!queue)
+        queue = &logger.queues[logger.threads_seen++ % REQUEST_QUEUES];
+    if (!lock_queue(queue))
         return;
-    size_t size_before = lane->lines.size;
-    line_of_request(&lane->lines, logger.format, wall_clock(), record);
-    leave(lane, size_before, false);
+    size_t size_before = queue->lines.size;
+    line_of_request(&queue->lines, logger.format, wall_clock(), record);
+    unlock_queue(queue, size_before, false);
 }
 
 void log_message(enum log_level level, const char *format, ...) {
-    struct lane *lane = &logger.lanes[REQUEST_LANES];
-    if (!enter(lane))
+    struct queue *queue = &logger.queues[REQUEST_QUEUES];
+    if (!lock_queue(queue))
         return;
     struct buf message = {0};
     va_list args;
     va_start(args, format);
     buf_vprintf(&message, format, args);
     va_end(args);
-    size_t size_before = lane->lines.size;
-    line_of_message(&lane->lines, logger.format, wall_clock(), level, buf_slice(&message));
-    leave(lane, size_before, true);
+    size_t size_before = queue->lines.size;
+    line_of_message(&queue->lines, logger.format, wall_clock(), level, buf_slice(&message));
+    unlock_queue(queue, size_before, true);
     buf_free(&message);
 }
 

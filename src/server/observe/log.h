@@ -1,5 +1,5 @@
-/* The process's log. Any thread may write to it and none ever waits for the reader: lines gather in
- * bounded buffers for a writer thread, and are dropped and counted when those are full. */
+/* The process's log. Any thread may write to it without blocking: lines wait in bounded queues for
+ * a writer thread, and are dropped and counted when those are full. */
 #pragma once
 
 #include "config/config.h"
@@ -7,8 +7,8 @@
 
 enum log_level { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
 
-/* Call before other threads start. `fd` is standard error outside tests. The writer takes no
- * signals. Until then, and after log_stop(), lines are dropped. */
+/* Call before other threads start. `fd` is standard error outside tests. Lines logged before this,
+ * or after log_stop(), are dropped. */
 void log_start(int fd, enum log_format format);
 
 /* Writes what is left, giving a stalled reader one second. Call once other threads have ended. */

@@ -16,8 +16,8 @@ struct metrics_shard *metrics_add_shard(struct metrics *metrics);
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record);
 
-/* `verdict` is a comparison's, by name, or "shed" for one that was skipped. */
-void metrics_count_shadow(struct metrics_shard *shard, const char *verdict);
+/* `verdict` is the name of a comparison's verdict, or "shed" if the comparison was skipped. */
+void metrics_count_shadow(struct metrics *metrics, const char *verdict);
 
 /* From any thread. */
 void metrics_count_reload(struct metrics *metrics, bool succeeded);

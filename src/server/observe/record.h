@@ -6,7 +6,7 @@
 /* The slices are borrowed, may be empty, and may hold any bytes at any length. */
 struct request_record {
     struct slice method;
-    struct slice path;  /* a query is cut off */
+    struct slice path;  /* any query is left out of the log */
     struct slice model; /* as the client named it */
     int status;         /* 0 if none was sent; that is shown as 499 */
     bool stream;

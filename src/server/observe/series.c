@@ -22,7 +22,7 @@ static const struct declaration {
 
 static const struct {
     const char *name;
-    const char *values[6]; /* if they are fixed, and named nowhere else */
+    const char *values[6]; /* for fixed values that no other module names */
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},
     [LABEL_MODEL] = {.name = "model"},
@@ -38,7 +38,7 @@ static const struct {
     [LABEL_VERSION] = {"version", {C2R_VERSION}},
 };
 
-/* A histogram's last label is its bucket, then +Inf, then the sum. */
+/* A histogram's keys use the last label for the bucket: 0 to 14, then +Inf, then the sum. */
 enum { BUCKETS = 15, SUM = BUCKETS + 1 };
 
 static const int64_t *bounds_of(enum metric metric) {
@@ -59,17 +59,17 @@ static unsigned label_of(uint64_t key, int nth) {
     return (uint16_t)(key >> (MAX_LABELS - 1 - nth) * LABEL_BITS);
 }
 
-void series_observe(struct sums *sums, uint64_t key, int64_t duration) {
+void series_observe(struct counter_map *counters, uint64_t key, int64_t duration) {
     const int64_t *bounds = bounds_of(metric_of(key));
     unsigned bucket = 0;
     while (bucket < BUCKETS && duration > bounds[bucket])
         bucket++;
-    sums_add(sums, key + bucket, 1);
-    sums_add(sums, key + SUM, (uint64_t)MAX(duration, 0));
+    counter_map_add(counters, key + bucket, 1);
+    counter_map_add(counters, key + SUM, (uint64_t)MAX(duration, 0));
 }
 
 struct page {
-    struct vocabulary *const *words;
+    struct label_values *const *values;
     struct buf *out;
 };
 
@@ -82,12 +82,12 @@ static const char *value_name(struct page page, enum label label, unsigned numbe
     case LABEL_FATE:
         return fate_name((enum fate)number);
     default:
-        return page.words[label] ? vocabulary_name(page.words[label], number)
-                                 : labels[label].values[number];
+        return page.values[label] ? label_values_name(page.values[label], number)
+                                  : labels[label].values[number];
     }
 }
 
-/* A vocabulary admits no line break, so only these two need escaping. */
+/* Label values never hold a line break, so only quotes and backslashes need escaping. */
 static void add_escaped(struct buf *out, const char *text) {
     for (; *text; text++) {
         if (*text == '"' || *text == '\\')
@@ -96,7 +96,7 @@ static void add_escaped(struct buf *out, const char *text) {
     }
 }
 
-/* Appends a sample up to its value. `bound` is a bucket's, or NULL. */
+/* Appends a sample's name and labels. `bound` is a bucket's upper bound, or NULL. */
 static void start_sample(struct page page, uint64_t key, const char *suffix, const char *bound) {
     const struct declaration *metric = &declarations[metric_of(key)];
     buf_printf(page.out, "%s%s", metric->name, suffix);
@@ -120,7 +120,7 @@ static void end_sample(struct page page, uint64_t value) {
 }
 
 /* Writes the histogram that starts at `entry`, and returns the entry after it. */
-static const struct sum *write_histogram(struct page page, const struct sum *entry) {
+static const struct counter *write_histogram(struct page page, const struct counter *entry) {
     uint64_t key = entry->key - label_of(entry->key, MAX_LABELS - 1);
     uint64_t count = 0;
     struct buf bound = {0};
@@ -141,8 +141,9 @@ static const struct sum *write_histogram(struct page page, const struct sum *ent
     return entry + 1;
 }
 
-/* Where the labels are known in advance, a counter shows at 0, so its first rise can be seen. */
-static void add_zeros(struct sums *sums, enum metric id) {
+/* Counters whose labels are known in advance start at 0, so that Prometheus sees their first
+ * rise. */
+static void add_zeros(struct counter_map *counters, enum metric id) {
     const struct declaration *metric = &declarations[id];
     enum label label = metric->labels[0];
     if (metric->type != COUNTER || metric->labels[1])
@@ -151,16 +152,16 @@ static void add_zeros(struct sums *sums, enum metric id) {
     while (label != LABEL_REASON && labels[label].values[count])
         count++;
     for (unsigned number = 0; number < count; number++)
-        sums_add(sums, series(id, number, 0, 0), 0);
+        counter_map_add(counters, series(id, number, 0, 0), 0);
 }
 
-void series_write(struct sums *sums, struct vocabulary *const words[static LABEL_COUNT],
-                  struct buf *out) {
-    struct page page = {words, out};
+void series_write(struct counter_map *counters,
+                  struct label_values *const values[static LABEL_COUNT], struct buf *out) {
+    struct page page = {values, out};
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++)
-        add_zeros(sums, id);
-    sums_sort(sums);
-    const struct sum *entry = sums->entries; /* a free one always follows the last */
+        add_zeros(counters, id);
+    counter_map_sort(counters);
+    const struct counter *entry = counters->entries; /* sorted, and ended by a free entry */
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {
         const struct declaration *metric = &declarations[id];
         buf_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
@@ -174,7 +175,7 @@ void series_write(struct sums *sums, struct vocabulary *const words[static LABEL
             end_sample(page, entry++->value);
         }
     }
-    sums_free(sums);
+    counter_map_free(counters);
 }
 
 void metrics_describe(struct buf *out) {

@@ -1,10 +1,10 @@
-/* What counting and exposition share: a series is a metric and its labels' numbers, packed into the
- * key of a sum. */
+/* Prometheus series and their text format. A series is a metric with a number for each label's
+ * value, packed into one 64-bit key of a counter map. */
 #pragma once
 
 #include "base/buf.h"
-#include "server/observe/sums.h"
-#include "server/observe/vocabulary.h"
+#include "server/observe/counter_map.h"
+#include "server/observe/label_values.h"
 
 enum metric {
     METRIC_NONE,
@@ -42,10 +42,10 @@ static inline uint64_t series(enum metric metric, unsigned first, unsigned secon
            (uint64_t)second << LABEL_BITS | third;
 }
 
-/* Counts a duration in the histogram of `key`, whose last label must be free. */
-void series_observe(struct sums *sums, uint64_t key, int64_t duration);
+/* Counts a duration in the histogram of `key`, whose third label must be 0. */
+void series_observe(struct counter_map *counters, uint64_t key, int64_t duration);
 
-/* Appends the text exposition of `sums`, and frees them. `words` has the labels whose values are
- * not known in advance. */
-void series_write(struct sums *sums, struct vocabulary *const words[static LABEL_COUNT],
-                  struct buf *out);
+/* Appends the text exposition of `counters`, and frees them. `values` has an entry for each label
+ * whose values are not known in advance. */
+void series_write(struct counter_map *counters,
+                  struct label_values *const values[static LABEL_COUNT], struct buf *out);

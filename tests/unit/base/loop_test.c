@@ -9,7 +9,7 @@
 #include "base/thread.h"
 #include "unit/random.h"
 
-enum { LETTERS = 1000 };
+enum { MESSAGES = 1000 };
 
 static struct loop *loop;
 static int64_t last_due;
@@ -42,7 +42,7 @@ static void begin(void) {
 
 static void note_due(void *context) {
     struct timer *timer = context;
-    assert_true(timer->due >= last_due && timer->place == 0);
+    assert_true(timer->due >= last_due && !timer_is_set(timer));
     last_due = timer->due;
     runs++;
 }
@@ -126,8 +126,8 @@ TEST(a_reused_descriptor_gets_no_stale_event) {
     close(fds[1]);
 }
 
-static void *post_letters(void *context) {
-    for (int at = 0; at < LETTERS; at++)
+static void *post_messages(void *context) {
+    for (int at = 0; at < MESSAGES; at++)
         loop_post(loop, count, context);
     loop_post(loop, stop, context);
     return NULL;
@@ -136,10 +136,10 @@ static void *post_letters(void *context) {
 TEST(posts_from_another_thread_arrive_in_order) {
     pthread_t thread;
     begin();
-    pthread_create(&thread, NULL, post_letters, NULL);
+    pthread_create(&thread, NULL, post_messages, NULL);
     loop_run(loop);
     pthread_join(thread, NULL);
-    assert_int_equal(runs, LETTERS);
+    assert_int_equal(runs, MESSAGES);
     run_for(0);
 }
 

@@ -39,9 +39,8 @@ TEST(a_json_object_may_take_several_lines) {
     assert_string_equal(rule->upstream_key, "k{");
     assert_string_equal(rule->add, "{ \"a\": {\"b\": [1]} }");
     assert_true(rule->chat == 1);
-    assert_mentions(file_refusal("[model a]\nadd = {\n}\nchat = x"), "c2r.ini:4: chat");
-    assert_mentions(file_refusal("[model a]\nadd = {\nchat = all"),
-                    "c2r.ini:2: add: not valid JSON");
+    assert_mentions(file_error("[model a]\nadd = {\n}\nchat = x"), "c2r.ini:4: chat");
+    assert_mentions(file_error("[model a]\nadd = {\nchat = all"), "c2r.ini:2: add: not valid JSON");
 }
 
 TEST(no_line_or_heading_is_cut_short) {
@@ -85,13 +84,13 @@ TEST(a_mistake_names_its_line) {
         {"[model a]\ndrop = reasoning.effort", "is not a list of top-level fields"},
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++)
-        assert_mentions(file_refusal(cases[at][0]), cases[at][1]);
+        assert_mentions(file_error(cases[at][0]), cases[at][1]);
 }
 
 TEST(utf16_is_named_as_the_cause) {
     write_bytes("c2r.ini", S("\xff\xfe#\0\n\0"));
-    assert_mentions(refusal(WORDS("--config", "c2r.ini")), "c2r.ini is UTF-16");
-    assert_mentions(refusal(WORDS("--upstream-key-file", "c2r.ini")), "c2r.ini is UTF-16");
+    assert_mentions(load_error(WORDS("--config", "c2r.ini")), "c2r.ini is UTF-16");
+    assert_mentions(load_error(WORDS("--upstream-key-file", "c2r.ini")), "c2r.ini is UTF-16");
 }
 
 int main(void) {

@@ -34,7 +34,8 @@ TEST(prose_stays_text_in_the_man_page) {
     assert_slice(buf_slice(&page),
                  ".SS chat2responses try [OPTIONS] FILE\n"
                  ".br\n\\&.jsonl or a\\eb\n.PP\n.nf\n  try \\-\\-it\n.fi\n"
-                 ".TP\n.B \\-\\-carry\\-age TIME\nHow long such reasoning is kept (default: 1h)\n");
+                 ".TP\n.B \\-\\-carry\\-age TIME\n"
+                 "How long a model's reasoning is kept after its last use (default: 1h)\n");
     buf_free(&page);
 }
 

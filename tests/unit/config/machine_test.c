@@ -2,7 +2,7 @@
 
 static void assert_limits(size_t cpus, size_t memory) {
     struct machine machine = {.cpus = 16, .memory = 64 * GIGABYTE};
-    machine_obey_cgroups(&machine, ".");
+    machine_apply_cgroups(&machine, ".");
     assert_int_equal(machine.cpus, cpus);
     assert_int_equal(machine.memory, memory);
 }

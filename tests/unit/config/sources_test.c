@@ -26,19 +26,20 @@ TEST(a_flag_beats_a_variable_which_beats_the_file) {
     assert_int_equal(config->stop_wait, SECOND);
     assert_true(config->check_config);
     setenv("C2R_KEEP_IDLE", "soon", true);
-    assert_mentions(refusal(NO_FLAGS), "C2R_KEEP_IDLE: 'soon' is not");
+    assert_mentions(load_error(NO_FLAGS), "C2R_KEEP_IDLE: 'soon' is not");
 }
 
 TEST(a_mistaken_flag_is_named_with_the_nearest) {
-    assert_string_equal(refusal(WORDS("--lisen=80")),
+    assert_string_equal(load_error(WORDS("--lisen=80")),
                         "serve has no option --lisen; the nearest is --listen");
-    assert_mentions(refusal(WORDS("-threads", "2")), "the nearest is --threads");
-    assert_mentions(refusal(WORDS("--cors", "*")), "the nearest is --cors-origins");
-    assert_mentions(refusal(WORDS("--client-key-file", "a")), "the nearest is --client-keys-file");
-    assert_mentions(refusal(WORDS("--threads-file", "a")), "no option --threads-file");
-    assert_string_equal(refusal(WORDS("--threads")), "--threads needs a value");
-    assert_string_equal(refusal(WORDS("--config", "--check-config")), "--config needs a value");
-    assert_mentions(refusal(WORDS("c2r.ini")), "unexpected argument 'c2r.ini'");
+    assert_mentions(load_error(WORDS("-threads", "2")), "the nearest is --threads");
+    assert_mentions(load_error(WORDS("--cors", "*")), "the nearest is --cors-origins");
+    assert_mentions(load_error(WORDS("--client-key-file", "a")),
+                    "the nearest is --client-keys-file");
+    assert_mentions(load_error(WORDS("--threads-file", "a")), "no option --threads-file");
+    assert_string_equal(load_error(WORDS("--threads")), "--threads needs a value");
+    assert_string_equal(load_error(WORDS("--config", "--check-config")), "--config needs a value");
+    assert_mentions(load_error(WORDS("c2r.ini")), "unexpected argument 'c2r.ini'");
 }
 
 struct options {
@@ -122,7 +123,7 @@ TEST(a_key_is_never_taken_from_argv_or_quoted) {
     };
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         const char *message =
-            cases[at].ini ? file_refusal(cases[at].ini) : refusal(cases[at].words);
+            cases[at].ini ? file_error(cases[at].ini) : load_error(cases[at].words);
         assert_mentions(message, cases[at].cause);
         assert_null(strstr(message, "SECRET"));
     }
@@ -130,18 +131,18 @@ TEST(a_key_is_never_taken_from_argv_or_quoted) {
 
 TEST(a_missing_secret_never_opens_the_proxy) {
     write_text("blank", "\n# nobody\n,\n");
-    assert_string_equal(refusal(WORDS("--client-keys-file", "blank")),
+    assert_string_equal(load_error(WORDS("--client-keys-file", "blank")),
                         "--client-keys-file: there is no key in it");
-    assert_mentions(refusal(WORDS("--client-keys-file", "absent")), "cannot read absent");
-    assert_mentions(file_refusal("upstream-key =\n"), "there is no key in it");
+    assert_mentions(load_error(WORDS("--client-keys-file", "absent")), "cannot read absent");
+    assert_mentions(file_error("upstream-key =\n"), "there is no key in it");
     setenv("C2R_CLIENT_KEYS", "one", true);
     setenv("C2R_CLIENT_KEYS_FILE", "blank", true);
-    assert_mentions(refusal(NO_FLAGS), "C2R_CLIENT_KEYS and C2R_CLIENT_KEYS_FILE are both set");
+    assert_mentions(load_error(NO_FLAGS), "C2R_CLIENT_KEYS and C2R_CLIENT_KEYS_FILE are both set");
 }
 
 TEST(a_held_key_needs_client_keys_beyond_loopback) {
-    assert_mentions(file_refusal("listen = :80\nupstream-key = k"), "client keys");
-    assert_mentions(file_refusal("listen = [::]:80\n[model a]\nupstream-key = k"), "client keys");
+    assert_mentions(file_error("listen = :80\nupstream-key = k"), "client keys");
+    assert_mentions(file_error("listen = [::]:80\n[model a]\nupstream-key = k"), "client keys");
     assert_false(config_holds_key(load_file("listen = :80")));
     assert_true(config_holds_key(load_file("listen = unix:a\nupstream-key = k")));
     assert_true(config_holds_key(load_file("listen = :80\nupstream-key = k\nclient-keys = c")));
@@ -154,9 +155,9 @@ TEST(a_proxy_is_not_its_own_upstream) {
                                            {"[::]:443", "https://[::1]/v1"},
                                            {"[::]:8080", "http://127.0.0.1:8080"}};
     for (size_t at = 0; at < COUNT_OF(loops); at++)
-        assert_mentions(refusal(WORDS("--listen", loops[at][0], "--upstream", loops[at][1])),
+        assert_mentions(load_error(WORDS("--listen", loops[at][0], "--upstream", loops[at][1])),
                         "itself");
-    assert_mentions(file_refusal("[model a]\nupstream = http://127.0.0.1:8080"), "itself");
+    assert_mentions(file_error("[model a]\nupstream = http://127.0.0.1:8080"), "itself");
     static const char *const others[][2] = {{"8080", "http://localhost:8081"},
                                             {"8080", "http://127.0.0.2:8080"},
                                             {":8080", "http://[::1]:8080"},
@@ -169,12 +170,12 @@ TEST(a_proxy_is_not_its_own_upstream) {
 
 TEST(options_that_need_another_say_so) {
     write_text("pem", "");
-    assert_mentions(refusal(WORDS("--tls-cert", "pem")), "tls-key is missing");
-    assert_mentions(refusal(WORDS("--tls-key", "pem")), "tls-cert is missing");
-    assert_mentions(refusal(WORDS("--tls-cert", "pem", "--tls-key", "no")), "cannot read no");
-    assert_mentions(refusal(WORDS("--ca-file", ".")), "is a folder");
+    assert_mentions(load_error(WORDS("--tls-cert", "pem")), "tls-key is missing");
+    assert_mentions(load_error(WORDS("--tls-key", "pem")), "tls-cert is missing");
+    assert_mentions(load_error(WORDS("--tls-cert", "pem", "--tls-key", "no")), "cannot read no");
+    assert_mentions(load_error(WORDS("--ca-file", ".")), "is a folder");
     assert_string_equal(load(WORDS("--tls-cert", "pem", "--tls-key", "pem"))->tls_key, "pem");
-    assert_mentions(refusal(WORDS("--shadow", "5%")), "shadow-out");
+    assert_mentions(load_error(WORDS("--shadow", "5%")), "shadow-out");
 }
 
 TEST(a_reload_takes_rules_and_keys_but_not_the_listener) {

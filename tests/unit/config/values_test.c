@@ -13,10 +13,10 @@ TEST(durations_take_units_fractions_and_sums) {
     static const char *const bad[] = {"",     "s",    "-1s",    "1e3", "0x10", "nan",
                                       "1,5s", "1h30", "1 000s", "5x",  "1.s",  "auto"};
     for (size_t at = 0; at < COUNT_OF(bad); at++)
-        assert_mentions(refusal(WORDS("--heartbeat", bad[at])), "is not a duration");
-    assert_string_equal(refusal(WORDS("--idle-timeout", "0")),
+        assert_mentions(load_error(WORDS("--heartbeat", bad[at])), "is not a duration");
+    assert_string_equal(load_error(WORDS("--idle-timeout", "0")),
                         "--idle-timeout: '0' is out of range; the least is 1ms");
-    assert_mentions(refusal(WORDS("--heartbeat", "99999999999999999999d")), "out of range");
+    assert_mentions(load_error(WORDS("--heartbeat", "99999999999999999999d")), "out of range");
 }
 
 TEST(sizes_count_in_1024s) {
@@ -29,9 +29,9 @@ TEST(sizes_count_in_1024s) {
         assert_int_equal(load(WORDS("--max-body", cases[at].text))->max_body, cases[at].bytes);
     static const char *const bad[] = {"", "MB", "-1", "1MBs", "1MB2", "10.000", "1,000", "auto"};
     for (size_t at = 0; at < COUNT_OF(bad); at++)
-        assert_mentions(refusal(WORDS("--max-body", bad[at])), "is not a size");
-    assert_mentions(refusal(WORDS("--max-body", "1025MB")), "the most is 1GB");
-    assert_mentions(refusal(WORDS("--max-body", "0")), "the least is 1B");
+        assert_mentions(load_error(WORDS("--max-body", bad[at])), "is not a size");
+    assert_mentions(load_error(WORDS("--max-body", "1025MB")), "the most is 1GB");
+    assert_mentions(load_error(WORDS("--max-body", "0")), "the least is 1B");
 }
 
 TEST(counts_are_whole_and_in_range) {
@@ -39,9 +39,9 @@ TEST(counts_are_whole_and_in_range) {
     size_t automatic = load(NO_FLAGS)->threads;
     assert_in_range(automatic, 1, MAX_THREADS);
     assert_int_equal(load(WORDS("--threads", "0"))->threads, automatic);
-    assert_mentions(refusal(WORDS("--threads", "2.5")), "not a whole number");
-    assert_mentions(refusal(WORDS("--threads", "-1")), "not a whole number");
-    assert_mentions(refusal(WORDS("--threads", "18446744073709551617")), "the most is 256");
+    assert_mentions(load_error(WORDS("--threads", "2.5")), "not a whole number");
+    assert_mentions(load_error(WORDS("--threads", "-1")), "not a whole number");
+    assert_mentions(load_error(WORDS("--threads", "18446744073709551617")), "the most is 256");
 }
 
 TEST(a_share_needs_its_sign) {
@@ -51,7 +51,7 @@ TEST(a_share_needs_its_sign) {
     assert_true(load(WORDS("--shadow", "None"))->shadow == 0);
     static const char *const bad[] = {"1", "0.5", "101%", "-5%", "%", "5%%"};
     for (size_t at = 0; at < COUNT_OF(bad); at++)
-        assert_mentions(refusal(WORDS("--shadow", bad[at])), "a percentage such as 5%");
+        assert_mentions(load_error(WORDS("--shadow", bad[at])), "a percentage such as 5%");
 }
 
 TEST(words_map_to_their_enums) {
@@ -63,9 +63,9 @@ TEST(words_map_to_their_enums) {
     assert_int_equal(load(WORDS("--log-format", "json"))->log_format, LOG_JSON);
     assert_false(load(WORDS("--access-log", "off"))->access_log);
     assert_true(load(WORDS("--access-log", "TRUE"))->access_log);
-    assert_string_equal(refusal(WORDS("--on-loss", "ref")),
+    assert_string_equal(load_error(WORDS("--on-loss", "ref")),
                         "--on-loss: 'ref' is not one of default|refuse|drop|chat");
-    assert_mentions(refusal(WORDS("--access-log", "maybe")), "not on or off");
+    assert_mentions(load_error(WORDS("--access-log", "maybe")), "not on or off");
 }
 
 TEST(origins_are_spelt_as_browsers_send_them) {
@@ -79,7 +79,7 @@ TEST(origins_are_spelt_as_browsers_send_them) {
     static const char *const bad[] = {"app.example", "https://app.example/page",
                                       "https://*.example", "https://a.example https://b.example"};
     for (size_t at = 0; at < COUNT_OF(bad); at++)
-        assert_mentions(refusal(WORDS("--cors-origins", bad[at])), "is not * or an origin");
+        assert_mentions(load_error(WORDS("--cors-origins", bad[at])), "is not * or an origin");
 }
 
 TEST(addresses_come_in_every_usual_form) {
@@ -110,14 +110,14 @@ TEST(addresses_come_in_every_usual_form) {
                                       "::1:80", "[::1]",     "[::1:80",    "http://127.0.0.1:80",
                                       "unix:",  ":-1"};
     for (size_t at = 0; at < COUNT_OF(bad); at++)
-        assert_mentions(refusal(WORDS("--listen", bad[at])), "not an address to listen on");
+        assert_mentions(load_error(WORDS("--listen", bad[at])), "not an address to listen on");
     char long_path[120] = "unix:";
     memset(long_path + 5, 'a', 108);
-    assert_mentions(refusal(WORDS("--listen", long_path)), "107 bytes");
+    assert_mentions(load_error(WORDS("--listen", long_path)), "107 bytes");
 }
 
 TEST(a_bad_url_is_not_quoted) {
-    assert_string_equal(refusal(WORDS("--upstream", "http://me:hunter2@127.0.0.1/v1")),
+    assert_string_equal(load_error(WORDS("--upstream", "http://me:hunter2@127.0.0.1/v1")),
                         "--upstream: not a usable URL: it must not hold a user name or password");
 }
 

@@ -65,7 +65,7 @@ static void record_everything(void) {
     changes_free(&outcome.changes);
     metrics_record(shard,
                    &(struct request_record){.outcome = &(struct outcome){.route = ROUTE_LOCAL}});
-    metrics_count_shadow(shard, "shed");
+    metrics_count_shadow(metrics, "shed");
     metrics_count_reload(metrics, true);
 }
 

@@ -1,5 +1,5 @@
-#include "server/exchange.h"
 #include "server/guard.h"
+#include "server/routes.h"
 
 static void send_text(struct exchange *exchange, int status, struct slice text) {
     sink_send(exchange_sink(exchange), status, NULL, "text/plain; charset=utf-8", text);
@@ -18,41 +18,40 @@ static void send_metrics(struct exchange *exchange) {
     buf_free(&text);
 }
 
-static bool is_preflight(const struct http_call *call) {
-    return slice_is(call->method, "OPTIONS") &&
-           headers_get(&call->headers, "access-control-request-method").data;
+static bool is_preflight(const struct http_request *http) {
+    return slice_is(http->method, "OPTIONS") &&
+           headers_get(&http->headers, "access-control-request-method").data;
 }
 
-/* The first two have a server echo the request, with a key that the client may not know. */
+/* TRACE and TRACK make a server echo the request, which could reveal the upstream key. */
 static bool is_never_relayed(struct slice method) {
     return slice_is_nocase(method, "TRACE") || slice_is_nocase(method, "TRACK") ||
            slice_is_nocase(method, "CONNECT");
 }
 
-/* Finds the reason, if there is one, why a request to a path of the API goes no further. */
-static void find_refusal(struct exchange *exchange, struct api_error *error) {
+/* Sets `error` if the request must not be served. */
+static void check_request(struct exchange *exchange, struct api_error *error) {
     const struct target *target = &exchange->target;
-    if (!guard_against_pages(exchange->worker->config, &exchange->call->headers, error))
+    if (!guard_web_pages(exchange->worker->config, &exchange->http->headers, error))
         return;
-    if (is_preflight(exchange->call) && !exchange->allows_origin)
+    if (is_preflight(exchange->http) && !exchange->allows_origin)
         api_error_set(error, 403, "foreign_origin", "This origin is not listed in cors-origins.");
-    else if (is_preflight(exchange->call))
+    else if (is_preflight(exchange->http))
         return;
-    else if (is_never_relayed(exchange->call->method))
+    else if (is_never_relayed(exchange->http->method))
         api_error_set(error, 501, "unsupported_method", "The proxy does not relay %s.",
-                      exchange->call->method.data);
+                      exchange->http->method.data);
     else if (target->service == SERVICE_NONE)
         api_error_set(error, 404, "unknown_url",
                       "This is chat2responses. Send Chat requests to POST /v1/chat/completions.");
     else if (target->service == SERVICE_OTHER_STORED)
         api_error_set(error, 400, "unsupported_route",
                       "Stored completions cannot be listed or updated, nor their messages listed, "
-                      "through the "
-                      "Responses API. POST /v1/chat/completions, and GET or DELETE "
+                      "through the Responses API. POST /v1/chat/completions, and GET or DELETE "
                       "/v1/chat/completions/ID, work.");
 }
 
-bool local_serve(struct exchange *exchange) {
+bool local_route_serve(struct exchange *exchange) {
     enum service service = exchange->target.service;
     if (service == SERVICE_HEALTH || service == SERVICE_READINESS) {
         bool fails =
@@ -61,12 +60,12 @@ bool local_serve(struct exchange *exchange) {
         return true;
     }
     struct api_error error = {0};
-    find_refusal(exchange, &error);
+    check_request(exchange, &error);
     if (error.status)
-        exchange_refuse(exchange, &error);
-    else if (is_preflight(exchange->call))
+        exchange_fail(exchange, &error);
+    else if (is_preflight(exchange->http))
         send_text(exchange, 204, S(""));
     else if (service == SERVICE_METRICS)
         send_metrics(exchange);
-    return exchange->ended;
+    return exchange->state == EXCHANGE_ANSWERED;
 }

@@ -1,0 +1,50 @@
+#include "server/guard.h"
+#include "server/routes.h"
+
+static bool is_loaded(const struct shared *shared) {
+    return budget_room(&shared->requests) < shared->requests.limit / 2 ||
+           budget_room(&shared->memory) < shared->memory.limit / 2;
+}
+
+static void start_bridge(struct exchange *exchange, struct chat_request *request) {
+    struct shared *shared = exchange->worker->shared;
+    capture_add(shared->capture, request, &exchange->http->headers);
+    struct policy policy = policy_apply(exchange->worker->config, request);
+    struct headers headers = {0};
+    struct buf query = {0};
+    exchange_add_upstream_headers(exchange, &policy, &headers);
+    target_add_query(&exchange->target, false, &query);
+    struct bridge_params params = {
+        .transport = exchange->worker->transport,
+        .policy = policy,
+        .shared = {shared->quirks, &shared->memory, shared->carry},
+        .query = buf_slice(&query),
+        .headers = &headers,
+        .caller = policy.credential == CREDENTIAL_CLIENTS ? S("")
+                                                          : presented_key(&exchange->http->headers),
+        .sink = exchange_sink(exchange),
+        .outcome = &exchange->outcome,
+    };
+    exchange->shadow =
+        shadow_offer(shared->shadow, &params, request, shared->shadow && is_loaded(shared));
+    /* The request moves to the bridge. Our claim ends first, so that it is never counted twice. */
+    struct chat_request moved = *request;
+    *request = (struct chat_request){0};
+    exchange_update_memory(exchange);
+    exchange->bridge = bridge_start(&params, &moved);
+    headers_free(&headers);
+    buf_free(&query);
+}
+
+void chat_route_serve(struct exchange *exchange) {
+    struct chat_request *request = &exchange->body.request;
+    exchange->stream = json_is_true(chat_request_get(request, "stream"));
+    /* Each of n choices is an upstream call. On an idle proxy, one request always fits. */
+    int64_t choices = json_int(chat_request_get(request, "n"), 1);
+    size_t calls = choices > 1 && choices <= MAX_CHOICES ? (size_t)choices : 1;
+    struct api_error error = {0};
+    if (exchange_claim_slots(exchange, MIN(calls, exchange->slots.budget->limit), &error))
+        start_bridge(exchange, request);
+    else
+        exchange_fail(exchange, &error);
+}

@@ -1,0 +1,23 @@
+/* The bounded set of values of one label, each with a number. Threads share it, and looking a name
+ * up takes no lock and writes nothing. Names are never evicted, so no counter ever starts over. */
+#pragma once
+
+#include "base/slice.h"
+
+/* The number of "other", which stands for every name that is not in the set. */
+enum { LABEL_VALUE_OTHER = 0 };
+
+struct label_values;
+
+/* `room` is how many names may be admitted. */
+struct label_values *label_values_new(size_t room);
+void label_values_free(struct label_values *values);
+
+/* Adds a name without using up `room`. Call it before other threads use the set. */
+void label_values_reserve(struct label_values *values, struct slice name);
+
+/* Returns the name's number. With `admit`, a new name is added if there is room and it is short,
+ * printable text. */
+unsigned label_values_number(struct label_values *values, struct slice name, bool admit);
+
+const char *label_values_name(const struct label_values *values, unsigned number);
