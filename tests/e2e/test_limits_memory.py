@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-import time
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +11,6 @@ from support.bodies import as_bytes, chat_request, opening, response, text_item,
 from support.client import CHAT
 from support.program import is_sanitized
 from support.upstream import rejecting, stalling
-from support.waiting import settled
 
 FITTED = "--max-buffered", "51MB", "--max-requests", 256, "--carry-memory", "12MB"
 ROOM = 116 * MB  # beside a full reasoning cache
@@ -29,7 +28,7 @@ class SmallContainer(Case):
         return lambda call: (sum(map(len, call.pieces())), step(call))
 
     def assert_fits(self, proxy):
-        settled(proxy.memory)
+        proxy.wait_idle()
         self.assert_peak_memory_below(proxy, ROOM)
 
     def test_many_choices_of_a_large_request(self):
@@ -49,7 +48,8 @@ class SmallContainer(Case):
 
     def test_uploads_that_the_upstream_does_not_take(self):
         proxy = self.fitted()
-        self.upstream.default = lambda call: (time.sleep(10), call.close())
+        self.addCleanup((finished := threading.Event()).set)
+        self.upstream.default = lambda call: (finished.wait(), call.close())
         for _ in range(250):
             client = proxy.connect().send("POST", "/v1/files", headers={"Content-Length": 99 * MB})
             client.socket.setblocking(False)
