@@ -5,14 +5,6 @@
 
 enum { MAX_ID_LEN = 64, MAX_QUOTE_LEN = 60 };
 
-const json *get_field(const struct context *c, const char *name) {
-    struct slice wanted = slice_of(name);
-    VEC_EACH(field, &c->fields)
-        if (slice_equal(json_key(*field), wanted))
-            return *field;
-    return NULL;
-}
-
 const json *get_format_type(const struct context *c) {
     const json *format = get_field(c, "response_format");
     return json_get(json_is_empty(format) ? json_get(get_field(c, "text"), "format") : format,

@@ -54,7 +54,12 @@ struct wanted {
 #define UNUSED_VALUE (&(const json *){NULL})
 
 /* A top-level field that is not null, or NULL. */
-const json *get_field(const struct context *c, const char *name);
+ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
+    VEC_EACH(field, &c->fields)
+        if (slice_is(json_key(*field), name))
+            return *field;
+    return NULL;
+}
 
 /* The type of the output format, from `response_format` or else `text.format`; or NULL. */
 const json *get_format_type(const struct context *c);
