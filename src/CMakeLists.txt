@@ -15,7 +15,7 @@ layer(base PkgConfig::CRYPTO Threads::Threads m)
 layer(json base PkgConfig::CJSON)
 layer(translate base json)
 layer(upstream base json PkgConfig::CURL)
-layer(config base json translate upstream PkgConfig::INIH)
+layer(config base json translate upstream)
 layer(bridge base json translate upstream config)
 
 layer(migrate/input base json)

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <time.h>
 
-#include "translate/completion_id.h"
 #include "translate/reply/reply.h"
 #include "translate/reply/upstream_error.h"
 #include "json/write.h"
