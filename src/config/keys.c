@@ -9,7 +9,7 @@ static bool check_key(struct slice key, struct buf *why) {
     for (size_t at = 0; at < key.size; at++) {
         unsigned char c = (unsigned char)key.data[at];
         if (c == ' ')
-            return explain(why, "a key must not hold a space; assign it alone, without 'Bearer'");
+            return explain(why, "a key must not hold a space; give it alone, without 'Bearer'");
         if (c < ' ' || c > '~')
             return explain(why, "a key must not hold a line break, a control character or "
                                 "anything else outside printable ASCII");

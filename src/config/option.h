@@ -3,7 +3,7 @@
  *
  *     struct options { size_t repeats; const char *out; };
  *     static const struct option_spec options[] = {
- *         OPTION(struct options, repeats, "repeats", count, "2", "Calls a side", .min = 1),
+ *         OPTION(struct options, repeats, "repeats", count, "2", "Number of calls", .min = 1),
  *         OPTION(struct options, out, "out", text, NULL, "Where results go", .value = "DIR"),
  *         {0},
  *     };

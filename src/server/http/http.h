@@ -34,7 +34,7 @@ struct http_events {
     void (*complete)(struct http_request *request);
     /* The body is coming too slowly; the application ends the reply now. */
     void (*too_slow)(struct http_request *request);
-    /* All that was written has is_closed to the client. */
+    /* All that was written has been sent to the client. */
     void (*drained)(struct http_request *request);
     /* The last event. */
     void (*finish)(struct http_request *request, bool client_left);
