@@ -17,13 +17,3 @@ def wait_for(condition, what="the condition", patience=PATIENCE):
         time.sleep(interval)
         interval = min(2 * interval, 0.02)
     return value
-
-
-def settled(measure, quiet=0.4):
-    """The value of `measure()` once it is above zero and has stopped changing."""
-    value = wait_for(measure, "any progress")
-    while True:
-        time.sleep(quiet)
-        previous, value = value, measure()
-        if value == previous:
-            return value
