@@ -3,12 +3,11 @@
 
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/invocation.h"
 #include "migrate/check/inspect.h"
-#include "migrate/check/survey.h"
+#include "migrate/check/summary.h"
 #include "migrate/input/text.h"
-#include "migrate/schema/indent.h"
 #include "migrate/schema/strict.h"
+#include "json/copy.h"
 #include "json/write.h"
 
 enum { MAX_SCHEMA_SIZE = 16 * MEGABYTE };
@@ -22,7 +21,7 @@ struct options {
 static const struct option_spec option_specs[] = {
     OPTION(struct options, json, "json", flag, NULL, "Print JSON"),
     OPTION(struct options, each, "each", flag, NULL,
-           "Print every finding on a line of its own, in place of the tally"),
+           "Print every finding on a line of its own, instead of the summary"),
     OPTION(struct options, strict_schema, "strict-schema", flag, NULL,
            "FILE is a JSON Schema: print it rewritten for strict mode"),
     {0},
@@ -43,9 +42,9 @@ static const struct syntax syntax = {
     .shared = (const char *const[]){"config", "on-loss", NULL},
 };
 
-struct run {
+struct job {
     const struct options *options;
-    struct survey *survey;
+    struct check_summary summary;
     size_t line;
 };
 
@@ -54,69 +53,65 @@ static void print(FILE *stream, struct buf *text) {
     buf_free(text);
 }
 
-static void hear_finding(void *context, const struct finding *finding) {
-    const struct run *run = context;
-    survey_note(run->survey, run->line, finding);
-    if (!run->options->each)
+static void on_finding(void *context, const struct finding *finding) {
+    struct job *job = context;
+    check_summary_add(&job->summary, job->line, finding);
+    if (!job->options->each)
         return;
     struct buf text = {0};
-    if (run->options->json) {
+    if (job->options->json) {
         json_open_object(&text, NULL);
-        json_put_int(&text, "line", (int64_t)run->line);
+        json_put_int(&text, "line", (int64_t)job->line);
         finding_put(finding, &text);
         buf_add_text(&text, "}\n");
     } else {
-        buf_printf(&text, "line %zu: ", run->line);
+        buf_printf(&text, "line %zu: ", job->line);
         finding_print(finding, &text);
     }
     print(stdout, &text);
 }
 
-static int check_requests(const char *path, const struct options *options,
-                          const struct config *config) {
-    struct buf text = {0};
-    struct request_file *file = request_file_open(path, &text);
-    if (!file) {
-        complain("%s", buf_text(&text));
-        buf_free(&text);
+static int check_requests(const char *path, struct invocation *invocation) {
+    struct request_file *file = request_file_open(path, &invocation->why);
+    if (!file)
         return EXIT_TROUBLE;
-    }
-    struct run run = {options, .survey = survey_new()};
-    struct inspector inspector = {config, hear_finding, &run};
+    struct job job = {.options = invocation->options};
+    struct inspector inspector = {invocation->config, on_finding, &job};
     for (struct request_item item; request_file_next(file, &item);) {
-        run.line = item.line;
-        survey_count(run.survey, inspect_request(&item, &inspector));
+        job.line = item.line;
+        check_summary_next(&job.summary, inspect_request(&item, &inspector));
     }
-    int status = survey_fails(run.survey) ? EXIT_FINDINGS : 0;
-    if (survey_is_empty(run.survey))
+    struct buf text = {0};
+    int status = check_summary_fails(&job.summary) ? EXIT_FINDINGS : 0;
+    if (!job.summary.items)
         status = complain("%s holds no requests", input_name(path));
-    else if (!options->each)
-        (options->json ? survey_put : survey_print)(run.survey, &text);
+    else if (!job.options->each)
+        check_summary_write(&job.summary, job.options->json, &text);
     print(stdout, &text);
-    survey_free(run.survey);
+    check_summary_free(&job.summary);
     request_file_close(file);
     return status;
 }
 
-static void hear_fault(void *status, const struct schema_fault *fault) {
-    struct finding finding = finding_of_fault(fault);
+static void on_problem(void *status, const struct schema_problem *problem) {
+    struct finding finding = finding_of_problem(problem);
     struct buf text = {0};
     finding_print(&finding, &text);
     print(stderr, &text);
-    if (fault->is_error)
+    if (problem->is_error)
         *(int *)status = EXIT_FINDINGS;
 }
 
 static int print_strict(const json *schema, struct arena *arena) {
     int status = 0;
-    struct fault_listener listener = {hear_fault, &status};
+    struct problem_listener listener = {on_problem, &status};
     struct buf compact = {0};
     const json *strict = schema_make_strict(schema, &compact, listener)
                              ? json_parse(arena, buf_slice(&compact), NULL)
                              : NULL;
     if (strict) {
         struct buf text = {0};
-        json_add_indented(&text, strict, 0);
+        json_put_copy(&text, NULL, strict, &(struct json_copier){.indent = true});
         buf_add_char(&text, '\n');
         print(stdout, &text);
         schema_lint(strict, "$", false, listener);
@@ -128,43 +123,41 @@ static int print_strict(const json *schema, struct arena *arena) {
     return status;
 }
 
-static int rewrite_schema(const char *path) {
+static int rewrite_schema(const char *path, struct invocation *invocation) {
     struct buf text = {0};
-    struct arena arena = {0};
-    const char *cause = file_read(path, MAX_SCHEMA_SIZE, &text) ? foreign_form(buf_slice(&text))
-                        : errno == EFBIG                        ? "it is larger than 16 MB"
-                                                                : strerror(errno);
+    const char *problem;
+    if (file_read(path, MAX_SCHEMA_SIZE, &text))
+        problem = encoding_problem(buf_slice(&text));
+    else
+        problem = errno == EFBIG ? "it is larger than 16 MB" : strerror(errno);
     struct json_error error = {0};
-    const json *schema = cause ? NULL : json_parse(&arena, buf_slice(&text), &error);
+    const json *schema = problem ? NULL : json_parse(&invocation->arena, buf_slice(&text), &error);
     int status = EXIT_TROUBLE;
-    if (cause) {
-        complain("cannot read %s: %s", input_name(path), cause);
+    if (problem) {
+        complain("cannot read %s: %s", input_name(path), problem);
     } else if (!schema) {
-        struct buf why = {0};
-        describe_syntax(&why, buf_slice(&text), 1, error);
-        complain("%s: %s", input_name(path), buf_text(&why));
-        buf_free(&why);
+        explain(&invocation->why, "%s: ", input_name(path));
+        describe_syntax(&invocation->why, buf_slice(&text), 1, error);
     } else if (json_kind(schema) != JSON_OBJECT || json_get(schema, "messages") ||
                json_get(schema, "schema")) {
         complain("%s is not a JSON Schema; give the schema alone", input_name(path));
     } else {
-        status = print_strict(schema, &arena);
+        status = print_strict(schema, &invocation->arena);
     }
-    arena_free(&arena);
     buf_free(&text);
     return status;
 }
 
-int command_check(int argc, char **argv) {
-    struct options options = {0};
-    struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &options))
-        return call.status;
-    const char *path = call.arguments.items[0];
-    int status =
-        options.strict_schema ? rewrite_schema(path) : check_requests(path, &options, call.config);
-    invocation_free(&call);
+static int check(struct invocation *invocation) {
+    const struct options *options = invocation->options;
+    const char *path = invocation->arguments.items[0];
+    int status = options->strict_schema ? rewrite_schema(path, invocation)
+                                        : check_requests(path, invocation);
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain("cannot write to standard output: %s", strerror(errno));
     return status;
 }
+
+const struct command check_command = {
+    &syntax, "Say what a file of requests would lose, and lint its schemas, offline", check,
+    sizeof(struct options)};

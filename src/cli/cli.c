@@ -1,28 +1,23 @@
 #include <stdio.h>
 
-#include "base/alloc.h"
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "server/server.h"
 
-static const struct command {
-    const char *name;
-    int (*run)(int argc, char **argv);
-    const char *summary;
-} commands[] = {
-    {"serve", command_serve, "Run the proxy"},
+static int serve(struct invocation *invocation) {
+    struct config *config = invocation->config;
+    if (!config->check_config)
+        return server_run(config, &invocation->why) ? 0 : EXIT_TROUBLE;
+    printf("The configuration is valid, with %zu rule%s.\n", config->rules.count,
+           plural(config->rules.count));
+    return 0;
+}
 
-    {"translate", command_translate, "Translate one request or reply, offline"},
+static const struct command serve_command = {&serve_syntax, "Run the proxy", .run = serve};
 
-    {"check", command_check,
-     "Say what a file of requests would lose, and lint its schemas, offline"},
-
-    {"compare", command_compare,
-     "Send a file of requests to both endpoints and compare the answers"},
-
-    {"report", command_report, "Render a comparison's results as HTML again"},
-
-    {"health", command_health, "Ask a running proxy whether it is ready"},
-};
+static const struct command *const commands[] = {&serve_command,  &translate_command,
+                                                 &check_command,  &compare_command,
+                                                 &report_command, &health_command};
 
 int complain(const char *format, ...) {
     struct buf message = {0};
@@ -43,11 +38,52 @@ static void print_usage(FILE *out) {
           "Serves OpenAI Chat Completions clients from the Responses API.\n\nCommands:\n",
           out);
     for (size_t at = 0; at < COUNT_OF(commands); at++)
-        fprintf(out, "  %-11s%s\n", commands[at].name, commands[at].summary);
+        fprintf(out, "  %-11s%s\n", commands[at]->syntax->name, commands[at]->summary);
     fputs("\nOptions:\n"
           "  --help     Show this, or after a command, that command's options\n"
           "  --version  Show the version\n",
           out);
+}
+
+/* Prints the command's help if any word asks for it, even if other words are wrong. */
+static bool print_help(const struct syntax *syntax, int argc, char **argv) {
+    static const struct {
+        const char *flag;
+        enum help_style style;
+    } forms[] = {{"--help", HELP_TEXT},
+                 {"-h", HELP_TEXT},
+                 {"--help=man", HELP_MAN},
+                 {"--help=markdown", HELP_MARKDOWN}};
+    for (int at = 1; at < argc && strcmp(argv[at], "--") != 0; at++)
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            if (strcmp(argv[at], forms[form].flag) == 0) {
+                struct buf help = {0};
+                syntax_describe(syntax, forms[form].style, &help);
+                fputs(buf_text(&help), stdout);
+                buf_free(&help);
+                return true;
+            }
+    return false;
+}
+
+static int run_command(const struct command *command, int argc, char **argv) {
+    if (print_help(command->syntax, argc, argv))
+        return 0;
+    struct invocation invocation = {.options = alloc_zeroed(command->options_size)};
+    struct buf *why = &invocation.why;
+    struct settings own = settings_new(command->syntax->options, &invocation.arena);
+    invocation.config = config_load(command->syntax, argc, argv, &own, &invocation.arguments, why);
+    int status = EXIT_TROUBLE;
+    if (invocation.config && settings_apply(&own, invocation.options, why))
+        status = command->run(&invocation);
+    if (status && why->size)
+        complain("%s", buf_text(why));
+    buf_free(why);
+    alloc_free(invocation.arguments.items);
+    alloc_free(invocation.options);
+    config_release(invocation.config);
+    arena_free(&invocation.arena);
+    return status;
 }
 
 int cli_main(int argc, char **argv) {
@@ -57,8 +93,8 @@ int cli_main(int argc, char **argv) {
     }
     struct slice name = slice_of(argv[1]);
     for (size_t at = 0; at < COUNT_OF(commands); at++)
-        if (slice_is(name, commands[at].name))
-            return commands[at].run(argc - 1, argv + 1);
+        if (slice_is(name, commands[at]->syntax->name))
+            return run_command(commands[at], argc - 1, argv + 1);
     if (slice_is(name, "--version"))
         puts("chat2responses " C2R_VERSION);
     else if (slice_is(name, "--help") || slice_is(name, "-h") || slice_is(name, "help"))

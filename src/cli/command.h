@@ -1,14 +1,29 @@
-/* A subcommand. `argv[0]` is its name; it handles its own --help and returns the exit status. */
+/* The subcommands, and what they share. */
 #pragma once
+
+#include "config/config.h"
 
 enum { EXIT_FINDINGS = 1, EXIT_TROUBLE = 2 };
 
-int command_serve(int argc, char **argv);
-int command_translate(int argc, char **argv);
-int command_check(int argc, char **argv);
-int command_compare(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_health(int argc, char **argv);
+/* A command line, parsed. */
+struct invocation {
+    arguments arguments; /* the words that are not options */
+    void *options;       /* the command's own struct of options, filled in */
+    struct config
+        *config;        /* the shared options; those that the command lacks have their defaults */
+    struct arena arena; /* freed when the command returns */
+    struct buf why;     /* if the command explains a failure here, that is printed after it */
+};
+
+struct command {
+    const struct syntax *syntax;
+    const char *summary;
+    int (*run)(struct invocation *invocation); /* returns the exit status */
+    size_t options_size;
+};
+
+extern const struct command translate_command, check_command, compare_command, report_command,
+    health_command;
 
 /* Prints "chat2responses: …" on standard error, made safe for a terminal. Returns EXIT_TROUBLE. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);

@@ -3,55 +3,53 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/invocation.h"
 #include "cli/progress.h"
 #include "migrate/compare/summary.h"
 #include "migrate/report/report.h"
 
 enum { EXIT_INTERRUPTED = 128 + SIGINT, MAX_BAD_LINES_SHOWN = 100 };
 
-/* At a terminal, somebody can press Ctrl-C again; elsewhere the wait must end by itself. */
+/* How long calls in flight may take after a signal, when there is no terminal at which to press
+ * Ctrl-C a second time. */
 static const int64_t UNATTENDED_GRACE = 5 * SECOND;
 
 struct options {
-    const char *out;
+    struct run_options run;
     struct endpoint old;
     const char *old_key;
-    size_t limit;
-    size_t token_budget;
-    size_t concurrency;
-    size_t samples;
-    bool retry_failed;
     bool dry_run;
 };
 
-struct comparison {
-    struct options options;
-    struct invocation call;
-    const char *input;
+struct job {
+    const struct options *options;
+    const struct config *config;
     const char *openai_key;
     bool on_terminal;
     struct run run;
 };
 
 static const struct option_spec option_specs[] = {
-    OPTION(struct options, out, "out", text, NULL,
-           "Folder for results.jsonl and report.html. A run that it holds is resumed",
-           .value = "DIR"),
+    OPTION(
+        struct options, run.out, "out", text, NULL,
+        "Folder for results.jsonl and report.html. If it holds an earlier run, that run is resumed",
+        .value = "DIR"),
     OPTION(struct options, old, "old", endpoint, NULL,
-           "Base URL of the old Chat endpoint, if it is not the upstream's"),
+           "Base URL of the old Chat endpoint, if it differs from --upstream"),
     OPTION(struct options, old_key, "old-key", key, NULL,
-           "Key for the old endpoint. Another origin than the upstream gets no other key"),
-    OPTION(struct options, limit, "limit", count, NULL, "Compare only the first so many requests",
+           "Key for the old endpoint. If --old is on another origin than the upstream, no other "
+           "key is ever sent there"),
+    OPTION(struct options, run.limit, "limit", count, NULL,
+           "Compare only this many requests, from the start of FILE", .min = 1),
+    OPTION(struct options, run.token_budget, "token-budget", count, NULL,
+           "Stop making calls once all the runs in the --out folder have used this many tokens",
            .min = 1),
-    OPTION(struct options, token_budget, "token-budget", count, NULL,
-           "Start no call once the runs in this folder have used so many tokens", .min = 1),
-    OPTION(struct options, concurrency, "concurrency", count, "4", "Calls at once", .min = 1,
-           .max = 256),
-    OPTION(struct options, samples, "samples", count, "1",
-           "Replies to take from the new endpoint before judging; the old one gives one more",
+    OPTION(struct options, run.concurrency, "concurrency", count, "4",
+           "How many calls to make at a time", .min = 1, .max = 256),
+    OPTION(struct options, run.samples, "samples", count, "1",
+           "Replies to get from the new endpoint in the first round. The old endpoint is asked for "
+           "one more",
            .min = 1, .max = MAX_FIRST_ROUND),
-    OPTION(struct options, retry_failed, "retry-failed", flag, NULL,
+    OPTION(struct options, run.retry_failed, "retry-failed", flag, NULL,
            "When resuming, send again the requests that failed on either side"),
     OPTION(struct options, dry_run, "dry-run", flag, NULL,
            "Say how many calls it would take, and make none"),
@@ -63,88 +61,89 @@ static const struct syntax syntax = {
     .arguments = "FILE --out DIR",
     .min_arguments = 1,
     .max_arguments = 1,
-    .about = "Sends each Chat request in FILE (- for standard input) to the old endpoint twice and "
-             "through the translation once, and reports what differs by more than the old "
-             "endpoint differs from itself. Suspects are sampled again. It spends tokens, with "
-             "the key in C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
+    .about = "Sends each Chat request in FILE (- for standard input) twice to the old endpoint and "
+             "once, translated, to the new one. It reports the requests whose new replies differ "
+             "from the old ones by more than the old ones differ from each other. A request that "
+             "looks different is sent several more times. This spends tokens, with the key in "
+             "C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
              "Exits with 1 if a request differs or fails only on the new endpoint, and with 2 if "
              "it could not compare.",
     .options = option_specs,
     .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", NULL},
 };
 
-static void set_up_errand(struct errand *errand, const struct comparison *comparison,
-                          struct policy policy, const struct chat_request *request) {
-    if (policy.credential == CREDENTIAL_CLIENTS) /* here, the client is the user */
-        policy.key = comparison->openai_key;
+static void init_spec(struct request_spec *spec, const struct job *job, struct policy policy,
+                      const struct chat_request *request) {
+    /* Where the proxy would forward a client's key, use the key of whoever runs the command. */
+    if (policy.credential == CREDENTIAL_CLIENTS)
+        policy.key = job->openai_key;
     if (policy.key)
         policy.credential = CREDENTIAL_HELD;
     struct headers headers = {0};
     policy_add_headers(&policy, &(struct headers){0}, &headers);
-    errand_init(errand, &(struct bridge_params){.policy = policy, .headers = &headers}, request);
+    request_spec_init(spec, &(struct bridge_params){.policy = policy, .headers = &headers},
+                      request);
     headers_free(&headers);
 }
 
-/* The old side gets the request as the application sends it today; the new side gets it as the
- * proxy would send it, rules and all. */
-static void route(void *context, struct chat_request *request, struct errand errands[SIDE_COUNT]) {
-    const struct comparison *comparison = context;
-    const struct options *options = &comparison->options;
-    /* Client keys are for the proxy's callers, and must not hold OPENAI_API_KEY back. */
-    struct config keyless = *comparison->call.config;
-    keyless.client_keys.count = 0;
-    const struct config *config = &keyless;
-    struct policy old = policy_apply(config, NULL);
-    if (options->old.origin[0]) {
-        if (strcmp(options->old.origin, config->upstream.origin) != 0)
-            old = (struct policy){.credential = CREDENTIAL_NONE,
-                                  .options.max_reply = config->max_reply};
+/* The old side gets the request as the application sends it today. The new side gets it as the
+ * proxy would send it, with its model rule applied. */
+static void make_specs(void *context, struct chat_request *request,
+                       struct request_spec specs[SIDE_COUNT]) {
+    const struct job *job = context;
+    const struct options *options = job->options;
+    /* With client keys set, the policy forwards no caller's key, which here is OPENAI_API_KEY. */
+    struct config config = *job->config;
+    config.client_keys.count = 0;
+    struct policy old = policy_apply(&config, NULL);
+    if (options->old.origin[0])
         old.endpoint = &options->old;
+    if (strcmp(old.endpoint->origin, config.upstream.origin) != 0) {
+        old.credential = CREDENTIAL_NONE;
+        old.key = NULL;
+        old.options.translation.loss = LOSS_DEFAULT; /* stored fingerprints were made with this */
     }
     if (options->old_key) {
         old.credential = CREDENTIAL_HELD;
         old.key = options->old_key;
     }
-    set_up_errand(&errands[SIDE_OLD], comparison, old, request);
-    set_up_errand(&errands[SIDE_NEW], comparison, policy_apply(config, request), request);
+    init_spec(&specs[SIDE_OLD], job, old, request);
+    init_spec(&specs[SIDE_NEW], job, policy_apply(&config, request), request);
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {
-    const struct comparison *comparison = context;
-    if (comparison->run.bad_lines <= MAX_BAD_LINES_SHOWN)
-        complain("%s: line %zu: %s", comparison->input, line, problem);
+    const struct job *job = context;
+    if (job->run.plan.bad_lines <= MAX_BAD_LINES_SHOWN)
+        complain("%s: line %zu: %s", job->run.options->input, line, problem);
 }
 
 static void draw_progress(void *context) {
-    const struct comparison *comparison = context;
-    if (comparison->on_terminal)
-        progress_draw(&comparison->run);
+    const struct job *job = context;
+    if (job->on_terminal)
+        progress_draw(&job->run);
 }
 
 static bool write_report(const char *folder) {
-    struct buf results = {0};
     struct buf page = {0};
-    struct buf error = {0};
-    buf_printf(&results, "%s/" RESULTS_NAME, folder);
-    buf_printf(&page, "%s/" REPORT_NAME, folder);
-    bool ok = report_render(buf_text(&results), buf_text(&page), &error);
+    struct buf why = {0};
+    bool ok = report_render(folder, &page, &why);
     if (ok)
         printf("Report: %s\n", buf_text(&page));
     else
-        complain("%s", buf_text(&error));
-    buf_free(&results);
+        complain("%s", buf_text(&why));
     buf_free(&page);
-    buf_free(&error);
+    buf_free(&why);
     return ok;
 }
 
+/* Prints the summary, writes the report and returns the exit status. */
 static int conclude(struct run *run) {
-    const struct tally *tally = run->ledger.tally;
+    const struct tally *tally = run->store.tally;
     struct buf summary = {0};
     summary_print(tally, &summary);
     printf("\n%s", buf_text(&summary));
     buf_free(&summary);
-    bool reported = !run->ledger.results.size || write_report(run->options->out);
+    bool reported = !run->store.results.size || write_report(run->options->out);
     fflush(stdout);
     progress_explain_stop(run);
     if (run->stop == RUN_INTERRUPTED)
@@ -156,69 +155,49 @@ static int conclude(struct run *run) {
     return tally->cut_short ? EXIT_TROUBLE : 0;
 }
 
-static int carry_out(struct comparison *comparison) {
-    struct run *run = &comparison->run;
-    if (!run->requests)
-        return complain("%s holds no request", comparison->input);
-    progress_print_plan(run);
-    if (comparison->options.dry_run)
+static int execute(struct job *job) {
+    struct run *run = &job->run;
+    if (!run->plan.requests)
+        return complain("%s holds no request", run->options->input);
+    progress_print_plan(&run->plan);
+    if (job->options->dry_run)
         return 0;
     upstream_init();
     run_execute(run);
-    if (comparison->on_terminal)
+    if (job->on_terminal)
         progress_clear();
     return conclude(run);
 }
 
-static int compare(struct comparison *comparison) {
-    const struct options *options = &comparison->options;
-    const struct config *config = comparison->call.config;
-    const struct run_options run_options = {
-        .input = comparison->input,
-        .out = options->out,
-        .limit = options->limit,
-        .token_budget = options->token_budget,
-        .concurrency = options->concurrency,
-        .samples = options->samples,
-        .retry_failed = options->retry_failed,
-        .grace = comparison->on_terminal ? 0 : UNATTENDED_GRACE,
-        .pool = policy_pool_options(config),
-        .route = route,
-        .bad_line = report_bad_line,
-        .tick = draw_progress,
-        .context = comparison,
-    };
+static int compare(struct invocation *invocation) {
+    struct options *options = invocation->options;
+    struct job job = {options, invocation->config, .on_terminal = isatty(STDERR_FILENO)};
+    if (!options->run.out)
+        return complain("compare needs --out DIR, the folder for its results");
+    if (options->dry_run && options->run.retry_failed)
+        return complain("--retry-failed removes results, so it cannot go with --dry-run");
+    struct option_input key = {.text = slice_of(getenv("OPENAI_API_KEY")),
+                               .arena = &invocation->arena,
+                               .why = &invocation->why};
+    if (key.text.size && !job.config->upstream_key && !option_key.parse(&key, &job.openai_key)) {
+        complain("OPENAI_API_KEY: %s", buf_text(key.why));
+        buf_clear(key.why);
+        return EXIT_TROUBLE;
+    }
+    struct run_options run = options->run;
+    run.input = invocation->arguments.items[0];
+    run.grace = job.on_terminal ? 0 : UNATTENDED_GRACE;
+    run.pool = policy_pool_options(job.config);
+    run.make_specs = make_specs;
+    run.bad_line = report_bad_line;
+    run.tick = draw_progress;
+    run.context = &job;
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
-    int status = run_plan(&comparison->run, &run_options)
-                     ? carry_out(comparison)
-                     : complain("%s", buf_text(&comparison->run.error));
-    run_free(&comparison->run);
+    int status = run_open(&job.run, &run, &invocation->why) ? execute(&job) : EXIT_TROUBLE;
+    run_free(&job.run);
     return status;
 }
 
-static bool read_openai_key(struct comparison *comparison, struct buf *why) {
-    struct option_input input = {
-        .text = slice_of(getenv("OPENAI_API_KEY")), .arena = &comparison->call.arena, .why = why};
-    return !input.text.size || comparison->call.config->upstream_key ||
-           option_key.parse(&input, &comparison->openai_key);
-}
-
-int command_compare(int argc, char **argv) {
-    struct comparison comparison = {.on_terminal = isatty(STDERR_FILENO)};
-    if (!invocation_start(&comparison.call, &syntax, argc, argv, &comparison.options))
-        return comparison.call.status;
-    comparison.input = comparison.call.arguments.items[0];
-    struct buf why = {0};
-    int status;
-    if (!comparison.options.out)
-        status = complain("compare needs --out DIR, the folder for its results");
-    else if (comparison.options.dry_run && comparison.options.retry_failed)
-        status = complain("--retry-failed removes results, so it cannot go with --dry-run");
-    else if (!read_openai_key(&comparison, &why))
-        status = complain("OPENAI_API_KEY: %s", buf_text(&why));
-    else
-        status = compare(&comparison);
-    buf_free(&why);
-    invocation_free(&comparison.call);
-    return status;
-}
+const struct command compare_command = {
+    &syntax, "Send a file of requests to both endpoints and compare the answers", compare,
+    sizeof(struct options)};

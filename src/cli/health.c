@@ -1,8 +1,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "cli/invocation.h"
-#include "upstream/probe.h"
+#include "upstream/health_check.h"
 
 struct options {
     int64_t timeout;
@@ -18,7 +17,7 @@ static const struct syntax syntax = {
     .name = "health",
     .about = "Asks a running proxy's /readyz, and exits with 0 if it is ready and 1 if it is not. "
              "It finds the proxy through the same flags, variables or config file as serve, and "
-             "speaks HTTPS if tls-cert is set.",
+             "uses HTTPS if tls-cert is set.",
     .options = option_specs,
     .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
 };
@@ -36,16 +35,13 @@ static void add_url(struct buf *url, const struct config *config) {
     buf_add_text(url, "/readyz");
 }
 
-int command_health(int argc, char **argv) {
-    struct options options = {0};
-    struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &options))
-        return call.status;
-    const struct address *address = &call.config->listen;
+static int health(struct invocation *invocation) {
+    const struct options *options = invocation->options;
+    const struct address *address = &invocation->config->listen;
     struct buf url = {0};
     struct buf why = {0};
-    add_url(&url, call.config);
-    int status = probe(buf_text(&url), address_path(address), options.timeout, &why);
+    add_url(&url, invocation->config);
+    int status = health_check(buf_text(&url), address_path(address), options->timeout, &why);
     if (status == 200)
         puts("ready");
     else if (status)
@@ -54,6 +50,8 @@ int command_health(int argc, char **argv) {
         complain("no answer from %s: %s", address->text, buf_text(&why));
     buf_free(&url);
     buf_free(&why);
-    invocation_free(&call);
     return status == 200 ? 0 : EXIT_FINDINGS;
 }
+
+const struct command health_command = {&syntax, "Ask a running proxy whether it is ready", health,
+                                       sizeof(struct options)};

@@ -1,14 +1,14 @@
-/* What `compare` tells of a run before, while and after it goes. */
+/* The messages that `compare` prints before, during and after a run. */
 #pragma once
 
 #include "migrate/compare/run.h"
 
-/* How many calls it will make. */
-void progress_print_plan(const struct run *run);
+/* Prints how many requests there are and how many calls they will take. */
+void progress_print_plan(const struct plan *plan);
 
-/* The bar, on standard error, which is a terminal. */
+/* Draws or erases the progress bar. Standard error must be a terminal. */
 void progress_draw(const struct run *run);
 void progress_clear(void);
 
-/* Why it ended early or compared nothing, if it did, and how to go on. */
+/* If the run ended early or compared nothing, prints why, and how to continue. */
 void progress_explain_stop(struct run *run);

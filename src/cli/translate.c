@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "bridge/policy.h"
 #include "cli/command.h"
-#include "cli/invocation.h"
+#include "migrate/input/text.h"
 #include "translate/reply/reply.h"
 
 struct options {
@@ -15,7 +15,8 @@ struct options {
 
 static const struct option_spec option_specs[] = {
     OPTION(struct options, request, "request", readable, NULL,
-           "The Chat request that the reply answers, for its stream, stop and other settings"),
+           "The Chat request that the reply answers. Its stream, stop and other settings shape the "
+           "translated reply"),
     {0},
 };
 
@@ -24,17 +25,18 @@ static const struct syntax syntax = {
     .arguments = "request|reply [FILE]",
     .min_arguments = 1,
     .max_arguments = 2,
-    .about =
-        "Translates a Chat request into a Responses request, or a Responses reply into a Chat "
-        "reply, as the proxy would. It reads FILE or standard input, and lists the changes on "
-        "standard error. An object gives an object and a stream gives chunks, unless --request "
-        "asks for the other.\n"
-        "Exits with 1, and prints the error that a client would get, if the input is refused.",
+    .about = "Translates a Chat request into a Responses request, or a Responses reply into a Chat "
+             "reply, as the proxy would. It reads FILE or standard input, and lists the changes on "
+             "standard error. A JSON reply becomes a JSON reply and a stream becomes a stream, "
+             "unless the request given with --request asks for the other form.\n"
+             "With --config, the rule for the request's model is applied first. The translation is "
+             "printed even if that rule would send the request to the Chat endpoint.\n"
+             "Exits with 1, and prints the error that a client would get, if the input is refused.",
     .options = option_specs,
     .shared = (const char *const[]){"config", "on-loss", NULL},
 };
 
-/* What a translation needs, so that it is freed in one place. */
+/* Everything that the command allocates, so that it is freed in one place. */
 struct job {
     const struct config *config;
     struct buf input;
@@ -47,8 +49,7 @@ struct job {
 static bool read_input(struct job *job, const char *path) {
     if (file_read(path, (size_t)GIGABYTE, &job->input))
         return true;
-    complain("cannot read %s: %s", strcmp(path, "-") == 0 ? "standard input" : path,
-             strerror(errno));
+    complain("cannot read %s: %s", input_name(path), strerror(errno));
     return false;
 }
 
@@ -114,19 +115,19 @@ static int run(struct job *job, const char *kind, const char *path, const char *
     return print_result(job);
 }
 
-int command_translate(int argc, char **argv) {
-    struct options options = {0};
-    struct invocation call;
-    if (!invocation_start(&call, &syntax, argc, argv, &options))
-        return call.status;
-    struct job job = {.config = call.config};
-    const char **given = call.arguments.items;
-    int status = run(&job, given[0], call.arguments.count > 1 ? given[1] : "-", options.request);
+static int translate(struct invocation *invocation) {
+    const struct options *options = invocation->options;
+    struct job job = {.config = invocation->config};
+    const char **words = invocation->arguments.items;
+    int status =
+        run(&job, words[0], invocation->arguments.count > 1 ? words[1] : "-", options->request);
     translation_free(&job.translation);
     chat_request_free(&job.request);
     api_error_free(&job.error);
     buf_free(&job.input);
     buf_free(&job.output);
-    invocation_free(&call);
     return status;
 }
+
+const struct command translate_command = {&syntax, "Translate one request or reply, offline",
+                                          translate, sizeof(struct options)};

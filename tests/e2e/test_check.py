@@ -1,4 +1,4 @@
-"""`chat2responses check`: the tally, the strict-schema lint and the rewrite."""
+"""`chat2responses check`: the summary, the strict-schema lint and the rewrite."""
 
 import json
 import os
@@ -48,7 +48,7 @@ def with_format(schema, strict=True, **fields):
     return request(response_format={"type": "json_schema", "json_schema": wanted}, **fields)
 
 
-def faults(schema, kind="schema-error", **fields):
+def problems(schema, kind="schema-error", **fields):
     found = findings(lines(with_format(schema, **fields)))
     return [
         (each["rule"], each["path"].removeprefix(IN_FORMAT))
@@ -174,17 +174,17 @@ class Lint(unittest.TestCase):
             (ref("none"), "bad-ref", ".$ref"),
         ]:
             with self.subTest(schema):
-                self.assertEqual(faults(closed(a=schema)), [(rule, ".properties.a" + path)])
+                self.assertEqual(problems(closed(a=schema)), [(rule, ".properties.a" + path)])
                 in_definition = {**closed(a=ref("d")), "$defs": {"d": schema}}
-                self.assertEqual(faults(in_definition), [(rule, ".$defs.d" + path)])
+                self.assertEqual(problems(in_definition), [(rule, ".$defs.d" + path)])
 
     def test_property_names_are_not_keywords(self):
         self.assertEqual(
-            faults(closed(allOf=STRING, type=STRING, properties=closed(required=STRING))), []
+            problems(closed(allOf=STRING, type=STRING, properties=closed(required=STRING))), []
         )
 
     def test_only_strict_schemas_are_linted_and_tools_are_too(self):
-        self.assertEqual(faults(STRING, strict=False), [])
+        self.assertEqual(problems(STRING, strict=False), [])
         function = {"name": "f", "parameters": {"anyOf": [closed()]}}
         tools = [
             {"type": "function", "function": each}
@@ -196,13 +196,13 @@ class Lint(unittest.TestCase):
     def test_an_undocumented_keyword_only_warns(self):
         schema = closed(a={**STRING, "default": "x"})
         self.assertEqual(
-            faults(schema, "schema-warning"), [("unknown-keyword", ".properties.a.default")]
+            problems(schema, "schema-warning"), [("unknown-keyword", ".properties.a.default")]
         )
         self.assertEqual(check(lines(with_format(schema))).returncode, 0)
 
     def test_fine_tuned_models_lack_constraints(self):
         schema = closed(a={**STRING, "pattern": "x"})
-        self.assertEqual((len(faults(schema)), len(faults(schema, model="ft:m"))), (0, 1))
+        self.assertEqual((len(problems(schema)), len(problems(schema, model="ft:m"))), (0, 1))
 
     def test_limits_are_exact(self):
         def enum(values):
@@ -223,13 +223,13 @@ class Lint(unittest.TestCase):
             (lambda n: enum(["x"] * 250 + ["y" * (n - 250)]), 15_000, "size-limit"),
         ]:
             with self.subTest(rule=rule, most=most):
-                self.assertEqual(faults(make(most)), [])
-                self.assertEqual([found for found, _ in faults(make(most + 1))], [rule])
+                self.assertEqual(problems(make(most)), [])
+                self.assertEqual([found for found, _ in problems(make(most + 1))], [rule])
 
     def test_recursion_is_allowed_however_tangled(self):
-        self.assertEqual(faults(closed(children={"type": "array", "items": {"$ref": "#"}})), [])
+        self.assertEqual(problems(closed(children={"type": "array", "items": {"$ref": "#"}})), [])
         web = {str(n): closed(**{f"p{to}": ref(to) for to in range(40)}) for n in range(40)}
-        self.assertEqual(faults({**closed(a=ref(0)), "$defs": web}), [])
+        self.assertEqual(problems({**closed(a=ref(0)), "$defs": web}), [])
 
 
 class Rewrite(unittest.TestCase):

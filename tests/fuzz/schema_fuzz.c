@@ -3,13 +3,13 @@
 #include "migrate/schema/strict.h"
 #include "migrate/schema/validate.h"
 
-static void hear(void *context, const struct schema_fault *fault) {
+static void on_problem(void *context, const struct schema_problem *problem) {
     (void)context;
-    REQUIRE(*fault->rule && fault->path[0] == '$' && *fault->message);
+    REQUIRE(*problem->rule && problem->path[0] == '$' && *problem->message);
 }
 
 static void fuzz(struct slice input, struct arena *arena) {
-    const struct fault_listener listener = {.hear = hear};
+    const struct problem_listener listener = {.on_problem = on_problem};
     const json *schema = json_parse(arena, slice_take_until(&input, '\0'), NULL);
     if (!schema)
         return;

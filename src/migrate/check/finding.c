@@ -3,11 +3,14 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-const char *finding_kind_name(enum finding_kind kind) {
-    static const char *const names[FINDING_KINDS] = {
-        "bad-line", "invalid", "refused",  "schema-error", "schema-warning",
-        "chat",     "dropped", "emulated", "renamed",      "added"};
-    return names[kind];
+static const char *const KIND_NAMES[FINDING_KINDS] = {
+    "bad-line", "invalid", "refused",  "schema-error", "schema-warning",
+    "chat",     "dropped", "emulated", "renamed",      "added"};
+
+struct finding finding_of_problem(const struct schema_problem *problem) {
+    return (struct finding){problem->is_error ? FINDING_SCHEMA_ERROR : FINDING_SCHEMA_WARNING,
+                            .path = problem->path, .rule = problem->rule,
+                            .message = problem->message, .remedy = problem->remedy};
 }
 
 static bool is_given(const char *text) {
@@ -20,7 +23,7 @@ static void put_if_given(struct buf *out, const char *key, const char *text) {
 }
 
 void finding_put(const struct finding *finding, struct buf *out) {
-    json_put_text(out, "kind", finding_kind_name(finding->kind));
+    json_put_text(out, "kind", KIND_NAMES[finding->kind]);
     put_if_given(out, "field", finding->field);
     put_if_given(out, "schema", finding->schema);
     put_if_given(out, "path", finding->path);
@@ -49,7 +52,7 @@ void finding_add_advice(const struct finding *finding, struct buf *out) {
 }
 
 void finding_print(const struct finding *finding, struct buf *out) {
-    buf_printf(out, "%s: ", finding_kind_name(finding->kind));
+    buf_printf(out, "%s: ", KIND_NAMES[finding->kind]);
     size_t start = out->size;
     finding_add_subject(finding, out);
     if (out->size > start && is_given(finding->message))

@@ -1,7 +1,8 @@
-/* One thing that `check` has to say about one request. */
+/* One thing that `check` reports about one request. */
 #pragma once
 
 #include "base/buf.h"
+#include "migrate/schema/lint.h"
 
 /* Worst first. */
 enum finding_kind {
@@ -9,7 +10,7 @@ enum finding_kind {
     FINDING_INVALID,
     FINDING_REFUSED,
     FINDING_SCHEMA_ERROR,
-    FINDING_SCHEMA_WARNING, /* from here on, the request would still succeed */
+    FINDING_SCHEMA_WARNING, /* with this kind and those below, the request still succeeds */
     FINDING_CHAT,
     FINDING_DROPPED,
     FINDING_EMULATED,
@@ -29,11 +30,7 @@ struct finding {
     const char *remedy;
 };
 
-static inline bool finding_fails(const struct finding *finding) {
-    return finding->kind < FINDING_SCHEMA_WARNING;
-}
-
-const char *finding_kind_name(enum finding_kind kind);
+struct finding finding_of_problem(const struct schema_problem *problem);
 
 /* Puts its members into an open JSON object. */
 void finding_put(const struct finding *finding, struct buf *out);

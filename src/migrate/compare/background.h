@@ -1,15 +1,30 @@
-/* A loop on a thread that gets the processor last, and no signals. */
+/* An event loop on a lowest-priority thread, and a limit on the memory of its queued work. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/buf.h"
 #include "base/thread.h"
 
 struct background {
     struct loop *loop; /* give it work with loop_post() */
     pthread_t thread;
+    struct budget queue;
+    struct budget *process; /* the memory budget that client requests use too; may be NULL */
 };
 
-bool background_start(struct background *background, struct buf *error);
+/* The memory of one piece of queued work, which counts against both budgets. `{0}` is none. */
+struct background_claim {
+    struct claim queue;
+    struct claim process;
+};
 
-/* Runs what has been posted and ends the thread. The loop is then the caller's to free. */
+bool background_start(struct background *background, size_t max_queued, struct budget *process,
+                      struct buf *why);
+
+/* Adds `size` bytes to the claim, from any thread. It refuses if the queue is full or the process's
+ * budget would be over half used, so that background work stops long before clients are refused. */
+bool background_claim(struct background *background, struct background_claim *claim, size_t size);
+void background_release(struct background_claim *claim);
+
+/* Runs what has been posted and ends the thread. The caller must then free the loop. */
 void background_stop(struct background *background);

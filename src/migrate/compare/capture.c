@@ -10,44 +10,41 @@
 #include "migrate/input/requests.h"
 #include "json/write.h"
 
-/* Nothing joins a queue that holds this much. */
 enum { MAX_QUEUED = 32 * 1024 * 1024 };
 
 struct capture {
     struct capture_options options;
     struct line_file file;
     struct background background;
-    atomic_size_t queued;
+
     atomic_bool is_full;
 };
 
 struct entry {
     struct capture *capture;
+    struct background_claim memory;
     time_t time;
     struct secrets secrets;
     struct buf body;
 };
 
-/* Ends a last line that lacks its newline, be it torn or typed, so that it spoils no other. */
-static bool start_on_a_new_line(struct line_file *file, struct buf *error) {
+/* If the file's last line lacks its newline, adds one, so that the next record starts a line. */
+static bool start_on_a_new_line(struct line_file *file, struct buf *why) {
     char last = '\n';
     return !file->size || (pread(file->fd, &last, 1, (off_t)file->size - 1) == 1 && last == '\n') ||
-           line_file_append(file, S("\n"), error);
+           line_file_append(file, S("\n"), why);
 }
 
-struct capture *capture_start(const struct capture_options *options, struct buf *error) {
+struct capture *capture_start(const struct capture_options *options, struct buf *why) {
     struct capture *capture = NEW(struct capture);
     capture->options = *options;
-    if (line_file_open(&capture->file, options->path, error) &&
-        start_on_a_new_line(&capture->file, error) && background_start(&capture->background, error))
+    if (line_file_open(&capture->file, options->path, why) &&
+        start_on_a_new_line(&capture->file, why) &&
+        background_start(&capture->background, MAX_QUEUED, options->memory, why))
         return capture;
     line_file_close(&capture->file);
     alloc_free(capture);
     return NULL;
-}
-
-static size_t weight_of(const struct entry *entry) {
-    return sizeof *entry + entry->body.capacity + entry->secrets.lines.capacity;
 }
 
 static void write_entry(void *context) {
@@ -55,7 +52,7 @@ static void write_entry(void *context) {
     struct capture *capture = entry->capture;
     struct arena arena = {0};
     struct buf line = {0};
-    struct buf error = {0};
+    struct buf why = {0};
     json_open_object(&line, NULL);
     json_put_int(&line, "capture", CAPTURE_VERSION);
     json_put_int(&line, "time", entry->time);
@@ -64,10 +61,10 @@ static void write_entry(void *context) {
     buf_add_text(&line, "}\n");
     if (capture->file.size + line.size > capture->options.disk)
         capture->is_full = true;
-    bool written = !capture->is_full && line_file_append(&capture->file, buf_slice(&line), &error);
+    bool written = !capture->is_full && line_file_append(&capture->file, buf_slice(&line), &why);
     capture->options.done(capture->options.context, written ? "written" : "disk");
-    capture->queued -= weight_of(entry);
-    buf_free(&error);
+    background_release(&entry->memory);
+    buf_free(&why);
     buf_free(&line);
     arena_free(&arena);
     secrets_free(&entry->secrets);
@@ -79,18 +76,19 @@ void capture_add(struct capture *capture, const struct chat_request *request,
                  const struct headers *headers) {
     if (!capture)
         return;
-    if (capture->is_full || capture->queued >= MAX_QUEUED) {
+    struct background_claim memory = {0};
+    if (capture->is_full || !background_claim(&capture->background, &memory,
+                                              sizeof(struct entry) + request->body.size)) {
         capture->options.done(capture->options.context, capture->is_full ? "disk" : "busy");
         return;
     }
     struct entry *entry = NEW(struct entry);
-    *entry = (struct entry){.capture = capture, .time = time(NULL)};
-    secrets_learn(&entry->secrets, headers);
+    *entry = (struct entry){.capture = capture, .memory = memory, .time = time(NULL)};
+    secrets_add_headers(&entry->secrets, headers);
     struct rope body = {0};
     chat_request_write(request, &body);
     rope_flatten(&body, &entry->body);
     rope_free(&body);
-    capture->queued += weight_of(entry);
     loop_post(capture->background.loop, write_entry, entry);
 }
 

@@ -7,21 +7,22 @@
 enum {
     ROUND_STEP = 4,
     LAST_ROUND = 4,
-    MIN_TO_CONFIRM = 7, /* replies a side; see evidence.c */
+    MIN_TO_CONFIRM = 7, /* replies a side; see permutation.c */
     MIN_TO_FAIL = 3,
 };
 
-_Static_assert(2 * (MAX_FIRST_ROUND + ROUND_STEP * LAST_ROUND) <= MAX_REPLIES, "they fit");
+_Static_assert(2 * (MAX_FIRST_ROUND + ROUND_STEP * LAST_ROUND) <= MAX_REPLIES,
+               "every round must fit");
 
-/* These two only decide whether more calls are worth their price; they cannot cause an alarm. */
-static const double SUSPECT_LEAD = 0.3;
-static const double HOPELESS_CHANCE = 0.25;
+/* These only decide whether to pay for more calls. They cannot cause a false alarm. */
+static const double SUSPECT_EXCESS = 0.3;
+static const double MAX_P_VALUE_TO_CONTINUE = 0.25;
 
-struct hearing {
+struct judge_state {
     size_t first_round;
     size_t counts[SIDE_COUNT];
     size_t failures[SIDE_COUNT];
-    struct contrast contrast;
+    struct diff diff;
     bool unsettled;
 };
 
@@ -29,87 +30,89 @@ static size_t round_size(size_t first_round, size_t round, enum side side) {
     return round ? first_round + ROUND_STEP * round - 2 : first_round + (side == SIDE_OLD);
 }
 
-size_t judge_most_replies(size_t first_round) {
+size_t judge_max_replies(size_t first_round) {
     return 2 * round_size(first_round, LAST_ROUND, SIDE_OLD);
 }
 
-/* Asks for what the round lacks, and says whether that is anything. */
-static bool lacks_replies(const struct hearing *hearing, size_t round, size_t *wanted) {
+/* Sets `wanted` to the size of the round, and returns whether either side has fewer replies. */
+static bool lacks_replies(const struct judge_state *state, size_t round, size_t *wanted) {
     bool lacks = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        wanted[side] = MAX(round_size(hearing->first_round, round, side), hearing->counts[side]);
-        lacks |= wanted[side] > hearing->counts[side];
+        wanted[side] = MAX(round_size(state->first_round, round, side), state->counts[side]);
+        lacks |= wanted[side] > state->counts[side];
     }
     return lacks;
 }
 
-static size_t current_round(const struct hearing *hearing) {
+static size_t current_round(const struct judge_state *state) {
     size_t round = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++)
         while (round < LAST_ROUND &&
-               hearing->counts[side] > round_size(hearing->first_round, round, side))
+               state->counts[side] > round_size(state->first_round, round, side))
             round++;
     return round;
 }
 
-static bool always_fails(const struct hearing *hearing, enum side side) {
-    return hearing->failures[side] == hearing->counts[side];
+static bool always_fails(const struct judge_state *state, enum side side) {
+    return state->failures[side] == state->counts[side];
 }
 
-/* VERDICT_COUNT unless a side fails every time. Where the old one fails now and then, that the new
- * one does so is a difference like any other, and needs the same evidence. */
-static enum verdict verdict_on_failures(const struct hearing *hearing) {
-    if (always_fails(hearing, SIDE_OLD))
-        return always_fails(hearing, SIDE_NEW) ? VERDICT_BOTH_FAIL : VERDICT_OLD_FAILS;
-    if (always_fails(hearing, SIDE_NEW) && !hearing->failures[SIDE_OLD])
+/* Returns VERDICT_COUNT (no verdict) unless one side failed every time. If the old side failed too
+ * at times, the failures of the new one go through the permutation test like any difference. */
+static enum verdict verdict_on_failures(const struct judge_state *state) {
+    if (always_fails(state, SIDE_OLD))
+        return always_fails(state, SIDE_NEW) ? VERDICT_BOTH_FAIL : VERDICT_OLD_FAILS;
+    if (always_fails(state, SIDE_NEW) && !state->failures[SIDE_OLD])
         return VERDICT_NEW_FAILS;
     return VERDICT_COUNT;
 }
 
-static bool is_suspect(const struct distances *distances, bool is_term) {
-    size_t news = distances->count - distances->old_count;
-    struct spread spread = spread_of(distances, distances->old_count, news);
-    if (is_term)
-        return spread.new_old >= 1; /* one side always has the word, and the other never */
-    if (spread.old_old <= 0)
-        return true; /* it varies, but the old endpoint has not varied in it */
-    if (news == 1 && spread.new_old >= 1)
+/* Whether the sides look different enough in this feature to be worth more replies. */
+static bool is_suspect(const struct distances *distances, bool is_word) {
+    size_t new_count = distances->count - distances->old_count;
+    struct mean_distances means = mean_distances_of(distances, distances->old_count, new_count);
+    if (is_word)
+        return means.new_old >= 1; /* one side always has the word, and the other never */
+    if (means.old_old <= 0)
+        return true; /* the old replies all agree, and a new one does not */
+    if (new_count == 1 && means.new_old >= 1)
         return true; /* nothing like either old reply */
-    /* The lead is large if it is much of the distance, or much of the likeness. */
-    double within = (spread.old_old + spread.new_new) / 2;
-    return spread.new_old - within > SUSPECT_LEAD * fmin(spread.new_old, 1 - within);
+    /* Is the distance between the sides well above that within them? The excess is measured against
+     * the distance itself or the room left below 1, whichever is smaller. */
+    double within = (means.old_old + means.new_new) / 2;
+    return means.new_old - within > SUSPECT_EXCESS * fmin(means.new_old, 1 - within);
 }
 
-/* VERDICT_COUNT if another round is called for. */
-static enum verdict verdict_on_differences(struct hearing *hearing, bool is_last_round) {
-    struct contrast *contrast = &hearing->contrast;
-    if (!contrast->count)
+/* Returns VERDICT_COUNT (no verdict) if another round is needed. */
+static enum verdict verdict_on_differences(struct judge_state *state, bool is_last_round) {
+    struct diff *diff = &state->diff;
+    if (!diff->count)
         return VERDICT_SAME;
-    double chance = 0;
-    if (hearing->counts[SIDE_NEW] >= MIN_TO_CONFIRM)
-        chance = contrast_weigh(contrast);
+    double p_value = 0;
+    if (state->counts[SIDE_NEW] >= MIN_TO_CONFIRM)
+        p_value = diff_test(diff);
     bool suspect = false;
-    for (size_t at = 0; at < contrast->count; at++) {
-        if (contrast->confirmed[at])
-            return always_fails(hearing, SIDE_NEW) ? VERDICT_NEW_FAILS : VERDICT_DIFFERS;
-        suspect |= is_suspect(&contrast->distances[at], at >= contrast->first_term);
+    for (size_t at = 0; at < diff->count; at++) {
+        if (diff->distances[at].confirmed)
+            return always_fails(state, SIDE_NEW) ? VERDICT_NEW_FAILS : VERDICT_DIFFERS;
+        suspect |= is_suspect(&diff->distances[at], at >= diff->first_word);
     }
-    if (!suspect || chance > HOPELESS_CHANCE)
+    if (!suspect || p_value > MAX_P_VALUE_TO_CONTINUE)
         return VERDICT_NOISE;
-    hearing->unsettled = is_last_round;
+    state->unsettled = is_last_round;
     return is_last_round ? VERDICT_NOISE : VERDICT_COUNT;
 }
 
-/* From the first round alone: later ones are taken only after a disagreement, and would bias it. */
-static void put_disagreement(const struct hearing *hearing, struct buf *out) {
-    struct spread sum = {0};
+/* Uses only the first round. Later rounds happen only after a disagreement, and would bias it. */
+static void put_disagreement(const struct judge_state *state, struct buf *out) {
+    struct mean_distances sum = {0};
     size_t varied = 0;
-    for (size_t at = 0; at < hearing->contrast.first_term; at++) {
-        struct spread spread = spread_of(&hearing->contrast.distances[at], hearing->first_round + 1,
-                                         hearing->first_round);
-        sum.old_old += spread.old_old;
-        sum.new_old += spread.new_old;
-        varied += spread.new_old > 0;
+    for (size_t at = 0; at < state->diff.first_word; at++) {
+        struct mean_distances means = mean_distances_of(&state->diff.distances[at],
+                                                        state->first_round + 1, state->first_round);
+        sum.old_old += means.old_old;
+        sum.new_old += means.new_old;
+        varied += means.new_old > 0;
     }
     double count = (double)MAX(varied, 1);
     json_put_key(out, "disagreement");
@@ -117,50 +120,50 @@ static void put_disagreement(const struct hearing *hearing, struct buf *out) {
                sum.new_old / count);
 }
 
-static void put_findings(struct hearing *hearing, enum verdict verdict, struct buf *out) {
+static void put_details(struct judge_state *state, enum verdict verdict, struct buf *out) {
     bool failed = verdict == VERDICT_NEW_FAILS || verdict == VERDICT_OLD_FAILS ||
                   verdict == VERDICT_BOTH_FAIL;
-    if (failed && hearing->contrast.count)
-        hearing->contrast.confirmed[0] = true; /* the status, from which all else follows */
-    enum cause cause = contrast_put(&hearing->contrast, out);
+    if (failed && state->diff.count)
+        state->diff.distances[0].confirmed = true; /* the first feature is the status */
+    enum cause cause = diff_put(&state->diff, out);
     if (failed)
         cause = CAUSE_STATUS;
     json_put_text(out, "cause", cause < CAUSE_COUNT ? cause_name(cause) : NULL);
-    json_put_bool(out, "unsettled", hearing->unsettled);
+    json_put_bool(out, "unsettled", state->unsettled);
     if (failed)
         json_put_text(out, "disagreement", NULL);
     else
-        put_disagreement(hearing, out);
+        put_disagreement(state, out);
 }
 
 bool judge(const json *request, const struct samples *samples, size_t first_round,
            struct judgement *judgement) {
     *judgement = (struct judgement){0};
-    struct hearing hearing = {.first_round = first_round};
+    struct judge_state state = {.first_round = first_round};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        hearing.counts[side] = samples->of[side].count;
+        state.counts[side] = samples->of[side].count;
         VEC_EACH(reply, &samples->of[side])
-            hearing.failures[side] += !json_is_true(json_get(*reply, "ok"));
+            state.failures[side] += !json_is_true(json_get(*reply, "ok"));
     }
-    if (lacks_replies(&hearing, 0, judgement->wanted))
+    if (lacks_replies(&state, 0, judgement->wanted))
         return false;
-    enum verdict verdict = verdict_on_failures(&hearing);
-    if (verdict == VERDICT_NEW_FAILS && hearing.counts[SIDE_NEW] < MIN_TO_FAIL) {
+    enum verdict verdict = verdict_on_failures(&state);
+    if (verdict == VERDICT_NEW_FAILS && state.counts[SIDE_NEW] < MIN_TO_FAIL) {
         judgement->wanted[SIDE_NEW] = MIN_TO_FAIL;
         return false;
     }
-    size_t round = current_round(&hearing);
-    if (verdict == VERDICT_COUNT && lacks_replies(&hearing, round, judgement->wanted))
+    size_t round = current_round(&state);
+    if (verdict == VERDICT_COUNT && lacks_replies(&state, round, judgement->wanted))
         return false;
 
-    contrast_find(&hearing.contrast, request, samples);
+    diff_find(&state.diff, request, samples);
     if (verdict == VERDICT_COUNT)
-        verdict = verdict_on_differences(&hearing, round == LAST_ROUND);
+        verdict = verdict_on_differences(&state, round == LAST_ROUND);
     if (verdict == VERDICT_COUNT)
-        lacks_replies(&hearing, round + 1, judgement->wanted);
+        lacks_replies(&state, round + 1, judgement->wanted);
     else
-        put_findings(&hearing, verdict, &judgement->findings);
-    contrast_free(&hearing.contrast);
+        put_details(&state, verdict, &judgement->details);
+    arena_free(&state.diff.arena);
     judgement->verdict = verdict;
     return verdict != VERDICT_COUNT;
 }

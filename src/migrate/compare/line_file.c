@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,125 +10,108 @@
 
 enum { OWNER_ONLY = S_IRUSR | S_IWUSR };
 
-static bool fail(const char *verb, const char *path, struct buf *error) {
-    buf_printf(error, "cannot %s %s: %s", verb, path, strerror(errno));
-    return false;
+static bool fail(const char *verb, const char *path, struct buf *why) {
+    return explain(why, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static bool claim(struct line_file *file, struct buf *error) {
+static bool lock(struct line_file *file, struct buf *why) {
     struct stat status;
     if (fstat(file->fd, &status) != 0)
-        return fail("open", file->path, error);
-    if (!S_ISREG(status.st_mode)) {
-        buf_printf(error, "%s is not a regular file", file->path);
-        return false;
-    }
-    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK)
-            return fail("lock", file->path, error);
-        buf_printf(error, "%s is in use by another run", file->path);
-        return false;
-    }
+        return fail("open", file->path, why);
+    if (!S_ISREG(status.st_mode))
+        return explain(why, "%s is not a regular file", file->path);
+    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK ? explain(why, "%s is in use by another run", file->path)
+                                    : fail("lock", file->path, why);
     file->size = (uint64_t)lseek(file->fd, 0, SEEK_END);
-    return fchmod(file->fd, OWNER_ONLY) == 0 || fail("protect", file->path, error);
+    return fchmod(file->fd, OWNER_ONLY) == 0 || fail("protect", file->path, why);
 }
 
-bool line_file_open(struct line_file *file, const char *path, struct buf *error) {
+bool line_file_open(struct line_file *file, const char *path, struct buf *why) {
     int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, OWNER_ONLY);
     if (fd < 0)
-        return fail("open", path, error);
+        return fail("open", path, why);
     *file = (struct line_file){.path = slice_dup(slice_of(path)), .fd = fd};
-    if (claim(file, error))
+    return lock(file, why);
+}
+
+bool line_file_draft(struct line_file *file, const char *path, struct buf *why) {
+    struct buf draft_path = {0};
+    buf_printf(&draft_path, "%s.XXXXXX", path);
+    int fd = mkostemp((char *)buf_text(&draft_path), O_APPEND | O_CLOEXEC); /* with mode 0600 */
+    if (fd < 0) {
+        fail("write", path, why);
+        buf_free(&draft_path);
+        return false;
+    }
+    *file = (struct line_file){slice_dup(slice_of(path)), draft_path.data, .fd = fd};
+    flock(fd, LOCK_EX | LOCK_NB); /* nobody else has it open; the lock matters once it is renamed */
+    return true;
+}
+
+bool line_file_commit(struct line_file *file, struct buf *why) {
+    if (fsync(file->fd) != 0 || rename(file->draft_path, file->path) != 0)
+        return fail("write", file->path, why);
+    alloc_free(file->draft_path);
+    file->draft_path = NULL;
+    return true;
+}
+
+bool line_file_append(struct line_file *file, struct slice text, struct buf *why) {
+    if (file_write_all(file->fd, text)) {
+        file->size += text.size;
         return true;
-    line_file_close(file);
+    }
+    fail("write", file->path, why);
+    if (ftruncate(file->fd, (off_t)file->size) != 0)
+        buf_add_text(why, ", and part of a line is left in it");
     return false;
 }
 
-/* A crash leaves the start of a line, or after a power cut, zeros. */
-static bool is_torn(struct slice line) {
+void line_file_close(struct line_file *file) {
+    if (file->path)
+        close(file->fd);
+    if (file->draft_path)
+        unlink(file->draft_path);
+    alloc_free(file->path);
+    alloc_free(file->draft_path);
+    *file = (struct line_file){0};
+}
+
+/* A crash leaves the start of one of our lines with no newline; a power cut may leave zeros. */
+static bool is_cut_short(struct slice line) {
     struct slice opening = S("{\"version\":");
     return !slice_ends_with(line, "\n") &&
            (!line.data[0] ||
             slice_equal(slice_head(line, opening.size), slice_head(opening, line.size)));
 }
 
-bool line_file_read(struct line_file *file, line_reader *read, void *context, struct buf *error) {
-    FILE *in = fopen(file->path, "re");
-    if (!in)
-        return fail("read", file->path, error);
-    char *text = NULL;
-    size_t capacity = 0;
-    size_t number = 0;
-    bool ok = true;
-    for (ssize_t size; ok && (size = getline(&text, &capacity, in)) > 0;) {
-        struct slice line = {text, (size_t)size};
-        if (is_torn(line)) {
-            file->size -= line.size;
-            ok = ftruncate(file->fd, (off_t)file->size) == 0 || fail("mend", file->path, error);
-            break;
-        }
-        struct arena arena = {0};
-        ok = read(context, ++number, json_parse_within(&arena, line, SIZE_MAX, NULL), error);
-        arena_free(&arena);
+bool jsonl_next(struct jsonl_reader *reader) {
+    arena_free(&reader->arena);
+    if (!reader->stream)
+        reader->stream = fopen(reader->path, "re");
+    ssize_t size =
+        reader->stream ? getline(&reader->buffer, &reader->capacity, reader->stream) : -1;
+    if (size < 0) {
+        reader->error = reader->stream && feof(reader->stream) ? 0 : errno;
+        return false;
     }
-    if (ferror(in))
-        ok = fail("read", file->path, error);
-    alloc_free(text);
-    fclose(in);
-    return ok;
-}
-
-bool line_file_append(struct line_file *file, struct slice line, struct buf *error) {
-    if (file_write_all(file->fd, line)) {
-        file->size += line.size;
-        return true;
+    reader->text = (struct slice){reader->buffer, (size_t)size};
+    if (reader->repair && is_cut_short(reader->text)) {
+        reader->repair->size -= reader->text.size;
+        reader->error = ftruncate(reader->repair->fd, (off_t)reader->repair->size) == 0 ? 0 : errno;
+        return false;
     }
-    fail("write", file->path, error);
-    if (ftruncate(file->fd, (off_t)file->size) != 0)
-        buf_add_text(error, ", and part of a line is left in it");
-    return false;
+    reader->number++;
+    reader->value = json_parse_within(&reader->arena, reader->text, SIZE_MAX, NULL);
+    return true;
 }
 
-struct filter {
-    bool (*keep)(void *context, const json *line);
-    void *context;
-    struct line_file copy;
-};
-
-static bool copy_line(void *context, size_t number, const json *line, struct buf *error) {
-    struct filter *filter = context;
-    (void)number;
-    return !line || !filter->keep(filter->context, line) ||
-           (line_file_append(&filter->copy, json_raw(line), error) &&
-            line_file_append(&filter->copy, S("\n"), error));
-}
-
-bool line_file_filter(struct line_file *file, bool (*keep)(void *context, const json *line),
-                      void *context, struct buf *error) {
-    struct filter filter = {.keep = keep, .context = context};
-    struct buf path = {0};
-    buf_printf(&path, "%s.new", file->path);
-    unlink(buf_text(&path));
-    bool ok = line_file_open(&filter.copy, buf_text(&path), error) &&
-              line_file_read(file, copy_line, &filter, error) &&
-              ((fsync(filter.copy.fd) == 0 && rename(buf_text(&path), file->path) == 0) ||
-               fail("replace", file->path, error));
-    if (ok) {
-        int replaced = file->fd;
-        file->fd = filter.copy.fd;
-        file->size = filter.copy.size;
-        filter.copy.fd = replaced;
-    } else {
-        unlink(buf_text(&path));
-    }
-    line_file_close(&filter.copy);
-    buf_free(&path);
-    return ok;
-}
-
-void line_file_close(struct line_file *file) {
-    if (file->path)
-        close(file->fd);
-    alloc_free(file->path);
-    *file = (struct line_file){0};
+bool jsonl_close(struct jsonl_reader *reader, struct buf *why) {
+    if (reader->stream)
+        fclose(reader->stream);
+    alloc_free(reader->buffer);
+    arena_free(&reader->arena);
+    errno = reader->error;
+    return !errno || fail("read", reader->path, why);
 }

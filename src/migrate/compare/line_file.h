@@ -1,32 +1,49 @@
-/* A private file of JSON lines that one process appends to, a whole line or nothing at a time.
- * Every failure appends a message that names the file to `error`. `{0}` is closed. */
+/* Reading, appending to and replacing files of lines. On failure, each function appends a message
+ * that names the file to `why`. */
 #pragma once
+
+#include <stdio.h>
 
 #include "base/buf.h"
 #include "json/json.h"
 
+/* A file that only its owner can read, locked by this process for appending. `{0}` is closed. */
 struct line_file {
     char *path;
+    char *draft_path; /* its real name, from line_file_draft() until line_file_commit() */
     int fd;
     uint64_t size;
 };
 
-/* `line` is NULL if the text is not JSON, and lasts until the call returns. False ends the reading.
- */
-typedef bool line_reader(void *context, size_t number, const json *line, struct buf *error);
+/* Creates the file if it does not exist. Close it after a failure too. */
+bool line_file_open(struct line_file *file, const char *path, struct buf *why);
 
-/* Creates the file if need be, locks it, and makes it readable by its owner only. */
-bool line_file_open(struct line_file *file, const char *path, struct buf *error);
+/* Opens an empty temporary file, which line_file_commit() puts in the place of `path` atomically.
+ * Closing it before that deletes it. */
+bool line_file_draft(struct line_file *file, const char *path, struct buf *why);
+bool line_file_commit(struct line_file *file, struct buf *why);
 
-/* Reads every line. Lines must start with {"version": as a last one that lacks its newline is then
- * known to be torn by a crash, and is removed. */
-bool line_file_read(struct line_file *file, line_reader *read, void *context, struct buf *error);
-
-/* `line` includes its newline. */
-bool line_file_append(struct line_file *file, struct slice line, struct buf *error);
-
-/* Removes the lines that `keep` rejects, in one step that a crash cannot split. */
-bool line_file_filter(struct line_file *file, bool (*keep)(void *context, const json *line),
-                      void *context, struct buf *error);
+/* Appends all of `text` or none of it. */
+bool line_file_append(struct line_file *file, struct slice text, struct buf *why);
 
 void line_file_close(struct line_file *file);
+
+/* Reads JSON Lines. Set `path`, call jsonl_next() until it returns false, then jsonl_close(). */
+struct jsonl_reader {
+    const char *path;
+    struct line_file *repair; /* if set, a last line that a crash cut short is removed from it */
+    size_t number;            /* of the current line, from 1 */
+    struct slice text;
+    const json *value; /* NULL if the line is not JSON */
+
+    FILE *stream;
+    char *buffer;
+    size_t capacity;
+    struct arena arena;
+    int error; /* an errno */
+};
+
+bool jsonl_next(struct jsonl_reader *reader);
+
+/* Returns false if the file could not be opened or read. */
+bool jsonl_close(struct jsonl_reader *reader, struct buf *why);

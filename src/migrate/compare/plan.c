@@ -1,4 +1,3 @@
-/* A run's first pass through its input. */
 #include "migrate/compare/plan.h"
 
 #include <errno.h>
@@ -8,80 +7,76 @@
 
 #include "base/file.h"
 
-struct trial *run_trial_for(const struct run *run, const struct request_item *item,
-                            struct api_error *problem) {
+struct comparison *comparison_for_item(const struct run_options *options,
+                                       const struct request_item *item, struct api_error *problem) {
     if (item->problem) {
         api_error_set(problem, 400, NULL, "%s", item->problem);
         return NULL;
     }
     struct buf body = {0};
     struct chat_request request;
-    struct trial *trial = NULL;
+    struct comparison *comparison = NULL;
     buf_add(&body, item->text);
     if (chat_request_parse(&request, &body, problem)) {
-        struct errand errands[SIDE_COUNT];
-        run->options->route(run->options->context, &request, errands);
-        trial = trial_new(errands);
-        trial->line = item->line;
-        trial->index = item->number - 1;
-        buf_add(&trial->id, item->id);
+        struct request_spec specs[SIDE_COUNT];
+        options->make_specs(options->context, &request, specs);
+        comparison = comparison_new(specs);
+        comparison->line = item->line;
+        comparison->index = item->number - 1;
+        buf_add(&comparison->id, item->id);
     }
     chat_request_free(&request);
-    return trial;
+    return comparison;
 }
 
-static bool is_past_limit(const struct run *run, size_t requests) {
-    return run->options->limit && requests >= run->options->limit;
-}
-
-static void add_to_plan(struct run *run, const struct trial *trial, bool is_judged) {
-    run->requests++;
+static void add_request(struct plan *plan, const struct comparison *comparison, bool is_judged,
+                        size_t samples) {
+    plan->requests++;
     if (is_judged) {
-        run->judged++;
-    } else if (trial->culprit.size) {
-        run->to_skip++;
+        plan->judged++;
+    } else if (comparison->side_effect.size) {
+        plan->to_skip++;
     } else {
-        size_t samples = run->options->samples;
-        size_t calls_a_pair = 1 + trial_calls_a_reply(trial, SIDE_NEW);
-        run->fewest_calls += samples * calls_a_pair + 1;
-        run->most_calls += judge_most_replies(samples) / SIDE_COUNT * calls_a_pair;
+        size_t calls_per_pair = 1 + comparison_calls_per_reply(comparison, SIDE_NEW);
+        plan->min_calls += samples * calls_per_pair + 1;
+        plan->max_calls += judge_max_replies(samples) / SIDE_COUNT * calls_per_pair;
     }
 }
 
-/* Counts what there is to do, and checks that earlier results are of these very requests. */
-static bool survey(struct run *run, struct request_file *file) {
+static bool scan(struct plan *plan, const struct run_options *options,
+                 const struct results_store *store, const char *path, struct buf *why) {
+    struct request_file *file = request_file_open(path, why);
+    if (!file)
+        return false;
     size_t matched = 0;
     size_t changed_line = 0;
     struct api_error problem = {0};
     for (struct request_item item; !changed_line && request_file_next(file, &item);) {
-        bool counts = !is_past_limit(run, run->requests);
-        if (!counts && matched == run->ledger.earlier)
+        bool within_limit = !options->limit || plan->requests < options->limit;
+        if (!within_limit && matched == store->earlier_results)
             break;
-        uint64_t earlier = ledger_earlier(&run->ledger, item.number - 1);
-        struct trial *trial = run_trial_for(run, &item, &problem);
+        uint64_t earlier = results_store_earlier(store, item.number - 1);
+        struct comparison *comparison = comparison_for_item(options, &item, &problem);
         matched += earlier != 0;
-        if (earlier && (!trial || trial->fingerprint != earlier)) {
+        if (earlier && (!comparison || comparison->fingerprint != earlier)) {
             changed_line = item.line;
-        } else if (counts && trial) {
-            add_to_plan(run, trial, earlier != 0);
-        } else if (counts) {
-            run->bad_lines++;
-            run->options->bad_line(run->options->context, item.line, buf_text(&problem.message));
+        } else if (within_limit && comparison) {
+            add_request(plan, comparison, earlier != 0, options->samples);
+        } else if (within_limit) {
+            plan->bad_lines++;
+            options->bad_line(options->context, item.line, buf_text(&problem.message));
         }
-        if (trial)
-            trial_free(trial);
+        if (comparison)
+            comparison_free(comparison);
     }
     api_error_free(&problem);
-    if (!changed_line && matched == run->ledger.earlier)
+    request_file_close(file);
+    if (!changed_line && matched == store->earlier_results)
         return true;
-    buf_printf(&run->error, "%s is of another input or other upstreams or options (",
-               run->ledger.results.path);
+    explain(why, "%s is of another input or other upstreams or options (", store->results.path);
     if (changed_line)
-        buf_printf(&run->error, "line %zu has changed", changed_line);
-    else
-        buf_add_text(&run->error, "the input is shorter now");
-    buf_add_text(&run->error, "); use another folder");
-    return false;
+        return explain(why, "line %zu has changed); use another folder", changed_line);
+    return explain(why, "the input is shorter now); use another folder");
 }
 
 static bool copy_stream(int from, int to) {
@@ -93,44 +88,31 @@ static bool copy_stream(int from, int to) {
     return got == 0;
 }
 
-/* The input is read twice, which a pipe cannot be. */
-static bool spool(const char *input, const char *path, struct buf *error) {
+/* The input is read twice, so a pipe is first copied to a file. */
+static bool spool(const char *input, const char *path, struct buf *why) {
     int from = strcmp(input, "-") == 0 ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
     int to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    bool ok = from >= 0 && to >= 0 && copy_stream(from, to);
-    if (!ok)
-        buf_printf(error, "cannot copy %s to %s: %s", input, path, strerror(errno));
+    bool ok = (from >= 0 && to >= 0 && copy_stream(from, to)) ||
+              explain(why, "cannot copy %s to %s: %s", input, path, strerror(errno));
     close(from);
     close(to);
     return ok;
 }
 
-static bool plan_from(struct run *run, const char *path) {
-    struct request_file *first_pass = request_file_open(path, &run->error);
-    if (!first_pass)
-        return false;
-    bool ok = survey(run, first_pass);
-    request_file_close(first_pass);
-    run->unread = run->requests - run->judged;
-    return ok && (run->input = request_file_open(path, &run->error));
-}
-
-bool run_plan(struct run *run, const struct run_options *options) {
-    *run = (struct run){.options = options};
-    struct stat status = {.st_mode = S_IFIFO};
-    if (strcmp(options->input, "-") != 0 && stat(options->input, &status) != 0) {
-        buf_printf(&run->error, "cannot read %s: %s", options->input, strerror(errno));
-        return false;
-    }
-    if (!ledger_open(&run->ledger, options->out, options->retry_failed, &run->error))
-        return false;
-    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
-        return plan_from(run, options->input);
+struct request_file *plan_make(struct plan *plan, const struct run_options *options,
+                               const struct results_store *store, struct buf *why) {
+    struct stat status;
+    bool is_pipe =
+        strcmp(options->input, "-") == 0 || (stat(options->input, &status) == 0 &&
+                                             !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     struct buf copy = {0};
     buf_printf(&copy, "%s/piped-input.tmp", options->out);
+    const char *path = is_pipe ? buf_text(&copy) : options->input;
     bool ok =
-        spool(options->input, buf_text(&copy), &run->error) && plan_from(run, buf_text(&copy));
-    unlink(buf_text(&copy));
+        (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
+    struct request_file *input = ok ? request_file_open(path, why) : NULL;
+    if (is_pipe)
+        unlink(path);
     buf_free(&copy);
-    return ok;
+    return input;
 }

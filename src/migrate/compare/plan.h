@@ -1,8 +1,44 @@
-/* What planning a run shares with carrying it out. */
+/* The first pass over the input of `compare`. It makes no call: it counts the work, and checks that
+ * the folder's earlier results are for these same requests. */
 #pragma once
 
-#include "migrate/compare/run.h"
+#include "migrate/compare/results_store.h"
+#include "migrate/input/requests.h"
 
-/* NULL, with the reason in `problem`, if the item is no request. */
-struct trial *run_trial_for(const struct run *run, const struct request_item *item,
-                            struct api_error *problem);
+struct run_options {
+    const char *input; /* "-" for standard input */
+    const char *out;
+    size_t limit;        /* how many requests to take from the start of the input; 0 for all */
+    size_t token_budget; /* over all runs in the folder; 0 for no limit */
+    size_t concurrency;
+    size_t samples; /* see `first_round` in judge.h */
+    bool retry_failed;
+    int64_t grace; /* how long calls in flight may take after a signal; 0 for no limit */
+    struct pool_options pool;
+
+    /* Sets up both sides of a request, which it may edit. */
+    void (*make_specs)(void *context, struct chat_request *request,
+                       struct request_spec specs[SIDE_COUNT]);
+    /* Called for each entry of the input that is not a request. */
+    void (*bad_line)(void *context, size_t line, const char *problem);
+    /* Called several times a second while calls are being made. */
+    void (*tick)(void *context);
+    void *context;
+};
+
+struct plan {
+    size_t requests; /* in the input, up to the limit */
+    size_t judged;   /* by earlier runs */
+    size_t to_skip;
+    size_t bad_lines;
+    size_t min_calls;
+    size_t max_calls;
+};
+
+/* Fills a zeroed plan. Returns the input, opened again for the second pass, or NULL on failure. */
+struct request_file *plan_make(struct plan *plan, const struct run_options *options,
+                               const struct results_store *store, struct buf *why);
+
+/* Returns NULL, and sets `problem`, if the item is not a valid request. */
+struct comparison *comparison_for_item(const struct run_options *options,
+                                       const struct request_item *item, struct api_error *problem);

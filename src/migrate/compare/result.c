@@ -7,46 +7,42 @@
 
 #include "json/write.h"
 
-static bool make_folders(const char *folder, struct buf *error) {
+static bool make_folders(const char *folder, struct buf *why) {
     struct buf path = {0};
     bool ok = true;
     for (struct slice rest = slice_of(folder); ok && rest.size; buf_add_char(&path, '/')) {
         buf_add(&path, slice_take_until(&rest, '/'));
-        ok = !path.size || mkdir(buf_text(&path), S_IRWXU) == 0 || errno == EEXIST;
-        if (!ok)
-            buf_printf(error, "cannot create %s: %s", buf_text(&path), strerror(errno));
+        ok = !path.size || mkdir(buf_text(&path), S_IRWXU) == 0 || errno == EEXIST ||
+             explain(why, "cannot create %s: %s", buf_text(&path), strerror(errno));
     }
     buf_free(&path);
     return ok;
 }
 
-bool results_open(struct line_file *file, const char *folder, struct buf *error) {
+bool results_open(struct line_file *file, const char *folder, struct buf *why) {
     struct buf path = {0};
     buf_printf(&path, "%s/" RESULTS_NAME, folder);
-    bool ok = make_folders(folder, error) && line_file_open(file, buf_text(&path), error);
+    bool ok = make_folders(folder, why) && line_file_open(file, buf_text(&path), why);
     buf_free(&path);
     return ok;
 }
 
-bool result_check(const struct line_file *file, size_t number, const json *result,
-                  const char *source, struct buf *error) {
-    if (verdict_of(result) == VERDICT_COUNT)
-        buf_printf(error, "%s:%zu is not a result of format version %d; use another folder",
-                   file->path, number, RESULTS_VERSION);
-    else if (!json_is(json_get(result, "source"), source))
-        buf_printf(error,
-                   "%s would mix the results of compare and of shadow traffic; use another folder",
-                   file->path);
-    else
-        return true;
-    return false;
+bool result_check(const struct jsonl_reader *line, const char *source, struct buf *why) {
+    if (verdict_of(line->value) == VERDICT_COUNT)
+        return explain(why, "%s:%zu is not a result of format version %d; use another folder",
+                       line->path, line->number, RESULTS_VERSION);
+    if (!json_is(json_get(line->value, "source"), source))
+        return explain(
+            why, "%s would mix the results of compare and of shadow traffic; use another folder",
+            line->path);
+    return true;
 }
 
-void result_open(const struct trial *trial, struct buf *out) {
+void result_open(const struct comparison *comparison, struct buf *out) {
     json_open_object(out, NULL);
     json_put_int(out, "version", RESULTS_VERSION);
-    json_put_int(out, "index", (int64_t)trial->index);
-    buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", trial->fingerprint);
+    json_put_int(out, "index", (int64_t)comparison->index);
+    buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", comparison->fingerprint);
 }
 
 uint64_t result_fingerprint(const json *line) {
@@ -54,11 +50,11 @@ uint64_t result_fingerprint(const json *line) {
     return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* it stops at the closing quote */
 }
 
-static void put_upstreams(const struct trial *trial, struct buf *out) {
+static void put_upstreams(const struct comparison *comparison, struct buf *out) {
     struct buf url = {0};
     json_open_object(out, "upstreams");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        const struct endpoint *endpoint = &trial->errands[side].endpoint;
+        const struct endpoint *endpoint = &comparison->specs[side].endpoint;
         buf_clear(&url);
         buf_printf(&url, "%s%s", endpoint->origin, endpoint->path);
         json_put_string(out, side_name(side), buf_slice(&url));
@@ -67,25 +63,25 @@ static void put_upstreams(const struct trial *trial, struct buf *out) {
     buf_free(&url);
 }
 
-static void put_skip(const struct trial *trial, struct buf *out) {
+static void put_skip(const struct comparison *comparison, struct buf *out) {
     const char *cause = cause_name(CAUSE_SIDE_EFFECTS);
     json_put_text(out, "cause", cause);
     buf_printf(out, ",\"differences\":[{\"cause\":\"%s\"", cause);
-    json_put_string(out, "path", buf_slice(&trial->culprit));
+    json_put_string(out, "path", buf_slice(&comparison->side_effect));
     buf_add_text(out, ",\"old\":null,\"new\":null,\"confirmed\":true}],\"unsettled\":false,"
                       "\"disagreement\":null,\"changes\":\"\",\"translated\":null");
 }
 
-static void put_translation(const struct trial *trial, struct buf *out) {
-    const struct errand *errand = &trial->errands[SIDE_NEW];
+static void put_translation(const struct comparison *comparison, struct buf *out) {
+    const struct request_spec *spec = &comparison->specs[SIDE_NEW];
     struct chat_request request;
     struct translation translation = {0};
     struct api_error error = {0};
     struct buf text = {0};
-    errand_request(errand, &request);
-    if (translate_request(&request, &errand->options.translation, &translation, &error))
+    request_spec_request(spec, &request);
+    if (translate_request(&request, &spec->options.translation, &translation, &error))
         rope_flatten(&translation.body, &text);
-    secrets_put(&trial->secrets, out, "translated",
+    secrets_put(&comparison->secrets, out, "translated",
                 json_parse_within(&request.arena, buf_slice(&text), SIZE_MAX, NULL));
     buf_clear(&text);
     changes_write(&translation.changes, &text);
@@ -96,27 +92,27 @@ static void put_translation(const struct trial *trial, struct buf *out) {
     chat_request_free(&request);
 }
 
-void result_write(const struct trial *trial, const char *source, struct buf *out) {
-    result_open(trial, out);
-    json_put_int(out, "line", (int64_t)trial->line);
-    json_put_text(out, "verdict", verdict_name(trial->judgement.verdict));
+void result_write(const struct comparison *comparison, const char *source, struct buf *out) {
+    result_open(comparison, out);
+    json_put_int(out, "line", (int64_t)comparison->line);
+    json_put_text(out, "verdict", verdict_name(comparison->judgement.verdict));
     json_put_text(out, "source", source);
-    if (trial->id.size)
-        json_put_string(out, "id", buf_slice(&trial->id));
+    if (comparison->id.size)
+        json_put_string(out, "id", buf_slice(&comparison->id));
     else
         json_put_text(out, "id", NULL);
     json_put_int(out, "time", time(NULL));
-    put_upstreams(trial, out);
-    if (trial->judgement.verdict == VERDICT_SKIPPED) {
-        put_skip(trial, out);
+    put_upstreams(comparison, out);
+    if (comparison->judgement.verdict == VERDICT_SKIPPED) {
+        put_skip(comparison, out);
     } else {
-        json_put_raw(out, NULL, buf_slice(&trial->judgement.findings));
-        put_translation(trial, out);
+        json_put_raw(out, NULL, buf_slice(&comparison->judgement.details));
+        put_translation(comparison, out);
     }
-    secrets_put(&trial->secrets, out, "request", trial->request);
+    secrets_put(&comparison->secrets, out, "request", comparison->request);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         json_open_array(out, side_name(side));
-        VEC_EACH(reply, &trial->samples.of[side])
+        VEC_EACH(reply, &comparison->samples.of[side])
             json_put_value(out, NULL, *reply);
         json_close_array(out);
     }

@@ -2,47 +2,47 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "migrate/compare/plan.h"
 
 enum { MAX_OUTAGES = 20, TICK = 100 * MILLISECOND };
 
 static struct loop *loop_of(const struct run *run) {
-    return run->bench.transport->loop;
+    return run->runner.transport->loop;
 }
 
-static void halt(struct run *run, enum run_stop why) {
-    run->stop = MAX(run->stop, why);
-    bench_halt(&run->bench);
+static void halt(struct run *run, enum run_stop stop) {
+    run->stop = MAX(run->stop, stop);
+    runner_halt(&run->runner);
 }
 
-static void start_trials(struct run *run) {
+static void start_comparisons(struct run *run) {
     struct api_error problem = {0};
     for (struct request_item item;
-         !run->stop && run->unread && run->bench.running < run->options->concurrency;) {
+         !run->stop && run->unread && run->runner.running < run->options->concurrency;) {
         if (!request_file_next(run->input, &item)) {
-            buf_printf(&run->error, "%s changed during the run", run->options->input);
+            buf_printf(&run->why, "%s changed during the run", run->options->input);
             halt(run, RUN_BROKEN);
             break;
         }
-        struct trial *trial = ledger_earlier(&run->ledger, item.number - 1)
-                                  ? NULL
-                                  : run_trial_for(run, &item, &problem);
-        if (!trial)
+        struct comparison *comparison = results_store_earlier(&run->store, item.number - 1)
+                                            ? NULL
+                                            : comparison_for_item(run->options, &item, &problem);
+        if (!comparison)
             continue;
         run->unread--;
-        ledger_restore(&run->ledger, trial);
-        trial_start(trial, &run->bench);
+        results_store_restore(&run->store, comparison);
+        comparison_start(comparison, &run->runner);
     }
     api_error_free(&problem);
-    if (!run->bench.running)
+    if (!run->runner.running)
         loop_stop(loop_of(run));
 }
 
 static bool may_call(void *context, size_t calls) {
     struct run *run = context;
-    if (run->options->token_budget && run->ledger.tokens >= run->options->token_budget) {
+    if (run->options->token_budget && run->store.tokens >= run->options->token_budget) {
         halt(run, RUN_BUDGET_SPENT);
         return false;
     }
@@ -50,54 +50,56 @@ static bool may_call(void *context, size_t calls) {
     return true;
 }
 
-/* Takes the message of a write that failed, and keeps the first. */
-static void note_breakage(struct run *run, struct buf *error) {
-    if (!run->error.size)
-        buf_add(&run->error, buf_slice(error));
-    buf_free(error);
-    run->ledger.owes = true;
+/* Frees `why`. Only the first such message is kept. */
+static void halt_on_write_error(struct run *run, struct buf *why) {
+    if (!run->why.size)
+        buf_add(&run->why, buf_slice(why));
+    buf_free(why);
+    run->store.has_unjudged = true;
     halt(run, RUN_BROKEN);
 }
 
-static void on_reply(void *context, const struct trial *trial, enum side side, const json *reply) {
+static void on_reply(void *context, const struct comparison *comparison, enum side side,
+                     const json *reply) {
     struct run *run = context;
-    struct buf error = {0};
-    if (!ledger_add_reply(&run->ledger, trial, side, reply, &error))
-        note_breakage(run, &error);
+    struct buf why = {0};
+    if (!results_store_add_reply(&run->store, comparison, side, reply, &why))
+        halt_on_write_error(run, &why);
     if (json_is_true(json_get(reply, "ok")))
         return;
     struct arena arena = {0};
     struct slice message = json_text(&arena, json_get(json_get(reply, "error"), "message"));
     buf_clear(&run->failure);
-    buf_printf(&run->failure, "line %zu, %s endpoint, status %d: %.*s", trial->line,
+    buf_printf(&run->failure, "line %zu, %s endpoint, status %d: %.*s", comparison->line,
                side_name(side), (int)json_int(json_get(reply, "status"), 0), SLICE_ARGS(message));
     arena_free(&arena);
 }
 
-/* Whether both sides failed for a reason that is not the request's. */
-static bool is_outage(const struct trial *trial) {
-    if (trial->judgement.verdict != VERDICT_BOTH_FAIL)
+/* Whether both sides failed for a reason that has nothing to do with this request. */
+static bool is_outage(const struct comparison *comparison) {
+    if (comparison->judgement.verdict != VERDICT_BOTH_FAIL)
         return false;
-    int64_t status = json_int(json_get(trial->samples.of[SIDE_OLD].items[0], "status"), 0);
+    int64_t status = json_int(json_get(comparison->samples.of[SIDE_OLD].items[0], "status"), 0);
     return status == 401 || status == 429 || status >= 500;
 }
 
-static void on_trial_end(void *context, struct trial *trial, bool judged) {
+static void on_comparison_end(void *context, struct comparison *comparison, bool judged) {
     struct run *run = context;
-    struct buf error = {0};
+    struct buf why = {0};
     if (!judged) {
-        run->ledger.owes = true;
-        run->ledger.tally->cut_short += trial->judgement.wanted[SIDE_NEW] > run->options->samples;
-    } else if (!ledger_add_result(&run->ledger, trial, &error)) {
-        note_breakage(run, &error);
+        run->store.has_unjudged = true;
+        run->store.tally->cut_short +=
+            comparison->judgement.wanted[SIDE_NEW] > run->options->samples;
+    } else if (!results_store_add_result(&run->store, comparison, &why)) {
+        halt_on_write_error(run, &why);
     } else {
         run->judged++;
-        run->outages = is_outage(trial) ? run->outages + 1 : 0;
+        run->outages = is_outage(comparison) ? run->outages + 1 : 0;
         if (run->outages >= MAX_OUTAGES && run->unread)
             halt(run, RUN_OUTAGE);
     }
-    trial_free(trial);
-    start_trials(run);
+    comparison_free(comparison);
+    start_comparisons(run);
 }
 
 static void on_signal(void *context, int signal) {
@@ -118,23 +120,30 @@ static void tick(void *context) {
 }
 
 static void drive(struct run *run, struct loop *loop) {
-    static const struct bench_events events = {may_call, on_reply, on_trial_end};
-    run->bench = (struct bench){.transport = pool_new(loop, &run->options->pool),
-                                .first_round = run->options->samples,
-                                .events = &events,
-                                .context = run};
-    list_init(&run->bench.trials);
+    static const struct runner_events events = {may_call, on_reply, on_comparison_end};
+    run->runner = (struct runner){run->options->samples, &events, .context = run};
+    runner_open(&run->runner, loop, &run->options->pool);
     run->ticker = (struct timer){.run = tick, .context = run};
     tick(run);
-    start_trials(run);
-    if (run->bench.running)
+    start_comparisons(run);
+    if (run->runner.running)
         loop_run(loop);
-    LIST_EACH(at, &run->bench.trials) {
-        run->ledger.owes = true;
-        trial_free(OWNER_OF(at, struct trial, link));
-    }
+    run->store.has_unjudged |= run->runner.running > 0;
     timer_cancel(loop, &run->ticker);
-    pool_free(run->bench.transport);
+    runner_close(&run->runner);
+}
+
+bool run_open(struct run *run, const struct run_options *options, struct buf *why) {
+    *run = (struct run){.options = options};
+    /* Checked first, so that a mistyped name does not leave an empty folder behind. */
+    if (strcmp(options->input, "-") != 0 && access(options->input, F_OK) != 0)
+        return explain(why, "cannot read %s: %s", options->input, strerror(errno));
+    if (!results_store_open(&run->store, options->out, options->retry_failed, why))
+        return false;
+    run->input = plan_make(&run->plan, options, &run->store, why);
+    run->judged = run->plan.judged;
+    run->unread = run->plan.requests - run->judged;
+    return run->input != NULL;
 }
 
 void run_execute(struct run *run) {
@@ -143,18 +152,18 @@ void run_execute(struct run *run) {
     if (loop && loop_watch_signals(loop, signals, on_signal, run)) {
         drive(run, loop);
     } else {
-        buf_printf(&run->error, "cannot start: %s", strerror(errno));
+        buf_printf(&run->why, "cannot start: %s", strerror(errno));
         run->stop = RUN_BROKEN;
     }
     if (loop)
         loop_free(loop);
-    ledger_settle(&run->ledger);
+    results_store_finish(&run->store);
 }
 
 void run_free(struct run *run) {
     if (run->input)
         request_file_close(run->input);
-    ledger_close(&run->ledger);
+    results_store_close(&run->store);
     buf_free(&run->failure);
-    buf_free(&run->error);
+    buf_free(&run->why);
 }

@@ -1,63 +1,35 @@
-/* A file of requests, compared: planned first, so that its price is known, and then carried out. */
+/* Compares a file of requests. run_open() works out the cost, and run_execute() makes the calls. */
 #pragma once
 
-#include "migrate/compare/ledger.h"
-#include "migrate/input/requests.h"
+#include "migrate/compare/plan.h"
 
-struct run_options {
-    const char *input; /* "-" for standard input */
-    const char *out;
-    size_t limit;        /* the first so many requests; 0 for all */
-    size_t token_budget; /* over all runs in the folder; 0 for none */
-    size_t concurrency;
-    size_t samples; /* see `first_round` in judge.h */
-    bool retry_failed;
-    int64_t grace; /* how long calls in flight may take after a signal; 0 for no limit */
-    struct pool_options pool;
-
-    /* Sets up both errands of a request, which it may edit. */
-    void (*route)(void *context, struct chat_request *request, struct errand errands[SIDE_COUNT]);
-    /* An entry of the input that is no request. */
-    void (*bad_line)(void *context, size_t line, const char *problem);
-    /* Several times a second while calls are made. */
-    void (*tick)(void *context);
-    void *context;
-};
-
+/* Why a run stopped early. If several apply, the last one listed is reported. */
 enum run_stop { RUN_GOING, RUN_BUDGET_SPENT, RUN_INTERRUPTED, RUN_OUTAGE, RUN_BROKEN };
 
 struct run {
     const struct run_options *options;
-    struct ledger ledger;
-
-    /* The plan. */
-    size_t requests; /* in the input, within the limit */
-    size_t bad_lines;
-    size_t to_skip;
-    size_t fewest_calls;
-    size_t most_calls;
-
-    /* How it goes. */
-    size_t judged; /* of the requests, by earlier runs too */
+    struct results_store store;
+    struct plan plan;
+    size_t judged; /* requests, including those judged by earlier runs */
     size_t calls;
     enum run_stop stop;
-    struct buf failure; /* what went wrong in the latest call that failed */
-    struct buf error;   /* why run_plan() failed, or the run is broken */
+    struct buf failure; /* describes the latest call that failed */
+    struct buf why;     /* the cause of RUN_BROKEN */
 
     struct request_file *input;
     size_t unread;
-    size_t outages; /* requests in a row for which neither side could be reached */
-    struct bench bench;
+    size_t outages; /* consecutive requests for which both sides were unavailable */
+    struct runner runner;
     struct timer ticker;
     int64_t give_up_at;
 };
 
-/* Opens the folder and reads the input through, making no call. Either way, free the run. */
-bool run_plan(struct run *run, const struct run_options *options);
+/* Opens the folder and makes the plan. Free the run after a failure too. */
+bool run_open(struct run *run, const struct run_options *options, struct buf *why);
 
-/* Returns when all is judged, or with `stop` saying why not. After SIGINT or SIGTERM it waits for
- * the calls in flight, which are paid for; a second signal ends that. Both stay blocked
- * afterwards, so that the report is written whole. */
+/* Returns when every request is judged, or earlier with `stop` set. After SIGINT or SIGTERM it
+ * waits for the calls in flight, since they are paid for; a second signal ends the wait. Both
+ * signals stay blocked afterwards, so that they cannot interrupt the writing of the report. */
 void run_execute(struct run *run);
 
 void run_free(struct run *run);

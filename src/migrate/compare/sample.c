@@ -7,11 +7,11 @@
 #include "translate/reply_spec.h"
 #include "json/write.h"
 
-enum { MAX_CALLS = 1024, MAX_MESSAGE_LEN = 2000, MAX_WAIT_SECONDS = 600 };
+enum { MAX_TOOL_CALLS = 1024, MAX_MESSAGE_LEN = 2000, MAX_WAIT_SECONDS = 600 };
 
 enum part { PART_CONTENT, PART_REFUSAL, PART_REASONING, PART_FINISH, PART_COUNT };
 
-struct sample_call {
+struct tool_call {
     int64_t index;
     struct buf name;
     struct buf arguments;
@@ -19,10 +19,10 @@ struct sample_call {
 
 struct sample_choice {
     struct buf parts[PART_COUNT];
-    VEC(struct sample_call) calls;
+    VEC(struct tool_call) calls;
 };
 
-static int64_t asked_wait(const struct headers *headers) {
+static int64_t retry_after_of(const struct headers *headers) {
     const char *milliseconds = headers_get(headers, "retry-after-ms").data;
     const char *after = headers_get(headers, "retry-after").data;
     double seconds = milliseconds ? strtod(milliseconds, NULL) / 1000 : 0;
@@ -36,7 +36,7 @@ static int64_t asked_wait(const struct headers *headers) {
 
 void sample_head(struct sample *sample, int status, const struct headers *headers) {
     sample->status = status;
-    sample->retry_after = asked_wait(headers);
+    sample->retry_after = retry_after_of(headers);
     sample->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
                                                                "text/event-stream");
 }
@@ -49,7 +49,8 @@ static void fail(struct sample *sample, struct slice message, struct slice code)
     buf_set(&sample->code, code);
 }
 
-/* Says whether there was any. Escapes are kept, so a character cut in two comes together again. */
+/* Appends a string, or the text parts of an array, and returns whether that added anything. Escapes
+ * are kept, so a surrogate pair that is split between chunks joins up again. */
 static bool append(struct buf *text, const json *piece) {
     size_t before = text->size;
     buf_add(text, json_escaped(piece));
@@ -64,14 +65,14 @@ static void replace(struct buf *text, const json *value) {
 }
 
 static void read_call(struct sample_choice *choice, int64_t index, const json *function) {
-    struct sample_call *call = NULL;
+    struct tool_call *call = NULL;
     VEC_EACH(known, &choice->calls)
         if (known->index == index)
             call = known;
-    if (!call && choice->calls.count == MAX_CALLS)
+    if (!call && choice->calls.count == MAX_TOOL_CALLS)
         return;
     if (!call) {
-        VEC_PUSH(&choice->calls, (struct sample_call){.index = index});
+        VEC_PUSH(&choice->calls, (struct tool_call){.index = index});
         call = VEC_LAST(&choice->calls);
     }
     replace(&call->name, json_get(function, "name"));
@@ -79,7 +80,7 @@ static void read_call(struct sample_choice *choice, int64_t index, const json *f
     append(&call->arguments, json_get(function, "input"));
 }
 
-/* A message or a delta. Says whether it holds any output. */
+/* Reads a message or a stream's delta, and returns whether it holds any output. */
 static bool read_message(struct sample_choice *choice, const json *message, bool is_delta) {
     bool any = append(&choice->parts[PART_CONTENT], json_get(message, "content"));
     any |= append(&choice->parts[PART_REFUSAL], json_get(message, "refusal"));
@@ -122,7 +123,7 @@ static void read_usage(struct buf *out, const json *usage) {
     json_close_object(out);
 }
 
-/* A completion or a chunk. Says whether it holds any output. */
+/* Reads a completion or a stream's chunk, and returns whether it holds any output. */
 static bool read_completion(struct sample *sample, const json *root) {
     replace(&sample->id, json_get(root, "id"));
     replace(&sample->model, json_get(root, "model"));
@@ -194,40 +195,37 @@ bool sample_is_transient(const struct sample *sample) {
            (sample->status >= 500 && sample->status != 501);
 }
 
-static void put_text(struct buf *out, const char *key, const struct buf *escaped,
-                     const struct secrets *secrets) {
-    struct arena arena = {0};
-    struct buf text = {0};
-    secrets_blank(secrets, json_unescape(&arena, buf_slice(escaped)), false, &text);
-    json_put_string(out, key, buf_slice(&text));
-    buf_free(&text);
-    arena_free(&arena);
+struct writer {
+    struct buf *out;
+    const struct secrets *secrets;
+    struct arena arena;
+};
+
+static void put_text(struct writer *writer, const char *key, const struct buf *escaped) {
+    struct slice text = json_unescape(&writer->arena, buf_slice(escaped));
+    json_put_string(writer->out, key, secrets_redact(writer->secrets, &writer->arena, text, false));
 }
 
-static void put_text_or_null(struct buf *out, const char *key, const struct buf *escaped,
-                             const struct secrets *secrets) {
+static void put_text_or_null(struct writer *writer, const char *key, const struct buf *escaped) {
     if (escaped->size)
-        put_text(out, key, escaped, secrets);
+        put_text(writer, key, escaped);
     else
-        json_put_text(out, key, NULL);
+        json_put_text(writer->out, key, NULL);
 }
 
-static void put_error_text(struct buf *out, const char *key, const struct buf *text,
-                           const struct secrets *secrets) {
-    struct buf blanked = {0};
-    secrets_blank(secrets, buf_slice(text), true, &blanked);
-    json_put_string(out, key, utf8_head(buf_slice(&blanked), MAX_MESSAGE_LEN));
-    buf_free(&blanked);
+static void put_error_text(struct writer *writer, const char *key, const struct buf *text) {
+    struct slice redacted = secrets_redact(writer->secrets, &writer->arena, buf_slice(text), true);
+    json_put_string(writer->out, key, utf8_head(redacted, MAX_MESSAGE_LEN));
 }
 
-static void put_error(struct buf *out, const struct sample *sample, const struct secrets *secrets) {
-    json_open_object(out, "error");
-    put_error_text(out, "message", &sample->message, secrets);
+static void put_error(struct writer *writer, const struct sample *sample) {
+    json_open_object(writer->out, "error");
+    put_error_text(writer, "message", &sample->message);
     if (sample->code.size)
-        put_error_text(out, "code", &sample->code, secrets);
+        put_error_text(writer, "code", &sample->code);
     else
-        json_put_text(out, "code", NULL);
-    json_close_object(out);
+        json_put_text(writer->out, "code", NULL);
+    json_close_object(writer->out);
 }
 
 static void put_time(struct buf *out, const char *key, const struct sample *sample, int64_t at) {
@@ -238,18 +236,18 @@ static void put_time(struct buf *out, const char *key, const struct sample *samp
         buf_add_text(out, "null");
 }
 
-static void put_choice(struct buf *out, const struct sample_choice *choice,
-                       const struct secrets *secrets) {
+static void put_choice(struct writer *writer, const struct sample_choice *choice) {
+    struct buf *out = writer->out;
     static const char *const names[PART_COUNT] = {"content", "refusal", "reasoning",
                                                   "finish_reason"};
     json_open_object(out, NULL);
     for (enum part part = 0; part < PART_COUNT; part++)
-        put_text_or_null(out, names[part], &choice->parts[part], secrets);
+        put_text_or_null(writer, names[part], &choice->parts[part]);
     json_open_array(out, "tool_calls");
     VEC_EACH(call, &choice->calls) {
         json_open_object(out, NULL);
-        put_text(out, "name", &call->name, secrets);
-        put_text(out, "arguments", &call->arguments, secrets);
+        put_text(writer, "name", &call->name);
+        put_text(writer, "arguments", &call->arguments);
         json_close_object(out);
     }
     json_close_array(out);
@@ -258,25 +256,27 @@ static void put_choice(struct buf *out, const struct sample_choice *choice,
 
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out) {
+    struct writer *writer = &(struct writer){.out = out, .secrets = secrets};
     json_open_object(out, NULL);
     json_put_bool(out, "ok", !sample->failed);
     json_put_int(out, "status", sample->status);
     if (sample->failed)
-        put_error(out, sample, secrets);
+        put_error(writer, sample);
     else
         json_put_text(out, "error", NULL);
     json_put_bool(out, "stream", sample->is_stream);
     json_put_int(out, "attempts", attempts);
     put_time(out, "first_token_ms", sample, sample->first_output_at);
     put_time(out, "total_ms", sample, sample->ended_at);
-    put_text_or_null(out, "id", &sample->id, secrets);
-    put_text_or_null(out, "model", &sample->model, secrets);
+    put_text_or_null(writer, "id", &sample->id);
+    put_text_or_null(writer, "model", &sample->model);
     json_put_raw(out, "usage", sample->usage.size ? buf_slice(&sample->usage) : S("null"));
     json_open_array(out, "choices");
     VEC_EACH(choice, &sample->choices)
-        put_choice(out, choice, secrets);
+        put_choice(writer, choice);
     json_close_array(out);
     json_close_object(out);
+    arena_free(&writer->arena);
 }
 
 void sample_free(struct sample *sample) {

@@ -11,17 +11,17 @@ struct sample {
     int64_t first_output_at;
     int64_t ended_at;
     int status;
-    int64_t retry_after; /* how long the upstream asked to be left alone; 0 if it did not say */
+    int64_t retry_after; /* the wait that the Retry-After headers ask for; 0 if there is none */
     bool is_stream;
     bool saw_done;
     bool failed;
     struct sse_reader events;
-    struct buf body; /* of a plain reply */
-    struct buf message;
+    struct buf body;    /* of a plain reply */
+    struct buf message; /* this and `code` describe the failure */
     struct buf code;
     struct buf id; /* this and the texts of the choices are kept as escaped JSON */
     struct buf model;
-    struct buf usage; /* ready to be written */
+    struct buf usage; /* the JSON to write */
     VEC(struct sample_choice) choices;
 };
 
@@ -29,7 +29,7 @@ void sample_head(struct sample *sample, int status, const struct headers *header
 void sample_data(struct sample *sample, struct slice bytes, int64_t now);
 void sample_end(struct sample *sample, bool whole, int64_t now);
 
-/* Whether it failed in a way that asking again may mend. */
+/* Whether it failed in a way that a retry might cure. */
 bool sample_is_transient(const struct sample *sample);
 
 /* Appends the reply as a JSON object. */

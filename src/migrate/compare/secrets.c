@@ -1,76 +1,66 @@
 #include "migrate/compare/secrets.h"
 
+#include "json/copy.h"
 #include "json/write.h"
 
-#define BLANK "[redacted]"
+#define REDACTED "[redacted]"
 
-/* What is written stands inside a line's own object, and must still be shallow enough to read. */
-enum { MIN_KEY_LEN = 8, MIN_KEY_LEN_IN_ERROR = 4, MAX_DEPTH = JSON_MAX_DEPTH - 2 };
+enum { MIN_KEY_LEN = 8, MIN_KEY_LEN_IN_ERROR = 4 };
 
-static void learn(struct secrets *secrets, struct slice key) {
+/* A value is written inside its line's own object, and the line must still be parsable. */
+enum { MAX_DEPTH = JSON_MAX_DEPTH - 2 };
+
+static void add_key(struct secrets *secrets, struct slice key) {
     buf_add(&secrets->lines, slice_trim(key));
     buf_add_char(&secrets->lines, '\n');
 }
 
-void secrets_learn(struct secrets *secrets, const struct headers *headers) {
+void secrets_add_headers(struct secrets *secrets, const struct headers *headers) {
     HEADERS_EACH(header, headers) {
         struct slice key = header.value;
         if (slice_contains_nocase(header.name, "authorization") && slice_contains(key, " "))
             slice_take_until(&key, ' '); /* the scheme */
         if (may_name_credential(header.name))
-            learn(secrets, key);
+            add_key(secrets, key);
     }
 }
 
-void secrets_learn_query(struct secrets *secrets, struct slice query) {
+void secrets_add_query(struct secrets *secrets, struct slice query) {
     while (query.size) {
         struct slice pair = slice_take_until(&query, '&');
         if (may_name_credential(slice_take_until(&pair, '=')))
-            learn(secrets, pair);
+            add_key(secrets, pair);
     }
 }
 
-static void blank_one(struct slice key, struct slice text, struct buf *out) {
+static struct slice redact_key(struct arena *arena, struct slice text, struct slice key) {
+    struct buf out = {0};
     for (const char *at; text.size && (at = memmem(text.data, text.size, key.data, key.size));) {
         size_t before = (size_t)(at - text.data);
-        buf_add(out, slice_head(text, before));
-        buf_add_text(out, BLANK);
+        buf_add(&out, slice_head(text, before));
+        buf_add_text(&out, REDACTED);
         text = slice_skip(text, before + key.size);
     }
-    buf_add(out, text);
+    if (out.size) {
+        buf_add(&out, text);
+        text = arena_copy(arena, buf_slice(&out));
+    }
+    buf_free(&out);
+    return text;
 }
 
-void secrets_blank(const struct secrets *secrets, struct slice text, bool is_error,
-                   struct buf *out) {
-    struct buf so_far = {0};
+struct slice secrets_redact(const struct secrets *secrets, struct arena *arena, struct slice text,
+                            bool is_error) {
     for (struct slice keys = buf_slice(&secrets->lines); keys.size;) {
         struct slice key = slice_take_until(&keys, '\n');
-        if (key.size < (is_error ? MIN_KEY_LEN_IN_ERROR : MIN_KEY_LEN))
-            continue;
-        struct buf before = buf_take(&so_far);
-        blank_one(key, text, &so_far);
-        text = buf_slice(&so_far);
-        buf_free(&before);
+        if (key.size >= (is_error ? MIN_KEY_LEN_IN_ERROR : MIN_KEY_LEN))
+            text = redact_key(arena, text, key);
     }
-    buf_add(out, text);
-    buf_free(&so_far);
+    return text;
 }
 
-static void put_string(const struct secrets *secrets, struct buf *out, const json *value) {
-    struct arena arena = {0};
-    struct buf blanked = {0};
-    struct slice text = json_text(&arena, value);
-    secrets_blank(secrets, text, false, &blanked);
-    if (slice_equal(buf_slice(&blanked), text))
-        json_put_value(out, NULL, value);
-    else
-        json_put_string(out, NULL, buf_slice(&blanked));
-    buf_free(&blanked);
-    arena_free(&arena);
-}
-
-/* Members in which MCP servers and gateways take keys. A schema's property of such a name is no
- * string. */
+/* The members in which MCP servers and gateways take keys. Only strings count, so that a schema's
+ * property named "api_key" is kept. */
 static bool is_credential(const json *object, const json *member) {
     static const char *const keys[] = {"authorization", "authorization_token", "api_key", NULL};
     struct slice name = json_key(member);
@@ -79,34 +69,26 @@ static bool is_credential(const json *object, const json *member) {
     return json_kind(member) == JSON_STRING && slice_is_among(name, keys);
 }
 
-static void put_value(const struct secrets *secrets, struct buf *out, const json *value,
-                      size_t depth) {
-    enum json_kind kind = json_kind(value);
-    if (kind == JSON_STRING) {
-        put_string(secrets, out, value);
-    } else if (kind != JSON_ARRAY && kind != JSON_OBJECT) {
-        json_put_compact(out, NULL, value);
-    } else if (depth == MAX_DEPTH) {
-        json_put_text(out, NULL, "[nested too deeply]");
-    } else {
-        json_put_raw(out, NULL, kind == JSON_ARRAY ? S("[") : S("{"));
-        JSON_EACH(item, value) {
-            if (kind == JSON_OBJECT)
-                json_put_name(out, json_key(item));
-            if (kind == JSON_OBJECT && is_credential(value, item))
-                json_put_text(out, NULL, BLANK);
-            else
-                put_value(secrets, out, item, depth + 1);
-        }
-        buf_add_char(out, kind == JSON_ARRAY ? ']' : '}');
-    }
+static bool redact_value(const void *secrets, const json *value, const json *parent, size_t depth,
+                         struct buf *out) {
+    struct arena arena = {0};
+    struct slice text = json_text(&arena, value);
+    struct slice redacted = secrets_redact(secrets, &arena, text, false);
+    if (json_kind(parent) == JSON_OBJECT && is_credential(parent, value))
+        redacted = S(REDACTED);
+    else if (depth == MAX_DEPTH && json_kind(value) >= JSON_ARRAY)
+        redacted = S("[nested too deeply]");
+    bool changed = !slice_equal(redacted, text);
+    if (changed)
+        json_put_string(out, NULL, redacted);
+    arena_free(&arena);
+    return changed;
 }
 
 void secrets_put(const struct secrets *secrets, struct buf *out, const char *key,
                  const json *value) {
-    if (key)
-        json_put_key(out, key);
-    put_value(secrets, out, value, 0);
+    json_put_copy(out, key, value,
+                  &(struct json_copier){.replace = redact_value, .context = secrets});
 }
 
 void secrets_free(struct secrets *secrets) {

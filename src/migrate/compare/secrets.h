@@ -1,25 +1,23 @@
-/* Keeps keys out of what is written to disk. `{0}` knows none. */
+/* Keeps API keys out of what is written to disk. `{0}` knows no keys. */
 #pragma once
 
 #include "base/headers.h"
 #include "json/json.h"
 
 struct secrets {
-    struct buf lines;
+    struct buf lines; /* one key a line */
 };
 
-/* Adds the credentials among the headers. */
-void secrets_learn(struct secrets *secrets, const struct headers *headers);
+/* Each adds the credentials that it finds, among the headers or in a URL's query. */
+void secrets_add_headers(struct secrets *secrets, const struct headers *headers);
+void secrets_add_query(struct secrets *secrets, struct slice query);
 
-/* Likewise, among the parameters of a URL's query. */
-void secrets_learn_query(struct secrets *secrets, struct slice query);
+/* The text with each key replaced by "[redacted]"; it is `text` itself or a copy in `arena`. Short
+ * keys tend to be placeholders such as "none", so they are replaced only in an error message. */
+struct slice secrets_redact(const struct secrets *secrets, struct arena *arena, struct slice text,
+                            bool is_error);
 
-/* Appends the text with each key blanked. Short keys are placeholders such as "none", which would
- * match ordinary words, so they are looked for only in an error message. */
-void secrets_blank(const struct secrets *secrets, struct slice text, bool is_error,
-                   struct buf *out);
-
-/* Puts a value on one line, blanking the keys and members that hold credentials. */
+/* Writes a JSON value on one line, redacting the keys and any member that holds a credential. */
 void secrets_put(const struct secrets *secrets, struct buf *out, const char *key,
                  const json *value);
 

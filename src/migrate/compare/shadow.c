@@ -8,10 +8,10 @@
 #include "migrate/compare/result.h"
 
 enum {
-    MAX_JOBS = 256,              /* whose clients are being answered, or that wait their turn */
-    MAX_HELD = 64 * 1024 * 1024, /* by those jobs */
-    MAX_JOB_SIZE = MAX_HELD / 4,
-    MIN_CALLS = 2, /* that a verdict takes, besides the client's */
+    MAX_JOBS = 256, /* whose clients are being answered, or that wait for their turn */
+    MAX_QUEUED = 64 * 1024 * 1024, /* bytes in all those jobs */
+    MAX_JOB_SIZE = MAX_QUEUED / 4,
+    MIN_CALLS = 2, /* that any verdict needs, besides the client's own call */
 };
 
 struct shadow {
@@ -20,17 +20,18 @@ struct shadow {
     uint64_t seed;
     atomic_uint_fast64_t offers;
     atomic_size_t jobs;
-    atomic_size_t held;
+
     atomic_uint_fast64_t calls_left;
     atomic_bool is_full;
 
-    /* The background thread's own. */
+    /* Used only by the background thread. */
     struct line_file results;
     size_t lines;
     struct link waiting;
-    struct bench bench;
+    struct runner runner;
 };
 
+/* A piece of the client's reply, and when it came. */
 struct arrival {
     size_t size;
     int64_t at;
@@ -39,11 +40,11 @@ struct arrival {
 struct shadow_job {
     struct shadow *shadow;
     struct link link;
-    size_t held;
-    const char *shed; /* why it is not worth finishing; else NULL */
-    struct errand errand;
+    struct background_claim memory;
+    const char *shed; /* why it will not be compared; else NULL */
+    struct request_spec spec;
 
-    /* The client's reply, which is parsed later and elsewhere. */
+    /* The client's reply, kept as bytes until the background thread parses it. */
     enum side side;
     struct sample sample;
     struct buf bytes;
@@ -58,9 +59,9 @@ static void report_shed(const struct shadow *shadow, const char *reason) {
 
 static void free_job(struct shadow_job *job) {
     job->shadow->jobs--;
-    job->shadow->held -= job->held;
+    background_release(&job->memory);
     list_remove(&job->link);
-    errand_free(&job->errand);
+    request_spec_free(&job->spec);
     sample_free(&job->sample);
     buf_free(&job->bytes);
     alloc_free(job->arrivals.items);
@@ -73,13 +74,13 @@ static void shed_job(struct shadow_job *job, const char *reason) {
 }
 
 /* Why shadowing has stopped for good; NULL if it has not. */
-static const char *exhaustion(const struct shadow *shadow) {
+static const char *stop_reason(const struct shadow *shadow) {
     return shadow->is_full ? "disk" : shadow->calls_left < MIN_CALLS ? "calls" : NULL;
 }
 
-/* The background thread. */
+/* What runs on the background thread. */
 
-static void add_clients_reply(struct trial *trial, struct shadow_job *job) {
+static void add_clients_reply(struct comparison *comparison, struct shadow_job *job) {
     struct slice bytes = buf_slice(&job->bytes);
     VEC_EACH(arrival, &job->arrivals) {
         sample_data(&job->sample, slice_head(bytes, arrival->size), arrival->at);
@@ -87,33 +88,33 @@ static void add_clients_reply(struct trial *trial, struct shadow_job *job) {
     }
     sample_end(&job->sample, job->whole, job->ended_at);
     struct buf text = {0};
-    sample_write(&job->sample, 1, &trial->secrets, &text);
-    trial_add_reply(trial, job->side, buf_slice(&text));
+    sample_write(&job->sample, 1, &comparison->secrets, &text);
+    comparison_add_reply(comparison, job->side, buf_slice(&text));
     buf_free(&text);
 }
 
 static void start_job(struct shadow_job *job) {
     struct chat_request request;
-    struct errand errands[SIDE_COUNT];
-    const struct bridge_params call = errand_call(&job->errand);
-    errand_request(&job->errand, &request);
+    struct request_spec specs[SIDE_COUNT];
+    const struct bridge_params params = request_spec_params(&job->spec);
+    request_spec_request(&job->spec, &request);
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        errand_init(&errands[side], &call, &request);
+        request_spec_init(&specs[side], &params, &request);
     chat_request_free(&request);
-    struct trial *trial = trial_new(errands);
-    if (!trial->culprit.size)
-        add_clients_reply(trial, job);
-    trial_start(trial, &job->shadow->bench);
+    struct comparison *comparison = comparison_new(specs);
+    if (!comparison->side_effect.size)
+        add_clients_reply(comparison, job);
+    comparison_start(comparison, &job->shadow->runner);
     free_job(job);
 }
 
 static void start_waiting(struct shadow *shadow) {
     LIST_EACH(at, &shadow->waiting) {
         struct shadow_job *job = OWNER_OF(at, struct shadow_job, link);
-        const char *exhausted = exhaustion(shadow);
-        if (exhausted)
-            shed_job(job, exhausted);
-        else if (shadow->bench.running < shadow->options.concurrency)
+        const char *reason = stop_reason(shadow);
+        if (reason)
+            shed_job(job, reason);
+        else if (shadow->runner.running < shadow->options.concurrency)
             start_job(job);
         else
             break;
@@ -134,67 +135,66 @@ static bool may_call(void *context, size_t calls) {
     return true;
 }
 
-/* A failure to write stops shadowing too, as its calls would buy nothing. */
-static bool record(struct shadow *shadow, struct trial *trial) {
+/* A failure to write stops shadowing, since further calls would be paid for and lost. */
+static bool record(struct shadow *shadow, struct comparison *comparison) {
     struct buf line = {0};
-    struct buf error = {0};
-    trial->index = shadow->lines;
-    trial->line = shadow->lines + 1;
-    result_write(trial, "shadow", &line);
+    struct buf why = {0};
+    comparison->index = shadow->lines;
+    comparison->line = shadow->lines + 1;
+    result_write(comparison, "shadow", &line);
     bool written = shadow->results.size + line.size <= shadow->options.disk &&
-                   line_file_append(&shadow->results, buf_slice(&line), &error);
+                   line_file_append(&shadow->results, buf_slice(&line), &why);
     shadow->lines += written;
     if (!written)
         shadow->is_full = true;
-    buf_free(&error);
+    buf_free(&why);
     buf_free(&line);
     return written;
 }
 
-static void on_trial_end(void *context, struct trial *trial, bool judged) {
+static void on_comparison_end(void *context, struct comparison *comparison, bool judged) {
     struct shadow *shadow = context;
-    if (judged && record(shadow, trial))
-        shadow->options.judged(shadow->options.context, verdict_name(trial->judgement.verdict));
+    if (judged && record(shadow, comparison))
+        shadow->options.judged(shadow->options.context,
+                               verdict_name(comparison->judgement.verdict));
     else
         report_shed(shadow, shadow->is_full ? "disk" : "calls");
-    trial_free(trial);
+    comparison_free(comparison);
     start_waiting(shadow);
 }
 
-/* The main thread. */
-
-static bool count_line(void *context, size_t number, const json *result, struct buf *error) {
+static void open_runner(void *context) {
+    static const struct runner_events events = {.may_call = may_call, .ended = on_comparison_end};
     struct shadow *shadow = context;
-    shadow->lines = number;
-    return result_check(&shadow->results, number, result, "shadow", error);
+    shadow->runner = (struct runner){.first_round = 1, .events = &events, .context = shadow};
+    runner_open(&shadow->runner, shadow->background.loop, &shadow->options.pool);
 }
 
-static void set_up_bench(void *context) {
-    static const struct bench_events events = {.may_call = may_call, .ended = on_trial_end};
-    struct shadow *shadow = context;
-    shadow->bench =
-        (struct bench){.transport = pool_new(shadow->background.loop, &shadow->options.pool),
-                       .first_round = 1,
-                       .events = &events,
-                       .context = shadow};
-    list_init(&shadow->bench.trials);
+/* What runs on the main thread. */
+
+static bool check_results(struct shadow *shadow, struct buf *why) {
+    struct jsonl_reader line = {shadow->results.path, .repair = &shadow->results};
+    bool ok = true;
+    while (ok && jsonl_next(&line))
+        ok = result_check(&line, "shadow", why);
+    shadow->lines = line.number;
+    return jsonl_close(&line, why) && ok;
 }
 
-struct shadow *shadow_start(const struct shadow_options *options, struct buf *error) {
+struct shadow *shadow_start(const struct shadow_options *options, struct buf *why) {
     struct shadow *shadow = NEW(struct shadow);
     shadow->options = *options;
     shadow->calls_left = options->calls;
     random_fill(&shadow->seed, sizeof shadow->seed);
     list_init(&shadow->waiting);
-    if (!results_open(&shadow->results, options->out, error) ||
-        !line_file_read(&shadow->results, count_line, shadow, error) ||
-        !background_start(&shadow->background, error)) {
+    if (!results_open(&shadow->results, options->out, why) || !check_results(shadow, why) ||
+        !background_start(&shadow->background, MAX_QUEUED, options->memory, why)) {
         line_file_close(&shadow->results);
         alloc_free(shadow);
         return NULL;
     }
     shadow->is_full = shadow->results.size >= options->disk;
-    loop_post(shadow->background.loop, set_up_bench, shadow);
+    loop_post(shadow->background.loop, open_runner, shadow);
     return shadow;
 }
 
@@ -204,44 +204,38 @@ void shadow_stop(struct shadow *shadow) {
     background_stop(&shadow->background);
     LIST_EACH(at, &shadow->waiting)
         shed_job(OWNER_OF(at, struct shadow_job, link), "shutdown");
-    LIST_EACH(at, &shadow->bench.trials) {
+    for (size_t left = shadow->runner.running; left; left--)
         report_shed(shadow, "shutdown");
-        trial_free(OWNER_OF(at, struct trial, link));
-    }
-    pool_free(shadow->bench.transport);
+    runner_close(&shadow->runner);
     loop_free(shadow->background.loop);
     line_file_close(&shadow->results);
     alloc_free(shadow);
 }
 
-/* The workers. */
+/* What runs on the worker threads. */
 
 static bool is_sampled(struct shadow *shadow) {
     uint64_t offer = shadow->offers++;
-    uint64_t lot = hash_quick(shadow->seed, (struct slice){(const char *)&offer, sizeof offer});
-    return (double)(lot >> 11) * 0x1p-53 < shadow->options.share;
+    uint64_t draw = hash_quick(shadow->seed, (struct slice){(const char *)&offer, sizeof offer});
+    return (double)(draw >> 11) * 0x1p-53 < shadow->options.share; /* from 0 up to 1 */
 }
 
-/* Counts bytes against the limits, and says whether the job may go on. */
-static bool hold(struct shadow_job *job, size_t size) {
+/* Claims memory for `size` more bytes. Returns false, with `shed` set, if the job cannot go on. */
+static bool claim_memory(struct shadow_job *job, size_t size) {
     if (job->shed)
         return false;
-    if (job->held + size > MAX_JOB_SIZE) {
+    if (job->memory.queue.size + size > MAX_JOB_SIZE)
         job->shed = "size";
-    } else if (job->shadow->held + size > MAX_HELD) {
+    else if (!background_claim(&job->shadow->background, &job->memory, size))
         job->shed = "busy";
-    } else {
-        job->held += size;
-        job->shadow->held += size;
-    }
     return !job->shed;
 }
 
-struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_params *call,
+struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_params *params,
                                 const struct chat_request *request, bool loaded) {
     if (!shadow || !is_sampled(shadow))
         return NULL;
-    const char *reason = loaded ? "load" : exhaustion(shadow);
+    const char *reason = loaded ? "load" : stop_reason(shadow);
     if (reason || shadow->jobs >= MAX_JOBS) {
         report_shed(shadow, reason ? reason : "busy");
         return NULL;
@@ -249,11 +243,11 @@ struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_param
     struct shadow_job *job = NEW(struct shadow_job);
     job->shadow = shadow;
     shadow->jobs++;
-    if (!hold(job, request->body.size)) {
+    if (!claim_memory(job, request->body.size)) {
         shed_job(job, job->shed);
         return NULL;
     }
-    errand_init(&job->errand, call, request);
+    request_spec_init(&job->spec, params, request);
     job->sample.started_at = clock_now();
     return job;
 }
@@ -262,13 +256,13 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
     if (!job)
         return;
     sample_head(&job->sample, status, headers);
-    /* A caller without a good key gets no further calls, nor does an upstream that has too many. */
+    /* Make no more calls with a key that was refused, or to an upstream that answered 429. */
     if (status == 401 || status == 403 || status == 429)
         job->shed = "unanswered";
 }
 
 void shadow_data(struct shadow_job *job, struct slice bytes) {
-    if (!job || !hold(job, bytes.size + sizeof(struct arrival)))
+    if (!job || !claim_memory(job, bytes.size + sizeof(struct arrival)))
         return;
     buf_add(&job->bytes, bytes);
     VEC_PUSH(&job->arrivals, (struct arrival){bytes.size, clock_now()});

@@ -7,6 +7,16 @@
 
 static const unsigned PERCENTILES[] = {50, 90, 99};
 
+static const double DRIFT_SIGNIFICANCE = 0.01;
+
+static bool drift_exceeds(const struct drift *drift) {
+    return drift_p_value(drift) < DRIFT_SIGNIFICANCE;
+}
+
+static double drift_mean(const struct drift *drift, double sum) {
+    return drift->requests ? sum / (double)drift->requests : 0;
+}
+
 static void add_drift_answer(const struct drift *drift, struct buf *out) {
     if (!drift->requests) {
         buf_add_text(out, "No request was answered by both endpoints.");
@@ -17,17 +27,18 @@ static void add_drift_answer(const struct drift *drift, struct buf *out) {
                "(p = %.2g, %" PRIu64 " request%s).",
                drift_mean(drift, drift->new_old),
                drift_exceeds(drift) ? "exceeds" : "does not exceed",
-               drift_mean(drift, drift->old_old), drift_chance(drift), drift->requests,
+               drift_mean(drift, drift->old_old), drift_p_value(drift), drift->requests,
                plural(drift->requests));
 }
 
-/* Requests that still look different. Of a long run of pure noise, a few are always unsettled. */
+/* Requests that look different but are not confirmed. Pure noise leaves a few requests of any long
+ * run unsettled, so those count only if they are over a tenth. */
 static uint64_t open_suspects(const struct tally *tally) {
     return tally->cut_short +
            (tally->unsettled * 10 > tally_compared(tally) ? tally->unsettled : 0);
 }
 
-/* Nothing is flagged, yet the run does not show that moving is safe. */
+/* Whether, even with nothing flagged, the run fails to show that moving is safe. */
 static bool is_doubtful(const struct tally *tally) {
     return drift_exceeds(&tally->drift) || open_suspects(tally) || tally->unfinished ||
            tally->verdicts[VERDICT_OLD_FAILS] ||
@@ -81,7 +92,7 @@ static void put_drift(const struct drift *drift, struct buf *out) {
     json_put_int(out, "requests", (int64_t)drift->requests);
     put_real(out, "old_old", drift_mean(drift, drift->old_old));
     put_real(out, "new_old", drift_mean(drift, drift->new_old));
-    put_real(out, "p", drift_chance(drift));
+    put_real(out, "p", drift_p_value(drift));
     json_put_bool(out, "exceeds", drift_exceeds(drift));
     json_put_string(out, "answer", buf_slice(&answer));
     json_close_object(out);
@@ -108,12 +119,12 @@ static void put_counts(const struct tally *tally, struct buf *out) {
     json_close_array(out);
 }
 
-static void put_percentiles(const struct histogram *histogram, double steps, struct buf *out) {
+static void put_percentiles(const struct histogram *histogram, double scale, struct buf *out) {
     json_put_int(out, "n", (int64_t)histogram->count);
     for (size_t at = 0; at < COUNT_OF(PERCENTILES); at++) {
         buf_printf(out, ",\"p%u\":", PERCENTILES[at]);
         if (histogram->count)
-            put_real(out, NULL, histogram_percentile(histogram, PERCENTILES[at]) / steps);
+            put_real(out, NULL, histogram_percentile(histogram, PERCENTILES[at]) / scale);
         else
             json_put_text(out, NULL, NULL);
     }
@@ -127,7 +138,7 @@ static void put_measures(const struct tally *tally, struct buf *out) {
         json_put_text(out, "label", MEASURES[at].label);
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             json_open_object(out, side_name(side));
-            put_percentiles(&tally->histograms[at][side], MEASURES[at].steps, out);
+            put_percentiles(&tally->histograms[at][side], MEASURES[at].scale, out);
             json_close_object(out);
         }
         json_close_object(out);
@@ -183,7 +194,7 @@ static void print_measures(const struct tally *tally, struct buf *out) {
             buf_printf(out, "  %-20s%s", MEASURES[at].label, side_name(side));
             for (size_t rank = 0; rank < COUNT_OF(PERCENTILES); rank++)
                 buf_printf(out, "%9.7g",
-                           histogram_percentile(histogram, PERCENTILES[rank]) / MEASURES[at].steps);
+                           histogram_percentile(histogram, PERCENTILES[rank]) / MEASURES[at].scale);
             buf_printf(out, "%9" PRIu64 "\n", histogram->count);
         }
     }

@@ -1,10 +1,10 @@
-/* A tally put into words and figures, for the page and for a terminal. */
+/* Writes the conclusion of a run from its tally, for the report page and for a terminal. */
 #pragma once
 
 #include "base/buf.h"
 #include "migrate/compare/tally.h"
 
-/* Puts this object:
+/* Writes this object:
  *
  *   {"answer":"…", "safe":true|false|null, "requests":9, "unsettled":0, "calls":36, "tokens":812,
  *    "verdicts":{"new-fails":0,…},                          all seven, worst first
@@ -18,5 +18,5 @@
  * succeeded, to four significant digits. Percentiles are null where `n` is 0. */
 void summary_put(const struct tally *tally, struct buf *out, const char *key);
 
-/* Appends the same as a few lines for a terminal. They hold no text from the results. */
+/* Appends the same as a few lines for a terminal. No text from the results is in them. */
 void summary_print(const struct tally *tally, struct buf *out);

@@ -1,6 +1,6 @@
 #include "migrate/compare/tally.h"
 
-#include "base/alloc.h"
+#include <math.h>
 
 const struct measure MEASURES[MEASURE_COUNT] = {
     {"prompt_tokens", "Prompt tokens", "prompt", 1},
@@ -10,15 +10,48 @@ const struct measure MEASURES[MEASURE_COUNT] = {
     {"total_ms", "Total time (ms)", NULL, 10},
 };
 
-struct tally *tally_new(void) {
-    return NEW(struct tally);
+static void histogram_add(struct histogram *histogram, double value) {
+    size_t skipped = 0;
+    while (round(value) >= EXACT_BELOW && skipped < BUCKETS) {
+        value /= 10;
+        skipped += BUCKETS_PER_DECADE;
+    }
+    histogram->buckets[(size_t)fmin((double)skipped + round(value), BUCKETS - 1)]++;
+    histogram->count++;
 }
 
-void tally_free(struct tally *tally) {
-    alloc_free(tally);
+double histogram_percentile(const struct histogram *histogram, unsigned percent) {
+    uint64_t rank = (histogram->count * percent + 99) / 100;
+    size_t at = 0;
+    for (uint64_t seen = histogram->buckets[0]; seen < rank;)
+        seen += histogram->buckets[++at];
+    double scale = 1;
+    for (; at >= EXACT_BELOW; at -= BUCKETS_PER_DECADE)
+        scale *= 10;
+    return (double)at * scale;
 }
 
-/* Later replies are left out: they would weigh resampled requests more, and find caches warm. */
+static void drift_add(struct drift *drift, const json *disagreement) {
+    double old_old = json_number(json_get(disagreement, "old_old"), -1);
+    double new_old = json_number(json_get(disagreement, "new_old"), -1);
+    if (fmin(old_old, new_old) < 0 || fmax(old_old, new_old) > 1)
+        return;
+    drift->requests++;
+    drift->old_old += old_old;
+    drift->new_old += new_old;
+    drift->squared_gaps += (new_old - old_old) * (new_old - old_old);
+}
+
+/* Between identical endpoints each request's gap has a mean of zero, so the sum of the gaps divided
+ * by the root of the sum of their squares is close to a standard normal. This is its upper tail. */
+double drift_p_value(const struct drift *drift) {
+    if (drift->squared_gaps <= 0)
+        return 1;
+    return erfc((drift->new_old - drift->old_old) / sqrt(2 * drift->squared_gaps)) / 2;
+}
+
+/* Only each side's first reply counts. Later ones would give more weight to requests that were
+ * sampled again, and would find the upstream's prompt cache warm. */
 static void add_measures(struct tally *tally, const json *result) {
     const json *firsts[] = {json_first(json_get(result, "old")),
                             json_first(json_get(result, "new"))};
@@ -32,7 +65,7 @@ static void add_measures(struct tally *tally, const json *result) {
                                      : json_get(firsts[side], measure->name);
             double value = json_number(figure, -1);
             if (value >= 0)
-                histogram_add(&tally->histograms[at][side], value * measure->steps);
+                histogram_add(&tally->histograms[at][side], value * measure->scale);
         }
     }
 }

@@ -1,11 +1,11 @@
-/* The vocabulary of results.jsonl. */
+/* The names that results.jsonl uses; see docs/results-format.md. */
 #pragma once
 
 #include "json/json.h"
 
 #define RESULTS_NAME "results.jsonl"
 #define REPORT_NAME "report.html"
-#define PENDING_NAME "pending.jsonl" /* beside the results, while their run is unfinished */
+#define PENDING_NAME "pending.jsonl" /* replies to requests that have no verdict yet */
 
 enum { RESULTS_VERSION = 1 };
 
@@ -23,7 +23,7 @@ enum verdict {
     VERDICT_COUNT
 };
 
-/* Structure before prose. */
+/* In the order in which differences are listed: those of structure before those of wording. */
 enum cause {
     CAUSE_STATUS,
     CAUSE_CHOICES,

@@ -6,10 +6,11 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
-/* The low bits of a word's hash. */
-enum { IS_WORD = 1, IS_FIGURE = 2 };
+/* Flags in the two low bits of a word's hash. IS_WORD keeps the hash from being 0. */
+enum { IS_WORD = 1, HAS_DIGIT = 2 };
 
-/* Thai and Lao, and all from U+2000 up: Chinese, Japanese, Korean, symbols and emoji. */
+/* Whether the character is a word by itself: Thai, Lao, and everything from U+2000 up, which covers
+ * Chinese, Japanese, Korean, symbols and emoji. */
 static bool stands_alone(struct slice character) {
     const unsigned char *bytes = (const unsigned char *)character.data;
     return character.size > 2 && (bytes[0] >= 0xe2 || (bytes[0] == 0xe0 && bytes[1] >> 2 == 0x2e));
@@ -33,7 +34,7 @@ static uint64_t take_word(struct slice *text) {
         if (separates)
             continue;
         char lower = (char)tolower(first);
-        uint64_t marks = IS_WORD | (hash & IS_FIGURE) | (isdigit(first) ? IS_FIGURE : 0);
+        uint64_t marks = IS_WORD | (hash & HAS_DIGIT) | (isdigit(first) ? HAS_DIGIT : 0);
         hash = hash_quick(hash, first < 0x80 ? (struct slice){&lower, 1} : character) << 2 | marks;
         if (stands_alone(character))
             break;
@@ -58,8 +59,8 @@ struct words words_of(struct arena *arena, struct slice text) {
     return words;
 }
 
-bool word_is_figure(uint64_t hash) {
-    return hash & IS_FIGURE;
+bool word_has_digit(uint64_t hash) {
+    return hash & HAS_DIGIT;
 }
 
 double words_distance(struct words a, struct words b) {

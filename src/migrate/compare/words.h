@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 
-/* Sorted hashes. In scripts written without spaces, each character is a word. */
+/* The sorted hashes of a text's words. In scripts written without spaces, a character is a word. */
 struct words {
     uint64_t *hashes;
     size_t count;
@@ -12,7 +12,7 @@ struct words {
 struct words words_of(struct arena *arena, struct slice text);
 
 /* Whether the word has a digit in it. */
-bool word_is_figure(uint64_t hash);
+bool word_has_digit(uint64_t hash);
 
-/* From 0, the same words in any order and case, to 1, none in common (Dice's coefficient). */
+/* 1 minus Dice's coefficient: 0 for the same words in any order and case, 1 for none in common. */
 double words_distance(struct words a, struct words b);

@@ -18,17 +18,18 @@ struct request_file {
     size_t count;
 };
 
-struct request_file *request_file_open(const char *path, struct buf *error) {
+struct request_file *request_file_open(const char *path, struct buf *why) {
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct splitter splitter = {.fd = fd, .ended = fd < 0, .read_error = fd < 0 ? errno : 0};
     struct slice head = splitter_head(&splitter, 4);
-    const char *cause = splitter.read_error ? strerror(splitter.read_error) : foreign_form(head);
+    const char *problem =
+        splitter.read_error ? strerror(splitter.read_error) : encoding_problem(head);
     struct request_file *file = NEW(struct request_file);
     file->splitter = splitter;
-    if (!cause)
+    if (!problem)
         return file;
-    buf_printf(error, "cannot read %s: %s", input_name(path), cause);
+    explain(why, "cannot read %s: %s", input_name(path), problem);
     request_file_close(file);
     return NULL;
 }
@@ -43,7 +44,7 @@ static bool is_chat_url(struct slice url) {
     return slice_ends_with(url, "chat/completions");
 }
 
-/* The request that `record` is or holds. Otherwise it writes the problem. */
+/* Returns the request that `record` is or contains; or NULL, and sets `file->problem`. */
 static const json *unwrap(struct request_file *file, const json *record) {
     if (json_get(record, "messages"))
         return record;
@@ -70,8 +71,8 @@ bool request_file_next(struct request_file *file, struct request_item *item) {
     struct piece piece;
     if (!splitter_next(&file->splitter, &piece))
         return false;
-    *item = (struct request_item){piece.line, ++file->count, .problem = piece.fault};
-    if (piece.fault)
+    *item = (struct request_item){piece.line, ++file->count, .problem = piece.problem};
+    if (piece.problem)
         return true;
     struct json_error error;
     const json *record = json_parse(&file->arena, piece.text, &error);

@@ -10,7 +10,7 @@
 
 enum { CAPTURE_VERSION = 1 };
 
-/* All that it points to is valid until the next call on its file. */
+/* One entry of the file. Its pointers are valid until the next request_file_next(). */
 struct request_item {
     size_t line;         /* where it begins, from 1; the elements of an array may share one */
     size_t number;       /* its place in the file, from 1, bad items included */
@@ -22,12 +22,12 @@ struct request_item {
 
 struct request_file;
 
-/* "-" is standard input. Returns NULL, with a message that names the path in `error`, if the file
+/* "-" is standard input. Returns NULL, with a message that names the path in `why`, if the file
  * cannot be read or is not UTF-8 text. */
-struct request_file *request_file_open(const char *path, struct buf *error);
+struct request_file *request_file_open(const char *path, struct buf *why);
 
-/* Returns false at the end. An item of over VALUE_MOST_BYTES (128 MB), a bad line and a failure to
- * read are items with a `problem`; after the first two, reading goes on. */
+/* Returns false at the end. An entry of over 128 MB, a bad line and a read error each give an item
+ * with a `problem`. Only a read error ends the file. */
 bool request_file_next(struct request_file *file, struct request_item *item);
 
 void request_file_close(struct request_file *file);

@@ -9,14 +9,14 @@
 enum { READ_SIZE = 64 * 1024, END = -1 };
 
 /* Some editors end a line with a carriage return alone. */
-static void mend_line_ends(char *at, const char *end) {
+static void normalize_line_ends(char *at, const char *end) {
     for (; (at = memchr(at, '\r', (size_t)(end - at))) && at + 1 < end; at++)
         if (at[1] != '\n')
             *at = '\n';
 }
 
 static void read_more(struct splitter *s) {
-    /* Moving the unused bytes only when they are the lesser part keeps the cost linear. */
+    /* Consumed bytes are dropped only once they are at least half, which keeps the cost linear. */
     if (s->at >= s->window.size - s->at) {
         buf_drop(&s->window, s->at);
         s->at = 0;
@@ -24,7 +24,7 @@ static void read_more(struct splitter *s) {
     ssize_t got = read(s->fd, buf_reserve(&s->window, READ_SIZE), READ_SIZE);
     if (got > 0) {
         char *fresh = s->window.data + s->window.size;
-        mend_line_ends(fresh - (s->window.size > 0), fresh + got);
+        normalize_line_ends(fresh - (s->window.size > 0), fresh + got);
         s->window.size += (size_t)got;
     } else if (got == 0 || errno != EINTR) {
         s->ended = true;
@@ -65,15 +65,16 @@ static bool is_one_of(int c, const char *set) {
     return c > 0 && strchr(set, c);
 }
 
-/* How far ahead the first byte is that is not in `set`. */
-static size_t past(struct splitter *s, size_t ahead, const char *set) {
-    while (ahead < VALUE_MOST_BYTES && is_one_of(peek(s, ahead), set))
+/* The offset of the first byte, from `ahead` on, that is not in `set`. */
+static size_t skip_ahead(struct splitter *s, size_t ahead, const char *set) {
+    while (ahead < MAX_REQUEST_SIZE && is_one_of(peek(s, ahead), set))
         ahead++;
     return ahead;
 }
 
-static bool is_mark_at(struct splitter *s, size_t ahead) {
-    return peek(s, ahead) == 0xef && peek(s, ahead + 1) == 0xbb && peek(s, ahead + 2) == 0xbf;
+static bool is_bom_at(struct splitter *s, size_t ahead) {
+    size_t size = strlen(UTF8_BOM);
+    return peek(s, ahead + size - 1) != END && slice_ends_with(unused(s, ahead + size), UTF8_BOM);
 }
 
 static void skip_line(struct splitter *s) {
@@ -87,10 +88,10 @@ static void skip_line(struct splitter *s) {
 /* Skips what may stand between objects; files joined by `cat` have byte-order marks there. */
 static void skip_between(struct splitter *s) {
     for (;; advance(s, 1)) {
-        while (is_mark_at(s, 0))
+        while (is_bom_at(s, 0))
             s->at += strlen(UTF8_BOM);
         int c = peek(s, 0);
-        if (c == '[' && !s->array_line && is_one_of(peek(s, past(s, 1, " \t\r\n")), "{]"))
+        if (c == '[' && !s->array_line && is_one_of(peek(s, skip_ahead(s, 1, " \t\r\n")), "{]"))
             s->array_line = s->lines_done + 1;
         else if (c == ']' && s->array_line)
             s->array_line = 0;
@@ -104,7 +105,7 @@ static bool measure_string(struct splitter *s, size_t *size) {
     bool escaped = false;
     for (size_t at = *size + 1;; at++) {
         int c = peek(s, at);
-        if (c == END || c == '\n' || at >= VALUE_MOST_BYTES || (c == '"' && !escaped)) {
+        if (c == END || c == '\n' || at >= MAX_REQUEST_SIZE || (c == '"' && !escaped)) {
             *size = at;
             return c == '"';
         }
@@ -112,14 +113,14 @@ static bool measure_string(struct splitter *s, size_t *size) {
     }
 }
 
-/* Finds the end of the object that begins here, or says why it has none. An object cut short must
- * not swallow the lines after it, so this stops at a brace that JSON would not allow. */
+/* Sets `*size` to that of the object that begins here, or returns what is wrong with it. It stops
+ * at a "{" where JSON allows none, so that a truncated object does not swallow the next line. */
 static const char *measure_object(struct splitter *s, size_t *size) {
     size_t depth = 0;
     int last = ':';
-    for (*size = 0; *size < VALUE_MOST_BYTES; ++*size) {
+    for (*size = 0; *size < MAX_REQUEST_SIZE; ++*size) {
         int c = peek(s, *size);
-        if (c == '"' && !measure_string(s, size) && *size < VALUE_MOST_BYTES)
+        if (c == '"' && !measure_string(s, size) && *size < MAX_REQUEST_SIZE)
             return "invalid JSON: a string is not closed on its line";
         if (c == END || (c == '{' && !is_one_of(last, "[,:")))
             return "invalid JSON: it is cut short, or lacks a bracket or comma";
@@ -135,17 +136,17 @@ static const char *measure_object(struct splitter *s, size_t *size) {
 }
 
 static bool ends_cleanly(struct splitter *s, size_t size) {
-    size_t ahead = past(s, size, " \t\r,");
+    size_t ahead = skip_ahead(s, size, " \t\r,");
     int c = peek(s, ahead);
-    return c == END || c == '\n' || c == '{' || s->array_line || is_mark_at(s, ahead);
+    return c == END || c == '\n' || c == '{' || s->array_line || is_bom_at(s, ahead);
 }
 
-/* Skips a broken object: its first line, and those that by their layout belong to it. */
+/* Skips a broken object: its first line, and the lines whose indentation shows them part of it. */
 static void skip_broken(struct splitter *s) {
     size_t indent = s->column;
-    bool pretty = peek(s, past(s, 1, " \t\r")) == '\n';
+    bool pretty = peek(s, skip_ahead(s, 1, " \t\r")) == '\n';
     for (skip_line(s); peek(s, 0) != END; skip_line(s)) {
-        size_t depth = past(s, 0, " \t\r");
+        size_t depth = skip_ahead(s, 0, " \t\r");
         int c = peek(s, depth);
         bool belongs = c == '{' ? pretty && depth > indent
                                 : depth > indent || (depth == indent && is_one_of(c, "\"}]"));
@@ -156,10 +157,10 @@ static void skip_broken(struct splitter *s) {
 
 static void take_object(struct splitter *s, struct piece *piece) {
     size_t size = 0;
-    if ((piece->fault = measure_object(s, &size))) {
+    if ((piece->problem = measure_object(s, &size))) {
         skip_broken(s);
     } else if (!ends_cleanly(s, size)) {
-        piece->fault = "invalid JSON: more text follows the closing brace";
+        piece->problem = "invalid JSON: more text follows the closing brace";
         advance(s, size);
         skip_line(s);
     } else {
@@ -168,15 +169,15 @@ static void take_object(struct splitter *s, struct piece *piece) {
     }
 }
 
-/* An array's stray element ends at its comma, so that the elements after it still run. */
-static void skip_stray(struct splitter *s) {
+/* Skips the line; or, inside an array, only this element, so that the next ones are still read. */
+static void skip_non_object(struct splitter *s) {
     if (!s->array_line) {
         skip_line(s);
         return;
     }
     size_t size = 0;
     size_t depth = 0;
-    for (int c; (c = peek(s, size)) != END && size < VALUE_MOST_BYTES; size++) {
+    for (int c; (c = peek(s, size)) != END && size < MAX_REQUEST_SIZE; size++) {
         if ((size && !depth && is_one_of(c, ",]\n")) || (c == '"' && !measure_string(s, &size)))
             break;
         depth += c == '[';
@@ -185,29 +186,31 @@ static void skip_stray(struct splitter *s) {
     advance(s, size);
 }
 
-static const char *fault_at_end(struct splitter *s) {
-    const char *fault = s->read_error   ? strerror(s->read_error)
-                        : s->array_line ? "the file ends inside an array: is it cut short?"
-                                        : NULL;
+static const char *problem_at_end(struct splitter *s) {
+    const char *problem = s->read_error   ? strerror(s->read_error)
+                          : s->array_line ? "the file ends inside an array: is it cut short?"
+                                          : NULL;
     s->read_error = 0;
     s->array_line = 0;
-    return fault;
+    return problem;
 }
 
 bool splitter_next(struct splitter *splitter, struct piece *piece) {
     skip_between(splitter);
     *piece = (struct piece){.line = splitter->lines_done + 1};
     int first = peek(splitter, 0);
-    if (first == END)
-        return (piece->fault = fault_at_end(splitter));
+    if (first == END) {
+        piece->problem = problem_at_end(splitter);
+        return piece->problem != NULL;
+    }
     if (first == '{') {
         take_object(splitter, piece);
     } else {
-        piece->fault = "not a JSON object";
-        skip_stray(splitter);
+        piece->problem = "not a JSON object";
+        skip_non_object(splitter);
     }
-    /* The line that was skipped took its array along. */
-    if (piece->fault && splitter->array_line == piece->line && splitter->column == 0)
+    /* Skipping to the end of the line on which the array began has skipped its "]" too. */
+    if (piece->problem && splitter->array_line == piece->line && splitter->column == 0)
         splitter->array_line = 0;
     return true;
 }

@@ -1,15 +1,15 @@
-/* Cutting a stream into the JSON objects that it holds, by their brackets alone, and finding the
- * next object after a broken one. */
+/* Splits a stream into JSON objects by matching brackets, without parsing them. After a broken
+ * object it finds the start of the next one. */
 #pragma once
 
 #include "base/buf.h"
 
-enum { VALUE_MOST_BYTES = 128 * 1024 * 1024 };
+enum { MAX_REQUEST_SIZE = 128 * 1024 * 1024 };
 
 /* Start with `{.fd = …}`. Release `window` when done. */
 struct splitter {
     int fd;
-    struct buf window; /* read, and from `at` on not yet used */
+    struct buf window; /* bytes that have been read; those from `at` on are not yet consumed */
     size_t at;
     size_t lines_done;
     size_t column;
@@ -20,11 +20,11 @@ struct splitter {
 
 struct piece {
     size_t line;
-    struct slice text; /* valid until the next call */
-    const char *fault; /* why it is no whole object, where that shows without parsing; else NULL */
+    struct slice text;   /* valid until the next call */
+    const char *problem; /* why this is not a complete object; NULL if it looks like one */
 };
 
-/* The first bytes of a stream of which nothing is used yet; fewer than `size` if it is shorter. */
+/* The first `size` bytes of the stream, or all if it is shorter. Call it before splitter_next(). */
 struct slice splitter_head(struct splitter *splitter, size_t size);
 
 /* Returns false at the end. */

@@ -6,7 +6,7 @@ const char *input_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-const char *foreign_form(struct slice start) {
+const char *encoding_problem(struct slice start) {
     struct slice head = slice_head(start, 4);
     if (slice_starts_with(head, "\x1f\x8b"))
         return "it is compressed with gzip; unpack it, or pipe it in from zcat";

@@ -1,14 +1,14 @@
-/* Telling people what is wrong with a file that should be JSON text. */
+/* Messages about a file that should be JSON text. */
 #pragma once
 
 #include "base/buf.h"
 #include "json/json.h"
 
-/* What messages call the file at `path`, where "-" is standard input. */
+/* The name to use in messages: the path, or "standard input" for "-". */
 const char *input_name(const char *path);
 
 /* Why a file that begins with these bytes (four suffice) is not UTF-8 text, or NULL. */
-const char *foreign_form(struct slice start);
+const char *encoding_problem(struct slice start);
 
 /* Appends "invalid JSON: CAUSE" and where, for `text` that begins on `first_line`. */
 void describe_syntax(struct buf *out, struct slice text, size_t first_line,

@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <openssl/evp.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/hash.h"
+#include "migrate/compare/line_file.h"
 #include "migrate/compare/summary.h"
 #include "migrate/report/assets.h"
 #include "migrate/report/row.h"
@@ -15,154 +13,144 @@
 
 struct rendering {
     const char *results_path;
-    FILE *results;
-    FILE *page;
+    struct line_file page;
+    struct buf text; /* the part of the page that is not written yet */
     struct tally *tally;
     size_t rows_size;
-    size_t damaged; /* lines that are no results */
-    struct buf *error;
+    size_t damaged; /* lines that are not results */
+    struct buf *why;
 };
 
-static bool fail(struct buf *error, const char *action, const char *path, const char *cause) {
-    buf_printf(error, "cannot %s %s: %s", action, path, cause);
-    return false;
+static bool flush(struct rendering *r) {
+    bool ok = line_file_append(&r->page, buf_slice(&r->text), r->why);
+    buf_clear(&r->text);
+    return ok;
 }
 
-static void write_bytes(FILE *page, struct slice bytes) {
-    if (bytes.size)
-        fwrite(bytes.data, 1, bytes.size, page);
-}
-
-/* With no "<" left, nothing in the JSON can end its script element or open a comment. */
-static void write_data(FILE *page, struct slice text) {
+/* Escapes every "<", so that nothing in the JSON can end its script element or open a comment. */
+static void add_json(struct buf *out, struct slice text) {
     while (text.size && memchr(text.data, '<', text.size)) {
-        write_bytes(page, slice_take_until(&text, '<'));
-        fputs("\\u003c", page);
+        buf_add(out, slice_take_until(&text, '<'));
+        buf_add_text(out, "\\u003c");
     }
-    write_bytes(page, text);
+    buf_add(out, text);
 }
 
 /* The Content-Security-Policy lets only the script and style with these hashes run. */
-static void write_hash(FILE *page, struct slice asset) {
+static void add_hash(struct buf *out, struct slice asset) {
     unsigned char digest[SHA256_SIZE];
     unsigned char base64[2 * SHA256_SIZE];
     hash_sha256(asset, digest);
     EVP_EncodeBlock(base64, digest, sizeof digest);
-    fprintf(page, "sha256-%s", (const char *)base64);
+    buf_printf(out, "sha256-%s", (const char *)base64);
 }
 
-static bool write_row(struct rendering *r, struct slice line) {
-    struct arena arena = {0};
-    struct buf row = {0};
-    const json *result = json_parse_within(&arena, line, SIZE_MAX, NULL);
-    int64_t version = json_int(json_get(result, "version"), 0);
-    if (version > RESULTS_VERSION) {
-        buf_printf(r->error, "%s has results of format version %lld; this program reads version %d",
-                   r->results_path, (long long)version, RESULTS_VERSION);
-    } else if (tally_add(r->tally, result)) {
-        row_write(result, r->rows_size, &row);
-        write_data(r->page, buf_slice(&row));
-        r->rows_size += row.size;
-    } else if (slice_trim(line).size) {
-        r->damaged++;
+static bool write_row(struct rendering *r, const struct jsonl_reader *line) {
+    int64_t version = json_int(json_get(line->value, "version"), 0);
+    if (version > RESULTS_VERSION)
+        return explain(r->why,
+                       "%s has results of format version %lld; this program reads version %d",
+                       r->results_path, (long long)version, RESULTS_VERSION);
+    if (!tally_add(r->tally, line->value)) {
+        r->damaged += slice_trim(line->text).size > 0;
+        return true;
     }
+    struct buf row = {0};
+    row_write(line->value, r->rows_size, &row);
+    add_json(&r->text, buf_slice(&row));
+    r->rows_size += row.size;
     buf_free(&row);
-    arena_free(&arena);
-    return version <= RESULTS_VERSION;
+    return flush(r);
 }
 
 static bool write_rows(struct rendering *r) {
-    char *line = NULL;
-    size_t capacity = 0;
+    struct jsonl_reader line = {.path = r->results_path};
     bool ok = true;
-    for (ssize_t size; ok && (size = getline(&line, &capacity, r->results)) > 0;)
-        ok = write_row(r, (struct slice){line, (size_t)size});
-    if (ok && !feof(r->results))
-        ok = fail(r->error, "read", r->results_path, strerror(errno));
+    while (ok && jsonl_next(&line))
+        ok = write_row(r, &line);
+    ok = jsonl_close(&line, r->why) && ok;
     if (ok && r->damaged && !r->rows_size)
-        ok = fail(r->error, "read", r->results_path,
-                  "no line of it is a result of compare in UTF-8");
-    alloc_free(line);
+        return explain(r->why, "cannot read %s: no line of it is a result of compare in UTF-8",
+                       r->results_path);
     return ok;
 }
 
-static void write_summary(const struct rendering *r) {
+static void add_summary(struct rendering *r) {
     struct buf summary = {0};
     json_open_object(&summary, NULL);
     summary_put(r->tally, &summary, "tally");
     json_put_int(&summary, "damaged", (int64_t)r->damaged);
     json_put_text(&summary, "version", C2R_VERSION);
     json_close_object(&summary);
-    write_data(r->page, buf_slice(&summary));
+    add_json(&r->text, buf_slice(&summary));
     buf_free(&summary);
 }
 
-/* Fills each @name@ of the template. The summary comes after the rows, which are read once. */
+/* Fills in each @name@ of the template. It has the summary after the rows, so that one pass over
+ * the results is enough. */
 static bool write_page(struct rendering *r) {
     for (struct slice rest = page_html; rest.size;) {
-        write_bytes(r->page, slice_take_until(&rest, '@'));
+        buf_add(&r->text, slice_take_until(&rest, '@'));
         struct slice name = slice_take_until(&rest, '@');
+        struct slice asset = slice_starts_with(name, "css") ? page_css : page_js;
         if (slice_is(name, "css") || slice_is(name, "js"))
-            write_bytes(r->page, slice_is(name, "css") ? page_css : page_js);
-        else if (slice_take_suffix(&name, "-hash"))
-            write_hash(r->page, slice_is(name, "css") ? page_css : page_js);
+            buf_add(&r->text, asset);
+        else if (slice_ends_with(name, "-hash"))
+            add_hash(&r->text, asset);
         else if (slice_is(name, "summary"))
-            write_summary(r);
+            add_summary(r);
         else if (slice_is(name, "rows") && !write_rows(r))
             return false;
     }
-    return true;
+    return flush(r);
 }
 
-/* Why the page must not take the place of what is at `path`, or NULL. */
-static const char *obstacle(const char *path, FILE *results) {
+static bool may_replace(const char *path, const struct stat *results, struct buf *why) {
     struct stat target;
-    struct stat source;
-    if (stat(path, &target) != 0 || fstat(fileno(results), &source) != 0)
-        return NULL;
-    if (target.st_dev == source.st_dev && target.st_ino == source.st_ino)
-        return "that is the results file";
-    return S_ISREG(target.st_mode) ? NULL : "it is not a regular file";
+    if (stat(path, &target) != 0)
+        return true;
+    if (target.st_dev == results->st_dev && target.st_ino == results->st_ino)
+        return explain(why, "cannot write %s: that is the results file", path);
+    return S_ISREG(target.st_mode) ||
+           explain(why, "cannot write %s: it is not a regular file", path);
 }
 
-static bool replace_page(struct rendering *r, const char *path, char *draft) {
-    const char *cause = obstacle(path, r->results);
-    int fd = cause ? -1 : mkstemp(draft); /* with mode 0600 */
-    if (fd < 0)
-        return fail(r->error, "write", path, cause ? cause : strerror(errno));
-    r->page = alloc_checked(fdopen(fd, "w"));
-    bool ok = write_page(r);
-    bool written = !ferror(r->page);
-    written &= fclose(r->page) == 0;
-    if (ok && (!written || rename(draft, path) != 0))
-        ok = fail(r->error, "write", path, strerror(errno));
-    if (!ok)
-        unlink(draft);
+/* Appends the path of the file `name` in the same folder as `sibling`. */
+static const char *path_beside(struct buf *path, const char *sibling, const char *name) {
+    const char *slash = strrchr(sibling, '/');
+    buf_printf(path, "%.*s%s", slash ? (int)(slash + 1 - sibling) : 0, sibling, name);
+    return buf_text(path);
+}
+
+static bool render(const char *results_path, const char *page_path, struct buf *why) {
+    struct stat status;
+    if (stat(results_path, &status) != 0)
+        return explain(why, "cannot read %s: %s", results_path, strerror(errno));
+    if (!may_replace(page_path, &status, why))
+        return false;
+    struct rendering r = {results_path, .tally = NEW(struct tally), .why = why};
+    struct buf pending = {0};
+    r.tally->unfinished =
+        stat(path_beside(&pending, results_path, PENDING_NAME), &status) == 0 && status.st_size > 0;
+    bool ok = line_file_draft(&r.page, page_path, why) && write_page(&r) &&
+              line_file_commit(&r.page, why);
+    line_file_close(&r.page);
+    buf_free(&pending);
+    buf_free(&r.text);
+    alloc_free(r.tally);
     return ok;
 }
 
-static bool has_pending_replies(const char *results_path) {
-    const char *slash = strrchr(results_path, '/');
+bool report_render(const char *results, struct buf *page, struct buf *why) {
+    struct stat status;
     struct buf path = {0};
-    struct stat pending;
-    buf_printf(&path, "%.*s" PENDING_NAME, slash ? (int)(slash + 1 - results_path) : 0,
-               results_path);
-    bool found = stat(buf_text(&path), &pending) == 0 && pending.st_size > 0;
+    buf_add_text(&path, results);
+    if (stat(results, &status) == 0 && S_ISDIR(status.st_mode))
+        buf_add_text(&path,
+                     slice_ends_with(slice_of(results), "/") ? RESULTS_NAME : "/" RESULTS_NAME);
+    if (!page->size)
+        path_beside(page, buf_text(&path), REPORT_NAME);
+    bool ok = render(buf_text(&path), buf_text(page), why);
     buf_free(&path);
-    return found;
-}
-
-bool report_render(const char *results_path, const char *html_path, struct buf *error) {
-    struct rendering r = {results_path, fopen(results_path, "re"), .error = error};
-    if (!r.results)
-        return fail(error, "read", results_path, strerror(errno));
-    r.tally = tally_new();
-    r.tally->unfinished = has_pending_replies(results_path);
-    struct buf draft = {0};
-    buf_printf(&draft, "%s.XXXXXX", html_path);
-    bool ok = replace_page(&r, html_path, (char *)buf_text(&draft));
-    buf_free(&draft);
-    tally_free(r.tally);
-    fclose(r.results);
     return ok;
 }

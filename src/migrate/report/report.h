@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 
-/* Reads the results.jsonl at `results_path` and replaces `html_path` with a file that only its
- * owner can read. On failure the old page stays, and `error` gets a message that names the cause.
- */
-bool report_render(const char *results_path, const char *html_path, struct buf *error);
+/* `results` is a results.jsonl or its folder. `page` is the path to write; if it is empty, it is
+ * set to report.html beside the results. Only the page's owner can read it. On failure an existing
+ * page is kept. */
+bool report_render(const char *results, struct buf *page, struct buf *why);

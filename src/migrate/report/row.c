@@ -2,45 +2,41 @@
 
 #include "base/utf8.h"
 #include "migrate/compare/verdict.h"
+#include "json/copy.h"
 #include "json/write.h"
 
 enum {
     MAX_PROMPT_STRING_LEN = 16 * 1024,
     MAX_REPLY_STRING_LEN = 512 * 1024,
     MAX_ABRIDGED_STRING_LEN = 160,
-    ABRIDGE_UNREMARKABLE_AFTER = 64 * 1024 * 1024,
+    ABRIDGE_UNFLAGGED_AFTER = 64 * 1024 * 1024,
     ABRIDGE_ALL_AFTER = 192 * 1024 * 1024,
 };
 
-static void put_shortened_string(struct buf *out, const json *value, size_t longest) {
+/* `context` points to the most bytes of a string to keep. */
+static bool shorten_string(const void *context, const json *value, const json *parent, size_t depth,
+                           struct buf *out) {
+    (void)parent, (void)depth;
+    if (json_kind(value) != JSON_STRING)
+        return false;
+    const size_t *max_len = context;
     struct arena arena = {0};
     struct slice text = json_text(&arena, value);
     bool is_file =
         slice_starts_with(text, "data:") && slice_contains(slice_head(text, 100), ";base64,");
-    struct slice kept = utf8_head(text, is_file ? MAX_ABRIDGED_STRING_LEN : longest);
+    struct slice kept = utf8_head(text, is_file ? MAX_ABRIDGED_STRING_LEN : *max_len);
     json_put_raw(out, NULL, S("\""));
     json_add_escaped(out, kept);
     if (kept.size < text.size)
         buf_printf(out, "… [%zu more bytes in results.jsonl]", text.size - kept.size);
     buf_add_char(out, '"');
     arena_free(&arena);
+    return true;
 }
 
-static void put_shortened(struct buf *out, const json *value, size_t longest) {
-    enum json_kind kind = json_kind(value);
-    if (kind == JSON_STRING) {
-        put_shortened_string(out, value, longest);
-    } else if (kind == JSON_ARRAY || kind == JSON_OBJECT) {
-        json_put_raw(out, NULL, kind == JSON_ARRAY ? S("[") : S("{"));
-        JSON_EACH(item, value) {
-            if (kind == JSON_OBJECT)
-                json_put_name(out, json_key(item));
-            put_shortened(out, item, longest);
-        }
-        buf_add_char(out, kind == JSON_ARRAY ? ']' : '}');
-    } else {
-        json_put_compact(out, NULL, value);
-    }
+static void put_shortened(struct buf *out, const json *value, size_t max_len) {
+    json_put_copy(out, NULL, value,
+                  &(struct json_copier){.replace = shorten_string, .context = &max_len});
 }
 
 static void put_only_element(struct buf *out, const json *element) {
@@ -71,8 +67,8 @@ static void put_abridged(struct buf *out, const json *member) {
 }
 
 void row_write(const json *result, size_t page_size, struct buf *out) {
-    bool remarkable = verdict_of(result) <= VERDICT_DIFFERS;
-    bool abridged = page_size > (remarkable ? ABRIDGE_ALL_AFTER : ABRIDGE_UNREMARKABLE_AFTER);
+    bool is_flagged = verdict_of(result) <= VERDICT_DIFFERS;
+    bool abridged = page_size > (is_flagged ? ABRIDGE_ALL_AFTER : ABRIDGE_UNFLAGGED_AFTER);
     json_open_object(out, NULL);
     JSON_EACH(member, result) {
         struct slice name = json_key(member);

@@ -1,5 +1,5 @@
-/* One result as the page holds it. A browser cannot open gigabytes, so the page is not a copy of
- * the results: long strings are shortened, and a large run's later rows abridged. */
+/* One result, as the page embeds it. A browser cannot open gigabytes, so long strings are
+ * shortened, and in a large run the later rows keep only what the list and the plots need. */
 #pragma once
 
 #include "base/buf.h"

@@ -9,13 +9,13 @@ struct descent {
     const json *root;
     struct lookup *lookup;
     struct buf path;
-    struct buf found; /* the path to an object that lies too deep */
+    struct buf found; /* the path of an object that is nested too deeply */
     bool found_by_ref;
     bool recursive;
     size_t refs;
 };
 
-/* A definition is entered again only at a deeper level, so at most MAX_LEVELS times. */
+/* A definition is visited again only from a deeper level, so at most MAX_LEVELS times. */
 struct visit {
     size_t level;
     bool under_way;

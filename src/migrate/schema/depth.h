@@ -9,8 +9,8 @@ enum { MAX_LEVELS = 10 };
 enum nesting {
     NESTING_FITS,
     NESTING_TOO_DEEP,
-    NESTING_UNCLEAR, /* too deep only along references in a recursive schema, which has no depth */
+    NESTING_UNCLEAR, /* too deep only when the references of a recursive schema are followed */
 };
 
-/* Unless it fits, appends the way to the first object that lies too deep to `path`. */
+/* Unless the result is NESTING_FITS, appends the location of the first such object to `path`. */
 enum nesting schema_nesting(const json *schema, struct lookup *lookup, struct buf *path);

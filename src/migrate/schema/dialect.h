@@ -1,4 +1,4 @@
-/* The part of JSON Schema that OpenAI's strict mode takes. */
+/* The subset of JSON Schema that OpenAI's strict mode accepts. */
 #pragma once
 
 #include "json/json.h"
@@ -21,5 +21,5 @@ bool schema_has_type(const json *schema, const char *name);
 /* Whether the schema describes objects, by its type or, lacking one, by having properties. */
 bool schema_is_for_objects(const json *schema);
 
-/* What "type" calls values of this kind. */
+/* The JSON Schema type name for values of this kind. */
 const char *type_name(enum json_kind kind);

@@ -1,11 +1,10 @@
 #include "migrate/schema/equal.h"
 
-#include "base/vec.h"
-#include "migrate/schema/lookup.h"
+#include "json/copy.h"
 #include "json/write.h"
 
-/* Appends a number's sign and digits, without zeros at either end, and returns their power of ten.
- * Exponents beyond 2^62 count as equal. */
+/* Appends a number's sign and significant digits, and returns the power of ten by which they are
+ * multiplied. An exponent beyond 2^62 is read as 2^62. */
 static int64_t add_digits(struct buf *out, struct slice number) {
     size_t start = out->size;
     if (slice_take_prefix(&number, "-"))
@@ -44,60 +43,25 @@ bool json_is_whole(const json *value) {
     return whole;
 }
 
-/* By name; members of one name stay in their order. */
-static int compare_members(const void *left, const void *right) {
-    const json *a = *(const json *const *)left;
-    const json *b = *(const json *const *)right;
-    int order = slice_order(json_key(a), json_key(b));
-    return order ? order : json_raw(a).data < json_raw(b).data ? -1 : 1;
-}
-
-static void add_object(struct buf *out, const json *object) {
-    VEC(const json *) members = {0};
-    JSON_EACH(member, object)
-        VEC_PUSH(&members, member);
-    if (members.count)
-        qsort(members.items, members.count, sizeof(const json *), compare_members);
-    buf_add_char(out, '{');
-    VEC_EACH(member, &members) {
-        json_put_name(out, json_key(*member));
-        json_add_canonical(out, *member);
+/* Writes numbers and strings, which JSON can spell in many ways, in one way. */
+static bool respell(const void *context, const json *value, const json *parent, size_t depth,
+                    struct buf *out) {
+    (void)context, (void)parent, (void)depth;
+    if (json_kind(value) == JSON_NUMBER) {
+        json_put_key(out, NULL);
+        int64_t power = add_digits(out, json_raw(value));
+        buf_add_char(out, 'e');
+        buf_add_int(out, power);
+    } else if (json_kind(value) == JSON_STRING) {
+        struct arena arena = {0};
+        json_put_string(out, NULL, json_text(&arena, value));
+        arena_free(&arena);
     }
-    buf_add_char(out, '}');
-    alloc_free(members.items);
+    return json_kind(value) == JSON_NUMBER || json_kind(value) == JSON_STRING;
 }
 
 void json_add_canonical(struct buf *out, const json *value) {
-    struct arena arena = {0};
-    switch (json_kind(value)) {
-    case JSON_NUMBER: {
-        int64_t power = add_digits(out, json_raw(value));
-        if (power) {
-            buf_add_char(out, 'e');
-            buf_add_int(out, power);
-        }
-        break;
-    }
-    case JSON_STRING:
-        buf_add_char(out, '"');
-        json_add_escaped(out, json_text(&arena, value));
-        buf_add_char(out, '"');
-        break;
-    case JSON_ARRAY:
-        buf_add_char(out, '[');
-        JSON_EACH(element, value) {
-            json_put_key(out, NULL);
-            json_add_canonical(out, element);
-        }
-        buf_add_char(out, ']');
-        break;
-    case JSON_OBJECT:
-        add_object(out, value);
-        break;
-    default:
-        buf_add(out, json_raw(value));
-    }
-    arena_free(&arena);
+    json_put_copy(out, NULL, value, &(struct json_copier){.replace = respell, .sort_keys = true});
 }
 
 bool json_equal(const json *a, const json *b) {

@@ -16,14 +16,14 @@ enum {
     MAX_QUOTE_LEN = 100,
 };
 
-struct rule {
+struct lint_rule {
     bool is_error;
     const char *name;
     const char *remedy;
 };
 
 /* clang-format off */
-static const struct rule
+static const struct lint_rule
     ROOT = {true, "root-object", "Wrap the schema in an object with one property"},
     MALFORMED = {true, "malformed", "Correct it; this is not valid JSON Schema"},
     UNTYPED = {true, "missing-type", "Give it a \"type\", or \"anyOf\" several"},
@@ -33,10 +33,10 @@ static const struct rule
            "Set it to false, and make a map an array of objects with a key and a value"},
     OPTIONAL = {true, "not-required",
                 "Add it to \"required\"; to keep it optional, make it nullable: \"type\": [..., \"null\"]"},
-    STRAY = {true, "required-unknown", "Remove it from \"required\", or add it to \"properties\""},
+    REQUIRED_UNKNOWN = {true, "required-unknown", "Remove it from \"required\", or add it to \"properties\""},
     NO_ITEMS = {true, "missing-items", "Give \"items\" one schema for all the elements"},
-    DANGLING = {true, "bad-ref", "Point it into this schema, as in \"#/$defs/name\""},
-    CROWDED = {false, "ref-siblings", "Move the reference into \"anyOf\": [{\"$ref\": ...}]"},
+    BAD_REF = {true, "bad-ref", "Point it into this schema, as in \"#/$defs/name\""},
+    REF_SIBLINGS = {false, "ref-siblings", "Move the reference into \"anyOf\": [{\"$ref\": ...}]"},
     ONE_OF = {true, "unsupported-keyword", "Use \"anyOf\""},
     ALL_OF = {true, "unsupported-keyword", "Merge its parts into one schema"},
     UNSUPPORTED = {true, "unsupported-keyword", "Remove it, and check that in your application"},
@@ -51,7 +51,7 @@ static const struct rule
 struct lint {
     const json *root;
     bool fine_tuned;
-    struct fault_listener listener;
+    struct problem_listener listener;
     struct lookup lookup;
     struct buf path;
     size_t properties;
@@ -61,16 +61,16 @@ struct lint {
 
 static void lint_schema(struct lint *lint, const json *schema);
 
-__attribute__((format(printf, 3, 4))) static void report(struct lint *lint, const struct rule *rule,
-                                                         const char *format, ...) {
+__attribute__((format(printf, 3, 4))) static void
+report(struct lint *lint, const struct lint_rule *rule, const char *format, ...) {
     struct buf message = {0};
     va_list args;
     va_start(args, format);
     buf_vprintf(&message, format, args);
     va_end(args);
-    struct schema_fault fault = {rule->is_error, rule->name, buf_text(&lint->path),
-                                 buf_text(&message), rule->remedy};
-    lint->listener.hear(lint->listener.context, &fault);
+    struct schema_problem problem = {rule->is_error, rule->name, buf_text(&lint->path),
+                                     buf_text(&message), rule->remedy};
+    lint->listener.on_problem(lint->listener.context, &problem);
     buf_free(&message);
 }
 
@@ -89,9 +89,9 @@ static size_t characters_in(struct lint *lint, const json *value) {
     return utf8_count(json_text(&lint->lookup.arena, value));
 }
 
-static void lint_limit(struct lint *lint, size_t count, size_t most, const char *what) {
-    if (count > most)
-        report(lint, &TOO_LARGE, "%zu %s; the limit is %zu", count, what, most);
+static void lint_limit(struct lint *lint, size_t count, size_t limit, const char *what) {
+    if (count > limit)
+        report(lint, &TOO_LARGE, "%zu %s; the limit is %zu", count, what, limit);
 }
 
 static void lint_type_name(struct lint *lint, const json *type) {
@@ -148,11 +148,11 @@ static void lint_required(struct lint *lint, const json *names, const json *prop
     JSON_EACH(name, names)
         if (json_kind(name) != JSON_STRING ||
             !lookup_name(&lint->lookup, properties, json_text(&lint->lookup.arena, name)))
-            report(lint, &STRAY, "%.*s is required but is not a property",
+            report(lint, &REQUIRED_UNKNOWN, "%.*s is required but is not a property",
                    SLICE_ARGS(quoted(name)));
 }
 
-/* Says whether strict mode has the keyword, and complains if not. */
+/* Reports a keyword that strict mode lacks. Returns whether its value needs linting. */
 static bool lint_support(struct lint *lint, const json *keyword) {
     struct slice name = utf8_head(json_key(keyword), MAX_QUOTE_LEN);
     enum keyword_class class = keyword_class(name);
@@ -175,7 +175,7 @@ static bool lint_support(struct lint *lint, const json *keyword) {
 
 static void lint_keyword(struct lint *lint, const json *schema, const json *keyword) {
     struct slice name = json_key(keyword);
-    /* The branches of oneOf will be needed once it is anyOf. */
+    /* The remedy for oneOf is to rename it anyOf, so its branches are linted as well. */
     if (!lint_support(lint, keyword) && !slice_is(name, "oneOf"))
         return;
     if (slice_is(name, "type"))
@@ -195,7 +195,7 @@ static void lint_keyword(struct lint *lint, const json *schema, const json *keyw
     else if (slice_is(name, "const"))
         lint->characters += characters_in(lint, keyword);
     else if (slice_is(name, "$ref") && !lookup_ref(&lint->lookup, lint->root, keyword))
-        report(lint, &DANGLING, "%.*s leads nowhere", SLICE_ARGS(quoted(keyword)));
+        report(lint, &BAD_REF, "%.*s leads nowhere", SLICE_ARGS(quoted(keyword)));
 }
 
 static void lint_object(struct lint *lint, const json *schema) {
@@ -228,7 +228,7 @@ static void lint_schema(struct lint *lint, const json *schema) {
     if (schema_has_type(schema, "array") && (!items || json_kind(items) == JSON_ARRAY))
         report(lint, &NO_ITEMS, "\"items\" is %s", items ? "a list" : "missing");
     if (schema != lint->root && json_get(schema, "$ref") && json_count(schema) > 1)
-        report(lint, &CROWDED, "\"$ref\" has other keywords beside it");
+        report(lint, &REF_SIBLINGS, "\"$ref\" has other keywords beside it");
     JSON_EACH(keyword, schema) {
         size_t outside = path_enter_member(&lint->path, json_key(keyword));
         lint_keyword(lint, schema, keyword);
@@ -237,7 +237,7 @@ static void lint_schema(struct lint *lint, const json *schema) {
 }
 
 void schema_lint(const json *schema, const char *path, bool fine_tuned,
-                 struct fault_listener listener) {
+                 struct problem_listener listener) {
     struct lint lint = {.root = schema, .fine_tuned = fine_tuned, .listener = listener};
     buf_add_text(&lint.path, path);
     if (!json_is(json_get(schema, "type"), "object") || json_get(schema, "anyOf"))

@@ -35,7 +35,8 @@ bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, con
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name) {
     if (!json_first(container))
         return NULL;
-    /* Filed under the source text's address, which callers do not use; no name is "\xff". */
+    /* A container is indexed on first use, under the address of its source text, which no caller
+     * uses as an owner. The name "\xff", which is not valid UTF-8, marks that this is done. */
     const char *owner = json_raw(container).data;
     if (lookup_add(lookup, owner, S("\xff"), container))
         JSON_EACH(item, container) {

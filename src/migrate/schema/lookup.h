@@ -1,5 +1,5 @@
-/* A map from an owner and a name to a pointer. It keeps work on wide schemas from growing with the
- * square of their size, as it would with json_member(). `{0}` is empty. */
+/* A map from (owner, name) to a pointer, used to index the objects of a schema. json_member() is a
+ * linear search, which would make work on wide schemas quadratic. `{0}` is empty. */
 #pragma once
 
 #include "json/json.h"

@@ -1,5 +1,5 @@
-/* Places in a JSON document, written as `$.items[2]["odd name"]`. To step back out, restore the
- * size that a step returned. */
+/* Builds paths into a JSON document, such as `$.items[2]["odd name"]`. Each function appends one
+ * step and returns the previous size of the path; restore that size to remove the step. */
 #pragma once
 
 #include "base/buf.h"

@@ -1,22 +1,26 @@
 #include "migrate/schema/pattern.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <regex.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
-#include "base/alloc.h"
-#include "base/buf.h"
+/* The limits of one match. A step is one item of the pattern tried, or one byte of text passed. */
+enum { BASE_STEPS = 100000, STEPS_PER_BYTE = 50, MAX_HEAP_KB = 16 * 1024, DFA_WORKSPACE = 1000 };
 
-/* regcomp() copies what a count repeats, and its cost climbs steeply with operators. */
-enum { MAX_PATTERN_LEN = 200, MAX_COPIES = 100, MAX_OPERATORS = 20 };
+/* What compiling is counted as, for each byte of the pattern. */
+enum { COMPILE_STEPS_PER_BYTE = 10 };
+
+/* These bring PCRE2's syntax as near to ECMA-262 as it goes. */
+static const uint32_t DIALECT = PCRE2_UTF | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_DOLLAR_ENDONLY |
+                                PCRE2_MATCH_UNSET_BACKREF | PCRE2_NEVER_BACKSLASH_C;
 
 #define DATE "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 #define TIME "[0-2][0-9]:[0-5][0-9]:[0-6][0-9](\\.[0-9]+)?([Zz]|[+-][0-2][0-9]:[0-5][0-9])?"
 
 static const struct format {
     const char *name;
-    const char *shape;
-    int family; /* of an address, which has no shape here */
+    const char *pattern;
+    int family; /* for an IP address, which inet_pton() checks instead */
 } formats[] = {
     {"date-time", "^" DATE "[Tt ]" TIME "$", 0},
     {"date", "^" DATE "$", 0},
@@ -29,123 +33,59 @@ static const struct format {
     {"ipv6", NULL, AF_INET6},
 };
 
-static bool matches(const char *expression, struct slice text) {
-    regex_t compiled;
-    if (text.size > PATTERN_LONGEST_TEXT ||
-        regcomp(&compiled, expression, REG_EXTENDED | REG_NOSUB))
+struct meter {
+    int64_t steps_left;
+    int64_t position;
+};
+
+/* PCRE2's own match limit starts again at each position in the text and does not count the bytes
+ * that a repeat runs over, so by itself it would allow quadratic time. */
+static int count_steps(pcre2_callout_block *block, void *context) {
+    struct meter *meter = context;
+    meter->steps_left -= 1 + llabs((int64_t)block->current_position - meter->position);
+    meter->position = (int64_t)block->current_position;
+    return meter->steps_left < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+}
+
+static pcre2_code *compile(struct slice pattern) {
+    pcre2_compile_context *context = alloc_checked(pcre2_compile_context_create(NULL));
+    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALT_BSUX); /* \u0041 and \u{41} */
+    pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF);              /* what "." leaves out */
+    int error;
+    PCRE2_SIZE offset;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
+                                     DIALECT | PCRE2_AUTO_CALLOUT, &error, &offset, context);
+    pcre2_compile_context_free(context);
+    return code;
+}
+
+bool pattern_allows(struct slice pattern, struct slice text, int64_t *steps_left) {
+    *steps_left -= COMPILE_STEPS_PER_BYTE * (int64_t)pattern.size;
+    pcre2_code *code = compile(pattern);
+    if (!code)
         return true;
-    char *subject = slice_dup(text);
-    bool found = regexec(&compiled, subject, 0, NULL, 0) != REG_NOMATCH;
-    alloc_free(subject);
-    regfree(&compiled);
-    return found;
-}
-
-static bool is_printable_ascii(struct slice text) {
-    for (size_t at = 0; at < text.size; at++)
-        if (text.data[at] < ' ' || text.data[at] > '~')
-            return false;
-    return true;
-}
-
-/* Adds the printable characters that match one item of an ECMAScript pattern, a character or an
- * escape, to `set`. Returns the character if it is one, 0 for a class, and -1 if unsure. */
-static int take_item(struct slice *pattern, bool set[static 128]) {
-    bool escaped = slice_take_prefix(pattern, "\\");
-    int c = pattern->size ? (unsigned char)pattern->data[0] : 'x';
-    *pattern = slice_skip(*pattern, 1);
-    if (!escaped || !isalnum(c)) {
-        set[c] = true;
-        return c;
+    int64_t limit = BASE_STEPS + STEPS_PER_BYTE * (int64_t)text.size;
+    struct meter meter = {.steps_left = limit};
+    pcre2_match_data *match = alloc_checked(pcre2_match_data_create(1, NULL));
+    pcre2_match_context *context = alloc_checked(pcre2_match_context_create(NULL));
+    pcre2_set_callout(context, count_steps, &meter);
+    pcre2_set_match_limit(context, (uint32_t)MIN(limit, UINT32_MAX));
+    pcre2_set_heap_limit(context, MAX_HEAP_KB); /* which also limits the depth of backtracking */
+    int result = pcre2_match(code, (PCRE2_SPTR)text.data, text.size, 0, 0, match, context);
+    /* Where backtracking explodes, as in (a+)+, the slower matcher that never backtracks can often
+     * still decide. */
+    if (result == PCRE2_ERROR_MATCHLIMIT || result == PCRE2_ERROR_HEAPLIMIT) {
+        int workspace[DFA_WORKSPACE];
+        meter.steps_left += limit;
+        *steps_left -= limit;
+        result = pcre2_dfa_match(code, (PCRE2_SPTR)text.data, text.size, 0, PCRE2_DFA_SHORTEST,
+                                 match, context, workspace, DFA_WORKSPACE);
     }
-    if (!strchr("dDwWsS", c))
-        return -1;
-    for (int each = ' '; each <= '~'; each++) {
-        bool in_class = tolower(c) == 'd'   ? isdigit(each)
-                        : tolower(c) == 's' ? each == ' '
-                                            : isalnum(each) || each == '_';
-        set[each] |= in_class == (c == tolower(c));
-    }
-    return 0;
-}
-
-/* Rewrites a character, escape or bracketed class as a POSIX list of characters. */
-static bool add_set(struct buf *out, struct slice *pattern) {
-    bool set[128] = {0};
-    bool bracketed = slice_take_prefix(pattern, "[");
-    bool negated = bracketed && slice_take_prefix(pattern, "^");
-    do {
-        int first = slice_starts_with(*pattern, "]") && bracketed ? -1 : take_item(pattern, set);
-        int last = first;
-        if (bracketed && first > 0 && !slice_starts_with(*pattern, "-]") &&
-            slice_take_prefix(pattern, "-"))
-            last = take_item(pattern, set);
-        if (first < 0 || last < first || (bracketed && !pattern->size))
-            return false;
-        memset(set + first, true, (size_t)(last - first));
-    } while (bracketed && !slice_take_prefix(pattern, "]"));
-    buf_add_text(out, "[\t");
-    for (int c = ' '; c <= '~'; c++)
-        if (set[c] != negated)
-            buf_printf(out, "[.%c.]", c);
-    buf_add_char(out, ']');
-    return true;
-}
-
-/* Copies "{2,5}" and returns its largest number, or too large a one if it is something else. */
-static size_t add_count(struct buf *out, struct slice *pattern) {
-    struct slice range = slice_take_until(pattern, '}');
-    buf_printf(out, "{%.*s}", SLICE_ARGS(range));
-    struct slice least = slice_take_until(&range, ',');
-    uint64_t count = 0;
-    bool valid = slice_to_uint(least, &count) && (!range.size || slice_to_uint(range, &count));
-    return valid && count <= MAX_COPIES ? (size_t)count : MAX_COPIES + 1;
-}
-
-/* A loop around what can match nothing takes regcomp() exponential time, so a group may repeat
- * only if it is `plain`: made of characters and "+" alone. */
-static bool may_quantify(struct slice written, char quantifier, bool plain) {
-    if (slice_ends_with(written, ")"))
-        return quantifier == '?' || (plain && quantifier != '{');
-    return slice_ends_with(written, "]") || slice_ends_with(written, ".");
-}
-
-static bool to_posix(struct buf *out, struct slice pattern) {
-    size_t copies = 0;
-    size_t operators = 0;
-    bool open_is_plain = false;
-    bool closed_is_plain = false;
-    while (pattern.size) {
-        char c = pattern.data[0];
-        if (!strchr("()|^$.*+?{", c)) {
-            if (!add_set(out, &pattern))
-                return false;
-            continue;
-        }
-        pattern = slice_skip(pattern, 1);
-        if (strchr("*+?{", c) && !may_quantify(buf_slice(out), c, closed_is_plain))
-            return false; /* so does "(?=" end here */
-        closed_is_plain = open_is_plain && !slice_ends_with(buf_slice(out), "(");
-        open_is_plain = c == '(' || (open_is_plain && strchr("+.", c));
-        operators += c != ')';
-        if (c == '{')
-            copies += add_count(out, &pattern);
-        else
-            buf_add_char(out, c);
-        if (strchr("(*+?{", c)) /* capturing and laziness do not change what matches */
-            slice_take_prefix(&pattern, c == '(' ? "?:" : "?");
-    }
-    return copies <= MAX_COPIES && operators <= MAX_OPERATORS;
-}
-
-bool pattern_allows(struct slice pattern, struct slice text) {
-    if (pattern.size > MAX_PATTERN_LEN || slice_contains(pattern, "[:") ||
-        !is_printable_ascii(pattern) || !is_printable_ascii(text))
-        return true;
-    struct buf posix = {0};
-    bool allowed = !to_posix(&posix, pattern) || matches(buf_text(&posix), text);
-    buf_free(&posix);
-    return allowed;
+    *steps_left -= limit - meter.steps_left;
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(match);
+    pcre2_code_free(code);
+    return result != PCRE2_ERROR_NOMATCH;
 }
 
 static const struct format *find_format(const json *name) {
@@ -159,10 +99,12 @@ bool format_is_supported(const json *format) {
     return find_format(format);
 }
 
-bool format_allows(const json *format, struct slice text) {
+bool format_allows(const json *format, struct slice text, int64_t *steps_left) {
     const struct format *known = find_format(format);
-    if (!known || known->shape)
-        return !known || matches(known->shape, text);
+    if (!known)
+        return true;
+    if (known->pattern)
+        return pattern_allows(slice_of(known->pattern), text, steps_left);
     struct in6_addr address;
     char *subject = slice_dup(text);
     bool valid = inet_pton(known->family, subject, &address) == 1;

@@ -1,17 +1,15 @@
-/* The keywords "pattern" and "format", checked with POSIX regular expressions. Both functions say
- * false only of text that certainly fails. */
+/* The JSON Schema keywords "pattern" and "format". */
 #pragma once
 
 #include "json/json.h"
 
-enum { PATTERN_LONGEST_TEXT = 256 };
-
-/* Passes what POSIX cannot express or might take long over: lookarounds, back-references, Unicode
- * classes, intricate patterns, and text that is long or not printable ASCII. */
-bool pattern_allows(struct slice pattern, struct slice text);
+/* Whether the ECMA-262 regular expression matches anywhere in the text. Also true if that cannot be
+ * decided: the pattern does not compile, the text is not Unicode, or matching would take too much
+ * time or memory. The work done is subtracted from `*steps_left`. */
+bool pattern_allows(struct slice pattern, struct slice text, int64_t *steps_left);
 
 /* Whether the value names one of strict mode's string formats. */
 bool format_is_supported(const json *format);
 
-/* Checks the shape alone: February 31 is a date. Any text passes a format that is not supported. */
-bool format_allows(const json *format, struct slice text);
+/* Checks the syntax only, so February 31 is a date. Any text passes an unsupported format. */
+bool format_allows(const json *format, struct slice text, int64_t *steps_left);

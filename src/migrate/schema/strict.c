@@ -8,9 +8,9 @@
 #include "migrate/schema/pattern.h"
 #include "json/write.h"
 
-enum { DEEPEST = JSON_MAX_DEPTH, BASE_ALLOWANCE = 16 * 1024 * 1024 };
+enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };
 
-/* The owner, in a lookup, of the names that are required. */
+/* Its address is the lookup owner under which required property names are stored. */
 static const char REQUIRED = 0;
 
 typedef VEC(const json *) values;
@@ -18,18 +18,18 @@ typedef VEC(const json *) values;
 struct rewrite {
     const json *root;
     struct buf *out;
-    struct fault_listener listener;
+    struct problem_listener listener;
     struct lookup lookup;
     struct buf path;
     size_t depth;
-    int64_t allowance; /* in bytes that merging may still copy; negative after giving up */
+    int64_t bytes_left; /* that merging may still copy; negative once the rewrite has failed */
 };
 
-/* A schema and the parts of its allOf, seen as one. */
+/* A schema combined with the parts of its allOf. */
 struct merged {
     struct lookup seen;
-    values keywords;   /* the first of each name */
-    values properties; /* likewise */
+    values keywords;   /* of several with one name, the first */
+    values properties; /* the same */
     bool nullable;     /* null is to be allowed as well */
 };
 
@@ -37,9 +37,9 @@ static void put_schema(struct rewrite *r, const json *schema, bool nullable);
 
 static void note_loss(struct rewrite *r, const json *member, const char *message) {
     size_t outside = path_enter_member(&r->path, json_key(member));
-    struct schema_fault fault = {false, "lost", buf_text(&r->path), message,
-                                 "Check that in your application"};
-    r->listener.hear(r->listener.context, &fault);
+    struct schema_problem problem = {false, "lost", buf_text(&r->path), message,
+                                     "Check that in your application"};
+    r->listener.on_problem(r->listener.context, &problem);
     r->path.size = outside;
 }
 
@@ -58,22 +58,22 @@ static void keep_first(struct rewrite *r, struct merged *m, values *list, const 
         note_loss(r, member, "allOf gives this twice; only the first is kept");
 }
 
-/* A reference stays one unless what it points to must be combined with something. */
+/* A "$ref" is replaced by its target only at the root, or if it must be merged with other parts. */
 static bool needs_inlining(const struct rewrite *r, const json *schema) {
     return schema == r->root || json_get(schema, "properties") ||
            json_count(json_get(schema, "allOf")) > 1;
 }
 
 static void merge(struct rewrite *r, struct merged *m, const json *part, bool inlining) {
-    if (++r->depth > DEEPEST || r->allowance-- < 0)
-        r->allowance = -1;
+    if (++r->depth > MAX_DEPTH || r->bytes_left-- < 0)
+        r->bytes_left = -1;
     inlining = inlining || needs_inlining(r, part);
-    for (const json *key = json_first(part); key && r->allowance >= 0; key = json_next(key)) {
+    for (const json *key = json_first(part); key && r->bytes_left >= 0; key = json_next(key)) {
         struct slice name = json_key(key);
         const json *target =
             inlining && slice_is(name, "$ref") ? lookup_ref(&r->lookup, r->root, key) : NULL;
         if (target) {
-            r->allowance -= (int64_t)json_raw(target).size;
+            r->bytes_left -= (int64_t)json_raw(target).size;
             merge(r, m, target, true);
         } else if (slice_is(name, "allOf")) {
             JSON_EACH(inner, key)
@@ -147,7 +147,8 @@ static void put_alternatives(struct rewrite *r, const json *keyword, bool nullab
     json_close_array(r->out);
 }
 
-/* Closing a map, or an object that names no properties, would leave room for nothing at all. */
+/* Whether the object is a map or names no properties. With "additionalProperties": false, such an
+ * object could only ever be empty. */
 static bool is_free_form(const struct merged *m) {
     const json *others = keyword_of(m, "additionalProperties");
     if (!others)
@@ -155,8 +156,8 @@ static bool is_free_form(const struct merged *m) {
     return !m->properties.count && !slice_is(json_raw(others), "false");
 }
 
-/* The keyword that becomes anyOf, or NULL. A reference must stand alone, so one with company does.
- */
+/* The keyword to write as anyOf, or NULL. Strict mode allows nothing beside a "$ref", so one that
+ * has siblings or must allow null is wrapped in anyOf. */
 static const json *alternatives_of(const struct merged *m) {
     const json *list = keyword_of(m, keyword_of(m, "anyOf") ? "anyOf" : "oneOf");
     if (list)
@@ -164,7 +165,7 @@ static const json *alternatives_of(const struct merged *m) {
     return m->nullable || m->keywords.count > 1 ? keyword_of(m, "$ref") : NULL;
 }
 
-/* Puts a keyword that holds schemas, if it is one. */
+/* Writes the keyword if its value contains schemas, and returns whether it did. */
 static bool put_structure(struct rewrite *r, struct merged *m, const json *keyword) {
     struct slice name = json_key(keyword);
     size_t outside = path_enter_member(&r->path, name);
@@ -201,7 +202,7 @@ static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword
     } else if (m->nullable && slice_is(name, "type")) {
         put_with_null(r->out, "type", keyword, "\"null\"");
     } else if (m->nullable && (slice_is(name, "enum") || slice_is(name, "const"))) {
-        if (slice_is(name, "const") || !keyword_of(m, "const")) /* the narrower, if both */
+        if (slice_is(name, "const") || !keyword_of(m, "const")) /* const wins over enum */
             put_with_null(r->out, "enum", keyword, "null");
     } else if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
                (slice_is(name, "format") && !format_is_supported(keyword))) {
@@ -255,12 +256,12 @@ static void put_schema(struct rewrite *r, const json *schema, bool nullable) {
     alloc_free(m.properties.items);
 }
 
-bool schema_make_strict(const json *schema, struct buf *out, struct fault_listener listener) {
+bool schema_make_strict(const json *schema, struct buf *out, struct problem_listener listener) {
     struct rewrite r = {.root = schema, .out = out, .listener = listener};
-    r.allowance = BASE_ALLOWANCE + (int64_t)json_raw(schema).size;
+    r.bytes_left = MAX_EXTRA_BYTES + (int64_t)json_raw(schema).size;
     buf_add_char(&r.path, '$');
     put_schema(&r, schema, false);
     lookup_free(&r.lookup);
     buf_free(&r.path);
-    return r.allowance >= 0;
+    return r.bytes_left >= 0;
 }

@@ -4,8 +4,9 @@
 #include "base/buf.h"
 #include "migrate/schema/lint.h"
 
-/* Appends the schema as compact JSON with its keys in their order, every object closed, every
- * property required and the optional ones nullable, oneOf as anyOf and allOf merged. Whatever that
- * loses reaches `listener` as a warning. What has no strict form stays, for schema_lint() to find.
- * Returns false if merging would never end, or would multiply the schema's size. */
-bool schema_make_strict(const json *schema, struct buf *out, struct fault_listener listener);
+/* Appends the schema as compact JSON, in its key order. Objects get "additionalProperties": false,
+ * every property becomes required (optional ones nullable), oneOf becomes anyOf, and allOf is
+ * merged. `listener` is warned of each constraint that is lost. Parts with no strict form are left
+ * as they are, for schema_lint() to report. Returns false if merging would never end, or would make
+ * the schema far larger. */
+bool schema_make_strict(const json *schema, struct buf *out, struct problem_listener listener);

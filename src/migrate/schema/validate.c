@@ -10,10 +10,10 @@
 #include "migrate/schema/path.h"
 #include "migrate/schema/pattern.h"
 
-enum { DEEPEST = 4 * JSON_MAX_DEPTH };
+enum { MAX_DEPTH = 4 * JSON_MAX_DEPTH };
 
-/* The allowance of work, and what the dearer keywords take of it. */
-enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, REGEX_STEPS = 5000 };
+/* A validation may take BASE_STEPS, and more for each byte of the value. Most keywords cost one. */
+enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20 };
 
 struct validation {
     const json *root;
@@ -23,6 +23,7 @@ struct validation {
     struct buf *why; /* NULL while alternatives are tried */
     size_t depth;
     int64_t steps_left;
+    int64_t pattern_steps_left; /* separate, so that a slow pattern stops no other check */
 };
 
 static bool satisfies(struct validation *v, const json *schema, const json *value);
@@ -61,6 +62,7 @@ static struct slice canonical(struct validation *v, const json *value) {
     return buf_slice(&v->scratch);
 }
 
+/* The options are indexed on first use; the entry with an empty name marks that. */
 static bool check_enum(struct validation *v, const json *options, const json *value) {
     if (lookup_add(&v->lookup, options, S(""), options))
         JSON_EACH(option, options)
@@ -90,8 +92,8 @@ static bool check_all_of(struct validation *v, const json *parts, const json *va
     return true;
 }
 
-/* Outcomes are remembered, or alternatives that lead to one definition would take exponential
- * time. A cycle that consumes nothing of the value passes. */
+/* The result for each pair of definition and value is memoized, or alternatives that share a
+ * definition would take exponential time. It starts as true, so a cycle of references passes. */
 static bool check_ref(struct validation *v, const json *ref, const json *value) {
     const json *target = lookup_ref(&v->lookup, v->root, ref);
     struct slice value_key = {(const char *)&value, sizeof(const json *)};
@@ -167,19 +169,20 @@ static bool check_bound(struct validation *v, const json *bound, const json *val
 }
 
 static bool check_multiple(struct validation *v, const json *step, const json *value) {
-    /* Doubles make 0.3 / 0.1 a little less than 3. */
+    /* Allows for rounding: in doubles, 0.3 / 0.1 is a little less than 3. */
     double times = json_number(value, 0) / json_number(step, NAN);
     return !(fabs(times - round(times)) > 1e-14 * fabs(times)) || fail_constraint(v, step);
 }
 
-static bool check_shape(struct validation *v, const json *keyword, const json *value) {
-    if (v->steps_left < BASE_STEPS / 2) /* the rest is kept for the structure */
+static bool check_pattern(struct validation *v, const json *keyword, const json *value) {
+    int64_t *steps = &v->pattern_steps_left;
+    if (*steps < 0)
         return true;
-    v->steps_left -= REGEX_STEPS;
     struct slice text = json_text(&v->lookup.arena, value);
+    *steps -= (int64_t)text.size;
     bool allowed = slice_is(json_key(keyword), "format")
-                       ? format_allows(keyword, text)
-                       : pattern_allows(json_text(&v->lookup.arena, keyword), text);
+                       ? format_allows(keyword, text, steps)
+                       : pattern_allows(json_text(&v->lookup.arena, keyword), text, steps);
     return allowed || fail_constraint(v, keyword);
 }
 
@@ -200,8 +203,8 @@ static const struct keyword {
     {"maxItems", JSON_ARRAY, check_bound},
     {"minLength", JSON_STRING, check_bound},
     {"maxLength", JSON_STRING, check_bound},
-    {"pattern", JSON_STRING, check_shape},
-    {"format", JSON_STRING, check_shape},
+    {"pattern", JSON_STRING, check_pattern},
+    {"format", JSON_STRING, check_pattern},
     {"minimum", JSON_NUMBER, check_bound},
     {"maximum", JSON_NUMBER, check_bound},
     {"exclusiveMinimum", JSON_NUMBER, check_bound},
@@ -223,7 +226,7 @@ static bool check_keyword(struct validation *v, const json *keyword, const json 
 static bool satisfies(struct validation *v, const json *schema, const json *value) {
     if (json_kind(schema) == JSON_BOOL)
         return json_is_true(schema) || fail(v, "not allowed by the schema");
-    if (--v->steps_left < 0 || v->depth == DEEPEST || json_kind(schema) != JSON_OBJECT)
+    if (--v->steps_left < 0 || v->depth == MAX_DEPTH || json_kind(schema) != JSON_OBJECT)
         return true;
     v->depth++;
     bool holds = true;
@@ -238,10 +241,9 @@ static bool satisfies(struct validation *v, const json *schema, const json *valu
 }
 
 bool schema_validate(const json *schema, const json *value, struct buf *why) {
-    struct validation v = {.root = schema,
-                           .why = why,
-                           .steps_left =
-                               BASE_STEPS + STEPS_PER_BYTE * (int64_t)json_raw(value).size};
+    int64_t steps = BASE_STEPS + STEPS_PER_BYTE * (int64_t)json_raw(value).size;
+    struct validation v = {
+        .root = schema, .why = why, .steps_left = steps, .pattern_steps_left = steps};
     bool holds = satisfies(&v, schema, value);
     lookup_free(&v.lookup);
     buf_free(&v.path);

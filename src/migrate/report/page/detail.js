@@ -1,4 +1,4 @@
-// What a row opens to.
+// The details that an opened row shows.
 
 const RECENT_MESSAGES = 4;
 

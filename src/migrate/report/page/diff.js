@@ -1,6 +1,6 @@
 // Word-level differences between two texts.
 
-/** Time and memory grow with the square of this. Past it, all between the common ends is marked. */
+/** Cost grows with the square of this. Past it, all but the common start and end is marked. */
 const MOST_EDITS = 2500;
 
 const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });

@@ -60,7 +60,7 @@ function scatterPlot(points, label) {
   const across = (/** @type {number} */ value) => (left + size * share(value)).toFixed(1);
   const up = (/** @type {number} */ value) => (bottom - size * share(value)).toFixed(1);
 
-  // One path a verdict, with a round-capped stroke for each dot, stays quick with many thousands.
+  // One path for each verdict, with a round-capped stroke as a dot, is fast for thousands of dots.
   /** @type {Map<string, string>} */
   const paths = new Map();
   for (const { verdict, x, y } of points)
@@ -113,7 +113,7 @@ function percentileRow(side, { p50, p90, p99, n }) {
   return element("tr", "", element("th", "", side), cells);
 }
 
-/** @param {Measure} measure @param {Result[]} results Worst first, which are drawn on top. */
+/** @param {Measure} measure @param {Result[]} results Worst first; those are drawn on top. */
 function measureCard(measure, results) {
   const points = results.flatMap(({ verdict, old: olds, new: news }) => {
     const x = measured(olds?.[0], measure.name);

@@ -1,4 +1,4 @@
-/* Seeded simulations: made-up endpoints answer until the judge has heard enough. */
+/* Seeded simulations: made-up endpoints answer until the judge has a verdict. */
 #include "migrate/compare/judge.h"
 
 #include "base/hash.h"
@@ -27,18 +27,18 @@ struct script {
     size_t extra_choices;
 };
 
-struct hearing {
+struct simulation {
     enum verdict verdict;
     size_t calls;
     struct arena arena;
-    const json *findings;
+    const json *details;
 };
 
-static uint64_t dice;
+static uint64_t seed;
 
 static unsigned roll(unsigned sides) {
-    dice = hash_quick(dice, S("roll"));
-    return (unsigned)(dice % sides);
+    seed = hash_quick(seed, S("roll"));
+    return (unsigned)(seed % sides);
 }
 
 /* Two words in five are common to all subjects; a subject's own are used unevenly. */
@@ -111,31 +111,30 @@ static const json *answer(struct arena *arena, const struct script *script) {
     return reply;
 }
 
-static struct hearing hear(const char *request, const struct script *old, const struct script *new,
-                           size_t first_round) {
-    struct hearing hearing = {0};
+static struct simulation simulate(const char *request, const struct script *old,
+                                  const struct script *new, size_t first_round) {
+    struct simulation result = {0};
     struct samples samples = {0};
     struct judgement judgement;
-    const json *parsed = json_parse(&hearing.arena, slice_of(request), NULL);
+    const json *parsed = json_parse(&result.arena, slice_of(request), NULL);
     assert_non_null(parsed);
     while (!judge(parsed, &samples, first_round, &judgement)) {
-        size_t before = hearing.calls;
+        size_t before = result.calls;
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            for (; samples.of[side].count < judgement.wanted[side]; hearing.calls++)
-                VEC_PUSH(&samples.of[side], answer(&hearing.arena, side == SIDE_OLD ? old : new));
-        assert_in_range(hearing.calls, before + 1, judge_most_replies(first_round));
+            for (; samples.of[side].count < judgement.wanted[side]; result.calls++)
+                VEC_PUSH(&samples.of[side], answer(&result.arena, side == SIDE_OLD ? old : new));
+        assert_in_range(result.calls, before + 1, judge_max_replies(first_round));
     }
     struct buf object = {0};
-    buf_printf(&object, "{%s}", buf_text(&judgement.findings));
-    hearing.findings =
-        json_parse(&hearing.arena, arena_copy(&hearing.arena, buf_slice(&object)), NULL);
-    assert_non_null(hearing.findings);
-    hearing.verdict = judgement.verdict;
+    buf_printf(&object, "{%s}", buf_text(&judgement.details));
+    result.details = json_parse(&result.arena, arena_copy(&result.arena, buf_slice(&object)), NULL);
+    assert_non_null(result.details);
+    result.verdict = judgement.verdict;
     buf_free(&object);
-    buf_free(&judgement.findings);
-    free(samples.of[SIDE_OLD].items);
-    free(samples.of[SIDE_NEW].items);
-    return hearing;
+    buf_free(&judgement.details);
+    alloc_free(samples.of[SIDE_OLD].items);
+    alloc_free(samples.of[SIDE_NEW].items);
+    return result;
 }
 
 static const struct planted {
@@ -144,7 +143,7 @@ static const struct planted {
     struct script new;
     const char *cause;
     const char *path;
-    unsigned least_percent; /* found; 0 is all */
+    unsigned min_percent; /* found; 0 is all */
 } PLANTED[] = {
     {PLAIN,
      {.content = "@p", .finish = "stop"},
@@ -228,19 +227,19 @@ static const struct planted {
 
 TEST(finds_each_planted_difference) {
     enum { RUNS = 20 };
-    dice = 1;
+    seed = 1;
     for (const struct planted *case_ = PLANTED; case_ < PLANTED + COUNT_OF(PLANTED); case_++) {
         unsigned found = 0;
         for (int run = 0; run < RUNS; run++) {
-            struct hearing hearing = hear(case_->request, &case_->old, &case_->new, 1);
-            const json *first = json_first(json_get(hearing.findings, "differences"));
-            found += hearing.verdict == VERDICT_DIFFERS &&
-                     json_is(json_get(hearing.findings, "cause"), case_->cause) &&
+            struct simulation result = simulate(case_->request, &case_->old, &case_->new, 1);
+            const json *first = json_first(json_get(result.details, "differences"));
+            found += result.verdict == VERDICT_DIFFERS &&
+                     json_is(json_get(result.details, "cause"), case_->cause) &&
                      json_is(json_get(first, "path"), case_->path) &&
                      json_is_true(json_get(first, "confirmed"));
-            arena_free(&hearing.arena);
+            arena_free(&result.arena);
         }
-        if (found * 100 < RUNS * (case_->least_percent ? case_->least_percent : 100))
+        if (found * 100 < RUNS * (case_->min_percent ? case_->min_percent : 100))
             fail_msg("case %td (%s): found %u of %d", case_ - PLANTED, case_->cause, found, RUNS);
     }
 }
@@ -265,16 +264,16 @@ TEST(flags_at_most_one_percent_of_noise) {
         {"prose with figures", PLAIN, {.content = "@p @d @p @n"}},
         {"5% errors", PLAIN, {.content = "a", .status = 500, .failure_percent = 5}},
     };
-    dice = 2;
+    seed = 2;
     for (size_t at = 0; at < COUNT_OF(noisy); at++) {
         size_t flagged = 0;
         size_t calls = 0;
         for (int run = 0; run < RUNS; run++) {
-            struct hearing hearing =
-                hear(noisy[at].request, &noisy[at].script, &noisy[at].script, 1);
-            flagged += hearing.verdict == VERDICT_DIFFERS || hearing.verdict == VERDICT_NEW_FAILS;
-            calls += hearing.calls;
-            arena_free(&hearing.arena);
+            struct simulation result =
+                simulate(noisy[at].request, &noisy[at].script, &noisy[at].script, 1);
+            flagged += result.verdict == VERDICT_DIFFERS || result.verdict == VERDICT_NEW_FAILS;
+            calls += result.calls;
+            arena_free(&result.arena);
         }
         print_message("%-20s %zu of %d flagged, %.1f calls each\n", noisy[at].name, flagged, RUNS,
                       (double)calls / RUNS);
@@ -284,10 +283,10 @@ TEST(flags_at_most_one_percent_of_noise) {
 
 static void expect(const char *request, struct script old, struct script new, enum verdict verdict,
                    size_t calls) {
-    struct hearing hearing = hear(request, &old, &new, 1);
-    assert_string_equal(verdict_name(hearing.verdict), verdict_name(verdict));
-    assert_int_equal(hearing.calls, calls);
-    arena_free(&hearing.arena);
+    struct simulation result = simulate(request, &old, &new, 1);
+    assert_string_equal(verdict_name(result.verdict), verdict_name(verdict));
+    assert_int_equal(result.calls, calls);
+    arena_free(&result.arena);
 }
 
 TEST(equal_replies_cost_three_calls) {
@@ -313,23 +312,24 @@ TEST(failures_have_verdicts_of_their_own) {
 }
 
 TEST(consequences_are_not_listed) {
-    struct hearing hearing = hear(WITH_SCHEMA, &(struct script){.content = "{\"n\":1,\"m\":[2]}"},
-                                  &(struct script){.content = "Sure!"}, 1);
-    assert_slice(json_raw(json_get(hearing.findings, "differences")),
+    struct simulation result =
+        simulate(WITH_SCHEMA, &(struct script){.content = "{\"n\":1,\"m\":[2]}"},
+                 &(struct script){.content = "Sure!"}, 1);
+    assert_slice(json_raw(json_get(result.details, "differences")),
                  "[{\"cause\":\"json-syntax\",\"path\":\"\",\"old\":\"JSON\",\"new\":\"not JSON\","
                  "\"confirmed\":true}]");
-    arena_free(&hearing.arena);
+    arena_free(&result.arena);
 }
 
 TEST(more_samples_find_a_shift_in_the_odds) {
     enum { RUNS = 40 };
     size_t found[2] = {0};
-    dice = 3;
+    seed = 3;
     for (int run = 0; run < 2 * RUNS; run++) {
-        struct hearing hearing = hear(PLAIN, &(struct script){.content = "@c"},
-                                      &(struct script){.content = "yes"}, run % 2 ? 20 : 1);
-        found[run % 2] += hearing.verdict == VERDICT_DIFFERS;
-        arena_free(&hearing.arena);
+        struct simulation result = simulate(PLAIN, &(struct script){.content = "@c"},
+                                            &(struct script){.content = "yes"}, run % 2 ? 20 : 1);
+        found[run % 2] += result.verdict == VERDICT_DIFFERS;
+        arena_free(&result.arena);
     }
     assert_in_range(found[0], 0, RUNS / 2);
     assert_in_range(found[1], RUNS * 3 / 4, RUNS);
@@ -337,25 +337,25 @@ TEST(more_samples_find_a_shift_in_the_odds) {
 
 /* Feeds a run of coin flips, against `new`, to a tally. */
 static bool drifts(const struct script *new) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     struct buf text = {0};
     for (int request = 0; request < 150; request++) {
-        struct hearing hearing = hear(PLAIN, &(struct script){.content = "@s"}, new, 1);
+        struct simulation result = simulate(PLAIN, &(struct script){.content = "@s"}, new, 1);
         buf_printf(&text, "{\"version\":1,\"verdict\":\"noise\",%.*s",
-                   SLICE_ARGS(slice_skip(json_raw(hearing.findings), 1)));
-        assert_true(tally_add(tally, json_parse(&hearing.arena, buf_slice(&text), NULL)));
+                   SLICE_ARGS(slice_skip(json_raw(result.details), 1)));
+        assert_true(tally_add(tally, json_parse(&result.arena, buf_slice(&text), NULL)));
         buf_clear(&text);
-        arena_free(&hearing.arena);
+        arena_free(&result.arena);
     }
     summary_put(tally, &text, NULL);
     bool exceeds = slice_contains(buf_slice(&text), "\"exceeds\":true");
     buf_free(&text);
-    tally_free(tally);
+    alloc_free(tally);
     return exceeds;
 }
 
 TEST(the_whole_run_shows_drift_only_where_there_is_some) {
-    dice = 4;
+    seed = 4;
     size_t alarms = 0;
     for (int run = 0; run < 50; run++)
         alarms += drifts(&(struct script){.content = "@s"});

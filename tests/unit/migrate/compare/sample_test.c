@@ -16,7 +16,7 @@ static bool read_reply(int status, const char *type, const char *body, bool whol
     struct sample sample = {.started_at = SECOND};
     headers_add(&headers, S("Content-Type"), slice_of(type));
     headers_add(&headers, S("Authorization"), S("Bearer " KEY));
-    secrets_learn(&secrets, &headers);
+    secrets_add_headers(&secrets, &headers);
     sample_head(&sample, status, &headers);
     int64_t now = SECOND;
     for (const char *at = body; *at; at++)
@@ -87,7 +87,7 @@ TEST(a_failure_never_looks_like_a_success) {
     assert_written("no choices");
 }
 
-TEST(only_passing_troubles_are_transient) {
+TEST(only_temporary_failures_are_transient) {
     assert_true(read_reply(429, "application/json", "{}", true));
     assert_true(read_reply(503, "text/html", "<h1>Busy</h1>", true));
     assert_written("<h1>Busy</h1>");
@@ -95,7 +95,7 @@ TEST(only_passing_troubles_are_transient) {
     assert_false(read_reply(429, "", "{\"error\":{\"code\":\"insufficient_quota\"}}", true));
 }
 
-TEST(a_quoted_key_is_blanked_however_it_is_escaped) {
+TEST(a_quoted_key_is_redacted_however_it_is_escaped) {
     read_reply(401, "", "{\"error\":{\"message\":\"Bad key sk-test\\/0123456789.\"}}", true);
     assert_written("Bad key [redacted].");
     read_stream(CHUNK("{\"content\":\"sk-test/01\"}") CHUNK("{\"content\":\"23456789!\"}") FINISH);
@@ -125,8 +125,8 @@ int main(void) {
         cmocka_unit_test(a_stream_comes_to_the_same_as_an_object),
         cmocka_unit_test(the_first_token_is_the_first_real_output),
         cmocka_unit_test(a_failure_never_looks_like_a_success),
-        cmocka_unit_test(only_passing_troubles_are_transient),
-        cmocka_unit_test(a_quoted_key_is_blanked_however_it_is_escaped),
+        cmocka_unit_test(only_temporary_failures_are_transient),
+        cmocka_unit_test(a_quoted_key_is_redacted_however_it_is_escaped),
         cmocka_unit_test(reads_how_long_to_wait),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,17 +35,17 @@ static void assert_puts(const struct tally *tally, const char *part) {
 }
 
 TEST(other_lines_are_not_counted) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     assert_false(add(tally, "{\"version\":2,\"verdict\":\"same\"}"));
     assert_false(add(tally, "{\"version\":1,\"verdict\":\"fine\"}"));
     assert_false(add(tally, "{\"version\":1,\"verd"));
     assert_puts(tally, "\"answer\":\"Nothing could be compared.\",\"safe\":null,\"requests\":0");
     assert_puts(tally, "{\"n\":0,\"p50\":null,\"p90\":null,\"p99\":null}");
-    tally_free(tally);
+    alloc_free(tally);
 }
 
 TEST(the_answer_follows_the_verdicts_and_the_drift) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     add_verdict(tally, "noise", 1, 0.5);
     add_verdict(tally, "noise", 0, 1);
     assert_puts(tally, "\"safe\":true");
@@ -60,29 +60,29 @@ TEST(the_answer_follows_the_verdicts_and_the_drift) {
                        "on the new endpoint; 1 more could not be compared.");
     assert_puts(tally, "\"causes\":[{\"verdict\":\"differs\",\"cause\":\"text\",\"count\":1},"
                        "{\"verdict\":\"noise\",\"cause\":\"text\",\"count\":12}]");
-    tally_free(tally);
+    alloc_free(tally);
 }
 
 TEST(what_only_the_old_endpoint_refuses_is_not_called_safe) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     add_verdict(tally, "same", 0, 0);
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"old-fails\"}"));
     assert_puts(tally, "1 because only the old endpoint failed.\",\"safe\":false");
-    tally_free(tally);
+    alloc_free(tally);
 }
 
 TEST(many_unsettled_requests_are_not_called_safe) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"noise\",\"unsettled\":true}"));
     assert_puts(tally, "1 suspect would need more samples.\",\"safe\":false");
     for (int more = 0; more < 9; more++)
         add_verdict(tally, "same", 0, 0);
     assert_puts(tally, "\"safe\":true");
-    tally_free(tally);
+    alloc_free(tally);
 }
 
 TEST(percentiles_are_of_first_replies_that_both_succeeded) {
-    struct tally *tally = tally_new();
+    struct tally *tally = NEW(struct tally);
     for (int rank = 100; rank >= 0; rank--)
         add(tally,
             "{\"version\":1,\"verdict\":\"same\",\"old\":[{\"ok\":true,\"total_ms\":%d.5,"
@@ -92,7 +92,7 @@ TEST(percentiles_are_of_first_replies_that_both_succeeded) {
     assert_puts(tally, "\"old\":{\"n\":100,\"p50\":50.5,\"p90\":90.5,\"p99\":99.5}");
     assert_puts(tally, "\"old\":{\"n\":100,\"p50\":617300,\"p90\":1111000,\"p99\":1222000},"
                        "\"new\":{\"n\":0,");
-    tally_free(tally);
+    alloc_free(tally);
 }
 
 int main(void) {

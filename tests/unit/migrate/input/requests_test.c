@@ -106,8 +106,8 @@ TEST(names_what_is_not_utf8_text) {
 TEST(skips_a_request_past_the_limit) {
     struct buf content = {0};
     buf_add_text(&content, "{\"messages\":\"");
-    memset(buf_reserve(&content, VALUE_MOST_BYTES), 'x', VALUE_MOST_BYTES);
-    content.size += VALUE_MOST_BYTES;
+    memset(buf_reserve(&content, MAX_REQUEST_SIZE), 'x', MAX_REQUEST_SIZE);
+    content.size += MAX_REQUEST_SIZE;
     buf_add_text(&content, "\"}\n" REQUEST("b"));
     expect(buf_slice(&content), "1! 2:b ", "128 MB");
     buf_free(&content);

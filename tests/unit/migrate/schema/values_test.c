@@ -34,12 +34,12 @@ TEST(spelling_and_key_order_do_not_count) {
     assert_false(json_equal(parse("null"), NULL));
 }
 
-/* `fault` is "" for a value that passes. */
-static void expect(const char *schema, const char *value, const char *fault) {
+/* `problem` is "" for a value that passes. */
+static void expect(const char *schema, const char *value, const char *problem) {
     struct buf why = {0};
     bool holds = schema_validate(parse(schema), parse(value), &why);
-    assert_string_equal(buf_text(&why), fault);
-    assert_int_equal(holds, !*fault);
+    assert_string_equal(buf_text(&why), problem);
+    assert_int_equal(holds, !*problem);
     buf_free(&why);
 }
 
@@ -87,7 +87,12 @@ TEST(shared_alternatives_are_tried_once) {
     buf_free(&schema);
 }
 
-TEST(patterns_fail_only_what_surely_does_not_match) {
+static bool allows(const char *pattern, struct slice text) {
+    int64_t steps = 0;
+    return pattern_allows(slice_of(pattern), text, &steps);
+}
+
+TEST(patterns_follow_ecma_262) {
     static const struct {
         const char *pattern, *good, *bad;
     } cases[] = {
@@ -96,17 +101,66 @@ TEST(patterns_fail_only_what_surely_does_not_match) {
         {"^[^\\s\\]\\\\]+$", "a-^[", "a]"},
         {"^[a-c.-]{2,}\\.\\$$", "a-..$", "ad.$"},
         {"^(a+)+$", "aaa", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!"},
-        {"^(?!a)\\p{L}\\b", "é", NULL},
-        {"^(a)\\1$", "aa", NULL},
-        {"((a{200}){200}){200}|b", "b", NULL},
+        {"^(a)\\1$", "aa", "ab"},
+        {"^(?:(a)|b)\\1$", "b", "a"},
         {"^(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+(a*|b*|.?)+$", "ab", NULL},
+        {"^a$", "a", "a\n"},
+        {"^.$", "\v", "\r"},
+        {"^[^]$", "\n", ""},
+        /* Text that is not ASCII. */
+        {"^.{2}$", "中😀", "中文字"},
+        {"^[а-я]+$", "привет", "Привет"},
+        {"^\\u00e9\\u{1F600}$", "é😀", "e😀"},
+        {"^\\d\\w$", "1a", "١é"},
+        /* Lookarounds. */
+        {"^(?!a)\\p{L}", "é", "a"},
+        {"^(?=.*\\d)(?=.*[A-Z]).{4,}$", "abC1", "abc1"},
+        {"(?<=\\$)\\d+", "for $12", "for 12"},
+        /* What cannot be decided passes. */
+        {"((a{200}){200}){200}|b", "b", NULL},
         {"[", "x", NULL},
+        {"^a$", "\xed\xa0\x80", NULL},
     };
-    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
-        struct slice pattern = slice_of(cases[at].pattern);
-        assert_true(pattern_allows(pattern, slice_of(cases[at].good)));
-        assert_true(!cases[at].bad || !pattern_allows(pattern, slice_of(cases[at].bad)));
+    for (size_t at = 0; at < COUNT_OF(cases); at++)
+        if (!allows(cases[at].pattern, slice_of(cases[at].good)) ||
+            (cases[at].bad && allows(cases[at].pattern, slice_of(cases[at].bad))))
+            fail_msg("wrong answer for %s", cases[at].pattern);
+}
+
+/* A megabyte of "a", and then `end`. */
+static struct slice long_text(char end) {
+    enum { SIZE = 1 << 20 };
+    char *text = memset(arena_alloc(&arena, SIZE), 'a', SIZE);
+    text[SIZE - 1] = end;
+    return (struct slice){text, SIZE};
+}
+
+TEST(long_text_is_checked) {
+    assert_true(allows("^[a-z]+$", long_text('z')));
+    assert_false(allows("^[a-z]+$", long_text('!')));
+    assert_true(allows("^(?:a|z)*$", long_text('z')));
+    assert_false(allows("^(?:a|z)*$", long_text('!')));
+}
+
+TEST(a_catastrophic_pattern_takes_work_in_proportion_to_the_text) {
+    static const char *const patterns[] = {"^(a+)+\\1$", "(?=a*!)\\d", "(a|aa)+\\1\\d"};
+    struct slice text = slice_skip(long_text('!'), (1 << 20) - 20000);
+    for (size_t at = 0; at < COUNT_OF(patterns); at++) {
+        int64_t steps = 200 * (int64_t)text.size;
+        assert_true(pattern_allows(slice_of(patterns[at]), text, &steps));
+        assert_in_range(steps, 0, 150 * text.size);
     }
+}
+
+TEST(slow_patterns_stop_no_other_check) {
+    struct buf value = {0};
+    buf_add_char(&value, '[');
+    for (int at = 0; at < 100; at++)
+        buf_add_text(&value, "'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!',");
+    buf_add_text(&value, "1]");
+    expect("{'items':{'type':'string','pattern':'^(a+)+\\\\1$'}}", buf_text(&value),
+           "$[100]: expected string, not a number");
+    buf_free(&value);
 }
 
 int main(void) {
@@ -115,7 +169,10 @@ int main(void) {
         cmocka_unit_test(checks_each_keyword),
         cmocka_unit_test(follows_references),
         cmocka_unit_test(shared_alternatives_are_tried_once),
-        cmocka_unit_test(patterns_fail_only_what_surely_does_not_match),
+        cmocka_unit_test(patterns_follow_ecma_262),
+        cmocka_unit_test(long_text_is_checked),
+        cmocka_unit_test(a_catastrophic_pattern_takes_work_in_proportion_to_the_text),
+        cmocka_unit_test(slow_patterns_stop_no_other_check),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);

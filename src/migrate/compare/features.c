@@ -1,4 +1,4 @@
-#include "migrate/compare/aspects.h"
+#include "migrate/compare/features.h"
 
 #include <math.h>
 
@@ -7,29 +7,29 @@
 #include "migrate/schema/path.h"
 #include "migrate/schema/validate.h"
 
-enum { SHORT_TEXT = 24 /* words */, MAX_TERMS = 512 /* of one reply */ };
+enum { SHORT_TEXT = 24 /* words */, MAX_WORD_FEATURES = 512 /* of one reply */ };
 
-/* Between any two that are not equal. */
+/* Values that are not equal are at least this far apart. */
 static const double MIN_TEXT_DISTANCE = 0.02;
 static const double MIN_NUMBER_DISTANCE = 1e-5;
 
 struct reader {
-    aspects *list;
+    features *list;
     struct arena *arena;
     const json *request;
     size_t sample;
-    size_t terms;
+    size_t word_features;
     struct buf scratch;
 };
 
-struct named_call {
+struct named_tool_call {
     struct slice name;
     const json *call;
     size_t order;
 };
 
-__attribute__((format(printf, 2, 3))) static struct slice print(struct reader *reader,
-                                                                const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static struct slice format_text(struct reader *reader,
+                                                                      const char *format, ...) {
     va_list args;
     va_start(args, format);
     buf_clear(&reader->scratch);
@@ -38,11 +38,11 @@ __attribute__((format(printf, 2, 3))) static struct slice print(struct reader *r
     return arena_copy(reader->arena, buf_slice(&reader->scratch));
 }
 
-/* An aspect that is either equal or not. */
-static struct aspect *add(struct reader *reader, const struct aspect *parent, enum cause cause,
-                          struct slice step, struct slice text) {
-    struct aspect *aspect = arena_alloc(reader->arena, sizeof *aspect);
-    *aspect = (struct aspect){
+/* Adds a feature whose values are either equal or wholly different. */
+static struct feature *add(struct reader *reader, const struct feature *parent, enum cause cause,
+                           struct slice step, struct slice text) {
+    struct feature *feature = arena_alloc(reader->arena, sizeof *feature);
+    *feature = (struct feature){
         .key = hash_quick(hash_quick(parent ? parent->key : 0, slice_of(cause_name(cause))), step),
         .cause = cause,
         .parent = parent,
@@ -53,56 +53,56 @@ static struct aspect *add(struct reader *reader, const struct aspect *parent, en
         .shown = text,
         .text = text,
     };
-    VEC_PUSH(reader->list, aspect);
-    return aspect;
+    VEC_PUSH(reader->list, feature);
+    return feature;
 }
 
-/* One changed fact hardly moves the distance between texts that are worded freely. So each figure,
- * and each word of a short text, is an aspect of its own. */
-static void add_words(struct reader *reader, struct aspect *text) {
+/* One changed fact hardly moves the distance between freely worded texts. So each word with a
+ * digit, and every word of a short text, is also a feature of its own. */
+static void add_words(struct reader *reader, struct feature *text) {
     text->words = words_of(reader->arena, text->text);
-    for (size_t at = 0; at < text->words.count && reader->terms < MAX_TERMS; at++) {
+    for (size_t at = 0; at < text->words.count && reader->word_features < MAX_WORD_FEATURES; at++) {
         const uint64_t *word = &text->words.hashes[at];
-        if ((at && *word == word[-1]) || (text->words.count > SHORT_TEXT && !word_is_figure(*word)))
+        if ((at && *word == word[-1]) || (text->words.count > SHORT_TEXT && !word_has_digit(*word)))
             continue;
         struct slice name = {(const char *)word, sizeof *word};
-        add(reader, text, text->cause, name, S(""))->is_term = true;
-        reader->terms++;
+        add(reader, text, text->cause, name, S(""))->is_word = true;
+        reader->word_features++;
     }
 }
 
-static void add_value(struct reader *reader, const struct aspect *parent, enum cause cause,
+static void add_value(struct reader *reader, const struct feature *parent, enum cause cause,
                       struct slice step, const json *value) {
-    struct aspect *aspect = add(reader, parent, cause, step, json_raw(value));
-    aspect->kind = json_kind(value);
-    if (aspect->kind == JSON_NUMBER)
-        aspect->number = value;
-    if (aspect->kind != JSON_BOOL)
-        aspect->text = json_text(reader->arena, value);
-    if (aspect->kind == JSON_STRING)
-        add_words(reader, aspect);
+    struct feature *feature = add(reader, parent, cause, step, json_raw(value));
+    feature->kind = json_kind(value);
+    if (feature->kind == JSON_NUMBER)
+        feature->number = value;
+    if (feature->kind != JSON_BOOL)
+        feature->text = json_text(reader->arena, value);
+    if (feature->kind == JSON_STRING)
+        add_words(reader, feature);
     size_t index = 0;
     JSON_EACH(item, value) {
         buf_clear(&reader->scratch);
-        if (aspect->kind == JSON_ARRAY)
+        if (feature->kind == JSON_ARRAY)
             path_enter_element(&reader->scratch, index++);
         else
             path_enter_member(&reader->scratch, json_key(item));
         step = arena_copy(reader->arena, buf_slice(&reader->scratch));
-        add_value(reader, aspect, cause, step, item);
+        add_value(reader, feature, cause, step, item);
     }
 }
 
-static void add_conformance(struct reader *reader, const struct aspect *parent, const json *schema,
-                            const json *document) {
-    struct buf fault = {0};
-    bool valid = schema_validate(schema, document, &fault);
-    struct aspect *aspect =
+static void add_schema_check(struct reader *reader, const struct feature *parent,
+                             const json *schema, const json *document) {
+    struct buf problem = {0};
+    bool valid = schema_validate(schema, document, &problem);
+    struct feature *feature =
         add(reader, parent, CAUSE_JSON_SCHEMA, S(""), valid ? S("valid") : S("invalid"));
-    aspect->is_fault = !valid;
+    feature->is_violation = !valid;
     if (!valid)
-        aspect->shown = print(reader, "invalid: %s", buf_text(&fault));
-    buf_free(&fault);
+        feature->shown = format_text(reader, "invalid: %s", buf_text(&problem));
+    buf_free(&problem);
 }
 
 static bool asks_for_json(const json *request) {
@@ -110,13 +110,14 @@ static bool asks_for_json(const json *request) {
     return json_is(type, "json_object") || json_is(type, "json_schema");
 }
 
-/* Content or arguments: by value if `document` is what `text` parsed to, else by wording. */
-static void add_body(struct reader *reader, const struct aspect *parent, struct slice step,
+/* Adds content or tool arguments. They are compared by value if `text` parsed as JSON, giving
+ * `document`, and by wording if that is NULL. */
+static void add_body(struct reader *reader, const struct feature *parent, struct slice step,
                      struct slice text, const json *document, const json *schema) {
     bool is_call = parent->cause == CAUSE_TOOL_NAME;
-    struct aspect *syntax =
+    struct feature *syntax =
         add(reader, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
-    syntax->is_fault = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
+    syntax->is_violation = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
     parent = syntax;
     if (!document) {
         add_words(reader,
@@ -124,12 +125,12 @@ static void add_body(struct reader *reader, const struct aspect *parent, struct 
         return;
     }
     if (json_is_set(schema))
-        add_conformance(reader, parent, schema, document);
+        add_schema_check(reader, parent, schema, document);
     add_value(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_JSON_VALUE, S("$"), document);
 }
 
-static void add_content(struct reader *reader, const struct aspect *parent, struct slice text) {
-    struct aspect *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
+static void add_content(struct reader *reader, const struct feature *parent, struct slice text) {
+    struct feature *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
     presence->shown = text;
     const json *format = json_get(reader->request, "response_format");
     const json *document = json_parse(reader->arena, text, NULL);
@@ -153,19 +154,19 @@ static const json *parameters_of(struct reader *reader, struct slice name) {
 }
 
 static int by_name(const void *a, const void *b) {
-    const struct named_call *left = a;
-    const struct named_call *right = b;
+    const struct named_tool_call *left = a;
+    const struct named_tool_call *right = b;
     int order = strcmp(left->name.data, right->name.data);
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
 /* Calls to different tools are made in no particular order, so they are matched by name. */
-static void add_calls(struct reader *reader, const struct aspect *parent, const json *calls) {
+static void add_calls(struct reader *reader, const struct feature *parent, const json *calls) {
     size_t count = 0;
-    struct named_call *sorted = arena_alloc(reader->arena, json_count(calls) * sizeof *sorted);
+    struct named_tool_call *sorted = arena_alloc(reader->arena, json_count(calls) * sizeof *sorted);
     JSON_EACH(call, calls) {
         struct slice name = json_text(reader->arena, json_get(call, "name"));
-        sorted[count] = (struct named_call){arena_copy(reader->arena, name), call, count};
+        sorted[count] = (struct named_tool_call){arena_copy(reader->arena, name), call, count};
         count++;
     }
     qsort(sorted, count, sizeof *sorted, by_name);
@@ -178,17 +179,17 @@ static void add_calls(struct reader *reader, const struct aspect *parent, const 
     for (size_t at = 0, nth = 0; at < count; at++) {
         struct slice name = sorted[at].name;
         nth = at && slice_equal(name, sorted[at - 1].name) ? nth + 1 : 1;
-        struct slice step =
-            nth > 1 ? print(reader, "%s#%zu ", name.data, nth) : print(reader, "%s ", name.data);
+        struct slice step = nth > 1 ? format_text(reader, "%s#%zu ", name.data, nth)
+                                    : format_text(reader, "%s ", name.data);
         struct slice text = json_text(reader->arena, json_get(sorted[at].call, "arguments"));
         add_body(reader, parent, step, text, json_parse(reader->arena, text, NULL),
                  parameters_of(reader, name));
     }
 }
 
-static void add_choice(struct reader *reader, const struct aspect *parent, const json *choice) {
+static void add_choice(struct reader *reader, const struct feature *parent, const json *choice) {
     struct slice refusal = json_text(reader->arena, json_get(choice, "refusal"));
-    const struct aspect *refused =
+    const struct feature *refused =
         add(reader, parent, CAUSE_REFUSAL, S(""), refusal.size ? S("refused") : S("answered"));
     add(reader, parent, CAUSE_FINISH_REASON, S(""),
         json_text(reader->arena, json_get(choice, "finish_reason")));
@@ -202,29 +203,30 @@ static void add_choice(struct reader *reader, const struct aspect *parent, const
 
 static void add_reply(struct reader *reader, const json *reply) {
     if (!json_is_true(json_get(reply, "ok"))) {
-        struct slice status = print(reader, "%d", (int)json_int(json_get(reply, "status"), 0));
+        struct slice status =
+            format_text(reader, "%d", (int)json_int(json_get(reply, "status"), 0));
         struct slice why = json_text(reader->arena, json_get(json_get(reply, "error"), "message"));
         add(reader, NULL, CAUSE_STATUS, S(""), status)->shown =
-            print(reader, "%s: %.*s", status.data, SLICE_ARGS(why));
+            format_text(reader, "%s: %.*s", status.data, SLICE_ARGS(why));
         return;
     }
-    const struct aspect *status = add(reader, NULL, CAUSE_STATUS, S(""), S("ok"));
+    const struct feature *status = add(reader, NULL, CAUSE_STATUS, S(""), S("ok"));
     const json *choices = json_get(reply, "choices");
-    const struct aspect *count =
-        add(reader, status, CAUSE_CHOICES, S(""), print(reader, "%zu", json_count(choices)));
+    const struct feature *count =
+        add(reader, status, CAUSE_CHOICES, S(""), format_text(reader, "%zu", json_count(choices)));
     size_t index = 0;
     JSON_EACH(choice, choices) {
-        const struct aspect *parent = status;
+        const struct feature *parent = status;
         if (index)
-            parent =
-                add(reader, count, CAUSE_CHOICES, print(reader, "choice %zu ", index), S("given"));
+            parent = add(reader, count, CAUSE_CHOICES, format_text(reader, "choice %zu ", index),
+                         S("given"));
         add_choice(reader, parent, choice);
         index++;
     }
 }
 
-void aspects_add(aspects *list, struct arena *arena, const json *request, const json *reply,
-                 size_t sample) {
+void features_add(features *list, struct arena *arena, const json *request, const json *reply,
+                  size_t sample) {
     struct reader reader = {.list = list, .arena = arena, .request = request, .sample = sample};
     add_reply(&reader, reply);
     buf_free(&reader.scratch);
@@ -236,10 +238,10 @@ static double number_distance(const json *a, const json *b) {
     double left = json_number(a, 0);
     double right = json_number(b, 0);
     double share = fabs(left - right) / (fabs(left) + fabs(right));
-    return fmax(share, MIN_NUMBER_DISTANCE); /* not NaN */
+    return fmax(share, MIN_NUMBER_DISTANCE); /* fmax() also replaces a NaN */
 }
 
-double aspect_distance(const struct aspect *a, const struct aspect *b) {
+double feature_distance(const struct feature *a, const struct feature *b) {
     if (!a || !b)
         return a != b;
     if (a->kind != b->kind)
@@ -251,8 +253,8 @@ double aspect_distance(const struct aspect *a, const struct aspect *b) {
     return fmax(words_distance(a->words, b->words), MIN_TEXT_DISTANCE);
 }
 
-void aspect_add_path(const struct aspect *aspect, struct buf *out) {
-    if (aspect->parent)
-        aspect_add_path(aspect->parent, out);
-    buf_add(out, aspect->step);
+void feature_add_path(const struct feature *feature, struct buf *out) {
+    if (feature->parent)
+        feature_add_path(feature->parent, out);
+    buf_add(out, feature->step);
 }

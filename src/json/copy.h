@@ -1,0 +1,21 @@
+/* Copying a JSON value while changing parts of it or its layout. */
+#pragma once
+
+#include "base/buf.h"
+#include "json/json.h"
+
+/* `{0}` copies the value unchanged, on one line. */
+struct json_copier {
+    /* Called for every value. It may write another value in its place, as in json/write.h with a
+     * NULL key, and then returns true. The outermost value has a NULL `parent` and a `depth` of
+     * 0. */
+    bool (*replace)(const void *context, const json *value, const json *parent, size_t depth,
+                    struct buf *out);
+    const void *context;
+    bool sort_keys;
+    bool indent; /* by two spaces a level; an array of scalars stays on one line */
+};
+
+/* Writes the copy, as the functions of json/write.h do. A missing value is written as null. */
+void json_put_copy(struct buf *out, const char *key, const json *value,
+                   const struct json_copier *copier);

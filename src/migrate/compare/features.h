@@ -1,0 +1,39 @@
+/* Breaks a reply into features, the things in which it can differ from another reply: its status,
+ * its finish reason, the value at each JSON path, and so on. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/vec.h"
+#include "migrate/compare/verdict.h"
+#include "migrate/compare/words.h"
+
+struct feature {
+    uint64_t key; /* identifies the same feature across replies */
+    enum cause cause;
+    const struct feature
+        *parent; /* if the parent differs, a difference here only follows from that */
+    size_t depth;
+    size_t sample;      /* the index of the reply that it is from */
+    size_t order;       /* its index in the list of features */
+    struct slice step;  /* what it adds to its parent's path */
+    struct slice shown; /* its value, as results show it */
+    bool is_violation;  /* it is not the JSON, or not in the schema, that the request asked for */
+    bool is_word;       /* it says only that its parent's text contains a certain word */
+
+    /* The value that is compared. */
+    enum json_kind kind;
+    struct slice text;
+    struct words words;
+    const json *number;
+};
+
+typedef VEC(const struct feature *) features;
+
+/* Appends the features of `reply`, which is in the form of results.jsonl and answers `request`. */
+void features_add(features *list, struct arena *arena, const json *request, const json *reply,
+                  size_t sample);
+
+/* From 0 (equal) to 1 (nothing in common). NULL stands for a reply that lacks the feature. */
+double feature_distance(const struct feature *a, const struct feature *b);
+
+void feature_add_path(const struct feature *feature, struct buf *out);

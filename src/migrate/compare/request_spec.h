@@ -1,0 +1,32 @@
+/* One side of a comparison: the request to send, where to send it and with what options. */
+#pragma once
+
+#include "bridge/bridge.h"
+
+/* It owns its contents, and may be moved by assignment. */
+struct request_spec {
+    struct endpoint endpoint;
+    struct buf query;
+    struct headers headers;
+    struct bridge_options options;
+    struct buf body;
+    struct buf additions; /* the fields that a model rule adds; may be empty */
+    size_t choices;       /* set by request_spec_prepare() */
+};
+
+/* Copies the request and the params' endpoint, query, headers and options. Falling back to the Chat
+ * endpoint is turned off, since the comparison would then be of Chat with itself. */
+void request_spec_init(struct request_spec *spec, const struct bridge_params *params,
+                       const struct chat_request *request);
+
+/* Edits the request so that nothing is stored upstream and a stream reports its usage. If sending
+ * it could have side effects, it instead appends the field or tool responsible to `side_effect`. */
+void request_spec_prepare(struct request_spec *spec, struct buf *side_effect);
+
+/* For bridge_start(), once the transport, route, sink and outcome are set. Borrows the spec. */
+struct bridge_params request_spec_params(const struct request_spec *spec);
+
+/* A fresh copy of the request, for bridge_start() or chat_request_free(). */
+void request_spec_request(const struct request_spec *spec, struct chat_request *request);
+
+void request_spec_free(struct request_spec *spec);
