@@ -1,3 +1,0 @@
-#pragma once
-
-#include "translate/reply_spec.h"
