@@ -24,15 +24,31 @@ void heap_prefer_huge_pages(char *memory, size_t size) {
         madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-/* malloc_trim() leaves the end of a thread's heap alone. glibc shortens that only when a block of
- * at least 64 kB is freed, and only if it is past the threshold, which all threads share. */
+/* A small block in the heap of each recent short-lived thread, through which that heap is reached.
+ */
+static void *anchors[16];
+static pthread_mutex_t trim_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void heap_register_thread(void) {
+    static size_t next;
+    pthread_mutex_lock(&trim_lock);
+    void **oldest = &anchors[next++ % COUNT_OF(anchors)];
+    free(*oldest);
+    *oldest = malloc(1);
+    pthread_mutex_unlock(&trim_lock);
+}
+
+/* malloc_trim() leaves the end of a thread's heap alone. glibc shortens that only when at least
+ * 64 kB of the same heap are freed, and only if it is longer than the threshold. */
 void heap_trim(void) {
-    static pthread_mutex_t threshold_lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&threshold_lock);
+    enum { LARGE_BLOCK = MEGABYTE / 8 };
+    pthread_mutex_lock(&trim_lock);
     mallopt(M_TRIM_THRESHOLD, 0);
-    void *volatile block = malloc(MEGABYTE / 16);
+    void *volatile block = malloc(LARGE_BLOCK);
     free(block);
+    for (size_t at = 0; at < COUNT_OF(anchors) && anchors[at]; at++)
+        anchors[at] = alloc_checked(realloc(alloc_checked(realloc(anchors[at], LARGE_BLOCK)), 1));
     mallopt(M_TRIM_THRESHOLD, kept);
-    pthread_mutex_unlock(&threshold_lock);
+    pthread_mutex_unlock(&trim_lock);
     malloc_trim(0);
 }

@@ -12,5 +12,8 @@ void heap_init(size_t spare);
 /* Asks for huge pages behind a very large block, which avoids most of its page faults. */
 void heap_prefer_huge_pages(char *memory, size_t size);
 
-/* Returns the calling thread's freed memory to the system. */
+/* For a short-lived thread, whose heap outlives it: makes heap_trim() cover that heap too. */
+void heap_register_thread(void);
+
+/* Returns the freed memory of the calling thread, and of registered ones, to the system. */
 void heap_trim(void);

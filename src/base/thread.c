@@ -6,6 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/heap.h"
+
 /* Work on a smaller input takes at most about ten milliseconds, so it stays on the loop. */
 enum { LARGE_INPUT = 16 * 1024 * 1024 };
 
@@ -21,6 +23,7 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
 
 static void *work(void *context) {
     struct offload *offload = context;
+    heap_register_thread();
     offload->work(offload->context);
     eventfd_write(offload->finished, 1);
     return NULL;

@@ -5,4 +5,3 @@
 
 /* Serves until SIGTERM or SIGINT. Returns false, with the cause in `why`, if it could not start. */
 bool server_run(struct config *config, struct buf *why);
-#define proxy_serve server_run

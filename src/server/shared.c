@@ -53,7 +53,7 @@ static void warn_if_uncaptured(void *context, const char *outcome) {
         log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
                     strcmp(outcome, "disk") == 0
                         ? "the file is at capture-disk, or the disk is full"
-                        : "the disk is too slow");
+                        : "the disk is too slow, or memory is short");
 }
 
 static bool start_shadow_and_capture(struct shared *shared, const struct config *config,
@@ -64,6 +64,7 @@ static bool start_shadow_and_capture(struct shared *shared, const struct config 
         .concurrency = (unsigned)config->shadow_concurrency,
         .calls = config->shadow_calls,
         .disk = config->shadow_disk,
+        .memory = &shared->memory,
         .pool = pool_options_of(shared, config),
         .judged = count_verdict,
         .shed = count_shed,
@@ -71,6 +72,7 @@ static bool start_shadow_and_capture(struct shared *shared, const struct config 
     };
     struct capture_options capture = {.path = config->capture,
                                       .disk = config->capture_disk,
+                                      .memory = &shared->memory,
                                       .done = warn_if_uncaptured,
                                       .context = shared};
     return (config->shadow == 0 || (shared->shadow = shadow_start(&shadow, why))) &&

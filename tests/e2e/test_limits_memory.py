@@ -11,6 +11,7 @@ from support.bodies import as_bytes, chat_request, opening, response, text_item,
 from support.client import CHAT
 from support.program import is_sanitized
 from support.upstream import rejecting, stalling
+from support.waiting import wait_for
 
 FITTED = "--max-buffered", "51MB", "--max-requests", 256, "--carry-memory", "12MB"
 ROOM = 116 * MB  # beside a full reasoning cache
@@ -64,6 +65,12 @@ class SmallContainer(Case):
             replies = pool.map(lambda _: proxy.request("POST", CHAT, body), range(48))
             self.assertEqual({reply.status for reply in replies}, {200})
         self.assert_fits(proxy)
+
+    def test_memory_is_returned_after_a_request_that_another_thread_parsed(self):
+        proxy = self.start()
+        before = proxy.memory("RssAnon")
+        self.assertEqual(proxy.chat(messages=[user("x" * 600)] * 30_000).status, 200)
+        wait_for(lambda: proxy.memory("RssAnon") < before + 3 * MB, "the memory to be returned")
 
     def test_requests_that_grow_in_translation(self):
         proxy = self.fitted()

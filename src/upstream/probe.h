@@ -1,2 +1,0 @@
-#include "upstream/health_check.h"
-#define probe health_check
