@@ -15,9 +15,13 @@ static int serve(struct invocation *invocation) {
 
 static const struct command serve_command = {&serve_syntax, "Run the proxy", .run = serve};
 
-static const struct command *const commands[] = {&serve_command,  &translate_command,
-                                                 &check_command,  &compare_command,
-                                                 &report_command, &health_command};
+static const struct command *const commands[] = {&serve_command,
+                                                 &translate_command,
+                                                 &check_command,
+                                                 &compare_command,
+                                                 &report_command,
+                                                 &health_command,
+                                                 NULL};
 
 int complain(const char *format, ...) {
     struct buf message = {0};
@@ -37,7 +41,7 @@ static void print_usage(FILE *out) {
     fputs("Usage: chat2responses COMMAND [OPTIONS]\n\n"
           "Serves OpenAI Chat Completions clients from the Responses API.\n\nCommands:\n",
           out);
-    for (size_t at = 0; at < COUNT_OF(commands); at++)
+    for (size_t at = 0; commands[at]; at++)
         fprintf(out, "  %-11s%s\n", commands[at]->syntax->name, commands[at]->summary);
     fputs("\nOptions:\n"
           "  --help     Show this, or after a command, that command's options\n"
@@ -92,7 +96,7 @@ int cli_main(int argc, char **argv) {
         return EXIT_TROUBLE;
     }
     struct slice name = slice_of(argv[1]);
-    for (size_t at = 0; at < COUNT_OF(commands); at++)
+    for (size_t at = 0; commands[at]; at++)
         if (slice_is(name, commands[at]->syntax->name))
             return run_command(commands[at], argc - 1, argv + 1);
     if (slice_is(name, "--version"))
