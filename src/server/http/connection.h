@@ -106,7 +106,7 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
                    enum MHD_RequestTerminationCode code);
 
 /* outgoing.c */
-void outgoing_flush(void *connection);
+void outgoing_flush(void *context); /* a task, whose context is the connection */
 enum MHD_Result outgoing_queue(struct connection *connection);
 
 /* direct.c */
