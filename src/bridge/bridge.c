@@ -3,6 +3,7 @@
 #include "bridge/bridge.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 #include "base/thread.h"
 #include "bridge/calls.h"
@@ -142,7 +143,7 @@ static void relay_to_chat(struct bridge *bridge) {
 static void complete_reply(struct bridge *bridge) {
     struct buf object = buf_take(reply_output(bridge->reply));
     if (reply_lacked_reasoning(bridge->reply))
-        learn(bridge, QUIRK_WITHHOLDS_REASONING);
+        learn(bridge, QUIRK_HIDES_REASONING);
     finish(bridge);
     reply_free(bridge->reply); /* before the sink makes a third copy of its text */
     bridge->reply = NULL;
@@ -371,6 +372,8 @@ static void on_looked_up(void *context) {
 static void start(void *context) {
     struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
+    snprintf(bridge->outcome->model, sizeof bridge->outcome->model, "%.*s",
+             SLICE_ARGS(chat_request_model(&outbound->request)));
     bridge->quirks_key = quirks_key(&outbound->endpoint, chat_request_model(&outbound->request));
     unsigned quirks = quirks_recall(bridge->shared.quirks, bridge->quirks_key);
     if (bridge->outcome->route == ROUTE_CHAT ||
@@ -382,7 +385,7 @@ static void start(void *context) {
     const json *effort = chat_request_get(&outbound->request, "reasoning_effort");
     outbound->options.ask_for_reasoning =
         bridge->shared.carry &&
-        (quirks & QUIRK_WITHHOLDS_REASONING || (json_is_set(effort) && !json_is(effort, "none")));
+        (quirks & QUIRK_HIDES_REASONING || (json_is_set(effort) && !json_is(effort, "none")));
     quirks_apply(quirks, &outbound->options);
     set_state(bridge, BRIDGE_LOOKING_UP);
     work_on_request(bridge, look_up, on_looked_up);

@@ -13,13 +13,29 @@ enum route {
     ROUTE_COUNT
 };
 
+/* Why a request took the Chat endpoint. */
+enum chat_cause {
+    CHAT_CAUSE_NONE,
+    CHAT_CAUSE_RULE,           /* it fell in a rule's `chat` share */
+    CHAT_CAUSE_MODEL,          /* the Responses endpoint does not serve the model */
+    CHAT_CAUSE_UNTRANSLATABLE, /* a field of it works only on Chat */
+    CHAT_CAUSE_REJECTED,       /* the Responses endpoint rejected the translation */
+    CHAT_CAUSE_COUNT
+};
+
 /* `{0}` is the start. The times are clock_now() readings, and 0 for what never happened. */
 struct outcome {
     enum route route;
+    enum chat_cause chat_cause;
     changes changes;
-    struct reply_summary reply; /* of a translated reply */
-    char error_code[48];        /* of a failure, even one after a 200; else empty */
-    unsigned calls;             /* made to the upstream */
+    struct reply_summary reply;
+    /* These are cut to fit, may hold any bytes, and are empty where they do not apply. */
+    char model[104];         /* that the upstream was asked for */
+    char error_code[48];     /* of a failure, even one after a 200 */
+    char error_param[64];    /* the field that the failure names */
+    char rejection_code[48]; /* of the rejection that led to the Chat endpoint */
+    struct buf error_detail; /* why the upstream gave no whole reply: a refused connection, say */
+    unsigned calls;          /* made to the upstream */
     unsigned carry_hits;
     unsigned carry_misses;
     bool carry_rejected;
@@ -30,5 +46,6 @@ struct outcome {
 };
 
 const char *route_name(enum route route);
+const char *chat_cause_name(enum chat_cause cause);
 void outcome_note_failure(struct outcome *outcome, const struct api_error *error);
 void outcome_free(struct outcome *outcome);

@@ -60,26 +60,51 @@ static void choose_credential(const struct config *config, const struct rule *ru
                                        : CREDENTIAL_NONE;
 }
 
-struct policy policy_apply(const struct config *config, struct chat_request *request) {
-    const struct rule *rule = request ? rule_find(config, chat_request_model(request)) : NULL;
+static struct policy apply_rule(const struct config *config, const struct rule *rule,
+                                struct chat_request *request, enum route route) {
     struct policy policy = {
-        .route = ROUTE_RESPONSES,
+        .route = route,
+        .rule = rule,
         .endpoint = &config->upstream,
         .options = {.translation = {.loss = config->on_loss, .form = config->upstream_stream},
-                    .chat_fallback = true,
+                    .chat_fallback = config->chat_endpoint,
                     .heartbeat = config->heartbeat,
                     .stop_wait = config->stop_wait,
                     .max_reply = config->max_reply},
     };
     if (rule) {
-        policy.route = choose_route(rule, request);
         policy.endpoint = &rule->upstream;
         policy.options.translation.loss = rule->on_loss;
         policy.options.translation.form = rule->upstream_stream;
+    }
+    if (rule && route == ROUTE_RESPONSES) { /* the old side gets the application's own request */
+        policy.options.translation.renamed =
+            rule->rename && !slice_is(chat_request_model(request), rule->rename);
         edit_request(rule, request);
     }
     choose_credential(config, rule, &policy);
     return policy;
+}
+
+struct policy policy_apply(const struct config *config, struct chat_request *request) {
+    const struct rule *rule = request ? rule_find(config, chat_request_model(request)) : NULL;
+    return apply_rule(config, rule, request, rule ? choose_route(rule, request) : ROUTE_RESPONSES);
+}
+
+struct policy policy_apply_to(const struct config *config, struct chat_request *request,
+                              enum route route) {
+    return apply_rule(config, rule_find(config, chat_request_model(request)), request, route);
+}
+
+bool policy_validate(const struct config *config, struct buf *why) {
+    const char *needs_chat = config->on_loss == LOSS_CHAT ? "on-loss = chat"
+                             : config->shadow > 0         ? "shadow"
+                                                          : NULL;
+    VEC_EACH(rule, &config->rules)
+        if (rule->chat > 0 || rule->on_loss == LOSS_CHAT)
+            needs_chat = rule->chat > 0 ? "a rule's chat share" : "on-loss = chat";
+    return config->chat_endpoint || !needs_chat ||
+           explain(why, "chat-endpoint is off, but %s needs that endpoint", needs_chat);
 }
 
 void policy_add_headers(const struct policy *policy, const struct headers *from_client,

@@ -23,7 +23,8 @@ enum credential {
 
 /* It points into the config. */
 struct policy {
-    enum route route; /* ROUTE_RESPONSES or ROUTE_CHAT */
+    enum route route;        /* ROUTE_RESPONSES or ROUTE_CHAT */
+    const struct rule *rule; /* NULL if none applies */
     const struct endpoint *endpoint;
     enum credential credential;
     const char *key;
@@ -34,6 +35,13 @@ struct policy {
  * send it. Every turn of a conversation gets the same route, on every replica. With a NULL request,
  * gives the policy for traffic that no rule applies to. */
 struct policy policy_apply(const struct config *config, struct chat_request *request);
+
+/* The same, for a request that is to take `route` whatever the rule's `chat` share says. */
+struct policy policy_apply_to(const struct config *config, struct chat_request *request,
+                              enum route route);
+
+/* Checks what only the policy can judge of a configuration. Call it after each load. */
+bool policy_validate(const struct config *config, struct buf *why);
 
 /* Appends the client's headers that go to the upstream, with the credential that the policy names.
  */

@@ -7,8 +7,8 @@
 
 enum { SLOTS = 4096 };
 
-/* A slot is the key, with the quirks in place of its low byte. */
-static const uint64_t QUIRK_BITS = 0xff;
+/* A slot is the key, with the quirks in place of its low bits. */
+static const uint64_t QUIRK_BITS = 0xfff;
 
 struct quirks {
     _Atomic uint64_t slots[SLOTS];
@@ -16,22 +16,32 @@ struct quirks {
 
 unsigned quirk_of(enum rejection rejection) {
     return rejection == REJECTS_PENALTIES              ? QUIRK_NO_PENALTIES
-           : rejection == REJECTS_OBJECT_FORM          ? QUIRK_STREAMS_ONLY
-           : rejection == REJECTS_ASKING_FOR_REASONING ? QUIRK_NO_REASONING
+           : rejection == REJECTS_OBJECT_FORM          ? QUIRK_ALWAYS_STREAMS
+           : rejection == REJECTS_ASKING_FOR_REASONING ? QUIRK_NO_REASONING_INCLUDE
                                                        : 0;
 }
 
 void quirks_apply(unsigned quirks, struct request_options *options) {
     if (quirks & QUIRK_NO_PENALTIES)
         options->without_penalties = true;
-    if (quirks & QUIRK_STREAMS_ONLY)
+    if (quirks & QUIRK_ALWAYS_STREAMS)
         options->form = FORM_STREAM;
-    if (quirks & QUIRK_NO_REASONING)
+    if (quirks & QUIRK_NO_REASONING_INCLUDE)
         options->ask_for_reasoning = false;
 }
 
-struct quirks *quirks_new(void) {
+struct quirks *quirks_new(void (*log)(const char *sentence)) {
+    (void)log;
     return NEW(struct quirks);
+}
+
+void quirks_free(struct quirks *quirks) {
+    alloc_free(quirks);
+}
+
+void quirks_forget(struct quirks *quirks) {
+    for (size_t at = 0; at < SLOTS; at++)
+        atomic_store(&quirks->slots[at], 0);
 }
 
 uint64_t quirks_key(const struct endpoint *endpoint, struct slice model) {

@@ -5,13 +5,7 @@
 #include "bridge/rejection.h"
 #include "upstream/endpoint.h"
 
-enum quirk {
-    QUIRK_CHAT_ONLY = 1,
-    QUIRK_NO_PENALTIES = 2,
-    QUIRK_STREAMS_ONLY = 4,
-    QUIRK_WITHHOLDS_REASONING = 8, /* it gives the encrypted form only when asked */
-    QUIRK_NO_REASONING = 16,       /* and this one rejects being asked */
-};
+enum { QUIRK_NO_PENALTIES = 128 };
 
 /* The quirk that a rejection suggests, or 0. */
 unsigned quirk_of(enum rejection rejection);
@@ -21,8 +15,12 @@ void quirks_apply(unsigned quirks, struct request_options *options);
 
 struct quirks;
 
-/* Release with alloc_free(). */
-struct quirks *quirks_new(void);
+/* `log`, which may be NULL, is called from any thread with a sentence for each thing learned. */
+struct quirks *quirks_new(void (*log)(const char *sentence));
+void quirks_free(struct quirks *quirks);
+
+/* Forgets everything, as after a restart. */
+void quirks_forget(struct quirks *quirks);
 
 uint64_t quirks_key(const struct endpoint *endpoint, struct slice model);
 

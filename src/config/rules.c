@@ -42,6 +42,10 @@ static const struct option_type option_additions = {.value = "JSON", .parse = pa
 const struct option_spec rule_options[] = {
     OPTION(struct rule, rename, "rename", text, NULL, "Model to ask the upstream for instead",
            .value = "MODEL"),
+    OPTION(
+        struct rule, reasoning_allowance, "reasoning-allowance", count, "16384",
+        "Tokens that a renamed model may spend on reasoning, on top of the request's token limit",
+        .max = 1000000),
     OPTION(struct rule, upstream, "upstream", endpoint, NULL,
            "Base URL for these models, in place of the global one"),
     OPTION(struct rule, upstream_key, "upstream-key", key, NULL,
@@ -61,6 +65,8 @@ const struct option_spec rule_options[] = {
            .value = LOSS_NAMES),
     OPTION(struct rule, upstream_stream, "upstream-stream", choice, NULL,
            "Overrides --upstream-stream for these models", .value = FORM_NAMES),
+    OPTION(struct rule, server, "server", text, NULL, "Overrides --server for these models",
+           .value = "NAME"),
     {0},
 };
 

@@ -21,6 +21,8 @@ struct rule {
     struct text_list drop;
     const char *add;
     double chat;
+    size_t reasoning_allowance;
+    const char *server; /* NULL unless the section sets it */
     enum loss_policy on_loss;
     enum upstream_form upstream_stream;
 };

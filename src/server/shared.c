@@ -79,6 +79,10 @@ static bool start_shadow_and_capture(struct shared *shared, const struct config 
            (!config->capture || (shared->capture = capture_start(&capture, why)));
 }
 
+static void log_learned(const char *sentence) {
+    log_message(LEVEL_INFO, "%s", sentence);
+}
+
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why) {
     shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
     shared->connections = (struct budget){.limit = max_connections(config), .grain = 1};
@@ -87,7 +91,7 @@ bool shared_open(struct shared *shared, const struct config *config, struct buf 
     random_add_hex(&shared->via, 4);
     buf_text(&shared->via);
     shared->metrics = metrics_new();
-    shared->quirks = quirks_new();
+    shared->quirks = quirks_new(log_learned);
     if (config->carry_memory)
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
     return read_pem(config->tls_cert, &shared->tls_cert, why) &&
@@ -103,7 +107,7 @@ void shared_close(struct shared *shared) {
     if (shared->metrics)
         metrics_free(shared->metrics);
     carry_cache_free(shared->carry);
-    alloc_free(shared->quirks);
+    quirks_free(shared->quirks);
     buf_free(&shared->via);
     buf_free(&shared->tls_cert);
     buf_free(&shared->tls_key);

@@ -41,13 +41,15 @@ struct reply_spec {
     bool logprobs;
     bool moderated;
     bool json_format;
+    bool expects_format; /* that format went as text.format, which a server might ignore */
+    bool stored;         /* the upstream keeps the response, so its id must lead back there */
     bool legacy_functions;
-    bool client_tools;       /* the request offers tools that the client runs */
-    bool server_tools;       /* the request offers tools that the server runs */
-    name_set custom_tools;   /* the names of the client's custom tools */
-    int64_t limit_sent;      /* the max_output_tokens that was sent; 0 for none */
-    int64_t low_token_limit; /* a limit below MIN_OUTPUT_TOKENS, enforced here; 0 for none */
-    struct slice stops[MAX_STOPS];
+    bool client_tools;     /* the request offers tools that the client runs */
+    bool server_tools;     /* the request offers tools that the server runs */
+    name_set custom_tools; /* the names of the client's custom tools */
+    int64_t limit_sent;    /* the max_output_tokens that was sent; 0 for none */
+    int64_t token_limit;   /* a limit on visible tokens that the proxy enforces; 0 for none */
+    struct slice *stops;
     size_t stop_count;
 };
 

@@ -51,10 +51,10 @@ class Rules(RulesCase):
         reply = self.start(config=self.EDITS).chat(model="exempt-1", temperature=0.5)
         self.assertEqual((self.upstream.last.json["temperature"], reply.changes), (0.5, {}))
 
-    def test_the_old_endpoint_gets_renames_and_drops_but_no_additions(self):
+    def test_the_chat_share_gets_the_applications_own_request(self):
         reply = self.start(config=self.EDITS + "chat = all").chat(temperature=0.5, seed=1)
         self.assertEqual((self.route(reply), reply.json), ("chat", chat_completion()))
-        self.assertEqual(self.upstream.last.json, chat_request(model="newer", seed=1))
+        self.assertEqual(self.upstream.last.json, chat_request(seed=1, temperature=0.5))
 
     def test_a_rule_picks_the_upstream(self):
         other = self.new_upstream(response("From the other"))

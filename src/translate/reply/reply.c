@@ -40,8 +40,8 @@ static void init_choice(struct reply *reply, size_t index, const struct reply_op
         last = last->next = reasoning_recorder_new(options->carry, spec->legacy_functions,
                                                    &choice->lacks_reasoning);
     last = last->next = commentary_filter_new();
-    if (spec->low_token_limit)
-        last = last->next = token_limit_new((size_t)spec->low_token_limit);
+    if (spec->token_limit)
+        last = last->next = token_limit_new((size_t)spec->token_limit);
     last = last->next = message_joiner_new(spec->json_format);
     if (spec->stop_count)
         last = last->next = stop_filter_new(reply->patterns, spec->stop_count);

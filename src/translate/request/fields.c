@@ -83,7 +83,7 @@ static bool token_limit(struct context *c, const struct field_mapping *mapping, 
         return true;
     }
     if (limit < MIN_OUTPUT_TOKENS) {
-        spec->low_token_limit = limit;
+        spec->token_limit = limit;
         emulated(c, HERE);
     }
     spec->limit_sent = MAX(limit, MIN_OUTPUT_TOKENS);
@@ -115,9 +115,11 @@ static bool add_stop(struct context *c, const struct path *path, const json *val
 }
 
 static bool stop(struct context *c, const struct field_mapping *mapping, const json *value) {
+    size_t count = MAX(json_count(value), 1);
+    c->out->spec.stops = arena_alloc(&c->out->spec.arena, count * sizeof(struct slice));
     if (json_kind(value) == JSON_STRING)
         return add_stop(c, HERE, value);
-    if (json_count(value) > MAX_STOPS)
+    if (count > MAX_STOPS)
         return invalid(c, HERE, "expected at most %d sequences", MAX_STOPS);
     return translate_each(c, HERE, value, add_stop);
 }
@@ -290,4 +292,9 @@ const struct field_mapping *field_mapping_find(struct slice name) {
         if (slice_equal(name, field_mappings[at].chat))
             return &field_mappings[at];
     return NULL;
+}
+
+field_set field_set_of(struct slice name) {
+    const struct field_mapping *mapping = field_mapping_find(name);
+    return mapping ? (field_set)1 << (mapping - field_mappings) : 0;
 }

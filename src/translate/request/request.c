@@ -100,9 +100,10 @@ static bool translate(struct context *c) {
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);
-    json_put_bool(c->json, "store", json_is_true(get_field(c, "store")));
+    out->spec.stored = json_is_true(get_field(c, "store"));
+    json_put_bool(c->json, "store", out->spec.stored);
     /* A low token limit is enforced by counting deltas, so it needs a stream. */
-    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.low_token_limit
+    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.token_limit
                                                      : c->options->form == FORM_STREAM;
     if (out->streams)
         json_put_bool(c->json, "stream", true);
@@ -119,6 +120,7 @@ bool translate_request(const struct chat_request *request, const struct request_
     changes_merge(&out->changes, &request->changes);
     collect_fields(&c, request);
     bool ok = translate(&c);
+    out->takes_chat = out->untranslatable && options->loss == LOSS_CHAT;
     arena_free(&c.scratch);
     alloc_free(c.fields.items);
     buf_free(&c.reasoning);

@@ -1,6 +1,7 @@
 /* A Chat Completions request in, a Responses request out. No I/O. */
 #pragma once
 
+#include "translate/capabilities.h"
 #include "translate/chat_request.h"
 #include "translate/reply_spec.h"
 
@@ -20,6 +21,8 @@ enum upstream_form { FORM_AS_ASKED, FORM_STREAM, FORM_OBJECT };
 struct request_options {
     enum loss_policy loss;
     enum upstream_form form;
+    struct capabilities capabilities;
+    bool renamed; /* a rule has replaced the model that the application asked for */
     bool without_penalties;
     bool ask_for_reasoning;    /* ask for encrypted reasoning, if the request has tools */
     const struct carry *carry; /* earlier reasoning, already looked up; may be NULL */
@@ -39,6 +42,7 @@ struct translation {
     struct reply_spec spec;
     bool streams;        /* the upstream is asked for events */
     bool untranslatable; /* it failed on a valid request, because a field was refused */
+    bool takes_chat;     /* and the request should go to the Chat endpoint instead */
     bool has_penalties;
     bool asks_for_reasoning;
     bool carries_reasoning;

@@ -167,13 +167,16 @@ class Upstream:
     """Each request takes the next scripted step, or else `default`.
 
     A step is a Responses object, or a function of the Call. With `reads_bodies` off, the step
-    reads the request's body itself, from `call.pieces()`.
+    reads the request's body itself, from `call.pieces()`. The requests with which the proxy asks
+    what server this is go to `identify`, and are not among `requests`.
     """
 
     def __init__(self, default=None, certificate=None):
         self.default = default or response("Hello there")
         self.reads_bodies = True
         self.requests = []
+        self.identify = rejecting({}, 404)
+        self.identifications = []
         self.connections = []
         self.failures = []
         self._steps = collections.deque()
@@ -237,6 +240,10 @@ class Upstream:
     def _handle(self, call):
         if self.reads_bodies:
             call.body = b"".join(call.pieces())
+        if call.headers.get("User-Agent", "").endswith("(server identification)"):
+            self.identifications.append(call)
+            self.identify(call)
+            return
         try:
             step = self._steps.popleft()
         except IndexError:

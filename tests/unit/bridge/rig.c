@@ -161,19 +161,20 @@ int rig_set_up(void **state) {
     static const struct headers no_headers;
     rig = (struct rig){
         .transport = {loop_new(), start, NULL, has_sent_body, set_paused, cancel, abandon},
-        .params = {.transport = &rig.transport,
-                   .policy = {.endpoint = &rig.endpoint, .options.chat_fallback = true},
-                   .shared = {.quirks = quirks_new(), .carry = carry_cache_new(65536, 60 * SECOND)},
-                   .headers = &no_headers,
-                   .sink = {&events, NULL},
-                   .outcome = &rig.outcome}};
+        .params = {
+            .transport = &rig.transport,
+            .policy = {.endpoint = &rig.endpoint, .options.chat_fallback = true},
+            .shared = {.quirks = quirks_new(NULL), .carry = carry_cache_new(65536, 60 * SECOND)},
+            .headers = &no_headers,
+            .sink = {&events, NULL},
+            .outcome = &rig.outcome}};
     return endpoint_parse(&rig.endpoint, S("http://127.0.0.1:9/v1")) != NULL;
 }
 
 int rig_tear_down(void **state) {
     (void)state;
     clear();
-    alloc_free(rig.params.shared.quirks);
+    quirks_free(rig.params.shared.quirks);
     carry_cache_free(rig.params.shared.carry);
     loop_free(rig.transport.loop);
     return 0;

@@ -122,7 +122,8 @@ TEST(stop_cuts_where_a_naive_search_does) {
     uint64_t seed = 2;
     for (int round = 0; round < 3000; round++) {
         size_t alphabet = round % 2 ? 3 : COUNT_OF(words);
-        struct reply_spec spec = {.stop_count = 1 + random_below(&seed, MAX_STOPS)};
+        struct slice stops[MAX_STOPS];
+        struct reply_spec spec = {.stops = stops, .stop_count = 1 + random_below(&seed, MAX_STOPS)};
         struct buf text = {0};
         random_add_pieces(&seed, words, alphabet, 30, &text);
         size_t cut = text.size;
@@ -159,7 +160,7 @@ TEST(logprobs_come_once_each_while_a_long_stop_is_undecided) {
     add_quoted(&object, "]}]}]}");
     struct buf stream = stream_of(buf_slice(&object), (struct dialect){0});
     struct delivery delivery = {.bodies = &(struct slice){stream.data, stream.size}};
-    struct reply_spec stopping = {.logprobs = true, .stops = {S("00000001")}, .stop_count = 1};
+    struct reply_spec stopping = {.logprobs = true, .stops = &S("00000001"), .stop_count = 1};
     assert_same_text(answer_to((struct reply_spec){.logprobs = true}, true, delivery),
                      answer_to(stopping, true, delivery));
     buf_free(&object);
@@ -230,7 +231,7 @@ TEST(a_reply_fails_rather_than_hold_too_much) {
 
 TEST(text_ends_at_a_stop_while_usage_is_awaited_or_given_up) {
     struct reply_spec spec = {
-        .stream = true, .include_usage = true, .stops = {S(".")}, .stop_count = 1};
+        .stream = true, .include_usage = true, .stops = &S("."), .stop_count = 1};
     struct reply *reply = reply_new(&spec, &(struct reply_options){0});
     reply_feed(reply, 0, S("event: response.output_text.delta\ndata: {\"delta\":\"a.\"}\n\n"));
     assert_int_equal(reply_state(reply), REPLY_AWAITS_USAGE);
