@@ -5,7 +5,8 @@
 #include "base/vec.h"
 #include "json/json.h"
 
-/* A completion's id is this prefix followed by the upstream's response id. */
+/* A completion's id is this prefix followed by the upstream's response id, or by a hash of that
+ * if it is long and the response is not stored. */
 #define COMPLETION_ID_PREFIX "chatcmpl-"
 
 /* A Chat client sees computer use as calls of this function. Its arguments are the members of the

@@ -4,9 +4,16 @@
 
 enum { SEARCH_WINDOW = 4096 };
 
-/* The offset of the first CR or LF, or the size. Searching a window at a time avoids quadratic
- * time on a stream whose lines end in CR alone. */
-static size_t find_line_end(struct slice input) {
+enum body_form body_form_of(struct slice *start) {
+    /* A byte-order mark is skipped byte by byte, since it may be split between reads. */
+    for (; start->size; *start = slice_skip(*start, 1))
+        if (!start->data[0] || !strchr(" \t\r\n" UTF8_BOM, start->data[0]))
+            return start->data[0] == '{' ? BODY_OBJECT : BODY_EVENTS;
+    return BODY_UNDECIDED;
+}
+
+/* Searching a window at a time avoids quadratic time on a stream whose lines end in CR alone. */
+size_t sse_find_line_end(struct slice input) {
     for (size_t at = 0; at < input.size; at += SEARCH_WINDOW) {
         struct slice window = slice_head(slice_skip(input, at), SEARCH_WINDOW);
         const char *lf = memchr(window.data, '\n', window.size);
@@ -22,7 +29,7 @@ static bool take_line(struct sse_reader *reader, struct slice *input, struct sli
         slice_take_prefix(input, "\n");
         reader->after_cr = false;
     }
-    *line = slice_head(*input, find_line_end(*input));
+    *line = slice_head(*input, sse_find_line_end(*input));
     bool whole = line->size < input->size;
     if (whole)
         reader->after_cr = input->data[line->size] == '\r';

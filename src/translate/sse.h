@@ -3,6 +3,15 @@
 
 #include "base/buf.h"
 
+enum body_form { BODY_UNDECIDED, BODY_OBJECT, BODY_EVENTS };
+
+/* Tells a JSON object from an event stream by its first byte, since some servers send no
+ * Content-Type. Consumes the white space before that byte, and is undecided if there is no more. */
+enum body_form body_form_of(struct slice *start);
+
+/* The offset of the first CR or LF, or the size. */
+size_t sse_find_line_end(struct slice input);
+
 /* `{0}` is the start of a stream. */
 struct sse_reader {
     struct buf line; /* an unfinished line */

@@ -35,7 +35,7 @@ static void check(struct reply_spec spec, struct slice body, struct arena *arena
     struct carry carry = {.cache = carry_cache_new(4096, 1), .scope = write_scope};
     struct slice bodies[MAX_FUZZED_CHOICES] = {body, body, body};
     struct delivery whole = {.bodies = bodies, .options.carry = &carry};
-    struct delivery sliced = {bodies, 1 + body.size % 64, body.size, whole.options};
+    struct delivery sliced = {bodies, 1 + body.size % 64, body.size, .options = whole.options};
     spec.extra_choices = MIN(spec.extra_choices, MAX_FUZZED_CHOICES - 1);
     for (int stream = 0; stream < 2; stream++) {
         spec.stream = stream;

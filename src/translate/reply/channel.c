@@ -48,6 +48,7 @@ static void send(struct item_context *c, struct item *item, enum channel channel
             turn_pass(c->stage, &(struct turn_event){.kind = TURN_REASONING, .text = S("\n\n")});
         c->has_reasoning_text = true;
     }
+    c->has_text |= channel == CHANNEL_TEXT;
     state->sent.bytes += event->text.size;
     state->sent.characters += channel == CHANNEL_TEXT ? utf8_count(event->text) : 0;
     state->last_bytes = shift_in(state->last_bytes, event->text);
@@ -95,6 +96,7 @@ static void send_logprobs(struct item_context *c, struct item *item, enum channe
         struct turn_event event = event_of(item, TURN_LOGPROB, buf_slice(&text));
         event.size = size;
         ++*sent;
+        c->has_logprobs = true;
         turn_pass(c->stage, &event);
     }
     buf_free(&text);

@@ -53,6 +53,8 @@ struct item_context {
     struct turn_stage *stage; /* events go to the stage after this one */
     struct arena *scratch;
     bool has_reasoning_text;
+    bool has_text;
+    bool has_logprobs;
 };
 
 /* These take a channel's `delta`, `done` and `annotation.added` events. */

@@ -1,17 +1,36 @@
 #include "translate/reply/envelope.h"
 
 #include "base/hash.h"
-#include "translate/reply_spec.h"
+#include "base/utf8.h"
 #include "json/write.h"
+
+enum {
+    NATIVE_ID_LEN = 29,     /* after the prefix, in Chat's own ids */
+    MAX_SHORT_ID_LEN = 31,  /* after the prefix, which makes 40 */
+    MAX_REPEATED_LEN = 1024 /* of an id or a model name, which every chunk repeats */
+};
 
 static const char *const chat_tiers[] = {"default", "flex", "scale", "priority",
                                          "fast",    "auto", NULL};
 
+static void read_echoes(struct envelope *envelope, const json *response) {
+    const json *format = json_get(json_get(json_get(response, "text"), "format"), "type");
+    const json *effort = json_get(json_get(response, "reasoning"), "effort");
+    if (!json_is_empty(format))
+        envelope->format_echo = json_is(format, "text") ? ECHOES_TEXT_FORMAT : ECHOES_JSON_FORMAT;
+    envelope->echoes_effort |= !json_is_empty(effort) && !json_is(effort, "none");
+}
+
 void envelope_read_start(struct envelope *envelope, const json *response) {
+    read_echoes(envelope, response);
     if (envelope->id.size == 0)
         buf_set(&envelope->id, json_escaped(json_get(response, "id")));
-    if (envelope->model.size == 0)
-        buf_set(&envelope->model, json_escaped(json_get(response, "model")));
+    if (envelope->model.size == 0) {
+        struct arena arena = {0};
+        buf_set(&envelope->model,
+                utf8_head(json_text(&arena, json_get(response, "model")), MAX_REPEATED_LEN));
+        arena_free(&arena);
+    }
     if (!envelope->has_created) {
         double seconds = json_number(json_get(response, "created_at"), -1);
         envelope->has_created = seconds >= 0 && seconds < 0x1p53;
@@ -21,7 +40,7 @@ void envelope_read_start(struct envelope *envelope, const json *response) {
 
 static int64_t read_count(const json *holder, const char *key) {
     int64_t count = json_int(json_get(holder, key), UNKNOWN_TOKENS);
-    return count >= 0 && count < INT64_C(1) << 52 ? count : UNKNOWN_TOKENS;
+    return count >= 0 && count < MAX_TOKEN_COUNT ? count : UNKNOWN_TOKENS;
 }
 
 static int64_t sum(int64_t a, int64_t b) {
@@ -62,20 +81,31 @@ void envelope_read_end(struct envelope *envelope, const json *response) {
         json_put_compact(&envelope->output_moderation, NULL, output);
 }
 
-void envelope_put_identity(const struct envelope *envelope, const char *object, struct slice model,
-                           int64_t now, struct buf *out) {
+/* Applications keep ids in columns that were sized for Chat's. So a long one is replaced by its
+ * hash, unless it is needed to find a stored response. */
+static void add_id(struct slice id, bool stored, struct buf *out) {
+    if (id.size && id.size <= (stored ? MAX_REPEATED_LEN : MAX_SHORT_ID_LEN)) {
+        buf_add(out, id);
+        return;
+    }
+    size_t start = out->size;
+    uint64_t bits[] = {hash_quick(0, id), hash_quick(1, id)};
+    if (id.size == 0)
+        random_fill(bits, sizeof bits);
+    buf_add_hex(out, (struct slice){(const char *)bits, sizeof bits});
+    out->size = start + NATIVE_ID_LEN;
+}
+
+void envelope_put_identity(const struct envelope *envelope, const char *object,
+                           const struct reply_spec *spec, int64_t now, struct buf *out) {
     json_put_raw(out, "id", S("\"" COMPLETION_ID_PREFIX));
-    if (envelope->id.size)
-        buf_add(out, buf_slice(&envelope->id));
-    else
-        random_add_hex(out, 16);
+    add_id(buf_slice(&envelope->id), spec->stored, out);
     buf_add_char(out, '"');
     json_put_escaped(out, "object", slice_of(object));
     json_put_int(out, "created", envelope->has_created ? envelope->created : now);
-    if (envelope->model.size)
-        json_put_escaped(out, "model", buf_slice(&envelope->model));
-    else
-        json_put_string(out, "model", model);
+    json_put_string(out, "model",
+                    envelope->model.size ? buf_slice(&envelope->model)
+                                         : utf8_head(spec->model, MAX_REPEATED_LEN));
 }
 
 static void put_count(struct buf *out, const char *key, int64_t count) {

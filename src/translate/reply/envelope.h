@@ -3,15 +3,17 @@
 
 #include "base/buf.h"
 #include "translate/reply/summary.h"
-#include "json/json.h"
+#include "translate/reply_spec.h"
 
 /* `{0}` is empty. */
 struct envelope {
-    struct buf id;    /* JSON-escaped */
-    struct buf model; /* likewise */
+    struct buf id; /* JSON-escaped */
+    struct buf model;
     int64_t created;
     bool has_created;
     const char *service_tier;
+    enum { ECHOES_NO_FORMAT, ECHOES_TEXT_FORMAT, ECHOES_JSON_FORMAT } format_echo;
+    bool echoes_effort;           /* a reasoning.effort other than none */
     struct buf metadata;          /* JSON */
     struct buf input_moderation;  /* results, or an error, as JSON */
     struct buf output_moderation; /* likewise, one for each response */
@@ -19,15 +21,16 @@ struct envelope {
     size_t usage_count; /* how many responses `usage` sums */
 };
 
-/* Reads the id, model and time from a response that has begun, unless they are already known. */
+/* Reads the settings that a response echoes, and its id, model and time unless already known. */
 void envelope_read_start(struct envelope *envelope, const json *response);
 
 /* Reads those, and usage, service tier, metadata and moderation, from a finished response. */
 void envelope_read_end(struct envelope *envelope, const json *response);
 
-/* Writes the members from `id` to `model`. `model` and `now` are used if the server gave none. */
-void envelope_put_identity(const struct envelope *envelope, const char *object, struct slice model,
-                           int64_t now, struct buf *out);
+/* Writes the members from `id` to `model`. What the server did not give is made up from `spec`
+ * and `now`. */
+void envelope_put_identity(const struct envelope *envelope, const char *object,
+                           const struct reply_spec *spec, int64_t now, struct buf *out);
 void envelope_put_usage(const struct envelope *envelope, struct buf *out);
 
 bool envelope_is_moderated(const struct envelope *envelope);

@@ -33,6 +33,7 @@ static enum item_kind kind_of(struct items *items, const json *value) {
 static struct item *add(struct items *items, enum item_kind kind, int64_t output_index,
                         uint64_t id_hash) {
     size_t index = 0;
+    items->has_reasoning |= kind == ITEM_REASONING;
     if (kind == ITEM_MESSAGE)
         index = items->messages++;
     else if (kind == ITEM_REASONING)

@@ -10,6 +10,7 @@ struct items {
     VEC(struct item) list;
     size_t messages;
     size_t calls;
+    bool has_reasoning;
     const char *inexpressible; /* the type of an item for the client that Chat cannot express */
 };
 

@@ -178,15 +178,9 @@ void reader_init(struct reader *reader, const struct reply_spec *spec, struct en
 }
 
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error) {
-    /* The first byte tells an object from a stream; some servers send no Content-Type. A byte-order
-     * mark is skipped byte by byte, since it may be split between reads. */
-    while (reader->form == READER_UNDECIDED && bytes->size) {
-        if (bytes->data[0] && strchr(" \t\r\n" UTF8_BOM, bytes->data[0]))
-            *bytes = slice_skip(*bytes, 1);
-        else
-            reader->form = bytes->data[0] == '{' ? READER_OBJECT : READER_EVENTS;
-    }
-    if (reader->form == READER_OBJECT) {
+    if (reader->form == BODY_UNDECIDED)
+        reader->form = body_form_of(bytes);
+    if (reader->form == BODY_OBJECT) {
         buf_add(&reader->object, *bytes);
         *bytes = S("");
         return true;
@@ -207,7 +201,7 @@ static bool read_object(struct reader *reader, struct api_error *error) {
 bool reader_end(struct reader *reader, struct api_error *error) {
     if (reader->finished)
         return true;
-    if (reader->form == READER_OBJECT)
+    if (reader->form == BODY_OBJECT)
         return read_object(reader, error);
     /* Accept a last event that lacks only its blank line. A truncated one will fail to parse. */
     struct slice ending = S("\n\n");

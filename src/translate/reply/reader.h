@@ -7,14 +7,12 @@
 #include "translate/sse.h"
 #include "json/api_error.h"
 
-enum reader_form { READER_UNDECIDED, READER_OBJECT, READER_EVENTS };
-
 /* It starts zeroed, and must not be moved after reader_init(). */
 struct reader {
     struct turn_stage stage; /* the caller sets its `next` */
     struct envelope *envelope;
     struct claim memory; /* for what is being parsed; the caller may set its budget */
-    enum reader_form form;
+    enum body_form form;
     bool finished; /* the turn's end has been passed on */
     bool has_events;
     struct buf object;

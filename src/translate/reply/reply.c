@@ -19,7 +19,7 @@ struct reply {
     size_t max_held;
     size_t held; /* by the choices' readers and filters */
     struct arena arena;
-    struct stop_pattern patterns[MAX_STOPS];
+    struct stop_pattern *patterns;
     size_t count;
     size_t unended;
     size_t unclosed;
@@ -68,6 +68,8 @@ struct reply *reply_new(const struct reply_spec *spec, const struct reply_option
     reply->completion.now = options->now;
     reply->max_held = options->max_held;
     reply->count = reply->unended = reply->unclosed = count;
+    if (spec->stop_count)
+        reply->patterns = arena_alloc(&reply->arena, spec->stop_count * sizeof *reply->patterns);
     for (size_t at = 0; at < spec->stop_count; at++)
         reply->patterns[at] = stop_pattern_make(&reply->arena, spec->stops[at]);
     for (size_t at = 0; at < count; at++)
@@ -175,6 +177,18 @@ struct buf *reply_output(struct reply *reply) {
     return &reply->completion.out;
 }
 
+void reply_put_heartbeat(struct reply *reply) {
+    struct completion *completion = &reply->completion;
+    bool awaits_id =
+        completion->spec->stored && !completion->envelope.id.size && !completion->chunk_start.size;
+    if (!completion->spec->stream || awaits_id)
+        return;
+    if (reply->state == REPLY_OPEN)
+        chunks_put_heartbeat(&reply->choices[0].writer);
+    else if (reply->state == REPLY_AWAITS_USAGE)
+        chunks_put_choiceless_heartbeat(completion);
+}
+
 struct api_error *reply_error(struct reply *reply) {
     return &reply->error;
 }
@@ -186,11 +200,44 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
 }
 
 size_t reply_held(const struct reply *reply) {
-    return reply->held + reply->completion.kept;
+    return reply->held + reply->completion.kept + reply->arena.held;
 }
 
 bool reply_lacked_reasoning(const struct reply *reply) {
     return reply->choices[0].lacks_reasoning;
+}
+
+unsigned reply_ignored(const struct reply *reply) {
+    const struct reply_spec *spec = reply->completion.spec;
+    const struct envelope *envelope = &reply->completion.envelope;
+    bool has_prose = false;
+    bool has_text = false;
+    bool has_logprobs = false;
+    for (const struct choice *choice = reply->choices; choice < reply->choices + reply->count;
+         choice++) {
+        has_prose |= choice_writer_has_prose(&choice->writer);
+        has_text |= choice->reader.items.context.has_text;
+        has_logprobs |= choice->reader.items.context.has_logprobs;
+    }
+    bool lacks_format = envelope->format_echo == ECHOES_TEXT_FORMAT ||
+                        (envelope->format_echo == ECHOES_NO_FORMAT && has_prose);
+    return (spec->expects_format && lacks_format ? REPLY_IGNORED_FORMAT : 0) |
+           (spec->logprobs && has_text && !has_logprobs ? REPLY_IGNORED_LOGPROBS : 0);
+}
+
+bool reply_shows_reasoning(const struct reply *reply) {
+    const struct envelope *envelope = &reply->completion.envelope;
+    bool shows = envelope->echoes_effort || envelope->usage.reasoning > 0;
+    for (size_t at = 0; at < reply->count; at++)
+        shows |= reply->choices[at].reader.items.has_reasoning;
+    return shows;
+}
+
+bool reply_shows_no_reasoning(const struct reply *reply) {
+    for (size_t at = 0; at < reply->count; at++)
+        if (!reply_has_all(reply, at))
+            return false;
+    return !reply_shows_reasoning(reply);
 }
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary) {

@@ -47,6 +47,10 @@ bool reply_wants_more(const struct reply *reply, size_t choice);
 /* What there is to send: whole chunks, or at the end the object. The caller empties it. */
 struct buf *reply_output(struct reply *reply);
 
+/* Appends a chunk that adds nothing to a stream's output. It appends nothing if the reply is over,
+ * or if the response is stored and its id, which every chunk must have, has not come yet. */
+void reply_put_heartbeat(struct reply *reply);
+
 /* The error in REPLY_FAILED. The caller sends it, as an HTTP status or as the last event. */
 struct api_error *reply_error(struct reply *reply);
 
@@ -58,5 +62,15 @@ size_t reply_held(const struct reply *reply);
 
 /* Whether the model gave reasoning in a form that cannot be sent back to it. */
 bool reply_lacked_reasoning(const struct reply *reply);
+
+enum { REPLY_IGNORED_FORMAT = 1, REPLY_IGNORED_LOGPROBS = 2 };
+
+/* What the request asked for and the server seems to have ignored, judged by what has been read so
+ * far. A later event can clear a bit, so learn from it only in REPLY_DONE. */
+unsigned reply_ignored(const struct reply *reply);
+
+/* Whether anything read so far shows a model that reasons; and whether a whole reply did not. */
+bool reply_shows_reasoning(const struct reply *reply);
+bool reply_shows_no_reasoning(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

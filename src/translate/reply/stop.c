@@ -7,12 +7,12 @@ struct stop {
     size_t next_token;       /* the offset of the next logprob's token */
     const struct stop_pattern *patterns;
     size_t pattern_count;
-    size_t matched[MAX_STOPS]; /* how many bytes of each pattern the text so far ends with */
     bool found;
     size_t found_at;
     bool ended;
-    size_t released; /* the offset up to which text has been passed on */
-    struct buf text; /* the text after that, which may be the start of a stop sequence */
+    size_t released;  /* the offset up to which text has been passed on */
+    struct buf text;  /* the text after that, which may be the start of a stop sequence */
+    size_t matched[]; /* how many bytes of each pattern the text so far ends with */
 };
 
 static size_t advance(const struct stop_pattern *pattern, size_t matched, char byte) {
@@ -64,7 +64,8 @@ static void release(struct stop *stop, size_t end, struct slice padding) {
 static void end_at_match(struct stop *stop) {
     release(stop, stop->found_at, S(""));
     stop->ended = true;
-    turn_pass(&stop->stage, &(struct turn_event){.kind = TURN_END, .finish = FINISH_STOP});
+    turn_pass(&stop->stage,
+              &(struct turn_event){.kind = TURN_END, .finish = FINISH_STOP, .cut = true});
 }
 
 /* The match that begins first wins. So a match is not final while another sequence, which began
@@ -99,7 +100,7 @@ static void close_text(struct stop *stop) {
         end_at_match(stop);
     else
         release(stop, SIZE_MAX, S(""));
-    memset(stop->matched, 0, sizeof stop->matched);
+    memset(stop->matched, 0, stop->pattern_count * sizeof *stop->matched);
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {
@@ -125,7 +126,7 @@ static void free_state(struct turn_stage *stage) {
 }
 
 struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count) {
-    struct stop *stop = alloc_bytes(sizeof *stop);
+    struct stop *stop = alloc_zeroed(sizeof *stop + count * sizeof *stop->matched);
     *stop = (struct stop){.stage = {.take = take, .free_state = free_state},
                           .patterns = patterns,
                           .pattern_count = count};

@@ -16,6 +16,9 @@ enum finish {
 /* A figure that the upstream did not give is UNKNOWN_TOKENS, never a guess. */
 enum { UNKNOWN_TOKENS = -1 };
 
+/* A count this large is not believed. Sums of smaller ones cannot overflow. */
+#define MAX_TOKEN_COUNT (INT64_C(1) << 52)
+
 struct usage {
     int64_t prompt;
     int64_t completion;

@@ -33,7 +33,8 @@ static void take_text(struct token_limit *limit, const struct turn_event *event)
     if (kept.text.size)
         turn_pass(&limit->stage, &kept);
     if (limit->ended)
-        turn_pass(&limit->stage, &(struct turn_event){.kind = TURN_END, .finish = FINISH_LENGTH});
+        turn_pass(&limit->stage,
+                  &(struct turn_event){.kind = TURN_END, .finish = FINISH_LENGTH, .cut = true});
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {

@@ -25,6 +25,7 @@ struct turn_event {
     enum turn_kind kind;
     enum phase phase;   /* of a message's events */
     enum finish finish; /* of the end */
+    bool cut;           /* of the end: a filter has ended the turn before the model did */
     bool custom;        /* of a call and its arguments */
     bool whole;         /* this text came in one piece, not as a delta */
     size_t index;

@@ -1,6 +1,8 @@
 /* What the two forms of a completion have in common. */
 #include "translate/reply/writer.h"
 
+#include <ctype.h>
+
 #include "base/utf8.h"
 #include "json/write.h"
 
@@ -28,6 +30,29 @@ void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
     buf_free(&choice->logprobs);
 }
 
+static void record_text(struct choice_writer *choice, struct slice text) {
+    choice->characters += utf8_count(text);
+    text = choice->completion->spec->expects_format ? slice_trim(text) : S("");
+    if (text.size && !choice->first_char)
+        choice->first_char = text.data[0];
+    if (text.size)
+        choice->last_char = text.data[text.size - 1];
+}
+
+/* Whether a JSON value could begin and end with these characters. */
+static bool may_enclose_json(char first, char last) {
+    static const char *const pairs[] = {"{}", "[]", "\"\"", "te", "fe", "nl", NULL};
+    if (first == '-' || isdigit((unsigned char)first))
+        return isdigit((unsigned char)last);
+    return slice_is_among((struct slice){(char[]){first, last}, 2}, pairs);
+}
+
+bool choice_writer_has_prose(const struct choice_writer *choice) {
+    return choice->ended && choice->finish == FINISH_STOP && !choice->was_cut &&
+           !choice->has_refusal && choice->first_char &&
+           !may_enclose_json(choice->first_char, choice->last_char);
+}
+
 bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event) {
     struct completion *completion = choice->completion;
     bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
@@ -37,6 +62,7 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
     if (event->kind == TURN_END) {
         choice->ended = true;
         choice->finish = event->finish;
+        choice->was_cut = event->cut;
     } else if (event->kind == TURN_LOGPROB) {
         json_put_raw(&choice->logprobs, NULL, event->text);
         completion->kept += event->text.size;
@@ -44,7 +70,8 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
         turn_hold(&choice->attachments, event);
         completion->kept += sizeof *event + event->text.size;
     } else {
-        choice->characters += event->kind == TURN_TEXT ? utf8_count(event->text) : 0;
+        if (event->kind == TURN_TEXT)
+            record_text(choice, event->text);
         choice->has_refusal |= event->kind == TURN_REFUSAL;
         choice->has_calls |= of_call;
         return true;

@@ -23,12 +23,18 @@ struct choice_writer {
     size_t index;
     bool ended;
     enum finish finish;
+    bool was_cut; /* by a filter */
 
     bool has_refusal;
     bool has_calls;
     size_t characters;      /* of the content */
     struct buf logprobs;    /* JSON entries not yet written */
     struct buf attachments; /* held events */
+    char first_char;        /* of the content, white space aside; 0 while there is none */
+    char last_char;
+    /* Only for a stream. */
+    bool has_deltas;
+    struct turn_event heartbeat; /* the latest delta without its text */
     /* Only for an object; text is escaped. */
     struct buf content;
     struct buf refusal;
@@ -36,12 +42,19 @@ struct choice_writer {
     VEC(struct buf) calls; /* each is JSON that ends inside the string of its arguments */
 };
 
+/* Whether the choice is a complete answer in words, and plainly not JSON. */
+bool choice_writer_has_prose(const struct choice_writer *choice);
+
 void choice_writer_free(struct choice_writer *choice);
 
 /* writer_chunks.c: the stage for a stream, a choice's last chunks, and the end of the stream. */
 void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
+
+/* A chunk that adds nothing: for a choice that is still open, or once all have finished. */
+void chunks_put_heartbeat(struct choice_writer *choice);
+void chunks_put_choiceless_heartbeat(struct completion *completion);
 
 /* writer_object.c: the stage for an object, then its start, each choice and its end. */
 void object_take(struct turn_stage *stage, const struct turn_event *event);

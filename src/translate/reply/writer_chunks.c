@@ -9,8 +9,8 @@ static struct buf *open_chunk(struct completion *completion) {
     struct buf *out = &completion->out;
     if (completion->chunk_start.size == 0) {
         buf_add_text(&completion->chunk_start, "data: {");
-        envelope_put_identity(&completion->envelope, "chat.completion.chunk",
-                              completion->spec->model, completion->now, &completion->chunk_start);
+        envelope_put_identity(&completion->envelope, "chat.completion.chunk", completion->spec,
+                              completion->now, &completion->chunk_start);
     }
     buf_reserve(out, USUAL_CHUNK_SIZE);
     buf_add(out, buf_slice(&completion->chunk_start));
@@ -94,14 +94,7 @@ static void put_call(struct choice_writer *choice, const struct turn_event *even
                 (struct chunk_end){.padding = event->kind == TURN_CALL ? S("") : event->label});
 }
 
-void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
-    struct choice_writer *choice = (struct choice_writer *)stage;
-    if (!choice_writer_record(choice, event))
-        return;
-    if (event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS) {
-        put_call(choice, event);
-        return;
-    }
+static void put_text(struct choice_writer *choice, const struct turn_event *event) {
     if (needs_role_chunk(choice))
         put_role_chunk(choice, event->kind);
     bool is_text = event->kind == TURN_TEXT;
@@ -109,8 +102,44 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
                       : event->kind == TURN_REFUSAL ? "refusal"
                                                     : "reasoning_content";
     json_put_string(open_delta(choice), key, event->text);
-    close_delta(choice, (struct chunk_end){.logprobs = is_text && choice->logprobs.size,
-                                           .padding = event->label});
+    close_delta(choice,
+                (struct chunk_end){.logprobs = is_text && event->text.size && choice->logprobs.size,
+                                   .padding = event->label});
+}
+
+void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
+    struct choice_writer *choice = (struct choice_writer *)stage;
+    if (!choice_writer_record(choice, event))
+        return;
+    choice->heartbeat =
+        (struct turn_event){.kind = event->kind == TURN_CALL ? TURN_ARGUMENTS : event->kind,
+                            .custom = event->custom,
+                            .index = event->index};
+    choice->has_deltas = true;
+    if (event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS)
+        put_call(choice, event);
+    else
+        put_text(choice, event);
+}
+
+/* SDKs take a delta of another kind, an empty one included, to mean that the text or call before it
+ * is complete, and may run that call. So a heartbeat continues the latest delta with no text. */
+void chunks_put_heartbeat(struct choice_writer *choice) {
+    if (!choice->has_deltas && needs_role_chunk(choice)) {
+        put_role_chunk(choice, TURN_END);
+    } else if (!choice->has_deltas) {
+        open_delta(choice);
+        close_delta(choice, (struct chunk_end){0});
+    } else if (choice->heartbeat.kind == TURN_ARGUMENTS) {
+        put_call(choice, &choice->heartbeat);
+    } else {
+        put_text(choice, &choice->heartbeat);
+    }
+}
+
+void chunks_put_choiceless_heartbeat(struct completion *completion) {
+    buf_add_text(open_chunk(completion),
+                 completion->spec->include_usage ? "],\"usage\":null}\n\n" : "]}\n\n");
 }
 
 void chunks_finish_choice(struct choice_writer *choice) {

@@ -47,7 +47,7 @@ void object_start(struct completion *completion) {
     struct buf *out = &completion->out;
     buf_reserve(out, completion->kept + completion->kept / 16 + 800);
     json_open_object(out, NULL);
-    envelope_put_identity(&completion->envelope, "chat.completion", completion->spec->model,
+    envelope_put_identity(&completion->envelope, "chat.completion", completion->spec,
                           completion->now, out);
     json_open_array(out, "choices");
 }

@@ -116,7 +116,7 @@ static void replay(const json *test, struct reply_spec spec, const struct slice 
         struct buf answer = {0};
         spec.stream = spec.include_usage = round % 2;
         int status = client_receive(
-            &spec, (struct delivery){bodies, read_sizes[round / 2], round, {.now = 1}}, &output);
+            &spec, (struct delivery){bodies, read_sizes[round / 2], round, .options.now = 1}, &output);
         const char *fault = client_assemble(&spec, buf_slice(&output), &answer);
         if (fault)
             fail_msg("broken rule: %s\n%s", fault, buf_text(&output));

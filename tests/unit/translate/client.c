@@ -8,6 +8,8 @@ static const char *const list_keys[] = {"annotations", "file_citations", "images
 static const char *const top_keys[] = {"id",    "created",      "model",
                                        "usage", "service_tier", "moderation"};
 
+enum { CONSTANT_KEYS = 3 }; /* the first of those */
+
 struct call {
     const json *id;
     const json *type; /* NULL for a legacy call */
@@ -36,6 +38,8 @@ struct assembly {
 
 static void feed_some(struct reply *reply, size_t choice, struct slice *rest,
                       struct delivery *how) {
+    if (how->heartbeats)
+        reply_put_heartbeat(reply);
     if (how->largest_read && rest->size) {
         struct buf piece = random_take(&how->seed, rest, how->largest_read);
         reply_feed(reply, choice, buf_slice(&piece));
@@ -57,8 +61,37 @@ int client_receive(const struct reply_spec *spec, struct delivery delivery, stru
     int status = reply_state(reply) == REPLY_FAILED ? reply_error(reply)->status : 200;
     if (status != 200)
         (spec->stream ? reply_put_error_event : api_error_write)(reply_error(reply), output);
+    if (delivery.summary)
+        reply_summarise(reply, delivery.summary);
     reply_free(reply);
     return status;
+}
+
+struct reply_summary client_observe(struct slice body, size_t largest_read) {
+    struct chat_observer observer = {0};
+    for (uint64_t seed = largest_read; largest_read && body.size;) {
+        struct buf piece = random_take(&seed, &body, largest_read);
+        chat_observer_feed(&observer, buf_slice(&piece));
+        buf_free(&piece);
+    }
+    chat_observer_feed(&observer, body);
+    struct reply_summary summary;
+    chat_observer_summarise(&observer, &summary);
+    return summary;
+}
+
+void describe_summary(const struct reply_summary *summary, struct buf *out) {
+    const struct usage *usage = &summary->usage;
+    for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
+        if (summary->finishes[finish])
+            buf_printf(out, "%s=%u ", finish_name(finish), summary->finishes[finish]);
+    buf_printf(out, "refusals=%u", summary->refusals);
+    const int64_t counts[] = {usage->prompt, usage->completion,  usage->total,
+                              usage->cached, usage->cache_write, usage->reasoning};
+    for (size_t at = 0; summary->has_usage && at < COUNT_OF(counts); at++) {
+        buf_add_text(out, at ? "," : " usage=");
+        buf_add_int(out, counts[at]);
+    }
 }
 
 static bool demand(struct assembly *a, bool holds, const char *rule) {
@@ -108,9 +141,14 @@ static void take_document(struct assembly *a, struct slice text, const char *mes
     const json *root = json_parse(&a->arena, text, NULL);
     demand(a, root && !a->error, "the output is JSON, and nothing follows an error");
     a->error = json_get(root, "error");
-    for (size_t at = 0; at < COUNT_OF(top_keys); at++)
-        if (json_is_set(json_get(root, top_keys[at])))
-            a->top[at] = json_get(root, top_keys[at]);
+    for (size_t at = 0; at < COUNT_OF(top_keys); at++) {
+        const json *value = json_get(root, top_keys[at]);
+        if (at < CONSTANT_KEYS && value && a->top[at])
+            demand(a, slice_equal(json_raw(value), json_raw(a->top[at])),
+                   "the id, time and model are the same on every chunk");
+        if (json_is_set(value))
+            a->top[at] = value;
+    }
     demand(a, a->error || (json_get(root, "id") && json_get(root, "model")),
            "each has an id and a model");
     JSON_EACH(each, json_get(root, "choices")) {

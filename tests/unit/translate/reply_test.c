@@ -60,22 +60,21 @@ static void open_response(struct buf *out) {
                     ":2},'output':[");
 }
 
+static struct buf random_response(uint64_t *seed, const char *status) {
+    struct buf object = {0};
+    open_response(&object);
+    for (size_t left = random_below(seed, 6); left; left--)
+        put_item(seed, &object);
+    add_quoted(&object, "],'status':'%s'}", status);
+    return object;
+}
+
 static struct buf stream_of(struct slice object, struct dialect dialect) {
     struct arena arena = {0};
     struct buf stream = {0};
     server_stream(json_parse(&arena, object, NULL), dialect, &stream);
     arena_free(&arena);
     return stream;
-}
-
-static struct buf answer_to(struct reply_spec spec, bool stream, struct delivery delivery) {
-    struct buf output = {0};
-    struct buf answer = {0};
-    spec.stream = spec.include_usage = stream;
-    assert_int_equal(client_receive(&spec, delivery, &output), 200);
-    assert_null(client_assemble(&spec, buf_slice(&output), &answer));
-    buf_free(&output);
-    return answer;
 }
 
 /* Frees both. */
@@ -85,15 +84,33 @@ static void assert_same_text(struct buf expected, struct buf actual) {
     buf_free(&actual);
 }
 
+static void assert_observer_agrees(const struct reply_summary *summary, struct slice output) {
+    struct reply_summary observed = client_observe(output, output.size % 2 * 400);
+    struct buf expected = {0};
+    struct buf actual = {0};
+    describe_summary(summary, &expected);
+    describe_summary(&observed, &actual);
+    assert_same_text(expected, actual);
+}
+
+static struct buf answer_to(struct reply_spec spec, bool stream, struct delivery delivery) {
+    struct buf output = {0};
+    struct buf answer = {0};
+    spec.stream = spec.include_usage = stream;
+    struct reply_summary summary;
+    delivery.summary = &summary;
+    assert_int_equal(client_receive(&spec, delivery, &output), 200);
+    assert_null(client_assemble(&spec, buf_slice(&output), &answer));
+    assert_observer_agrees(&summary, buf_slice(&output));
+    buf_free(&output);
+    return answer;
+}
+
 TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
     uint64_t seed = 1;
     for (int round = 0; round < 1500; round++) {
         struct reply_spec spec = {.json_format = round % 5 == 0};
-        struct buf object = {0};
-        open_response(&object);
-        for (size_t left = random_below(&seed, 6); left; left--)
-            put_item(&seed, &object);
-        add_quoted(&object, "],'status':'%s'}", round % 7 ? "completed" : "incomplete");
+        struct buf object = random_response(&seed, round % 7 ? "completed" : "incomplete");
         struct dialect dialect = dialect_at_random(&seed);
         dialect.seed = seed;
         struct buf stream = stream_of(buf_slice(&object), dialect);
@@ -101,11 +118,34 @@ TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
         for (int form = 1; form < 4; form++)
             assert_same_text(
                 answer_to(spec, false, (struct delivery){.bodies = bodies}),
-                answer_to(
-                    spec, form % 2,
-                    (struct delivery){bodies + form / 2, 1 + random_below(&seed, 200), seed, {0}}));
+                answer_to(spec, form % 2,
+                          (struct delivery){bodies + form / 2, 1 + random_below(&seed, 200), seed,
+                                            .options = {0}}));
         buf_free(&object);
         buf_free(&stream);
+    }
+}
+
+static struct slice choices_of(struct buf *answer) {
+    return slice_of(strstr(buf_text(answer), "\"choices\""));
+}
+
+TEST(heartbeats_at_any_point_change_no_answer) {
+    uint64_t seed = 4;
+    for (int round = 0; round < 200; round++) {
+        struct reply_spec spec = {
+            .extra_choices = round % 3 == 0, .stops = &S("ab"), .stop_count = round % 2 == 0};
+        struct buf object = random_response(&seed, "completed");
+        struct buf stream = stream_of(buf_slice(&object), (struct dialect){.seed = seed});
+        struct slice bodies[] = {buf_slice(&stream), buf_slice(&stream)};
+        struct buf quiet = answer_to(spec, true, (struct delivery){bodies, 300, .seed = seed});
+        struct buf beating =
+            answer_to(spec, true, (struct delivery){bodies, 300, seed, .heartbeats = true});
+        assert_slice(choices_of(&beating), choices_of(&quiet).data);
+        buf_free(&object);
+        buf_free(&stream);
+        buf_free(&quiet);
+        buf_free(&beating);
     }
 }
 
@@ -123,7 +163,8 @@ TEST(stop_cuts_where_a_naive_search_does) {
     for (int round = 0; round < 3000; round++) {
         size_t alphabet = round % 2 ? 3 : COUNT_OF(words);
         struct slice stops[MAX_STOPS];
-        struct reply_spec spec = {.stops = stops, .stop_count = 1 + random_below(&seed, MAX_STOPS)};
+        struct reply_spec spec = {.stops = stops,
+                                  .stop_count = 1 + random_below(&seed, round % 8 ? 4 : MAX_STOPS)};
         struct buf text = {0};
         random_add_pieces(&seed, words, alphabet, 30, &text);
         size_t cut = text.size;
@@ -207,7 +248,7 @@ TEST(the_most_choices_sum_their_usage) {
     for (size_t at = 0; at < MAX_CHOICES; at++)
         bodies[at] = buf_slice(&object);
     struct buf answer = answer_to((struct reply_spec){.extra_choices = MAX_CHOICES - 1}, true,
-                                  (struct delivery){bodies, 50, 1, {0}});
+                                  (struct delivery){bodies, 50, .seed = 1});
     assert_true(slice_contains(buf_slice(&answer), "\"total_tokens\":384"));
     buf_free(&answer);
     buf_free(&object);
@@ -260,6 +301,7 @@ TEST(a_failed_transfer_fails_the_reply) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_slicing_of_any_stream_equals_the_plain_reply),
+        cmocka_unit_test(heartbeats_at_any_point_change_no_answer),
         cmocka_unit_test(stop_cuts_where_a_naive_search_does),
         cmocka_unit_test(logprobs_come_once_each_while_a_long_stop_is_undecided),
         cmocka_unit_test(a_stream_cut_at_any_byte_is_an_error),
