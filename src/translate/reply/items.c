@@ -185,8 +185,17 @@ static void finish_other(struct items *items, struct item *item, const json *val
     }
 }
 
+static void pass_item(struct items *items, const struct item *item, const json *value) {
+    turn_pass(items->context.stage,
+              &(struct turn_event){.kind = TURN_ITEM,
+                                   .index = (size_t)(item - items->list.items),
+                                   .size = item->kind,
+                                   .source = value});
+}
+
 static void finish_item(struct items *items, struct item *item, const json *value) {
     item->done = true;
+    pass_item(items, item, value);
     read_item_header(items, item, value);
     switch (item->kind) {
     case ITEM_MESSAGE:
@@ -283,6 +292,9 @@ void items_finish(struct items *items, const json *output) {
         struct item *item = pair(items, streamed, &pairings[kind], output, kind, id_hash);
         finish_item(items, item ? item : add(items, kind, -1, id_hash), value);
     }
+    VEC_EACH(item, &items->list)
+        if (!item->done)
+            pass_item(items, item, NULL);
     VEC_EACH(item, &items->list)
         if (item->kind == ITEM_REASONING && !item->announced)
             turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM});

@@ -63,6 +63,10 @@ static enum finish finish_of(const struct reader *reader, const json *response,
     return reader->items.context.spec->legacy_functions ? FINISH_FUNCTION_CALL : FINISH_TOOL_CALLS;
 }
 
+static void pass_response(struct reader *reader, const json *response) {
+    turn_pass(&reader->stage, &(struct turn_event){.kind = TURN_RESPONSE, .source = response});
+}
+
 /* `implied` is the status if the response states none. */
 static bool read_response(struct reader *reader, const json *response, struct slice implied,
                           struct api_error *error) {
@@ -82,6 +86,7 @@ static bool read_response(struct reader *reader, const json *response, struct sl
                              "The upstream's response is not finished: its status is '%.*s'.",
                              SLICE_ARGS(utf8_head(status, 40)));
     envelope_read_end(reader->envelope, response);
+    pass_response(reader, response);
     items_finish(&reader->items, output);
     if (reader->items.inexpressible)
         return api_error_set(error, 502, "unsupported_output",
@@ -100,6 +105,7 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
     switch (type->action) {
     case START:
         envelope_read_start(reader->envelope, json_get(event, "response"));
+        pass_response(reader, json_get(event, "response"));
         break;
     case ITEM_ADDED:
         items_added(items, event);

@@ -36,15 +36,15 @@ static void init_choice(struct reply *reply, size_t index, const struct reply_op
     choice->writer.index = index;
 
     struct turn_stage *last = &choice->reader.stage;
-    if (options->carry && spec->client_tools)
-        last = last->next = reasoning_recorder_new(options->carry, spec->legacy_functions,
-                                                   &choice->lacks_reasoning);
     last = last->next = commentary_filter_new();
     if (spec->token_limit)
         last = last->next = token_limit_new((size_t)spec->token_limit);
     last = last->next = message_joiner_new(spec->json_format);
     if (spec->stop_count)
         last = last->next = stop_filter_new(reply->patterns, spec->stop_count);
+    if (options->carry)
+        last = last->next = reasoning_recorder_new(options->carry, spec->legacy_functions,
+                                                   &choice->lacks_reasoning);
     last->next = &choice->writer.stage;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "translate/reply/summary.h"
+#include "json/json.h"
 
 enum turn_kind {
     TURN_TEXT,           /* index: the message */
@@ -15,6 +16,9 @@ enum turn_kind {
     TURN_IMAGE,          /* text: base64, JSON-escaped; label: the format */
     TURN_CALL,           /* index: the call; text: the name; label: the id */
     TURN_ARGUMENTS,      /* index: the call */
+    TURN_RESPONSE,       /* source: the response, when it begins and again when it is finished */
+    TURN_ITEM,           /* index: its place in the output; size: its item_kind; source: the item,
+                            or NULL if it never came whole. It may be repeated */
     TURN_END,
 };
 
@@ -32,6 +36,7 @@ struct turn_event {
     size_t size;
     struct slice text;
     struct slice label; /* of a delta: the upstream's padding, which hides the token's length */
+    const json *source; /* as the upstream sent it */
 };
 
 /* One link in the chain from reader to writer. It is the first member of its owner's struct. */
