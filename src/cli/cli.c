@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "bridge/policy.h"
 #include "cli/command.h"
 #include "server/server.h"
 
@@ -35,6 +36,17 @@ int complain(const char *format, ...) {
     buf_free(&message);
     buf_free(&printable);
     return EXIT_TROUBLE;
+}
+
+bool read_own_key(struct invocation *invocation, const char **key) {
+    struct buf cause = {0};
+    struct option_input input = {
+        .text = slice_of(getenv("OPENAI_API_KEY")), .arena = &invocation->arena, .why = &cause};
+    bool ok = !input.text.size || invocation->config->upstream_key ||
+              option_key.parse(&input, key) ||
+              explain(&invocation->why, "OPENAI_API_KEY: %s", buf_text(&cause));
+    buf_free(&cause);
+    return ok;
 }
 
 static void print_usage(FILE *out) {
@@ -78,7 +90,8 @@ static int run_command(const struct command *command, int argc, char **argv) {
     struct settings own = settings_new(command->syntax->options, &invocation.arena);
     invocation.config = config_load(command->syntax, argc, argv, &own, &invocation.arguments, why);
     int status = EXIT_TROUBLE;
-    if (invocation.config && settings_apply(&own, invocation.options, why))
+    if (invocation.config && policy_validate(invocation.config, why) &&
+        settings_apply(&own, invocation.options, why))
         status = command->run(&invocation);
     if (status && why->size)
         complain("%s", buf_text(why));

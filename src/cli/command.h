@@ -28,5 +28,9 @@ extern const struct command translate_command, check_command, compare_command, r
 /* Prints "chat2responses: …" on standard error, made safe for a terminal. Returns EXIT_TROUBLE. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
 
+/* For a command that sends requests: sets `*key` to OPENAI_API_KEY, unless that is unset or the
+ * configuration holds a key. Returns false, with the cause in `why`, if it cannot be a key. */
+bool read_own_key(struct invocation *invocation, const char **key);
+
 /* Runs the subcommand that the arguments name. */
 int cli_main(int argc, char **argv);
