@@ -18,7 +18,7 @@ layer(upstream base json PkgConfig::CURL)
 layer(config base json translate upstream)
 layer(bridge base json translate upstream config PkgConfig::HIREDIS)
 
-layer(migrate/input base json PkgConfig::ZLIB)
+layer(migrate/input base json translate PkgConfig::ZLIB)
 layer(migrate/schema base json PkgConfig::PCRE2)
 layer(migrate/check base json translate config bridge input schema)
 layer(migrate/compare base json translate upstream config bridge input schema)

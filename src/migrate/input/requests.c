@@ -1,11 +1,9 @@
 #include "migrate/input/requests.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "migrate/input/example.h"
+#include "migrate/input/log_record.h"
 #include "migrate/input/splitter.h"
 #include "migrate/input/text.h"
 
@@ -13,25 +11,30 @@ enum { MAX_QUOTE_LEN = 80 };
 
 struct request_file {
     struct splitter splitter;
+    const char *model;
     struct arena arena;
     struct buf problem;
+    struct buf made; /* the request made from an example */
+    struct buf labels;
     size_t count;
+    bool ended;
 };
 
 struct request_file *request_file_open(const char *path, struct buf *why) {
-    bool is_stdin = strcmp(path, "-") == 0;
-    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    struct splitter splitter = {.fd = fd, .ended = fd < 0, .read_error = fd < 0 ? errno : 0};
-    struct slice head = splitter_head(&splitter, 4);
-    const char *problem =
-        splitter.read_error ? strerror(splitter.read_error) : encoding_problem(head);
     struct request_file *file = NEW(struct request_file);
-    file->splitter = splitter;
+    file->splitter.source = source_open(path);
+    const char *problem = encoding_problem(splitter_head(&file->splitter, 4));
+    if (source_problem(file->splitter.source))
+        problem = source_problem(file->splitter.source);
     if (!problem)
         return file;
     explain(why, "cannot read %s: %s", input_name(path), problem);
     request_file_close(file);
     return NULL;
+}
+
+void request_file_set_model(struct request_file *file, const char *model) {
+    file->model = model;
 }
 
 static struct slice quoted(const json *value) {
@@ -44,7 +47,7 @@ static bool is_chat_url(struct slice url) {
     return slice_ends_with(url, "chat/completions");
 }
 
-/* Returns the request that `record` is or contains; or NULL, and sets `file->problem`. */
+/* Returns the request or example that `record` is or contains; or NULL, with a problem set. */
 static const json *unwrap(struct request_file *file, const json *record) {
     if (json_get(record, "messages"))
         return record;
@@ -58,11 +61,63 @@ static const json *unwrap(struct request_file *file, const json *record) {
     else if (url && !is_chat_url(json_text(&file->arena, url)))
         buf_printf(&file->problem, "a Batch line for %.*s, not for /v1/chat/completions",
                    SLICE_ARGS(quoted(url)));
-    else if (!json_get(request, "messages"))
-        buf_add_text(&file->problem, "not a Chat Completions request: it has no \"messages\"");
-    else
+    else if (json_get(request, "messages"))
         return request;
+    else if (is_example(record))
+        return record;
+    else
+        buf_add_text(&file->problem,
+                     "not a Chat Completions request: it has no \"messages\". If it is a log "
+                     "record, take the request out with jq, as docs/check.md shows");
     return NULL;
+}
+
+static void take_example(struct request_file *file, const json *example,
+                         struct request_item *item) {
+    if (!file->model) {
+        buf_add_text(&file->problem, "it names no model. For a fine-tuning or eval file, or for "
+                                     "requests to an Azure deployment, give one with --model");
+        return;
+    }
+    buf_clear(&file->made);
+    buf_clear(&file->labels);
+    struct json_error error = {.cause = "it has no message before its answer"};
+    if (example_write_request(example, file->model, &file->made, &file->labels))
+        item->value = json_parse(&file->arena, buf_slice(&file->made), &error);
+    if (!item->value)
+        buf_printf(&file->problem, "no request can be made from this example: %s", error.cause);
+    item->is_example = true;
+    item->labels = buf_slice(&file->labels);
+}
+
+/* Sets the item's value, or else the file's problem. */
+static void take_request(struct request_file *file, const json *record, struct request_item *item) {
+    const json *request = unwrap(file, record);
+    if (!request)
+        return;
+    /* A capture or a Batch line holds exactly what an application sends, whatever its members. */
+    bool is_verbatim =
+        request != record && (json_get(record, "capture") || json_get(record, "custom_id"));
+    const json *logged = is_verbatim ? NULL : log_record_evidence(request);
+    if (is_example(request))
+        take_example(file, request, item);
+    else if (logged)
+        buf_printf(&file->problem,
+                   "a log record, not a request: it has \"%.*s\". Take the request out with jq, as "
+                   "in jq -c '{model, messages}'; docs/check.md has a line for each common log",
+                   SLICE_ARGS(utf8_head(json_key(logged), MAX_QUOTE_LEN)));
+    else
+        item->value = request;
+}
+
+/* After the last piece: gives the read error as an item, once, if there was one. */
+static bool take_read_error(struct request_file *file, struct request_item *item) {
+    const char *problem = file->ended ? NULL : source_problem(file->splitter.source);
+    file->ended = true;
+    if (problem)
+        *item = (struct request_item){file->splitter.lines_done + 1, ++file->count,
+                                      .problem = problem, .is_read_error = true};
+    return problem != NULL;
 }
 
 bool request_file_next(struct request_file *file, struct request_item *item) {
@@ -70,14 +125,14 @@ bool request_file_next(struct request_file *file, struct request_item *item) {
     buf_clear(&file->problem);
     struct piece piece;
     if (!splitter_next(&file->splitter, &piece))
-        return false;
+        return take_read_error(file, item);
     *item = (struct request_item){piece.line, ++file->count, .problem = piece.problem};
     if (piece.problem)
         return true;
     struct json_error error;
     const json *record = json_parse(&file->arena, piece.text, &error);
     if (record)
-        item->value = unwrap(file, record);
+        take_request(file, record, item);
     else
         describe_syntax(&file->problem, piece.text, piece.line, error);
     item->text = json_raw(item->value);
@@ -87,10 +142,11 @@ bool request_file_next(struct request_file *file, struct request_item *item) {
 }
 
 void request_file_close(struct request_file *file) {
-    if (file->splitter.fd >= 0)
-        close(file->splitter.fd);
+    source_close(file->splitter.source);
     buf_free(&file->splitter.window);
     buf_free(&file->problem);
+    buf_free(&file->made);
+    buf_free(&file->labels);
     arena_free(&file->arena);
     alloc_free(file);
 }

@@ -2,7 +2,8 @@
  *
  * A file holds JSON objects, one a line or pretty-printed, bare or in an array. Each is a request,
  * a line of an OpenAI Batch file, or a record with the request under "request", such as a capture:
- * {"capture":1,"time":UNIX,"request":{…}}. */
+ * {"capture":1,"time":UNIX,"request":{…}}. Given a model, it may also be an example from a
+ * fine-tuning or eval file. The file may be compressed with gzip. */
 #pragma once
 
 #include "base/buf.h"
@@ -18,6 +19,9 @@ struct request_item {
     struct slice text;   /* the request alone, as written: perhaps on several lines */
     const json *value;   /* an object that has "messages" */
     struct slice id;     /* a Batch line's custom_id, decoded; else empty */
+    bool is_example;     /* it named no model, so the request was made from it (see example.h) */
+    struct slice labels; /* the names of an example's members that were left off, each NUL-ended */
+    bool is_read_error;  /* the `problem` is the file's, so earlier items may be wrong too */
 };
 
 struct request_file;
@@ -25,6 +29,10 @@ struct request_file;
 /* "-" is standard input. Returns NULL, with a message that names the path in `why`, if the file
  * cannot be read or is not UTF-8 text. */
 struct request_file *request_file_open(const char *path, struct buf *why);
+
+/* Sets the model for entries that name none, which are otherwise problems. It is borrowed, and may
+ * be NULL. */
+void request_file_set_model(struct request_file *file, const char *model);
 
 /* Returns false at the end. An entry of over 128 MB, a bad line and a read error each give an item
  * with a `problem`. Only a read error ends the file. */

@@ -1,8 +1,5 @@
 #include "migrate/input/splitter.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/utf8.h"
 #include "json/json.h"
 
@@ -21,15 +18,11 @@ static void read_more(struct splitter *s) {
         buf_drop(&s->window, s->at);
         s->at = 0;
     }
-    ssize_t got = read(s->fd, buf_reserve(&s->window, READ_SIZE), READ_SIZE);
-    if (got > 0) {
-        char *fresh = s->window.data + s->window.size;
-        normalize_line_ends(fresh - (s->window.size > 0), fresh + got);
-        s->window.size += (size_t)got;
-    } else if (got == 0 || errno != EINTR) {
-        s->ended = true;
-        s->read_error = got ? errno : 0;
-    }
+    char *fresh = buf_reserve(&s->window, READ_SIZE);
+    size_t got = source_read(s->source, fresh, READ_SIZE);
+    normalize_line_ends(fresh - (s->window.size > 0), fresh + got);
+    s->window.size += got;
+    s->ended = !got;
 }
 
 /* The byte `ahead` of the current one, or END. */
@@ -186,22 +179,15 @@ static void skip_non_object(struct splitter *s) {
     advance(s, size);
 }
 
-static const char *problem_at_end(struct splitter *s) {
-    const char *problem = s->read_error   ? strerror(s->read_error)
-                          : s->array_line ? "the file ends inside an array: is it cut short?"
-                                          : NULL;
-    s->read_error = 0;
-    s->array_line = 0;
-    return problem;
-}
-
 bool splitter_next(struct splitter *splitter, struct piece *piece) {
     skip_between(splitter);
     *piece = (struct piece){.line = splitter->lines_done + 1};
     int first = peek(splitter, 0);
     if (first == END) {
-        piece->problem = problem_at_end(splitter);
-        return piece->problem != NULL;
+        bool in_array = splitter->array_line != 0;
+        splitter->array_line = 0;
+        piece->problem = "the file ends inside an array: is it cut short?";
+        return in_array && !source_problem(splitter->source);
     }
     if (first == '{') {
         take_object(splitter, piece);
@@ -212,5 +198,5 @@ bool splitter_next(struct splitter *splitter, struct piece *piece) {
     /* Skipping to the end of the line on which the array began has skipped its "]" too. */
     if (piece->problem && splitter->array_line == piece->line && splitter->column == 0)
         splitter->array_line = 0;
-    return true;
+    return !source_problem(splitter->source);
 }

@@ -2,20 +2,19 @@
  * object it finds the start of the next one. */
 #pragma once
 
-#include "base/buf.h"
+#include "migrate/input/source.h"
 
 enum { MAX_REQUEST_SIZE = 128 * 1024 * 1024 };
 
-/* Start with `{.fd = …}`. Release `window` when done. */
+/* Start with `{.source = …}`. Release `window` when done. */
 struct splitter {
-    int fd;
+    struct source *source;
     struct buf window; /* bytes that have been read; those from `at` on are not yet consumed */
     size_t at;
     size_t lines_done;
     size_t column;
     size_t array_line; /* where the enclosing array began; 0 outside one */
     bool ended;
-    int read_error; /* an errno that is yet to be reported */
 };
 
 struct piece {
@@ -27,5 +26,5 @@ struct piece {
 /* The first `size` bytes of the stream, or all if it is shorter. Call it before splitter_next(). */
 struct slice splitter_head(struct splitter *splitter, size_t size);
 
-/* Returns false at the end. */
+/* Returns false at the end, or once the source has failed. */
 bool splitter_next(struct splitter *splitter, struct piece *piece);

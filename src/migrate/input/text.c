@@ -8,10 +8,11 @@ const char *input_name(const char *path) {
 
 const char *encoding_problem(struct slice start) {
     struct slice head = slice_head(start, 4);
-    if (slice_starts_with(head, "\x1f\x8b"))
-        return "it is compressed with gzip; unpack it, or pipe it in from zcat";
-    if (slice_starts_with(head, "PK\x03\x04"))
-        return "it is a zip archive; unpack it";
+    static const char *const archives[] = {"PK\x03\x04", "\x1f\x8b", "\x28\xb5\x2f\xfd",
+                                           "\xfd\x37zX", "BZh"}; /* zip, gzip, zstd, xz, bzip2 */
+    for (size_t at = 0; at < COUNT_OF(archives); at++)
+        if (slice_starts_with(head, archives[at]))
+            return "it is compressed; unpack it";
     if (has_utf16_bom(head) || (head.size && memchr(head.data, 0, head.size)))
         return "it is UTF-16 or UTF-32 text, or binary; save it as UTF-8";
     return NULL;

@@ -96,7 +96,7 @@ TEST(a_line_cut_anywhere_spares_its_neighbours) {
 TEST(names_what_is_not_utf8_text) {
     expect(S("\xff\xfe{\0}\0"), "", "UTF-16");
     expect(S("{\0}\0"), "", "UTF-16");
-    expect(S("\x1f\x8b\x08\0"), "", "gzip");
+    expect(S("\x28\xb5\x2f\xfd"), "", "compressed");
     struct buf error = {0};
     assert_null(request_file_open("src", &error));
     assert_slice(buf_slice(&error), "cannot read src: Is a directory");
