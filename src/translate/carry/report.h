@@ -1,0 +1,37 @@
+/* What became of the reasoning of a request's earlier turns, for logs and metrics. */
+#pragma once
+
+/* A turn that is known to have had no reasoning is not counted. */
+enum recall_result {
+    RECALL_RESTORED,
+    RECALL_NOT_FOUND,    /* it has expired, was evicted, or came from elsewhere */
+    RECALL_NOT_MATCHED,  /* the same, or else the conversation that identifies it has been edited */
+    RECALL_STORE_FAILED, /* it is not in memory, and the shared store gave no answer */
+    RECALL_UNUSABLE,     /* the upstream gave its reasoning in no form that can be sent back */
+    RECALL_REJECTED,     /* by the upstream, in this request or an earlier one */
+    RECALL_WITHHELD,     /* left out, because the upstream is known to reject it */
+    RECALL_RESULT_COUNT
+};
+
+/* Why the upstream accepted a reasoning item and then kept it from the model. */
+enum discard_reason {
+    DISCARD_ORGANIZATION,
+    DISCARD_END_USER,
+    DISCARD_MODEL,
+    DISCARD_PREFIX,
+    DISCARD_TURN_BOUNDARY,
+    DISCARD_OTHER,
+    DISCARD_REASON_COUNT
+};
+
+/* The names of those values, in order. The second are the API's own, but for "other". */
+#define RECALL_RESULT_NAMES                                                                        \
+    "restored", "not_found", "not_matched", "store_failed", "unusable", "rejected", "withheld"
+#define DISCARD_REASON_NAMES                                                                       \
+    "organization_mismatch", "end_user_mismatch", "model_mismatch", "prefix_mismatch",             \
+        "turn_boundary", "other"
+
+struct carry_report {
+    unsigned turns[RECALL_RESULT_COUNT];
+    unsigned discarded[DISCARD_REASON_COUNT]; /* reasoning items */
+};
