@@ -1,21 +1,17 @@
 /* The state of translating `messages`, shared by messages.c and tool_history.c. */
 #pragma once
 
+#include "translate/request/call_ids.h"
 #include "translate/request/context.h"
-
-enum call_kind { CALL_FUNCTION, CALL_CUSTOM, CALL_COMPUTER };
-
-struct open_call {
-    uint64_t id_hash;
-    enum call_kind kind;
-};
 
 struct history {
     struct context *c;
-    struct path path;                 /* of the current message */
-    VEC(struct open_call) open_calls; /* the latest turn's calls that are not functions, sorted */
-    bool has_calls;                   /* any message so far had tool_calls */
-    size_t legacy_calls;              /* function_call messages so far; they have no ids */
+    struct path path; /* of the current message */
+    size_t turn;      /* how many turns have begun; neighbouring assistant messages are one */
+    bool is_in_turn;  /* the previous message was the assistant's */
+    struct call_ids call_ids;
+    bool has_calls;      /* any message so far had tool_calls */
+    size_t legacy_calls; /* function_call messages so far; they have no ids */
     bool legacy_call_open;
     size_t turns_recalled;     /* messages so far whose reasoning was put back */
     struct slice stored_items; /* the current turn's carried items not yet written */

@@ -2,6 +2,8 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
+enum { MAX_INSTRUCTIONS_LEN = 1048576 };
+
 static const char BLANK_LINE[] = "\\n\\n";
 
 /* A system, developer or user message. */
@@ -29,7 +31,10 @@ static bool put_prompt_message(struct history *h, const json *message) {
     if (!read_prompt_message(h, message, &prompt))
         return false;
     open_item(h, S("{\"type\":\"message\""));
-    json_put_value(h->c->json, "role", prompt.role);
+    if (h->c->options->capabilities.quirks & QUIRK_NO_SYSTEM_ROLE && json_is(prompt.role, "system"))
+        json_put_text(h->c->json, "role", "developer");
+    else
+        json_put_value(h->c->json, "role", prompt.role);
     bool ok =
         put_content(h->c, AT_MEMBER(&h->path, "content"), "content", prompt.content, prompt.name);
     json_close_object(h->c->json);
@@ -43,10 +48,13 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *calls;
     const json *legacy_call;
     const json *audio;
+    /* The last four are members of the proxy's replies, which many clients send back. */
     if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
-                     {"audio", ANY, &audio}))
+                     {"audio", ANY, &audio}, {"reasoning_content", ANY, UNUSED_VALUE},
+                     {"annotations", ANY, UNUSED_VALUE}, {"file_citations", ANY, UNUSED_VALUE},
+                     {"images", ANY, UNUSED_VALUE}))
         return false;
     if (!json_is_empty(audio))
         refused(c, AT_MEMBER(&h->path, "audio"), "the Responses API cannot refer to earlier audio");
@@ -75,10 +83,13 @@ static bool is_system(const json *role) {
 
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
+    bool is_assistant = json_is(role, "assistant");
+    h->turn += is_assistant && !h->is_in_turn;
+    h->is_in_turn = is_assistant;
+    if (is_assistant)
+        return put_assistant(h, message);
     if (json_is(role, "user") || is_system(role))
         return put_prompt_message(h, message);
-    if (json_is(role, "assistant"))
-        return put_assistant(h, message);
     if (json_is(role, "tool"))
         return put_tool_result(h, message);
     if (json_is(role, "function"))
@@ -96,15 +107,27 @@ static bool yields_an_item(const json *message) {
            !json_is_empty(json_get(message, "function_call"));
 }
 
+/* At least the characters that text adds to `instructions`, with a separator after each piece. */
+static size_t joined_length(const json *text) {
+    size_t length = json_escaped(text).size ? json_escaped(text).size + 2 : 0;
+    JSON_EACH(part, text)
+        length += json_escaped(json_get(part, "text")).size + 2;
+    return length;
+}
+
 /* The first message that goes to `input`; those before it become `instructions`. */
 static const json *find_input(const struct context *c, const json *messages) {
     const json *first = json_first(messages);
     if (json_is(get_format_type(c), "json_object"))
         return first; /* JSON mode requires the word "json" in `input` itself */
     const json *input = first;
-    for (; is_system(json_get(input, "role")); input = json_next(input))
-        if (!is_plain_text(json_get(input, "content")))
+    size_t length = joined_length(get_field(c, "instructions"));
+    for (; is_system(json_get(input, "role")); input = json_next(input)) {
+        const json *content = json_get(input, "content");
+        length += joined_length(json_get(input, "name")) + joined_length(content);
+        if (!is_plain_text(content) || length > MAX_INSTRUCTIONS_LEN + 2)
             return first;
+    }
     for (const json *message = input; message; message = json_next(message))
         if (yields_an_item(message))
             return input;
@@ -158,8 +181,6 @@ bool translate_messages(struct context *c) {
         return false;
     if (json_is_empty(messages))
         return invalid(c, path, "expected at least one message");
-    struct history h = {.c = c, .path = {.parent = path}};
-    bool ok = put_conversation(&h, messages);
-    alloc_free(h.open_calls.items);
-    return ok;
+    struct history h = {.c = c, .path = {.parent = path}, .call_ids = {.arena = &c->scratch}};
+    return put_conversation(&h, messages);
 }

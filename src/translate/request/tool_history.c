@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "translate/carry/carry.h"
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
@@ -54,6 +53,17 @@ static bool put_computer_fields(struct context *c, const struct path *path, cons
     return true;
 }
 
+/* `call` is NULL for a result that answers no call in the request. */
+static void put_call_id(struct context *c, const struct path *path, const json *id,
+                        const struct history_call *call) {
+    if (call && call->new_id.size) {
+        json_put_escaped(c->json, "call_id", call->new_id);
+        emulated(c, path);
+    } else {
+        put_short_id(c, path, "call_id", id);
+    }
+}
+
 static bool put_call(struct history *h, const struct path *path, const json *call) {
     static const char *const openings[] = {"{\"type\":\"function_call\"",
                                            "{\"type\":\"custom_tool_call\"",
@@ -79,22 +89,14 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
     enum call_kind kind = custom                                                ? CALL_CUSTOM
                           : c->has_computer && json_is(name, COMPUTER_FUNCTION) ? CALL_COMPUTER
                                                                                 : CALL_FUNCTION;
-    if (kind != CALL_FUNCTION)
-        VEC_PUSH(&h->open_calls,
-                 (struct open_call){hash_quick(0, json_text(&c->scratch, id)), kind});
     open_item(h, slice_of(openings[kind]));
-    put_short_id(c, AT_MEMBER(path, "id"), "call_id", id);
+    put_call_id(c, AT_MEMBER(path, "id"), id,
+                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->turn));
     if (kind == CALL_COMPUTER)
         return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
     json_put_value(c->json, "name", name);
     close_with_text(c, text_key, text);
     return true;
-}
-
-static int compare_calls(const void *a, const void *b) {
-    uint64_t first = ((const struct open_call *)a)->id_hash;
-    uint64_t second = ((const struct open_call *)b)->id_hash;
-    return (first > second) - (first < second);
 }
 
 bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
@@ -108,10 +110,7 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
         open_legacy_call(h, name);
         close_with_text(h->c, "arguments", arguments);
     }
-    if (json_first(calls)) {
-        h->has_calls = true;
-        h->open_calls.count = 0;
-    }
+    h->has_calls |= json_first(calls) != NULL;
     struct path path = {.parent = AT_MEMBER(&h->path, "tool_calls")};
     JSON_EACH(call, calls) {
         put_reasoning_items(h, POSITION_BEFORE_CALL + path.index);
@@ -119,8 +118,6 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
             return false;
         path.index++;
     }
-    if (path.index && h->open_calls.count)
-        qsort(h->open_calls.items, h->open_calls.count, sizeof(struct open_call), compare_calls);
     return true;
 }
 
@@ -132,15 +129,22 @@ static enum call_kind guess_stored_call_kind(const struct context *c, const json
     return c->out->spec.custom_tools.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
 }
 
-static enum call_kind find_call_kind(struct history *h, const json *id, const json *content) {
+static enum call_kind result_kind(const struct history *h, const struct history_call *call,
+                                  const json *content) {
     if (!h->has_calls && get_field(h->c, "previous_response_id"))
         return guess_stored_call_kind(h->c, content);
-    if (h->open_calls.count == 0)
-        return CALL_FUNCTION;
-    struct open_call wanted = {.id_hash = hash_quick(0, json_text(&h->c->scratch, id))};
-    const struct open_call *found =
-        bsearch(&wanted, h->open_calls.items, h->open_calls.count, sizeof wanted, compare_calls);
-    return found ? found->kind : CALL_FUNCTION;
+    return call ? call->kind : CALL_FUNCTION;
+}
+
+/* Text alone goes up as one string, since some servers take no parts in a result. */
+static bool put_output(struct history *h, const json *content) {
+    const struct path *path = AT_MEMBER(&h->path, "content");
+    if (!is_plain_text(content))
+        return put_content(h->c, path, "output", content, NULL);
+    json_put_raw(h->c->json, "output", S("\""));
+    bool ok = add_content_text(h->c, path, content, &(const char *){""}, "\\n");
+    buf_add_char(h->c->json, '"');
+    return ok;
 }
 
 bool put_tool_result(struct history *h, const json *message) {
@@ -157,16 +161,17 @@ bool put_tool_result(struct history *h, const json *message) {
                      {"content", STRING | ARRAY, &content},
                      {"acknowledged_safety_checks", ARRAY, &acknowledged}))
         return false;
-    enum call_kind kind = find_call_kind(h, id, content);
+    const struct history_call *call = call_ids_answer(&h->call_ids, json_text(&c->scratch, id));
+    enum call_kind kind = result_kind(h, call, content);
     open_item(h, slice_of(openings[kind]));
-    put_short_id(c, AT_MEMBER(&h->path, "tool_call_id"), "call_id", id);
+    put_call_id(c, AT_MEMBER(&h->path, "tool_call_id"), id, call);
     if (kind == CALL_COMPUTER)
         json_put_value(c->json, "acknowledged_safety_checks", acknowledged);
     else if (!json_is_empty(acknowledged))
         dropped(c, AT_MEMBER(&h->path, "acknowledged_safety_checks"),
                 "it answers no computer call");
-    bool ok = kind == CALL_COMPUTER ? put_screenshot(c, content_path, content)
-                                    : put_content(c, content_path, "output", content, NULL);
+    bool ok =
+        kind == CALL_COMPUTER ? put_screenshot(c, content_path, content) : put_output(h, content);
     json_close_object(c->json);
     return ok;
 }
@@ -175,7 +180,7 @@ bool put_legacy_result(struct history *h, const json *content) {
     h->legacy_call_open = false;
     open_item(h, S("{\"type\":\"function_call_output\""));
     put_legacy_id(h);
-    bool ok = put_content(h->c, AT_MEMBER(&h->path, "content"), "output", content, NULL);
+    bool ok = put_output(h, content);
     json_close_object(h->c->json);
     return ok;
 }
