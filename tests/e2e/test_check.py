@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import unittest
@@ -10,6 +11,8 @@ from pathlib import Path
 PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
 CORPUS = Path("../shared/corpus/chat-requests.jsonl")
 STRING = {"type": "string"}
+TUPLE = {"type": "array", "prefixItems": [STRING, {"type": "integer"}], "items": STRING}
+ZOD_EMAIL = r"^(?!\.)(?!.*\.\.)[a-z.]+@[a-z.]+$"
 IN_FORMAT = "$.response_format.json_schema.schema"
 
 
@@ -172,11 +175,32 @@ class Lint(unittest.TestCase):
             ({"type": "array"}, "missing-items", ""),
             ({"type": "text"}, "malformed", ".type"),
             (ref("none"), "bad-ref", ".$ref"),
+            ({"$ref": "#", "description": "d"}, "ref-siblings", ""),
+            ({**STRING, "pattern": ZOD_EMAIL}, "pattern-lookaround", ".pattern"),
+            ({**STRING, "pattern": r"[a\]]\\(?<=x)"}, "pattern-lookaround", ".pattern"),
+            ({**STRING, "enum": ["a", '15"']}, "bad-literal", ".enum"),
+            ({**STRING, "const": "a\nb"}, "bad-literal", ".const"),
+            ({"type": "array", "prefixItems": [STRING]}, "missing-items", ""),
+            ({**TUPLE, "prefixItems": [{}]}, "missing-type", ".prefixItems[0]"),
         ]:
             with self.subTest(schema):
                 self.assertEqual(problems(closed(a=schema)), [(rule, ".properties.a" + path)])
                 in_definition = {**closed(a=ref("d")), "$defs": {"d": schema}}
                 self.assertEqual(problems(in_definition), [(rule, ".$defs.d" + path)])
+
+    def test_passes_what_only_looks_like_a_rejected_schema(self):
+        for schema in [
+            TUPLE,
+            {**STRING, "pattern": r"^\(?=[(?!](?:a)(?<name>b)$"},
+            {**STRING, "enum": ["it's", r"a\n"], "description": '"a"\n'},
+        ]:
+            self.assertEqual(findings(lines(with_format(closed(a=schema)))), [])
+
+    def test_a_reference_may_lead_into_a_list(self):
+        def into(place):
+            return closed(a={"anyOf": [STRING] * 3}, b={"$ref": f"#/properties/a/anyOf/{place}"})
+
+        self.assertEqual([len(problems(into(place))) for place in range(4)], [0, 0, 0, 1])
 
     def test_property_names_are_not_keywords(self):
         self.assertEqual(
@@ -274,6 +298,33 @@ class Rewrite(unittest.TestCase):
         both = closed(a=STRING, b={"type": ["string", "null"]})
         self.assertEqual(result, {**both, "$defs": {**definitions, "both": both}})
 
+    def test_mends_what_openai_is_known_to_reject(self):
+        places = TUPLE["prefixItems"]
+        pair = {**TUPLE, "items": {"anyOf": places}, "maxItems": 2}
+        for before, after in [
+            ({"$ref": "#", "description": "d"}, {"anyOf": [{"$ref": "#"}], "description": "d"}),
+            ({"$ref": "#", "type": "object"}, {"anyOf": [{"$ref": "#"}]}),
+            ({**STRING, "format": "email", "pattern": ZOD_EMAIL}, {**STRING, "format": "email"}),
+            (
+                {"description": "Size.", "enum": ['15"', None]},
+                {"type": ["string", "null"], "description": 'Size. One of: ["15\\"",null]'},
+            ),
+            ({"const": "a\nb"}, {**STRING, "description": 'Exactly: "a\\nb"'}),
+            (TUPLE, TUPLE),
+            ({"type": "array", "prefixItems": places, "maxItems": 2}, pair),
+            ({"type": "array", "prefixItems": places, "items": False}, pair),
+            ({"type": "array", "items": places}, pair),
+        ]:
+            with self.subTest(before):
+                self.assertEqual(self.rewritten(closed(a=before)), closed(a=after))
+
+    def test_tuples_in_tuples_cannot_grow_without_bound(self):
+        schema = STRING
+        for _ in range(60):
+            schema = {"type": "array", "prefixItems": [schema]}
+        done = check(json.dumps(closed(a=schema)), "--strict-schema")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+
     def test_says_what_is_lost(self):
         done = check(json.dumps(closed(a={**STRING, "not": {"const": ""}})), "--strict-schema")
         self.assertEqual(json.loads(done.stdout), closed(a=STRING))
@@ -290,3 +341,38 @@ class Rewrite(unittest.TestCase):
             done = check(json.dumps(schema), "--strict-schema")
             self.assertEqual(done.returncode, status)
             self.assertIn(cause, done.stderr)
+
+
+class Cost(unittest.TestCase):
+    def assert_linear(self, make, *flags):
+        """Ten times the input may take 30 times the CPU; quadratic work takes nearly 100 times."""
+
+        def seconds(size):
+            text = make(size)
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            self.assertLess(check(text, *flags).returncode, 2)
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+        self.assertLess(seconds(50_000), 30 * seconds(5_000))
+
+    def test_references_to_places_in_a_list(self):
+        def make(size):
+            last = {"$ref": f"#/properties/a/anyOf/{size - 1}"}
+            return lines(with_format(closed(a={"anyOf": [STRING] * size}, b={"anyOf": [last] * size})))
+
+        self.assert_linear(make)
+
+    def test_an_enum_repeated_in_all_of(self):
+        def make(size):
+            parts = [{"enum": list(range(size))}] + [{"enum": [0]}] * size
+            return json.dumps(closed(a={"allOf": parts}))
+
+        self.assert_linear(make, "--strict-schema")
+
+    def test_repeated_keywords(self):
+        def make(size):
+            repeats = '"required": [], ' * size + '"properties": {}, ' * size
+            return lines(with_format(closed())).replace('"properties"', repeats + '"properties"')
+
+        self.assert_linear(make)

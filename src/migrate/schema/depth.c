@@ -60,7 +60,8 @@ static void descend(struct descent *d, const json *schema, size_t level) {
     JSON_EACH(keyword, schema) {
         struct slice name = json_key(keyword);
         size_t outside = path_enter_member(&d->path, name);
-        if (slice_is(name, "properties") || slice_is(name, "anyOf")) {
+        if (slice_is(name, "properties") || slice_is(name, "anyOf") ||
+            slice_is(name, "prefixItems")) {
             descend_into_each(d, keyword, level);
         } else if (slice_is(name, "items")) {
             descend(d, keyword, level);

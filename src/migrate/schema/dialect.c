@@ -2,9 +2,10 @@
 
 enum keyword_class keyword_class(struct slice name) {
     static const char *const supported[] = {
-        "type",  "properties", "required", "additionalProperties", "items", "enum",
-        "const", "anyOf",      "$defs",    "definitions",          "$ref",  "description",
-        "title", "$schema",    NULL};
+        "type",  "properties",  "required",    "additionalProperties",
+        "items", "enum",        "const",       "anyOf",
+        "$defs", "definitions", "$ref",        "description",
+        "title", "$schema",     "prefixItems", NULL};
     static const char *const constraints[] = {
         "pattern", "format",           "minLength",        "maxLength", "multipleOf", "minimum",
         "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems",  "maxItems",   NULL};
@@ -21,7 +22,6 @@ enum keyword_class keyword_class(struct slice name) {
                                               "minProperties",
                                               "maxProperties",
                                               "unevaluatedProperties",
-                                              "prefixItems",
                                               "uniqueItems",
                                               "contains",
                                               "minContains",
@@ -33,6 +33,30 @@ enum keyword_class keyword_class(struct slice name) {
     if (slice_is_among(name, constraints))
         return KEYWORD_CONSTRAINT;
     return slice_is_among(name, unsupported) ? KEYWORD_UNSUPPORTED : KEYWORD_UNKNOWN;
+}
+
+bool pattern_has_lookaround(struct slice pattern) {
+    bool in_class = false;
+    for (; pattern.size; pattern = slice_skip(pattern, pattern.data[0] == '\\' ? 2 : 1)) {
+        in_class = pattern.data[0] == '[' || (in_class && pattern.data[0] != ']');
+        if (!in_class && (slice_starts_with(pattern, "(?=") || slice_starts_with(pattern, "(?!") ||
+                          slice_starts_with(pattern, "(?<=") || slice_starts_with(pattern, "(?<!")))
+            return true;
+    }
+    return false;
+}
+
+const json *rejected_literal(struct arena *arena, const json *keyword) {
+    bool is_enum = slice_is(json_key(keyword), "enum");
+    if (!is_enum && !slice_is(json_key(keyword), "const"))
+        return NULL;
+    for (const json *value = is_enum ? json_first(keyword) : keyword; value;
+         value = is_enum ? json_next(value) : NULL) {
+        struct slice text = json_text(arena, value);
+        if (slice_contains(text, "\"") || slice_contains(text, "\n"))
+            return value;
+    }
+    return NULL;
 }
 
 bool is_definitions(const json *member) {

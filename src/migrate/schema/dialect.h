@@ -12,6 +12,13 @@ enum keyword_class {
 
 enum keyword_class keyword_class(struct slice name);
 
+/* Whether the regular expression looks ahead or behind, which strict mode rejects. */
+bool pattern_has_lookaround(struct slice pattern);
+
+/* The first value of an "enum" or "const" member that strict mode rejects, which is a string with a
+ * double quote or a newline. NULL if there is none, or the member is another. */
+const json *rejected_literal(struct arena *arena, const json *keyword);
+
 /* Whether the member is "$defs", or "definitions" as older drafts call it. */
 bool is_definitions(const json *member);
 

@@ -36,11 +36,13 @@ static const struct lint_rule
     REQUIRED_UNKNOWN = {true, "required-unknown", "Remove it from \"required\", or add it to \"properties\""},
     NO_ITEMS = {true, "missing-items", "Give \"items\" one schema for all the elements"},
     BAD_REF = {true, "bad-ref", "Point it into this schema, as in \"#/$defs/name\""},
-    REF_SIBLINGS = {false, "ref-siblings", "Move the reference into \"anyOf\": [{\"$ref\": ...}]"},
+    REF_SIBLINGS = {true, "ref-siblings", "Move the reference into \"anyOf\": [{\"$ref\": ...}]"},
     ONE_OF = {true, "unsupported-keyword", "Use \"anyOf\""},
     ALL_OF = {true, "unsupported-keyword", "Merge its parts into one schema"},
     UNSUPPORTED = {true, "unsupported-keyword", "Remove it, and check that in your application"},
     FORMAT = {true, "unsupported-format", "Remove it, or use \"pattern\""},
+    LOOKAROUND = {true, "pattern-lookaround", "Write it without (?=, (?!, (?<= and (?<!, or remove it"},
+    LITERAL = {true, "bad-literal", "Spell the value without it, or list the values in \"description\""},
     NULLABLE = {false, "unknown-keyword", "Allow null in the type: \"type\": [..., \"null\"]"},
     UNKNOWN = {false, "unknown-keyword", "Remove it, or say it in \"description\""},
     TOO_LARGE = {true, "size-limit", "Split the schema, or shorten it"},
@@ -123,7 +125,7 @@ static void lint_enum(struct lint *lint, const json *values) {
 
 /* `owner` is the schema whose properties these are; NULL for definitions. */
 static void lint_named(struct lint *lint, const json *schemas, const json *owner) {
-    const json *required = json_get(owner, "required");
+    const json *required = lookup_name(&lint->lookup, owner, S("required"));
     JSON_EACH(schema, schemas) {
         size_t outside = path_enter_member(&lint->path, json_key(schema));
         lint->characters += utf8_count(json_key(schema));
@@ -152,10 +154,13 @@ static void lint_required(struct lint *lint, const json *names, const json *prop
                    SLICE_ARGS(quoted(name)));
 }
 
-/* Reports a keyword that strict mode lacks. Returns whether its value needs linting. */
+/* Reports a keyword, or a value of one, that strict mode lacks. Returns whether its value needs
+ * linting. */
 static bool lint_support(struct lint *lint, const json *keyword) {
     struct slice name = utf8_head(json_key(keyword), MAX_QUOTE_LEN);
     enum keyword_class class = keyword_class(name);
+    struct arena *arena = &lint->lookup.arena;
+    const json *literal = rejected_literal(arena, keyword);
     if (class == KEYWORD_UNKNOWN)
         report(lint, slice_is(name, "nullable") ? &NULLABLE : &UNKNOWN,
                "\"%.*s\" is not among strict mode's documented keywords", SLICE_ARGS(name));
@@ -170,6 +175,10 @@ static bool lint_support(struct lint *lint, const json *keyword) {
     else if (slice_is(name, "format") && !format_is_supported(keyword))
         report(lint, &FORMAT, "strict mode does not support the format %.*s",
                SLICE_ARGS(quoted(keyword)));
+    else if (slice_is(name, "pattern") && pattern_has_lookaround(json_text(arena, keyword)))
+        report(lint, &LOOKAROUND, "strict mode does not support lookahead or lookbehind");
+    else if (literal)
+        report(lint, &LITERAL, "%.*s has a double quote or a newline", SLICE_ARGS(quoted(literal)));
     return class == KEYWORD_SUPPORTED;
 }
 
@@ -185,8 +194,9 @@ static void lint_keyword(struct lint *lint, const json *schema, const json *keyw
     else if (is_definitions(keyword) && expect(lint, keyword, JSON_OBJECT))
         lint_named(lint, keyword, NULL);
     else if (slice_is(name, "required") && expect(lint, keyword, JSON_ARRAY))
-        lint_required(lint, keyword, json_get(schema, "properties"));
-    else if (slice_ends_with(name, "Of") && expect(lint, keyword, JSON_ARRAY))
+        lint_required(lint, keyword, lookup_name(&lint->lookup, schema, S("properties")));
+    else if ((slice_ends_with(name, "Of") || slice_is(name, "prefixItems")) &&
+             expect(lint, keyword, JSON_ARRAY))
         lint_listed(lint, keyword);
     else if (slice_is(name, "items") && json_kind(keyword) != JSON_ARRAY)
         lint_schema(lint, keyword);

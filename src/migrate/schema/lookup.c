@@ -64,14 +64,25 @@ static void decode_step(struct buf *out, struct slice step) {
     out->size = kept;
 }
 
+/* The elements are indexed on first use, by their place. */
+static const json *element_at(struct lookup *lookup, const json *array, uint64_t place) {
+    static const char PLACES = 0;
+    uint64_t key[2] = {(uintptr_t)array, 0};
+    struct slice name = {(const char *)key, sizeof key};
+    if (!lookup_get(lookup, &PLACES, name))
+        JSON_EACH(element, array) {
+            lookup_add(lookup, &PLACES, name, element);
+            key[1]++;
+        }
+    key[1] = place;
+    return lookup_get(lookup, &PLACES, name);
+}
+
 static const json *child_of(struct lookup *lookup, const json *parent, struct slice step) {
     if (json_kind(parent) != JSON_ARRAY)
         return lookup_name(lookup, parent, step);
     uint64_t place = 0;
-    const json *element = slice_to_uint(step, &place) ? json_first(parent) : NULL;
-    for (; element && place; place--)
-        element = json_next(element);
-    return element;
+    return slice_to_uint(step, &place) ? element_at(lookup, parent, place) : NULL;
 }
 
 const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref) {

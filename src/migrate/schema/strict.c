@@ -28,9 +28,10 @@ struct rewrite {
 /* A schema combined with the parts of its allOf. */
 struct merged {
     struct lookup seen;
-    values keywords;   /* of several with one name, the first */
-    values properties; /* the same */
-    bool nullable;     /* null is to be allowed as well */
+    values keywords;       /* of several with one name, the first */
+    values properties;     /* the same */
+    bool nullable;         /* null is to be allowed as well */
+    const json *described; /* an enum or const that strict mode rejects, to go in the description */
 };
 
 static void put_schema(struct rewrite *r, const json *schema, bool nullable);
@@ -47,6 +48,28 @@ static const json *keyword_of(const struct merged *m, const char *name) {
     return lookup_get(&m->seen, &m->keywords, slice_of(name));
 }
 
+/* The canonical form of a member that was kept. It is computed once, since the member may be large
+ * and be compared with many others. */
+static struct slice canonical_of_kept(struct merged *m, const json *kept) {
+    if (!lookup_get(&m->seen, kept, S("canonical"))) {
+        struct buf text = {0};
+        json_add_canonical(&text, kept);
+        struct slice *canonical = arena_alloc(&m->seen.arena, sizeof *canonical);
+        *canonical = arena_copy(&m->seen.arena, buf_slice(&text));
+        lookup_add(&m->seen, kept, S("canonical"), canonical);
+        buf_free(&text);
+    }
+    return *(const struct slice *)lookup_get(&m->seen, kept, S("canonical"));
+}
+
+static bool equals_kept(struct merged *m, const json *kept, const json *member) {
+    struct buf text = {0};
+    json_add_canonical(&text, member);
+    bool equal = slice_equal(canonical_of_kept(m, kept), buf_slice(&text));
+    buf_free(&text);
+    return equal;
+}
+
 static void keep_first(struct rewrite *r, struct merged *m, values *list, const json *member) {
     static const char *const combined[] = {
         "properties", "required", "title", "description", "additionalProperties", NULL};
@@ -54,14 +77,14 @@ static void keep_first(struct rewrite *r, struct merged *m, values *list, const 
     if (lookup_add(&m->seen, list, name, member))
         VEC_PUSH(list, member);
     else if ((list == &m->properties || !slice_is_among(name, combined)) &&
-             !json_equal(lookup_get(&m->seen, list, name), member))
+             !equals_kept(m, lookup_get(&m->seen, list, name), member))
         note_loss(r, member, "allOf gives this twice; only the first is kept");
 }
 
 /* A "$ref" is replaced by its target only at the root, or if it must be merged with other parts. */
 static bool needs_inlining(const struct rewrite *r, const json *schema) {
-    return schema == r->root || json_get(schema, "properties") ||
-           json_count(json_get(schema, "allOf")) > 1;
+    return schema == r->root || json_get(schema, "properties") || json_get(schema, "anyOf") ||
+           json_get(schema, "oneOf") || json_count(json_get(schema, "allOf")) > 1;
 }
 
 static void merge(struct rewrite *r, struct merged *m, const json *part, bool inlining) {
@@ -147,6 +170,47 @@ static void put_alternatives(struct rewrite *r, const json *keyword, bool nullab
     json_close_array(r->out);
 }
 
+/* The schemas of a tuple's places: "prefixItems", or in older drafts a list as "items". */
+static const json *places_of(const struct merged *m) {
+    const json *list = keyword_of(m, keyword_of(m, "prefixItems") ? "prefixItems" : "items");
+    return json_kind(list) == JSON_ARRAY && json_first(list) ? list : NULL;
+}
+
+/* Strict mode accepts "prefixItems" only beside "items". Where a tuple has no schema for further
+ * elements, it gets the union of its places, and a length that leaves no room for any. */
+static void put_tuple(struct rewrite *r, const struct merged *m, const json *places) {
+    json_open_array(r->out, "prefixItems");
+    size_t start = r->out->size;
+    size_t count = 0;
+    JSON_EACH(place, places) {
+        size_t outside = path_enter_element(&r->path, count++);
+        put_schema(r, place, false);
+        r->path.size = outside;
+    }
+    struct slice written = slice_skip(buf_slice(r->out), start);
+    bool is_closed = json_kind(keyword_of(m, "items")) != JSON_OBJECT;
+    r->bytes_left -= is_closed ? (int64_t)written.size : 0;
+    struct buf items = {0};
+    if (is_closed && r->bytes_left >= 0)
+        buf_printf(&items, ",\"items\":{\"anyOf\":[%.*s]}", SLICE_ARGS(written));
+    json_close_array(r->out);
+    buf_add(r->out, buf_slice(&items));
+    buf_free(&items);
+    if (is_closed && !keyword_of(m, "maxItems"))
+        json_put_int(r->out, "maxItems", (int64_t)count);
+}
+
+/* Puts the description, followed by the values that can no longer be enforced. */
+static void put_description(struct rewrite *r, const struct merged *m) {
+    struct buf text = {0};
+    buf_add(&text, json_text(&r->lookup.arena, keyword_of(m, "description")));
+    buf_printf(&text, "%s%s: ", text.size ? " " : "",
+               slice_is(json_key(m->described), "enum") ? "One of" : "Exactly");
+    json_put_compact(&text, NULL, m->described);
+    json_put_string(r->out, "description", buf_slice(&text));
+    buf_free(&text);
+}
+
 /* Whether the object is a map or names no properties. With "additionalProperties": false, such an
  * object could only ever be empty. */
 static bool is_free_form(const struct merged *m) {
@@ -180,6 +244,8 @@ static bool put_structure(struct rewrite *r, struct merged *m, const json *keywo
         json_close_object(r->out);
     } else if (keyword == alternatives_of(m)) {
         put_alternatives(r, keyword, m->nullable);
+    } else if (keyword == places_of(m)) {
+        put_tuple(r, m, keyword);
     } else if (slice_is(name, "items")) {
         json_put_key(r->out, "items");
         put_schema(r, keyword, false);
@@ -188,12 +254,38 @@ static bool put_structure(struct rewrite *r, struct merged *m, const json *keywo
     return r->out->size > before;
 }
 
-static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword) {
+/* Whether something else that is written says what this keyword says. */
+static bool is_superseded(const struct merged *m, const json *keyword) {
+    struct slice name = json_key(keyword);
+    if (slice_is(name, "items"))
+        return places_of(m) && keyword != places_of(m) && json_kind(keyword) != JSON_OBJECT;
+    if (slice_is(name, "type"))
+        return keyword_of(m, "$ref") && alternatives_of(m) == keyword_of(m, "$ref");
+    return slice_is(name, "description") && m->described;
+}
+
+/* Why strict mode cannot have the keyword, or NULL. */
+static const char *reason_to_remove(struct rewrite *r, const json *keyword) {
     struct slice name = json_key(keyword);
     enum keyword_class class = keyword_class(name);
-    if (put_structure(r, m, keyword))
+    if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
+        (slice_is(name, "format") && !format_is_supported(keyword)))
+        return "removed, as strict mode does not have it";
+    if (slice_is(name, "pattern") && pattern_has_lookaround(json_text(&r->lookup.arena, keyword)))
+        return "removed, as strict mode has no lookahead or lookbehind";
+    if (rejected_literal(&r->lookup.arena, keyword))
+        return "moved to the description, as strict mode allows no double quote or newline in it";
+    return NULL;
+}
+
+static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword) {
+    struct slice name = json_key(keyword);
+    if (is_superseded(m, keyword) || put_structure(r, m, keyword))
         return;
-    if (slice_is(name, "required") && keyword_of(m, "properties")) {
+    const char *removal = reason_to_remove(r, keyword);
+    if (removal) {
+        note_loss(r, keyword, removal);
+    } else if (slice_is(name, "required") && keyword_of(m, "properties")) {
         put_required(r, m);
     } else if (slice_is(name, "additionalProperties") && !is_free_form(m)) {
         json_put_bool(r->out, "additionalProperties", false);
@@ -204,36 +296,47 @@ static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword
     } else if (m->nullable && (slice_is(name, "enum") || slice_is(name, "const"))) {
         if (slice_is(name, "const") || !keyword_of(m, "const")) /* const wins over enum */
             put_with_null(r->out, "enum", keyword, "null");
-    } else if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
-               (slice_is(name, "format") && !format_is_supported(keyword))) {
-        note_loss(r, keyword, "removed, as strict mode does not have it");
     } else {
         json_put_name(r->out, name);
         json_put_compact(r->out, NULL, keyword);
     }
 }
 
-/* The kind that a schema without a type evidently means, or JSON_MISSING. */
-static enum json_kind implied_kind(const struct merged *m) {
-    if (keyword_of(m, "properties") || keyword_of(m, "items"))
-        return keyword_of(m, "properties") ? JSON_OBJECT : JSON_ARRAY;
+/* The kinds that a schema without a type evidently means, a bit for each; 0 if that is unclear. */
+static unsigned implied_kinds(const struct merged *m) {
+    if (keyword_of(m, "properties"))
+        return 1U << JSON_OBJECT;
+    if (keyword_of(m, "items") || places_of(m))
+        return 1U << JSON_ARRAY;
     const json *options = keyword_of(m, "enum");
-    enum json_kind kind = json_kind(options ? json_first(options) : keyword_of(m, "const"));
+    unsigned kinds = options ? 0 : 1U << json_kind(keyword_of(m, "const"));
     JSON_EACH(option, options)
-        if (json_kind(option) != kind)
-            return JSON_MISSING;
-    return kind >= JSON_BOOL && kind <= JSON_STRING ? kind : JSON_MISSING;
+        kinds |= 1U << json_kind(option);
+    return kinds & (1U << JSON_MISSING | 1U << JSON_ARRAY | 1U << JSON_OBJECT) ? 0 : kinds;
+}
+
+static void put_types(struct buf *out, unsigned kinds) {
+    bool several = kinds & (kinds - 1);
+    if (several)
+        json_open_array(out, "type");
+    for (enum json_kind kind = JSON_OBJECT; kind >= JSON_NULL; kind--)
+        if (kinds & 1U << kind)
+            json_put_text(out, several ? NULL : "type", type_name(kind));
+    if (several)
+        json_close_array(out);
 }
 
 static void put_merged(struct rewrite *r, struct merged *m) {
     json_open_object(r->out, NULL);
-    if (!keyword_of(m, "type") && implied_kind(m) != JSON_MISSING) {
-        json_put_key(r->out, "type");
-        buf_printf(r->out, m->nullable ? "[\"%s\",\"null\"]" : "\"%s\"",
-                   type_name(implied_kind(m)));
-    }
+    if (!keyword_of(m, "type") && implied_kinds(m))
+        put_types(r->out, implied_kinds(m) | (m->nullable ? 1U << JSON_NULL : 0));
+    VEC_EACH(keyword, &m->keywords)
+        if (rejected_literal(&r->lookup.arena, *keyword))
+            m->described = *keyword;
     VEC_EACH(keyword, &m->keywords)
         put_keyword(r, m, *keyword);
+    if (m->described)
+        put_description(r, m);
     if (keyword_of(m, "properties") && !keyword_of(m, "required"))
         put_required(r, m);
     if (keyword_of(m, "properties") && !keyword_of(m, "additionalProperties"))

@@ -132,12 +132,15 @@ static bool check_members(struct validation *v, const json *schema, const json *
     return holds;
 }
 
-static bool check_items(struct validation *v, const json *items, const json *array) {
+static bool check_items(struct validation *v, const json *schema, const json *array) {
+    const json *positional = json_first(json_get(schema, "prefixItems"));
+    const json *others = json_get(schema, "items");
     bool holds = true;
     size_t index = 0;
     for (const json *item = json_first(array); item && holds; item = json_next(item)) {
         size_t outside = path_enter_element(&v->path, index++);
-        holds = satisfies(v, items, item);
+        holds = satisfies(v, positional ? positional : others, item);
+        positional = positional ? json_next(positional) : NULL;
         v->path.size = outside;
     }
     return holds;
@@ -234,8 +237,8 @@ static bool satisfies(struct validation *v, const json *schema, const json *valu
         holds = check_keyword(v, keyword, value);
     if (holds && json_kind(value) == JSON_OBJECT)
         holds = check_members(v, schema, value);
-    if (holds && json_kind(value) == JSON_ARRAY && !json_get(schema, "prefixItems"))
-        holds = check_items(v, json_get(schema, "items"), value);
+    if (holds && json_kind(value) == JSON_ARRAY)
+        holds = check_items(v, schema, value);
     v->depth--;
     return holds;
 }

@@ -49,6 +49,9 @@ TEST(checks_each_keyword) {
     expect("{'type':['string','null']}", "null", "");
     expect("{'enum':['a',1]}", "1.0", "");
     expect("{'enum':['a',1]}", "'1'", "$: not in the enum");
+    expect("{'prefixItems':[{'type':'string'}],'items':{'type':'null'}}", "['a',null,'b']",
+           "$[2]: expected null, not a string");
+    expect("{'prefixItems':[{'type':'string'}]}", "[1]", "$[0]: expected string, not a number");
     expect("{'const':null}", "0", "$: not the constant that the schema names");
     expect("{'required':['a']}", "{'b':1}", "$: lacks \"a\"");
     expect("{'properties':{'a':{}},'additionalProperties':false}", "{'a':1,'b c':2}",
