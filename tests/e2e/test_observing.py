@@ -38,6 +38,7 @@ class Metrics(Case):
             ("requests_total", {"route": "responses", "status": 429}, 1),
             ("requests_total", {"route": "relay", "status": 200}, 1),
             ("late_failures_total", {}, 1),
+            ("errors_total", {"route": "responses", "side": "new", "model": MODEL}, 2),
             ("tokens_total", {"kind": "prompt"}, 22),
             ("tokens_total", {"kind": "completion"}, 11),
             ("tokens_total", {"kind": "cached"}, 8),
@@ -70,8 +71,17 @@ class Metrics(Case):
             proxy.chat(model=f"model-{number}", messages=[{**user("Hi"), f"key{number}": 1}])
         proxy.wait_metric("requests_total", 300)
         text = proxy.get("/metrics").body.decode()
-        for label in "model", "field":
-            self.assertLessEqual(len(set(re.findall(f'{label}="[^"]*"', text))), 101)
+        for label in "model", "upstream_model", "field":
+            values = set(re.findall(rf'\b{label}="[^"]+"', text))
+            self.assertLessEqual(len(values), 101)
+
+    def test_a_url_that_names_a_model_without_asking_it_takes_no_label(self):
+        proxy = self.start()
+        for number in range(101):
+            self.assertEqual(proxy.get(f"/openai/deployments/junk{number}/models").status, 200)
+        proxy.chat()
+        proxy.wait_metric("requests_total", 1, model=MODEL)
+        self.assertNotIn(b"junk", proxy.get("/metrics").body)
 
 
 class Log(Case):

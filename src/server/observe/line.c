@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-enum { MAX_FIELD_LEN = 160, MAX_MESSAGE_LEN = 2000 };
+enum { MAX_FIELD_LEN = 160, MAX_DETAIL_LEN = 500, MAX_MESSAGE_LEN = 2000 };
 
 struct line {
     struct buf *out;
@@ -91,12 +91,19 @@ static void add_value(struct line line, struct slice text) {
     }
 }
 
-/* The next four functions write nothing for a value that is empty, false or unknown. */
+/* The next five functions write nothing for a value that is empty, false or unknown. */
 
 static inline void put_text(struct line line, const char *key, struct slice text) {
     if (text.size) {
         put_key(line, key);
         add_value(line, text);
+    }
+}
+
+static void put_long_text(struct line line, const char *key, struct slice text) {
+    if (text.size) {
+        put_key(line, key);
+        add_quoted(line.out, text, MAX_DETAIL_LEN);
     }
 }
 
@@ -169,9 +176,14 @@ void line_of_request(struct buf *out, enum log_format format, int64_t now,
     struct line line = start_line(out, format, now, failed ? "error" : "info");
     put_summary(line, record);
     put_text(line, "error", slice_of(outcome->error_code));
+    put_text(line, "error_param", slice_of(outcome->error_param));
+    put_long_text(line, "error_detail", buf_slice(&outcome->error_detail));
     put_flag(line, "client_left", record->client_left);
     put_text(line, "route", slice_of(route_name(outcome->route)));
+    put_text(line, "chat_cause", slice_of(chat_cause_name(outcome->chat_cause)));
+    put_text(line, "rejection", slice_of(outcome->rejection_code));
     put_text(line, "model", record->model);
+    put_text(line, "upstream_model", slice_of(outcome->model));
     put_flag(line, "stream", record->stream);
     put_milliseconds(line, "duration_ms", span(record->started_at, record->ended_at));
     put_milliseconds(line, "first_token_ms", span(record->started_at, outcome->first_output_at));

@@ -1,12 +1,13 @@
 #include "server/observe/metrics.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "server/observe/log.h"
 #include "server/observe/series.h"
 #include "translate/request/fields.h"
 
-enum { MAX_MODELS = 100, MAX_OTHER_VALUES = 48, CACHE_LINE = 64 };
+enum { MAX_MODELS = 100, MAX_CODES = 100, MAX_OTHER_VALUES = 48, CACHE_LINE = 64 };
 
 /* Only a scrape ever competes for the lock. */
 struct metrics_shard {
@@ -19,6 +20,7 @@ struct metrics_shard {
 struct metrics {
     struct label_values *values[LABEL_COUNT];
     struct metrics_shard *common; /* for events that belong to no worker */
+    atomic_bool has_reload_failed;
     pthread_mutex_t lock;
     VEC(struct metrics_shard *) shards;
 };
@@ -43,12 +45,19 @@ static struct label_values *field_names(void) {
     return values;
 }
 
+/* The values of a label that does not apply to every request, and so may be empty. */
+static struct label_values *optional_values(size_t room) {
+    struct label_values *values = label_values_new(room);
+    label_values_reserve(values, S(""));
+    return values;
+}
+
 struct metrics *metrics_new(void) {
     struct metrics *metrics = NEW(struct metrics);
-    metrics->values[LABEL_MODEL] = label_values_new(MAX_MODELS);
-    label_values_reserve(metrics->values[LABEL_MODEL], S("")); /* of a request that names none */
+    metrics->values[LABEL_MODEL] = optional_values(MAX_MODELS);
+    metrics->values[LABEL_UPSTREAM_MODEL] = optional_values(MAX_MODELS);
     metrics->values[LABEL_FIELD] = field_names();
-    metrics->values[LABEL_CODE] = label_values_new(MAX_OTHER_VALUES);
+    metrics->values[LABEL_CODE] = optional_values(MAX_CODES);
     metrics->values[LABEL_VERDICT] = label_values_new(MAX_OTHER_VALUES);
     pthread_mutex_init(&metrics->lock, NULL);
     metrics->common = metrics_add_shard(metrics);
@@ -85,69 +94,104 @@ static unsigned number_of(const struct metrics_shard *shard, enum label label, s
 }
 
 /* An amount of 0, or UNKNOWN_TOKENS, creates no series. */
-static void count(struct counter_map *counters, enum metric metric, unsigned first, unsigned second,
-                  int64_t amount) {
+static void count(struct counter_map *counters, uint64_t key, int64_t amount) {
     if (amount > 0)
-        counter_map_add(counters, series(metric, first, second, 0), (uint64_t)amount);
+        counter_map_add(counters, key, (uint64_t)amount);
 }
 
-static void count_reply(struct counter_map *counters, unsigned model,
+static bool is_renamed(const struct outcome *outcome) {
+    VEC_EACH(change, &outcome->changes)
+        if (change->fate == FATE_RENAMED && strcmp(change->field, "model") == 0)
+            return true;
+    return false;
+}
+
+/* The request's series of requests_total. So that invented names take no room, a model gets a label
+ * only once it has answered, or a rule has named it. A GET succeeds whatever model its URL has. */
+static uint64_t series_of_request(const struct metrics_shard *shard,
+                                  const struct request_record *record, bool is_served) {
+    const struct outcome *outcome = record->outcome;
+    bool has_answered = is_served && slice_is(record->method, "POST");
+    return SERIES(METRIC_REQUESTS, outcome->route, record_side(record),
+                  number_of(shard, LABEL_MODEL, record->model, has_answered),
+                  number_of(shard, LABEL_UPSTREAM_MODEL, slice_of(outcome->model),
+                            has_answered || is_renamed(outcome)),
+                  (unsigned)MIN(record_status(record), MAX_LABEL_NUMBER));
+}
+
+static void count_reply(struct counter_map *counters, uint64_t request,
                         const struct reply_summary *reply) {
+    const struct usage *usage = &reply->usage;
     if (reply->has_usage) {
-        count(counters, METRIC_TOKENS, model, KIND_PROMPT, reply->usage.prompt);
-        count(counters, METRIC_TOKENS, model, KIND_COMPLETION, reply->usage.completion);
-        count(counters, METRIC_TOKENS, model, KIND_CACHED, reply->usage.cached);
-        count(counters, METRIC_TOKENS, model, KIND_CACHE_WRITE, reply->usage.cache_write);
-        count(counters, METRIC_TOKENS, model, KIND_REASONING, reply->usage.reasoning);
+        count(counters, series_like(request, METRIC_TOKENS, KIND_PROMPT), usage->prompt);
+        count(counters, series_like(request, METRIC_TOKENS, KIND_COMPLETION), usage->completion);
+        count(counters, series_like(request, METRIC_TOKENS, KIND_CACHED), usage->cached);
+        count(counters, series_like(request, METRIC_TOKENS, KIND_CACHE_WRITE), usage->cache_write);
+        count(counters, series_like(request, METRIC_TOKENS, KIND_REASONING), usage->reasoning);
     }
     for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
-        count(counters, METRIC_FINISHES, finish, 0, reply->finishes[finish]);
-    count(counters, METRIC_REFUSALS, 0, 0, reply->refusals);
+        count(counters, series_like(request, METRIC_FINISHES, finish), reply->finishes[finish]);
+    count(counters, series_like(request, METRIC_REFUSALS, 0), reply->refusals);
 }
 
-static void count_times(struct counter_map *counters, const struct request_record *record,
-                        bool succeeded) {
+static void count_times(struct counter_map *counters, uint64_t request,
+                        const struct request_record *record) {
     const struct outcome *outcome = record->outcome;
-    if (outcome->first_output_at && succeeded)
-        series_observe(counters, series(METRIC_FIRST_TOKEN, outcome->route, 0, 0),
+    if (outcome->first_output_at && record->status / 100 == 2)
+        series_observe(counters, series_like(request, METRIC_FIRST_TOKEN, 0),
                        outcome->first_output_at - record->started_at);
     if (outcome->sent_at && outcome->upstream_done_at)
-        series_observe(counters, series(METRIC_UPSTREAM_TIME, outcome->route, 0, 0),
+        series_observe(counters, series_like(request, METRIC_UPSTREAM_TIME, 0),
                        outcome->upstream_done_at - outcome->sent_at);
     if (outcome->route == ROUTE_RESPONSES)
-        series_observe(counters, series(METRIC_OWN_TIME, 0, 0, 0), outcome->translating);
+        series_observe(counters, SERIES(METRIC_OWN_TIME, 0), outcome->translating);
+}
+
+static void count_error(struct metrics_shard *shard, uint64_t request,
+                        const struct request_record *record) {
+    const char *name = record->outcome->error_code;
+    unsigned code = number_of(shard, LABEL_CODE, slice_of(*name ? name : "unknown"), true);
+    count(&shard->counters, series_like(request, METRIC_ERRORS, code), 1);
+    count(&shard->counters, SERIES(METRIC_LATE_FAILURES, code), record->status / 100 == 2);
+}
+
+static void count_chat_route(struct metrics_shard *shard, const struct request_record *record) {
+    const struct outcome *outcome = record->outcome;
+    unsigned model = number_of(shard, LABEL_MODEL, record->model, false);
+    unsigned code = number_of(shard, LABEL_CODE, slice_of(outcome->rejection_code), true);
+    count(&shard->counters, SERIES(METRIC_CHAT_ROUTE, model, outcome->chat_cause, code), 1);
 }
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record) {
     const struct outcome *outcome = record->outcome;
     struct counter_map *counters = &shard->counters;
-    unsigned status = (uint16_t)record_status(record);
-    bool has_2xx = status / 100 == 2;
-    /* A model gets a label only once a request for it succeeds, so invented names take no room. */
-    bool is_served = has_2xx && !*outcome->error_code;
-    unsigned model = number_of(shard, LABEL_MODEL, record->model, is_served);
+    bool has_failed = record->status >= 400 || (record->status && *outcome->error_code);
+    bool is_served = record->status / 100 == 2 && !has_failed;
+    uint64_t request = series_of_request(shard, record, is_served);
 
     pthread_mutex_lock(&shard->lock);
-    counter_map_add(counters, series(METRIC_REQUESTS, outcome->route, model, status), 1);
-    if (has_2xx && !is_served)
-        count(counters, METRIC_LATE_FAILURES,
-              number_of(shard, LABEL_CODE, slice_of(outcome->error_code), true), 0, 1);
-    VEC_EACH(change, &outcome->changes)
-        count(counters, METRIC_CHANGES,
-              number_of(shard, LABEL_FIELD, slice_of(change->field), is_served), change->fate, 1);
-    count(counters, METRIC_ABANDONED, 0, 0, record->client_left);
-    count(counters, METRIC_CALLS, outcome->route, 0, outcome->calls);
-    count(counters, METRIC_CARRY, CARRY_HIT, 0, outcome->carry_hits);
-    count(counters, METRIC_CARRY, CARRY_MISS, 0, outcome->carry_misses);
-    count(counters, METRIC_CARRY, CARRY_REJECTED, 0, outcome->carry_rejected);
-    count_reply(counters, model, &outcome->reply);
-    count_times(counters, record, has_2xx);
+    count(counters, request, 1);
+    if (has_failed)
+        count_error(shard, request, record);
+    if (outcome->route == ROUTE_CHAT)
+        count_chat_route(shard, record);
+    VEC_EACH(change, &outcome->changes) {
+        unsigned field = number_of(shard, LABEL_FIELD, slice_of(change->field), is_served);
+        count(counters, SERIES(METRIC_CHANGES, field, change->fate), 1);
+    }
+    count(counters, SERIES(METRIC_ABANDONED, 0), record->client_left);
+    count(counters, SERIES(METRIC_CALLS, outcome->route), outcome->calls);
+    count(counters, SERIES(METRIC_CARRY, CARRY_HIT), outcome->carry_hits);
+    count(counters, SERIES(METRIC_CARRY, CARRY_MISS), outcome->carry_misses);
+    count(counters, SERIES(METRIC_CARRY, CARRY_REJECTED), outcome->carry_rejected);
+    count_reply(counters, request, &outcome->reply);
+    count_times(counters, request, record);
     pthread_mutex_unlock(&shard->lock);
 }
 
 static void count_event(struct metrics_shard *shard, enum metric metric, unsigned label) {
     pthread_mutex_lock(&shard->lock);
-    count(&shard->counters, metric, label, 0, 1);
+    count(&shard->counters, SERIES(metric, label), 1);
     pthread_mutex_unlock(&shard->lock);
 }
 
@@ -157,22 +201,43 @@ void metrics_count_shadow(struct metrics *metrics, const char *verdict) {
 }
 
 void metrics_count_reload(struct metrics *metrics, bool succeeded) {
+    metrics->has_reload_failed = !succeeded;
     count_event(metrics->common, METRIC_RELOADS, succeeded);
+}
+
+static void add_zero_endings(struct counter_map *counters, uint64_t like) {
+    for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
+        counter_map_add(counters, series_like(like, METRIC_FINISHES, finish), 0);
+    counter_map_add(counters, series_like(like, METRIC_REFUSALS, 0), 0);
+}
+
+/* Adds a shard's counters. Finish reasons and refusals start at 0 for each model that has answered,
+ * so that Prometheus sees their first rise. */
+static void add_shard(struct counter_map *total, struct metrics_shard *shard) {
+    pthread_mutex_lock(&shard->lock);
+    counter_map_merge(total, &shard->counters);
+    for (size_t at = 0; at < shard->counters.capacity; at++)
+        if (series_metric(shard->counters.entries[at].key) == METRIC_FINISHES)
+            add_zero_endings(total, shard->counters.entries[at].key);
+    pthread_mutex_unlock(&shard->lock);
 }
 
 void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out) {
     struct counter_map counters = {0};
     pthread_mutex_lock(&metrics->lock);
-    VEC_EACH(shard, &metrics->shards) {
-        pthread_mutex_lock(&(*shard)->lock);
-        counter_map_merge(&counters, &(*shard)->counters);
-        pthread_mutex_unlock(&(*shard)->lock);
-    }
+    VEC_EACH(shard, &metrics->shards)
+        add_shard(&counters, *shard);
     pthread_mutex_unlock(&metrics->lock);
-    counter_map_add(&counters, series(METRIC_DROPPED_LINES, 0, 0, 0), log_dropped_lines());
-    counter_map_add(&counters, series(METRIC_IN_FLIGHT, 0, 0, 0), gauges->requests_in_flight);
-    counter_map_add(&counters, series(METRIC_BUFFERED, 0, 0, 0), gauges->bytes_in_flight);
-    counter_map_add(&counters, series(METRIC_CARRY_BYTES, 0, 0, 0), gauges->carry_bytes);
-    counter_map_add(&counters, series(METRIC_BUILD, 0, 0, 0), 1);
+    /* Queries that sum these metrics have a value even before the first answer. */
+    add_zero_endings(&counters,
+                     SERIES(METRIC_NONE, ROUTE_RESPONSES, SIDE_NEW,
+                            number_of(metrics->common, LABEL_MODEL, S(""), false),
+                            number_of(metrics->common, LABEL_UPSTREAM_MODEL, S(""), false)));
+    counter_map_add(&counters, SERIES(METRIC_LAST_RELOAD, 0), !metrics->has_reload_failed);
+    counter_map_add(&counters, SERIES(METRIC_DROPPED_LINES, 0), log_dropped_lines());
+    counter_map_add(&counters, SERIES(METRIC_IN_FLIGHT, 0), gauges->requests_in_flight);
+    counter_map_add(&counters, SERIES(METRIC_BUFFERED, 0), gauges->bytes_in_flight);
+    counter_map_add(&counters, SERIES(METRIC_CARRY_BYTES, 0), gauges->carry_bytes);
+    counter_map_add(&counters, SERIES(METRIC_BUILD, 0), 1);
     series_write(&counters, metrics->values, out);
 }

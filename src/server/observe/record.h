@@ -27,3 +27,18 @@ enum { STATUS_CLIENT_LEFT = 499 };
 static inline int record_status(const struct request_record *record) {
     return record->status ? record->status : STATUS_CLIENT_LEFT;
 }
+
+/* The side of a migration that a request is on. The old side is a rule's `chat` share. The new side
+ * is every other Chat request, even one that took the Chat endpoint as a last resort. */
+enum side { SIDE_NONE, SIDE_OLD, SIDE_NEW };
+
+static inline enum side record_side(const struct request_record *record) {
+    const struct outcome *outcome = record->outcome;
+    if (outcome->route != ROUTE_RESPONSES && outcome->route != ROUTE_CHAT)
+        return SIDE_NONE;
+    return outcome->chat_cause == CHAT_CAUSE_RULE ? SIDE_OLD : SIDE_NEW;
+}
+
+static inline const char *side_name(enum side side) {
+    return (const char *const[]){"", "old", "new"}[side];
+}

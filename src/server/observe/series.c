@@ -25,7 +25,10 @@ static const struct {
     const char *values[6]; /* for fixed values that no other module names */
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},
+    [LABEL_SIDE] = {.name = "side"},
     [LABEL_MODEL] = {.name = "model"},
+    [LABEL_UPSTREAM_MODEL] = {.name = "upstream_model"},
+    [LABEL_CAUSE] = {.name = "cause"},
     [LABEL_STATUS] = {.name = "status"},
     [LABEL_CODE] = {.name = "code"},
     [LABEL_KIND] = {"kind", {"prompt", "completion", "cached", "cache_write", "reasoning"}},
@@ -51,16 +54,8 @@ static const int64_t *bounds_of(enum metric metric) {
     return metric == METRIC_OWN_TIME ? microseconds : seconds;
 }
 
-static enum metric metric_of(uint64_t key) {
-    return (enum metric)(key >> MAX_LABELS * LABEL_BITS);
-}
-
-static unsigned label_of(uint64_t key, int nth) {
-    return (uint16_t)(key >> (MAX_LABELS - 1 - nth) * LABEL_BITS);
-}
-
 void series_observe(struct counter_map *counters, uint64_t key, int64_t duration) {
-    const int64_t *bounds = bounds_of(metric_of(key));
+    const int64_t *bounds = bounds_of(series_metric(key));
     unsigned bucket = 0;
     while (bucket < BUCKETS && duration > bounds[bucket])
         bucket++;
@@ -77,6 +72,10 @@ static const char *value_name(struct page page, enum label label, unsigned numbe
     switch (label) {
     case LABEL_ROUTE:
         return route_name((enum route)number);
+    case LABEL_SIDE:
+        return side_name((enum side)number);
+    case LABEL_CAUSE:
+        return chat_cause_name((enum chat_cause)number);
     case LABEL_REASON:
         return finish_name((enum finish)number);
     case LABEL_FATE:
@@ -98,16 +97,16 @@ static void add_escaped(struct buf *out, const char *text) {
 
 /* Appends a sample's name and labels. `bound` is a bucket's upper bound, or NULL. */
 static void start_sample(struct page page, uint64_t key, const char *suffix, const char *bound) {
-    const struct declaration *metric = &declarations[metric_of(key)];
+    const struct declaration *metric = &declarations[series_metric(key)];
     buf_printf(page.out, "%s%s", metric->name, suffix);
     int nth = 0;
     for (; nth < MAX_LABELS && metric->labels[nth]; nth++) {
         enum label label = metric->labels[nth];
         buf_printf(page.out, "%c%s=\"", nth ? ',' : '{', labels[label].name);
         if (label == LABEL_STATUS)
-            buf_add_int(page.out, label_of(key, nth));
+            buf_add_int(page.out, series_label(key, nth));
         else
-            add_escaped(page.out, value_name(page, label, label_of(key, nth)));
+            add_escaped(page.out, value_name(page, label, series_label(key, nth)));
         buf_add_char(page.out, '"');
     }
     if (bound)
@@ -121,7 +120,7 @@ static void end_sample(struct page page, uint64_t value) {
 
 /* Writes the histogram that starts at `entry`, and returns the entry after it. */
 static const struct counter *write_histogram(struct page page, const struct counter *entry) {
-    uint64_t key = entry->key - label_of(entry->key, MAX_LABELS - 1);
+    uint64_t key = entry->key - series_label(entry->key, MAX_LABELS - 1);
     uint64_t count = 0;
     struct buf bound = {0};
     for (unsigned bucket = 0; bucket <= BUCKETS; bucket++) {
@@ -129,7 +128,7 @@ static const struct counter *write_histogram(struct page page, const struct coun
             count += entry++->value;
         buf_clear(&bound);
         if (bucket < BUCKETS)
-            buf_printf(&bound, "%g", (double)bounds_of(metric_of(key))[bucket] / SECOND);
+            buf_printf(&bound, "%g", (double)bounds_of(series_metric(key))[bucket] / SECOND);
         start_sample(page, key, "_bucket", bucket < BUCKETS ? buf_text(&bound) : "+Inf");
         end_sample(page, count);
     }
@@ -148,11 +147,8 @@ static void add_zeros(struct counter_map *counters, enum metric id) {
     enum label label = metric->labels[0];
     if (metric->type != COUNTER || metric->labels[1])
         return;
-    unsigned count = label == LABEL_NONE ? 1 : label == LABEL_REASON ? FINISH_COUNT : 0;
-    while (label != LABEL_REASON && labels[label].values[count])
-        count++;
-    for (unsigned number = 0; number < count; number++)
-        counter_map_add(counters, series(id, number, 0, 0), 0);
+    for (unsigned number = 0; label ? labels[label].values[number] != NULL : number == 0; number++)
+        counter_map_add(counters, SERIES(id, number), 0);
 }
 
 void series_write(struct counter_map *counters,
@@ -166,7 +162,7 @@ void series_write(struct counter_map *counters,
         const struct declaration *metric = &declarations[id];
         buf_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
                    type_names[metric->type]);
-        while (metric_of(entry->key) == id) {
+        while (series_metric(entry->key) == id) {
             if (metric->type == HISTOGRAM) {
                 entry = write_histogram(page, entry);
                 continue;

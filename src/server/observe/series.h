@@ -17,7 +17,10 @@ enum metric {
 enum label {
     LABEL_NONE,
     LABEL_ROUTE,
+    LABEL_SIDE,
     LABEL_MODEL,
+    LABEL_UPSTREAM_MODEL,
+    LABEL_CAUSE,
     LABEL_STATUS,
     LABEL_CODE,
     LABEL_KIND,
@@ -31,18 +34,40 @@ enum label {
     LABEL_COUNT
 };
 
+/* The labels by which old traffic is compared with new. */
+#define TRAFFIC_LABELS LABEL_ROUTE, LABEL_SIDE, LABEL_MODEL, LABEL_UPSTREAM_MODEL
+
 enum token_kind { KIND_PROMPT, KIND_COMPLETION, KIND_CACHED, KIND_CACHE_WRITE, KIND_REASONING };
 enum carry_result { CARRY_HIT, CARRY_MISS, CARRY_REJECTED };
 
-enum { MAX_LABELS = 3, LABEL_BITS = 16 };
+enum { MAX_LABELS = 5, LABEL_BITS = 11, MAX_LABEL_NUMBER = (1 << LABEL_BITS) - 1 };
 
-/* Keys sort by metric, then by each label in turn. Labels that the metric lacks are 0. */
-static inline uint64_t series(enum metric metric, unsigned first, unsigned second, unsigned third) {
-    return (uint64_t)metric << 3 * LABEL_BITS | (uint64_t)first << 2 * LABEL_BITS |
-           (uint64_t)second << LABEL_BITS | third;
+/* The key of a metric's series: `SERIES(METRIC_CHANGES, field, fate)`. Labels that are left out
+ * are 0. Keys sort by metric, then by each label in turn. */
+#define SERIES(metric, ...) series_key(metric, (unsigned[MAX_LABELS]){__VA_ARGS__})
+
+static inline uint64_t series_key(enum metric metric, const unsigned labels[static MAX_LABELS]) {
+    uint64_t key = metric;
+    for (int nth = 0; nth < MAX_LABELS; nth++)
+        key = key << LABEL_BITS | labels[nth];
+    return key;
 }
 
-/* Counts a duration in the histogram of `key`, whose third label must be 0. */
+static inline enum metric series_metric(uint64_t key) {
+    return (enum metric)(key >> MAX_LABELS * LABEL_BITS);
+}
+
+static inline unsigned series_label(uint64_t key, int nth) {
+    return key >> (MAX_LABELS - 1 - nth) * LABEL_BITS & MAX_LABEL_NUMBER;
+}
+
+/* The series of `metric` that has the TRAFFIC_LABELS of the series `like`, and then `last`. */
+static inline uint64_t series_like(uint64_t like, enum metric metric, unsigned last) {
+    uint64_t traffic = like - SERIES(series_metric(like), 0) - series_label(like, MAX_LABELS - 1);
+    return SERIES(metric, 0) + traffic + last;
+}
+
+/* Counts a duration in the histogram of `key`, whose last label must be 0. */
 void series_observe(struct counter_map *counters, uint64_t key, int64_t duration);
 
 /* Appends the text exposition of `counters`, and frees them. `values` has an entry for each label

@@ -36,6 +36,25 @@ TEST(a_line_has_no_query_and_no_made_up_figure) {
     buf_free(&line);
 }
 
+TEST(a_line_says_what_was_asked_and_why_it_failed) {
+    struct outcome outcome = {.route = ROUTE_CHAT,
+                              .chat_cause = CHAT_CAUSE_REJECTED,
+                              .rejection_code = "invalid_value",
+                              .model = "new",
+                              .error_code = "upstream_interrupted",
+                              .error_param = "tools[0]"};
+    struct request_record record = {.status = 502, .model = S("old"), .outcome = &outcome};
+    struct buf line = {0};
+    buf_add_text(&outcome.error_detail, "Connection reset");
+    line_of_request(&line, LOG_TEXT, noon, &record);
+    assert_slice(buf_slice(&line),
+                 "2027-01-15T12:00:00.007Z - - 502 error=upstream_interrupted error_param=tools[0] "
+                 "error_detail=\"Connection reset\" route=chat chat_cause=rejected "
+                 "rejection=invalid_value model=old upstream_model=new\n");
+    outcome_free(&outcome);
+    buf_free(&line);
+}
+
 static void assert_one_harmless_line(struct slice line) {
     assert_in_range(line.size, 1, 11000);
     assert_true(slice_take_suffix(&line, "\n"));
@@ -53,7 +72,11 @@ TEST(any_bytes_make_one_bounded_line) {
             noise[at] =
                 "\"\\\n\x1b\x7f\xc2\x9b\xff a="[(seed = seed * 1664525 + 1013904223) / 65536 % 12];
         struct slice text = {noise, size};
-        struct outcome outcome = {.error_code = "a\nb"};
+        struct outcome outcome = {.error_code = "a\nb",
+                                  .error_param = "\x1b[2J",
+                                  .model = "\xff\n",
+                                  .rejection_code = "\"\r",
+                                  .error_detail = {.data = noise, .size = size}};
         struct request_record record = {.method = text,
                                         .path = text,
                                         .model = text,
@@ -173,6 +196,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_documented_lines_are_real),
         cmocka_unit_test(a_line_has_no_query_and_no_made_up_figure),
+        cmocka_unit_test(a_line_says_what_was_asked_and_why_it_failed),
         cmocka_unit_test(any_bytes_make_one_bounded_line),
         cmocka_unit_test(lines_appear_without_a_stop),
         cmocka_unit_test(each_line_is_written_whole_or_counted_as_dropped),

@@ -24,6 +24,11 @@ static int tear_down(void **state) {
 
 #define WITH_METRICS(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+#define TRAFFIC(route, side, model, asked)                                                         \
+    "route=\"" route "\",side=\"" side "\",model=\"" model "\",upstream_model=\"" asked "\""
+#define TRANSLATED(model, asked) TRAFFIC("responses", "new", model, asked)
+#define GPT_5 TRANSLATED("gpt-5", "gpt-5")
+
 static const char *scrape(void) {
     buf_clear(&page);
     metrics_write(metrics, &(struct gauges){3, 4096, 77}, &page);
@@ -71,25 +76,28 @@ static void record_everything(void) {
 
 TEST(shards_add_up) {
     record_everything();
-    assert_samples("requests_total{route=\"responses\",model=\"gpt-5\",status=\"200\"} 2\n"
-                   "requests_total{route=\"local\",model=\"\",status=\"499\"} 1\n"
+    assert_samples("requests_total{" GPT_5 ",status=\"200\"} 2\n"
+                   "requests_total{route=\"local\",side=\"\",model=\"\",upstream_model=\"\",status="
+                   "\"499\"} 1\n"
                    "late_failures_total{code=\"server_error\"} 1\n"
+                   "errors_total{" GPT_5 ",code=\"server_error\"} 1\n"
+                   "config_last_reload_successful 1\n"
                    "abandoned_requests_total 1\n"
-                   "time_to_first_token_seconds_bucket{route=\"responses\",le=\"0.1\"} 0\n"
-                   "time_to_first_token_seconds_bucket{route=\"responses\",le=\"0.25\"} 1\n"
-                   "time_to_first_token_seconds_bucket{route=\"responses\",le=\"600\"} 1\n"
-                   "time_to_first_token_seconds_bucket{route=\"responses\",le=\"+Inf\"} 2\n"
-                   "time_to_first_token_seconds_sum{route=\"responses\"} 999.250000\n"
-                   "upstream_duration_seconds_count{route=\"responses\"} 2\n"
+                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"0.1\"} 0\n"
+                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"0.25\"} 1\n"
+                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"600\"} 1\n"
+                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"+Inf\"} 2\n"
+                   "time_to_first_token_seconds_sum{" GPT_5 "} 999.250000\n"
+                   "upstream_duration_seconds_count{" GPT_5 "} 2\n"
                    "translation_duration_seconds_bucket{le=\"5e-05\"} 2\n"
                    "translation_duration_seconds_sum 0.000062\n"
                    "upstream_calls_total{route=\"responses\"} 3\n"
-                   "tokens_total{model=\"gpt-5\",kind=\"prompt\"} 1624\n"
-                   "tokens_total{model=\"gpt-5\",kind=\"completion\"} 128\n"
-                   "tokens_total{model=\"gpt-5\",kind=\"cached\"} 1024\n"
-                   "finish_reasons_total{reason=\"tool_calls\"} 2\n"
-                   "finish_reasons_total{reason=\"content_filter\"} 0\n"
-                   "refusals_total 1\n"
+                   "tokens_total{" GPT_5 ",kind=\"prompt\"} 1624\n"
+                   "tokens_total{" GPT_5 ",kind=\"completion\"} 128\n"
+                   "tokens_total{" GPT_5 ",kind=\"cached\"} 1024\n"
+                   "finish_reasons_total{" GPT_5 ",reason=\"tool_calls\"} 2\n"
+                   "finish_reasons_total{" GPT_5 ",reason=\"content_filter\"} 0\n"
+                   "refusals_total{" GPT_5 "} 1\n"
                    "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
                    "carry_over_total{result=\"hit\"} 2\n"
                    "carry_over_total{result=\"miss\"} 0\n"
@@ -105,6 +113,43 @@ TEST(shards_add_up) {
     assert_null(strstr(page.data, "kind=\"cache_write\""));
 }
 
+TEST(old_and_new_are_counted_apart) {
+    struct outcome outcome = sample_outcome();
+    struct request_record record = sample_record(&outcome);
+    record.model = S("gpt-4");
+    outcome.route = ROUTE_CHAT;
+    outcome.chat_cause = CHAT_CAUSE_REJECTED;
+    strcpy(outcome.rejection_code, "invalid_value");
+    metrics_record(shard, &record);
+    outcome.chat_cause = CHAT_CAUSE_RULE;
+    strcpy(outcome.model, "gpt-4");
+    *outcome.rejection_code = '\0';
+    metrics_record(shard, &record);
+    record.status = 503;
+    outcome.reply = (struct reply_summary){0};
+    metrics_record(shard, &record);
+#define OLD TRAFFIC("chat", "old", "gpt-4", "gpt-4")
+#define LAST_RESORT TRAFFIC("chat", "new", "gpt-4", "gpt-5")
+    assert_samples("tokens_total{" OLD ",kind=\"prompt\"} 812\n"
+                   "tokens_total{" LAST_RESORT ",kind=\"prompt\"} 812\n"
+                   "refusals_total{" OLD "} 0\n"
+                   "errors_total{" OLD ",code=\"unknown\"} 1\n"
+                   "time_to_first_token_seconds_count{" OLD "} 1\n"
+                   "chat_route_requests_total{model=\"gpt-4\",cause=\"rule\",code=\"\"} 2\n"
+                   "chat_route_requests_total{model=\"gpt-4\",cause=\"rejected\","
+                   "code=\"invalid_value\"} 1");
+}
+
+TEST(a_model_that_a_rule_names_has_a_label_even_if_it_always_fails) {
+    struct outcome outcome = {.model = "gpt-6", .error_code = "model_not_found"};
+    struct request_record record = sample_record(&outcome);
+    record.status = 404;
+    changes_note(&outcome.changes, S("model"), FATE_RENAMED);
+    metrics_record(shard, &record);
+    changes_free(&outcome.changes);
+    assert_samples("errors_total{" TRANSLATED("other", "gpt-6") ",code=\"model_not_found\"} 1");
+}
+
 TEST(invented_names_crowd_out_no_real_one) {
     struct buf name = {0};
     for (int at = 0; at < 5000; at++) {
@@ -118,10 +163,14 @@ TEST(invented_names_crowd_out_no_real_one) {
     }
     record_model(shard, S("real"), 200);
     record_model(shard, S("real"), 429);
-    assert_samples("requests_total{route=\"responses\",model=\"other\",status=\"404\"} 5000\n"
-                   "requests_total{route=\"responses\",model=\"real\",status=\"429\"} 1\n"
-                   "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
-                   "changed_fields_total{field=\"other\",fate=\"dropped\"} 4951");
+    assert_samples("requests_total{" TRANSLATED(
+        "other",
+        "other") ",status=\"404\"} 5000\n"
+                 "requests_total{" TRANSLATED(
+                     "real",
+                     "gpt-5") ",status=\"429\"} 1\n"
+                              "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
+                              "changed_fields_total{field=\"other\",fate=\"dropped\"} 4951");
     buf_free(&name);
 }
 
@@ -136,9 +185,10 @@ static void record_odd_models(void) {
 
 TEST(a_label_is_always_text) {
     record_odd_models();
-    assert_samples(
-        "requests_total{route=\"responses\",model=\"a\\\"b\\\\c \xc3\xa9\",status=\"200\"} 1\n"
-        "requests_total{route=\"responses\",model=\"other\",status=\"200\"} 5");
+    assert_samples("requests_total{" TRANSLATED(
+        "a\\\"b\\\\c \xc3\xa9",
+        "gpt-5") ",status=\"200\"} 1\n"
+                 "requests_total{" TRANSLATED("other", "gpt-5") ",status=\"200\"} 5");
 }
 
 static void *record_many_models(void *unused) {
@@ -161,8 +211,9 @@ TEST(threads_lose_no_count_and_labels_stay_bounded) {
         scrape();
         pthread_join(threads[at], NULL);
     }
-    assert_samples("requests_total{route=\"responses\",model=\"m99\",status=\"200\"} 80\n"
-                   "requests_total{route=\"responses\",model=\"other\",status=\"200\"} 16000");
+    assert_samples("requests_total{" TRANSLATED(
+        "m99", "gpt-5") ",status=\"200\"} 80\n"
+                        "requests_total{" TRANSLATED("other", "gpt-5") ",status=\"200\"} 16000");
 }
 
 static void assert_promtool_accepts(const char *text) {
@@ -188,6 +239,8 @@ TEST(the_reference_table_is_current) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_METRICS(shards_add_up),
+        WITH_METRICS(old_and_new_are_counted_apart),
+        WITH_METRICS(a_model_that_a_rule_names_has_a_label_even_if_it_always_fails),
         WITH_METRICS(invented_names_crowd_out_no_real_one),
         WITH_METRICS(a_label_is_always_text),
         WITH_METRICS(threads_lose_no_count_and_labels_stay_bounded),

@@ -7,6 +7,7 @@
 static inline struct outcome sample_outcome(void) {
     return (struct outcome){
         .route = ROUTE_RESPONSES,
+        .model = "gpt-5",
         .reply = {.has_usage = true,
                   .usage = {.prompt = 812,
                             .completion = 64,
