@@ -3,17 +3,21 @@
 #include "bridge/bridge.h"
 
 #include <assert.h>
-#include <stdio.h>
 
 #include "base/thread.h"
+#include "base/utf8.h"
 #include "bridge/calls.h"
+#include "bridge/chat_call.h"
+#include "bridge/identify.h"
 #include "bridge/outbound.h"
 #include "bridge/output.h"
 #include "bridge/quirks.h"
-#include "bridge/relay.h"
+#include "bridge/rejection.h"
 #include "translate/carry/carry.h"
 #include "translate/reply/reply.h"
 #include "translate/reply/upstream_error.h"
+
+enum { MAX_QUOTE_LEN = 300 };
 
 struct bridge {
     enum bridge_state state;
@@ -28,14 +32,16 @@ struct bridge {
     struct outbound *outbound; /* NULL once it has been released */
     struct translation translation;
     struct carry carry;
-    uint64_t quirks_key;
-    unsigned pending_quirks; /* suggested by rejections, and learned if the resend is accepted */
+    struct identification *identification;
+    uint64_t model_key;            /* in the table of quirks */
+    struct capabilities known;     /* of the model, when the request began */
+    struct capabilities suspected; /* from rejections; learned if the resend is accepted */
 
     struct calls calls;
     struct reply_spec spec;
     struct reply *reply;
     struct timer usage_wait;
-    struct relay relay;
+    struct chat_call *chat_call;
     struct output output;
 };
 
@@ -55,8 +61,16 @@ static void release_request(struct bridge *bridge) {
     claim_set(&bridge->memory, 0);
 }
 
-static void learn(struct bridge *bridge, unsigned quirks) {
-    quirks_learn(bridge->shared.quirks, bridge->quirks_key, quirks);
+static void learn(struct bridge *bridge, struct capabilities learned) {
+    struct quirks *quirks = bridge->shared.quirks;
+    if (!capabilities_include(bridge->known, learned) &&
+        quirks_learn(quirks, bridge->model_key, loop_now(bridge->loop), QUIRKS_LIFETIME, learned))
+        quirks_log(quirks, bridge->outcome->model, learned);
+}
+
+/* Whether no call has been accepted and the client has been sent nothing. */
+static bool can_start_over(const struct bridge *bridge) {
+    return !bridge->output.has_begun && !calls_find(&bridge->calls, CALL_ACCEPTED);
 }
 
 /* DONE */
@@ -67,9 +81,11 @@ static void finish(struct bridge *bridge) {
     task_cancel(&bridge->start);
     offload_cancel(&bridge->offload);
     calls_free(&bridge->calls);
-    relay_cancel(&bridge->relay);
+    identify_free(bridge->identification);
+    if (bridge->chat_call)
+        chat_call_stop(bridge->chat_call);
     timer_cancel(bridge->loop, &bridge->usage_wait);
-    output_set_heartbeat(&bridge->output, 0);
+    output_stop_heartbeat(&bridge->output);
     release_request(bridge);
     if (bridge->outcome->sent_at)
         bridge->outcome->upstream_done_at = clock_now();
@@ -97,53 +113,115 @@ static bool claim_memory(struct bridge *bridge) {
     return false;
 }
 
+/* Fails with the error of the latest translation or rejection. */
+static void fail_as_rejected(struct bridge *bridge) {
+    struct outbound *outbound = bridge->outbound;
+    struct api_error error = outbound->error;
+    outbound->error = (struct api_error){0};
+    if (rejection_is_by_endpoint(&error) &&
+        (bridge->outcome->calls || bridge->translation.untranslatable))
+        outbound_explain_renaming(outbound, &error);
+    headers_copy(&bridge->output.headers, &outbound->error_headers);
+    fail(bridge, &error);
+    api_error_free(&error);
+}
+
 /* RELAYING */
 
-static void on_relayed_head(void *context, int status, const struct headers *headers,
-                            int64_t length) {
+static void on_chat_begun(void *context, int status) {
     struct bridge *bridge = context;
-    if (status / 100 == 2)
-        learn(bridge, bridge->pending_quirks);
-    if (relay_has_sent_body(&bridge->relay))
+    outbound_report_chat_route(bridge->outbound, bridge->outcome);
+    if (status / 100 == 2 && bridge->outcome->chat_cause == CHAT_CAUSE_MODEL)
+        learn(bridge, (struct capabilities){.quirks = QUIRK_CHAT_ONLY});
+    if (relay_has_sent_body(chat_call_relay(bridge->chat_call)))
         release_request(bridge);
-    output_relayed_head(&bridge->output, status, headers, length);
 }
 
-static void on_relayed_data(void *context, struct slice bytes) {
-    struct sink sink = ((struct bridge *)context)->output.sink;
-    sink.events->data(sink.context, bytes);
-}
-
-static void on_relayed_end(void *context, bool whole) {
+static void on_chat_ended(void *context, bool whole) {
     struct bridge *bridge = context;
     finish(bridge);
     bridge->output.sink.events->end(bridge->output.sink.context, whole);
 }
 
-static void relay_to_chat(struct bridge *bridge) {
-    static const struct sink_events events = {on_relayed_head, on_relayed_data, on_relayed_end};
-    struct outcome *outcome = bridge->outcome;
+static void on_last_resort_failed(void *context, struct api_error *error,
+                                  const struct headers *headers) {
+    struct bridge *bridge = context;
+    bool was_first_call = bridge->outcome->chat_cause == CHAT_CAUSE_UNTRANSLATABLE;
+    if (was_first_call && !rejection_is_by_endpoint(error)) { /* a 429, say, is the answer */
+        outbound_report_chat_route(bridge->outbound, bridge->outcome);
+        headers_copy(&bridge->output.headers, headers);
+        fail(bridge, error);
+        return;
+    }
+    if (was_first_call)
+        buf_printf(&bridge->outbound->error.message,
+                   " The upstream's Chat endpoint did not take the request either (HTTP %d: %.*s)."
+                   " Remove the field, or have the proxy leave it out with --on-loss drop or a "
+                   "rule's `drop`.",
+                   error->status, SLICE_ARGS(utf8_head(buf_slice(&error->message), MAX_QUOTE_LEN)));
+    outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
+    fail_as_rejected(bridge);
+}
+
+static void relay_to_chat(struct bridge *bridge, enum chat_cause cause) {
+    static const struct chat_call_events events = {on_chat_begun, on_chat_ended,
+                                                   on_last_resort_failed};
     set_state(bridge, BRIDGE_RELAYING);
     calls_free(&bridge->calls);
-    output_set_heartbeat(&bridge->output, 0);
+    output_stop_heartbeat(&bridge->output);
     reply_free(bridge->reply);
     bridge->reply = NULL;
-    outcome->route = ROUTE_CHAT;
-    outcome->changes.count = 0;
-    changes_merge(&outcome->changes, &bridge->outbound->request.changes);
-    changes_note(&outcome->changes, S("route"), FATE_CHAT);
-    struct transfer_request request = outbound_to_chat(bridge->outbound);
-    bridge->relay.sink = (struct sink){&events, bridge};
+    outcome_note_chat(bridge->outcome, cause, &bridge->outbound->error);
+    bool is_last_resort =
+        cause == CHAT_CAUSE_REJECTED ||
+        (cause == CHAT_CAUSE_UNTRANSLATABLE && bridge->options.translation.loss != LOSS_CHAT);
+    struct transfer_request request = outbound_to_chat(bridge->outbound, !bridge->outcome->calls);
     if (claim_memory(bridge))
-        relay_start(&bridge->relay, &request);
+        bridge->chat_call = chat_call_start(bridge->calls.transport, &request, &bridge->output,
+                                            is_last_resort, &events, bridge);
 }
 
 /* READING. With several choices, the accepted ones are read while others are still being sent. */
 
-static void complete_reply(struct bridge *bridge) {
-    struct buf object = buf_take(reply_output(bridge->reply));
+/* What a finished reply shows of the model. */
+static struct capabilities observed_in_reply(const struct bridge *bridge) {
+    struct capabilities observed = {0};
+    if (reply_ignored(bridge->reply) & REPLY_IGNORED_FORMAT)
+        observed.chat_only = field_set_of(S("response_format"));
     if (reply_lacked_reasoning(bridge->reply))
-        learn(bridge, QUIRK_HIDES_REASONING);
+        observed.quirks |= QUIRK_HIDES_REASONING;
+    if (bridge->options.translation.reasoning_allowance)
+        observed.quirks |= reply_shows_reasoning(bridge->reply)      ? QUIRK_REASONS
+                           : reply_shows_no_reasoning(bridge->reply) ? QUIRK_DOES_NOT_REASON
+                                                                     : 0;
+    return observed;
+}
+
+/* Reports the fields that the upstream has ignored. If no loss is allowed, the bridge fails. */
+static bool accept_ignored(struct bridge *bridge, unsigned ignored) {
+    if (ignored & REPLY_IGNORED_LOGPROBS)
+        changes_note(&bridge->outcome->changes, S("logprobs"), FATE_DROPPED);
+    if (!(ignored & REPLY_IGNORED_FORMAT))
+        return true;
+    bool is_allowed = bridge->options.translation.loss != LOSS_REFUSE;
+    changes_note(&bridge->outcome->changes, S("response_format"),
+                 is_allowed ? FATE_DROPPED : FATE_REFUSED);
+    if (is_allowed)
+        return true;
+    struct api_error error = {0};
+    api_error_set(&error, 400, "unsupported_parameter",
+                  "The upstream ignored 'response_format', and on-loss is refuse.");
+    buf_add_text(&error.param, "response_format");
+    fail(bridge, &error);
+    api_error_free(&error);
+    return false;
+}
+
+static void complete_reply(struct bridge *bridge) {
+    learn(bridge, observed_in_reply(bridge));
+    if (!accept_ignored(bridge, reply_ignored(bridge->reply)))
+        return;
+    struct buf object = buf_take(reply_output(bridge->reply));
     finish(bridge);
     reply_free(bridge->reply); /* before the sink makes a third copy of its text */
     bridge->reply = NULL;
@@ -158,8 +236,13 @@ static void complete_reply(struct bridge *bridge) {
 /* Sends on what has been translated since the last call, and ends the reply if it is over. */
 static void flush_reply(struct bridge *bridge) {
     struct buf *translated = reply_output(bridge->reply);
-    if (translated->size && !bridge->outcome->first_output_at)
+    if (translated->size && !bridge->outcome->first_output_at) {
         bridge->outcome->first_output_at = clock_now();
+        /* A stream's headers leave now. Its logprobs may yet come. */
+        if (bridge->spec.stream &&
+            !accept_ignored(bridge, reply_ignored(bridge->reply) & REPLY_IGNORED_FORMAT))
+            return;
+    }
     if (translated->size && bridge->spec.stream) {
         output_events(&bridge->output, buf_slice(translated));
         buf_free(translated);
@@ -167,6 +250,8 @@ static void flush_reply(struct bridge *bridge) {
     enum reply_state state = reply_state(bridge->reply);
     if (state == REPLY_FAILED) {
         struct api_error *error = reply_error(bridge->reply);
+        if (slice_contains(buf_slice(&error->code), "encrypted_content"))
+            carry_forget_recalled(&bridge->carry); /* so that the client's retry works */
         translation_rename_param(&bridge->translation, &error->param);
         fail(bridge, error);
     } else if (state == REPLY_DONE) {
@@ -186,11 +271,15 @@ static void on_usage_overdue(void *context) {
 
 static void start_reading(struct bridge *bridge) {
     set_state(bridge, BRIDGE_READING);
-    learn(bridge, bridge->pending_quirks);
+    learn(bridge, bridge->suspected);
+    if (bridge->carry.recalled.count && !bridge->outbound->options.carry) {
+        carry_forget_recalled(&bridge->carry);
+        bridge->outcome->carry_rejected = true;
+    }
     /* An object follows its headers at once, and the request is hashed only if that has calls. */
     if (!bridge->translation.streams)
         return;
-    if (bridge->shared.carry && bridge->spec.client_tools)
+    if (bridge->shared.carry)
         carry_seal(&bridge->carry);
     release_request(bridge);
 }
@@ -199,37 +288,50 @@ static void start_reading(struct bridge *bridge) {
 
 static void start_translating(struct bridge *bridge);
 
-/* Reads a call's error. If the request cannot be cured of it, the bridge fails with that error. */
-static enum rejection examine(struct bridge *bridge, const struct call *call) {
-    struct api_error error = {0};
-    upstream_error_from_http(call->status, buf_slice(&call->error_body), &error);
-    enum rejection rejection = rejection_of(call->status, &error, &bridge->translation);
-    bool may_relay = bridge->options.chat_fallback && !bridge->output.has_begun &&
-                     !calls_find(&bridge->calls, CALL_ACCEPTED);
-    if (rejection == REJECTS_NOTHING_KNOWN || (rejection == REJECTS_RESPONSES_API && !may_relay)) {
-        translation_rename_param(&bridge->translation, &error.param);
-        headers_copy(&bridge->output.headers, &call->error_headers);
-        fail(bridge, &error);
-    }
-    api_error_free(&error);
-    return rejection;
+/* Reads a call's error into the outbound request, and says what can be done about it. */
+static struct remedy examine(struct bridge *bridge, const struct call *call) {
+    struct outbound *outbound = bridge->outbound;
+    upstream_error_from_http(call->status, buf_slice(&call->error_body), &outbound->error);
+    struct remedy remedy =
+        remedy_for(call->status, &outbound->error,
+                   (struct attempt){&outbound->request, &outbound->options, &bridge->translation});
+    translation_rename_param(&bridge->translation, &outbound->error.param);
+    headers_copy(&outbound->error_headers, &call->error_headers);
+    return remedy;
 }
 
-static void retry(struct bridge *bridge, enum rejection rejection) {
+static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
     struct request_options *options = &bridge->outbound->options;
-    if (rejection == REJECTS_RESPONSES_API) {
-        bridge->pending_quirks = QUIRK_CHAT_ONLY;
-        relay_to_chat(bridge);
+    switch (remedy.kind) {
+    case REMEDY_ADJUST:
+        if (remedy.suspected.quirks & QUIRK_NO_TOKEN_LIMIT && !can_start_over(bridge))
+            break; /* the reply that has begun would not enforce the limit */
+        capabilities_add(&bridge->suspected, remedy.suspected);
+        capabilities_add(&options->capabilities, remedy.suspected);
+        start_translating(bridge);
         return;
-    }
-    if (rejection == REJECTS_CARRIED_REASONING) {
-        carry_forget_recalled(&bridge->carry);
+    case REMEDY_WITHOUT_ALLOWANCE:
+        options->reasoning_allowance = 0;
+        start_translating(bridge);
+        return;
+    case REMEDY_WITHOUT_REASONING:
         options->carry = NULL;
-        bridge->outcome->carry_rejected = true;
+        start_translating(bridge);
+        return;
+    case REMEDY_CHAT_MODEL:
+        if (!options->may_use_chat || !can_start_over(bridge))
+            break;
+        relay_to_chat(bridge, CHAT_CAUSE_MODEL);
+        return;
+    case REMEDY_LAST_RESORT:
+        if (!has_last_resort(&bridge->outbound->request, options) || !can_start_over(bridge))
+            break;
+        relay_to_chat(bridge, CHAT_CAUSE_REJECTED);
+        return;
+    case REMEDY_NONE:
+        break;
     }
-    bridge->pending_quirks |= quirk_of(rejection);
-    quirks_apply(quirk_of(rejection), options);
-    start_translating(bridge);
+    fail_as_rejected(bridge);
 }
 
 /* Nothing is sent again until every call has been answered, so that none borrows the old body. */
@@ -237,13 +339,10 @@ static void advance_if_all_answered(struct bridge *bridge) {
     if (bridge->state != BRIDGE_SENDING || calls_are_pending(&bridge->calls))
         return;
     const struct call *rejected = calls_find(&bridge->calls, CALL_REJECTED);
-    if (!rejected) {
+    if (rejected)
+        apply_remedy(bridge, examine(bridge, rejected));
+    else
         start_reading(bridge);
-        return;
-    }
-    enum rejection rejection = examine(bridge, rejected);
-    if (bridge->state == BRIDGE_SENDING)
-        retry(bridge, rejection);
 }
 
 static void on_call_accepted(void *context, const struct headers *headers) {
@@ -255,8 +354,9 @@ static void on_call_accepted(void *context, const struct headers *headers) {
 
 static void on_call_rejected(void *context, const struct call *call) {
     struct bridge *bridge = context;
-    if (calls_are_pending(&bridge->calls)) /* an error that is final need not wait for them */
-        examine(bridge, call);
+    /* An error that nothing can cure need not wait for the other calls. */
+    if (calls_are_pending(&bridge->calls) && examine(bridge, call).kind == REMEDY_NONE)
+        fail_as_rejected(bridge);
     advance_if_all_answered(bridge);
 }
 
@@ -281,6 +381,8 @@ static void on_call_end(void *context, size_t choice, const struct api_error *fa
 }
 
 static void prepare_reply(struct bridge *bridge) {
+    reply_free(bridge->reply);
+    reply_spec_free(&bridge->spec);
     bridge->spec = bridge->translation.spec;
     bridge->translation.spec = (struct reply_spec){0};
     bridge->reply =
@@ -289,15 +391,16 @@ static void prepare_reply(struct bridge *bridge) {
                                           .max_held = bridge->options.max_reply,
                                           .memory = bridge->shared.memory,
                                           .carry = bridge->shared.carry ? &bridge->carry : NULL});
-    bridge->outcome->sent_at = clock_now();
-    if (bridge->spec.stream)
-        output_set_heartbeat(&bridge->output, bridge->options.heartbeat);
+    if (!bridge->outcome->sent_at)
+        bridge->outcome->sent_at = clock_now();
+    if (bridge->spec.stream && bridge->options.heartbeat)
+        output_start_heartbeat(&bridge->output, bridge->reply, bridge->options.heartbeat);
 }
 
 static void start_sending(struct bridge *bridge) {
     set_state(bridge, BRIDGE_SENDING);
     bool is_resend = bridge->reply != NULL;
-    if (!is_resend)
+    if (can_start_over(bridge))
         prepare_reply(bridge);
     size_t count = bridge->spec.extra_choices + 1;
     struct transfer_request request =
@@ -312,6 +415,7 @@ static void translate(void *context) {
     struct outbound *outbound = bridge->outbound;
     int64_t began = clock_now();
     translation_free(&bridge->translation);
+    headers_free(&outbound->error_headers);
     translate_request(&outbound->request, &outbound->options, &bridge->translation,
                       &outbound->error);
     bridge->outcome->translating += clock_now() - began;
@@ -319,18 +423,15 @@ static void translate(void *context) {
 
 static void on_translated(void *context) {
     struct bridge *bridge = context;
-    struct api_error error = bridge->outbound->error;
-    bridge->outbound->error = (struct api_error){0};
+    if (can_start_over(bridge))
+        bridge->outcome->changes.count = 0;
     changes_merge(&bridge->outcome->changes, &bridge->translation.changes);
-    bool may_relay = bridge->options.translation.loss == LOSS_CHAT && !bridge->output.has_begun &&
-                     !calls_find(&bridge->calls, CALL_ACCEPTED);
-    if (bridge->translation.untranslatable && may_relay)
-        relay_to_chat(bridge);
-    else if (error.status)
-        fail(bridge, &error);
+    if (bridge->translation.takes_chat && can_start_over(bridge))
+        relay_to_chat(bridge, CHAT_CAUSE_UNTRANSLATABLE);
+    else if (bridge->outbound->error.status)
+        fail_as_rejected(bridge);
     else if (claim_memory(bridge))
         start_sending(bridge);
-    api_error_free(&error);
 }
 
 /* Runs `work` and then `done`. The work goes to another thread if the request is large, unless
@@ -367,28 +468,41 @@ static void on_looked_up(void *context) {
     start_translating(bridge);
 }
 
-/* NEW */
+static void start_looking_up(void *context) {
+    struct bridge *bridge = context;
+    struct request_options *options = &bridge->outbound->options;
+    identify_free(bridge->identification);
+    bridge->identification = NULL;
+    /* Asking a model without reasoning for its reasoning is an error, so it takes a sign. */
+    options->ask_for_reasoning =
+        bridge->shared.carry && (options->capabilities.quirks & QUIRK_HIDES_REASONING ||
+                                 outbound_asks_for_effort(bridge->outbound));
+    set_state(bridge, BRIDGE_LOOKING_UP);
+    work_on_request(bridge, look_up, on_looked_up);
+}
+
+/* NEW and IDENTIFYING */
 
 static void start(void *context) {
     struct bridge *bridge = context;
     struct outbound *outbound = bridge->outbound;
-    snprintf(bridge->outcome->model, sizeof bridge->outcome->model, "%.*s",
-             SLICE_ARGS(chat_request_model(&outbound->request)));
-    bridge->quirks_key = quirks_key(&outbound->endpoint, chat_request_model(&outbound->request));
-    unsigned quirks = quirks_recall(bridge->shared.quirks, bridge->quirks_key);
-    if (bridge->outcome->route == ROUTE_CHAT ||
-        (quirks & QUIRK_CHAT_ONLY && bridge->options.chat_fallback)) {
-        relay_to_chat(bridge);
-        return;
+    struct quirks *quirks = bridge->shared.quirks;
+    int64_t now = loop_now(bridge->loop);
+    outcome_note_model(bridge->outcome, chat_request_model(&outbound->request));
+    bridge->model_key = outbound->model_key;
+    quirks_recall(quirks, bridge->model_key, now, &bridge->known);
+    capabilities_add(&outbound->options.capabilities, bridge->known);
+    if (bridge->outcome->route == ROUTE_CHAT) {
+        relay_to_chat(bridge, CHAT_CAUSE_RULE);
+    } else if (bridge->known.quirks & QUIRK_CHAT_ONLY && outbound->options.may_use_chat) {
+        relay_to_chat(bridge, CHAT_CAUSE_MODEL);
+    } else if (identify_from_memory(outbound, quirks, now)) {
+        start_looking_up(bridge);
+    } else {
+        set_state(bridge, BRIDGE_IDENTIFYING);
+        bridge->identification =
+            identify_start(outbound, quirks, bridge->calls.transport, start_looking_up, bridge);
     }
-    /* Asking a model without reasoning for its reasoning is an error, so it takes a sign. */
-    const json *effort = chat_request_get(&outbound->request, "reasoning_effort");
-    outbound->options.ask_for_reasoning =
-        bridge->shared.carry &&
-        (quirks & QUIRK_HIDES_REASONING || (json_is_set(effort) && !json_is(effort, "none")));
-    quirks_apply(quirks, &outbound->options);
-    set_state(bridge, BRIDGE_LOOKING_UP);
-    work_on_request(bridge, look_up, on_looked_up);
 }
 
 struct bridge *bridge_start(const struct bridge_params *params, struct chat_request *request) {
@@ -407,7 +521,6 @@ struct bridge *bridge_start(const struct bridge_params *params, struct chat_requ
         .carry = {params->shared.carry, loop_now(loop), write_scope, .context = bridge},
         .calls = {params->transport, &events, .context = bridge},
         .usage_wait = {.run = on_usage_overdue, .context = bridge},
-        .relay = {.transport = params->transport, .outcome = params->outcome},
     };
     output_init(&bridge->output, params->sink, loop, params->outcome);
     params->outcome->route = params->policy.route;
@@ -425,7 +538,8 @@ void bridge_pause(struct bridge *bridge, bool paused) {
         return;
     bridge->output.paused = paused;
     calls_pause(&bridge->calls, paused);
-    relay_pause(&bridge->relay, paused);
+    if (bridge->chat_call)
+        relay_pause(chat_call_relay(bridge->chat_call), paused);
 }
 
 void bridge_free(struct bridge *bridge) {
@@ -437,6 +551,7 @@ void bridge_free(struct bridge *bridge) {
     reply_free(bridge->reply);
     reply_spec_free(&bridge->spec);
     translation_free(&bridge->translation);
+    chat_call_free(bridge->chat_call);
     carry_free(&bridge->carry);
     output_free(&bridge->output);
     alloc_free(bridge);

@@ -24,7 +24,7 @@ struct bridge_params {
     struct bridge_shared shared;
     struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent as they are, the credential among them */
-    struct slice caller;           /* tells apart clients that share the upstream's credential */
+    struct slice caller;           /* the key that the client presented, if any */
     struct sink sink;
     struct outcome *outcome; /* filled in until the sink's end; must outlive the bridge */
 };

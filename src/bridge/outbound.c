@@ -1,10 +1,42 @@
 #include "bridge/outbound.h"
 
+#include "bridge/quirks.h"
+
+static const json *reasoning_effort(const struct chat_request *request) {
+    const json *candidates[] = {chat_request_get(request, "reasoning_effort"),
+                                json_get(chat_request_get(request, "reasoning"), "effort"),
+                                json_get(request->additions, "reasoning_effort"),
+                                json_get(json_get(request->additions, "reasoning"), "effort")};
+    for (size_t at = 0; at < COUNT_OF(candidates); at++)
+        if (json_is_set(candidates[at]))
+            return candidates[at];
+    return NULL;
+}
+
+static void set_keys(struct outbound *outbound, const struct quirks *quirks) {
+    uint64_t key = quirks_key(quirks, 0, slice_of(outbound->endpoint.origin));
+    key = outbound->upstream_key = quirks_key(quirks, key, slice_of(outbound->endpoint.path));
+    key = quirks_key(quirks, key, headers_get(&outbound->headers, "openai-organization"));
+    key = quirks_key(quirks, key, headers_get(&outbound->headers, "openai-project"));
+    key = outbound->caller_key = quirks_key(quirks, key, buf_slice(&outbound->caller));
+    key = quirks_key(quirks, key, chat_request_model(&outbound->request));
+    /* A model may take a field at one reasoning effort and not at another. */
+    outbound->model_key = quirks_key(quirks, key, json_raw(reasoning_effort(&outbound->request)));
+}
+
+bool outbound_asks_for_effort(const struct outbound *outbound) {
+    const json *effort = reasoning_effort(&outbound->request);
+    return effort && !json_is(effort, "none");
+}
+
 struct outbound *outbound_new(const struct bridge_params *params, struct chat_request *request) {
     struct outbound *outbound = alloc_bytes(sizeof *outbound);
     *outbound = (struct outbound){.request = *request,
                                   .endpoint = *params->policy.endpoint,
-                                  .options = params->policy.options.translation};
+                                  .options = params->policy.options.translation,
+                                  .is_server_known = params->policy.server != NULL};
+    if (outbound->options.renamed && params->policy.rule)
+        outbound->renaming_rule = slice_dup(slice_of(params->policy.rule->pattern));
     *request = (struct chat_request){0};
     if (*outbound->endpoint.deployment)
         chat_request_set_model(&outbound->request, slice_of(outbound->endpoint.deployment));
@@ -12,6 +44,7 @@ struct outbound *outbound_new(const struct bridge_params *params, struct chat_re
     buf_add(&outbound->caller, params->caller);
     headers_copy(&outbound->headers, params->headers);
     headers_set(&outbound->headers, "Content-Type", S("application/json"));
+    set_keys(outbound, params->shared.quirks);
     return outbound;
 }
 
@@ -34,12 +67,61 @@ void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
     buf_add(out, json_raw(chat_request_get(&outbound->request, "previous_response_id")));
 }
 
+void outbound_explain_renaming(struct outbound *outbound, struct api_error *error) {
+    if (!outbound->renaming_rule)
+        return;
+    struct slice field = buf_slice(&error->param);
+    buf_printf(&error->message,
+               " The proxy's rule [model %s] renames the model to '%.*s'. In that rule, ",
+               outbound->renaming_rule, SLICE_ARGS(chat_request_model(&outbound->request)));
+    if (chat_request_member(&outbound->request, field) && !slice_is(field, "model") &&
+        !slice_is(field, "messages"))
+        buf_printf(&error->message, "`drop = %.*s` leaves this field out, and ", SLICE_ARGS(field));
+    buf_add_text(&error->message, "`chat = all` goes back to the old model.");
+}
+
+void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome) {
+    const struct chat_request *request = &outbound->request;
+    changes report = {0};
+    changes_merge(&report, &request->changes);
+    JSON_EACH(addition, request->additions)
+        if (slice_is(json_key(addition), "tools") ||
+            !chat_request_member(request, json_key(addition)))
+            changes_note(&report, json_key(addition), FATE_DROPPED);
+    VEC_EACH(change, &outcome->changes)
+        if (change->fate == FATE_REFUSED)
+            changes_note(&report, slice_of(change->field), FATE_CHAT);
+    struct slice param = buf_slice(&outbound->error.param);
+    param = slice_take_until(&param, '[');
+    if (outcome->chat_cause == CHAT_CAUSE_REJECTED && param.size)
+        changes_note(&report, slice_take_until(&param, '.'), FATE_CHAT);
+    changes_note(&report, S("route"), FATE_CHAT);
+    changes_free(&outcome->changes);
+    outcome->changes = report;
+}
+
+/* A renamed model does not take these on Chat either. */
+static void remove_dropped_fields(struct outbound *outbound) {
+    struct chat_request *request = &outbound->request;
+    for (size_t at = request->fields.count; at-- > 0;) {
+        const json *field = request->fields.items[at];
+        if (field_set_of(json_key(field)) & outbound->options.capabilities.dropped &&
+            !json_is_empty(field)) {
+            changes_note(&request->changes, json_key(field), FATE_DROPPED);
+            chat_request_remove(request, json_key(field));
+        }
+    }
+}
+
 static bool client_streams(const struct outbound *outbound) {
     return json_is_true(chat_request_get(&outbound->request, "stream"));
 }
 
 static struct transfer_request post(struct outbound *outbound, struct slice path,
-                                    const struct rope *body, bool streams) {
+                                    const struct rope *body, bool streams, bool is_only_call) {
+    /* Under one idempotency key, the upstream would answer every call as it did the first. */
+    if (!is_only_call)
+        headers_remove(&outbound->headers, "Idempotency-Key");
     buf_clear(&outbound->url);
     endpoint_url(&outbound->endpoint, path, buf_slice(&outbound->query),
                  chat_request_model(&outbound->request), &outbound->url);
@@ -53,17 +135,16 @@ static struct transfer_request post(struct outbound *outbound, struct slice path
 struct transfer_request outbound_to_responses(struct outbound *outbound,
                                               const struct translation *translation,
                                               bool is_only_call) {
-    /* Under one idempotency key, the upstream would answer every call as it did the first. */
-    if (!is_only_call)
-        headers_remove(&outbound->headers, "Idempotency-Key");
     if (translation->streams != client_streams(outbound))
         headers_remove(&outbound->headers, "Accept");
-    return post(outbound, S("/responses"), &translation->body, translation->streams);
+    return post(outbound, S("/responses"), &translation->body, translation->streams, is_only_call);
 }
 
-struct transfer_request outbound_to_chat(struct outbound *outbound) {
+struct transfer_request outbound_to_chat(struct outbound *outbound, bool is_only_call) {
+    if (outbound->options.renamed)
+        remove_dropped_fields(outbound);
     chat_request_write(&outbound->request, &outbound->chat_body);
-    return post(outbound, S("/chat/completions"), &outbound->chat_body, client_streams(outbound));
+    return post(outbound, S("/chat/completions"), &outbound->chat_body, client_streams(outbound), is_only_call);
 }
 
 void outbound_free(struct outbound *outbound) {
@@ -72,6 +153,8 @@ void outbound_free(struct outbound *outbound) {
     buf_free(&outbound->caller);
     headers_free(&outbound->headers);
     api_error_free(&outbound->error);
+    headers_free(&outbound->error_headers);
+    alloc_free(outbound->renaming_rule);
     rope_free(&outbound->chat_body);
     buf_free(&outbound->url);
     alloc_free(outbound);

@@ -11,7 +11,16 @@ struct outbound {
     struct buf caller;
     struct headers headers;
     struct request_options options; /* for the next translation */
-    struct api_error error;         /* of the latest one */
+    struct api_error error;         /* of the latest translation, or the latest rejection */
+    struct headers error_headers;
+    bool is_server_known; /* by its host or an option */
+    char *renaming_rule;  /* the pattern of the rule that has replaced the model, or NULL */
+
+    /* Keys in the table of quirks, each narrower than the last. */
+    uint64_t upstream_key;
+    uint64_t caller_key;
+    uint64_t model_key;
+
     struct rope chat_body;
     struct buf url;
 };
@@ -20,6 +29,9 @@ struct outbound {
 struct outbound *outbound_new(const struct bridge_params *params, struct chat_request *request);
 void outbound_free(struct outbound *outbound);
 
+/* Whether the request sets a reasoning effort other than none. */
+bool outbound_asks_for_effort(const struct outbound *outbound);
+
 /* The bytes that it holds. */
 size_t outbound_size(const struct outbound *outbound);
 
@@ -27,8 +39,15 @@ size_t outbound_size(const struct outbound *outbound);
  * to a request for which this is the same. */
 void outbound_write_scope(const struct outbound *outbound, struct buf *out);
 
+/* Appends to an error's message which rule has renamed the model, if any, and what to do. */
+void outbound_explain_renaming(struct outbound *outbound, struct api_error *error);
+
+/* Replaces the changes of the translation, which was not used, with those of the request that goes
+ * to the Chat endpoint and with the fields that sent it there. */
+void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome);
+
 /* These borrow from the outbound request. `is_only_call` is false for a resend, and for n > 1. */
 struct transfer_request outbound_to_responses(struct outbound *outbound,
                                               const struct translation *translation,
                                               bool is_only_call);
-struct transfer_request outbound_to_chat(struct outbound *outbound);
+struct transfer_request outbound_to_chat(struct outbound *outbound, bool is_only_call);

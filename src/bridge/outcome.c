@@ -1,6 +1,6 @@
 #include "bridge/outcome.h"
 
-#include <stdio.h>
+#include "base/utf8.h"
 
 const char *route_name(enum route route) {
     static const char *const names[ROUTE_COUNT] = {"responses", "chat", "relay", "local"};
@@ -13,12 +13,33 @@ const char *chat_cause_name(enum chat_cause cause) {
     return names[cause];
 }
 
+static void store(char *field, size_t room, struct slice text) {
+    text = utf8_head(text, room - 1);
+    *(char *)mempcpy(field, text.size ? text.data : "", text.size) = '\0';
+}
+
+static struct slice code_of(const struct api_error *error) {
+    return error->code.size   ? buf_slice(&error->code)
+           : error->type.size ? buf_slice(&error->type)
+                              : S("unknown");
+}
+
+void outcome_note_model(struct outcome *outcome, struct slice model) {
+    store(outcome->model, sizeof outcome->model, model);
+}
+
+void outcome_note_chat(struct outcome *outcome, enum chat_cause cause,
+                       const struct api_error *error) {
+    outcome->route = cause ? ROUTE_CHAT : ROUTE_RESPONSES;
+    outcome->chat_cause = cause;
+    store(outcome->rejection_code, sizeof outcome->rejection_code,
+          cause == CHAT_CAUSE_REJECTED ? code_of(error) : S(""));
+}
+
 void outcome_note_failure(struct outcome *outcome, const struct api_error *error) {
-    struct slice code = buf_slice(error->code.size ? &error->code : &error->type);
-    if (code.size == 0)
-        code = S("unknown");
-    snprintf(outcome->error_code, sizeof outcome->error_code, "%.*s", SLICE_ARGS(code));
-    snprintf(outcome->error_param, sizeof outcome->error_param, "%.*s", SLICE_ARGS(error->param));
+    struct slice code = code_of(error);
+    store(outcome->error_code, sizeof outcome->error_code, code);
+    store(outcome->error_param, sizeof outcome->error_param, buf_slice(&error->param));
     /* Only the proxy's own messages: an upstream's may quote the prompt. */
     if (error->status >= 502 && error->type.size == 0 &&
         (slice_is(code, "upstream_unreachable") || slice_is(code, "upstream_interrupted")))

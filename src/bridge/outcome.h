@@ -47,5 +47,12 @@ struct outcome {
 
 const char *route_name(enum route route);
 const char *chat_cause_name(enum chat_cause cause);
+void outcome_note_model(struct outcome *outcome, struct slice model);
+
+/* Sets the route to Chat, or with CHAT_CAUSE_NONE back to Responses. `error` is the rejection, if
+ * that is the cause. */
+void outcome_note_chat(struct outcome *outcome, enum chat_cause cause,
+                       const struct api_error *error);
+
 void outcome_note_failure(struct outcome *outcome, const struct api_error *error);
 void outcome_free(struct outcome *outcome);

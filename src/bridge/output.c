@@ -1,11 +1,13 @@
 #include "bridge/output.h"
 
-#include "translate/reply/reply.h"
 #include "upstream/transport.h"
 
 static void add_report(struct output *output) {
     const struct outcome *outcome = output->outcome;
     headers_set(&output->headers, "X-Chat2Responses-Route", slice_of(route_name(outcome->route)));
+    if (outcome->chat_cause)
+        headers_set(&output->headers, "X-Chat2Responses-Cause",
+                    slice_of(chat_cause_name(outcome->chat_cause)));
     if (outcome->changes.count) {
         struct buf text = {0};
         changes_write(&outcome->changes, &text);
@@ -40,22 +42,29 @@ void output_events(struct output *output, struct slice events) {
     output->sink.events->data(output->sink.context, events);
 }
 
-void output_set_heartbeat(struct output *output, int64_t interval) {
+void output_start_heartbeat(struct output *output, struct reply *reply, int64_t interval) {
+    output->reply = reply;
     output->heartbeat_interval = interval;
-    if (interval)
-        timer_set(output->loop, &output->heartbeat, output->last_sent_at + interval);
-    else
-        timer_cancel(output->loop, &output->heartbeat);
+    timer_set(output->loop, &output->heartbeat, output->last_sent_at + interval);
+}
+
+void output_stop_heartbeat(struct output *output) {
+    timer_cancel(output->loop, &output->heartbeat);
 }
 
 static void on_heartbeat_due(void *context) {
     struct output *output = context;
     int64_t now = loop_now(output->loop);
-    if (output->paused) /* the client has unread bytes already */
+    if (now >= output->last_sent_at + output->heartbeat_interval) {
+        struct buf *chunk = reply_output(output->reply);
+        if (!output->paused) /* if it is, the client has unread bytes already */
+            reply_put_heartbeat(output->reply);
+        if (chunk->size)
+            output_events(output, buf_slice(chunk));
+        buf_free(chunk);
         output->last_sent_at = now;
-    if (now >= output->last_sent_at + output->heartbeat_interval)
-        output_events(output, S(": keep-alive\n\n"));
-    output_set_heartbeat(output, output->heartbeat_interval);
+    }
+    timer_set(output->loop, &output->heartbeat, output->last_sent_at + output->heartbeat_interval);
 }
 
 void output_end_stream(struct output *output) {
@@ -86,7 +95,7 @@ void output_relayed_head(struct output *output, int status, const struct headers
 }
 
 void output_init(struct output *output, struct sink sink, struct loop *loop,
-                 const struct outcome *outcome) {
+                 struct outcome *outcome) {
     *output = (struct output){.sink = sink,
                               .loop = loop,
                               .outcome = outcome,
@@ -95,6 +104,6 @@ void output_init(struct output *output, struct sink sink, struct loop *loop,
 }
 
 void output_free(struct output *output) {
-    timer_cancel(output->loop, &output->heartbeat);
+    output_stop_heartbeat(output);
     headers_free(&output->headers);
 }

@@ -5,25 +5,28 @@
 #include "base/loop.h"
 #include "bridge/outcome.h"
 #include "bridge/sink.h"
+#include "translate/reply/reply.h"
 
 struct output {
     struct sink sink;
     struct loop *loop;
-    const struct outcome *outcome; /* whose route and changes are reported in headers */
-    struct headers headers;        /* the upstream's, to be passed on */
-    bool has_begun;                /* the status has been sent */
+    struct outcome *outcome; /* whose route and changes are reported in headers */
+    struct headers headers;  /* the upstream's, to be passed on */
+    bool has_begun;          /* the status has been sent */
     bool paused;
     int64_t last_sent_at;
+    struct reply *reply; /* that words the heartbeats */
     int64_t heartbeat_interval;
     struct timer heartbeat;
 };
 
 void output_init(struct output *output, struct sink sink, struct loop *loop,
-                 const struct outcome *outcome);
+                 struct outcome *outcome);
 void output_free(struct output *output);
 
-/* From now on a stream is never silent for longer than `interval`; 0 turns that off. */
-void output_set_heartbeat(struct output *output, int64_t interval);
+/* From now on, each silence of `interval` is ended by a chunk of `reply` that adds nothing. */
+void output_start_heartbeat(struct output *output, struct reply *reply, int64_t interval);
+void output_stop_heartbeat(struct output *output);
 
 /* Part of a stream: whole events. */
 void output_events(struct output *output, struct slice events);

@@ -46,18 +46,43 @@ static enum route choose_route(const struct rule *rule, struct chat_request *req
     return place < rule->chat ? ROUTE_CHAT : ROUTE_RESPONSES;
 }
 
+static bool is_global_origin(const struct config *config, const struct policy *policy) {
+    return strcmp(policy->endpoint->origin, config->upstream.origin) == 0;
+}
+
+static bool is_automatic(const char *server) {
+    return !server || strcasecmp(server, "auto") == 0;
+}
+
 static void choose_credential(const struct config *config, const struct rule *rule,
                               struct policy *policy) {
-    bool is_global_origin = strcmp(policy->endpoint->origin, config->upstream.origin) == 0;
+    bool is_global = is_global_origin(config, policy);
     policy->key = rule && rule->upstream_key ? rule->upstream_key
-                  : is_global_origin         ? config->upstream_key
+                  : is_global                ? config->upstream_key
                                              : NULL;
     /* With client keys, what a client presents is the proxy's own secret. */
     bool may_forward =
-        !config->client_keys.count && (is_global_origin || (rule && rule->forward_client_key));
+        !config->client_keys.count && (is_global || (rule && rule->forward_client_key));
     policy->credential = policy->key   ? CREDENTIAL_HELD
                          : may_forward ? CREDENTIAL_CLIENTS
                                        : CREDENTIAL_NONE;
+}
+
+static void choose_server(const struct config *config, const struct rule *rule,
+                          struct policy *policy) {
+    const char *name = rule && rule->server               ? rule->server
+                       : is_global_origin(config, policy) ? config->server
+                                                          : NULL;
+    policy->server = is_automatic(name) ? server_at(policy->endpoint) : server_named(name);
+    if (policy->server)
+        capabilities_add(&policy->options.translation.capabilities,
+                         server_capabilities(policy->server));
+}
+
+static void expect_another_model(const struct rule *rule, struct request_options *options) {
+    options->renamed = true;
+    options->reasoning_allowance = (int64_t)rule->reasoning_allowance;
+    options->capabilities.dropped = field_set_of(S("logit_bias")); /* its token ids differ */
 }
 
 static struct policy apply_rule(const struct config *config, const struct rule *rule,
@@ -66,8 +91,9 @@ static struct policy apply_rule(const struct config *config, const struct rule *
         .route = route,
         .rule = rule,
         .endpoint = &config->upstream,
-        .options = {.translation = {.loss = config->on_loss, .form = config->upstream_stream},
-                    .chat_fallback = config->chat_endpoint,
+        .options = {.translation = {.loss = config->on_loss,
+                                    .form = config->upstream_stream,
+                                    .may_use_chat = config->chat_endpoint},
                     .heartbeat = config->heartbeat,
                     .stop_wait = config->stop_wait,
                     .max_reply = config->max_reply},
@@ -78,11 +104,12 @@ static struct policy apply_rule(const struct config *config, const struct rule *
         policy.options.translation.form = rule->upstream_stream;
     }
     if (rule && route == ROUTE_RESPONSES) { /* the old side gets the application's own request */
-        policy.options.translation.renamed =
-            rule->rename && !slice_is(chat_request_model(request), rule->rename);
+        if (rule->rename && !slice_is(chat_request_model(request), rule->rename))
+            expect_another_model(rule, &policy.options.translation);
         edit_request(rule, request);
     }
     choose_credential(config, rule, &policy);
+    choose_server(config, rule, &policy);
     return policy;
 }
 
@@ -96,7 +123,21 @@ struct policy policy_apply_to(const struct config *config, struct chat_request *
     return apply_rule(config, rule_find(config, chat_request_model(request)), request, route);
 }
 
+static bool check_server_name(const char *name, struct buf *why) {
+    if (is_automatic(name) || server_named(name))
+        return true;
+    explain(why, "server: '%s' is not known; choose from auto", name);
+    for (size_t at = 0; at < known_server_count; at++)
+        explain(why, ", %s", known_servers[at].name);
+    return false;
+}
+
 bool policy_validate(const struct config *config, struct buf *why) {
+    if (!check_server_name(config->server, why))
+        return false;
+    VEC_EACH(rule, &config->rules)
+        if (!check_server_name(rule->server, why))
+            return false;
     const char *needs_chat = config->on_loss == LOSS_CHAT ? "on-loss = chat"
                              : config->shadow > 0         ? "shadow"
                                                           : NULL;
@@ -115,11 +156,16 @@ void policy_add_headers(const struct policy *policy, const struct headers *from_
         HEADERS_EACH(header, from_client)
             if (may_name_credential(header.name))
                 headers_remove(out, header.name.data);
-    } else if (!policy->endpoint->is_azure && !headers_get(out, "authorization").data) {
+    } else if (!(policy->server && policy->server->wants_api_key) &&
+               !headers_get(out, "authorization").data) {
         key = headers_get(from_client,
                           "api-key"); /* from an Azure client, for a server that wants Bearer */
     }
-    if (key.size) {
+    /* Azure takes an Entra token, which is a JWT, only as a bearer token. */
+    if (key.size && policy->server && policy->server->wants_api_key &&
+        !slice_starts_with(key, "eyJ")) {
+        headers_add(out, S("api-key"), key);
+    } else if (key.size) {
         struct buf bearer = {0};
         buf_add_text(&bearer, "Bearer ");
         buf_add(&bearer, key);

@@ -3,16 +3,17 @@
 #pragma once
 
 #include "bridge/outcome.h"
+#include "bridge/servers.h"
 #include "config/config.h"
 #include "upstream/pool.h"
 
 /* `{0}` translates with the defaults, and has no limits. */
 struct bridge_options {
     struct request_options translation;
-    bool chat_fallback; /* a Chat-only model is served by the Chat endpoint */
-    int64_t heartbeat;  /* the longest silence towards a streaming client */
-    int64_t stop_wait;  /* how long usage is waited for after an emulated stop */
-    size_t max_reply;   /* bytes of an upstream reply that may be held */
+    bool chat_fallback;
+    int64_t heartbeat; /* the longest silence towards a streaming client */
+    int64_t stop_wait; /* how long usage is waited for after an emulated stop */
+    size_t max_reply;  /* bytes of an upstream reply that may be held */
 };
 
 enum credential {
@@ -26,6 +27,7 @@ struct policy {
     enum route route;        /* ROUTE_RESPONSES or ROUTE_CHAT */
     const struct rule *rule; /* NULL if none applies */
     const struct endpoint *endpoint;
+    const struct known_server *server; /* NULL if neither its host nor an option tells */
     enum credential credential;
     const char *key;
     struct bridge_options options;

@@ -1,5 +1,6 @@
 #include "bridge/quirks.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/alloc.h"
@@ -7,56 +8,112 @@
 
 enum { SLOTS = 4096 };
 
-/* A slot is the key, with the quirks in place of its low bits. */
-static const uint64_t QUIRK_BITS = 0xfff;
-
-struct quirks {
-    _Atomic uint64_t slots[SLOTS];
+struct slot {
+    _Atomic uint64_t key; /* read without the lock, since most requests have no entry */
+    int64_t expires_at;
+    bool is_reserved; /* somebody is finding out, and nothing is known yet */
+    struct capabilities capabilities;
 };
 
-unsigned quirk_of(enum rejection rejection) {
-    return rejection == REJECTS_PENALTIES              ? QUIRK_NO_PENALTIES
-           : rejection == REJECTS_OBJECT_FORM          ? QUIRK_ALWAYS_STREAMS
-           : rejection == REJECTS_ASKING_FOR_REASONING ? QUIRK_NO_REASONING_INCLUDE
-                                                       : 0;
-}
-
-void quirks_apply(unsigned quirks, struct request_options *options) {
-    if (quirks & QUIRK_NO_PENALTIES)
-        options->without_penalties = true;
-    if (quirks & QUIRK_ALWAYS_STREAMS)
-        options->form = FORM_STREAM;
-    if (quirks & QUIRK_NO_REASONING_INCLUDE)
-        options->ask_for_reasoning = false;
-}
+struct quirks {
+    uint64_t seed;
+    void (*log)(const char *sentence);
+    pthread_mutex_t lock;
+    struct slot slots[SLOTS];
+};
 
 struct quirks *quirks_new(void (*log)(const char *sentence)) {
-    (void)log;
-    return NEW(struct quirks);
+    struct quirks *quirks = NEW(struct quirks);
+    random_fill(&quirks->seed, sizeof quirks->seed);
+    quirks->log = log;
+    pthread_mutex_init(&quirks->lock, NULL);
+    return quirks;
 }
 
 void quirks_free(struct quirks *quirks) {
+    if (quirks)
+        pthread_mutex_destroy(&quirks->lock);
     alloc_free(quirks);
 }
 
 void quirks_forget(struct quirks *quirks) {
-    for (size_t at = 0; at < SLOTS; at++)
-        atomic_store(&quirks->slots[at], 0);
+    pthread_mutex_lock(&quirks->lock);
+    for (struct slot *slot = quirks->slots; slot < quirks->slots + SLOTS; slot++)
+        if (slot->key) /* a write would make an unused page resident */
+            slot->key = 0;
+    pthread_mutex_unlock(&quirks->lock);
 }
 
-uint64_t quirks_key(const struct endpoint *endpoint, struct slice model) {
-    uint64_t place =
-        hash_quick(hash_quick(0, slice_of(endpoint->origin)), slice_of(endpoint->path));
-    return hash_quick(place, model);
+uint64_t quirks_key(const struct quirks *quirks, uint64_t key, struct slice part) {
+    return quirks ? hash_quick(key ^ quirks->seed, part) : 0;
 }
 
-unsigned quirks_recall(struct quirks *quirks, uint64_t key) {
-    uint64_t slot = quirks ? atomic_load(&quirks->slots[key % SLOTS]) : 0;
-    return (slot ^ key) & ~QUIRK_BITS ? 0 : (unsigned)(slot & QUIRK_BITS);
+static bool holds(const struct slot *slot, uint64_t key, int64_t now) {
+    return slot->key == key && now < slot->expires_at;
 }
 
-void quirks_learn(struct quirks *quirks, uint64_t key, unsigned found) {
-    if (quirks && found)
-        atomic_store(&quirks->slots[key % SLOTS],
-                     (key & ~QUIRK_BITS) | quirks_recall(quirks, key) | found);
+static void start_entry(struct slot *slot, uint64_t key, int64_t expires_at, bool is_reserved) {
+    slot->key = key;
+    slot->expires_at = expires_at;
+    slot->is_reserved = is_reserved;
+    slot->capabilities = (struct capabilities){0};
+}
+
+bool quirks_recall(struct quirks *quirks, uint64_t key, int64_t now,
+                   struct capabilities *capabilities) {
+    if (!quirks || quirks->slots[key % SLOTS].key != key)
+        return false;
+    const struct slot *slot = &quirks->slots[key % SLOTS];
+    pthread_mutex_lock(&quirks->lock);
+    bool is_known = holds(slot, key, now) && !slot->is_reserved;
+    if (is_known)
+        capabilities_add(capabilities, slot->capabilities);
+    pthread_mutex_unlock(&quirks->lock);
+    return is_known;
+}
+
+bool quirks_learn(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime,
+                  struct capabilities learned) {
+    if (!quirks)
+        return false;
+    struct slot *slot = &quirks->slots[key % SLOTS];
+    pthread_mutex_lock(&quirks->lock);
+    if (!holds(slot, key, now) || slot->is_reserved)
+        start_entry(slot, key, now + lifetime, false);
+    bool is_news = !capabilities_include(slot->capabilities, learned);
+    capabilities_add(&slot->capabilities, learned);
+    pthread_mutex_unlock(&quirks->lock);
+    return is_news;
+}
+
+bool quirks_reserve(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime) {
+    if (!quirks)
+        return true;
+    struct slot *slot = &quirks->slots[key % SLOTS];
+    pthread_mutex_lock(&quirks->lock);
+    bool is_free = !holds(slot, key, now);
+    if (is_free)
+        start_entry(slot, key, now + lifetime, true);
+    pthread_mutex_unlock(&quirks->lock);
+    return is_free;
+}
+
+void quirks_release(struct quirks *quirks, uint64_t key) {
+    if (!quirks)
+        return;
+    struct slot *slot = &quirks->slots[key % SLOTS];
+    pthread_mutex_lock(&quirks->lock);
+    if (slot->key == key && slot->is_reserved)
+        slot->key = 0;
+    pthread_mutex_unlock(&quirks->lock);
+}
+
+void quirks_log(const struct quirks *quirks, const char *subject, struct capabilities learned) {
+    if (!quirks || !quirks->log)
+        return;
+    struct buf sentence = {0};
+    buf_printf(&sentence, "learned that %s ", subject);
+    capabilities_describe(learned, &sentence);
+    quirks->log(buf_text(&sentence));
+    buf_free(&sentence);
 }

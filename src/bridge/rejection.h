@@ -1,19 +1,37 @@
-/* The upstream's rejections that sending a changed request can cure. Each means that nothing ran.
- */
+/* Inside bridge/: what to do when the upstream answers a call with an error. */
 #pragma once
 
 #include "translate/request/request.h"
 
-enum rejection {
-    REJECTS_NOTHING_KNOWN,
-    REJECTS_RESPONSES_API,
-    REJECTS_PENALTIES,
-    REJECTS_OBJECT_FORM,
-    REJECTS_ASKING_FOR_REASONING,
-    REJECTS_CARRIED_REASONING,
+enum remedy_kind {
+    REMEDY_NONE,              /* the error is the answer */
+    REMEDY_ADJUST,            /* resend, adapted to what the error says of the model */
+    REMEDY_WITHOUT_ALLOWANCE, /* resend with the request's own token limit */
+    REMEDY_WITHOUT_REASONING, /* resend without the carried reasoning */
+    REMEDY_CHAT_MODEL,        /* the model is served only by the Chat endpoint */
+    REMEDY_LAST_RESORT,       /* try the Chat endpoint once */
 };
 
-/* A rejection counts only if it names something that was `sent`. `status` is the upstream's own,
- * and the error's `param` has not been renamed. */
-enum rejection rejection_of(int status, const struct api_error *error,
-                            const struct translation *sent);
+struct remedy {
+    enum remedy_kind kind;
+    struct capabilities suspected; /* true of the model if the remedy works */
+};
+
+/* What was rejected. */
+struct attempt {
+    const struct chat_request *request;
+    const struct request_options *options;
+    const struct translation *translation;
+};
+
+/* Never gives the same remedy twice, if each is applied to the options. `status` is the upstream's
+ * own, and the error's `param` has not been renamed. */
+struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);
+
+/* Whether the error is about policy, context length, credentials or quota. Such a request is never
+ * tried in another way or at another endpoint. */
+bool rejection_is_final(const struct api_error *error);
+
+/* Whether an error says only that this endpoint does not take the request: it is neither final, nor
+ * one that trying again later could cure. */
+bool rejection_is_by_endpoint(const struct api_error *error);

@@ -9,9 +9,9 @@ enum fate {
     FATE_EMULATED,
     FATE_DROPPED,
     FATE_REFUSED,
-    FATE_ADDED,      /* by a config rule */
-    FATE_RENAMED,    /* likewise */
-    FATE_CHAT,       /* only for the field "route": the Chat endpoint answered */
+    FATE_ADDED,   /* by a config rule */
+    FATE_RENAMED, /* likewise */
+    FATE_CHAT,    /* the Chat endpoint answered: for "route", and for the fields that caused it */
     FATE_TRANSLATED, /* nothing was lost, so it is never reported as a change */
     FATE_COUNT
 };

@@ -67,8 +67,8 @@ bool chat_request_parse_within(struct chat_request *request, struct buf *body, s
     return true;
 }
 
-const json *chat_request_get(const struct chat_request *request, const char *name) {
-    const json **field = find(request, slice_of(name));
+const json *chat_request_member(const struct chat_request *request, struct slice name) {
+    const json **field = find(request, name);
     return field ? *field : NULL;
 }
 

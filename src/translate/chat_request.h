@@ -25,7 +25,11 @@ bool chat_request_parse_within(struct chat_request *request, struct buf *body, s
                                struct api_error *error);
 
 /* A top-level field, or NULL. */
-const json *chat_request_get(const struct chat_request *request, const char *name);
+const json *chat_request_member(const struct chat_request *request, struct slice name);
+
+ALWAYS_INLINE const json *chat_request_get(const struct chat_request *request, const char *name) {
+    return chat_request_member(request, slice_of(name));
+}
 
 /* The decoded model name, valid as long as the request; empty if there is none. */
 struct slice chat_request_model(struct chat_request *request);

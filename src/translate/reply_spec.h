@@ -14,7 +14,7 @@
 #define COMPUTER_FUNCTION "computer"
 #define COMPUTER_CALL_IDENTITY ((const char *const[]){"type", "id", "call_id", "status", NULL})
 
-enum { MAX_CHOICES = 128, MAX_STOPS = 4, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
+enum { MAX_CHOICES = 128, MAX_STOPS = 64, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
 
 /* A set of names. Push them all and sort once before the first lookup. */
 typedef VEC(struct slice) name_set;

@@ -74,7 +74,7 @@ class Requests(Case):
                 self.assert_error(proxy.request("POST", CHAT, body), 400)
 
     def test_a_bad_request_is_named_by_field_and_place(self):
-        messages = [user("a"), user([{"type": "hologram"}])]
+        messages = [user("a"), user([{"type": 7}])]
         reply = self.start().chat(messages=messages, stream=True)
         self.assert_error(reply, 400, param="messages[1].content[0].type")
         self.assertEqual(self.upstream.requests, [])
@@ -214,7 +214,7 @@ class Errors(Case):
         self.assertEqual(len(self.upstream.requests), 1)
 
     def test_param_is_renamed_and_an_unknown_model_is_404(self):
-        proxy = self.start()
+        proxy = self.start("--chat-endpoint", "off")
         self.upstream.script(rejecting(error_body("Too long", param="input")))
         self.assert_error(proxy.chat(), 400, param="messages")
         self.upstream.script(rejecting(error_body("No such", "model_not_found", "model")))

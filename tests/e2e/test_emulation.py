@@ -51,11 +51,12 @@ class Resends(Case):
     def test_each_cause_is_adjusted_for_only_once(self):
         self.upstream.default = NO_PENALTIES
         self.assert_error(self.start().chat(**PENALTIES), 400)
-        self.assertEqual(self.penalties_sent(), [True, False])
+        paths = [call.path for call in self.upstream.requests]
+        self.assertEqual(paths, ["/v1/responses", "/v1/responses", "/v1/chat/completions"])
 
     def test_nothing_else_is_sent_again(self):
         proxy = self.start()
-        failures = [(400, "Bad"), (408, "Late"), (429, "Slow"), (500, "presence_penalty broke")]
+        failures = [(404, "Bad"), (408, "Late"), (429, "Slow"), (500, "presence_penalty broke")]
         for status, message in failures:
             self.upstream.script(rejecting(error_body(message), status))
             self.assert_error(proxy.chat(**PENALTIES), status, message=message)

@@ -1,5 +1,6 @@
 """A real llama.cpp server answers the same through the proxy as on its own Chat endpoint."""
 
+import json
 import socket
 from urllib.parse import urlsplit
 
@@ -24,7 +25,7 @@ CONVERSATIONS = {
 class Llama(Case):
     @classmethod
     def setUpClass(cls):
-        cls.url = start_llama(cls)
+        cls.url = start_llama(cls, {"LLAMA_ARG_JINJA": "0"})  # the tiny model needs it for schemas
 
     def setUp(self):
         super().setUp()
@@ -37,7 +38,7 @@ class Llama(Case):
 
     def assert_same(self, **fields):
         """Returns the server's own reply."""
-        request = chat_request(temperature=0, **{"max_tokens": 24, **fields})
+        request = chat_request(**{"temperature": 0, "max_tokens": 24, **fields})
         own = self.direct(request)
         for form in {}, {"stream": True, "stream_options": {"include_usage": True}}:
             bridged = self.proxy.request("POST", CHAT, request | form)
@@ -63,6 +64,32 @@ class Llama(Case):
                 stop = whole.text[len(whole.text) // 2 :][:5]
                 own = self.assert_same(messages=messages, stop=[stop])
                 self.assertEqual(own.choice["finish_reason"], "stop")
+
+    def test_a_seed_from_the_first_request(self):
+        texts = {self.assert_same(seed=seed, temperature=1).text for seed in (1, 2, 3)}
+        self.assertEqual(len(texts), 3)
+
+    def test_logit_bias_from_the_first_request(self):
+        self.assertEqual(len(set(self.assert_same(logit_bias={"100": 50}).text)), 1)
+
+    def test_a_schema_from_the_first_request(self):
+        schema = {"type": "object", "properties": {"a": {"type": "boolean"}}, "required": ["a"]}
+        strict = {"name": "v", "strict": True, "schema": schema | {"additionalProperties": False}}
+        own = self.assert_same(
+            response_format={"type": "json_schema", "json_schema": strict}, max_tokens=200
+        )
+        self.assertIsInstance(json.loads(own.text)["a"], bool)
+
+    def test_json_mode(self):
+        own = self.assert_same(response_format={"type": "json_object"})
+        self.assertTrue(own.text.startswith("{"))
+
+    def test_logprobs_from_the_first_request(self):
+        request = chat_request(temperature=0, max_tokens=8, logprobs=True, top_logprobs=2)
+        bridged = self.proxy.request("POST", CHAT, request)
+        self.assertEqual(len(bridged.choice["logprobs"]["content"]), 8)
+        self.assertEqual(bridged.choice["logprobs"], self.direct(request).choice["logprobs"])
+        self.assertEqual(bridged.changes["logprobs"], "chat")
 
 
 def summary(reply):

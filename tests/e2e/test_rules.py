@@ -75,10 +75,26 @@ class Rules(RulesCase):
 
 
 class LossPolicy(RulesCase):
-    def test_default_drops_hints_and_refuses_the_rest(self):
+    def test_default_drops_hints_and_sends_the_rest_to_chat(self):
         proxy = self.start()
         self.assertEqual(proxy.chat(seed=1).changes, {"seed": "dropped"})
+        reply = proxy.chat(**BIAS, seed=1)
+        self.assertEqual((self.route(reply), reply.changes["logit_bias"]), ("chat", "chat"))
+        self.assertEqual(self.upstream.last.json, chat_request(**BIAS, seed=1))
+
+    def test_one_switch_keeps_all_traffic_off_chat(self):
+        proxy = self.start("--chat-endpoint", "off")
         self.assert_error(proxy.chat(**BIAS), 400, param="logit_bias")
+        self.assertEqual(self.upstream.requests, [])
+
+    def test_a_last_resort_keeps_the_new_model_and_reports_what_was_not_added(self):
+        proxy = self.start(config='[model *]\nrename = newer\nadd = {"truncation": "auto"}')
+        reply = proxy.chat(modalities=["audio"], **BIAS)
+        self.assertEqual(self.upstream.last.json, chat_request(model="newer", modalities=["audio"]))
+        dropped = dict.fromkeys(["logit_bias", "truncation"], "dropped")
+        self.assertEqual(
+            reply.changes, {"model": "renamed", "modalities": "chat", "route": "chat", **dropped}
+        )
 
     def test_refuse_refuses_hints_but_still_emulates(self):
         proxy = self.start("--on-loss", "refuse")

@@ -84,7 +84,12 @@ static const struct wanted *find_wanted(struct slice key, const struct wanted *w
 
 static void drop_unknown(struct context *c, const struct path *path, const json *member) {
     char *key = slice_dup(utf8_head(json_key(member), MAX_QUOTE_LEN));
-    dropped(c, AT_MEMBER(path, key), "the Responses API has no such key");
+    if (has_quirk(c, QUIRK_CACHE_CONTROL) && strcmp(key, "cache_control") == 0) {
+        c->cache_control = member;
+        emulated(c, AT_MEMBER(path, key));
+    } else {
+        dropped(c, AT_MEMBER(path, key), "the Responses API has no such key");
+    }
     alloc_free(key);
 }
 
@@ -149,6 +154,20 @@ void dropped(struct context *c, const struct path *path, const char *why) {
 
 void refused(struct context *c, const struct path *path, const char *why) {
     report_loss(c, path, why, c->options->loss == LOSS_DROP);
+}
+
+bool refuse_part(struct context *c, const struct path *path, const json *part,
+                 const char *expected) {
+    const json *type = json_get(part, "type");
+    if (!expect_kind(c, path, part, OBJECT | REQUIRED) ||
+        !expect_kind(c, AT_MEMBER(path, "type"), type, STRING | REQUIRED))
+        return false;
+    struct buf why = {0};
+    buf_printf(&why, "expected %s, but got '%.*s'", expected,
+               SLICE_ARGS(utf8_head(json_escaped(type), MAX_QUOTE_LEN)));
+    report_loss(c, AT_MEMBER(path, "type"), buf_text(&why), false);
+    buf_free(&why);
+    return true;
 }
 
 void put_borrowed(struct context *c, const char *key, const json *value) {

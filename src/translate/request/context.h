@@ -6,6 +6,7 @@
 #include "json/write.h"
 
 struct context {
+    const struct chat_request *request;
     const struct request_options *options;
     struct translation *out;
     struct api_error *error;
@@ -13,6 +14,9 @@ struct context {
     struct arena scratch;
     VEC(const json *) fields; /* those that are not null, including a config rule's additions */
     const json *added_tools;
+    const json *only_function; /* the name of the one function to offer, or NULL for all */
+    const json *cache_control; /* the last one found in a message or tool, if it is to be sent */
+    enum upstream_form form;   /* from the options and the quirks */
 
     /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
     struct buf reasoning;
@@ -61,6 +65,10 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
+static inline bool has_quirk(const struct context *c, enum quirk quirk) {
+    return c->options->capabilities.quirks & quirk;
+}
+
 /* The type of the output format, from `response_format` or else `text.format`; or NULL. */
 const json *get_format_type(const struct context *c);
 
@@ -95,6 +103,10 @@ bool translate_each(struct context *c, const struct path *path, const json *arra
 void emulated(struct context *c, const struct path *path);
 void dropped(struct context *c, const struct path *path, const char *why);
 void refused(struct context *c, const struct path *path, const char *why);
+
+/* For a content part of a type that is not `expected`. No loss policy can drop one. */
+bool refuse_part(struct context *c, const struct path *path, const json *part,
+                 const char *expected);
 
 /* Copies a value, or the inside of a string, by reference if it is long. NULL writes nothing. */
 void put_borrowed(struct context *c, const char *key, const json *value);

@@ -47,11 +47,6 @@ static bool model(struct context *c, const struct field_mapping *mapping, const 
     return json_is_empty(value) ? invalid(c, HERE, "it is empty") : copy(c, mapping, value);
 }
 
-/* The default of 1 is not sent, because reasoning models reject top_p whatever its value. */
-static bool top_p(struct context *c, const struct field_mapping *mapping, const json *value) {
-    return json_number(value, 0) == 1 || copy(c, mapping, value);
-}
-
 static bool penalty(struct context *c, const struct field_mapping *mapping, const json *value) {
     double amount = json_number(value, 0);
     if (amount == 0)
@@ -59,9 +54,6 @@ static bool penalty(struct context *c, const struct field_mapping *mapping, cons
     /* Checked here: a rejection by the upstream would be mistaken for a model without penalties. */
     if (amount < -2 || amount > 2)
         return invalid(c, HERE, "expected a number from -2 to 2");
-    if (c->options->without_penalties)
-        return drop(c, mapping, value);
-    c->out->has_penalties = true;
     return copy(c, mapping, value);
 }
 
@@ -69,6 +61,15 @@ static bool short_id(struct context *c, const struct field_mapping *mapping, con
     if (!json_is_empty(value))
         put_short_id(c, HERE, mapping->responses, value);
     return true;
+}
+
+/* The tokens that a renamed model may spend on reasoning, which the application did not expect. */
+static int64_t reasoning_allowance(const struct context *c) {
+    const json *effort = get_field(c, "reasoning_effort");
+    bool reasons =
+        !json_is(effort ? effort : json_get(get_field(c, "reasoning"), "effort"), "none") &&
+        (has_quirk(c, QUIRK_REASONS) || !has_quirk(c, QUIRK_DOES_NOT_REASON));
+    return reasons ? c->options->reasoning_allowance : 0;
 }
 
 static bool token_limit(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -82,12 +83,16 @@ static bool token_limit(struct context *c, const struct field_mapping *mapping, 
             dropped(c, HERE, "max_completion_tokens is given too");
         return true;
     }
-    if (limit < MIN_OUTPUT_TOKENS) {
+    int64_t allowance = MIN(reasoning_allowance(c), INT64_MAX - limit);
+    if (!has_quirk(c, QUIRK_NO_TOKEN_LIMIT)) {
+        c->out->limit_sent = spec->limit_sent = MAX(limit + allowance, MIN_OUTPUT_TOKENS);
+        buf_add_int(open_target(c, mapping), spec->limit_sent);
+        c->out->adds_allowance = allowance > 0;
+    }
+    if (spec->limit_sent != limit) {
         spec->token_limit = limit;
         emulated(c, HERE);
     }
-    spec->limit_sent = MAX(limit, MIN_OUTPUT_TOKENS);
-    buf_add_int(open_target(c, mapping), spec->limit_sent);
     return true;
 }
 
@@ -155,7 +160,7 @@ static bool stream_options(struct context *c, const struct field_mapping *mappin
                      {"include_obfuscation", BOOL, &obfuscation}))
         return false;
     c->out->spec.include_usage = json_is_true(usage);
-    if (obfuscation && c->out->spec.stream && c->options->form != FORM_OBJECT) {
+    if (obfuscation && c->out->spec.stream && c->form != FORM_OBJECT) {
         json_open_object(c->json, mapping->responses);
         json_put_value(c->json, "include_obfuscation", obfuscation);
         json_close_object(c->json);
@@ -195,7 +200,14 @@ static bool response_format(struct context *c, const struct field_mapping *mappi
                             "'text', 'json_object' or 'json_schema'");
     struct buf *out = open_target(c, mapping);
     json_open_object(out, NULL);
-    json_put_value(out, "type", type);
+    c->out->spec.expects_format = !json_is(type, "text");
+    if (json_is(type, "json_object") && has_quirk(c, QUIRK_NO_JSON_OBJECT)) {
+        buf_add_text(
+            out, "\"type\":\"json_schema\",\"name\":\"object\",\"schema\":{\"type\":\"object\"}");
+        emulated(c, HERE);
+    } else {
+        json_put_value(out, "type", type);
+    }
     if (has_schema && !put_json_schema(c, AT_MEMBER(HERE, "json_schema"), wrapper, out))
         return false;
     if (!has_schema && !json_is_empty(wrapper))
@@ -226,9 +238,9 @@ static bool second_input(struct context *c, const struct field_mapping *mapping,
 
 static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
-static const char NO_PENALTIES[] = "this model rejects penalties on the Responses API";
 
-/* Chat name, JSON kinds, fate, Responses name, handler, and any reason for a loss. */
+/* Chat name, JSON kinds, fate, Responses name, handler, any reason for a loss, and other members.
+ */
 #define FIELD(name, ...)                                                                           \
     { .chat = SLICE_INIT(name), __VA_ARGS__ }
 
@@ -238,63 +250,80 @@ const struct field_mapping field_mappings[] = {
     FIELD("stream", BOOL, FATE_TRANSLATED, "stream", NULL),
     FIELD("stream_options", OBJECT, FATE_TRANSLATED, "stream_options", stream_options),
     FIELD("tools", ARRAY, FATE_TRANSLATED, "tools", NULL),
-    FIELD("tool_choice", STRING | OBJECT, FATE_TRANSLATED, "tool_choice", NULL),
+    FIELD("tool_choice", STRING | OBJECT, FATE_TRANSLATED, "tool_choice", NULL,
+          .chat_default = "auto"),
     FIELD("parallel_tool_calls", BOOL, FATE_TRANSLATED, "parallel_tool_calls", NULL),
-    FIELD("temperature", NUMBER, FATE_TRANSLATED, "temperature", copy),
-    FIELD("top_p", NUMBER, FATE_TRANSLATED, "top_p", top_p),
+    FIELD("temperature", NUMBER, FATE_TRANSLATED, "temperature", copy, .role = ROLE_TUNING,
+          .chat_default = "1"),
+    FIELD("top_p", NUMBER, FATE_TRANSLATED, "top_p", copy, .role = ROLE_TUNING,
+          .chat_default = "1"),
     FIELD("max_completion_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", token_limit),
     FIELD("max_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", token_limit),
-    FIELD("response_format", OBJECT, FATE_TRANSLATED, "text.format", response_format),
-    FIELD("verbosity", STRING, FATE_TRANSLATED, "text.verbosity", copy),
-    FIELD("reasoning_effort", STRING, FATE_TRANSLATED, "reasoning.effort", copy),
-    FIELD("frequency_penalty", NUMBER, FATE_TRANSLATED, "frequency_penalty", penalty, NO_PENALTIES),
-    FIELD("presence_penalty", NUMBER, FATE_TRANSLATED, "presence_penalty", penalty, NO_PENALTIES),
+    FIELD("response_format", OBJECT, FATE_TRANSLATED, "text.format", response_format,
+          .chat_default = "text"),
+    FIELD("verbosity", STRING, FATE_TRANSLATED, "text.verbosity", copy, .role = ROLE_TUNING),
+    FIELD("reasoning_effort", STRING, FATE_TRANSLATED, "reasoning.effort", copy,
+          .role = ROLE_TUNING),
+    FIELD("frequency_penalty", NUMBER, FATE_TRANSLATED, "frequency_penalty", penalty,
+          .role = ROLE_HINT, .chat_default = "0"),
+    FIELD("presence_penalty", NUMBER, FATE_TRANSLATED, "presence_penalty", penalty,
+          .role = ROLE_HINT, .chat_default = "0"),
     FIELD("logprobs", BOOL, FATE_TRANSLATED, "include", logprobs),
-    FIELD("top_logprobs", NUMBER, FATE_TRANSLATED, "top_logprobs", top_logprobs),
+    FIELD("top_logprobs", NUMBER, FATE_TRANSLATED, "top_logprobs", top_logprobs,
+          .chat_default = "0"),
     FIELD("store", BOOL, FATE_TRANSLATED, "store", NULL),
     FIELD("metadata", OBJECT, FATE_TRANSLATED, "metadata", copy),
     FIELD("moderation", OBJECT, FATE_TRANSLATED, "moderation", copy),
     FIELD("service_tier", STRING, FATE_TRANSLATED, "service_tier", copy),
     FIELD("user", STRING, FATE_TRANSLATED, "user", short_id),
     FIELD("safety_identifier", STRING, FATE_TRANSLATED, "safety_identifier", copy),
-    FIELD("prompt_cache_key", STRING, FATE_TRANSLATED, "prompt_cache_key", short_id),
-    FIELD("prompt_cache_options", OBJECT, FATE_TRANSLATED, "prompt_cache_options", copy),
-    FIELD("prompt_cache_retention", STRING, FATE_TRANSLATED, "prompt_cache_retention", copy),
+    FIELD("prompt_cache_key", STRING, FATE_TRANSLATED, "prompt_cache_key", short_id,
+          .role = ROLE_HINT),
+    FIELD("prompt_cache_options", OBJECT, FATE_TRANSLATED, "prompt_cache_options", copy,
+          .role = ROLE_HINT),
+    FIELD("prompt_cache_retention", STRING, FATE_TRANSLATED, "prompt_cache_retention", copy,
+          .role = ROLE_HINT),
     FIELD("web_search_options", OBJECT, FATE_TRANSLATED, "tools", NULL),
     FIELD("functions", ARRAY, FATE_EMULATED, "tools", NULL),
-    FIELD("function_call", STRING | OBJECT, FATE_EMULATED, "tool_choice", NULL),
+    FIELD("function_call", STRING | OBJECT, FATE_EMULATED, "tool_choice", NULL,
+          .chat_default = "auto"),
     FIELD("n", NUMBER, FATE_EMULATED, NULL, choices),
     FIELD("stop", STRING | ARRAY, FATE_EMULATED, NULL, stop),
-    FIELD("seed", NUMBER, FATE_DROPPED, NULL, drop, NO_EQUIVALENT),
-    FIELD("prediction", OBJECT, FATE_DROPPED, NULL, drop, NO_EQUIVALENT),
-    FIELD("audio", OBJECT, FATE_DROPPED, NULL, drop, NO_AUDIO),
+    FIELD("seed", NUMBER, FATE_DROPPED, NULL, drop, NO_EQUIVALENT, .role = ROLE_HINT),
+    FIELD("prediction", OBJECT, FATE_DROPPED, NULL, drop, NO_EQUIVALENT, .role = ROLE_HINT),
+    FIELD("audio", OBJECT, FATE_DROPPED, NULL, drop, NO_AUDIO, .role = ROLE_HINT),
     FIELD("modalities", ARRAY, FATE_REFUSED, NULL, modalities, NO_AUDIO),
-    FIELD("logit_bias", OBJECT, FATE_REFUSED, NULL, refuse, NO_EQUIVALENT),
+    FIELD("logit_bias", OBJECT, FATE_REFUSED, NULL, refuse, NO_EQUIVALENT, .role = ROLE_TUNING),
+
+    /* Sampling fields of other servers' Chat endpoints. */
+    FIELD("top_k", ANY, FATE_TRANSLATED, "top_k", copy, .role = ROLE_TUNING),
+    FIELD("min_p", ANY, FATE_TRANSLATED, "min_p", copy, .role = ROLE_TUNING),
+    FIELD("repetition_penalty", ANY, FATE_TRANSLATED, "repetition_penalty", copy,
+          .role = ROLE_TUNING),
 
     /* The Responses API's own fields, where they cannot simply be passed on. */
-    FIELD("instructions", STRING, FATE_TRANSLATED, "instructions", NULL),
+    FIELD("instructions", STRING, FATE_TRANSLATED, "instructions", NULL,
+          .role = ROLE_RESPONSES_ONLY),
     FIELD("reasoning", OBJECT, FATE_TRANSLATED, "reasoning", NULL),
-    FIELD("text", OBJECT, FATE_TRANSLATED, "text", NULL),
-    FIELD("include", ARRAY, FATE_TRANSLATED, "include", NULL),
-    FIELD("previous_response_id", STRING, FATE_TRANSLATED, "previous_response_id", previous_id),
+    FIELD("text", OBJECT, FATE_TRANSLATED, "text", NULL, .role = ROLE_RESPONSES_ONLY),
+    FIELD("include", ARRAY, FATE_TRANSLATED, "include", NULL, .role = ROLE_RESPONSES_ONLY),
+    FIELD("previous_response_id", STRING, FATE_TRANSLATED, "previous_response_id", previous_id,
+          .role = ROLE_RESPONSES_ONLY),
+    FIELD("conversation", STRING | OBJECT, FATE_TRANSLATED, "conversation", copy,
+          .role = ROLE_RESPONSES_ONLY),
     FIELD("max_output_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", output_limit,
-          "a Chat token limit is given too"),
+          "a Chat token limit is given too", .role = ROLE_RESPONSES_ONLY),
     FIELD("background", BOOL, FATE_REFUSED, NULL, refuse,
-          "a Chat client cannot poll for the answer"),
+          "a Chat client cannot poll for the answer", .role = ROLE_RESPONSES_ONLY),
     FIELD("input", ANY, FATE_REFUSED, NULL, second_input, "the conversation belongs in 'messages'"),
 };
 
 const size_t field_mapping_count = COUNT_OF(field_mappings);
-_Static_assert(COUNT_OF(field_mappings) <= 64, "translation.fields_given has a bit for each row");
+_Static_assert(COUNT_OF(field_mappings) <= 64, "a field_set has a bit for each row");
 
 const struct field_mapping *field_mapping_find(struct slice name) {
     for (size_t at = 0; at < field_mapping_count; at++)
         if (slice_equal(name, field_mappings[at].chat))
             return &field_mappings[at];
     return NULL;
-}
-
-field_set field_set_of(struct slice name) {
-    const struct field_mapping *mapping = field_mapping_find(name);
-    return mapping ? (field_set)1 << (mapping - field_mappings) : 0;
 }

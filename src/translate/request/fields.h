@@ -9,6 +9,14 @@ struct field_mapping;
 typedef bool field_handler(struct context *c, const struct field_mapping *mapping,
                            const json *value);
 
+/* What the proxy may do without, when the upstream does not take a field. */
+enum field_role {
+    ROLE_ESSENTIAL,
+    ROLE_HINT,           /* the answer is still right without it */
+    ROLE_TUNING,         /* chosen for one model, so a renamed model may do without it */
+    ROLE_RESPONSES_ONLY, /* Chat would ignore it, so the request must not go there */
+};
+
 struct field_mapping {
     struct slice chat;
     unsigned kinds;
@@ -16,6 +24,8 @@ struct field_mapping {
     const char *responses; /* what it becomes, if anything: "user", "text.format" */
     field_handler *handle; /* NULL if the code that writes `responses` reads the field itself */
     const char *why;       /* the reason given when it is dropped or refused */
+    enum field_role role;
+    const char *chat_default; /* a number or a name that means the same as leaving the field out */
 };
 
 extern const struct field_mapping field_mappings[];
@@ -23,6 +33,20 @@ extern const size_t field_mapping_count;
 
 /* NULL for a field that is sent as it is. */
 const struct field_mapping *field_mapping_find(struct slice name);
+
+/* The set of that one field; empty for NULL. */
+static inline field_set field_bit(const struct field_mapping *mapping) {
+    return mapping ? (field_set)1 << (mapping - field_mappings) : 0;
+}
+
+/* Whether the field may be left out of a request, once the upstream has rejected it. */
+bool may_drop_field(const struct field_mapping *mapping, const json *value, bool renamed);
+
+/* Deals with the fields that the server's capabilities name, and removes them from `c->fields`. */
+void adapt_fields(struct context *c);
+
+/* NULL, or why a built-in tool's calls could not be handed to a Chat client. */
+const char *why_untranslatable(const json *tool);
 
 /* Writes `tools`, `tool_choice` and `parallel_tool_calls`, from all the fields that affect them. */
 bool translate_tools(struct context *c);

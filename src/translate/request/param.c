@@ -33,15 +33,13 @@ static void rename_field(const struct translation *t, struct slice path, struct 
     for (size_t at = 0; at < field_mapping_count; at++) {
         const struct field_mapping *mapping = &field_mappings[at];
         struct slice rest = path;
-        if (!(t->fields_given >> at & 1) || !mapping->responses ||
+        if (!(t->fields_sent >> at & 1) || !mapping->responses ||
             !slice_take_prefix(&rest, mapping->responses) ||
             (rest.size && rest.data[0] != '.' && rest.data[0] != '['))
             continue;
         bool same_shape = slice_is(mapping->chat, mapping->responses);
         if (slice_is(mapping->chat, "tools") && rest.size)
             continue; /* rename_tool() handles the client's tools; this one was added */
-        if (slice_is(mapping->chat, "logprobs") && !t->spec.logprobs)
-            continue;
         buf_add(out, mapping->chat);
         if (slice_is(mapping->chat, "response_format") && rest.size) {
             buf_add_text(out, slice_is(rest, ".type") ? "" : ".json_schema");

@@ -87,9 +87,7 @@ static bool put_part(struct context *c, const struct path *path, const json *obj
     while (mapping < part_mappings + COUNT_OF(part_mappings) && !json_is(type, mapping->chat))
         mapping++;
     if (mapping == part_mappings + COUNT_OF(part_mappings))
-        return expect_kind(c, path, object, OBJECT | REQUIRED) &&
-               invalid_name(c, AT_MEMBER(path, "type"), type,
-                            "'text', 'image_url', 'file' or 'input_audio'");
+        return refuse_part(c, path, object, "'text', 'image_url', 'file' or 'input_audio'");
     struct part part = {.type = mapping->chat};
     if (!read_part(c, path, object, mapping->kinds, &part))
         return false;
@@ -169,19 +167,16 @@ bool add_content_text(struct context *c, const struct path *path, const json *co
                       const char **separator, const char *later_separator) {
     add_piece(c, content, separator, later_separator);
     struct path at = {.parent = path};
-    JSON_EACH(object, content) {
-        const json *type = json_get(object, "type");
+    for (const json *object = json_first(content); object; object = json_next(object), at.index++) {
         struct part part = {.type = text_type(object)};
-        if (!json_is(type, part.type))
-            return expect_kind(c, &at, object, OBJECT | REQUIRED) &&
-                   invalid_name(c, AT_MEMBER(&at, "type"), type, "'text' or 'refusal'");
-        if (!read_part(c, &at, object, STRING, &part))
+        bool is_text = json_is(json_get(object, "type"), part.type);
+        if (is_text ? !read_part(c, &at, object, STRING, &part)
+                    : !refuse_part(c, &at, object, "'text' or 'refusal'"))
             return false;
         if (part.breakpoint)
             dropped(c, AT_MEMBER(&at, "prompt_cache_breakpoint"),
                     "assistant text cannot carry one");
         add_piece(c, part.payload, separator, later_separator);
-        at.index++;
     }
     return true;
 }

@@ -23,7 +23,8 @@ static bool translate_field(struct context *c, const json *field) {
         put_borrowed(c, NULL, field);
         return true;
     }
-    c->out->fields_given |= UINT64_C(1) << (mapping - field_mappings);
+    if (mapping->responses && (json_kind(field) != JSON_BOOL || json_is_true(field)))
+        c->out->fields_sent |= field_bit(mapping);
     return expect_kind(c, AT_FIELD(mapping->chat.data), field, mapping->kinds) &&
            (!mapping->handle || mapping->handle(c, mapping, field));
 }
@@ -74,7 +75,8 @@ static void put_include(struct context *c) {
         json_put_value(&names, NULL, name);
     if (c->out->spec.logprobs)
         add_include(&names, given, "message.output_text.logprobs");
-    if (c->options->ask_for_reasoning && c->out->spec.client_tools)
+    if (c->options->ask_for_reasoning && c->out->spec.client_tools &&
+        !has_quirk(c, QUIRK_NO_REASONING_INCLUDE))
         c->out->asks_for_reasoning = add_include(&names, given, "reasoning.encrypted_content");
     if (names.size) {
         json_open_array(c->json, "include");
@@ -90,7 +92,11 @@ static bool translate(struct context *c) {
     out->spec.moderated = !json_is_empty(get_field(c, "moderation"));
     const json *format = get_format_type(c);
     out->spec.json_format = json_is(format, "json_schema") || json_is(format, "json_object");
+    c->form = has_quirk(c, QUIRK_NEVER_STREAMS)    ? FORM_OBJECT
+              : has_quirk(c, QUIRK_ALWAYS_STREAMS) ? FORM_STREAM
+                                                   : c->options->form;
     json_open_object(c->json, NULL);
+    adapt_fields(c);
     VEC_EACH(field, &c->fields)
         if (!translate_field(c, *field))
             return false;
@@ -102,9 +108,13 @@ static bool translate(struct context *c) {
     put_include(c);
     out->spec.stored = json_is_true(get_field(c, "store"));
     json_put_bool(c->json, "store", out->spec.stored);
-    /* A low token limit is enforced by counting deltas, so it needs a stream. */
-    out->streams = c->options->form == FORM_AS_ASKED ? out->spec.stream || out->spec.token_limit
-                                                     : c->options->form == FORM_STREAM;
+    if (!get_field(c, "cache_control"))
+        json_put_value(c->json, "cache_control", c->cache_control);
+    /* The proxy enforces a token limit best by counting deltas, so it asks for a stream. */
+    out->streams = c->form == FORM_AS_ASKED ? out->spec.stream || out->spec.token_limit
+                                            : c->form == FORM_STREAM;
+    if (out->spec.stream && has_quirk(c, QUIRK_NEVER_STREAMS))
+        emulated(c, AT_FIELD("stream"));
     if (out->streams)
         json_put_bool(c->json, "stream", true);
     json_close_object(c->json);
@@ -115,12 +125,14 @@ bool translate_request(const struct chat_request *request, const struct request_
                        struct translation *out, struct api_error *error) {
     *out = (struct translation){0};
     api_error_free(error);
-    struct context c = {.options = options, .out = out, .error = error, .json = &out->body.own};
+    struct context c = {
+        .request = request, .options = options, .out = out, .error = error, .json = &out->body.own};
     buf_reserve(c.json, 1000);
     changes_merge(&out->changes, &request->changes);
     collect_fields(&c, request);
     bool ok = translate(&c);
-    out->takes_chat = out->untranslatable && options->loss == LOSS_CHAT;
+    out->takes_chat =
+        out->untranslatable && (options->loss == LOSS_CHAT || has_last_resort(request, options));
     arena_free(&c.scratch);
     alloc_free(c.fields.items);
     buf_free(&c.reasoning);

@@ -9,7 +9,7 @@ struct carry;
 
 /* What happens to a request that cannot be translated whole. */
 enum loss_policy {
-    LOSS_DEFAULT, /* hints are dropped; what would change the answer is refused */
+    LOSS_DEFAULT, /* hints are dropped; anything else is refused, and then takes Chat if it may */
     LOSS_REFUSE,  /* any loss is refused */
     LOSS_DROP,    /* every loss is dropped */
     LOSS_CHAT,    /* translated like LOSS_REFUSE; the caller then uses the Chat endpoint */
@@ -22,10 +22,11 @@ struct request_options {
     enum loss_policy loss;
     enum upstream_form form;
     struct capabilities capabilities;
-    bool renamed; /* a rule has replaced the model that the application asked for */
-    bool without_penalties;
-    bool ask_for_reasoning;    /* ask for encrypted reasoning, if the request has tools */
-    const struct carry *carry; /* earlier reasoning, already looked up; may be NULL */
+    bool renamed;                /* a rule has replaced the model that the application asked for */
+    int64_t reasoning_allowance; /* tokens that are added to a token limit */
+    bool may_use_chat;           /* the Chat endpoint is there as a last resort */
+    bool ask_for_reasoning;      /* ask for encrypted reasoning, if the request has tools */
+    const struct carry *carry;   /* earlier reasoning, already looked up; may be NULL */
 };
 
 /* Where the client defined a tool: `list`[`index`], or `list`[`index`].`wrapper`. */
@@ -43,10 +44,11 @@ struct translation {
     bool streams;        /* the upstream is asked for events */
     bool untranslatable; /* it failed on a valid request, because a field was refused */
     bool takes_chat;     /* and the request should go to the Chat endpoint instead */
-    bool has_penalties;
+    int64_t limit_sent;  /* max_output_tokens; 0 for none */
+    bool adds_allowance; /* to that limit */
     bool asks_for_reasoning;
     bool carries_reasoning;
-    uint64_t fields_given;                /* a bit for each row of the field table */
+    field_set fields_sent;
     VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
     VEC(uint32_t) item_origins;           /* for each input item, the index of its message */
 };
@@ -54,6 +56,13 @@ struct translation {
 /* On failure the error is a 400 that names the field. Either way, free the translation. */
 bool translate_request(const struct chat_request *request, const struct request_options *options,
                        struct translation *out, struct api_error *error);
+
+/* Whether the request may go to the Chat endpoint if the Responses endpoint cannot serve it. */
+bool has_last_resort(const struct chat_request *request, const struct request_options *options);
+
+/* Whether the request has a field that these capabilities would have the translator treat
+ * differently. */
+bool request_depends_on(const struct chat_request *request, struct capabilities capabilities);
 
 /* Rewrites an upstream error's `param` as the field that the client wrote. */
 void translation_rename_param(const struct translation *translation, struct buf *param);

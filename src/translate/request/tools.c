@@ -33,8 +33,7 @@ static bool may_need_approval(const json *mcp) {
            !are_all_listed(allowed, waived);
 }
 
-/* Why a built-in tool's calls could not be handed to a Chat client, or NULL if they can. */
-static const char *why_untranslatable(const json *tool) {
+const char *why_untranslatable(const json *tool) {
     const json *type = json_get(tool, "type");
     struct slice environment = json_escaped(json_get(json_get(tool, "environment"), "type"));
     if (json_is(type, "local_shell") ||
@@ -83,6 +82,8 @@ static bool put_function(struct context *c, const struct path *path, const json 
         return false;
     if (c->has_computer && json_is(name, COMPUTER_FUNCTION))
         return invalid(c, AT_MEMBER(path, "name"), "the computer tool's calls have that name");
+    if (c->only_function && !json_equals_text(name, json_text(&c->scratch, c->only_function)))
+        return true;
     open_tool(c, path, S("{\"type\":\"function\""));
     json_put_value(c->json, "name", name);
     put_borrowed(c, "description", description);
@@ -140,9 +141,11 @@ static bool put_tool(struct context *c, const struct path *path, const json *too
         return false;
     if (json_is(type, "function"))
         return unwrap(c, &inner, "function", &tool) && put_function(c, &inner, tool);
-    if (json_is(type, "custom"))
+    const char *why = has_quirk(c, QUIRK_FUNCTIONS_ONLY)
+                          ? "this server ignores tools that are not functions"
+                          : why_untranslatable(tool);
+    if (!why && json_is(type, "custom"))
         return unwrap(c, &inner, "custom", &tool) && put_custom(c, &inner, tool);
-    const char *why = why_untranslatable(tool);
     if (why) {
         refused(c, path, why);
         return true;
@@ -219,6 +222,11 @@ static bool put_tool_choice(struct context *c) {
     if (json_is_empty(choice) && json_is_empty(legacy))
         return true;
     json_put_key(c->json, "tool_choice");
+    if (c->only_function) {
+        emulated(c, AT_FIELD(json_is_empty(choice) ? "function_call" : "tool_choice"));
+        buf_add_text(c->json, "\"required\"");
+        return true;
+    }
     if (!json_is_empty(choice)) {
         if (!json_is_empty(legacy))
             dropped(c, AT_FIELD("function_call"), "tool_choice is given too");
@@ -229,6 +237,15 @@ static bool put_tool_choice(struct context *c) {
         return put_named(c, AT_FIELD("function_call"), "function", legacy);
     json_put_value(c->json, NULL, legacy);
     return true;
+}
+
+/* The name of the function that the request forces the model to call, or NULL. */
+static const json *forced_function(const struct context *c) {
+    const json *choice = get_field(c, "tool_choice");
+    const json *inner =
+        json_is_empty(choice) ? get_field(c, "function_call") : json_get(choice, "function");
+    const json *name = json_get(inner ? inner : choice, "name");
+    return json_kind(name) == JSON_STRING ? name : NULL;
 }
 
 static bool has_computer(const json *tools) {
@@ -245,6 +262,8 @@ bool translate_tools(struct context *c) {
     const json *search = get_field(c, "web_search_options");
     const json *parallel = get_field(c, "parallel_tool_calls");
     bool has_legacy = json_first(functions) != NULL;
+    if (has_quirk(c, QUIRK_NO_NAMED_TOOL))
+        c->only_function = forced_function(c);
     c->has_computer = has_computer(tools) || has_computer(c->added_tools);
     if (json_first(tools) || has_legacy || search || json_first(c->added_tools)) {
         json_open_array(c->json, "tools");
@@ -261,6 +280,9 @@ bool translate_tools(struct context *c) {
         json_close_array(c->json);
         name_set_sort(&out->spec.custom_tools);
     }
+    if (c->only_function && !c->has_functions)
+        return invalid(c, AT_FIELD("tool_choice"),
+                       "it names a function that is not among the tools");
     if (has_legacy)
         emulated(c, AT_FIELD("functions"));
     if (out->spec.legacy_functions) { /* a legacy reply can hold only one call */

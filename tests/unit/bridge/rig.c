@@ -59,7 +59,7 @@ static struct transfer *open_transfer(size_t index) {
 
 void upstream_head(size_t transfer, int status) {
     struct transfer *open = open_transfer(transfer);
-    open->events->head(open->context, status, &(struct headers){0});
+    open->events->head(open->context, status, &rig.upstream_headers);
 }
 
 void upstream_data(size_t transfer, const char *text) {
@@ -115,24 +115,35 @@ static void clear(void) {
     outcome_free(&rig.outcome);
     headers_free(&rig.headers);
     buf_free(&rig.body);
-    rig = (struct rig){rig.transport, rig.endpoint, .params = rig.params};
+    headers_free(&rig.upstream_headers);
+    rig = (struct rig){rig.transport, rig.endpoint, .params = rig.params,
+                       .client_headers = rig.client_headers, .log = rig.log};
 }
 
-void rig_start_body(const char *body) {
+static void start_bridge(const char *body) {
     struct buf text = {0};
     struct chat_request request;
-    clear();
     add_json(&text, body);
     assert_true(chat_request_parse(&request, &text, &(struct api_error){0}));
     rig.bridge = bridge_start(&rig.params, &request);
 }
 
-void rig_start(const char *members) {
+void rig_start_body(const char *body) {
+    clear();
+    start_bridge(body);
+}
+
+void rig_start_beside(const char *members) {
     struct buf body = {0};
     buf_printf(&body, "{'model':'m','messages':[{'role':'user','content':'Hi'}]%s%s}",
                *members ? "," : "", members);
-    rig_start_body(buf_text(&body));
+    start_bridge(buf_text(&body));
     buf_free(&body);
+}
+
+void rig_start(const char *members) {
+    clear();
+    rig_start_beside(members);
 }
 
 static void stop_loop(void *loop) {
@@ -155,25 +166,32 @@ void rig_send(const char *members) {
     rig_turn();
 }
 
+static void add_to_log(const char *sentence) {
+    buf_printf(&rig.log, "%s\n", sentence);
+}
+
 int rig_set_up(void **state) {
     (void)state;
     static const struct sink_events events = {on_head, on_data, on_end};
-    static const struct headers no_headers;
     rig = (struct rig){
         .transport = {loop_new(), start, NULL, has_sent_body, set_paused, cancel, abandon},
-        .params = {
-            .transport = &rig.transport,
-            .policy = {.endpoint = &rig.endpoint, .options.chat_fallback = true},
-            .shared = {.quirks = quirks_new(NULL), .carry = carry_cache_new(65536, 60 * SECOND)},
-            .headers = &no_headers,
-            .sink = {&events, NULL},
-            .outcome = &rig.outcome}};
+        .params = {.transport = &rig.transport,
+                   .policy = {.endpoint = &rig.endpoint,
+                              .server = server_named("generic"),
+                              .options.translation.may_use_chat = true},
+                   .shared = {.quirks = quirks_new(add_to_log),
+                              .carry = carry_cache_new(65536, 60 * SECOND)},
+                   .headers = &rig.client_headers,
+                   .sink = {&events, NULL},
+                   .outcome = &rig.outcome}};
     return endpoint_parse(&rig.endpoint, S("http://127.0.0.1:9/v1")) != NULL;
 }
 
 int rig_tear_down(void **state) {
     (void)state;
     clear();
+    headers_free(&rig.client_headers);
+    buf_free(&rig.log);
     quirks_free(rig.params.shared.quirks);
     carry_cache_free(rig.params.shared.carry);
     loop_free(rig.transport.loop);

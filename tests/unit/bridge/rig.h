@@ -22,6 +22,9 @@ extern struct rig {
     struct transport transport;
     struct endpoint endpoint;
     struct bridge_params params; /* a test may change them before rig_start() */
+    struct headers client_headers;
+    struct headers upstream_headers;
+    struct buf log; /* of what was learned */
     struct bridge *bridge;
     struct outcome outcome;
     struct transfer sent[MAX_TRANSFERS];
@@ -46,6 +49,9 @@ int rig_tear_down(void **state);
 void rig_start(const char *members);
 void rig_start_body(const char *body);
 
+/* The same, but leaves the last bridge running, for the test to free. */
+void rig_start_beside(const char *members);
+
 /* Runs the loop once: deferred tasks, and timers that are due. */
 void rig_turn(void);
 
@@ -65,6 +71,10 @@ void upstream_answer(size_t transfer, int status, const char *body);
 #define OK_OBJECT                                                                                  \
     "{'id':'r','status':'completed','output':[{'type':'message','content':[{'type':'output_text'," \
     "'text':'ok'}]}]}"
+#define DELTA(text)                                                                                \
+    "data: {'type':'response.output_text.delta','output_index':0,'content_index':0,'delta':'" text \
+    "'}\n\n"
+#define COMPLETED "data: {'type':'response.completed','response':" OK_OBJECT "}\n\n"
 
 bool contains(const struct buf *text, const char *part);
 

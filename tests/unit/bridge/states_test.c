@@ -1,14 +1,10 @@
 /* Each step that bridge/state.h allows, named FROM_to_TO. */
 #include "unit/bridge/rig.h"
 
-#define DELTA(text)                                                                                \
-    "data: {'type':'response.output_text.delta','output_index':0,'content_index':0,'delta':'" text \
-    "'}\n\n"
-#define COMPLETED "data: {'type':'response.completed','response':" OK_OBJECT "}\n\n"
 #define NO_PENALTY                                                                                 \
     "{'error':{'message':'Unsupported parameter: presence_penalty','param':'presence_penalty'}}"
 #define CHAT_ONLY                                                                                  \
-    "{'error':{'message':'m is not supported with the Responses API.','param':'model'}}"
+    "{'error':{'message':'The model m is not supported with the Responses API.','param':'model'}}"
 
 /* Large enough to be looked up and translated on another thread. */
 static void start_large_request(void) {
@@ -44,7 +40,7 @@ TEST(only_the_drawn_steps_are_legal) {
     for (enum bridge_state from = 0; from < BRIDGE_STATE_COUNT; from++)
         for (enum bridge_state to = 0; to < BRIDGE_STATE_COUNT; to++)
             legal += bridge_may_step(from, to);
-    assert_int_equal(legal, 8 + 6); /* the arrows, and the way to DONE from each other state */
+    assert_int_equal(legal, 10 + 7); /* the arrows, and the way to DONE from each other state */
     assert_false(bridge_may_step(BRIDGE_READING, BRIDGE_TRANSLATING));
     assert_false(bridge_may_step(BRIDGE_READING, BRIDGE_RELAYING));
 }
@@ -67,6 +63,18 @@ TEST(new_to_looking_up_to_translating_to_sending_to_reading_to_done) {
     assert_true(rig.status == 200 && rig.whole && contains(&rig.body, "'content':'ok'"));
 }
 
+TEST(new_to_identifying_to_looking_up_or_to_done) {
+    rig.params.policy.server = NULL;
+    rig_send("'seed':1");
+    assert_state(BRIDGE_IDENTIFYING);
+    leave();
+    assert_int_equal(rig.sent[0].state, CANCELLED);
+    rig_send("'seed':1");
+    upstream_answer(0, 404, "");
+    upstream_answer(1, 404, "");
+    assert_state(BRIDGE_SENDING);
+}
+
 TEST(new_to_relaying_to_done) {
     rig.params.policy.route = ROUTE_CHAT;
     rig_send("'seed':1");
@@ -77,6 +85,21 @@ TEST(new_to_relaying_to_done) {
     assert_state(BRIDGE_DONE);
     assert_slice(buf_slice(&rig.body), "{}");
     assert_header("x-chat2responses-route", "chat");
+}
+
+TEST(relaying_counts_tokens_and_times_the_first_one) {
+    rig.params.policy.route = ROUTE_CHAT;
+    rig_send("'stream':true");
+    upstream_head(0, 200);
+    upstream_data(0,
+                  "data: {'choices':[{'index':0,'delta':{'role':'assistant','content':''}}]}\n\n");
+    assert_int_equal(rig.outcome.first_output_at, 0);
+    upstream_data(0, "data: "
+                     "{'choices':[{'index':0,'delta':{'content':'a'},'finish_reason':'length'}],'"
+                     "usage':{'prompt_tokens':7,'completion_tokens':1}}\n\n");
+    upstream_end(0, NULL);
+    assert_true(rig.outcome.first_output_at && rig.outcome.reply.usage.prompt == 7);
+    assert_int_equal(rig.outcome.reply.finishes[FINISH_LENGTH], 1);
 }
 
 TEST(relaying_to_done_when_the_reply_is_cut) {
@@ -95,7 +118,8 @@ TEST(any_state_to_done_when_the_client_leaves) {
     for (enum bridge_state last = BRIDGE_LOOKING_UP; last <= BRIDGE_TRANSLATING; last++) {
         start_large_request();
         run_deferred();
-        rig_wait_out(last - 1);
+        if (last == BRIDGE_TRANSLATING)
+            rig_wait_out(BRIDGE_LOOKING_UP);
         assert_state(last);
         leave();
         assert_int_equal(rig.sent_count, 0);
@@ -223,7 +247,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_RIG(only_the_drawn_steps_are_legal),
         WITH_RIG(new_to_looking_up_to_translating_to_sending_to_reading_to_done),
+        WITH_RIG(new_to_identifying_to_looking_up_or_to_done),
         WITH_RIG(new_to_relaying_to_done),
+        WITH_RIG(relaying_counts_tokens_and_times_the_first_one),
         WITH_RIG(relaying_to_done_when_the_reply_is_cut),
         WITH_RIG(any_state_to_done_when_the_client_leaves),
         WITH_RIG(translating_to_done_for_an_invalid_request),

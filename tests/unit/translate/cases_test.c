@@ -216,6 +216,19 @@ static unsigned index_of(const json *name, const char *const *names) {
     return at;
 }
 
+static struct capabilities capabilities_of(const json *options) {
+    struct capabilities capabilities = {field_set_of(json_escaped(json_get(options, "native"))),
+                                        field_set_of(json_escaped(json_get(options, "chat_only"))),
+                                        field_set_of(json_escaped(json_get(options, "dropped"))),
+                                        0};
+    JSON_EACH(quirk, json_get(options, "quirks")) {
+#define QUIRK(name, words) capabilities.quirks |= json_is(quirk, #name) ? QUIRK_##name : 0U;
+#include "translate/quirks.def"
+#undef QUIRK
+    }
+    return capabilities;
+}
+
 static bool translate(const json *test, struct chat_request *request, struct translation *out,
                       struct api_error *error) {
     const json *given = json_get(test, "options");
@@ -224,7 +237,10 @@ static bool translate(const json *test, struct chat_request *request, struct tra
                          (const char *const[]){"default", "refuse", "drop", "chat", NULL}),
         .form = index_of(json_get(given, "form"),
                          (const char *const[]){"as_asked", "stream", "object", NULL}),
-        .without_penalties = json_is_true(json_get(given, "without_penalties")),
+        .capabilities = capabilities_of(given),
+        .renamed = json_is_true(json_get(given, "renamed")),
+        .reasoning_allowance = json_int(json_get(given, "reasoning_allowance"), 0),
+        .may_use_chat = json_is_true(json_get(given, "may_use_chat")),
         .ask_for_reasoning = json_is_true(json_get(given, "ask_for_reasoning")),
     };
     struct buf body = {0};

@@ -1,0 +1,182 @@
+#include "bridge/identify.h"
+
+#include "bridge/quirks.h"
+#include "bridge/servers.h"
+
+enum { MAX_BODY_BYTES = 256 * 1024 };
+
+static const int64_t TIMEOUT = 3 * SECOND;
+static const int64_t POLL_INTERVAL = 2 * MILLISECOND;
+
+/* After a failure, asking again waits this many times as long as the failed attempt took. */
+static const int64_t BACK_OFF = 20;
+
+struct identification {
+    struct outbound *outbound;
+    struct quirks *quirks;
+    struct transport *transport;
+    loop_callback *done;
+    void *context;
+    struct timer timer;
+    enum { WAITING_FOR_ANOTHER, ASKING_VERSION, ASKING_MODELS } step;
+    int64_t asked_at;
+    struct transfer *transfer;
+    int status;
+    struct buf server_header;
+    struct buf body;
+};
+
+static bool recall(struct outbound *outbound, struct quirks *quirks, int64_t now) {
+    struct capabilities *capabilities = &outbound->options.capabilities;
+    return quirks_recall(quirks, outbound->upstream_key, now, capabilities) ||
+           quirks_recall(quirks, outbound->caller_key, now, capabilities);
+}
+
+bool identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now) {
+    return outbound->is_server_known || recall(outbound, quirks, now) ||
+           !request_depends_on(&outbound->request, capabilities_worth_asking_for());
+}
+
+static const struct known_server *recognise(const struct identification *id) {
+    struct arena arena = {0};
+    const json *body = id->status == 200 ? json_parse(&arena, buf_slice(&id->body), NULL) : NULL;
+    const json *owner = json_get(json_first(json_get(body, "data")), "owned_by");
+    bool is_version = id->step == ASKING_VERSION && json_count(body) == 1 &&
+                      json_kind(json_get(body, "version")) == JSON_STRING;
+    const struct known_server *found = NULL;
+    for (size_t at = 0; at < known_server_count && !found; at++) {
+        const struct known_server *server = &known_servers[at];
+        if ((server->server_header &&
+             slice_starts_with(buf_slice(&id->server_header), server->server_header)) ||
+            (server->models_owner && json_is(owner, server->models_owner)) ||
+            (server->has_api_version && is_version))
+            found = server;
+    }
+    arena_free(&arena);
+    return found;
+}
+
+static void conclude(struct identification *id, const struct known_server *server) {
+    struct outbound *outbound = id->outbound;
+    int64_t now = loop_now(id->transport->loop);
+    bool has_failed = !server && (id->status == 0 || id->status == 429 || id->status >= 500);
+    /* Another caller's key may be allowed to see what this one's was not. */
+    bool is_for_all = server || (!has_failed && id->status != 401 && id->status != 403);
+    struct capabilities found = server ? server_capabilities(server) : (struct capabilities){0};
+    if (quirks_learn(id->quirks, is_for_all ? outbound->upstream_key : outbound->caller_key, now,
+                     has_failed ? (now - id->asked_at) * BACK_OFF : QUIRKS_LIFETIME, found) &&
+        server) {
+        struct buf subject = {0};
+        buf_printf(&subject, "%s is %s, which", outbound->endpoint.origin, server->name);
+        quirks_log(id->quirks, buf_text(&subject), found);
+        buf_free(&subject);
+    }
+    capabilities_add(&outbound->options.capabilities, found);
+    id->done(id->context);
+}
+
+static void ask(struct identification *id);
+
+static void on_end(void *context, const struct api_error *failure) {
+    (void)failure;
+    struct identification *id = context;
+    id->transfer = NULL;
+    const struct known_server *server = recognise(id);
+    if (server || id->step == ASKING_MODELS || id->status == 0) {
+        conclude(id, server);
+    } else {
+        id->step = ASKING_MODELS;
+        ask(id);
+    }
+}
+
+static void on_head(void *context, int status, const struct headers *headers) {
+    struct identification *id = context;
+    id->status = status;
+    buf_set(&id->server_header, headers_get(headers, "server"));
+}
+
+static void on_data(void *context, struct slice bytes) {
+    struct identification *id = context;
+    buf_add(&id->body, bytes);
+    if (id->body.size > MAX_BODY_BYTES) {
+        id->transport->cancel(id->transfer);
+        on_end(id, NULL);
+    }
+}
+
+static void ask(struct identification *id) {
+    static const struct transfer_events events = {.head = on_head, .data = on_data, .end = on_end};
+    const struct outbound *outbound = id->outbound;
+    struct buf url = {0};
+    struct headers headers = {0};
+    struct slice root = slice_of(outbound->endpoint.path);
+    if (id->step == ASKING_VERSION && slice_take_suffix(&root, "/v1")) {
+        buf_printf(&url, "%s%.*s/api/version", outbound->endpoint.origin, SLICE_ARGS(root));
+    } else { /* only this one is below the base URL, so only this one gets the credential */
+        id->step = ASKING_MODELS;
+        endpoint_url(&outbound->endpoint, S("/models"), S(""), S(""), &url);
+        HEADERS_EACH(header, &outbound->headers)
+            if (may_name_credential(header.name) || slice_is_nocase(header.name, "via"))
+                headers_append(&headers, header);
+    }
+    headers_add(&headers, S("User-Agent"),
+                S("chat2responses/" C2R_VERSION " (server identification)"));
+    id->status = 0;
+    buf_clear(&id->body);
+    id->transfer = id->transport->start(
+        id->transport,
+        &(struct transfer_request){.method = "GET", .url = buf_text(&url), .headers = &headers},
+        &events, id);
+    headers_free(&headers);
+    buf_free(&url);
+}
+
+static void on_timer(void *context) {
+    struct identification *id = context;
+    struct loop *loop = id->transport->loop;
+    int64_t now = loop_now(loop);
+    if (id->step != WAITING_FOR_ANOTHER) {
+        id->status = 0;
+        conclude(id, recognise(id));
+    } else if (recall(id->outbound, id->quirks, now)) {
+        id->done(id->context);
+    } else if (quirks_reserve(id->quirks, id->outbound->upstream_key, now, TIMEOUT)) {
+        id->step = ASKING_VERSION;
+        id->asked_at = now;
+        timer_set(loop, &id->timer, now + TIMEOUT);
+        ask(id);
+    } else if (now < id->asked_at + TIMEOUT) {
+        timer_set(loop, &id->timer, now + POLL_INTERVAL); /* the other may be on any thread */
+    } else {
+        id->done(id->context);
+    }
+}
+
+struct identification *identify_start(struct outbound *outbound, struct quirks *quirks,
+                                      struct transport *transport, loop_callback *done,
+                                      void *context) {
+    struct identification *id = NEW(struct identification);
+    *id = (struct identification){outbound,
+                                  quirks,
+                                  transport,
+                                  done,
+                                  context,
+                                  .timer = {.run = on_timer, .context = id},
+                                  .asked_at = loop_now(transport->loop)};
+    timer_set(transport->loop, &id->timer, id->asked_at);
+    return id;
+}
+
+void identify_free(struct identification *id) {
+    if (!id)
+        return;
+    if (id->step != WAITING_FOR_ANOTHER)
+        quirks_release(id->quirks, id->outbound->upstream_key);
+    if (id->transfer)
+        id->transport->cancel(id->transfer);
+    timer_cancel(id->transport->loop, &id->timer);
+    buf_free(&id->server_header);
+    buf_free(&id->body);
+    alloc_free(id);
+}

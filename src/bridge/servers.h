@@ -1,0 +1,36 @@
+/* The table of known servers, and how each departs from the Responses API as OpenAI documents it.
+ */
+#pragma once
+
+#include "translate/capabilities.h"
+#include "upstream/endpoint.h"
+
+/* Lists are separated by spaces. Any member but `name` may be left out. */
+struct known_server {
+    const char *name; /* for --server */
+
+    /* How it is recognised: any one of these is enough. */
+    const char *hosts;         /* domains, each with its subdomains */
+    const char *server_header; /* the value of its `Server` header */
+    const char *models_owner;  /* `owned_by` in its list of models */
+    bool has_api_version;      /* GET /api/version gives {"version":…} */
+
+    /* What it can take: Chat fields, as in struct capabilities. */
+    const char *native;
+    const char *chat_only;
+    const char *dropped;
+    unsigned quirks;
+    bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
+};
+
+extern const struct known_server known_servers[];
+extern const size_t known_server_count;
+
+/* These return NULL if there is no such server. */
+const struct known_server *server_named(const char *name);
+const struct known_server *server_at(const struct endpoint *endpoint);
+
+struct capabilities server_capabilities(const struct known_server *server);
+
+/* All that is special about the servers that can be recognised only by asking them. */
+struct capabilities capabilities_worth_asking_for(void);

@@ -1,0 +1,299 @@
+/* What the bridge does after a rejection, and what it learns. */
+#include "bridge/quirks.h"
+#include "unit/bridge/rig.h"
+
+#define ERROR(members) "{'error':{" members "}}"
+#define UNSUPPORTED(name) ERROR("'message':'Unsupported parameter.','param':'" name "'")
+#define ODD ERROR("'message':'Not here.','param':'input[0].content','code':'odd'")
+#define BIAS "'logit_bias':{'1':1}"
+
+static struct request_options *options(void) {
+    return &rig.params.policy.options.translation;
+}
+
+static void rename_model(void) {
+    static const struct rule rule = {.pattern = "old*"};
+    rig.params.policy.rule = &rule;
+    options()->renamed = true;
+    options()->reasoning_allowance = 1000;
+}
+
+static bool went_to_chat(size_t transfer) {
+    return transfer < rig.sent_count && contains(&rig.sent[transfer].url, "/chat/completions");
+}
+
+TEST(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered) {
+    rig_send("");
+    upstream_answer(0, 422, ODD);
+    upstream_answer(1, 200, "{}");
+    assert_true(went_to_chat(1) && rig.status == 200);
+    assert_header("x-chat2responses-cause", "rejected");
+    assert_header("x-chat2responses-changes", "messages=chat, route=chat");
+    assert_string_equal(rig.outcome.rejection_code, "odd");
+    rig_send("");
+    assert_false(went_to_chat(0));
+}
+
+TEST(if_chat_fails_too_the_first_error_stands) {
+    const int statuses[] = {400, 404, 429, 500};
+    for (size_t at = 0; at < COUNT_OF(statuses); at++) {
+        rig_send("");
+        upstream_answer(0, 400, ODD);
+        upstream_answer(1, statuses[at], ERROR("'message':'Second.'"));
+        assert_true(rig.status == 400 && contains(&rig.body, "'message':'Not here.'"));
+        assert_header("x-chat2responses-route", "responses");
+    }
+}
+
+TEST(policy_length_credentials_and_quota_are_never_tried_again) {
+    static const char *const errors[] = {
+        ERROR("'code':'content_filter','message':'No temperature'"),
+        ERROR("'code':'invalid_prompt'"),
+        ERROR("'code':'bio_policy','param':'temperature'"),
+        ERROR("'code':'ContentFiltered'"),
+        ERROR("'innererror':{'code':'ResponsibleAIPolicyViolation'}"),
+        ERROR("'code':400,'type':'exceed_context_size_error'"),
+        ERROR("'message':'The maximum context length is 8 tokens'"),
+        ERROR("'message':'Your prompt was flagged'"),
+        ERROR("'code':'insufficient_quota'"),
+        "{'code':'invalid-argument','error':'Incorrect API key provided.'}",
+    };
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        rig_send("'temperature':1");
+        upstream_answer(0, 400, errors[at]);
+        assert_true(rig.status == 400 && rig.sent_count == 1);
+    }
+}
+
+TEST(only_a_400_or_422_is_known_not_to_have_run) {
+    const int statuses[] = {401, 403, 404, 408, 409, 413, 429, 500, 502, 503};
+    for (size_t at = 0; at < COUNT_OF(statuses); at++) {
+        rig_send("'presence_penalty':1");
+        upstream_answer(0, statuses[at], UNSUPPORTED("presence_penalty"));
+        assert_true(rig.status == statuses[at] && rig.sent_count == 1);
+    }
+}
+
+TEST(refuse_and_drop_and_the_switch_have_no_last_resort) {
+    for (enum loss_policy loss = LOSS_DEFAULT; loss <= LOSS_DROP; loss++) {
+        options()->loss = loss;
+        options()->may_use_chat = loss != LOSS_DEFAULT;
+        rig_send("");
+        upstream_answer(0, 400, ODD);
+        assert_true(rig.status == 400 && rig.sent_count == 1);
+        rig_send(BIAS);
+        assert_false(went_to_chat(0));
+    }
+}
+
+TEST(what_chat_would_ignore_keeps_a_request_away_from_it) {
+    static const char *const fields[] = {"'previous_response_id':'r'", "'conversation':'c'",
+                                         "'instructions':'i'"};
+    for (size_t at = 0; at < COUNT_OF(fields); at++) {
+        rig_send(fields[at]);
+        upstream_answer(0, 400, ODD);
+        assert_true(rig.status == 400 && rig.sent_count == 1);
+    }
+    rig_send("'tools':[{'type':'apply_patch'}]");
+    assert_true(rig.status == 400 && rig.sent_count == 0);
+}
+
+TEST(what_cannot_be_translated_takes_chat_and_fails_by_name_if_that_does) {
+    rig_send(BIAS ",'seed':1");
+    upstream_answer(0, 200, "{}");
+    assert_header("x-chat2responses-changes", "logit_bias=chat, route=chat");
+    assert_header("x-chat2responses-cause", "untranslatable");
+    rig_send(BIAS);
+    upstream_answer(0, 404, ERROR("'message':'No such URL'"));
+    assert_true(rig.status == 400 && contains(&rig.body, "'param':'logit_bias'"));
+    assert_true(contains(&rig.body, "No such URL") && contains(&rig.body, "--on-loss drop"));
+    rig_send(BIAS);
+    upstream_answer(0, 429, ERROR("'message':'Slow down'"));
+    assert_int_equal(rig.status, 429);
+}
+
+TEST(a_chat_only_model_is_learned_once_chat_has_answered) {
+    static const char *const errors[] = {
+        ERROR("'code':'unsupported_api_for_model'"),
+        ERROR("'message':'Model not supported with Responses API.'"),
+    };
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        quirks_forget(rig.params.shared.quirks);
+        for (int status = 500; status >= 200; status -= 300) {
+            rig_send("");
+            assert_false(went_to_chat(0));
+            upstream_answer(0, 400, errors[at]);
+            upstream_answer(1, status, "{}");
+            assert_int_equal(rig.status, status);
+        }
+        rig_send("");
+        assert_true(went_to_chat(0));
+    }
+}
+
+static bool sends_penalty(const char *members) {
+    rig_send(members);
+    return contains(&rig.sent[0].body, "penalty");
+}
+
+TEST(a_lesson_needs_a_successful_resend_and_is_for_one_caller_model_and_effort) {
+    for (int status = 500; status >= 200; status -= 300) {
+        assert_true(sends_penalty("'frequency_penalty':1"));
+        upstream_answer(0, 400, ERROR("'message':'Unknown name frequencyPenalty'"));
+        upstream_answer(1, status, OK_OBJECT);
+    }
+    assert_false(sends_penalty("'presence_penalty':1"));
+    assert_true(sends_penalty("'presence_penalty':1,'reasoning_effort':'none'"));
+    rig_start_body(
+        "{'model':'other','presence_penalty':1,'messages':[{'role':'user','content':'a'}]}");
+    rig_turn();
+    assert_true(contains(&rig.sent[0].body, "penalty"));
+    rig.params.caller = S("another");
+    assert_true(sends_penalty("'presence_penalty':1"));
+    assert_slice(
+        buf_slice(&rig.log),
+        "learned that m does not take frequency_penalty; does not take presence_penalty\n");
+}
+
+TEST(a_lesson_expires) {
+    struct quirks *quirks = rig.params.shared.quirks;
+    struct capabilities lesson = {.quirks = QUIRK_CHAT_ONLY};
+    assert_true(quirks_learn(quirks, 7, 0, 10, lesson));
+    assert_false(quirks_learn(quirks, 7, 9, 10, lesson));
+    assert_true(quirks_recall(quirks, 7, 9, &lesson));
+    assert_false(quirks_recall(quirks, 7, 10, &lesson));
+}
+
+TEST(param_outranks_a_message_that_quotes_the_request) {
+    rig_send("'presence_penalty':1");
+    upstream_answer(0, 400, ERROR("'message':'Bad tool presence_penalty','param':'tools[0]'"));
+    assert_true(went_to_chat(1));
+}
+
+TEST(without_a_rename_only_chats_default_may_be_dropped) {
+    rig_send("'top_p':1.0");
+    upstream_answer(0, 400, UNSUPPORTED("top_p"));
+    upstream_answer(1, 200, OK_OBJECT);
+    assert_header("x-chat2responses-changes", "top_p=dropped");
+    rig_send("'top_p':0.5");
+    assert_true(contains(&rig.sent[0].body, "top_p"));
+    upstream_answer(0, 400, UNSUPPORTED("top_p"));
+    assert_true(went_to_chat(1));
+}
+
+TEST(a_renamed_model_does_without_each_sampling_field_once) {
+    rename_model();
+    rig_send("'temperature':0.2,'top_k':5");
+    upstream_answer(0, 400, UNSUPPORTED("temperature"));
+    upstream_answer(1, 400, "{'detail':'unknown field `top_k` in request body'}");
+    upstream_answer(2, 400, UNSUPPORTED("temperature"));
+    assert_true(went_to_chat(3) && !contains(&rig.sent[3].body, "temperature"));
+    upstream_answer(3, 200, "{}");
+    assert_header("x-chat2responses-changes",
+                  "top_k=dropped, temperature=dropped, temperature=chat, route=chat");
+}
+
+TEST(a_value_out_of_range_is_an_error_even_under_a_rename) {
+    rename_model();
+    rig_send("'temperature':99");
+    upstream_answer(0, 400, ERROR("'param':'temperature','code':'decimal_above_max_value'"));
+    assert_true(went_to_chat(1) && contains(&rig.sent[1].body, "'temperature':99"));
+}
+
+TEST(an_error_under_a_rename_names_the_rule_and_the_ways_out) {
+    rename_model();
+    rig_send("'logprobs':true");
+    upstream_answer(0, 400, UNSUPPORTED("include"));
+    upstream_answer(1, 400, ODD);
+    assert_true(rig.status == 400 && contains(&rig.body, "[model old*]"));
+    assert_true(contains(&rig.body, "`drop = logprobs`") && contains(&rig.body, "`chat = all`"));
+}
+
+TEST(enforcing_a_token_limit_never_fails_a_request) {
+    rename_model();
+    rig_send("'max_tokens':50");
+    assert_true(contains(&rig.sent[0].body, "'max_output_tokens':1050") &&
+                contains(&rig.sent[0].body, "'stream':true"));
+    upstream_answer(0, 400,
+                    ERROR("'message':'Your organization must be verified to stream this model.'"));
+    assert_false(contains(&rig.sent[1].body, "stream"));
+    upstream_answer(1, 400,
+                    ERROR("'message':'The maximum context length is 900, and you asked for 1050'"));
+    assert_true(contains(&rig.sent[2].body, "'max_output_tokens':50,"));
+    upstream_answer(2, 200, OK_OBJECT);
+    assert_int_equal(rig.status, 200);
+}
+
+TEST(a_server_without_token_limits_has_the_text_cut_here) {
+    rig_send("'max_tokens':1");
+    upstream_answer(0, 400, "{'detail':'Unsupported parameter: max_output_tokens'}");
+    assert_false(contains(&rig.sent[1].body, "max_output_tokens"));
+    upstream_head(1, 200);
+    upstream_data(1, DELTA("o") DELTA("k") COMPLETED);
+    assert_true(contains(&rig.body, "'content':'o'") && contains(&rig.body, "'length'"));
+}
+
+#define REPLY(members)                                                                             \
+    "{'id':'r','status':'completed'," members                                                      \
+    "'output':[{'type':'message','content':[{'type':'output_text','text':'Prose.'}]}]}"
+
+static bool adds_allowance_after(const char *reply) {
+    rig_send("");
+    upstream_answer(0, 200, reply);
+    rig_send("'max_tokens':50");
+    return contains(&rig.sent[0].body, "1050");
+}
+
+TEST(a_model_needs_no_allowance_until_it_has_been_seen_to_reason) {
+    rename_model();
+    assert_false(adds_allowance_after(REPLY("")));
+    assert_true(adds_allowance_after(REPLY("'usage':{'input_tokens':1,'output_tokens':9,'output_"
+                                           "tokens_details':{'reasoning_tokens':8}},")));
+    assert_true(adds_allowance_after(REPLY("")));
+}
+
+TEST(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused) {
+    const char *format = "'response_format':{'type':'json_object'}";
+    rig_send(format);
+    upstream_answer(0, 200, REPLY(""));
+    assert_header("x-chat2responses-changes", "response_format=dropped");
+    rig_send(format);
+    assert_true(went_to_chat(0));
+    quirks_forget(rig.params.shared.quirks);
+    options()->loss = LOSS_REFUSE;
+    rig_send(format);
+    upstream_answer(0, 200, REPLY(""));
+    assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
+}
+
+TEST(missing_logprobs_are_reported) {
+    rig_send("'logprobs':true");
+    upstream_answer(0, 200, REPLY(""));
+    assert_header("x-chat2responses-changes", "logprobs=dropped");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_RIG(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered),
+        WITH_RIG(if_chat_fails_too_the_first_error_stands),
+        WITH_RIG(policy_length_credentials_and_quota_are_never_tried_again),
+        WITH_RIG(only_a_400_or_422_is_known_not_to_have_run),
+        WITH_RIG(refuse_and_drop_and_the_switch_have_no_last_resort),
+        WITH_RIG(what_chat_would_ignore_keeps_a_request_away_from_it),
+        WITH_RIG(what_cannot_be_translated_takes_chat_and_fails_by_name_if_that_does),
+        WITH_RIG(a_chat_only_model_is_learned_once_chat_has_answered),
+        WITH_RIG(a_lesson_needs_a_successful_resend_and_is_for_one_caller_model_and_effort),
+        WITH_RIG(a_lesson_expires),
+        WITH_RIG(param_outranks_a_message_that_quotes_the_request),
+        WITH_RIG(without_a_rename_only_chats_default_may_be_dropped),
+        WITH_RIG(a_renamed_model_does_without_each_sampling_field_once),
+        WITH_RIG(a_value_out_of_range_is_an_error_even_under_a_rename),
+        WITH_RIG(an_error_under_a_rename_names_the_rule_and_the_ways_out),
+        WITH_RIG(enforcing_a_token_limit_never_fails_a_request),
+        WITH_RIG(a_server_without_token_limits_has_the_text_cut_here),
+        WITH_RIG(a_model_needs_no_allowance_until_it_has_been_seen_to_reason),
+        WITH_RIG(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused),
+        WITH_RIG(missing_logprobs_are_reported),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
