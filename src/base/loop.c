@@ -38,6 +38,7 @@ struct loop {
     VEC(struct timer *) heap;  /* a binary min-heap that starts at index 1 */
     struct link deferred;
     struct link yielded;
+    struct link at_free;
     pthread_mutex_t messages_lock;
     message_queue messages;
 };
@@ -100,6 +101,10 @@ void loop_defer(struct loop *loop, struct task *task) {
 void loop_yield(struct loop *loop, struct task *task) {
     if (!task->link.next)
         list_append(&loop->yielded, &task->link);
+}
+
+void loop_at_free(struct loop *loop, struct task *task) {
+    list_append(&loop->at_free, &task->link);
 }
 
 void task_cancel(struct task *task) {
@@ -167,9 +172,9 @@ static void run_messages(void *context, int fd, uint32_t events) {
     alloc_free(arrived.items);
 }
 
-static void run_deferred(struct loop *loop) {
-    while (!list_is_empty(&loop->deferred)) {
-        struct task *task = OWNER_OF(loop->deferred.next, struct task, link);
+static void run_tasks(struct link *tasks) {
+    while (!list_is_empty(tasks)) {
+        struct task *task = OWNER_OF(tasks->next, struct task, link);
         list_remove(&task->link);
         task->run(task->context);
     }
@@ -212,7 +217,7 @@ static void wait_and_dispatch(struct loop *loop) {
 
 void loop_run(struct loop *loop) {
     loop->now = clock_now();
-    for (run_deferred(loop); !loop->stopped; run_deferred(loop)) {
+    for (run_tasks(&loop->deferred); !loop->stopped; run_tasks(&loop->deferred)) {
         wait_and_dispatch(loop);
         run_timers(loop);
     }
@@ -232,6 +237,7 @@ struct loop *loop_new(void) {
     VEC_PUSH(&loop->heap, (struct timer *)NULL);
     list_init(&loop->deferred);
     list_init(&loop->yielded);
+    list_init(&loop->at_free);
     pthread_mutex_init(&loop->messages_lock, NULL);
     if (loop->epoll >= 0 && loop->wakeup_fd >= 0 &&
         loop_watch(loop, loop->wakeup_fd, EPOLLIN, run_messages, loop))
@@ -241,6 +247,7 @@ struct loop *loop_new(void) {
 }
 
 void loop_free(struct loop *loop) {
+    run_tasks(&loop->at_free);
     if (loop->epoll >= 0)
         close(loop->epoll);
     if (loop->wakeup_fd >= 0)

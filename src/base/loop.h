@@ -58,6 +58,9 @@ void task_cancel(struct task *task);
 /* Like loop_defer(), but ready descriptors are handled first. It is for long-running work. */
 void loop_yield(struct loop *loop, struct task *task);
 
+/* Runs the task at the start of loop_free(), unless it is cancelled first. */
+void loop_at_free(struct loop *loop, struct task *task);
+
 /* Sets or moves a timer, which then runs once. */
 void timer_set(struct loop *loop, struct timer *timer, int64_t due);
 void timer_cancel(struct loop *loop, struct timer *timer);

@@ -8,9 +8,6 @@
 
 #include "base/heap.h"
 
-/* Work on a smaller input takes at most about ten milliseconds, so it stays on the loop. */
-enum { LARGE_INPUT = 16 * 1024 * 1024 };
-
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
     sigset_t all;
     sigset_t before;
@@ -42,18 +39,35 @@ void offload_cancel(struct offload *offload) {
     offload->loop = NULL;
 }
 
-static void on_finished(void *context, int fd, uint32_t events) {
-    (void)fd, (void)events;
+static void finish(void *context) {
     struct offload *offload = context;
     offload_cancel(offload);
-    offload->done(offload->context);
+    task_cancel(&offload->at_loop_free);
+    offload->done(offload->done_context);
 }
 
-void offload_run(struct offload *offload, struct loop *loop, size_t input_size) {
-    if (input_size >= LARGE_INPUT && (offload->finished = eventfd(0, EFD_CLOEXEC)) >= 0) {
+static void on_finished(void *context, int fd, uint32_t events) {
+    (void)fd, (void)events;
+    finish(context);
+}
+
+void offload_abandon(struct offload *offload, loop_callback *release, void *context) {
+    if (!offload_is_running(offload)) {
+        release(context);
+        return;
+    }
+    offload->done = release;
+    offload->done_context = context;
+    offload->at_loop_free = (struct task){.run = finish, .context = offload};
+    loop_at_free(offload->loop, &offload->at_loop_free);
+}
+
+void offload_run(struct offload *offload, struct loop *loop, size_t work_size) {
+    if (work_size >= OFFLOAD_THRESHOLD && (offload->finished = eventfd(0, EFD_CLOEXEC)) >= 0) {
         if (loop_watch(loop, offload->finished, EPOLLIN, on_finished, offload) &&
             thread_start(&offload->thread, work, offload)) {
             offload->loop = loop;
+            offload->done_context = offload->context;
             return;
         }
         close_eventfd(offload, loop);

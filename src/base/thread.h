@@ -18,9 +18,23 @@ struct offload {
     struct loop *loop; /* NULL unless a thread is at work */
     pthread_t thread;
     int finished; /* an eventfd */
+    void *done_context;
+    struct task at_loop_free;
 };
 
-void offload_run(struct offload *offload, struct loop *loop, size_t input_size);
+/* Work on less than this many bytes of plain text takes at most about ten milliseconds. */
+enum { OFFLOAD_THRESHOLD = 16 * 1024 * 1024 };
+
+/* `work_size` is in bytes of plain text; see json_work() for an input of many small values. */
+void offload_run(struct offload *offload, struct loop *loop, size_t work_size);
+
+static inline bool offload_is_running(const struct offload *offload) {
+    return offload->loop != NULL;
+}
+
+/* Gives up the work without waiting for it. In place of `done`, `release` is called when no thread
+ * uses the data any more: at once, from the loop, or at the latest from loop_free(). */
+void offload_abandon(struct offload *offload, loop_callback *release, void *context);
 
 /* Waits for the thread, if there is one, and does not call `done`. */
 void offload_cancel(struct offload *offload);

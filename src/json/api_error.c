@@ -61,3 +61,19 @@ void overload_error(struct api_error *error, const char *option) {
     api_error_set(error, 503, OVERLOADED_CODE,
                   "The proxy has too much in flight (%s). Try again shortly.", option);
 }
+
+bool over_budget_error(struct api_error *error, const struct claim *claim, size_t needed) {
+    size_t limit = claim->budget->limit;
+    if (!claim_is_hopeless(claim, needed))
+        overload_error(error, "max-buffered");
+    else if (claim->is_newcomer)
+        api_error_set(error, 413, "request_too_large",
+                      "The request needs %zu bytes of memory, and the limit is %zu (max-buffered).",
+                      needed, limit);
+    else
+        api_error_set(error, 502, "upstream_reply_too_large",
+                      "The upstream's reply does not fit in the %zu bytes of memory that requests "
+                      "share (max-buffered).",
+                      limit);
+    return false;
+}

@@ -1,6 +1,7 @@
 /* An error for the client, written in OpenAI's error format. `{0}` is "no error". */
 #pragma once
 
+#include "base/budget.h"
 #include "base/buf.h"
 
 struct api_error {
@@ -27,3 +28,8 @@ void api_error_free(struct api_error *error);
 
 /* Sets the 503 for an overloaded proxy. `option` names the limit that was reached. */
 void overload_error(struct api_error *error, const char *option);
+
+/* Sets the error for a claim on max-buffered that was refused `needed` bytes: the 503 if other
+ * requests are the cause, and otherwise a final 413 for a request or 502 for a reply. Returns
+ * false. */
+bool over_budget_error(struct api_error *error, const struct claim *claim, size_t needed);

@@ -45,6 +45,19 @@ const json *json_parse_within(struct arena *arena, struct slice text, size_t max
 const json *json_parse_claiming(struct arena *arena, struct slice text, size_t max_values,
                                 struct claim *memory, struct json_error *error);
 
+/* About how many values the text has, which need not be valid. It allocates nothing. */
+size_t json_estimate_values(struct slice text);
+
+/* The memory that a text and its values take while it is parsed. After JSON_OVER_BUDGET, this tells
+ * whether it could ever fit. */
+size_t json_memory_needed(struct slice text);
+
+/* For offload_run(): the work of walking a text that was parsed into `arena`, as the number of
+ * bytes of plain text that take as long. */
+static inline size_t json_work(struct slice text, const struct arena *arena) {
+    return text.size + 4 * arena->held;
+}
+
 enum json_kind json_kind(const json *value);
 
 /* "a string", "an object" and so on, for messages. */

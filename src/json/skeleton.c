@@ -73,7 +73,7 @@ ALWAYS_INLINE fault add_value(struct pass *pass, const char *end, unsigned type,
             return JSON_TOO_MANY_VALUES;
         start_batch(pass);
         pass->claimed += pass->values_left * BYTES_PER_VALUE;
-        if (pass->memory && !claim_set(pass->memory, pass->claimed))
+        if (pass->memory && !claim_try(pass->memory, pass->claimed))
             return JSON_OVER_BUDGET;
     }
     pass->values_left--;
@@ -211,4 +211,26 @@ size_t skeleton_locate(const struct skeleton *skeleton, const char *stop) {
     for (const char *at = skeleton->text; at <= stop && *at; at++)
         begun += *at == 'n' || *at == '{' || *at == '[' || (at[0] == '"' && at[1] == '"');
     return begun ? skeleton->spans[begun - 1].start : 0;
+}
+
+/* Every value but the outermost follows a comma or is the first in its container. */
+size_t json_estimate_values(struct slice text) {
+    size_t count = 1;
+    char previous = 0;
+    for (size_t at = 0; at < text.size; previous = text.data[at++]) {
+        char c = text.data[at];
+        count += c == ',' || c == '[' || c == '{';
+        count -= (c == ']' && previous == '[') || (c == '}' && previous == '{');
+        if (c != '"')
+            continue;
+        struct string_scan scan = scan_string(text.data + at + 1, text.data + text.size);
+        if (scan.fault)
+            break;
+        at = (size_t)(scan.stop - text.data);
+    }
+    return count;
+}
+
+size_t json_memory_needed(struct slice text) {
+    return text.size + json_estimate_values(text) * BYTES_PER_VALUE;
 }

@@ -154,6 +154,40 @@ TEST(a_claim_fails_only_by_growing_past_the_limit) {
     assert_int_equal(budget_room(&budget), 100);
 }
 
+TEST(newcomers_leave_headroom_that_only_running_requests_may_use) {
+    struct budget budget = {.limit = 1000, .grain = 1, .requests = 2};
+    struct claim newcomer = {.budget = &budget, .is_newcomer = true};
+    struct claim running = {.budget = &budget};
+    assert_true(claim_try(&newcomer, 750));
+    assert_false(claim_would_fit(&newcomer, 751) || claim_try(&newcomer, 751));
+    assert_int_equal(budget.used, 750);
+    assert_true(claim_try(&running, 240) && claim_try(&newcomer, 700));
+    assert_true(claim_try(&running, 0));
+    budget.requests = 1;
+    assert_true(claim_try(&newcomer, 1000));
+    assert_false(claim_try(&newcomer, 1001) || claim_try(&newcomer, SIZE_MAX));
+}
+
+TEST(a_large_reply_is_refused_while_small_ones_still_fit) {
+    struct budget budget = {.limit = 3300, .grain = 1, .requests = 2};
+    struct claim large = {.budget = &budget};
+    struct claim small = large;
+    while (claim_try(&large, large.size + 10))
+        continue;
+    assert_int_equal(large.size, 3200);
+    assert_true(claim_try(&small, 90));
+}
+
+TEST(only_a_claim_that_is_itself_too_large_is_hopeless) {
+    struct budget budget = {.limit = 1000, .grain = 1, .requests = 2};
+    struct claim newcomer = {.budget = &budget, .is_newcomer = true};
+    struct claim running = {.budget = &budget};
+    assert_true(claim_is_hopeless(&newcomer, 1001) && claim_is_hopeless(&running, 751));
+    assert_false(claim_is_hopeless(&newcomer, 1000) || claim_is_hopeless(&running, 750));
+    budget.requests = 1;
+    assert_true(claim_is_hopeless(&running, 1));
+}
+
 TEST(a_file_is_read_up_to_its_limit) {
     char path[] = "/tmp/c2r-file-XXXXXX";
     int fd = mkstemp(path);
@@ -180,6 +214,9 @@ int main(void) {
         cmocka_unit_test(printable_text_cannot_steer_a_terminal),
         cmocka_unit_test(hashes_tell_inputs_apart),
         cmocka_unit_test(a_claim_fails_only_by_growing_past_the_limit),
+        cmocka_unit_test(newcomers_leave_headroom_that_only_running_requests_may_use),
+        cmocka_unit_test(a_large_reply_is_refused_while_small_ones_still_fit),
+        cmocka_unit_test(only_a_claim_that_is_itself_too_large_is_hopeless),
         cmocka_unit_test(a_file_is_read_up_to_its_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

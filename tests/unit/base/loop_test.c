@@ -1,6 +1,7 @@
 #include "unit/test.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -163,6 +164,32 @@ TEST(only_large_work_leaves_the_loops_thread) {
     run_for(0);
 }
 
+static void wait_for_go(void *go) {
+    sem_wait(go);
+}
+
+TEST(abandoned_work_is_not_waited_for_and_is_released_when_it_ends) {
+    sem_t go;
+    sem_init(&go, 0, 0);
+    struct offload offload = {.work = wait_for_go, .done = count, .context = &go};
+    begin();
+    offload_run(&offload, loop, SIZE_MAX);
+    offload_abandon(&offload, stop, NULL);
+    sem_post(&go);
+    loop_run(loop);
+    assert_true(runs == 0 && !offload_is_running(&offload));
+
+    offload_abandon(&offload, count, NULL);
+    assert_int_equal(runs, 1);
+
+    offload_run(&offload, loop, SIZE_MAX);
+    offload_abandon(&offload, count, NULL);
+    sem_post(&go);
+    loop_free(loop);
+    assert_int_equal(runs, 2);
+    sem_destroy(&go);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_run_in_order_however_they_were_moved_and_cancelled),
@@ -171,6 +198,7 @@ int main(void) {
         cmocka_unit_test(a_reused_descriptor_gets_no_stale_event),
         cmocka_unit_test(posts_from_another_thread_arrive_in_order),
         cmocka_unit_test(only_large_work_leaves_the_loops_thread),
+        cmocka_unit_test(abandoned_work_is_not_waited_for_and_is_released_when_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -214,6 +214,11 @@ TEST(memory_is_claimed_only_for_values_that_are_there) {
     assert_string_equal(error.cause, JSON_TOO_MANY_VALUES);
 }
 
+TEST(values_are_counted_without_parsing) {
+    assert_int_equal(json_estimate_values(S("{\"a,[\":[1,[],{},\"\\\",{\"],\"b\":null}")), 7);
+    assert_int_equal(json_estimate_values(S("[1,\"cut, short")), 3);
+}
+
 TEST(keys_match_exactly_and_duplicates_stay_visible) {
     const json *object =
         parse(UTF8_BOM "{\"model\\u0000x\":1,\"MODEL\":2,\"mod\\u0065l\":3,\"model\":4,\"\":5}");
@@ -281,6 +286,7 @@ int main(void) {
         cmocka_unit_test(what_is_not_json_is_rejected_with_cause_and_offset),
         cmocka_unit_test(depth_and_count_are_limited),
         cmocka_unit_test(memory_is_claimed_only_for_values_that_are_there),
+        cmocka_unit_test(values_are_counted_without_parsing),
         cmocka_unit_test(keys_match_exactly_and_duplicates_stay_visible),
         cmocka_unit_test(whole_numbers_do_not_saturate_or_round),
         cmocka_unit_test(kinds_and_emptiness_are_reported),
