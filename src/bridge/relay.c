@@ -3,9 +3,9 @@
 #include "base/clock.h"
 
 /* A body that libcurl decodes, or one in chunks, is not as long as the header says. */
-static int64_t length_of(const struct headers *headers) {
+static int64_t length_of(const struct relay *relay, const struct headers *headers) {
     uint64_t length = 0;
-    bool holds = !headers_get(headers, "content-encoding").size &&
+    bool holds = (relay->keeps_encoding || !headers_get(headers, "content-encoding").size) &&
                  !headers_get(headers, "transfer-encoding").size &&
                  slice_to_uint(headers_get(headers, "content-length"), &length) &&
                  length <= INT64_MAX;
@@ -16,8 +16,11 @@ static void on_head(void *context, int status, const struct headers *headers) {
     struct relay *relay = context;
     struct headers forwarded = {0};
     headers_forward(&forwarded, headers);
+    HEADERS_EACH(header, headers)
+        if (relay->keeps_encoding && slice_is_nocase(header.name, "content-encoding"))
+            headers_append(&forwarded, header);
     relay->has_head = true;
-    relay->sink.events->head(relay->sink.context, status, &forwarded, length_of(headers));
+    relay->sink.events->head(relay->sink.context, status, &forwarded, length_of(relay, headers));
     headers_free(&forwarded);
 }
 
@@ -50,7 +53,10 @@ void relay_start(struct relay *relay, const struct transfer_request *request) {
     relay->outcome->calls++;
     if (!relay->outcome->sent_at)
         relay->outcome->sent_at = clock_now();
-    relay->transfer = relay->transport->start(relay->transport, request, &events, relay);
+    struct transfer_request sent = *request;
+    sent.keeps_encoding = headers_get(request->headers, "accept-encoding").data != NULL;
+    relay->keeps_encoding = sent.keeps_encoding;
+    relay->transfer = relay->transport->start(relay->transport, &sent, &events, relay);
 }
 
 bool relay_has_sent_body(const struct relay *relay) {

@@ -13,8 +13,12 @@ struct relay {
     void (*drained)(void *context);
     struct transfer *transfer; /* NULL when nothing runs */
     bool has_head;
+    bool keeps_encoding;
 };
 
+/* If the request has an Accept-Encoding header, the sink gets the reply's bytes and
+ * Content-Encoding as they came. Leave that header out for a sink that reads the body, which then
+ * gets it decoded. */
 void relay_start(struct relay *relay, const struct transfer_request *request);
 
 /* Whether the request's body is no longer borrowed. */

@@ -5,7 +5,8 @@ void sink_send(struct sink sink, int status, struct headers *headers, const char
     struct headers own = {0};
     if (!headers)
         headers = &own;
-    headers_set(headers, "Content-Type", slice_of(content_type));
+    if (content_type)
+        headers_set(headers, "Content-Type", slice_of(content_type));
     sink.events->head(sink.context, status, headers, (int64_t)body.size);
     headers_free(&own);
     sink.events->data(sink.context, body);
@@ -19,6 +20,7 @@ void sink_send_error(struct sink sink, const struct api_error *error, struct hea
         headers = &own;
     if (slice_is(buf_slice(&error->code), OVERLOADED_CODE))
         headers_set(headers, "Retry-After", S("1"));
+    headers_remove(headers, "Content-Encoding"); /* that of the body which this one replaces */
     api_error_write(error, &body);
     sink_send(sink, error->status, headers, "application/json", buf_slice(&body));
     buf_free(&body);

@@ -17,7 +17,7 @@ struct sink {
     void *context;
 };
 
-/* Sends a whole reply. `headers` may be NULL; it gains the Content-Type. */
+/* Sends a whole reply. `headers` may be NULL; it gains the `content_type`, unless that is NULL. */
 void sink_send(struct sink sink, int status, struct headers *headers, const char *content_type,
                struct slice body);
 void sink_send_error(struct sink sink, const struct api_error *error, struct headers *headers);

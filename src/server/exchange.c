@@ -4,8 +4,9 @@
 
 #include "server/guard.h"
 
-/* With this many bytes waiting for a client, reading from its upstream is paused. */
-enum { MAX_BACKLOG = 64 * 1024 };
+/* With this many bytes waiting for a client, reading from its upstream is paused. The smaller
+ * limit applies while memory is short. */
+enum { MAX_BACKLOG = 64 * 1024, SMALL_BACKLOG = 8 * 1024 };
 
 static const int64_t TRIM_DELAY = SECOND;
 
@@ -16,7 +17,7 @@ struct exchange *exchange_new(struct worker_context *worker, struct http_request
         .http = http,
         .outcome = {.route = ROUTE_LOCAL},
         .slots = {.budget = &worker->shared->requests},
-        .memory = {.budget = &worker->shared->memory},
+        .memory = {.budget = &worker->shared->memory, .is_newcomer = true},
         .body = {.memory = &exchange->memory, .max_size = worker->config->max_body},
         .allows_origin = is_listed_origin(worker->config, &http->headers)};
     return exchange;
@@ -34,9 +35,24 @@ void exchange_set_state(struct exchange *exchange, enum exchange_state state) {
     exchange->state = state;
 }
 
-bool exchange_update_memory(struct exchange *exchange) {
+void exchange_update_memory(struct exchange *exchange) {
     size_t buffered = exchange->upload_buffered + exchange->reply_buffered;
-    return claim_set(&exchange->memory, request_body_size(&exchange->body) + buffered);
+    claim_set(&exchange->memory, request_body_size(&exchange->body) + buffered);
+}
+
+bool exchange_may_buffer(const struct exchange *exchange) {
+    return claim_would_fit(&exchange->memory, exchange->memory.size + 1);
+}
+
+bool exchange_admit(struct exchange *exchange, struct api_error *error) {
+    if (!exchange_claim_slots(exchange, 1, error))
+        return false;
+    exchange->is_admitted = true;
+    atomic_fetch_add(&exchange->memory.budget->requests, 1);
+    if (exchange_may_buffer(exchange))
+        return true;
+    overload_error(error, "max-buffered");
+    return false;
 }
 
 bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_error *error) {
@@ -87,11 +103,13 @@ static void send_data(void *context, struct slice bytes) {
     struct exchange *exchange = context;
     shadow_data(exchange->shadow, bytes);
     exchange->reply_buffered = http_write(exchange->http, bytes);
-    bool fits = exchange_update_memory(exchange); /* if not, it is new requests that get a 503 */
+    exchange_update_memory(exchange);
     /* A reply cannot be sent until the upload ends, and the upstream may not read more of the
      * upload until we have read its reply. So during an upload, far more may be buffered. */
-    bool is_early = exchange->state == EXCHANGE_UPLOADING && fits;
-    if (exchange->reply_buffered > (is_early ? exchange->worker->config->max_reply : MAX_BACKLOG))
+    size_t most =
+        exchange->state == EXCHANGE_UPLOADING ? exchange->worker->config->max_reply : MAX_BACKLOG;
+    if (exchange->reply_buffered > most ||
+        (exchange->reply_buffered > SMALL_BACKLOG && !exchange_may_buffer(exchange)))
         pause_upstream(exchange, true);
 }
 
@@ -124,6 +142,8 @@ void exchange_fail(struct exchange *exchange, struct api_error *error) {
 void exchange_add_upstream_headers(struct exchange *exchange, const struct policy *policy,
                                    struct headers *out) {
     policy_add_headers(policy, &exchange->http->headers, out);
+    /* With this, a reply from the Chat endpoint is relayed as it came; see relay_start(). */
+    headers_append(out, (struct header){S("Accept-Encoding"), S("identity")});
     headers_append(out, (struct header){S("Via"), buf_slice(&exchange->worker->shared->via)});
 }
 
@@ -154,6 +174,20 @@ static void record(const struct exchange *exchange, bool client_left) {
     log_request(&record);
 }
 
+static void free_exchange(void *context) {
+    struct exchange *exchange = context;
+    request_body_free(&exchange->body);
+    claim_set(&exchange->memory, 0);
+    if (exchange->is_admitted)
+        atomic_fetch_sub(&exchange->memory.budget->requests, 1);
+    outcome_free(&exchange->outcome);
+    rope_free(&exchange->edited_body);
+    collector_free(&exchange->collector);
+    buf_free(&exchange->model);
+    buf_free(&exchange->upstream_request_id);
+    alloc_free(exchange);
+}
+
 void exchange_finish(struct exchange *exchange, bool client_left) {
     bridge_free(exchange->bridge);
     relay_cancel(&exchange->relay);
@@ -162,13 +196,6 @@ void exchange_finish(struct exchange *exchange, bool client_left) {
         record(exchange, client_left);
         schedule_trim(exchange->worker);
     }
-    request_body_free(&exchange->body); /* first, since its parser may be using the claim */
-    claim_set(&exchange->memory, 0);
     claim_set(&exchange->slots, 0);
-    outcome_free(&exchange->outcome);
-    rope_free(&exchange->edited_body);
-    stored_free(&exchange->stored);
-    buf_free(&exchange->model);
-    buf_free(&exchange->upstream_request_id);
-    alloc_free(exchange);
+    offload_abandon(&exchange->body.offload, free_exchange, exchange);
 }

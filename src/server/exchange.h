@@ -3,8 +3,7 @@
 #pragma once
 
 #include "bridge/bridge.h"
-#include "bridge/relay.h"
-#include "bridge/stored.h"
+#include "bridge/collector.h"
 #include "server/http/http.h"
 #include "server/request_body.h"
 #include "server/shared.h"
@@ -34,6 +33,7 @@ struct exchange {
     struct request_body body;
     size_t upload_buffered; /* the most of a relayed body that has waited for the upstream */
     size_t reply_buffered;  /* what now waits for the client */
+    bool is_admitted;       /* it is counted among the requests that share max-buffered */
     bool allows_origin;
     bool stream;
     struct buf model;
@@ -43,8 +43,8 @@ struct exchange {
     struct shadow_job *shadow;
 
     struct relay relay;
-    struct rope edited_body; /* a relayed body, after its model was moved from or to the URL */
-    struct stored stored;
+    struct rope edited_body;    /* a relayed body, after its model was moved from or to the URL */
+    struct collector collector; /* of a relayed reply that must be rewritten */
 };
 
 struct exchange *exchange_new(struct worker_context *worker, struct http_request *http);
@@ -55,9 +55,16 @@ void exchange_finish(struct exchange *exchange, bool client_left);
 /* The only place where the state changes. */
 void exchange_set_state(struct exchange *exchange, enum exchange_state state);
 
-/* Claims what the exchange now holds from the memory budget, and returns whether that fits. The
- * bridge, a stored completion and libcurl's buffers make claims of their own. */
-bool exchange_update_memory(struct exchange *exchange);
+/* Claims what the exchange now holds from the memory budget, whether it fits or not. The bridge, a
+ * stored completion and libcurl's buffers make claims of their own. */
+void exchange_update_memory(struct exchange *exchange);
+
+/* Whether memory is left beyond the headroom of running requests. If not, new requests are refused,
+ * and the others buffer as little as they can. */
+bool exchange_may_buffer(const struct exchange *exchange);
+
+/* Counts the request as one in flight. Returns false, with a 503, if the proxy has no room. */
+bool exchange_admit(struct exchange *exchange, struct api_error *error);
 
 /* Counts the request as `count` of those in flight. Returns false, with a 503, if that is too many.
  */

@@ -1,4 +1,7 @@
-/* Requests for other API paths go to the upstream unchanged, except as Azure's URLs require. */
+/* Requests for other API paths go to the upstream unchanged, except as Azure's URLs require. Their
+ * replies come back unchanged too, except for stored completions and renamed models. */
+#include "bridge/models.h"
+#include "bridge/stored.h"
 #include "server/routes.h"
 
 enum { MAX_UPLOAD_BACKLOG = 128 * 1024 };
@@ -25,7 +28,7 @@ void relay_route_upload(struct exchange *exchange, struct slice bytes) {
         return;
     size_t backlog = exchange->relay.transport->upload(exchange->relay.transfer, bytes);
     exchange->upload_buffered = MAX(backlog, exchange->upload_buffered); /* the buffer only grows */
-    if (backlog > MAX_UPLOAD_BACKLOG)
+    if (backlog > (exchange_may_buffer(exchange) ? MAX_UPLOAD_BACKLOG : 0))
         http_pause_upload(exchange->http, true);
 }
 
@@ -35,7 +38,7 @@ static void choose_body(struct exchange *exchange, struct transfer_request *requ
     if (exchange->state != EXCHANGE_UPLOADING) {
         chat_request_write(&exchange->body.request, &exchange->edited_body);
         request->body = &exchange->edited_body;
-    } else if (http->length != 0 && exchange->target.service == SERVICE_RELAY &&
+    } else if (http->length != 0 && exchange->target.service != SERVICE_STORED &&
                !slice_is(http->method, "HEAD")) {
         request->uploads = true;
         request->upload_length = http->length < 0 ? UNKNOWN_LENGTH : http->length;
@@ -46,24 +49,69 @@ static void choose_body(struct exchange *exchange, struct transfer_request *requ
     }
 }
 
-/* Appends the upstream's path. A completion that was made through the proxy is stored upstream as a
- * response, so for one of those this also arranges for the reply to be translated. */
-static void choose_path(struct exchange *exchange, struct buf *path) {
+static void rewrite_reply(struct exchange *exchange, struct buf *out) {
+    const struct target *target = &exchange->target;
+    struct collector *reply = &exchange->collector;
+    struct buf name = {0};
+    buf_add_percent_decoded(&name, target->model);
+    if (target->service == SERVICE_STORED)
+        stored_rewrite(reply, target->completion, slice_is(exchange->http->method, "DELETE"), out);
+    else if (name.size)
+        models_rewrite_one(reply, buf_slice(&name), out);
+    else
+        models_rewrite_list(reply, exchange->worker->config, out);
+    buf_free(&name);
+}
+
+static void on_collected(void *context) {
+    struct exchange *exchange = context;
+    struct buf rewritten = {0};
+    if (!exchange->collector.error.status)
+        rewrite_reply(exchange, &rewritten);
+    collector_answer(&exchange->collector, &rewritten, exchange_sink(exchange));
+}
+
+static void collect_reply(struct exchange *exchange, struct headers *headers) {
+    exchange->collector = (struct collector){.relay = &exchange->relay,
+                                             .max_reply = exchange->worker->config->max_reply,
+                                             .memory = {.budget = exchange->memory.budget},
+                                             .done = on_collected,
+                                             .context = exchange};
+    exchange->relay.sink = collector_sink(&exchange->collector);
+    collector_ask_for_plain_reply(headers);
+}
+
+/* Both bodies are passed on as they are, so their encodings are for the two ends to agree on. */
+static void forward_encodings(const struct http_request *http, bool uploads, struct headers *out) {
+    struct slice sent = headers_get(&http->headers, "content-encoding");
+    struct slice accepted = headers_get(&http->headers, "accept-encoding");
+    if (sent.size && uploads)
+        headers_add(out, S("Content-Encoding"), sent);
+    if (accepted.size)
+        headers_set(out, "Accept-Encoding", accepted);
+}
+
+/* Appends the upstream's path, and returns whether the reply must be rewritten. A completion that
+ * was made through the proxy is stored upstream as a response. A renamed model is asked for under
+ * its new name, and under the policy of its rule. */
+static bool choose_path(struct exchange *exchange, struct policy *policy, struct buf *path) {
+    const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
     struct slice id =
         target->service == SERVICE_STORED ? stored_response_id(target->completion) : S("");
-    if (id.size == 0) {
-        buf_add(path, target->path);
-        return;
+    if (id.size) {
+        buf_printf(path, "/responses/%.*s", SLICE_ARGS(id));
+        exchange->outcome.route = ROUTE_RESPONSES;
+        return true;
     }
-    buf_printf(path, "/responses/%.*s", SLICE_ARGS(id));
-    exchange->stored = (struct stored){.next = exchange->relay.sink,
-                                       .id = target->completion,
-                                       .deletes = slice_is(exchange->http->method, "DELETE"),
-                                       .max_reply = exchange->worker->config->max_reply,
-                                       .memory = {.budget = &exchange->worker->shared->memory}};
-    exchange->relay.sink = stored_sink(&exchange->stored);
-    exchange->outcome.route = ROUTE_RESPONSES;
+    struct buf name = {0};
+    buf_add_percent_decoded(&name, target->model);
+    bool is_renamed = name.size && models_find_renamed(config, buf_slice(&name), policy, path);
+    buf_free(&name);
+    if (is_renamed)
+        return true;
+    buf_add(path, target->path);
+    return target->service == SERVICE_MODELS && !target->model.size && models_has_old_names(config);
 }
 
 void relay_route_serve(struct exchange *exchange) {
@@ -75,20 +123,24 @@ void relay_route_serve(struct exchange *exchange) {
     exchange->relay = (struct relay){.transport = exchange->worker->transport,
                                      .sink = exchange_sink(exchange),
                                      .outcome = &exchange->outcome};
-    choose_body(exchange, &request);
     struct buf path = {0};
     struct buf query = {0};
     struct buf url = {0};
-    choose_path(exchange, &path);
+    bool rewrites = choose_path(exchange, &policy, &path);
     target_add_query(&exchange->target, !exchange->target.is_azure && !policy.endpoint->is_dated,
                      &query);
     endpoint_url(policy.endpoint, buf_slice(&path), buf_slice(&query), buf_slice(&exchange->model),
                  &url);
     request.url = buf_text(&url);
     exchange_add_upstream_headers(exchange, &policy, &headers);
-    struct slice encoding = headers_get(&http->headers, "content-encoding");
-    if (encoding.size && request.uploads) /* the body is passed on still encoded */
-        headers_add(&headers, S("Content-Encoding"), encoding);
+    if (rewrites) {
+        collect_reply(exchange, &headers);
+        if (slice_is(http->method, "HEAD")) /* the length is that of the rewritten body */
+            request.method = "GET";
+    } else {
+        choose_body(exchange, &request);
+        forward_encodings(http, request.uploads, &headers);
+    }
     relay_start(&exchange->relay, &request);
     headers_free(&headers);
     buf_free(&path);

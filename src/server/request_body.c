@@ -3,37 +3,50 @@
 #include "base/clock.h"
 #include "base/heap.h"
 
-static bool has_room_for(struct request_body *body, uint64_t size) {
-    const struct claim *memory = body->memory;
-    size_t most = MIN(body->max_size, memory->budget->limit);
-    if (size > most)
-        return api_error_set(&body->error, 413, "request_too_large",
-                             "The request is larger than %zu bytes (%s).", most,
-                             most == body->max_size ? "max-body" : "max-buffered");
-    if (size <= memory->size || size - memory->size <= budget_room(memory->budget))
-        return true;
-    overload_error(&body->error, "max-buffered");
-    return false;
+enum {
+    SMALL_BODY = 64 * 1024,
+    MAX_RESERVED = 256 * 1024 * 1024,
+    /* The memory of the values that take about ten milliseconds to parse and translate. */
+    MAX_PARSED_ON_LOOP = 8 * 1024 * 1024,
+};
+
+/* Buffers that were allocated whole, for a length that a client has declared, which is quicker than
+ * growing them. They take no memory until they fill, so max-buffered does not count them, but the
+ * process's address space can run out too. */
+static struct budget address_space = {.limit = MAX_RESERVED, .grain = SMALL_BODY};
+
+static bool check_size(struct request_body *body, uint64_t size) {
+    size_t most = MIN(body->max_size, body->memory->budget->limit);
+    return size <= most || api_error_set(&body->error, 413, "request_too_large",
+                                         "The request is larger than %zu bytes (%s).", most,
+                                         most == body->max_size ? "max-body" : "max-buffered");
 }
 
 bool request_body_begin(struct request_body *body, int64_t length, struct slice content_encoding) {
+    size_t declared = (size_t)MAX(length, 0);
     if (content_encoding.size && !slice_is_nocase(content_encoding, "identity"))
         return api_error_set(&body->error, 415, "unsupported_encoding",
                              "The request has a Content-Encoding; send it uncompressed.");
-    if (!has_room_for(body, (uint64_t)MAX(length, 0)))
+    if (!check_size(body, declared))
         return false;
-    buf_reserve(&body->bytes, (size_t)MAX(length, 0)); /* counted only as it fills */
+    if (!claim_would_fit(body->memory, declared))
+        return over_budget_error(&body->error, body->memory, declared);
+    body->reserved.budget = &address_space;
+    if (claim_try(&body->reserved, declared))
+        buf_reserve(&body->bytes, declared);
     return true;
 }
 
 bool request_body_add(struct request_body *body, struct slice bytes) {
-    if (!has_room_for(body, body->bytes.size + bytes.size)) {
+    size_t size = body->bytes.size + bytes.size;
+    if (!check_size(body, size) ||
+        !(claim_try(body->memory, size) || over_budget_error(&body->error, body->memory, size))) {
         buf_free(&body->bytes);
         return false;
     }
     buf_add(&body->bytes, bytes);
     /* Wait for this much, or a client could take a huge page by sending a few bytes. */
-    if (body->bytes.size >= HUGE_PAGE && body->bytes.size - bytes.size < HUGE_PAGE)
+    if (size >= HUGE_PAGE && size - bytes.size < HUGE_PAGE)
         heap_prefer_huge_pages(body->bytes.data, body->bytes.capacity);
     return true;
 }
@@ -42,20 +55,52 @@ size_t request_body_size(const struct request_body *body) {
     return body->bytes.size + body->request.body.size + body->request.arena.held;
 }
 
+/* Returns false if `memory` ran out. */
+static bool parse_within(struct request_body *body, struct claim *memory) {
+    int64_t began = clock_now();
+    chat_request_parse_within(&body->request, &body->bytes, memory, &body->error);
+    body->parsing_time += clock_now() - began;
+    return !slice_is(buf_slice(&body->error.code), OVERLOADED_CODE);
+}
+
 static void parse(void *context) {
     struct request_body *body = context;
-    int64_t began = clock_now();
-    chat_request_parse_within(&body->request, &body->bytes, body->memory, &body->error);
-    body->parsing_time = clock_now() - began;
+    if (!parse_within(body, body->memory))
+        over_budget_error(&body->error, body->memory,
+                          json_memory_needed(buf_slice(&body->request.body)));
+}
+
+/* A body's size does not tell how many values it has, and those take most of the time. So parsing
+ * starts here with a small allowance. Returns false, with the body as it was, if that ran out. */
+static bool parse_if_quick(struct request_body *body) {
+    if (body->bytes.size >= OFFLOAD_THRESHOLD)
+        return false;
+    struct budget allowance = {.limit = MIN(MAX_PARSED_ON_LOOP, body->memory->budget->limit / 32),
+                               .grain = 1};
+    if (parse_within(body, &(struct claim){.budget = &allowance})) {
+        size_t size = request_body_size(body);
+        if (!body->error.status && !claim_try(body->memory, size))
+            over_budget_error(&body->error, body->memory, size);
+        return true;
+    }
+    body->bytes = buf_take(&body->request.body);
+    chat_request_free(&body->request);
+    api_error_free(&body->error);
+    return false;
 }
 
 void request_body_parse(struct request_body *body, struct loop *loop, loop_callback *done) {
+    claim_set(&body->reserved, 0);
+    if (parse_if_quick(body)) {
+        done(body);
+        return;
+    }
     body->offload = (struct offload){.work = parse, .done = done, .context = body};
-    offload_run(&body->offload, loop, body->bytes.size);
+    offload_run(&body->offload, loop, OFFLOAD_THRESHOLD);
 }
 
 void request_body_free(struct request_body *body) {
-    offload_cancel(&body->offload);
+    claim_set(&body->reserved, 0);
     buf_free(&body->bytes);
     chat_request_free(&body->request);
     api_error_free(&body->error);

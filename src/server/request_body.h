@@ -7,9 +7,10 @@
 
 /* Set `memory` and `max_size`, and leave the rest zero. */
 struct request_body {
-    struct claim *memory; /* the owner's, who keeps it current; only parsing adds to it here */
+    struct claim *memory; /* the owner's, which grows here; the owner shrinks it */
     size_t max_size;
     struct buf bytes;
+    struct claim reserved; /* the address space of bytes that are yet to come */
     struct chat_request request;
     struct api_error error; /* set when a function returns false, or by parsing */
     int64_t parsing_time;
@@ -26,4 +27,5 @@ void request_body_parse(struct request_body *body, struct loop *loop, loop_callb
 /* The memory that it holds, parsed or not. */
 size_t request_body_size(const struct request_body *body);
 
+/* Not while `offload` is running. */
 void request_body_free(struct request_body *body);

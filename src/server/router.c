@@ -34,7 +34,7 @@ static bool admit(struct exchange *exchange, struct api_error *error) {
             "The proxy has sent this request to itself, in a loop. Its upstream must be the "
             "API's server.");
     return guard_client_key(exchange->worker->config, &http->headers, error) &&
-           exchange_claim_slots(exchange, 1, error);
+           exchange_admit(exchange, error);
 }
 
 static void on_begin(void *context, struct http_request *http) {

@@ -50,6 +50,12 @@ static enum service api_service(struct target *target, struct slice method) {
     struct slice rest = target->path;
     if (is_only(rest, ""))
         return SERVICE_NONE;
+    bool reads = slice_is(method, "GET") || slice_is(method, "HEAD");
+    if (reads && !target->deployment.size && skip_segment(&rest, "models")) {
+        target->model = slice_skip(rest, 1); /* a name may have slashes of its own */
+        slice_take_suffix(&target->model, "/");
+        return SERVICE_MODELS;
+    }
     if (!skip_segment(&rest, "chat") || !skip_segment(&rest, "completions"))
         return SERVICE_RELAY;
     target->completion = take_segment(&rest);

@@ -10,6 +10,7 @@ enum service {
     SERVICE_CHAT,
     SERVICE_STORED,       /* GET or DELETE of one stored completion */
     SERVICE_OTHER_STORED, /* listing them, their messages, or updating one */
+    SERVICE_MODELS,       /* GET or HEAD of the list of models, or of one */
     SERVICE_RELAY,
     SERVICE_NONE,
 };
@@ -21,6 +22,7 @@ struct target {
     struct slice query;
     struct slice deployment; /* from an Azure path */
     struct slice completion; /* the id of a stored one */
+    struct slice model;      /* the name after /models/ */
     bool is_azure;
 };
 

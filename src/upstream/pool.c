@@ -15,6 +15,7 @@ enum {
     LARGE_BUFFER = 512 * 1024,
     LARGE_BODY = 1024 * 1024,
     MAX_HEADER_BYTES = 64 * 1024,
+    MAX_DISCARDED_BYTES = 1024 * 1024,
     MAX_SPARE_HANDLES = 256,
 };
 
@@ -68,6 +69,12 @@ struct transfer {
 
     struct headers headers;
     bool head_done;
+    bool keeps_encoding;
+    bool decodes;         /* the reply is compressed, and libcurl decodes it */
+    struct claim overrun; /* for what was decoded during this pause */
+    size_t overrun_size;
+    bool is_over_budget;
+    size_t discarded; /* since it was abandoned */
     bool paused;
     bool curl_paused;
     const char *abort_reason; /* why a callback of ours aborted it */
@@ -106,7 +113,7 @@ static CURL *take_handle(struct pool *pool) {
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    /* Asks for no compression. A reply that is compressed anyway is still decoded. */
+    /* Asks for no compression unless the request's headers do, and yet can decode it. */
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(pool->options.connect_timeout / MILLISECOND));
@@ -142,6 +149,7 @@ static void destroy(struct transfer *t, bool succeeded) {
     headers_free(&t->headers);
     buf_free(&t->queued);
     claim_set(&t->upload_buffer, 0);
+    claim_set(&t->overrun, 0);
     alloc_free(t->header_lines);
     alloc_free(t);
 }
@@ -163,7 +171,9 @@ static void transfer_completed(CURL *handle, CURLcode result) {
                         : *t->curl_message ? t->curl_message
                                            : curl_easy_strerror(result);
     struct api_error failure = {0};
-    if (result != CURLE_OK && t->send_attempts == 0)
+    if (t->is_over_budget)
+        over_budget_error(&failure, &t->overrun, t->overrun_size);
+    else if (result != CURLE_OK && t->send_attempts == 0)
         api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
                       cause);
     else if (result != CURLE_OK || !t->head_done)
@@ -196,6 +206,9 @@ static void run_deferred(void *context) {
     } else if (t->state == WAITING) {
         set_state(t, RUNNING);
         curl_multi_add_handle(t->pool->multi.curl, t->handle);
+    } else if (t->paused && t->decodes) {
+        t->curl_paused = true;
+        curl_easy_pause(t->handle, CURLPAUSE_RECV);
     } else if (t->curl_paused) {
         t->curl_paused = false; /* a callback that must still wait pauses it again */
         CURLcode result = curl_easy_pause(t->handle, CURLPAUSE_CONT);
@@ -261,6 +274,7 @@ static void end_headers(struct transfer *t) {
     long status = 0;
     curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
     t->head_done = status >= 200;
+    t->decodes = !t->keeps_encoding && headers_get(&t->headers, "content-encoding").size;
     if (t->head_done)
         t->events->head(t->context, (int)status, &t->headers);
     headers_free(&t->headers);
@@ -285,12 +299,27 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     return size;
 }
 
+/* If a callback pauses it, libcurl still decodes all that it has read, and keeps up to 64 MB where
+ * no budget sees them. So decoded bytes are delivered while they fit, and the pause begins
+ * afterwards.
+ */
+static bool may_overrun(struct transfer *t, size_t size) {
+    loop_defer(t->loop, &t->task);
+    t->overrun_size += size;
+    t->is_over_budget = !claim_try(&t->overrun, t->overrun_size);
+    return !t->is_over_budget;
+}
+
 static size_t take_data(char *data, size_t unit, size_t size, void *context) {
     (void)unit;
     struct transfer *t = context;
-    if (t->state != RUNNING)
-        return size;
-    if (t->paused) {
+    if (t->state != RUNNING) { /* returning 0 also stops libcurl from decoding the rest */
+        t->discarded += size;
+        return t->state == ABANDONED && t->discarded <= MAX_DISCARDED_BYTES ? size : 0;
+    }
+    if (t->paused && t->decodes && !may_overrun(t, size))
+        return 0;
+    if (t->paused && !t->decodes) {
         t->curl_paused = true;
         return CURL_WRITEFUNC_PAUSE;
     }
@@ -384,11 +413,14 @@ static struct transfer *transfer_start(struct transport *transport,
                            .task = {.run = run_deferred, .context = t},
                            .idle_timer = {.run = check_idle, .context = t},
                            .last_activity = loop_now(transport->loop),
+                           .keeps_encoding = request->keeps_encoding,
+                           .overrun = {.budget = pool->options.memory},
                            .header_lines = header_lines(request->headers)};
     list_append(&pool->transfers, &t->link);
     curl_easy_setopt(handle, CURLOPT_URL, request->url);
     curl_easy_setopt(handle, CURLOPT_PROXY, is_loopback_url(slice_of(request->url)) ? "" : NULL);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);
+    curl_easy_setopt(handle, CURLOPT_HTTP_CONTENT_DECODING, (long)!request->keeps_encoding);
     set_body(t, request);
     set_method(t, request);
     curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
@@ -426,6 +458,8 @@ static bool transfer_has_sent_body(const struct transfer *t) {
 static void transfer_pause(struct transfer *t, bool paused) {
     t->paused = paused;
     t->last_activity = loop_now(t->loop);
+    if (!paused)
+        claim_set(&t->overrun, t->overrun_size = 0);
     if (!paused && t->curl_paused)
         loop_defer(t->loop, &t->task);
 }

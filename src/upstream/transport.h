@@ -20,14 +20,15 @@ struct transfer_request {
     bool uploads;            /* the body comes through upload() instead */
     int64_t upload_length;   /* or UNKNOWN_LENGTH */
     bool long_lived;         /* a stream: small buffers matter more than few system calls */
+    bool keeps_encoding;     /* a compressed reply is not decoded */
 };
 
 /* Callbacks, which may call any of the transport's functions. None of them runs inside start(). */
 struct transfer_events {
     void (*head)(void *context, int status, const struct headers *headers);
     void (*data)(void *context, struct slice bytes);
-    /* The last event, after which the transfer is freed. `failure` is a 502 or 504, or NULL after a
-     * complete reply. */
+    /* The last event, after which the transfer is freed. `failure` is a 502, 503 or 504, or NULL
+     * after a complete reply. */
     void (*end)(void *context, const struct api_error *failure);
     /* All that was given to upload() has been sent. */
     void (*drained)(void *context);
@@ -47,7 +48,8 @@ struct transport {
     /* Whether the body has been read to its end; if so, the transfer no longer borrows it. */
     bool (*has_sent_body)(const struct transfer *transfer);
 
-    /* While paused, nothing is read from the upstream, and its silence does not time out. */
+    /* While paused, nothing is read from the upstream, and its silence does not time out. What
+     * has been read of a compressed reply may still be delivered. */
     void (*pause)(struct transfer *transfer, bool paused);
 
     /* Closes the connection. The transfer is gone, and no event follows. */

@@ -183,7 +183,7 @@ class InFlight(Case):
     def test_a_small_body_of_many_values_counts_at_its_parsed_size(self):
         proxy = self.start("--max-buffered", "8MB")
         reply = proxy.request("POST", CHAT, request_with("[" + "0," * 900_000 + "0]"))
-        self.assert_overloaded(reply, "max-buffered")
+        self.assertIn("max-buffered", self.assert_error(reply, 413))
         self.assert_peak_memory_below(proxy, 30 * MB)
 
     def test_many_large_requests_stay_within_max_buffered(self):

@@ -166,6 +166,43 @@ class Relay(Case):
         self.assertEqual(client.send("GET", "/v1/files/f").reply().status, 304)
         self.assertEqual(client.send("GET", "/v1/models").reply().read().body, b"last")
 
+    def test_a_head_of_unknown_length_is_followed_by_nothing_and_given_no_length(self):
+        proxy = self.start()
+        for headers in {}, CHUNKED:
+            self.upstream.script(lambda call, headers=headers: call.head(200, headers))
+            client = proxy.connect().send("HEAD", "/v1/files/f/content")
+            reply = client.reply()
+            self.assertEqual((reply.status, reply.headers["Content-Length"]), (200, None))
+            self.assertTrue(client.is_closed_by_peer())
+
+    def test_a_compressed_reply_is_passed_on_as_it_is(self):
+        packed = gzip.compress(bytes(40 * MB), 1)
+        proxy = self.start()
+        for accepted, encoding in ("gzip, br", "gzip"), (None, "gzip"), ("*", "x-unknown"):
+            with self.subTest(accepted):
+                self.upstream.script(rejecting(packed, 200, {"Content-Encoding": encoding}))
+                reply = proxy.get("/v1/files/f/content", {"Accept-Encoding": accepted})
+                self.assertTrue(reply.body == packed)
+                self.assertEqual(reply.headers["Content-Encoding"], encoding)
+                self.assertEqual(reply.headers["Content-Length"], str(len(packed)))
+                asked = self.upstream.last.headers.get_all("Accept-Encoding")
+                self.assertEqual(asked, [accepted or "identity"])
+
+    def test_half_of_a_compressed_reply_is_still_half_of_it(self):
+        half = gzip.compress(FILE)[: MB // 2]
+        head = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nConnection: close\r\n\r\n"
+        self.upstream.script(lambda call: (call.raw(head + half), call.close()))
+        reply = self.start().get("/v1/files/f/content")
+        self.assertEqual(reply.headers["Content-Encoding"], "gzip")
+        self.assertRaises(EOFError, gzip.decompress, reply.body)
+
+    def test_the_chat_endpoint_is_asked_for_no_compression_and_is_not_decoded(self):
+        packed = gzip.compress(b"{}")
+        self.upstream.script(rejecting(packed, 200, {"Content-Encoding": "gzip"}))
+        reply = self.start(config="[model *]\nchat = all").chat(headers={"Accept-Encoding": "gzip"})
+        self.assertEqual((reply.body, reply.headers["Content-Encoding"]), (packed, "gzip"))
+        self.assertEqual(self.upstream.last.headers.get_all("Accept-Encoding"), ["identity"])
+
     def test_an_interim_reply_is_not_taken_for_the_answer(self):
         def hinting(call):
             call.head(103, {"Link": "</a>"})
@@ -240,6 +277,82 @@ class Relay(Case):
         client = proxy.connect()
         reply = client.send("POST", "/v1/files", FILE * 32).reply().read()
         self.assertTrue((reply.status, reply.body) == (413, FILE))
+
+
+class RenamedModels(Case):
+    NEW = {"id": "new", "object": "model", "created": 7, "owned_by": "them"}
+    LIST = {"object": "list", "data": [NEW, {"id": "listed"}]}
+
+    def test_the_list_gains_the_literal_old_names(self):
+        rules = {
+            "old": "rename = new",
+            "unlisted": "rename = elsewhere",
+            "listed": "rename = new",
+            "plain": "drop = seed",
+            "wild*": "rename = new",
+            "wild-and-never-reached": "rename = new",
+        }
+        packed = gzip.compress(as_bytes(self.LIST))
+        self.upstream.default = rejecting(packed, 200, {"Content-Encoding": "gzip", "ETag": "1"})
+        proxy = self.start(config="".join(f"[model {k}]\n{v}\n" for k, v in rules.items()))
+        reply = proxy.get("/v1/models", {"Accept-Encoding": "gzip", "If-None-Match": "1"})
+        unlisted = {"id": "unlisted", "object": "model", "created": 0, "owned_by": "system"}
+        added = [{**self.NEW, "id": "old"}, unlisted]
+        self.assertEqual(reply.json, {"object": "list", "data": self.LIST["data"] + added})
+        self.assertEqual((reply.headers["Content-Encoding"], reply.headers["ETag"]), (None, None))
+        self.assertNotIn("If-None-Match", self.upstream.last.headers)
+        length = proxy.request("HEAD", "/v1/models").headers["Content-Length"]
+        self.assertEqual(length, str(len(reply.body)))
+
+    def test_any_name_that_a_rule_matches_is_answered_for(self):
+        self.upstream.default = rejecting(self.NEW, 200)
+        proxy = self.start(config="[model org/old*]\nrename = org/new?#")
+        for path in "org/old-1", "org%2Fold-1", "org/old-1/":
+            reply = proxy.get(f"/v1/models/{path}")
+            self.assertEqual(reply.json, {**self.NEW, "id": "org/old-1"})
+            self.assertEqual(self.upstream.last.target, "/v1/models/org/new%3F%23")
+
+    def test_the_rules_upstream_is_asked_with_its_own_key(self):
+        other = self.new_upstream(rejecting(self.NEW, 200))
+        rule = f"rename = new\nupstream = {other.url}\n"
+        proxy = self.start(config=f"[model a]\n{rule}upstream-key = its-own\n[model b]\n{rule}")
+        for name, key in ("a", "Bearer its-own"), ("b", None):
+            reply = proxy.get(f"/v1/models/{name}", {"Authorization": "Bearer clients"})
+            self.assertEqual((reply.json["id"], other.last.headers["Authorization"]), (name, key))
+        self.assertEqual(self.upstream.requests, [])
+
+    def test_deleting_an_old_name_never_deletes_the_new_model(self):
+        self.start(config="[model old]\nrename = new").request("DELETE", "/v1/models/old")
+        self.assertEqual(self.upstream.last.target, "/v1/models/old")
+
+    def test_errors_and_unknown_shapes_come_back_as_they_are(self):
+        proxy = self.start(config="[model old]\nrename = new")
+        for path in "/v1/models", "/v1/models/old":
+            for status, body in (401, b'{"id": 1, "data": []}'), (200, b"<html>"), (200, b"[ 1 ]"):
+                self.upstream.script(rejecting(body, status))
+                reply = proxy.get(path)
+                self.assertEqual((reply.status, reply.body), (status, body))
+
+    def test_an_endless_list_is_cut_off(self):
+        def endless(call):
+            call.head(200, {})
+            while True:
+                call.raw(bytes(MB))
+
+        self.upstream.script(endless)
+        proxy = self.start("--max-reply", "1MB", config="[model old]\nrename = new")
+        self.assert_error(proxy.get("/v1/models"), 502, code="upstream_reply_too_large")
+        self.upstream.wait_cancelled()
+        self.assert_recovers(proxy)
+
+    def test_without_a_rename_nothing_is_rewritten(self):
+        body = json.dumps(self.LIST, indent=1).encode()
+        self.upstream.default = rejecting(body, 200, {"ETag": "1"})
+        proxy = self.start(config="[model old]\ndrop = seed\n[model new*]\nrename = new")
+        for path in "/v1/models", "/v1/models/old", "/v1/models/new":
+            reply = proxy.get(path)
+            self.assertEqual((reply.body, reply.headers["ETag"]), (body, "1"))
+            self.assertEqual(self.upstream.last.target, path)
 
 
 class StoredCompletions(Case):

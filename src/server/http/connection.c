@@ -1,7 +1,9 @@
 /* A client connection's state and deadline. We time connections ourselves, because libmicrohttpd
  * neither times nor watches a suspended one, and any byte resets its timeout. */
 #include <assert.h>
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -85,6 +87,36 @@ void connection_time_upload(struct connection *connection, size_t bytes) {
     connection_set_timeout(connection, is_timed ? MAX(tx->upload_time_left, 1) : 0);
 }
 
+static void schedule_reader_check(struct connection *connection) {
+    struct http_server *server = connection->server;
+    timer_set(server->loop, &connection->tx.reader_check,
+              loop_now(server->loop) + server->options.client_timeout / 8);
+}
+
+/* A socket's buffer can hold megabytes, and is writable again only once a third of it is free. So a
+ * slow client may read steadily for longer than the timeout before we can send it more. */
+static void check_reader(void *context) {
+    struct connection *connection = context;
+    int in_socket = 0;
+    if (!connection->deadline || connection->is_closed ||
+        ioctl(connection->fd, SIOCOUTQ, &in_socket) != 0)
+        return;
+    if (in_socket != connection->tx.in_socket)
+        connection_set_timeout(connection, connection->server->options.client_timeout);
+    connection->tx.in_socket = in_socket;
+    schedule_reader_check(connection);
+}
+
+/* Call after sending part of a reply. The client is cut off if it takes nothing for the timeout. */
+void connection_time_reader(struct connection *connection) {
+    struct timer *check = &connection->tx.reader_check;
+    connection_set_timeout(connection, connection->server->options.client_timeout);
+    if (!timer_is_set(check)) {
+        *check = (struct timer){.run = check_reader, .context = connection};
+        schedule_reader_check(connection);
+    }
+}
+
 void http_pause_upload(struct http_request *request, bool paused) {
     struct connection *connection = connection_of(request);
     if (connection->stage != STAGE_BODY || paused == connection->tx.upload_paused)
@@ -123,6 +155,7 @@ void connection_finish_request(struct connection *connection, bool client_left) 
     if (connection->stage == STAGE_BODY || connection->stage == STAGE_REPLY)
         connection->server->events->finish(&tx->request, client_left);
     task_cancel(&connection->flush);
+    timer_cancel(connection->server->loop, &tx->reader_check);
     headers_free(&tx->request.headers);
     headers_free(&tx->request.reply_headers);
     buf_free(&tx->out);

@@ -9,6 +9,7 @@
 
 #include <microhttpd.h>
 
+#include "base/vec.h"
 #include "server/http/http.h"
 
 /* libmicrohttpd's memory for each connection, all of which is resident. It holds the read buffer
@@ -20,9 +21,10 @@ struct http_server {
     struct http_options options;
     const struct http_events *events;
     void *context;
-    struct MHD_Daemon *daemon;
-    struct task run;  /* lets libmicrohttpd do its work */
-    struct link idle; /* connections, the longest idle first */
+    struct MHD_Daemon *daemon;        /* takes the new connections */
+    VEC(struct MHD_Daemon *) retired; /* those with an older certificate, while they have any */
+    struct task run;                  /* lets libmicrohttpd do its work */
+    struct link idle;                 /* connections, the longest idle first */
     struct link busy;
     size_t connections;
     bool draining;
@@ -66,6 +68,8 @@ struct transaction {
     struct buf out; /* the reply's body, of which `out_sent` bytes have been sent */
     size_t out_sent;
     struct buf raw; /* what direct.c has framed, and the socket has not yet taken */
+    struct timer reader_check;
+    int in_socket; /* the bytes that the kernel had yet to deliver, at the last check */
 };
 
 struct connection {
@@ -120,6 +124,7 @@ void connection_set_io(struct connection *connection, enum io_mode io);
 void connection_set_timeout(struct connection *connection, int64_t timeout); /* 0 for none */
 void connection_restart_timeout(struct connection *connection);
 void connection_time_upload(struct connection *connection, size_t bytes);
+void connection_time_reader(struct connection *connection);
 void connection_flush_soon(struct connection *connection);
 void connection_await_writable(struct connection *connection, bool awaited);
 void connection_consume_body(struct connection *connection, size_t size);

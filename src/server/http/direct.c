@@ -7,6 +7,9 @@
 
 #include "server/http/connection.h"
 
+/* A chunk is copied, and moved after each partial send, so a long one would cost quadratic time. */
+enum { MAX_CHUNK = 128 * 1024 };
+
 static void frame_chunk(struct buf *out, struct slice body) {
     char size[20];
     char *digits = size + sizeof size;
@@ -32,14 +35,14 @@ static bool send_raw(struct connection *connection) {
     if (raw->size == 0)
         buf_free(raw);
     else if (sent > 0 || !connection->deadline)
-        connection_set_timeout(connection, connection->server->options.client_timeout);
+        connection_time_reader(connection);
     return raw->size == 0;
 }
 
 /* Sends more of an early reply, or the next chunk of a stream. */
 void direct_flush(struct connection *connection) {
     struct transaction *tx = &connection->tx;
-    struct slice body = unsent_body(tx);
+    struct slice body = slice_head(unsent_body(tx), MAX_CHUNK);
     if (tx->raw.size == 0 && body.size) {
         frame_chunk(&tx->raw, body);
         connection_consume_body(connection, body.size);
@@ -71,7 +74,8 @@ void direct_interrupt(struct connection *connection, int status, struct slice bo
     HEADERS_EACH(header, &connection->tx.request.reply_headers)
         buf_printf(&text, "%s: %s\r\n", header.name.data, header.value.data);
     buf_add_text(&text, "\r\n");
-    buf_add(&text, body);
+    if (!slice_is(connection->tx.request.method, "HEAD"))
+        buf_add(&text, body);
     connection_finish_request(connection, false);
     connection_set_stage(connection, STAGE_LINGERING);
     connection->tx.raw = text;

@@ -45,7 +45,7 @@ static ssize_t read_block(void *context, uint64_t position, char *out, size_t ro
     if (block.size) {
         memcpy(out, block.data, block.size);
         connection_consume_body(connection, block.size);
-        connection_set_timeout(connection, connection->server->options.client_timeout);
+        connection_time_reader(connection);
         return (ssize_t)block.size;
     }
     if (tx->reply == REPLY_WHOLE && tx->reply_length < 0)
@@ -84,8 +84,10 @@ static void add_headers(const struct transaction *tx, struct MHD_Response *respo
 enum MHD_Result outgoing_queue(struct connection *connection) {
     struct transaction *tx = &connection->tx;
     struct http_request *request = &tx->request;
-    bool is_whole = tx->reply == REPLY_WHOLE && !slice_is(request->method, "HEAD");
-    if (is_whole && request->status != MHD_HTTP_NOT_MODIFIED)
+    bool is_head = slice_is(request->method, "HEAD");
+    bool is_whole = tx->reply == REPLY_WHOLE && !is_head;
+    if (is_whole || request->status == MHD_HTTP_NO_CONTENT ||
+        request->status == MHD_HTTP_NOT_MODIFIED)
         tx->reply_length = (int64_t)tx->out.size;
     uint64_t length = tx->reply_length < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)tx->reply_length;
     /* libmicrohttpd builds chunks in the connection's memory, so they need no buffer here. */
@@ -94,6 +96,10 @@ enum MHD_Result outgoing_queue(struct connection *connection) {
         is_whole && tx->out.size <= BLOCK_SIZE
             ? MHD_create_response_from_buffer(tx->out.size, tx->out.data, MHD_RESPMEM_PERSISTENT)
             : MHD_create_response_from_callback(length, block_size, read_block, connection, NULL));
+    /* Version 0.9.75 ends even the reply to HEAD with a last chunk, which the client would
+     * take for the start of the next reply. This turns chunks off, and closes the connection. */
+    if (is_head && tx->reply_length < 0)
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     add_headers(tx, response);
     headers_free(&request->reply_headers);
     if (connection->server->draining ||

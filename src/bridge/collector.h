@@ -1,0 +1,28 @@
+/* Collects a relay's whole reply in memory, within the limits, so that it can be rewritten. */
+#pragma once
+
+#include "bridge/relay.h"
+
+/* Set the first five members and leave the rest zero. */
+struct collector {
+    struct relay *relay; /* which is cancelled if the reply is too large */
+    size_t max_reply;
+    struct claim memory;
+    loop_callback *done; /* called once, when the reply is whole or `error` is set */
+    void *context;
+    int status;
+    struct headers headers;
+    struct buf body;
+    struct api_error error;
+};
+
+/* Removes the request headers that could bring a reply which is compressed, partial or empty. */
+void collector_ask_for_plain_reply(struct headers *headers);
+
+struct sink collector_sink(struct collector *collector);
+
+/* Sends `error` if that is set. Otherwise sends `rewritten`, a JSON text, in place of the body; or,
+ * if that is empty, the reply as it came. Frees the collector and `rewritten`. */
+void collector_answer(struct collector *collector, struct buf *rewritten, struct sink sink);
+
+void collector_free(struct collector *collector);
