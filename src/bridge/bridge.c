@@ -27,7 +27,8 @@ struct bridge {
     struct outcome *outcome;
     struct claim memory;
     struct task start;
-    struct offload offload;
+    struct offload offload; /* its work may outlive the outcome, and so must not touch it */
+    int64_t translation_time;
 
     struct outbound *outbound; /* NULL once it has been released */
     struct translation translation;
@@ -79,14 +80,14 @@ static bool can_start_over(const struct bridge *bridge) {
 static void finish(struct bridge *bridge) {
     set_state(bridge, BRIDGE_DONE);
     task_cancel(&bridge->start);
-    offload_cancel(&bridge->offload);
     calls_free(&bridge->calls);
     identify_free(bridge->identification);
     if (bridge->chat_call)
         chat_call_stop(bridge->chat_call);
     timer_cancel(bridge->loop, &bridge->usage_wait);
     output_stop_heartbeat(&bridge->output);
-    release_request(bridge);
+    if (!offload_is_running(&bridge->offload))
+        release_request(bridge);
     if (bridge->outcome->sent_at)
         bridge->outcome->upstream_done_at = clock_now();
     if (bridge->reply)
@@ -104,10 +105,11 @@ static bool claim_memory(struct bridge *bridge) {
     size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
     if (bridge->outbound)
         held += outbound_size(bridge->outbound) + bridge->translation.body.own.size;
-    if (claim_set(&bridge->memory, held))
+    bridge->memory.is_newcomer = !bridge->outcome->calls;
+    if (claim_try(&bridge->memory, held))
         return true;
     struct api_error error = {0};
-    overload_error(&error, "max-buffered");
+    over_budget_error(&error, &bridge->memory, held);
     fail(bridge, &error);
     api_error_free(&error);
     return false;
@@ -418,11 +420,12 @@ static void translate(void *context) {
     headers_free(&outbound->error_headers);
     translate_request(&outbound->request, &outbound->options, &bridge->translation,
                       &outbound->error);
-    bridge->outcome->translating += clock_now() - began;
+    bridge->translation_time = clock_now() - began;
 }
 
 static void on_translated(void *context) {
     struct bridge *bridge = context;
+    bridge->outcome->translating += bridge->translation_time;
     if (can_start_over(bridge))
         bridge->outcome->changes.count = 0;
     changes_merge(&bridge->outcome->changes, &bridge->translation.changes);
@@ -437,10 +440,11 @@ static void on_translated(void *context) {
 /* Runs `work` and then `done`. The work goes to another thread if the request is large, unless
  * accepted calls are being read, since their events use the bridge meanwhile. */
 static void work_on_request(struct bridge *bridge, loop_callback *work, loop_callback *done) {
+    const struct chat_request *request = &bridge->outbound->request;
     bool is_in_use = calls_find(&bridge->calls, CALL_ACCEPTED);
     bridge->offload = (struct offload){.work = work, .done = done, .context = bridge};
     offload_run(&bridge->offload, bridge->loop,
-                is_in_use ? 0 : bridge->outbound->request.body.size);
+                is_in_use ? 0 : json_work(buf_slice(&request->body), &request->arena));
 }
 
 static void start_translating(struct bridge *bridge) {
@@ -542,11 +546,9 @@ void bridge_pause(struct bridge *bridge, bool paused) {
         relay_pause(chat_call_relay(bridge->chat_call), paused);
 }
 
-void bridge_free(struct bridge *bridge) {
-    if (!bridge)
-        return;
-    if (bridge->state != BRIDGE_DONE)
-        finish(bridge);
+static void free_finished(void *context) {
+    struct bridge *bridge = context;
+    release_request(bridge);
     claim_set(&bridge->memory, 0);
     reply_free(bridge->reply);
     reply_spec_free(&bridge->spec);
@@ -555,4 +557,12 @@ void bridge_free(struct bridge *bridge) {
     carry_free(&bridge->carry);
     output_free(&bridge->output);
     alloc_free(bridge);
+}
+
+void bridge_free(struct bridge *bridge) {
+    if (!bridge)
+        return;
+    if (bridge->state != BRIDGE_DONE)
+        finish(bridge);
+    offload_abandon(&bridge->offload, free_finished, bridge);
 }
