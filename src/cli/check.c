@@ -16,12 +16,17 @@ struct options {
     bool json;
     bool each;
     bool strict_schema;
+    const char *model;
 };
 
 static const struct option_spec option_specs[] = {
     OPTION(struct options, json, "json", flag, NULL, "Print JSON"),
     OPTION(struct options, each, "each", flag, NULL,
            "Print every finding on a line of its own, instead of the summary"),
+    OPTION(struct options, model, "model", text, NULL,
+           "Model for lines that name none, as in fine-tuning and eval files. Their final answer "
+           "is left off",
+           .value = "NAME"),
     OPTION(struct options, strict_schema, "strict-schema", flag, NULL,
            "FILE is a JSON Schema: print it rewritten for strict mode"),
     {0},
@@ -34,12 +39,13 @@ static const struct syntax syntax = {
     .max_arguments = 1,
     .about =
         "Says which fields of the Chat requests in FILE would be emulated, dropped or refused, "
-        "and lints their strict schemas. It calls no server. FILE is JSON Lines, a Batch file, "
-        "a capture, one request or an array of them; - is standard input.\n"
+        "which requests would stay on the Chat endpoint, and what a rule's rename may cost. It "
+        "lints their strict schemas, and calls no server. FILE is JSON Lines, a Batch file, "
+        "a capture, one request or an array of them, with or without gzip; - is standard input.\n"
         "Exits with 1 if a request would fail or a line is bad, and with 2 if FILE cannot be "
         "read or is empty.",
     .options = option_specs,
-    .shared = (const char *const[]){"config", "on-loss", NULL},
+    .shared = (const char *const[]){"config", "on-loss", "chat-endpoint", "server", NULL},
 };
 
 struct job {
@@ -77,14 +83,27 @@ static int check_requests(const char *path, struct invocation *invocation) {
         return EXIT_TROUBLE;
     struct job job = {.options = invocation->options};
     struct inspector inspector = {invocation->config, on_finding, &job};
-    for (struct request_item item; request_file_next(file, &item);) {
+    request_file_set_model(file, job.options->model);
+    const char *read_error = NULL;
+    bool has_examples = false;
+    for (struct request_item item; !read_error && request_file_next(file, &item);) {
         job.line = item.line;
-        check_summary_next(&job.summary, inspect_request(&item, &inspector));
+        has_examples |= item.is_example;
+        if (item.is_read_error)
+            read_error = item.problem;
+        else
+            check_summary_next(&job.summary, inspect_request(&item, &inspector));
     }
     struct buf text = {0};
     int status = check_summary_fails(&job.summary) ? EXIT_FINDINGS : 0;
-    if (!job.summary.items)
+    if (read_error)
+        status = complain("cannot read %s: %s", input_name(path), read_error);
+    else if (!job.summary.items)
         status = complain("%s holds no requests", input_name(path));
+    else if (job.options->model && !has_examples && !job.summary.counts[REQUEST_BAD_LINE])
+        status = complain("--model is for lines that name no model, and %s has none. To try "
+                          "another model, use a rule with rename (--config)",
+                          input_name(path));
     else if (!job.options->each)
         check_summary_write(&job.summary, job.options->json, &text);
     print(stdout, &text);
@@ -116,8 +135,8 @@ static int print_strict(const json *schema, struct arena *arena) {
         print(stdout, &text);
         schema_lint(strict, "$", false, listener);
     } else {
-        status = complain(
-            "the rewritten schema would be endless or too large; does an allOf refer to itself?");
+        status = complain("the rewritten schema would be endless or too large; does an allOf refer "
+                          "to itself, or are tuples nested deeply?");
     }
     buf_free(&compact);
     return status;

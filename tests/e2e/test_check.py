@@ -1,5 +1,6 @@
 """`chat2responses check`: the summary, the strict-schema lint and the rewrite."""
 
+import contextlib
 import json
 import os
 import resource
@@ -35,6 +36,18 @@ def findings(text, *flags):
     return [
         json.loads(line) for line in check(text, "--json", "--each", *flags).stdout.splitlines()
     ]
+
+
+def fates(text, *flags):
+    return [(each["kind"], each.get("field")) for each in findings(text, *flags)]
+
+
+@contextlib.contextmanager
+def config_file(text):
+    """Yields the flags that load it."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(text, file=file, flush=True)
+        yield "--config", file.name
 
 
 def closed(**properties):
@@ -81,6 +94,7 @@ class Tally(unittest.TestCase):
                 request(messages=7),
             ),
             "--json",
+            "--chat-endpoint=off",
         )
         summary = json.loads(done.stdout)
         self.assertEqual(done.returncode, 1)
@@ -107,17 +121,63 @@ class Tally(unittest.TestCase):
     def test_follows_the_loss_policy_and_rules(self):
         text = lines(request(logit_bias={"1": 5}))
         for policy, kind, status in (
-            ("default", "refused", 1),
+            ("default", "chat", 0),
+("refuse", "refused", 1),
             ("drop", "dropped", 0),
             ("chat", "chat", 0),
         ):
             self.assertEqual([each["kind"] for each in findings(text, "--on-loss", policy)], [kind])
             self.assertEqual(check(text, "--on-loss", policy).returncode, status)
-        with tempfile.NamedTemporaryFile("w") as config:
-            print("[model m]\ndrop = logit_bias", file=config, flush=True)
-            self.assertEqual(
-                [each["kind"] for each in findings(text, "--config", config.name)], ["dropped"]
+        with config_file("[model m]\ndrop = logit_bias") as config:
+            self.assertEqual(fates(text, *config), [("dropped", "logit_bias")])
+
+    def test_says_what_stays_on_chat_and_why(self):
+        text = lines(request(logit_bias={"1": 5}, seed=1, stop="x"), request(logprobs=True))
+        [found] = findings(text)
+        self.assertEqual((found["line"], found["kind"], found["field"]), (1, "chat", "logit_bias"))
+        self.assertIn("no equivalent", found["message"])
+        self.assertIn("\n1 would stay on the Chat endpoint.\n", check(text).stdout)
+        self.assertEqual(fates(text, "--server", "llama.cpp"), [("chat", "logprobs")])
+        off = fates(text, "--server", "llama.cpp", "--chat-endpoint", "off")
+        self.assertEqual(off, [("refused", "logprobs")])
+        with config_file("[model m]\nrename = new\nchat = all") as config:
+            self.assertEqual(fates(text, *config), [("chat", "model")] * 2)
+
+    def test_options_that_contradict_each_other_are_refused(self):
+        done = check(lines(request()), "--on-loss", "chat", "--chat-endpoint", "off")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn("chat-endpoint is off", done.stderr)
+
+    def test_says_what_a_rename_may_cost(self):
+        text = lines(
+            request(temperature=0, top_p=1, max_tokens=256, logit_bias={"1": 5}),
+            request(logprobs=True, presence_penalty=1),
+            request(model="other", temperature=0, max_tokens=256, logprobs=True),
+        )
+        with config_file("[model m]\nrename = new\nreasoning-allowance = 500") as config:
+            self.assertCountEqual(
+                fates(text, *config),
+                [
+                    *[("renamed", "model")] * 2,
+                    ("may-drop", "temperature"),
+                    ("emulated", "max_tokens"),
+                    ("dropped", "logit_bias"),
+                    ("may-fail", "logprobs"),
+                    ("may-drop", "presence_penalty"),
+                ],
             )
+            self.assertIn(("may-fail", "temperature"), fates(lines(request(temperature=0)), *config, "--on-loss=refuse"))
+            done = check(text, *config)
+        self.assertEqual(done.returncode, 0)
+        self.assertNotIn("would fail", done.stdout)
+        self.assertIn("up to 500 more on reasoning", done.stdout)
+        self.assertIn("2 would go to another model: 2 may lose a field and 1 may fail", done.stdout)
+
+    def test_a_request_with_unknown_fields_is_not_unchanged(self):
+        text = lines(request(temprature=0, unset=None), request())
+        self.assertEqual(fates(text), [("unknown", "temprature")])
+        summary = json.loads(check(text, "--json").stdout)
+        self.assertEqual((summary["unchanged"], summary["with_unknown_fields"]), (1, 1))
 
     def test_a_long_file_is_counted_in_full(self):
         text = lines(request(seed=1)) * 100_000

@@ -4,8 +4,8 @@
 #include "json/write.h"
 
 static const char *const KIND_NAMES[FINDING_KINDS] = {
-    "bad-line", "invalid", "refused",  "schema-error", "schema-warning",
-    "chat",     "dropped", "emulated", "renamed",      "added"};
+    "bad-line", "invalid", "refused", "schema-error", "schema-warning", "may-fail", "may-drop",
+    "unknown",  "chat",    "dropped", "emulated",     "renamed",        "added",    "left-off"};
 
 struct finding finding_of_problem(const struct schema_problem *problem) {
     return (struct finding){problem->is_error ? FINDING_SCHEMA_ERROR : FINDING_SCHEMA_WARNING,

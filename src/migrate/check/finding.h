@@ -10,12 +10,16 @@ enum finding_kind {
     FINDING_INVALID,
     FINDING_REFUSED,
     FINDING_SCHEMA_ERROR,
-    FINDING_SCHEMA_WARNING, /* with this kind and those below, the request still succeeds */
+    FINDING_SCHEMA_WARNING, /* with this kind and those below, the check still passes */
+    FINDING_MAY_FAIL,       /* this and the next depend on what a renamed model takes */
+    FINDING_MAY_DROP,
+    FINDING_UNKNOWN,
     FINDING_CHAT,
     FINDING_DROPPED,
     FINDING_EMULATED,
     FINDING_RENAMED,
     FINDING_ADDED,
+    FINDING_LEFT_OFF, /* of an example, so that it is not part of the request */
     FINDING_KINDS
 };
 

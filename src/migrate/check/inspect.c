@@ -1,6 +1,7 @@
 #include "migrate/check/inspect.h"
 
 #include "base/utf8.h"
+#include "translate/request/fields.h"
 
 enum { MAX_NAME_LEN = 64 };
 
@@ -66,6 +67,57 @@ static void report_invalid(const struct request_check *check, struct api_error *
                                    .message = buf_text(&error->message)});
 }
 
+static void report_name(struct request_check *check, enum finding_kind kind, struct slice name) {
+    struct slice shown = arena_copy(&check->request.arena, utf8_head(name, MAX_NAME_LEN));
+    report(check, (struct finding){kind, .field = shown.data});
+}
+
+static void report_unknown_fields(struct request_check *check) {
+    VEC_EACH(field, &check->request.fields)
+        if (json_is_set(*field) && !field_mapping_find(json_key(*field)))
+            report_name(check, FINDING_UNKNOWN, json_key(*field));
+}
+
+/* Reports the fields that are sent to a renamed model, and that such models often reject. */
+static void report_rename_risks(struct request_check *check, const struct translation *translation,
+                                const struct request_options *options) {
+    field_set often_rejected = field_set_of(S("logprobs top_logprobs web_search_options"));
+    VEC_EACH(field, &check->request.fields) {
+        const struct field_mapping *mapping = field_mapping_find(json_key(*field));
+        field_set sent = field_bit(mapping) & translation->fields_sent;
+        if (!sent || !request_depends_on(&check->request, (struct capabilities){.dropped = sent}))
+            continue;
+        bool may_drop = may_drop_field(mapping, *field, true);
+        bool allows_loss = options->loss == LOSS_DEFAULT || options->loss == LOSS_DROP;
+        if (may_drop || sent & often_rejected)
+            report_name(check, may_drop && allows_loss ? FINDING_MAY_DROP : FINDING_MAY_FAIL,
+                        mapping->chat);
+    }
+}
+
+/* Appends what a rename has to do with the change, if anything. */
+static void explain_by_rename(const struct change *change, const struct translation *translation,
+                              const struct request_options *options, struct buf *out) {
+    field_set field = field_bit(field_mapping_find(slice_of(change->field)));
+    if (change->fate == FATE_DROPPED && field & field_set_of(S("logit_bias")))
+        buf_add_text(out, "Always, under a rename: token ids differ between models.");
+    if (change->fate == FATE_EMULATED && translation->adds_allowance &&
+        field & field_set_of(S("max_tokens max_completion_tokens max_output_tokens")))
+        buf_printf(
+            out,
+            "The limit still means visible tokens. A reasoning model may spend, and bill, up "
+            "to %lld more on reasoning; the rule's reasoning-allowance sets that.",
+            (long long)options->reasoning_allowance);
+}
+
+/* Whether the change is made by a rule, and so holds on the Chat endpoint too. */
+static bool is_by_rule(const struct chat_request *request, const struct change *change) {
+    VEC_EACH(edit, &request->changes)
+        if (edit->fate == change->fate && strcmp(edit->field, change->field) == 0)
+            return true;
+    return false;
+}
+
 static void translate(struct request_check *check, const struct request_options *options) {
     static const enum finding_kind kinds[FATE_COUNT] = {
         [FATE_EMULATED] = FINDING_EMULATED, [FATE_DROPPED] = FINDING_DROPPED,
@@ -74,23 +126,37 @@ static void translate(struct request_check *check, const struct request_options 
     struct translation translation = {0};
     struct api_error error = {0};
     bool translated = translate_request(&check->request, options, &translation, &error);
-    bool falls_back = !translated && translation.untranslatable && options->loss == LOSS_CHAT;
     bool explained = translated;
     VEC_EACH(change, &translation.changes) {
-        struct finding finding = {kinds[change->fate], .field = change->field};
-        if (change->fate == FATE_REFUSED && falls_back)
-            finding.kind = FINDING_CHAT;
-        if (change->fate == FATE_REFUSED && translation.untranslatable && !explained) {
-            finding.message = buf_text(&error.message); /* it describes the first refusal only */
+        struct buf message = {0};
+        bool is_refusal = change->fate == FATE_REFUSED;
+        if (is_refusal && translation.untranslatable && !explained) {
+            buf_add(&message, buf_slice(&error.message)); /* it describes the first refusal only */
             explained = true;
+        } else if (options->renamed) {
+            explain_by_rename(change, &translation, options, &message);
         }
-        if (!falls_back || change->fate != FATE_EMULATED)
-            report(check, finding);
+        enum fate fate = is_refusal && translation.takes_chat ? FATE_CHAT : change->fate;
+        if (!translation.takes_chat || is_refusal || is_by_rule(&check->request, change) ||
+            (fate == FATE_DROPPED && message.size))
+            report(check,
+                   (struct finding){kinds[fate], change->field, .message = buf_text(&message)});
+        buf_free(&message);
     }
     if (!explained)
         report_invalid(check, &error);
+    if (translated && options->renamed)
+        report_rename_risks(check, &translation, options);
     api_error_free(&error);
     translation_free(&translation);
+}
+
+static void report_chat_share(const struct request_check *check, const struct rule *rule) {
+    struct buf message = {0};
+    buf_printf(&message, "The rule [model %s] keeps a share of its requests there.", rule->pattern);
+    report(check, (struct finding){FINDING_CHAT, "model", .rule = rule->pattern,
+                                   .message = buf_text(&message)});
+    buf_free(&message);
 }
 
 size_t inspect_request(const struct request_item *item, const struct inspector *inspector) {
@@ -104,7 +170,13 @@ size_t inspect_request(const struct request_item *item, const struct inspector *
     buf_add(&body, item->text);
     if (chat_request_parse(&check.request, &body, &error)) {
         struct policy policy = policy_apply(inspector->config, &check.request);
-        translate(&check, &policy.options.translation);
+        if (policy.route == ROUTE_CHAT)
+            report_chat_share(&check, policy.rule);
+        else
+            translate(&check, &policy.options.translation);
+        report_unknown_fields(&check);
+        for (struct slice labels = item->labels; labels.size;)
+            report_name(&check, FINDING_LEFT_OFF, slice_take_until(&labels, '\0'));
         lint_schemas(&check);
     } else {
         report_invalid(&check, &error);

@@ -44,17 +44,23 @@ static struct finding_group *group_for(struct check_summary *summary,
     if (at == count)
         add_group(summary, at < MAX_GROUPS ? *finding : others, buf_slice(&key));
     buf_free(&key);
-    return &summary->groups[kind].items[at];
+    struct finding_group *group = &summary->groups[kind].items[at];
+    if (!*group->finding.message && finding->message && *finding->message)
+        group->finding.message = arena_copy(&summary->arena, slice_of(finding->message)).data;
+    return group;
 }
 
 static enum request_status status_for(enum finding_kind kind) {
     if (kind < FINDING_SCHEMA_WARNING)
         return kind == FINDING_BAD_LINE ? REQUEST_BAD_LINE : REQUEST_FAILS;
-    return kind == FINDING_SCHEMA_WARNING ? REQUEST_UNCHANGED : REQUEST_CHANGED;
+    if (kind == FINDING_SCHEMA_WARNING || kind == FINDING_LEFT_OFF)
+        return REQUEST_UNCHANGED;
+    return kind == FINDING_UNKNOWN ? REQUEST_HAS_UNKNOWN_FIELDS : REQUEST_CHANGED;
 }
 
 void check_summary_add(struct check_summary *summary, size_t line, const struct finding *finding) {
     summary->current = MAX(summary->current, status_for(finding->kind));
+    summary->current_has[finding->kind] = true;
     struct finding_group *group = group_for(summary, finding);
     if (group->last_item == summary->items + 1)
         return;
@@ -73,6 +79,10 @@ void check_summary_next(struct check_summary *summary, size_t strict_schemas) {
     summary->schemas += strict_schemas;
     summary->counts[summary->current]++;
     summary->current = REQUEST_UNCHANGED;
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        summary->requests_with[kind] += summary->current_has[kind];
+        summary->current_has[kind] = false;
+    }
 }
 
 bool check_summary_fails(const struct check_summary *summary) {
@@ -113,6 +123,33 @@ static void print_group(const struct finding_group *group, struct buf *out) {
     buf_add_char(out, '\n');
 }
 
+static void print_totals(const struct check_summary *summary, struct buf *out) {
+    const size_t *counts = summary->counts;
+    const size_t *with = summary->requests_with;
+    size_t requests = summary->items - counts[REQUEST_BAD_LINE];
+    buf_printf(out, "%zu request%s with %zu strict schema%s: %zu unchanged", requests,
+               plural(requests), summary->schemas, plural(summary->schemas),
+               counts[REQUEST_UNCHANGED]);
+    if (counts[REQUEST_HAS_UNKNOWN_FIELDS])
+        buf_printf(out, ", %zu passed on with unknown fields", counts[REQUEST_HAS_UNKNOWN_FIELDS]);
+    buf_printf(out, ", %zu changed", counts[REQUEST_CHANGED]);
+    /* Under a rename, only the new model can show that nothing fails. */
+    if (counts[REQUEST_FAILS] || !with[FINDING_RENAMED])
+        buf_printf(out, ", %zu would fail", counts[REQUEST_FAILS]);
+    if (counts[REQUEST_BAD_LINE])
+        buf_printf(out, "; %zu bad line%s", counts[REQUEST_BAD_LINE],
+                   plural(counts[REQUEST_BAD_LINE]));
+    buf_add_text(out, ".\n");
+    if (with[FINDING_CHAT])
+        buf_printf(out, "%zu would stay on the Chat endpoint.\n", with[FINDING_CHAT]);
+    if (with[FINDING_RENAMED])
+        buf_printf(
+            out,
+            "%zu would go to another model: %zu may lose a field and %zu may fail. Run probe "
+            "with the same --config to see what that model takes.\n",
+            with[FINDING_RENAMED], with[FINDING_MAY_DROP], with[FINDING_MAY_FAIL]);
+}
+
 static void print_summary(const struct check_summary *summary, struct buf *out) {
     static const char *const headings[FINDING_KINDS] = {
         [FINDING_BAD_LINE] = "Bad lines (not checked)",
@@ -120,11 +157,16 @@ static void print_summary(const struct check_summary *summary, struct buf *out) 
         [FINDING_REFUSED] = "Refused (the Responses API cannot do this; the proxy answers 400)",
         [FINDING_SCHEMA_ERROR] = "Schema errors (OpenAI answers 400)",
         [FINDING_SCHEMA_WARNING] = "Schema warnings",
-        [FINDING_CHAT] = "Sent to the old endpoint because of",
+        [FINDING_MAY_FAIL] = "May fail (if the new model rejects it, the proxy does not drop it)",
+        [FINDING_MAY_DROP] = "May be dropped (if the new model rejects it, as reasoning models do)",
+        [FINDING_UNKNOWN] =
+            "Unknown fields (sent as they are; OpenAI rejects what it does not know)",
+        [FINDING_CHAT] = "Not moved (sent to the Chat endpoint, because of)",
         [FINDING_DROPPED] = "Dropped (left out, and reported)",
         [FINDING_EMULATED] = "Emulated (the proxy does it)",
         [FINDING_RENAMED] = "Renamed by a rule",
-        [FINDING_ADDED] = "Added by a rule"};
+        [FINDING_ADDED] = "Added by a rule",
+        [FINDING_LEFT_OFF] = "Left off (members of an example that are not Chat fields)"};
     const char *separator = "";
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         if (!summary->groups[kind].count)
@@ -134,16 +176,8 @@ static void print_summary(const struct check_summary *summary, struct buf *out) 
             print_group(group, out);
         separator = "\n";
     }
-    const size_t *counts = summary->counts;
-    size_t requests = summary->items - counts[REQUEST_BAD_LINE];
-    buf_printf(
-        out, "%s%zu request%s with %zu strict schema%s: %zu unchanged, %zu changed, %zu would fail",
-        separator, requests, plural(requests), summary->schemas, plural(summary->schemas),
-        counts[REQUEST_UNCHANGED], counts[REQUEST_CHANGED], counts[REQUEST_FAILS]);
-    if (counts[REQUEST_BAD_LINE])
-        buf_printf(out, "; %zu bad line%s", counts[REQUEST_BAD_LINE],
-                   plural(counts[REQUEST_BAD_LINE]));
-    buf_add_text(out, ".\n");
+    buf_add_text(out, separator);
+    print_totals(summary, out);
 }
 
 static void put_group(const struct finding_group *group, struct buf *out) {
@@ -159,14 +193,17 @@ static void put_group(const struct finding_group *group, struct buf *out) {
 }
 
 static void put_summary(const struct check_summary *summary, struct buf *out) {
-    static const char *const names[REQUEST_STATUSES] = {"unchanged", "changed", "failing",
-                                                        "bad_lines"};
+    static const char *const names[REQUEST_STATUSES] = {"unchanged", "with_unknown_fields",
+                                                        "changed", "failing", "bad_lines"};
     json_open_object(out, NULL);
     json_put_int(out, "version", CHECK_VERSION);
     json_put_bool(out, "ok", !check_summary_fails(summary));
     json_put_int(out, "requests", (int64_t)(summary->items - summary->counts[REQUEST_BAD_LINE]));
     for (size_t at = 0; at < REQUEST_STATUSES; at++)
         json_put_int(out, names[at], (int64_t)summary->counts[at]);
+    json_put_int(out, "on_chat", (int64_t)summary->requests_with[FINDING_CHAT]);
+    json_put_int(out, "may_lose_fields", (int64_t)summary->requests_with[FINDING_MAY_DROP]);
+    json_put_int(out, "may_fail", (int64_t)summary->requests_with[FINDING_MAY_FAIL]);
     json_put_int(out, "strict_schemas", (int64_t)summary->schemas);
     json_open_array(out, "findings");
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)

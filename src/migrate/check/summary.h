@@ -7,6 +7,7 @@
 /* What the proxy would do with a request, going by its worst finding. */
 enum request_status {
     REQUEST_UNCHANGED,
+    REQUEST_HAS_UNKNOWN_FIELDS,
     REQUEST_CHANGED,
     REQUEST_FAILS,
     REQUEST_BAD_LINE,
@@ -19,7 +20,9 @@ struct check_summary {
     size_t items; /* requests and bad lines */
     size_t schemas;
     size_t counts[REQUEST_STATUSES];
+    size_t requests_with[FINDING_KINDS];
     enum request_status current;
+    bool current_has[FINDING_KINDS];
 };
 
 /* Adds a finding of the current request, which begins on `line`. */

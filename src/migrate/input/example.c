@@ -1,6 +1,6 @@
 #include "migrate/input/example.h"
 
-#include "translate/capabilities.h"
+#include "translate/request/fields.h"
 #include "json/write.h"
 
 /* The object that has the example's messages and tools. */
@@ -56,7 +56,7 @@ static bool is_chat_field(struct slice name) {
     /* The proxy knows these as fields, but data sets use them for their own labels. */
     static const char *const labels[] = {"input",    "instructions", "reasoning",  "text",
                                          "metadata", "prediction",   "background", NULL};
-    return field_set_of(name) && !slice_is_among(name, labels);
+    return field_mapping_find(name) && !slice_is_among(name, labels);
 }
 
 bool example_write_request(const json *example, const char *model, struct buf *out,

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/buf.h"
-#include "translate/capabilities.h"
+#include "translate/request/fields.h"
 
 enum { MAX_NAME_LEN = 100 };
 
@@ -55,7 +55,7 @@ static bool holds_reply(const json *member) {
 
 const json *log_record_evidence(const json *object) {
     JSON_EACH(member, object)
-        if (!field_set_of(json_key(member)) && (has_log_name(member) || holds_reply(member)))
+        if (!field_mapping_find(json_key(member)) && (has_log_name(member) || holds_reply(member)))
             return member;
     return NULL;
 }

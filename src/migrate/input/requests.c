@@ -54,7 +54,7 @@ static const json *unwrap(struct request_file *file, const json *record) {
     const json *version = json_get(record, "capture");
     const json *url = json_get(record, "url");
     const json *body = json_get(record, "body");
-    const json *request = body ? body : json_get(record, "request");
+    const json *request = json_get(body, "messages") ? body : json_get(record, "request");
     if (version && json_int(version, 0) != CAPTURE_VERSION)
         buf_printf(&file->problem, "capture version %.*s is unknown; this program reads version %d",
                    SLICE_ARGS(quoted(version)), CAPTURE_VERSION);
