@@ -1,0 +1,16 @@
+/* What the store holds for a secret: an opaque name, and a value that only the secret opens. The
+ * format is in docs/security.md. */
+#pragma once
+
+#include "base/buf.h"
+#include "bridge/store/store.h"
+
+/* How much longer an entry is than its value: the version, the nonce and the tag. */
+enum { ENTRY_OVERHEAD = 1 + 12 + 16 };
+
+/* All three append to `out`. */
+void entry_name(const struct store_secret *secret, struct buf *out);
+void entry_encrypt(const struct store_secret *secret, struct slice value, struct buf *out);
+
+/* Returns false, having added nothing, unless entry_encrypt() made `entry` with this secret. */
+bool entry_decrypt(const struct store_secret *secret, struct slice entry, struct buf *out);

@@ -1,0 +1,81 @@
+/* The store, Valkey or Redis, through which replicas share carried reasoning. It sees only opaque
+ * names and ciphertext. Whatever goes wrong with it is a miss, never an error. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/slice.h"
+#include "upstream/redis_url.h"
+
+/* One for the process. */
+struct store;
+
+struct store_options {
+    struct redis_url url;
+    const char *password; /* NULL for none */
+    const char *ca_file;  /* NULL: the system's */
+    int64_t max_age;      /* an entry expires this long after its last use */
+    int64_t timeout;      /* the longest that a call waits */
+    /* Called from any thread when the store starts to fail, and when it works again. */
+    void (*log)(bool is_failing, const char *sentence);
+};
+
+/* Copies the options. Free every client first. store_free() accepts NULL. */
+struct store *store_new(const struct store_options *options);
+void store_free(struct store *store);
+
+/* From any thread: sets the password for connections that are made from now on. */
+void store_set_password(struct store *store, const char *password);
+
+struct store_figures {
+    bool is_up;        /* every client is connected */
+    uint64_t failures; /* gets and puts that were skipped, refused, cut off or late */
+};
+
+/* From any thread. */
+struct store_figures store_figures(struct store *store);
+
+/* One loop's connection to the store, which is made again whenever it is lost. */
+struct store_client;
+
+/* Runs the loop, which must not be running, until the first attempt to connect has ended, unless
+ * the store is already known to fail. Cancel every call before store_client_free(), which accepts
+ * NULL. */
+struct store_client *store_client_new(struct store *store, struct loop *loop);
+void store_client_free(struct store_client *client);
+
+enum { STORE_SECRET_SIZE = 32, STORE_MAX_VALUE = 4 * 1024 * 1024, STORE_MAX_GET = 1000 };
+
+/* What an entry's name and encryption key are derived from. */
+struct store_secret {
+    unsigned char bytes[STORE_SECRET_SIZE];
+};
+
+/* A get or a put that is being waited for. Set the first three members and leave the rest zero. It
+ * may be used again once it is done or cancelled. */
+struct store_call {
+    /* For each entry that a get has found and authenticated. `index` is that of its secret, and
+     * `value` is valid until the function returns. */
+    void (*found)(void *context, size_t index, struct slice value);
+    loop_callback *done;
+    void *context;
+
+    bool is_answered; /* for `done`: the store answered all of it in time, and without an error */
+    struct store_batch *batch; /* NULL unless the call is waiting */
+};
+
+/* Both functions copy their arguments and take one round trip. If they return true, `done` runs
+ * once, later and within the timeout. If they return false there is nothing to wait for, and no
+ * callback follows: the store is down or is behind with its answers. */
+
+/* Of more than STORE_MAX_GET secrets, the last are looked up. What is found has its age reset. */
+bool store_get(struct store_client *client, struct store_call *call,
+               const struct store_secret *secrets, size_t count);
+
+/* `call` may be NULL. A value larger than STORE_MAX_VALUE is not stored. */
+bool store_put(struct store_client *client, struct store_call *call,
+               const struct store_secret *secret, struct slice value);
+
+void store_remove(struct store_client *client, const struct store_secret *secret);
+
+/* No callback follows, though a put still takes effect. Harmless if the call is not waiting. */
+void store_cancel(struct store_call *call);

@@ -1,0 +1,8 @@
+/* The option types of the store that replicas share. */
+#pragma once
+
+#include "config/option.h"
+#include "upstream/redis_url.h"
+
+OPTION_TYPE(redis_url, struct redis_url); /* `{0}` if empty */
+OPTION_TYPE(password, const char *);      /* unlike a key, it may hold spaces; NULL for none */
