@@ -1,0 +1,199 @@
+#include "config/tracing.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "config/text.h"
+#include "upstream/endpoint.h"
+
+struct variable {
+    char name[64];
+    struct slice text; /* an empty variable counts as unset */
+};
+
+static struct variable variable(const char *prefix, const char *suffix) {
+    struct variable found;
+    snprintf(found.name, sizeof found.name, "OTEL_%s%s", prefix, suffix);
+    found.text = text_unquote(slice_of(getenv(found.name)));
+    return found;
+}
+
+/* The exporter's variable for traces, or else the one for all signals. */
+static struct variable exporter_variable(const char *suffix) {
+    struct variable own = variable("EXPORTER_OTLP_TRACES_", suffix);
+    return own.text.size ? own : variable("EXPORTER_OTLP_", suffix);
+}
+
+static bool reject(struct variable given, const char *expected, struct buf *why) {
+    return explain(why, "%s: '%.*s' is not supported; use %s", given.name, SLICE_ARGS(given.text),
+                   expected);
+}
+
+static bool lists(struct slice list, const char *word) {
+    while (list.size)
+        if (slice_is_nocase(slice_trim(slice_take_until(&list, ',')), word))
+            return true;
+    return false;
+}
+
+static bool read_number(struct variable given, uint64_t usual, uint64_t least, uint64_t *number,
+                        struct buf *why) {
+    *number = usual;
+    return !given.text.size ||
+           (slice_to_uint(given.text, number) && *number >= least && *number <= INT32_MAX) ||
+           reject(given, least ? "a whole number above 0" : "a whole number", why);
+}
+
+static bool read_limits(struct tracing *tracing, struct buf *why) {
+    uint64_t timeout;
+    uint64_t delay;
+    uint64_t queued;
+    uint64_t batch;
+    if (!read_number(exporter_variable("TIMEOUT"), 10000, 0, &timeout, why) ||
+        !read_number(variable("BSP_", "SCHEDULE_DELAY"), 5000, 0, &delay, why) ||
+        !read_number(variable("BSP_", "MAX_QUEUE_SIZE"), 2048, 1, &queued, why) ||
+        !read_number(variable("BSP_", "MAX_EXPORT_BATCH_SIZE"), 512, 1, &batch, why))
+        return false;
+    tracing->timeout = (int64_t)(timeout ? timeout : INT32_MAX) * MILLISECOND; /* 0 is no limit */
+    tracing->delay = (int64_t)delay * MILLISECOND;
+    tracing->max_queued = queued;
+    tracing->max_batch = MIN(batch, queued);
+    return true;
+}
+
+static bool read_sampler(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct variable sampler = variable("TRACES_", "SAMPLER");
+    struct variable ratio = variable("TRACES_", "SAMPLER_ARG");
+    struct slice name = sampler.text.size ? sampler.text : S("parentbased_always_on");
+    tracing->follows_parent =
+        slice_is_nocase(slice_head(name, strlen("parentbased_")), "parentbased_");
+    name = slice_skip(name, tracing->follows_parent ? strlen("parentbased_") : 0);
+    tracing->sampled_share = slice_is_nocase(name, "always_off") ? 0 : 1;
+    if (slice_is_nocase(name, "always_on") || slice_is_nocase(name, "always_off"))
+        return true;
+    if (!slice_is_nocase(name, "traceidratio"))
+        return reject(sampler, "always_on, always_off or traceidratio, or one after parentbased_",
+                      why);
+    if (!ratio.text.size)
+        return true;
+    char *end = NULL;
+    tracing->sampled_share = strtod(arena_copy(arena, ratio.text).data, &end);
+    return (!*end && tracing->sampled_share >= 0 && tracing->sampled_share <= 1) ||
+           reject(ratio, "a number from 0 to 1", why);
+}
+
+/* Reads "name=value,name=value", with percent-encoded values. A later name replaces an earlier. */
+static bool read_pairs(struct variable given, struct headers *out, struct buf *why) {
+    struct buf name = {0};
+    struct buf value = {0};
+    bool ok = true;
+    for (size_t position = 1; ok && given.text.size; position++) {
+        struct slice pair = slice_trim(slice_take_until(&given.text, ','));
+        if (!pair.size)
+            continue;
+        bool has_value = slice_contains(pair, "=");
+        buf_set(&name, slice_trim(slice_take_until(&pair, '=')));
+        buf_clear(&value);
+        buf_add_percent_decoded(&value, slice_trim(pair));
+        ok = (has_value && name.size) ||
+             explain(why, "%s: item %zu is not NAME=VALUE", given.name, position);
+        headers_remove(out, buf_text(&name));
+        headers_append(out, (struct header){buf_slice(&name), buf_slice(&value)});
+    }
+    buf_free(&name);
+    buf_free(&value);
+    return ok;
+}
+
+static struct headers move_to_arena(struct headers *list, struct arena *arena) {
+    struct slice packed = arena_copy(arena, buf_slice(&list->packed));
+    headers_free(list);
+    return (struct headers){{(char *)packed.data, packed.size, packed.size}};
+}
+
+static bool read_headers(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct variable given = exporter_variable("HEADERS");
+    struct headers list = {0};
+    bool ok = read_pairs(given, &list, why);
+    HEADERS_EACH(header, &list)
+        ok = ok && (header_is_valid(header.name, header.value) ||
+                    explain(why, "%s: a name or value is not valid in a header", given.name));
+    headers_set(&list, "Content-Type",
+                tracing->encoding == OTLP_JSON ? S("application/json")
+                                               : S("application/x-protobuf"));
+    tracing->headers = move_to_arena(&list, arena);
+    return ok;
+}
+
+static bool read_resource(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct slice service = variable("", "SERVICE_NAME").text;
+    struct headers list = {0};
+    headers_append(&list, (struct header){S("service.name"), S("chat2responses")});
+    headers_append(&list, (struct header){S("service.version"), S(C2R_VERSION)});
+    bool ok = read_pairs(variable("", "RESOURCE_ATTRIBUTES"), &list, why);
+    if (service.size)
+        headers_set(&list, "service.name", service);
+    tracing->resource = move_to_arena(&list, arena);
+    return ok;
+}
+
+static bool read_protocol(struct tracing *tracing, struct buf *why) {
+    struct variable protocol = exporter_variable("PROTOCOL");
+    struct variable propagators = variable("", "PROPAGATORS");
+    tracing->encoding = slice_is_nocase(protocol.text, "http/json") ? OTLP_JSON : OTLP_PROTOBUF;
+    if (protocol.text.size && tracing->encoding != OTLP_JSON &&
+        !slice_is_nocase(protocol.text, "http/protobuf"))
+        return reject(protocol,
+                      "http/protobuf or http/json (usually on port 4318), or set "
+                      "OTEL_TRACES_EXPORTER=none",
+                      why);
+    return !propagators.text.size || lists(propagators.text, "tracecontext") ||
+           reject(propagators, "a list with tracecontext", why);
+}
+
+static bool read_certificates(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct variable trusted = exporter_variable("CERTIFICATE");
+    struct variable own = exporter_variable("CLIENT_CERTIFICATE");
+    if (own.text.size)
+        return explain(why, "%s: client certificates are not supported", own.name);
+    tracing->ca_file = trusted.text.size ? arena_copy(arena, trusted.text).data : NULL;
+    return !tracing->ca_file || access(tracing->ca_file, R_OK) == 0 ||
+           explain(why, "%s: cannot read %s: %s", trusted.name, tracing->ca_file, strerror(errno));
+}
+
+/* The endpoint for traces is used as it is; the one for all signals is a base URL. */
+static bool read_url(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct variable given = exporter_variable("ENDPOINT");
+    struct slice text = given.text.size ? given.text : S("http://localhost:4318");
+    const char *problem = endpoint_parse(&(struct endpoint){0}, text);
+    if (problem)
+        return explain(why, "%s: not a usable URL: %s", given.name, problem);
+    struct buf url = {0};
+    if (!strstr(given.name, "TRACES")) {
+        struct slice base = slice_take_until(&text, '?');
+        slice_take_suffix(&base, "/");
+        buf_printf(&url, "%.*s/v1/traces%s", SLICE_ARGS(base), text.size ? "?" : "");
+    }
+    buf_add(&url, text);
+    tracing->url = arena_copy(arena, buf_slice(&url)).data;
+    buf_free(&url);
+    return true;
+}
+
+bool tracing_read(struct tracing *tracing, struct arena *arena, struct buf *why) {
+    struct variable exporter = variable("TRACES_", "EXPORTER");
+    *tracing = (struct tracing){0};
+    if (slice_is_nocase(variable("", "SDK_DISABLED").text, "true") ||
+        slice_is_nocase(exporter.text, "none") ||
+        (!exporter.text.size && !exporter_variable("ENDPOINT").text.size))
+        return true;
+    if (exporter.text.size && !slice_is_nocase(exporter.text, "otlp"))
+        return reject(exporter, "otlp or none", why);
+    return read_protocol(tracing, why) && read_url(tracing, arena, why) &&
+           read_certificates(tracing, arena, why) && read_headers(tracing, arena, why) &&
+           read_resource(tracing, arena, why) && read_sampler(tracing, arena, why) &&
+           read_limits(tracing, why);
+}
