@@ -102,7 +102,7 @@ class SmallContainer(Case):
     def test_a_reply_of_very_many_logprobs(self):
         proxy = self.fitted()
         token = {"token": "word", "logprob": -0.5, "bytes": [119, 111, 114, 100]}
-        for count, status in (500, 200), (16_000, 503):
+        for count, status in (500, 200), (16_000, 502):
             item = text_item("word" * count)
             item["content"][0]["logprobs"] = "LOGPROBS"
             logprobs = ",".join([json.dumps({**token, "top_logprobs": [token] * 20})] * count)

@@ -8,12 +8,27 @@
 
 enum { MAX_FUZZED_CHOICES = 3 };
 
+static struct slice describe(struct reply_summary summary, struct arena *arena) {
+    struct buf text = {0};
+    describe_summary(&summary, &text);
+    return keep(arena, &text);
+}
+
 /* Requires well-formed output, and returns it with the id blanked, since that may be random. */
 static struct slice receive(const struct reply_spec *spec, struct delivery delivery,
                             struct arena *arena) {
     struct buf output = {0};
     struct buf answer = {0};
+    struct reply_summary summary;
+    delivery.summary = &summary;
     int status = client_receive(spec, delivery, &output);
+    /* The Chat observer must read from the output what the translator put in it. */
+    summary.has_usage &= !spec->stream || spec->include_usage;
+    if (status == 200 && summary.usage.total < MAX_TOKEN_COUNT &&
+        summary.usage.prompt < MAX_TOKEN_COUNT && summary.usage.completion < MAX_TOKEN_COUNT)
+        REQUIRE(
+            slice_equal(describe(client_observe(buf_slice(&output), delivery.largest_read), arena),
+                        describe(summary, arena)));
     REQUIRE(status == 200 || (status >= 400 && status <= 599));
     REQUIRE(is_utf8(buf_slice(&output)));
     const char *fault = client_assemble(spec, buf_slice(&output), &answer);
@@ -46,6 +61,23 @@ static void check(struct reply_spec spec, struct slice body, struct arena *arena
     carry_cache_free(carry.cache);
 }
 
+static bool has_only_json_events(struct slice body, struct arena *arena) {
+    struct sse_reader reader = {0};
+    bool valid = true;
+    for (struct sse_event event; sse_read(&reader, &body, &event);)
+        valid &= json_parse(arena, event.data, NULL) != NULL;
+    valid &= sse_pending(&reader) == 0;
+    sse_reader_free(&reader);
+    return valid;
+}
+
+/* Any bytes are safe to observe, and how a valid body is cut makes no difference. */
+static void check_observer(struct slice body, struct arena *arena) {
+    bool same = slice_equal(describe(client_observe(body, 0), arena),
+                            describe(client_observe(body, 1 + body.size % 7), arena));
+    REQUIRE(same || (body_form_of(&body) == BODY_EVENTS && !has_only_json_events(body, arena)));
+}
+
 static void fuzz(struct slice input, struct arena *arena) {
     struct buf text = {0};
     struct chat_request request;
@@ -55,6 +87,7 @@ static void fuzz(struct slice input, struct arena *arena) {
     bool ok = chat_request_parse(&request, &text, &error) &&
               translate_request(&request, &(struct request_options){0}, &translation, &error);
     struct reply_spec spec = ok ? translation.spec : (struct reply_spec){.logprobs = true};
+    check_observer(input, arena);
     check(spec, input, arena);
     const json *response = json_parse(arena, input, NULL);
     if (json_get(response, "output")) {

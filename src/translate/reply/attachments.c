@@ -47,13 +47,20 @@ static void put_file_citation(const json *annotation, struct frame frame, struct
     json_close_object(out);
 }
 
-/* The format that the upstream names, or else the one that the first base64 characters show. */
+/* The media subtype of the format that the upstream names, or else that the first characters of the
+ * base64 show. */
 static struct slice image_format(const struct turn_event *image) {
+    static const struct {
+        const char *start;
+        const char *subtype;
+    } signatures[] = {{"UklGR", "webp"}, {"/9j", "jpeg"},      {"\\/9j", "jpeg"},
+                      {"R0lGOD", "gif"}, {"PHN2Z", "svg+xml"}, {"PD94bW", "svg+xml"}};
     if (image->label.size)
-        return image->label;
-    if (slice_starts_with(image->text, "UklGR"))
-        return S("webp");
-    return slice_contains(slice_head(image->text, 4), "/9j") ? S("jpeg") : S("png");
+        return slice_is(image->label, "svg") ? S("svg+xml") : image->label;
+    for (size_t at = 0; at < COUNT_OF(signatures); at++)
+        if (slice_starts_with(image->text, signatures[at].start))
+            return slice_of(signatures[at].subtype);
+    return S("png");
 }
 
 static void put_image(const struct turn_event *image, struct buf *out) {

@@ -28,10 +28,31 @@ static struct turn_event event_of(const struct item *item, enum turn_kind kind, 
                                .text = text};
 }
 
-static uint64_t shift_in(uint64_t last_bytes, struct slice text) {
-    for (size_t at = text.size - MIN(text.size, sizeof last_bytes); at < text.size; at++)
-        last_bytes = last_bytes << 8 | (unsigned char)text.data[at];
-    return last_bytes;
+static bool is_json(const struct item *item, enum channel channel) {
+    return channel == CHANNEL_ARGUMENTS && !item->custom;
+}
+
+static const json *whole_of(enum channel channel, bool custom, const json *part) {
+    return json_get(part, custom ? "input" : channels[channel].whole_key);
+}
+
+static struct slice text_of(struct item_context *c, const struct item *item, enum channel channel,
+                            const json *part) {
+    const json *whole = whole_of(channel, item->custom, part);
+    /* A few servers give arguments as an object. */
+    return json_kind(whole) == JSON_OBJECT ? json_raw(whole) : json_text(c->scratch, whole);
+}
+
+bool channel_has_text(enum channel channel, bool custom, const json *part) {
+    const json *whole = whole_of(channel, custom, part);
+    return json_kind(whole) == JSON_OBJECT || json_escaped(whole).size;
+}
+
+enum channel channel_of_message_part(const json *part) {
+    const json *type = json_get(part, "type");
+    if (json_is(type, "refusal"))
+        return CHANNEL_REFUSAL;
+    return json_is(type, "reasoning_text") ? CHANNEL_REASONING : CHANNEL_TEXT;
 }
 
 /* Passes on the text in `event`. `opens_part` says that it is the first text of its part. */
@@ -49,9 +70,14 @@ static void send(struct item_context *c, struct item *item, enum channel channel
         c->has_reasoning_text = true;
     }
     c->has_text |= channel == CHANNEL_TEXT;
+    if (item->kind == ITEM_MESSAGE) {
+        c->out_of_order |= item->index < c->latest_message;
+        c->latest_message = *c->was_cut ? c->latest_message : item->index;
+    }
+    if (!*c->was_cut && !c->is_final)
+        digest_add(&state->digest, event->text, is_json(item, channel));
     state->sent.bytes += event->text.size;
     state->sent.characters += channel == CHANNEL_TEXT ? utf8_count(event->text) : 0;
-    state->last_bytes = shift_in(state->last_bytes, event->text);
     turn_pass(c->stage, event);
 }
 
@@ -102,15 +128,48 @@ static void send_logprobs(struct item_context *c, struct item *item, enum channe
     buf_free(&text);
 }
 
-/* Moves on to the part that an event names, and returns the position at which that part starts. */
-static struct progress enter_part(struct item *item, enum channel channel, const json *event) {
+void channel_flush(struct item_context *c, struct item *item, enum channel channel) {
     struct channel_state *state = state_of(item, channel);
-    int64_t part = json_int(json_get(event, channels[channel].part_key), state->part);
+    struct turn_event opening = event_of(item, channels[channel].kind, state->opening);
+    state->opening = S("");
+    send(c, item, channel, &opening, false);
+}
+
+/* Moves on to a part, and returns the position at which it starts. */
+static struct progress enter_part(struct item_context *c, struct item *item, enum channel channel,
+                                  int64_t part) {
+    struct channel_state *state = state_of(item, channel);
     if (part != state->part) {
+        channel_flush(c, item, channel);
         state->part = part;
         state->before_part = state->sent;
+        state->digest_before_part = state->digest;
     }
     return state->before_part;
+}
+
+static int64_t part_named_by(const json *event, struct item *item, enum channel channel) {
+    return json_int(json_get(event, channels[channel].part_key), state_of(item, channel)->part);
+}
+
+void channel_open_part(struct item_context *c, struct item *item, enum channel channel,
+                       int64_t index, const json *part) {
+    struct channel_state *state = state_of(item, channel);
+    if (channel_has_text(channel, item->custom, part) &&
+        enter_part(c, item, channel, index).bytes == state->sent.bytes)
+        state->opening = arena_copy(&c->kept, text_of(c, item, channel, part));
+}
+
+/* Some servers continue the opening text in their deltas. Others repeat it, or replace a
+ * placeholder such as {}. A wrong guess here is caught when the whole text comes. */
+static void settle_opening(struct item_context *c, struct item *item, enum channel channel,
+                           struct slice delta) {
+    struct channel_state *state = state_of(item, channel);
+    struct slice opening = state->opening;
+    if (slice_equal(slice_head(opening, delta.size), slice_head(delta, opening.size)) ||
+        (is_json(item, channel) && json_parse(c->scratch, opening, NULL)))
+        state->opening = S("");
+    channel_flush(c, item, channel);
 }
 
 /* Decodes a delta, rejoining a surrogate pair that the server has split between two deltas. */
@@ -136,12 +195,16 @@ static struct slice decode_delta(struct arena *scratch, struct channel_state *st
 void channel_delta(struct item_context *c, struct item *item, enum channel channel,
                    const json *event) {
     struct channel_state *state = state_of(item, channel);
-    bool opens_part = enter_part(item, channel, event).bytes == state->sent.bytes;
-    send_logprobs(c, item, channel, event, &(size_t){state->sent.logprobs});
+    struct progress start = enter_part(c, item, channel, part_named_by(event, item, channel));
     struct turn_event delta = event_of(item, channels[channel].kind,
                                        decode_delta(c->scratch, state, json_get(event, "delta")));
     delta.label = json_escaped(json_get(event, "obfuscation"));
-    send(c, item, channel, &delta, opens_part);
+    if (state->opening.size && delta.text.size)
+        settle_opening(c, item, channel, delta.text);
+    if (item->statement && delta.text.size && !*c->was_cut)
+        state->agreement = DISAGREES; /* it adds to a text that was said to be whole */
+    send_logprobs(c, item, channel, event, &(size_t){state->sent.logprobs});
+    send(c, item, channel, &delta, start.bytes == state->sent.bytes);
 }
 
 /* `characters` is the length of the text before the annotation's part. */
@@ -154,26 +217,19 @@ static void send_citation(struct item_context *c, struct item *item, const json 
         turn_pass(c->stage, &event);
 }
 
-/* Whether `seen`, the part of a whole text that the deltas covered, ends with the same bytes. */
-static bool continues_deltas(const struct channel_state *state, struct slice seen) {
-    uint64_t mask = seen.size < sizeof mask ? (UINT64_C(1) << 8 * seen.size) - 1 : UINT64_MAX;
-    return (state->last_bytes & mask) == shift_in(0, seen);
-}
-
-void channel_finish_part(struct item_context *c, struct item *item, enum channel channel,
-                         const json *part, struct progress *at) {
+/* Passes on what is new in a whole `part`, which starts at `*at`, and moves `*at` to its end. */
+static void finish_part(struct item_context *c, struct item *item, enum channel channel,
+                        const json *part, struct progress *at) {
     struct channel_state *state = state_of(item, channel);
-    const json *whole = json_get(part, item->custom ? "input" : channels[channel].whole_key);
-    /* A few servers give arguments as an object. */
-    struct slice text =
-        json_kind(whole) == JSON_OBJECT ? json_raw(whole) : json_text(c->scratch, whole);
-    struct slice seen = slice_head(text, state->sent.bytes - MIN(at->bytes, state->sent.bytes));
+    struct slice text = text_of(c, item, channel, part);
+    size_t seen = state->sent.bytes - MIN(at->bytes, state->sent.bytes);
     send_logprobs(c, item, channel, part, &at->logprobs);
-    if (continues_deltas(state, seen)) {
-        struct turn_event rest =
-            event_of(item, channels[channel].kind, slice_skip(text, seen.size));
+    if (text.size)
+        state->opening = S("");
+    if (state->agreement == AGREES) {
+        struct turn_event rest = event_of(item, channels[channel].kind, slice_skip(text, seen));
         rest.whole = true;
-        send(c, item, channel, &rest, seen.size == 0);
+        send(c, item, channel, &rest, seen == 0);
     }
     *state->half_pair = '\0';
     at->bytes += text.size;
@@ -186,16 +242,59 @@ void channel_finish_part(struct item_context *c, struct item *item, enum channel
         at->characters += utf8_count(text);
 }
 
+static void compare_part(struct item_context *c, const struct item *item, enum channel channel,
+                         const json *part, struct text_check *check) {
+    if (!check->starts_exactly)
+        text_check_add(check, text_of(c, item, channel, part), is_json(item, channel));
+}
+
+/* The channel's first part at or after `part`. A call is its own one part. */
+static const json *find_part(const struct item *item, enum channel channel, const json *part) {
+    while (part && item->kind == ITEM_MESSAGE && channel_of_message_part(part) != channel)
+        part = json_next(part);
+    return part;
+}
+
+static const json *next_part(const struct item *item, enum channel channel, const json *part) {
+    return item->kind == ITEM_CALL ? NULL : find_part(item, channel, json_next(part));
+}
+
+void channel_finish(struct item_context *c, struct item *item, enum channel channel,
+                    const json *parts, bool blank) {
+    struct channel_state *state = state_of(item, channel);
+    const json *first = parts;
+    if (item->kind != ITEM_CALL)
+        first = find_part(item, channel, json_kind(parts) == JSON_ARRAY ? json_first(parts) : NULL);
+    struct text_check check = text_check_start(&state->digest, (struct digest){0});
+    for (const json *part = first; part; part = next_part(item, channel, part))
+        compare_part(c, item, channel, part, &check);
+    if (!blank) {
+        state->agreement = text_check_end(&check, *c->was_cut);
+        state->opening = S("");
+    }
+    struct progress at = {0};
+    for (const json *part = first; part; part = next_part(item, channel, part))
+        finish_part(c, item, channel, part, &at);
+    channel_flush(c, item, channel);
+}
+
 void channel_done(struct item_context *c, struct item *item, enum channel channel,
                   const json *event) {
-    int64_t current = state_of(item, channel)->part;
-    if (json_int(json_get(event, channels[channel].part_key), current) < current)
+    struct channel_state *state = state_of(item, channel);
+    int64_t part = part_named_by(event, item, channel);
+    if (part < state->part)
         return; /* the stream has already moved on to a later part */
-    struct progress at = enter_part(item, channel, event);
-    channel_finish_part(c, item, channel, event, &at);
+    struct progress at = enter_part(c, item, channel, part);
+    struct text_check check = text_check_start(&state->digest, state->digest_before_part);
+    compare_part(c, item, channel, event, &check);
+    enum agreement agreement = text_check_end(&check, *c->was_cut);
+    if (channel_has_text(channel, item->custom, event))
+        state->agreement = MAX(state->agreement, agreement);
+    finish_part(c, item, channel, event, &at);
 }
 
 void channel_annotation(struct item_context *c, struct item *item, const json *event) {
+    int64_t part = part_named_by(event, item, CHANNEL_TEXT);
     send_citation(c, item, json_get(event, "annotation"),
-                  enter_part(item, CHANNEL_TEXT, event).characters);
+                  enter_part(c, item, CHANNEL_TEXT, part).characters);
 }

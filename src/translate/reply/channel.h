@@ -1,8 +1,9 @@
 /* The text of one output item. The upstream may send the same text up to four times: as deltas, in
  * the part's and the item's `done` events, and in the final output. These functions pass each piece
- * on once, with its logprobs and citations. */
+ * on once, with its logprobs and citations, and check each whole text against what was sent. */
 #pragma once
 
+#include "translate/reply/digest.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
@@ -27,12 +28,17 @@ struct channel_state {
     struct progress sent;
     struct progress before_part;
     int64_t part;
-    uint64_t
-        last_bytes;    /* the last eight sent, to check that a whole text agrees with the deltas */
-    char half_pair[6]; /* an escaped high surrogate that waits for the next delta */
+    struct digest digest; /* of what was sent, up to where a filter cut the answer */
+    struct digest digest_before_part;
+    enum agreement agreement; /* with the latest whole text */
+    struct slice opening;     /* text from an `added` event, which the deltas may yet repeat */
+    char half_pair[6];        /* an escaped high surrogate that waits for the next delta */
 };
 
 enum item_kind { ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL, ITEM_OTHER };
+
+/* Where a message or a call was last given whole, and not blank. */
+enum statement { NOT_STATED, STATED_WHEN_DONE, STATED_IN_FINAL_OUTPUT };
 
 struct item {
     enum item_kind kind;
@@ -43,6 +49,11 @@ struct item {
     bool custom;
     bool announced; /* its call, reasoning item or image has been passed on */
     bool done;
+    bool paired;        /* with an item of the final output */
+    bool denied;        /* the final output lacks it, or names another tool */
+    uint64_t name_hash; /* of a call */
+    enum statement statement;
+    struct slice done_value;        /* JSON, kept in case the turn must be read again */
     struct channel_state primary;   /* a message's text, reasoning text, or a call's arguments */
     struct channel_state secondary; /* a message's refusal, or a reasoning summary */
 };
@@ -52,6 +63,11 @@ struct item_context {
     const struct reply_spec *spec;
     struct turn_stage *stage; /* events go to the stage after this one */
     struct arena *scratch;
+    const bool *was_cut; /* a filter has ended the answer, so no more text reaches the client */
+    struct arena kept;   /* holds the items' slices */
+    bool is_final;       /* the final output is being read */
+    size_t latest_message;
+    bool out_of_order; /* a message's text was sent after that of a later one */
     bool has_reasoning_text;
     bool has_text;
     bool has_logprobs;
@@ -64,6 +80,20 @@ void channel_done(struct item_context *c, struct item *item, enum channel channe
                   const json *event);
 void channel_annotation(struct item_context *c, struct item *item, const json *event);
 
-/* Passes on what is new in a whole `part`, which starts at `*at`, and moves `*at` to its end. */
-void channel_finish_part(struct item_context *c, struct item *item, enum channel channel,
-                         const json *part, struct progress *at);
+/* Takes the text with which an `added` event opens part number `index`. */
+void channel_open_part(struct item_context *c, struct item *item, enum channel channel,
+                       int64_t index, const json *part);
+
+/* Passes on such text if nothing has followed it. */
+void channel_flush(struct item_context *c, struct item *item, enum channel channel);
+
+/* Which channel a part of a message belongs to. */
+enum channel channel_of_message_part(const json *part);
+
+/* Whether a whole part has text for that channel. */
+bool channel_has_text(enum channel channel, bool custom, const json *part);
+
+/* Checks what was sent against the channel's whole text, and passes on what is new. `parts` is a
+ * list of parts, or the call itself. If that has no text for any channel, it is `blank`. */
+void channel_finish(struct item_context *c, struct item *item, enum channel channel,
+                    const json *parts, bool blank);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "translate/reply/content_filter.h"
 #include "json/write.h"
 
 enum {
@@ -38,40 +39,15 @@ void envelope_read_start(struct envelope *envelope, const json *response) {
     }
 }
 
-static int64_t read_count(const json *holder, const char *key) {
-    int64_t count = json_int(json_get(holder, key), UNKNOWN_TOKENS);
-    return count >= 0 && count < MAX_TOKEN_COUNT ? count : UNKNOWN_TOKENS;
-}
-
-static int64_t sum(int64_t a, int64_t b) {
-    return a == UNKNOWN_TOKENS || b == UNKNOWN_TOKENS ? UNKNOWN_TOKENS : a + b;
-}
-
-static void add_usage(struct envelope *envelope, const json *usage) {
-    const json *input_details = json_get(usage, "input_tokens_details");
-    struct usage *total = &envelope->usage;
-    int64_t prompt = read_count(usage, "input_tokens");
-    int64_t completion = read_count(usage, "output_tokens");
-    int64_t both = read_count(usage, "total_tokens");
-    if (prompt == UNKNOWN_TOKENS || completion == UNKNOWN_TOKENS)
-        return;
-    total->prompt += prompt;
-    total->completion += completion;
-    total->total += both == UNKNOWN_TOKENS ? prompt + completion : both;
-    total->cached = sum(total->cached, read_count(input_details, "cached_tokens"));
-    total->cache_write = sum(total->cache_write, read_count(input_details, "cache_write_tokens"));
-    total->reasoning = sum(
-        total->reasoning, read_count(json_get(usage, "output_tokens_details"), "reasoning_tokens"));
-    envelope->usage_count++;
-}
-
 void envelope_read_end(struct envelope *envelope, const json *response) {
     const json *metadata = json_get(response, "metadata");
     const json *input = json_get(json_get(response, "moderation"), "input");
     const json *output = json_get(json_get(response, "moderation"), "output");
     envelope_read_start(envelope, response);
     envelope->service_tier = json_one_of(json_get(response, "service_tier"), chat_tiers);
-    add_usage(envelope, json_get(response, "usage"));
+    usage_add(&envelope->usage, json_get(response, "usage"));
+    if (envelope->prompt_filter_results.size == 0)
+        content_filter_put_results(&envelope->prompt_filter_results, response, "prompt");
     if (envelope->metadata.size == 0 && json_kind(metadata) == JSON_OBJECT &&
         !json_is_empty(metadata))
         json_put_compact(&envelope->metadata, NULL, metadata);
@@ -108,29 +84,16 @@ void envelope_put_identity(const struct envelope *envelope, const char *object,
                                          : utf8_head(spec->model, MAX_REPEATED_LEN));
 }
 
-static void put_count(struct buf *out, const char *key, int64_t count) {
-    if (count != UNKNOWN_TOKENS)
-        json_put_int(out, key, count);
+void envelope_put_usage(const struct envelope *envelope, struct buf *out) {
+    usage_put(&envelope->usage, out);
 }
 
-void envelope_put_usage(const struct envelope *envelope, struct buf *out) {
-    const struct usage *usage = &envelope->usage;
-    json_open_object(out, "usage");
-    put_count(out, "prompt_tokens", usage->prompt);
-    put_count(out, "completion_tokens", usage->completion);
-    put_count(out, "total_tokens", usage->total);
-    if (usage->cached != UNKNOWN_TOKENS || usage->cache_write != UNKNOWN_TOKENS) {
-        json_open_object(out, "prompt_tokens_details");
-        put_count(out, "cached_tokens", usage->cached);
-        put_count(out, "cache_write_tokens", usage->cache_write);
-        json_close_object(out);
-    }
-    if (usage->reasoning != UNKNOWN_TOKENS) {
-        json_open_object(out, "completion_tokens_details");
-        put_count(out, "reasoning_tokens", usage->reasoning);
-        json_close_object(out);
-    }
-    json_close_object(out);
+void envelope_put_prompt_filter_results(const struct envelope *envelope, struct buf *out) {
+    if (envelope->prompt_filter_results.size == 0)
+        return;
+    json_put_raw(out, "prompt_filter_results", S("[{\"prompt_index\":0"));
+    json_put_raw(out, "content_filter_results", buf_slice(&envelope->prompt_filter_results));
+    buf_add_text(out, "}]");
 }
 
 /* Writes moderation results as Chat's list of them. If one is an error, writes only that. */
@@ -173,6 +136,8 @@ void envelope_free(struct envelope *envelope) {
     buf_free(&envelope->id);
     buf_free(&envelope->model);
     buf_free(&envelope->metadata);
+    buf_free(&envelope->prompt_filter_results);
+    usage_free(&envelope->usage);
     buf_free(&envelope->input_moderation);
     buf_free(&envelope->output_moderation);
 }

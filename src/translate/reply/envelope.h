@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "translate/reply/summary.h"
+#include "translate/reply/usage.h"
 #include "translate/reply_spec.h"
 
 /* `{0}` is empty. */
@@ -13,18 +13,18 @@ struct envelope {
     bool has_created;
     const char *service_tier;
     enum { ECHOES_NO_FORMAT, ECHOES_TEXT_FORMAT, ECHOES_JSON_FORMAT } format_echo;
-    bool echoes_effort;           /* a reasoning.effort other than none */
-    struct buf metadata;          /* JSON */
-    struct buf input_moderation;  /* results, or an error, as JSON */
-    struct buf output_moderation; /* likewise, one for each response */
-    struct usage usage;
-    size_t usage_count; /* how many responses `usage` sums */
+    bool echoes_effort;               /* a reasoning.effort other than none */
+    struct buf metadata;              /* JSON */
+    struct buf input_moderation;      /* results, or an error, as JSON */
+    struct buf output_moderation;     /* likewise, one for each response */
+    struct buf prompt_filter_results; /* Azure's verdicts, as JSON */
+    struct usage_sum usage;
 };
 
 /* Reads the settings that a response echoes, and its id, model and time unless already known. */
 void envelope_read_start(struct envelope *envelope, const json *response);
 
-/* Reads those, and usage, service tier, metadata and moderation, from a finished response. */
+/* Reads those, and all the other members, from a finished response. */
 void envelope_read_end(struct envelope *envelope, const json *response);
 
 /* Writes the members from `id` to `model`. What the server did not give is made up from `spec`
@@ -32,6 +32,9 @@ void envelope_read_end(struct envelope *envelope, const json *response);
 void envelope_put_identity(const struct envelope *envelope, const char *object,
                            const struct reply_spec *spec, int64_t now, struct buf *out);
 void envelope_put_usage(const struct envelope *envelope, struct buf *out);
+
+/* Writes nothing if there are none. */
+void envelope_put_prompt_filter_results(const struct envelope *envelope, struct buf *out);
 
 bool envelope_is_moderated(const struct envelope *envelope);
 void envelope_put_moderation(const struct envelope *envelope, struct buf *out);

@@ -15,8 +15,9 @@ struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_funct
  * if a tool call or the end of the turn comes first. */
 struct turn_stage *commentary_filter_new(void);
 
-/* Ends the turn at a token limit that is too low for the upstream, counting a delta as a token. */
-struct turn_stage *token_limit_new(size_t tokens);
+/* Ends the turn where its text passes a limit on visible tokens. If the client `streams`, it holds
+ * text back as little as it can. */
+struct turn_stage *token_limit_new(size_t tokens, bool streams);
 
 /* Joins the messages into one content, and shifts their citations' offsets to match. With
  * `first_answer_only` later answers are dropped, since they would make JSON output invalid. */

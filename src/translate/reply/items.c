@@ -4,13 +4,6 @@
 #include "translate/carry/carry.h"
 #include "json/write.h"
 
-/* An event is always about a recent item, so a search looks at only LOOK_BACK of them. */
-enum { LOOK_BACK = 512, IDS_TRIED = 4 };
-
-static uint64_t hash_id(const json *id) {
-    return json_escaped(id).size ? hash_quick(0, json_escaped(id)) : 0;
-}
-
 /* xAI labels the searches that it runs itself as custom calls. */
 static bool is_client_custom_call(struct items *items, const json *call) {
     struct slice name = json_text(items->context.scratch, json_get(call, "name"));
@@ -18,7 +11,7 @@ static bool is_client_custom_call(struct items *items, const json *call) {
            (!items->context.spec->server_tools && !slice_starts_with(name, "x_"));
 }
 
-static enum item_kind kind_of(struct items *items, const json *value) {
+enum item_kind items_kind_of(struct items *items, const json *value) {
     const json *type = json_get(value, "type");
     if (json_is(type, "message"))
         return ITEM_MESSAGE;
@@ -30,8 +23,8 @@ static enum item_kind kind_of(struct items *items, const json *value) {
     return ITEM_OTHER;
 }
 
-static struct item *add(struct items *items, enum item_kind kind, int64_t output_index,
-                        uint64_t id_hash) {
+struct item *items_add(struct items *items, enum item_kind kind, int64_t output_index,
+                       uint64_t id_hash) {
     size_t index = 0;
     items->has_reasoning |= kind == ITEM_REASONING;
     if (kind == ITEM_MESSAGE)
@@ -39,43 +32,19 @@ static struct item *add(struct items *items, enum item_kind kind, int64_t output
     else if (kind == ITEM_REASONING)
         index = items->messages || items->calls ? POSITION_BEFORE_CALL + items->calls
                                                 : POSITION_BEFORE_TEXT;
-    VEC_PUSH(&items->list,
-             (struct item){
-                 .kind = kind, .output_index = output_index, .id_hash = id_hash, .index = index});
-    return VEC_LAST(&items->list);
-}
-
-/* How well an event matches an item. Copilot changes ids between events, llama.cpp gives no
- * index, and some servers give every item the same index or the same id. */
-enum match { NO_MATCH, BY_POSITION, BY_ID, CERTAIN };
-
-static enum match rate_match(const struct item *item, int64_t output_index, uint64_t id_hash) {
-    bool same_index = item->output_index == output_index;
-    bool have_ids = id_hash && item->id_hash;
-    if (have_ids && item->id_hash == id_hash)
-        return same_index || output_index < 0 ? CERTAIN : BY_ID;
-    if (output_index < 0)
-        return item->done || have_ids ? NO_MATCH : BY_POSITION;
-    return same_index && !(item->done && have_ids) ? BY_POSITION : NO_MATCH;
+    return item_list_add(&items->list, (struct item){.kind = kind,
+                                                     .output_index = output_index,
+                                                     .id_hash = id_hash,
+                                                     .index = index});
 }
 
 /* The item that an event is about. If there is none, it is added if `may_add`. */
 static struct item *find(struct items *items, const json *event, const json *id,
                          enum item_kind kind, bool may_add) {
     int64_t output_index = json_int(json_get(event, "output_index"), -1);
-    uint64_t id_hash = hash_id(id);
-    struct item *found = NULL;
-    enum match best = NO_MATCH;
-    for (size_t back = 0; best != CERTAIN && back < MIN(items->list.count, LOOK_BACK); back++) {
-        struct item *item = VEC_LAST(&items->list) - back;
-        bool fits = item->kind == kind || (kind == ITEM_CALL && item->kind == ITEM_OTHER);
-        enum match match = fits ? rate_match(item, output_index, id_hash) : NO_MATCH;
-        if (match > best) {
-            best = match;
-            found = item;
-        }
-    }
-    return found || !may_add ? found : add(items, kind, output_index, id_hash);
+    uint64_t id_hash = item_id_hash(id);
+    struct item *found = item_list_find(&items->list, kind, output_index, id_hash);
+    return found || !may_add ? found : items_add(items, kind, output_index, id_hash);
 }
 
 static void announce_call(struct items *items, struct item *item, const json *value,
@@ -87,6 +56,7 @@ static void announce_call(struct items *items, struct item *item, const json *va
         return;
     item->announced = true;
     item->index = items->calls++;
+    item->name_hash = hash_quick(0, name);
     turn_pass(items->context.stage,
               &(struct turn_event){.kind = TURN_CALL,
                                    .custom = item->custom,
@@ -105,19 +75,6 @@ static void read_item_header(struct items *items, struct item *item, const json 
         item->custom = json_is(type, "custom_tool_call");
         announce_call(items, item, value,
                       json_text(items->context.scratch, json_get(value, "name")));
-    }
-}
-
-static void finish_parts(struct items *items, struct item *item, const json *parts,
-                         enum channel channel) {
-    struct progress at = {0};
-    struct progress refusal_at = {0};
-    JSON_EACH(part, json_kind(parts) == JSON_ARRAY ? parts : NULL) {
-        const json *type = json_get(part, "type");
-        if (channel == CHANNEL_TEXT && json_is(type, "refusal"))
-            channel_finish_part(&items->context, item, CHANNEL_REFUSAL, part, &refusal_at);
-        else if (channel != CHANNEL_TEXT || !json_is(type, "reasoning_text"))
-            channel_finish_part(&items->context, item, channel, part, &at);
     }
 }
 
@@ -164,11 +121,14 @@ static void announce_reasoning(struct items *items, struct item *item, const jso
 static const char *inexpressible_type(const json *value) {
     static const char *const always[] = {"local_shell_call", "apply_patch_call",
                                          "mcp_approval_request", NULL};
+    static const char *const if_client_runs[] = {"tool_search_call", "video_read_call",
+                                                 "video_metadata_call", "shell_call", NULL};
     const json *type = json_get(value, "type");
-    if (json_is(type, "tool_search_call") && json_is(json_get(value, "execution"), "client"))
-        return "tool_search_call";
     bool is_local = json_is(json_get(json_get(value, "environment"), "type"), "local");
-    return is_local && json_is(type, "shell_call") ? "shell_call" : json_one_of(type, always);
+    const char *name = json_one_of(type, always);
+    if (!name && (is_local || json_is(json_get(value, "execution"), "client")))
+        name = json_one_of(type, if_client_runs);
+    return name;
 }
 
 static void finish_other(struct items *items, struct item *item, const json *value) {
@@ -188,48 +148,104 @@ static void finish_other(struct items *items, struct item *item, const json *val
 static void pass_item(struct items *items, const struct item *item, const json *value) {
     turn_pass(items->context.stage,
               &(struct turn_event){.kind = TURN_ITEM,
-                                   .index = (size_t)(item - items->list.items),
+                                   .index = (size_t)(item - items->list.all.items),
                                    .size = item->kind,
                                    .source = value});
 }
 
-static void finish_item(struct items *items, struct item *item, const json *value) {
+bool message_is_blank(const json *value) {
+    JSON_EACH(part, json_get(value, "content")) {
+        enum channel channel = channel_of_message_part(part);
+        if (channel != CHANNEL_REASONING && channel_has_text(channel, false, part))
+            return false;
+    }
+    return true;
+}
+
+/* These two return whether the item was given whole, rather than blank. */
+static bool finish_message(struct items *items, struct item *item, const json *value) {
+    bool blank = message_is_blank(value);
+    channel_finish(&items->context, item, CHANNEL_TEXT, json_get(value, "content"), blank);
+    channel_finish(&items->context, item, CHANNEL_REFUSAL, json_get(value, "content"), blank);
+    return !blank;
+}
+
+static bool finish_call(struct items *items, struct item *item, const json *value) {
+    if (json_is(json_get(value, "type"), "computer_call")) {
+        finish_computer_call(items, item, value);
+        return true;
+    }
+    struct slice name = json_text(items->context.scratch, json_get(value, "name"));
+    bool blank = !channel_has_text(CHANNEL_ARGUMENTS, item->custom, value);
+    if (name.size)
+        item->denied = hash_quick(0, name) != item->name_hash;
+    channel_finish(&items->context, item, CHANNEL_ARGUMENTS, value, blank);
+    return !blank || item->primary.sent.bytes == 0;
+}
+
+void items_finish_item(struct items *items, struct item *item, const json *value,
+                       enum statement source) {
+    struct item_context *c = &items->context;
+    bool is_stated = false;
     item->done = true;
     pass_item(items, item, value);
     read_item_header(items, item, value);
     switch (item->kind) {
     case ITEM_MESSAGE:
-        finish_parts(items, item, json_get(value, "content"), CHANNEL_TEXT);
+        is_stated = finish_message(items, item, value);
         break;
     case ITEM_REASONING:
-        finish_parts(items, item, json_get(value, "content"), CHANNEL_REASONING);
-        finish_parts(items, item, json_get(value, "summary"), CHANNEL_SUMMARY);
+        channel_finish(c, item, CHANNEL_REASONING, json_get(value, "content"), false);
+        channel_finish(c, item, CHANNEL_SUMMARY, json_get(value, "summary"), false);
         announce_reasoning(items, item, value);
         break;
     case ITEM_CALL:
-        if (json_is(json_get(value, "type"), "computer_call"))
-            finish_computer_call(items, item, value);
-        else
-            channel_finish_part(&items->context, item, CHANNEL_ARGUMENTS, value,
-                                &(struct progress){0});
+        is_stated = finish_call(items, item, value);
         break;
     case ITEM_OTHER:
         finish_other(items, item, value);
     }
+    if (is_stated)
+        item->statement = source;
+    if (source == STATED_WHEN_DONE && !c->spec->stream && (is_stated || !item->statement))
+        item->done_value = arena_copy(&c->kept, json_raw(value));
+}
+
+static void open_message_part(struct items *items, struct item *item, int64_t index,
+                              const json *part) {
+    enum channel channel = channel_of_message_part(part);
+    if (channel != CHANNEL_REASONING)
+        channel_open_part(&items->context, item, channel, index, part);
 }
 
 void items_added(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
-    int64_t output_index = json_int(json_get(event, "output_index"), -1);
-    read_item_header(
-        items, add(items, kind_of(items, value), output_index, hash_id(json_get(value, "id"))),
-        value);
+    struct item *item =
+        items_add(items, items_kind_of(items, value), json_int(json_get(event, "output_index"), -1),
+                  item_id_hash(json_get(value, "id")));
+    read_item_header(items, item, value);
+    if (item->kind == ITEM_CALL && item->announced)
+        channel_open_part(&items->context, item, CHANNEL_ARGUMENTS, 0, value);
+    int64_t index = 0;
+    JSON_EACH(part, item->kind == ITEM_MESSAGE ? json_get(value, "content") : NULL)
+        open_message_part(items, item, index++, part);
 }
 
-void items_done(struct items *items, const json *event) {
+void items_part_added(struct items *items, const json *event) {
+    const json *part = json_get(event, "part");
+    bool is_of_message = json_is(json_get(part, "type"), "output_text") ||
+                         json_is(json_get(part, "type"), "refusal");
+    if (is_of_message && channel_has_text(channel_of_message_part(part), false, part))
+        open_message_part(items, items_find_for_channel(items, event, CHANNEL_TEXT),
+                          json_int(json_get(event, "content_index"), 0), part);
+}
+
+const struct item *items_done(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
-    finish_item(items, find(items, event, json_get(value, "id"), kind_of(items, value), true),
-                value);
+    struct item *item =
+        find(items, event, json_get(value, "id"), items_kind_of(items, value), true);
+    items_finish_item(items, item, value, STATED_WHEN_DONE);
+    return item;
 }
 
 struct item *items_find_for_channel(struct items *items, const json *event, enum channel channel) {
@@ -242,60 +258,31 @@ struct item *items_find_for_channel(struct items *items, const json *event, enum
     return call && call->kind == ITEM_CALL && call->announced ? call : NULL;
 }
 
-/* Whether the final output kept the id of any streamed item of this kind. */
-static bool ids_are_stable(const struct items *items, size_t streamed, const json *output,
-                           enum item_kind kind) {
-    size_t tried = 0;
-    for (size_t at = 0; at < streamed && tried < IDS_TRIED; at++) {
-        const struct item *item = &items->list.items[at];
-        if (item->kind != kind || !item->id_hash)
+void items_end(struct items *items) {
+    VEC_EACH(item, &items->list.all) {
+        if (item->done)
             continue;
-        tried++;
-        JSON_EACH(value, output)
-            if (hash_id(json_get(value, "id")) == item->id_hash)
-                return true;
+        pass_item(items, item, NULL);
+        channel_flush(&items->context, item,
+                      item->kind == ITEM_CALL ? CHANNEL_ARGUMENTS : CHANNEL_TEXT);
+        channel_flush(&items->context, item, CHANNEL_REFUSAL);
     }
-    return false;
-}
-
-/* The state of pairing the final output's items of one kind with the streamed ones: by id if the
- * server kept its ids, and otherwise in order. */
-struct pairing {
-    size_t next; /* where the search begins */
-    bool decided;
-    bool by_id;
-};
-
-static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
-                         const json *output, enum item_kind kind, uint64_t id_hash) {
-    if (!pairing->decided)
-        *pairing = (struct pairing){0, true, ids_are_stable(items, streamed, output, kind)};
-    for (size_t at = pairing->next; at < MIN(streamed, pairing->next + LOOK_BACK); at++) {
-        struct item *item = &items->list.items[at];
-        bool matches = item->kind == kind && (!pairing->by_id || item->id_hash == id_hash);
-        if (at == pairing->next && (matches || item->kind != kind))
-            pairing->next++;
-        else if (matches && at - pairing->next > LOOK_BACK / 2)
-            pairing->next = at - LOOK_BACK / 2; /* skip items that the final output lacks */
-        if (matches)
-            return item;
-    }
-    return NULL;
-}
-
-void items_finish(struct items *items, const json *output) {
-    size_t streamed = items->list.count;
-    struct pairing pairings[ITEM_OTHER + 1] = {{0}};
-    JSON_EACH(value, output) {
-        enum item_kind kind = kind_of(items, value);
-        uint64_t id_hash = streamed ? hash_id(json_get(value, "id")) : 0;
-        struct item *item = pair(items, streamed, &pairings[kind], output, kind, id_hash);
-        finish_item(items, item ? item : add(items, kind, -1, id_hash), value);
-    }
-    VEC_EACH(item, &items->list)
-        if (!item->done)
-            pass_item(items, item, NULL);
-    VEC_EACH(item, &items->list)
+    VEC_EACH(item, &items->list.all)
         if (item->kind == ITEM_REASONING && !item->announced)
             turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM});
+}
+
+enum agreement item_agreement(const struct item *item) {
+    if (item->kind == ITEM_REASONING)
+        return AGREES; /* it is no part of the answer */
+    return item->denied ? DISAGREES : MAX(item->primary.agreement, item->secondary.agreement);
+}
+
+size_t items_held(const struct items *items) {
+    return item_list_held(&items->list) + items->context.kept.held;
+}
+
+void items_free(struct items *items) {
+    item_list_free(&items->list);
+    arena_free(&items->context.kept);
 }

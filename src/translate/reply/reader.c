@@ -1,12 +1,14 @@
 #include "translate/reply/reader.h"
 
 #include "base/utf8.h"
+#include "translate/reply/content_filter.h"
+#include "translate/reply/final_output.h"
 #include "translate/reply/upstream_error.h"
 
 /* A reply may have far more JSON values than a request: logprobs add about 200 for each token. */
 enum { MAX_REPLY_VALUES = 8 * JSON_MAX_VALUES };
 
-enum action { START, ITEM_ADDED, DELTA, PART_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
+enum action { START, ITEM_ADDED, PART_ADDED, DELTA, PART_DONE, ANNOTATION, ITEM_DONE, END, FAIL };
 
 /* The events that affect the reply, most frequent first. */
 static const struct event_type {
@@ -23,6 +25,7 @@ static const struct event_type {
     {SLICE_INIT("response.refusal.delta"), DELTA, CHANNEL_REFUSAL},
     {SLICE_INIT("response.output_item.added"), ITEM_ADDED, 0},
     {SLICE_INIT("response.output_item.done"), ITEM_DONE, 0},
+    {SLICE_INIT("response.content_part.added"), PART_ADDED, 0},
     {SLICE_INIT("response.output_text.done"), PART_DONE, CHANNEL_TEXT},
     {SLICE_INIT("response.function_call_arguments.done"), PART_DONE, CHANNEL_ARGUMENTS},
     {SLICE_INIT("response.reasoning_summary_text.done"), PART_DONE, CHANNEL_SUMMARY},
@@ -48,6 +51,19 @@ static const struct event_type *find_event_type(struct slice name) {
     return NULL;
 }
 
+static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
+    struct json_error parse_error;
+    const json *value = json_parse_claiming(&reader->scratch, text, MAX_REPLY_VALUES,
+                                            &reader->memory, &parse_error);
+    if (!value && strcmp(parse_error.cause, JSON_OVER_BUDGET) == 0)
+        over_budget_error(error, &reader->memory, json_memory_needed(text));
+    else if (!value)
+        api_error_set(error, 502, "invalid_upstream_reply",
+                      "The upstream's reply cannot be read as JSON: %s at byte %zu.",
+                      parse_error.cause, parse_error.offset);
+    return value;
+}
+
 static enum finish finish_of(const struct reader *reader, const json *response,
                              struct slice status) {
     int64_t limit = reader->items.context.spec->limit_sent;
@@ -65,6 +81,70 @@ static enum finish finish_of(const struct reader *reader, const json *response,
 
 static void pass_response(struct reader *reader, const json *response) {
     turn_pass(&reader->stage, &(struct turn_event){.kind = TURN_RESPONSE, .source = response});
+}
+
+/* The end of the turn, with the size of the output that the response's usage counts as visible. */
+static struct turn_event end_of(const struct reader *reader, const json *response,
+                                struct slice status) {
+    struct turn_event end = {.kind = TURN_END, .finish = finish_of(reader, response, status)};
+    if (!reader->items.context.spec->token_limit)
+        return end;
+    struct usage usage = usage_of(json_get(response, "usage"));
+    size_t reasoning_bytes = 0;
+    VEC_EACH(item, &reader->items.list.all)
+        *(item->kind == ITEM_REASONING ? &reasoning_bytes : &end.size) +=
+            item->primary.sent.bytes + item->secondary.sent.bytes;
+    /* Some servers count reasoning with the rest. Then its share can only be told from its text. */
+    if (usage.reasoning == UNKNOWN_TOKENS && reader->items.has_reasoning && !reasoning_bytes)
+        return end;
+    end.size += usage.reasoning > 0 ? 0 : reasoning_bytes;
+    end.index = (size_t)MAX(usage.completion - MAX(usage.reasoning, 0), 0);
+    return end;
+}
+
+static bool fail_as_contradicted(struct api_error *error) {
+    return api_error_set(error, 502, "upstream_inconsistent",
+                         "The text that the upstream streamed differs from its final output.");
+}
+
+bool reader_is_contradicted(const struct reader *reader, struct api_error *error) {
+    return items_agreement(&reader->items) == DISAGREES && !fail_as_contradicted(error);
+}
+
+static void start_items(struct reader *reader, const struct reply_spec *spec) {
+    reader->items = (struct items){.context = {.spec = spec,
+                                               .stage = &reader->stage,
+                                               .scratch = &reader->scratch,
+                                               .was_cut = reader->owner.was_cut}};
+}
+
+/* A plain client has been sent nothing yet. So if the deltas were wrong, or were cut at a token
+ * limit that the answer is within, the turn is read again from its whole items. */
+static bool should_read_again(const struct reader *reader, struct turn_event end) {
+    const struct reply_spec *spec = reader->items.context.spec;
+    bool was_cut_needlessly =
+        *reader->owner.was_cut && end.index && end.index <= (size_t)spec->token_limit;
+    return !spec->stream && reader->form == BODY_EVENTS &&
+           (was_cut_needlessly || items_agreement(&reader->items) != AGREES) &&
+           items_whole_statement(&reader->items) != NOT_STATED;
+}
+
+static bool read_again(struct reader *reader, const json *response, struct api_error *error) {
+    const json *output = json_get(response, "output");
+    if (items_whole_statement(&reader->items) == STATED_WHEN_DONE) {
+        struct buf done = {0};
+        items_put_done(&reader->items, &done);
+        output = parse(reader, arena_copy(&reader->scratch, buf_slice(&done)), error);
+        buf_free(&done);
+    }
+    if (!output)
+        return false;
+    items_free(&reader->items);
+    start_items(reader, reader->items.context.spec);
+    reader->owner.restart(reader);
+    pass_response(reader, response);
+    final_output_read(&reader->items, output);
+    return true;
 }
 
 /* `implied` is the status if the response states none. */
@@ -86,15 +166,21 @@ static bool read_response(struct reader *reader, const json *response, struct sl
                              "The upstream's response is not finished: its status is '%.*s'.",
                              SLICE_ARGS(utf8_head(status, 40)));
     envelope_read_end(reader->envelope, response);
+    content_filter_put_results(&reader->filter_results, response, "completion");
     pass_response(reader, response);
-    items_finish(&reader->items, output);
+    final_output_read(&reader->items, output);
     if (reader->items.inexpressible)
         return api_error_set(error, 502, "unsupported_output",
                              "The model answered with a %s, which Chat Completions cannot express.",
                              reader->items.inexpressible);
+    if (should_read_again(reader, end_of(reader, response, status)) &&
+        !read_again(reader, response, error))
+        return false;
+    if (reader_is_contradicted(reader, error))
+        return false;
     reader->finished = true;
-    turn_pass(&reader->stage, &(struct turn_event){.kind = TURN_END,
-                                                   .finish = finish_of(reader, response, status)});
+    struct turn_event end = end_of(reader, response, status);
+    turn_pass(&reader->stage, &end);
     return true;
 }
 
@@ -110,6 +196,9 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
     case ITEM_ADDED:
         items_added(items, event);
         break;
+    case PART_ADDED:
+        items_part_added(items, event);
+        break;
     case DELTA:
         if ((item = items_find_for_channel(items, event, type->channel)))
             channel_delta(&items->context, item, type->channel, event);
@@ -123,7 +212,9 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
                            event);
         break;
     case ITEM_DONE:
-        items_done(items, event);
+        /* A client may run a call as soon as the next begins, so a stream must fail before that. */
+        if (item_agreement(items_done(items, event)) == DISAGREES && items->context.spec->stream)
+            return fail_as_contradicted(error);
         break;
     case END:
         return read_response(reader, json_get(event, "response"),
@@ -133,19 +224,6 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
         return false;
     }
     return true;
-}
-
-static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
-    struct json_error parse_error;
-    const json *value = json_parse_claiming(&reader->scratch, text, MAX_REPLY_VALUES,
-                                            &reader->memory, &parse_error);
-    if (!value && strcmp(parse_error.cause, JSON_OVER_BUDGET) == 0)
-        overload_error(error, "max-buffered");
-    else if (!value)
-        api_error_set(error, 502, "invalid_upstream_reply",
-                      "The upstream's reply cannot be read as JSON: %s at byte %zu.",
-                      parse_error.cause, parse_error.offset);
-    return value;
 }
 
 static void drop_parsed(struct reader *reader) {
@@ -162,9 +240,24 @@ static bool can_skip(const struct reader *reader, struct sse_event event,
            slice_is(event.data, "[DONE]");
 }
 
+/* Only a cut answer needs this hint, since any other is checked before it ends. */
+static void note_number(struct reader *reader, const json *event) {
+    const struct reply_spec *spec = reader->items.context.spec;
+    if ((!spec->stop_count && !spec->token_limit) || *reader->owner.was_cut)
+        return;
+    int64_t number = json_int(json_get(event, "sequence_number"), -1);
+    if (number < 0)
+        return;
+    if (reader->last_numbered)
+        reader->may_be_damaged |=
+            number - reader->last_number != reader->events - reader->last_numbered;
+    reader->last_number = number;
+    reader->last_numbered = reader->events;
+}
+
 static bool read_event(struct reader *reader, struct sse_event event, struct api_error *error) {
     const struct event_type *type = find_event_type(event.name);
-    reader->has_events = true;
+    reader->events++;
     if (can_skip(reader, event, type))
         return true;
     const json *value = parse(reader, event.data, error);
@@ -172,15 +265,17 @@ static bool read_event(struct reader *reader, struct sse_event event, struct api
         type = find_event_type(json_text(&reader->scratch, json_get(value, "type")));
     if (value && !type && json_is_set(json_get(value, "error")) && !json_get(value, "type"))
         type = find_event_type(S("error"));
+    note_number(reader, value);
     bool ok = value && (!type || handle_event(reader, type, value, error));
     drop_parsed(reader);
     return ok;
 }
 
-void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope) {
+void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope,
+                 struct reader_owner owner) {
+    reader->owner = owner;
     reader->envelope = envelope;
-    reader->items.context =
-        (struct item_context){.spec = spec, .stage = &reader->stage, .scratch = &reader->scratch};
+    start_items(reader, spec);
 }
 
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error) {
@@ -214,7 +309,7 @@ bool reader_end(struct reader *reader, struct api_error *error) {
     if (!reader_feed(reader, &ending, error) &&
         !slice_is(buf_slice(&error->code), "invalid_upstream_reply"))
         return false;
-    if (!reader->has_events)
+    if (!reader->events)
         return api_error_set(error, 502, "invalid_upstream_reply",
                              "The upstream's reply is neither a JSON object nor an event stream.");
     return reader->finished ||
@@ -223,13 +318,13 @@ bool reader_end(struct reader *reader, struct api_error *error) {
 }
 
 size_t reader_held(const struct reader *reader) {
-    return reader->object.size + sse_pending(&reader->sse) +
-           reader->items.list.count * sizeof(struct item);
+    return reader->object.size + sse_pending(&reader->sse) + items_held(&reader->items);
 }
 
 void reader_free(struct reader *reader) {
     buf_free(&reader->object);
     sse_reader_free(&reader->sse);
     arena_free(&reader->scratch);
-    alloc_free(reader->items.list.items);
+    buf_free(&reader->filter_results);
+    items_free(&reader->items);
 }

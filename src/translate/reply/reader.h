@@ -7,26 +7,44 @@
 #include "translate/sse.h"
 #include "json/api_error.h"
 
+struct reader;
+
+/* What a reader needs of its owner. */
+struct reader_owner {
+    const bool *was_cut; /* whether a filter has ended the answer */
+    /* Replaces the later stages with new ones, so that a plain client's turn can be read again. */
+    void (*restart)(struct reader *reader);
+};
+
 /* It starts zeroed, and must not be moved after reader_init(). */
 struct reader {
     struct turn_stage stage; /* the caller sets its `next` */
+    struct reader_owner owner;
     struct envelope *envelope;
     struct claim memory; /* for what is being parsed; the caller may set its budget */
     enum body_form form;
     bool finished; /* the turn's end has been passed on */
-    bool has_events;
+    int64_t events;
+    int64_t last_number;   /* the latest sequence_number that was looked at */
+    int64_t last_numbered; /* `events` at that time, or 0 */
+    bool may_be_damaged;   /* the numbers suggest that events were lost, repeated or reordered */
+    struct buf filter_results; /* Azure's verdicts on the output, as JSON */
     struct buf object;
     struct sse_reader sse;
     struct arena scratch;
     struct items items;
 };
 
-void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope);
+void reader_init(struct reader *reader, const struct reply_spec *spec, struct envelope *envelope,
+                 struct reader_owner owner);
 
 /* Consumes `bytes`, which may end anywhere, up to the end of the next event. Both return false if
  * the reply has failed, and set the error. */
 bool reader_feed(struct reader *reader, struct slice *bytes, struct api_error *error);
 bool reader_end(struct reader *reader, struct api_error *error);
+
+/* Whether the upstream has contradicted text that was passed on. If so, sets the error. */
+bool reader_is_contradicted(const struct reader *reader, struct api_error *error);
 
 /* The memory that it holds, in bytes. */
 size_t reader_held(const struct reader *reader);

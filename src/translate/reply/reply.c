@@ -5,7 +5,8 @@
 #include "translate/reply/writer.h"
 
 struct choice {
-    struct reader reader;
+    struct reader reader; /* first, for restart_stages() */
+    struct reply *reply;
     struct choice_writer writer;
     bool lacks_reasoning;
     bool closed; /* nothing more is read for it */
@@ -16,7 +17,8 @@ struct reply {
     struct completion completion;
     enum reply_state state;
     struct api_error error;
-    size_t max_held;
+    struct reply_options options;
+    bool has_finish_chunks;
     size_t held; /* by the choices' readers and filters */
     struct arena arena;
     struct stop_pattern *patterns;
@@ -26,29 +28,29 @@ struct reply {
     struct choice choices[];
 };
 
-static void init_choice(struct reply *reply, size_t index, const struct reply_options *options) {
+/* Makes the filters and the writer. */
+static void start_stages(struct choice *choice) {
+    struct reply *reply = choice->reply;
     const struct reply_spec *spec = reply->completion.spec;
-    struct choice *choice = &reply->choices[index];
-    reader_init(&choice->reader, spec, &reply->completion.envelope);
-    choice->reader.memory.budget = options->memory;
-    choice->writer.stage.take = spec->stream ? chunks_take : object_take;
-    choice->writer.completion = &reply->completion;
-    choice->writer.index = index;
-
+    choice->writer = (struct choice_writer){.stage.take = spec->stream ? chunks_take : object_take,
+                                            .completion = &reply->completion,
+                                            .index = (size_t)(choice - reply->choices),
+                                            .filter_results = &choice->reader.filter_results};
+    choice->lacks_reasoning = false;
     struct turn_stage *last = &choice->reader.stage;
     last = last->next = commentary_filter_new();
     if (spec->token_limit)
-        last = last->next = token_limit_new((size_t)spec->token_limit);
+        last = last->next = token_limit_new((size_t)spec->token_limit, spec->stream);
     last = last->next = message_joiner_new(spec->json_format);
     if (spec->stop_count)
         last = last->next = stop_filter_new(reply->patterns, spec->stop_count);
-    if (options->carry)
-        last = last->next = reasoning_recorder_new(options->carry, spec->legacy_functions,
+    if (reply->options.carry)
+        last = last->next = reasoning_recorder_new(reply->options.carry, spec->legacy_functions,
                                                    &choice->lacks_reasoning);
     last->next = &choice->writer.stage;
 }
 
-static void free_choice(struct choice *choice) {
+static void free_stages(struct choice *choice) {
     for (struct turn_stage *filter = choice->reader.stage.next, *next; filter->next;
          filter = next) {
         next = filter->next;
@@ -57,8 +59,20 @@ static void free_choice(struct choice *choice) {
         buf_free(&filter->held);
         alloc_free(filter);
     }
-    reader_free(&choice->reader);
     choice_writer_free(&choice->writer);
+}
+
+static void restart_stages(struct reader *reader) {
+    free_stages((struct choice *)reader);
+    start_stages((struct choice *)reader);
+}
+
+static void init_choice(struct reply *reply, struct choice *choice) {
+    choice->reply = reply;
+    reader_init(&choice->reader, reply->completion.spec, &reply->completion.envelope,
+                (struct reader_owner){&choice->writer.was_cut, restart_stages});
+    choice->reader.memory.budget = reply->options.memory;
+    start_stages(choice);
 }
 
 struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options) {
@@ -66,31 +80,38 @@ struct reply *reply_new(const struct reply_spec *spec, const struct reply_option
     struct reply *reply = alloc_zeroed(sizeof *reply + count * sizeof *reply->choices);
     reply->completion.spec = spec;
     reply->completion.now = options->now;
-    reply->max_held = options->max_held;
+    reply->options = *options;
     reply->count = reply->unended = reply->unclosed = count;
     if (spec->stop_count)
         reply->patterns = arena_alloc(&reply->arena, spec->stop_count * sizeof *reply->patterns);
     for (size_t at = 0; at < spec->stop_count; at++)
         reply->patterns[at] = stop_pattern_make(&reply->arena, spec->stops[at]);
     for (size_t at = 0; at < count; at++)
-        init_choice(reply, at, options);
+        init_choice(reply, &reply->choices[at]);
     return reply;
 }
 
 static bool has_usage(const struct reply *reply) {
-    return reply->completion.envelope.usage_count == reply->count;
+    return reply->completion.envelope.usage.responses == reply->count;
 }
 
-/* Whether the client needs usage or moderation results, which come only at the end of a response.
- * If so, a choice that a filter has ended early must still be read to its end. */
-static bool needs_final_response(const struct reply *reply) {
-    const struct reply_spec *spec = reply->completion.spec;
-    return !spec->stream || spec->include_usage || spec->moderated;
+/* Whether a choice that a filter has ended early must still be read to its end: for usage or
+ * moderation results, which come only there, or to check text that may be wrong. */
+static bool needs_final_response(const struct choice *choice) {
+    const struct reply_spec *spec = choice->reply->completion.spec;
+    return !spec->stream || spec->include_usage || spec->moderated || choice->reader.may_be_damaged;
+}
+
+static void put_finish_chunks(struct reply *reply) {
+    for (size_t at = 0; !reply->has_finish_chunks && at < reply->count; at++)
+        chunks_finish_choice(&reply->choices[at].writer);
+    reply->has_finish_chunks = true;
 }
 
 static void finish(struct reply *reply) {
     reply->state = REPLY_DONE;
     if (reply->completion.spec->stream) {
+        put_finish_chunks(reply);
         chunks_finish(&reply->completion, has_usage(reply));
         return;
     }
@@ -100,13 +121,17 @@ static void finish(struct reply *reply) {
     object_finish(&reply->completion, has_usage(reply));
 }
 
-/* The finish chunks wait until every choice has ended, since one failure fails the whole reply. */
+/* The finish chunks wait until every choice has ended, since one failure fails the whole reply.
+ * If some text may be wrong, they wait until it has been checked. */
 static void on_choice_ended(struct reply *reply) {
     if (--reply->unended)
         return;
     reply->state = REPLY_AWAITS_USAGE;
-    for (size_t at = 0; reply->completion.spec->stream && at < reply->count; at++)
-        chunks_finish_choice(&reply->choices[at].writer);
+    for (size_t at = 0; at < reply->count; at++)
+        if (reply->choices[at].reader.may_be_damaged)
+            return;
+    if (reply->completion.spec->stream)
+        put_finish_chunks(reply);
 }
 
 static bool within_limit(struct reply *reply, struct choice *choice) {
@@ -116,23 +141,24 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
          filter = filter->next)
         choice->held += filter->held.size;
     reply->held += choice->held;
-    return !reply->max_held || reply_held(reply) <= reply->max_held ||
+    return !reply->options.max_held || reply_held(reply) <= reply->options.max_held ||
            api_error_set(&reply->error, 502, "upstream_reply_too_large",
                          "The upstream's reply is larger than %zu bytes (max-reply).",
-                         reply->max_held);
+                         reply->options.max_held);
 }
 
 /* Updates the state after the reader has taken some input. If not `ok`, the error is set. */
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
-    if (!ok && !choice->writer.ended) { /* once the answer is complete, only usage is lost */
+    /* Once the answer is complete, a failure loses only the usage, unless the answer is wrong. */
+    if (!ok && (!choice->writer.ended || reader_is_contradicted(&choice->reader, &reply->error))) {
         reply->state = REPLY_FAILED;
         return;
     }
     if (choice->writer.ended && !was_ended)
         on_choice_ended(reply);
     choice->closed =
-        !ok || choice->reader.finished || (choice->writer.ended && !needs_final_response(reply));
+        !ok || choice->reader.finished || (choice->writer.ended && !needs_final_response(choice));
     if (choice->closed && --reply->unclosed == 0)
         finish(reply);
 }
@@ -165,7 +191,12 @@ void reply_end(struct reply *reply, size_t index, const struct api_error *failur
 }
 
 void reply_give_up_usage(struct reply *reply) {
-    if (reply->state == REPLY_AWAITS_USAGE)
+    if (reply->state != REPLY_AWAITS_USAGE)
+        return;
+    for (size_t at = 0; at < reply->count; at++)
+        if (reader_is_contradicted(&reply->choices[at].reader, &reply->error))
+            reply->state = REPLY_FAILED;
+    if (reply->state != REPLY_FAILED)
         finish(reply);
 }
 
@@ -181,12 +212,12 @@ void reply_put_heartbeat(struct reply *reply) {
     struct completion *completion = &reply->completion;
     bool awaits_id =
         completion->spec->stored && !completion->envelope.id.size && !completion->chunk_start.size;
-    if (!completion->spec->stream || awaits_id)
+    if (!completion->spec->stream || reply->state >= REPLY_DONE || awaits_id)
         return;
-    if (reply->state == REPLY_OPEN)
-        chunks_put_heartbeat(&reply->choices[0].writer);
-    else if (reply->state == REPLY_AWAITS_USAGE)
+    if (reply->has_finish_chunks)
         chunks_put_choiceless_heartbeat(completion);
+    else
+        chunks_put_heartbeat(&reply->choices[0].writer);
 }
 
 struct api_error *reply_error(struct reply *reply) {
@@ -227,7 +258,7 @@ unsigned reply_ignored(const struct reply *reply) {
 
 bool reply_shows_reasoning(const struct reply *reply) {
     const struct envelope *envelope = &reply->completion.envelope;
-    bool shows = envelope->echoes_effort || envelope->usage.reasoning > 0;
+    bool shows = envelope->echoes_effort || envelope->usage.tokens.reasoning > 0;
     for (size_t at = 0; at < reply->count; at++)
         shows |= reply->choices[at].reader.items.has_reasoning;
     return shows;
@@ -241,9 +272,10 @@ bool reply_shows_no_reasoning(const struct reply *reply) {
 }
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary) {
+    bool has_answer = reply->state == REPLY_AWAITS_USAGE || reply->state == REPLY_DONE;
     *summary = (struct reply_summary){.has_usage = has_usage(reply),
-                                      .usage = reply->completion.envelope.usage};
-    for (size_t at = 0; reply->unended == 0 && at < reply->count; at++) {
+                                      .usage = reply->completion.envelope.usage.tokens};
+    for (size_t at = 0; has_answer && at < reply->count; at++) {
         summary->finishes[reply->choices[at].writer.finish]++;
         summary->refusals += reply->choices[at].writer.has_refusal;
     }
@@ -252,8 +284,10 @@ void reply_summarise(const struct reply *reply, struct reply_summary *summary) {
 void reply_free(struct reply *reply) {
     if (!reply)
         return;
-    for (struct choice *choice = reply->choices; choice < reply->choices + reply->count; choice++)
-        free_choice(choice);
+    for (struct choice *choice = reply->choices; choice < reply->choices + reply->count; choice++) {
+        free_stages(choice);
+        reader_free(&choice->reader);
+    }
     envelope_free(&reply->completion.envelope);
     buf_free(&reply->completion.chunk_start);
     buf_free(&reply->completion.out);

@@ -19,7 +19,7 @@ enum turn_kind {
     TURN_RESPONSE,       /* source: the response, when it begins and again when it is finished */
     TURN_ITEM,           /* index: its place in the output; size: its item_kind; source: the item,
                             or NULL if it never came whole. It may be repeated */
-    TURN_END,
+    TURN_END,            /* index: the visible tokens by usage, or 0; size: the bytes of those */
 };
 
 enum phase { PHASE_NONE, PHASE_COMMENTARY, PHASE_ANSWER };
@@ -59,6 +59,11 @@ static inline bool turn_is_text_or_refusal(const struct turn_event *event) {
 static inline bool turn_belongs_to_message(const struct turn_event *event) {
     return turn_is_text_or_refusal(event) || event->kind == TURN_LOGPROB ||
            event->kind == TURN_CITATION;
+}
+
+/* The end is not held, and a `source` does not outlive `take`. */
+static inline bool turn_may_be_held(const struct turn_event *event) {
+    return event->kind != TURN_END && event->kind != TURN_RESPONSE && event->kind != TURN_ITEM;
 }
 
 /* Appends a copy of an event to a buffer. */

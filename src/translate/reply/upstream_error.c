@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "translate/reply/content_filter.h"
 #include "json/write.h"
 
 enum { MAX_EXCERPT_LEN = 500 };
@@ -15,7 +16,14 @@ static int status_of(struct slice code) {
         {"insufficient_quota", 429},
         {"too_many_requests", 429},
         {"slow_down", 429},
+        {"credit_balance_exhausted", 429},
+        {"spend_limit_exceeded", 429},
+        {"usage_limit", 429},
         {"overloaded", 503},
+        {"_unavailable", 503},
+        {"payment_required", 402},
+        {"permission_denied", 403},
+        {"payload_too_large", 413},
         {"model_not_found", 404},
         {"invalid_api_key", 401},
         {"authentication", 401},
@@ -26,6 +34,9 @@ static int status_of(struct slice code) {
         {"_policy", 400},
         {"content_filter", 400},
         {"context_length_exceeded", 400},
+        {"tokens_exceeded", 400},
+        {"token_limit_exceeded", 400},
+        {"string_too_long", 400},
         {"data_residency_mismatch", 400},
     };
     for (size_t at = 0; at < COUNT_OF(statuses); at++)
@@ -44,8 +55,34 @@ static void set_text(struct buf *field, const json *value) {
     arena_free(&arena);
 }
 
+/* Keeps an error object's other members, with Azure's filter verdicts where Chat has them. */
+static void read_extras(const json *holder, const json *fields, struct api_error *error) {
+    static const char *const replaced[] = {"innererror", "message", "type", "param", "code", NULL};
+    if (slice_is(buf_slice(&error->code), "ContentFiltered"))
+        buf_set(&error->code, S("content_filter"));
+    bool has_verdicts = slice_is(buf_slice(&error->code), "content_filter") &&
+                        (content_filter_put_inner_error(&error->extras, fields) ||
+                         content_filter_put_inner_error(&error->extras, holder));
+    if (fields != holder)
+        json_put_members_except(&error->extras, fields, has_verdicts ? replaced : replaced + 1);
+}
+
+/* OpenRouter reduces its errors to a few codes, and gives the true one beside the error. On Chat
+ * that is in the error's `metadata`. */
+static void read_error_type(const json *holder, const json *fields, struct api_error *error) {
+    const json *error_type = json_get(holder, "error_type");
+    if (json_kind(error_type) != JSON_STRING)
+        return;
+    if (status_of(json_escaped(error_type)) && json_kind(json_get(fields, "code")) != JSON_NUMBER)
+        set_text(&error->code, error_type);
+    if (fields == holder || !json_get(fields, "metadata")) {
+        json_open_object(&error->extras, "metadata");
+        json_put_value(&error->extras, "error_type", error_type);
+        json_close_object(&error->extras);
+    }
+}
+
 static void read_fields(const json *holder, struct api_error *error) {
-    static const char *const usual[] = {"message", "type", "param", "code", NULL};
     const json *inner = json_get(holder, "error");
     const json *fields = json_kind(inner) == JSON_OBJECT ? inner : holder;
     const json *message = json_get(fields, "message");
@@ -57,8 +94,8 @@ static void read_fields(const json *holder, struct api_error *error) {
     const json *type = json_get(fields, "type");
     if (!json_is(type, "error") && !json_is(type, "response.error")) /* event types, not errors */
         set_text(&error->type, type);
-    if (fields == inner) /* keep its other members, such as Azure's content filter results */
-        json_put_members_except(&error->extras, inner, usual);
+    read_extras(holder, fields, error);
+    read_error_type(holder, fields, error);
 }
 
 void upstream_error_from_http(int status, struct slice body, struct api_error *error) {

@@ -30,6 +30,12 @@ void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
     buf_free(&choice->logprobs);
 }
 
+void put_finish(const struct choice_writer *choice, struct buf *out) {
+    json_put_text(out, "finish_reason", finish_name(choice->finish));
+    if (choice->filter_results->size)
+        json_put_raw(out, "content_filter_results", buf_slice(choice->filter_results));
+}
+
 static void record_text(struct choice_writer *choice, struct slice text) {
     choice->characters += utf8_count(text);
     text = choice->completion->spec->expects_format ? slice_trim(text) : S("");

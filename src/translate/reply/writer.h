@@ -16,11 +16,13 @@ struct completion {
     size_t kept; /* bytes that the choices hold */
 };
 
-/* The last stage. Set `stage.take`, `completion` and `index`, and leave the rest zero. */
+/* The last stage. Set `stage.take` and the members up to `filter_results`, and leave the rest zero.
+ */
 struct choice_writer {
     struct turn_stage stage;
     struct completion *completion;
     size_t index;
+    const struct buf *filter_results; /* Azure's verdicts on this choice, as JSON; may be empty */
     bool ended;
     enum finish finish;
     bool was_cut; /* by a filter */
@@ -72,6 +74,9 @@ void put_call_start(const struct turn_event *call, bool legacy, struct buf *out)
 
 /* Writes and clears the held logprobs. Writes null if none were asked for or `shown` is false. */
 void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out);
+
+/* Writes `finish_reason`, and `content_filter_results` if there are any. */
+void put_finish(const struct choice_writer *choice, struct buf *out);
 
 /* Writes `annotations`, `file_citations` and `images`, each only if it has elements. Citations of
  * text that was cut off are left out or shortened. Returns whether `annotations` was written. */

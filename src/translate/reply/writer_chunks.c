@@ -34,7 +34,7 @@ static struct buf *open_delta(struct choice_writer *choice) {
 
 struct chunk_end {
     bool logprobs;
-    const char *finish;
+    bool finishes;
     struct slice padding;
 };
 
@@ -42,8 +42,13 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     struct buf *out = &choice->completion->out;
     json_close_object(out);
     put_logprobs(choice, end.logprobs, out);
-    json_put_text(out, "finish_reason", end.finish);
+    if (end.finishes)
+        put_finish(choice, out);
+    else
+        buf_add_text(out, ",\"finish_reason\":null");
     buf_add_text(out, "}]");
+    if (end.finishes && choice->index == 0)
+        envelope_put_prompt_filter_results(&choice->completion->envelope, out);
     if (choice->completion->spec->include_usage)
         buf_add_text(out, ",\"usage\":null");
     if (end.padding.size)
@@ -152,7 +157,7 @@ void chunks_finish_choice(struct choice_writer *choice) {
         close_delta(choice, (struct chunk_end){.logprobs = choice->logprobs.size > 0});
     }
     open_delta(choice);
-    close_delta(choice, (struct chunk_end){.finish = finish_name(choice->finish)});
+    close_delta(choice, (struct chunk_end){.finishes = true});
 }
 
 static void put_trailer(struct completion *completion,

@@ -68,7 +68,7 @@ void object_put_choice(struct choice_writer *choice) {
         json_put_escaped(out, "reasoning_content", buf_slice(&choice->reasoning));
     json_close_object(out);
     put_logprobs(choice, choice->logprobs.size > 0, out);
-    json_put_text(out, "finish_reason", finish_name(choice->finish));
+    put_finish(choice, out);
     json_close_object(out);
 }
 
@@ -80,6 +80,8 @@ void object_finish(struct completion *completion, bool has_usage) {
         envelope_put_usage(envelope, out);
     if (envelope->service_tier)
         json_put_text(out, "service_tier", envelope->service_tier);
+    buf_add_text(out, ",\"system_fingerprint\":null"); /* some clients require the key */
+    envelope_put_prompt_filter_results(envelope, out);
     if (envelope->metadata.size)
         json_put_raw(out, "metadata", buf_slice(&envelope->metadata));
     if (envelope_is_moderated(envelope))

@@ -5,8 +5,8 @@
 
 static const char *const text_keys[] = {"content", "refusal", "reasoning_content"};
 static const char *const list_keys[] = {"annotations", "file_citations", "images"};
-static const char *const top_keys[] = {"id",    "created",      "model",
-                                       "usage", "service_tier", "moderation"};
+static const char *const top_keys[] = {
+    "id", "created", "model", "usage", "service_tier", "moderation", "prompt_filter_results"};
 
 enum { CONSTANT_KEYS = 3 }; /* the first of those */
 
@@ -23,6 +23,7 @@ struct choice {
     const json *lists[COUNT_OF(list_keys)];
     VEC(struct call) calls;
     struct buf logprobs;
+    const json *filter_results;
     const json *finish;
 };
 
@@ -162,6 +163,8 @@ static void take_document(struct assembly *a, struct slice text, const char *mes
         take_message(a, choice, json_get(each, message_key));
         JSON_EACH(entry, json_get(json_get(each, "logprobs"), "content"))
             json_put_value(&choice->logprobs, NULL, entry);
+        if (json_get(each, "content_filter_results"))
+            choice->filter_results = json_get(each, "content_filter_results");
         if (json_is_set(json_get(each, "finish_reason")))
             choice->finish = json_get(each, "finish_reason");
     }
@@ -213,6 +216,7 @@ static void put_choice(const struct choice *choice, struct buf *out) {
         buf_add(out, buf_slice(&choice->logprobs));
         json_close_array(out);
     }
+    json_put_value(out, "content_filter_results", choice->filter_results);
     json_put_value(out, "finish_reason", choice->finish);
     json_close_object(out);
 }
@@ -250,7 +254,11 @@ const char *client_assemble(const struct reply_spec *spec, struct slice output,
         take_document(&a, output, "message");
     put_answer(&a, answer);
     for (size_t at = 0; at < a.count; at++) {
-        demand(&a, !a.choices[at].finish != !a.error,
+        /* An answer that was cut has finished before the upstream's final output can contradict it.
+         */
+        bool fails_late = a.error && spec->stream && (spec->stop_count || spec->token_limit) &&
+                          json_is(json_get(a.error, "code"), "upstream_inconsistent");
+        demand(&a, fails_late || !a.choices[at].finish != !a.error,
                "every choice finishes, or else none does and there is an error");
         free_choice(&a.choices[at]);
     }

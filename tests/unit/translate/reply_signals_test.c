@@ -58,6 +58,28 @@ TEST(a_heartbeat_waits_for_the_id_of_a_stored_response) {
     assert_heartbeat(stored, CREATED("'id':'resp_1'"), "'id':'chatcmpl-resp_1'");
 }
 
+TEST(an_id_is_as_short_as_chats_and_a_model_name_is_bounded) {
+    struct buf model = {0};
+    buf_printf(&model, "%0*d", 100000, 0);
+    struct reply_spec spec = {.stream = true, .model = buf_slice(&model)};
+    struct reply *replies[] = {
+        reply_after(&spec, CREATED("'id':'resp_0123456789012345678901234567890a'") TEXT("a")),
+        reply_after(&spec, CREATED("'id':'resp_0123456789012345678901234567890b'") TEXT("a")),
+        reply_after(&spec, TEXT("a"))};
+    struct slice ids[COUNT_OF(replies)];
+    for (size_t at = 0; at < COUNT_OF(replies); at++) {
+        struct slice output = buf_slice(reply_output(replies[at]));
+        assert_in_range(output.size, 1, 3000);
+        assert_true(slice_take_prefix(&output, "data: {\"id\":\"chatcmpl-"));
+        ids[at] = slice_take_until(&output, '"');
+        assert_int_equal(ids[at].size, 29);
+    }
+    assert_false(slice_equal(ids[0], ids[1]));
+    for (size_t at = 0; at < COUNT_OF(replies); at++)
+        reply_free(replies[at]);
+    buf_free(&model);
+}
+
 static unsigned ignored_after(struct reply_spec spec, const char *events) {
     struct reply *reply = reply_after(&spec, events);
     unsigned ignored = reply_ignored(reply);
@@ -124,6 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_heartbeat_continues_the_latest_delta),
         cmocka_unit_test(a_heartbeat_waits_for_the_id_of_a_stored_response),
+        cmocka_unit_test(an_id_is_as_short_as_chats_and_a_model_name_is_bounded),
         cmocka_unit_test(an_ignored_format_shows_in_the_echo_or_else_in_the_answer),
         cmocka_unit_test(logprobs_are_ignored_if_text_comes_without_any),
         cmocka_unit_test(reasoning_shows_in_items_tokens_or_the_echoed_effort),

@@ -149,6 +149,69 @@ TEST(heartbeats_at_any_point_change_no_answer) {
     }
 }
 
+/* Loses, repeats, delays or alters one delta of an answer's text or arguments, if there is one. */
+static struct buf damage(uint64_t *seed, struct buf *stream) {
+    VEC(struct slice) events = {0};
+    VEC(size_t) deltas = {0};
+    for (const char *at = buf_text(stream), *end; (end = strstr(at, "\n\n")); at = end + 2) {
+        struct slice event = {at, (size_t)(end + 2 - at)};
+        if (slice_contains(event, ".delta") && !slice_contains(event, "reasoning"))
+            VEC_PUSH(&deltas, events.count);
+        VEC_PUSH(&events, event);
+    }
+    enum { LOSE, REPEAT, DELAY, ALTER, KINDS } kind = (unsigned)random_below(seed, KINDS);
+    size_t victim = deltas.count ? deltas.items[random_below(seed, deltas.count)] : events.count;
+    struct buf out = {0};
+    for (size_t at = 0; at < events.count; at++) {
+        struct slice event = events.items[at];
+        if (at == victim && kind == ALTER) {
+            const char *text = strstr(event.data, "\"delta\":\"") + strlen("\"delta\":\"");
+            buf_printf(&out, "%.*sb", (int)(text - event.data), event.data);
+            event = slice_skip(event, (size_t)(text - event.data));
+        }
+        if (at != victim || kind == REPEAT || kind == ALTER)
+            buf_add(&out, event);
+        if ((at == victim && kind == REPEAT) || (at == victim + 1 && kind == DELAY))
+            buf_add(&out, events.items[victim]);
+    }
+    alloc_free(events.items);
+    alloc_free(deltas.items);
+    return out;
+}
+
+/* White space at the ends of a text may differ without an error, so the damage test has none. */
+static void replace_white_space(struct buf *object) {
+    for (size_t at = 1; at < object->size; at++)
+        if (object->data[at] == ' ' || (object->data[at] == 'n' && object->data[at - 1] == '\\'))
+            object->data[at] = '/';
+}
+
+TEST(a_damaged_stream_gives_the_true_answer_or_fails_a_streaming_client) {
+    uint64_t seed = 5;
+    int failures = 0;
+    for (int round = 0; round < 2000; round++) {
+        struct reply_spec spec = {.stream = true, .include_usage = true};
+        struct buf object = random_response(&seed, "completed");
+        replace_white_space(&object);
+        struct dialect dialect = {.omits = (unsigned)round % OMITS_DELTAS, .seed = seed};
+        struct buf stream = stream_of(buf_slice(&object), dialect);
+        struct buf damaged = damage(&seed, &stream);
+        struct slice bodies[] = {buf_slice(&object), buf_slice(&damaged)};
+        struct delivery truth = {.bodies = bodies};
+        struct delivery delivery = {.bodies = bodies + 1};
+        assert_same_text(answer_to(spec, false, truth), answer_to(spec, false, delivery));
+        buf_clear(&stream);
+        if (client_receive(&spec, delivery, &stream) == 200)
+            assert_same_text(answer_to(spec, false, truth), answer_to(spec, true, delivery));
+        else
+            failures++;
+        buf_free(&object);
+        buf_free(&stream);
+        buf_free(&damaged);
+    }
+    assert_in_range(failures, 500, 1800);
+}
+
 static struct buf response_of(struct slice text) {
     struct buf object = {0};
     open_response(&object);
@@ -242,6 +305,45 @@ TEST(thousands_of_items_come_once_each) {
     buf_free(&object);
 }
 
+TEST(calls_that_are_all_open_at_once_come_once_each) {
+    enum { CALLS = 2000 };
+    for (int by_id = 0; by_id < 2; by_id++) {
+        struct buf object = {0};
+        struct buf stream = {0};
+        struct buf reversed = {0};
+        open_response(&object);
+        for (int at = 0; at < CALLS; at++) {
+            static const char call[] = "%s{'type':'function_call','id':'i%d','call_id':'c%d','name'"
+                                       ":'f','arguments':'%.0d'}";
+            add_quoted(&object, call, at ? "," : "", at, at, at + 1);
+            add_quoted(&reversed, call, at ? "," : "", CALLS - 1 - at, CALLS - 1 - at, CALLS - at);
+            add_quoted(&stream, "data: {'type':'response.output_item.added','output_index':%d", at);
+            add_quoted(&stream, call, ",'item':", at, at, 0);
+            add_quoted(&stream, "}\n\n");
+        }
+        add_quoted(&object, "]}");
+        for (int at = 0; at < CALLS; at++) {
+            add_quoted(&stream, "data: {'type':'response.function_call_arguments.delta',");
+            add_quoted(&stream, by_id ? "'item_id':'i%d'" : "'output_index':%d", at);
+            add_quoted(&stream, ",'delta':'%d'}\n\n", at + 1);
+        }
+        add_quoted(&stream, "data: {'type':'response.completed','response':");
+        open_response(&stream);
+        buf_printf(&stream, "%s]}}\n\n", by_id ? buf_text(&reversed) : "");
+        struct slice bodies[] = {buf_slice(&object), buf_slice(&stream)};
+        struct buf expected =
+            answer_to((struct reply_spec){0}, false, (struct delivery){.bodies = bodies});
+        struct buf actual =
+            answer_to((struct reply_spec){0}, true, (struct delivery){.bodies = bodies + 1});
+        assert_slice(choices_of(&actual), choices_of(&expected).data);
+        buf_free(&object);
+        buf_free(&stream);
+        buf_free(&reversed);
+        buf_free(&expected);
+        buf_free(&actual);
+    }
+}
+
 TEST(the_most_choices_sum_their_usage) {
     struct buf object = response_of(S("a"));
     struct slice bodies[MAX_CHOICES];
@@ -302,6 +404,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_slicing_of_any_stream_equals_the_plain_reply),
         cmocka_unit_test(heartbeats_at_any_point_change_no_answer),
+        cmocka_unit_test(a_damaged_stream_gives_the_true_answer_or_fails_a_streaming_client),
+        cmocka_unit_test(calls_that_are_all_open_at_once_come_once_each),
         cmocka_unit_test(stop_cuts_where_a_naive_search_does),
         cmocka_unit_test(logprobs_come_once_each_while_a_long_stop_is_undecided),
         cmocka_unit_test(a_stream_cut_at_any_byte_is_an_error),

@@ -45,7 +45,7 @@ static void open_event(struct server *s, const char *subject, const char *verb) 
     buf_printf(&s->type, "response%s.%s", subject, verb);
     buf_set(&s->data, S("{"));
     json_put_string(&s->data, "type", buf_slice(&s->type));
-    s->events++;
+    json_put_int(&s->data, "sequence_number", (int64_t)s->events++);
 }
 
 static void close_event(struct server *s) {

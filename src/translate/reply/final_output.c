@@ -1,0 +1,112 @@
+#include "translate/reply/final_output.h"
+
+#include "json/write.h"
+
+/* The state of pairing the final output's items of one kind with the streamed ones: by id if the
+ * server kept its ids, and otherwise in order. */
+struct pairing {
+    bool by_id;
+    size_t next;       /* streamed items before this are paired, or of another kind */
+    bool has_output;   /* the final output has a call, or a message that is not blank */
+    size_t next_index; /* a later message of the final output must not have been sent before this */
+};
+
+static bool has_text(const struct item *item) {
+    return item->primary.sent.bytes || item->secondary.sent.bytes;
+}
+
+static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
+                         enum item_kind kind, const json *value) {
+    /* Some servers have a blank message in only one of the stream and the final output. */
+    bool skips_blanks = kind == ITEM_MESSAGE && !pairing->by_id;
+    bool is_blank = skips_blanks && message_is_blank(value);
+    struct item *next = NULL;
+    for (; !next && pairing->next < streamed; pairing->next += !next) {
+        struct item *item = &items->list.all.items[pairing->next];
+        bool skipped = skips_blanks && !is_blank && !has_text(item) &&
+                       item->index < items->context.latest_message;
+        if (item->kind == kind && !item->paired && !skipped)
+            next = item;
+    }
+    if (!pairing->by_id)
+        return next && is_blank && has_text(next) ? NULL : next;
+    uint64_t id_hash = item_id_hash(json_get(value, "id"));
+    if (next && next->id_hash == id_hash)
+        return next;
+    struct item *item = item_list_find_id(&items->list, kind, id_hash);
+    return item && !item->paired ? item : NULL;
+}
+
+/* Whether the client may have been given something of a message or a call. */
+static bool has_output(const struct item *item) {
+    if (item->kind == ITEM_MESSAGE)
+        return item->primary.digest.loose_size || item->secondary.digest.loose_size;
+    return item->kind == ITEM_CALL && item->announced;
+}
+
+static void read_item(struct items *items, size_t streamed, struct pairing *pairings,
+                      const json *value) {
+    enum item_kind kind = items_kind_of(items, value);
+    struct pairing *pairing = &pairings[kind];
+    struct item *item = streamed ? pair(items, streamed, pairing, kind, value) : NULL;
+    if (!item)
+        item = items_add(items, kind, -1, 0);
+    item->paired = true;
+    items_finish_item(items, item, value, STATED_IN_FINAL_OUTPUT);
+    pairing->has_output |= item->statement == STATED_IN_FINAL_OUTPUT;
+    if (kind == ITEM_MESSAGE && has_text(item)) {
+        items->context.out_of_order |= item->index < pairing->next_index;
+        pairing->next_index = item->index;
+    }
+}
+
+void final_output_read(struct items *items, const json *output) {
+    size_t streamed = items->list.all.count;
+    struct pairing pairings[ITEM_OTHER + 1] = {{0}};
+    JSON_EACH(value, streamed ? output : NULL) {
+        enum item_kind kind = items_kind_of(items, value);
+        if (item_list_find_id(&items->list, kind, item_id_hash(json_get(value, "id"))))
+            pairings[kind].by_id = true;
+    }
+    items->context.is_final = true;
+    JSON_EACH(value, output)
+        read_item(items, streamed, pairings, value);
+    /* Some servers leave all messages or all calls out of the final output, which says nothing
+     * about them. If it has others, it denies the ones that it lacks. */
+    VEC_EACH(item, &items->list.all) {
+        if (!item->paired && has_output(item) && pairings[item->kind].has_output) {
+            item->statement = STATED_IN_FINAL_OUTPUT;
+            item->denied = item->phase != PHASE_COMMENTARY;
+        }
+    }
+    items_end(items);
+}
+
+enum agreement items_agreement(const struct items *items) {
+    enum agreement worst = items->context.out_of_order ? DISAGREES : AGREES;
+    VEC_EACH(item, &items->list.all) {
+        enum agreement agreement = item_agreement(item);
+        worst = MAX(worst, agreement);
+    }
+    return worst;
+}
+
+enum statement items_whole_statement(const struct items *items) {
+    enum statement least = STATED_IN_FINAL_OUTPUT;
+    enum statement most = NOT_STATED;
+    VEC_EACH(item, &items->list.all) {
+        if (has_output(item) || item->statement) {
+            least = MIN(least, item->statement);
+            most = MAX(most, item->statement);
+        }
+    }
+    return least == most ? least : NOT_STATED;
+}
+
+void items_put_done(const struct items *items, struct buf *out) {
+    json_open_array(out, NULL);
+    VEC_EACH(item, &items->list.all)
+        if (item->done_value.size)
+            json_put_raw(out, NULL, item->done_value);
+    json_close_array(out);
+}

@@ -1,0 +1,28 @@
+/* The output items of one response, and which of them an event or a final item is about. Copilot
+ * changes ids between events, llama.cpp gives no index, and some servers give every item the same
+ * index or the same id. */
+#pragma once
+
+#include "translate/reply/channel.h"
+
+/* `{0}` is empty. */
+struct item_list {
+    VEC(struct item) all;
+    void *older; /* a tsearch() tree of the ids and indexes of all but the newest items */
+    struct arena keys;
+};
+
+uint64_t item_id_hash(const json *id);
+
+/* Pointers to the other items do not survive it. */
+struct item *item_list_add(struct item_list *list, struct item item);
+
+/* The best match for an event's `output_index` (-1 for none) and id, or NULL. */
+struct item *item_list_find(const struct item_list *list, enum item_kind kind, int64_t output_index,
+                            uint64_t id_hash);
+
+/* The newest item with that id, or NULL. */
+struct item *item_list_find_id(const struct item_list *list, enum item_kind kind, uint64_t id_hash);
+
+size_t item_list_held(const struct item_list *list);
+void item_list_free(struct item_list *list);
