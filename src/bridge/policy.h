@@ -10,7 +10,6 @@
 /* `{0}` translates with the defaults, and has no limits. */
 struct bridge_options {
     struct request_options translation;
-    bool chat_fallback;
     int64_t heartbeat; /* the longest silence towards a streaming client */
     int64_t stop_wait; /* how long usage is waited for after an emulated stop */
     size_t max_reply;  /* bytes of an upstream reply that may be held */

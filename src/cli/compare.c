@@ -38,6 +38,11 @@ static const struct option_spec option_specs[] = {
     OPTION(struct options, old_key, "old-key", key, NULL,
            "Key for the old endpoint. If --old is on another origin than the upstream, no other "
            "key is ever sent there"),
+    OPTION(
+        struct options, run.model, "model", text, NULL,
+        "Model for lines that name none, as in fine-tuning and eval files. Their final answer is "
+        "left off",
+        .value = "NAME"),
     OPTION(struct options, run.limit, "limit", count, NULL,
            "Compare only this many requests, from the start of FILE", .min = 1),
     OPTION(struct options, run.token_budget, "token-budget", count, NULL,
@@ -69,7 +74,8 @@ static const struct syntax syntax = {
              "Exits with 1 if a request differs or fails only on the new endpoint, and with 2 if "
              "it could not compare.",
     .options = option_specs,
-    .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", NULL},
+    .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", "server",
+                                    "chat-endpoint", NULL},
 };
 
 static void init_spec(struct request_spec *spec, const struct job *job, struct policy policy,
@@ -108,7 +114,7 @@ static void make_specs(void *context, struct chat_request *request,
         old.key = options->old_key;
     }
     init_spec(&specs[SIDE_OLD], job, old, request);
-    init_spec(&specs[SIDE_NEW], job, policy_apply(&config, request), request);
+    init_spec(&specs[SIDE_NEW], job, policy_apply_to(&config, request, ROUTE_RESPONSES), request);
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {
@@ -159,6 +165,10 @@ static int execute(struct job *job) {
     struct run *run = &job->run;
     if (!run->plan.requests)
         return complain("%s holds no request", run->options->input);
+    if (run->options->model && !run->plan.has_examples)
+        return complain("--model is for lines that name no model, and %s has none. To try another "
+                        "model, use a rule with rename (--config)",
+                        run->options->input);
     progress_print_plan(&run->plan);
     if (job->options->dry_run)
         return 0;
@@ -176,14 +186,8 @@ static int compare(struct invocation *invocation) {
         return complain("compare needs --out DIR, the folder for its results");
     if (options->dry_run && options->run.retry_failed)
         return complain("--retry-failed removes results, so it cannot go with --dry-run");
-    struct option_input key = {.text = slice_of(getenv("OPENAI_API_KEY")),
-                               .arena = &invocation->arena,
-                               .why = &invocation->why};
-    if (key.text.size && !job.config->upstream_key && !option_key.parse(&key, &job.openai_key)) {
-        complain("OPENAI_API_KEY: %s", buf_text(key.why));
-        buf_clear(key.why);
+    if (!read_own_key(invocation, &job.openai_key))
         return EXIT_TROUBLE;
-    }
     struct run_options run = options->run;
     run.input = invocation->arguments.items[0];
     run.grace = job.on_terminal ? 0 : UNATTENDED_GRACE;

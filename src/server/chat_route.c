@@ -6,27 +6,54 @@ static bool is_loaded(const struct shared *shared) {
            budget_room(&shared->memory) < shared->memory.limit / 2;
 }
 
-static void start_bridge(struct exchange *exchange, struct chat_request *request) {
+/* `headers` and `query` are filled in, and the params borrow them. */
+static struct bridge_params params_for(struct exchange *exchange, struct policy policy,
+                                       struct headers *headers, struct buf *query) {
     struct shared *shared = exchange->worker->shared;
-    capture_add(shared->capture, request, &exchange->http->headers);
-    struct policy policy = policy_apply(exchange->worker->config, request);
-    struct headers headers = {0};
-    struct buf query = {0};
-    exchange_add_upstream_headers(exchange, &policy, &headers);
-    target_add_query(&exchange->target, false, &query);
-    struct bridge_params params = {
+    exchange_add_upstream_headers(exchange, &policy, headers);
+    target_add_query(&exchange->target, false, query);
+    return (struct bridge_params){
         .transport = exchange->worker->transport,
         .policy = policy,
         .shared = {shared->quirks, &shared->memory, shared->carry},
-        .query = buf_slice(&query),
-        .headers = &headers,
-        .caller = policy.credential == CREDENTIAL_CLIENTS ? S("")
-                                                          : presented_key(&exchange->http->headers),
+        .query = buf_slice(query),
+        .headers = headers,
+        .caller = presented_key(&exchange->http->headers),
         .sink = exchange_sink(exchange),
         .outcome = &exchange->outcome,
     };
-    exchange->shadow =
-        shadow_offer(shared->shadow, &params, request, shared->shadow && is_loaded(shared));
+}
+
+static void set_up_side(struct exchange *exchange, enum route route, struct chat_request *request) {
+    struct headers headers = {0};
+    struct buf query = {0};
+    struct policy policy = policy_apply_to(exchange->worker->config, request, route);
+    struct bridge_params params = params_for(exchange, policy, &headers, &query);
+    request_spec_init(shadow_spec(exchange->shadow, route), &params, request);
+    headers_free(&headers);
+    buf_free(&query);
+}
+
+/* Only the new side's policy edits the request, so only that side needs a copy. */
+static void offer_to_shadow(struct exchange *exchange, struct chat_request *request) {
+    struct shared *shared = exchange->worker->shared;
+    exchange->shadow = shadow_offer(shared->shadow, request, shared->shadow && is_loaded(shared));
+    if (!exchange->shadow)
+        return;
+    struct chat_request copy;
+    set_up_side(exchange, ROUTE_CHAT, request);
+    request_spec_request(shadow_spec(exchange->shadow, ROUTE_CHAT), &copy);
+    set_up_side(exchange, ROUTE_RESPONSES, &copy);
+    chat_request_free(&copy);
+}
+
+static void start_bridge(struct exchange *exchange, struct chat_request *request) {
+    capture_add(exchange->worker->shared->capture, request, &exchange->http->headers);
+    offer_to_shadow(exchange, request);
+    struct headers headers = {0};
+    struct buf query = {0};
+    struct bridge_params params =
+        params_for(exchange, policy_apply(exchange->worker->config, request), &headers, &query);
     /* The request moves to the bridge. Our claim ends first, so that it is never counted twice. */
     struct chat_request moved = *request;
     *request = (struct chat_request){0};

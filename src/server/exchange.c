@@ -116,7 +116,7 @@ static void send_data(void *context, struct slice bytes) {
 static void send_end(void *context, bool whole) {
     struct exchange *exchange = context;
     exchange_set_state(exchange, EXCHANGE_ANSWERED);
-    shadow_submit(exchange->shadow, exchange->outcome.route, whole);
+    shadow_submit(exchange->shadow, &exchange->outcome, whole);
     exchange->shadow = NULL;
     http_end(exchange->http, whole);
 }

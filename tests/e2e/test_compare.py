@@ -23,13 +23,13 @@ PLANTED = {
     "refusal": (Say('{"n":1}'), Say(refusal="No."), "differs", "refusal"),
     "name": (Say(call=("f", "{}")), Say(call=("g", "{}")), "differs", "tool-name"),
     "args": (Say(call=("f", "[1]")), Say(call=("f", "[2]")), "differs", "tool-arguments"),
-    "syntax": (Say('{"n":1}'), Say('{"n":1'), "differs", "json-syntax"),
+    "syntax": (Say(call=("f", "[1]")), Say(call=("f", "[1")), "differs", "json-syntax"),
     "schema": (Say('{"n":1}'), Say('{"n":"1"}'), "differs", "json-schema"),
     "value": (Say('{"n":1}'), Say('{"n":2}'), "differs", "json-value"),
-    "text": (Say("天气很好"), Say("无法回答"), "differs", "text"),
-    "new": (Say("a"), error(400), "new-fails", "status"),
+    "words": (Say('["天气很好"]'), Say('["无法回答"]'), "differs", "json-value"),
+    "new": (Say("a"), error(403), "new-fails", "status"),
     "old": (error(404), Say("a"), "old-fails", "status"),
-    "both": (error(400), error(400), "both-fail", "status"),
+    "both": (error(400), error(403), "both-fail", "status"),
 }
 
 
@@ -77,18 +77,45 @@ class Verdicts(CompareCase):
     def test_a_refused_translation_fails_without_a_call(self):
         server = DualApiServer(self)
         self.write([ask("m", logit_bias={"1": 5})])
-        self.compare(server.url, 1)
+        self.compare(server.url, 1, "--on-loss", "refuse")
         (result,) = self.results()
         self.assertEqual((result["verdict"], result["translated"]), ("new-fails", None))
         self.assertIn("logit_bias", result["differences"][0]["new"])
         self.assertEqual([call.side for call in server.calls], ["old", "old"])
 
-    def test_a_chat_only_model_fails_and_is_not_relayed(self):
-        refusal = error(400, "The requested model 'm' is not supported with the Responses API.")
-        server = DualApiServer(self, lambda call: refusal if call.side == "new" else Say("a"))
-        self.write([ask("m")])
-        self.compare(server.url, 1, "--on-loss", "chat")
-        self.assertEqual(self.verdicts(), ["new-fails"])
+    def test_what_only_chat_can_serve_has_not_moved(self):
+        rejections = {
+            "model": error(400, "The requested model 'm' is not supported with the Responses API."),
+            "rejected": error(400),
+        }
+        server = DualApiServer(
+            self, lambda call: rejections[call.model] if call.side == "new" else Say("a")
+        )
+        self.write([ask("model"), ask("rejected"), ask("untranslatable", logit_bias={"1": 5})])
+        self.assertRegex(self.compare(server.url, 2), r"not-moved +3")
+        for result in self.results():
+            cause = result["request"]["model"]
+            self.assertEqual((result["verdict"], result["cause"]), ("not-moved", "route"))
+            self.assertEqual(result["differences"][0]["path"], cause)
+            self.assertEqual({(r["route"], r["chat_cause"]) for r in result["new"]}, {("chat", cause)})
+        self.assertIn("logit_bias=chat", self.results()[2]["changes"])
+
+    def test_what_a_renamed_model_rejects_is_learned_once(self):
+        def answer(call):
+            if call.side == "new" and "temperature" in call.body:
+                rejection = {"message": "No.", "param": "temperature", "code": "unsupported_parameter"}
+                return Raw(400, json.dumps({"error": rejection}))
+            return Say("a")
+
+        server = DualApiServer(self, answer)
+        config = self.folder / "rules.ini"
+        config.write_text("[model a]\nrename = z\nchat = all\n")
+        self.write(ask("a", temperature=0.2) for _ in range(3))
+        self.compare(server.url, 0, "--config", config, "--concurrency", "1")
+        self.assertEqual([call.model for call in server.calls if call.side == "new"], ["z"] * 4)
+        for result in self.results():
+            self.assertEqual(result["changes"], "model=renamed, temperature=dropped")
+            self.assertNotIn("temperature", result["translated"])
 
     def test_the_first_token_is_not_the_first_chunk(self):
         server = DualApiServer(self, lambda call: Say("a", pause=0.1))
@@ -203,7 +230,7 @@ class Guards(CompareCase):
     def test_nor_is_a_key_from_the_url_or_the_body(self):
         server = DualApiServer(self, lambda call: error(401, f"Bad: {call.query}"))
         servers = [{"type": "url", "authorization_token": "hush-2"}]
-        self.write([ask("m", api_key="hush-1"), ask("m", mcp_servers=servers)])
+        self.write([ask("m"), ask("m", api_key="hush-1"), ask("m", mcp_servers=servers)])
         printed = self.compare(server.url + "?v=2027&api-key=hush-3", 2)
         self.assertIn("Bad: v=2027&api-key=[redacted]", printed)
         for path in self.out.iterdir():

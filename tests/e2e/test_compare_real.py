@@ -75,10 +75,10 @@ class RecordedPairs(CompareCase):
 
 @needs_llama
 class Llama(CompareCase):
-    # With its Jinja templates, this server's Chat endpoint tries to enforce a schema and gives up
-    # with a 400 on the tiny model's tokenizer, while its Responses endpoint does not even try.
+    # With its Jinja templates, this server tries to enforce a schema and gives up with a 400 on the
+    # tiny model's tokenizer.
     variables = {}
-    with_a_schema = ("old-fails", 2, None)  # verdict, exit status, the old side's syntax
+    with_a_schema = ("both-fail", 2)  # verdict, exit status
 
     @classmethod
     def setUpClass(cls):
@@ -95,7 +95,7 @@ class Llama(CompareCase):
         self.compare(self.url, 0, "--concurrency", "1")
         self.assertEqual(self.verdicts(), ["same"] * 6)
 
-    def test_exposes_that_the_server_ignores_the_format(self):
+    def test_a_schema_fares_alike_on_both_sides(self):
         schema = {
             "type": "object",
             "properties": {"ok": {"type": "boolean"}},
@@ -107,14 +107,12 @@ class Llama(CompareCase):
             "json_schema": {"name": "s", "strict": True, "schema": schema},
         }
         self.write([ask("tiny", temperature=0, max_tokens=100, response_format=wanted)])
-        verdict, status, old = self.with_a_schema
+        verdict, status = self.with_a_schema
         self.compare(self.url, status)
         (result,) = self.results()
         self.assertEqual(result["verdict"], verdict)
-        found = [(d["cause"], d["old"], d["new"]) for d in result["differences"]]
-        self.assertIn(("json-syntax", old, "not JSON"), found)
 
 
 class LlamaWithoutJinja(Llama):
     variables = {"LLAMA_ARG_JINJA": "0"}
-    with_a_schema = ("differs", 1, "JSON")
+    with_a_schema = ("same", 0)

@@ -93,6 +93,8 @@ class Resume(CompareCase):
         printed = self.compare(
             server.url,
             2,
+            "--concurrency",
+            "1",
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000)),
         )
         self.assertIn("cannot write", printed)
@@ -132,7 +134,7 @@ class Resume(CompareCase):
         self.assertIn("keep failing", self.compare(server.url, 2))
         self.assertLess(len(self.results()), 30)
         server.answer = lambda call: (
-            error(400) if (call.model, call.side) == ("m0", "new") else Say("a")
+            error(403) if (call.model, call.side) == ("m0", "new") else Say("a")
         )
         self.compare(server.url, 1)
         self.assertEqual(self.verdicts(), ["new-fails"] + ["same"] * 59)

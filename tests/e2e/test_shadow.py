@@ -58,6 +58,26 @@ class Shadow(Case):
                 self.assertEqual({reply["choices"][0]["content"] for reply in result[side]}, {side})
         self.assertEqual(run("report", self.file).returncode, 0)
 
+    def test_the_old_model_is_set_against_the_new_from_either_route(self):
+        rules = "[model moved]\nrename = next\n[model kept]\nrename = next\nchat = all\n"
+        proxy = self.shadow(config=rules)
+        for done, model in enumerate(["moved", "kept"], 1):
+            self.server.calls.clear()
+            proxy.chat(model=model)
+            proxy.wait_metric(COUNTER, done, verdict="same")
+            asked = sorted((call.side, call.model) for call in self.server.calls)
+            self.assertEqual(asked, [("new", "next"), ("old", model), ("old", model)])
+
+    def test_a_last_resort_is_not_a_reply_of_the_old_side(self):
+        proxy = self.shadow(
+            lambda call: error(400) if call.side == "new" else Say(call.model),
+            config="[model first]\nrename = next\n",
+        )
+        self.assertEqual(proxy.chat(model="first").text, "next")
+        proxy.wait_metric(COUNTER, 1, verdict="not-moved")
+        (result,) = read_lines(self.file)
+        self.assertEqual([reply["choices"][0]["content"] for reply in result["old"]], ["first"] * 2)
+
     def test_its_calls_are_made_like_the_clients(self):
         proxy = self.shadow(lambda call: Say(call.side), "--upstream-stream", "always")
         headers = {**AUTHORIZED, "OpenAI-Project": "p1", "X-Tenant": "t"}

@@ -1,6 +1,7 @@
 #include "migrate/compare/capture.h"
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -90,6 +91,34 @@ void capture_add(struct capture *capture, const struct chat_request *request,
     rope_flatten(&body, &entry->body);
     rope_free(&body);
     loop_post(capture->background.loop, write_entry, entry);
+}
+
+static void follow_rotation(void *context) {
+    struct capture *capture = context;
+    struct stat named;
+    struct stat held;
+    if (stat(capture->file.path, &named) == 0 && fstat(capture->file.fd, &held) == 0 &&
+        named.st_dev == held.st_dev && named.st_ino == held.st_ino) {
+        if ((uint64_t)held.st_size < capture->file.size)
+            capture->is_full = false;
+        capture->file.size = (uint64_t)held.st_size;
+        return;
+    }
+    struct line_file fresh = {0};
+    struct buf why = {0};
+    if (line_file_open(&fresh, capture->file.path, &why) && start_on_a_new_line(&fresh, &why)) {
+        line_file_close(&capture->file);
+        capture->file = fresh;
+        capture->is_full = false;
+    } else {
+        line_file_close(&fresh); /* the old file stays in use until the next try */
+    }
+    buf_free(&why);
+}
+
+void capture_follow_rotation(struct capture *capture) {
+    if (capture)
+        loop_post(capture->background.loop, follow_rotation, capture);
 }
 
 void capture_stop(struct capture *capture) {

@@ -26,5 +26,9 @@ struct capture *capture_start(const struct capture_options *options, struct buf 
 void capture_add(struct capture *capture, const struct chat_request *request,
                  const struct headers *headers);
 
+/* If the file has been moved, removed or emptied, later requests go to a file at the original path,
+ * even if the old one was full. Any thread may call it. `capture` may be NULL. */
+void capture_follow_rotation(struct capture *capture);
+
 /* Writes what is queued and frees the capture. */
 void capture_stop(struct capture *capture);

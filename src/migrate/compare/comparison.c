@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "bridge/quirks.h"
 
 /* How a transient failure is retried. The wait doubles after each failure. */
 static const struct retry_policy {
@@ -13,9 +14,10 @@ enum { MAX_ATTEMPTS = 30, MAX_SPACING = 5 * SECOND };
 
 /* Stored results are matched by this hash, so what goes into it must never change. */
 static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spec) {
+    enum loss_policy loss = spec->options.translation.loss;
     hash = hash_quick(hash, slice_of(spec->endpoint.origin));
     hash = hash_quick(hash, slice_of(spec->endpoint.path));
-    hash = hash_quick(hash + spec->options.translation.loss, buf_slice(&spec->additions));
+    hash = hash_quick(hash + (loss == LOSS_CHAT ? LOSS_REFUSE : loss), buf_slice(&spec->additions));
     return hash_quick(hash, buf_slice(&spec->body));
 }
 
@@ -89,6 +91,7 @@ static void start_attempt(struct comparison *comparison) {
         comparison->runner->paused_until = clock_now() + comparison->runner->spacing;
     struct bridge_params params = request_spec_params(spec);
     params.transport = comparison->runner->transport;
+    params.shared.quirks = comparison->runner->quirks;
     params.policy.route = call->side == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
     params.sink = (struct sink){&events, comparison};
     params.outcome = &call->outcome;
@@ -102,6 +105,7 @@ static void clear_attempt(struct call *call) {
     *call = (struct call){.side = call->side,
                           .attempts = call->attempts,
                           .failures = call->failures,
+                          .limited = call->limited,
                           .answered = call->answered};
 }
 
@@ -112,6 +116,7 @@ static int64_t plan_retry(struct comparison *comparison) {
     if (!sample_is_transient(&call->sample))
         return 0;
     bool is_limited = call->sample.status == 429;
+    call->limited += is_limited;
     const struct retry_policy *retry = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
     int64_t wait =
         call->sample.retry_after ? call->sample.retry_after : retry->first_wait << call->failures;
@@ -133,6 +138,8 @@ static void keep_reply(struct comparison *comparison) {
     struct call *call = &comparison->call;
     struct runner *runner = comparison->runner;
     struct buf text = {0};
+    call->sample.rate_limited = call->limited;
+    sample_note_outcome(&call->sample, &call->outcome);
     sample_write(&call->sample, call->outcome.calls ? call->attempts : 0, &comparison->secrets,
                  &text);
     const json *reply = comparison_add_reply(comparison, call->side, buf_slice(&text));
@@ -140,7 +147,7 @@ static void keep_reply(struct comparison *comparison) {
     runner->answered[call->side] += !call->sample.failed;
     if (call->sample.status != 429)
         runner->spacing = runner->spacing > MILLISECOND ? runner->spacing * 7 / 8 : 0;
-    call->attempts = call->failures = 0;
+    call->attempts = call->failures = call->limited = 0;
     if (runner->events->replied)
         runner->events->replied(runner->context, comparison, call->side, reply);
 }
@@ -234,6 +241,7 @@ void comparison_free(struct comparison *comparison) {
 
 void runner_open(struct runner *runner, struct loop *loop, const struct pool_options *options) {
     runner->transport = pool_new(loop, options);
+    runner->quirks = quirks_new(NULL);
     list_init(&runner->comparisons);
 }
 
@@ -241,6 +249,7 @@ void runner_close(struct runner *runner) {
     LIST_EACH(at, &runner->comparisons)
         comparison_free(OWNER_OF(at, struct comparison, link));
     pool_free(runner->transport);
+    quirks_free(runner->quirks);
 }
 
 void runner_halt(struct runner *runner) {

@@ -26,6 +26,7 @@ struct runner {
     const struct runner_events *events;
     void *context;
     struct transport *transport;
+    struct quirks *quirks;
     struct link comparisons;
     size_t running;
     bool halted;
@@ -58,6 +59,7 @@ struct comparison {
         enum side side;
         unsigned attempts; /* 0 between replies */
         unsigned failures; /* the failed attempts that count towards giving up */
+        unsigned limited;  /* the attempts that met a 429 */
         uint64_t answered; /* the runner's `answered` at the previous attempt */
         struct bridge *bridge;
         struct outcome outcome;

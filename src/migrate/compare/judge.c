@@ -22,6 +22,7 @@ struct judge_state {
     size_t first_round;
     size_t counts[SIDE_COUNT];
     size_t failures[SIDE_COUNT];
+    size_t on_chat; /* new replies that came by the last resort; they count as failures too */
     struct diff diff;
     bool unsettled;
 };
@@ -63,7 +64,7 @@ static enum verdict verdict_on_failures(const struct judge_state *state) {
     if (always_fails(state, SIDE_OLD))
         return always_fails(state, SIDE_NEW) ? VERDICT_BOTH_FAIL : VERDICT_OLD_FAILS;
     if (always_fails(state, SIDE_NEW) && !state->failures[SIDE_OLD])
-        return VERDICT_NEW_FAILS;
+        return state->on_chat ? VERDICT_NOT_MOVED : VERDICT_NEW_FAILS;
     return VERDICT_COUNT;
 }
 
@@ -136,6 +137,18 @@ static void put_details(struct judge_state *state, enum verdict verdict, struct 
         put_disagreement(state, out);
 }
 
+static void put_not_moved(const struct samples *samples, struct buf *out) {
+    const json *reply = NULL;
+    VEC_EACH(each, &samples->of[SIDE_NEW])
+        if (json_is_set(json_get(*each, "chat_cause")))
+            reply = *each;
+    buf_add_text(out, "\"differences\":[{\"cause\":\"route\",\"old\":null");
+    json_put_value(out, "path", json_get(reply, "chat_cause"));
+    json_put_value(out, "new", json_get(reply, "changes"));
+    buf_add_text(out, ",\"confirmed\":true}],\"cause\":\"route\",\"unsettled\":false,"
+                      "\"disagreement\":null");
+}
+
 bool judge(const json *request, const struct samples *samples, size_t first_round,
            struct judgement *judgement) {
     *judgement = (struct judgement){0};
@@ -145,6 +158,10 @@ bool judge(const json *request, const struct samples *samples, size_t first_roun
         VEC_EACH(reply, &samples->of[side])
             state.failures[side] += !json_is_true(json_get(*reply, "ok"));
     }
+    VEC_EACH(reply, &samples->of[SIDE_NEW])
+        state.on_chat +=
+            json_is_true(json_get(*reply, "ok")) && json_is_set(json_get(*reply, "chat_cause"));
+    state.failures[SIDE_NEW] += state.on_chat;
     if (lacks_replies(&state, 0, judgement->wanted))
         return false;
     enum verdict verdict = verdict_on_failures(&state);
@@ -161,6 +178,8 @@ bool judge(const json *request, const struct samples *samples, size_t first_roun
         verdict = verdict_on_differences(&state, round == LAST_ROUND);
     if (verdict == VERDICT_COUNT)
         lacks_replies(&state, round + 1, judgement->wanted);
+    else if (verdict == VERDICT_NOT_MOVED)
+        put_not_moved(samples, &judgement->details);
     else
         put_details(&state, verdict, &judgement->details);
     arena_free(&state.diff.arena);

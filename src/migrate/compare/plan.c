@@ -43,19 +43,35 @@ static void add_request(struct plan *plan, const struct comparison *comparison, 
     }
 }
 
+static struct request_file *open_input(const char *path, const struct run_options *options,
+                                       struct buf *why) {
+    struct request_file *file = request_file_open(path, why);
+    if (file)
+        request_file_set_model(file, options->model);
+    return file;
+}
+
 static bool scan(struct plan *plan, const struct run_options *options,
                  const struct results_store *store, const char *path, struct buf *why) {
-    struct request_file *file = request_file_open(path, why);
+    struct request_file *file = open_input(path, options, why);
     if (!file)
         return false;
     size_t matched = 0;
     size_t changed_line = 0;
+    bool is_readable = true;
     struct api_error problem = {0};
     for (struct request_item item; !changed_line && request_file_next(file, &item);) {
-        bool within_limit = !options->limit || plan->requests < options->limit;
-        if (!within_limit && matched == store->earlier_results)
+        if (item.is_read_error) {
+            is_readable = explain(why, "cannot read %s: %s", options->input, item.problem);
             break;
+        }
+        bool within_limit = !options->limit || plan->requests < options->limit;
         uint64_t earlier = results_store_earlier(store, item.number - 1);
+        plan->has_examples |= item.is_example;
+        if (!within_limit && !earlier) {
+            plan->beyond_limit++;
+            continue;
+        }
         struct comparison *comparison = comparison_for_item(options, &item, &problem);
         matched += earlier != 0;
         if (earlier && (!comparison || comparison->fingerprint != earlier)) {
@@ -71,6 +87,8 @@ static bool scan(struct plan *plan, const struct run_options *options,
     }
     api_error_free(&problem);
     request_file_close(file);
+    if (!is_readable)
+        return false;
     if (!changed_line && matched == store->earlier_results)
         return true;
     explain(why, "%s is of another input or other upstreams or options (", store->results.path);
@@ -110,7 +128,7 @@ struct request_file *plan_make(struct plan *plan, const struct run_options *opti
     const char *path = is_pipe ? buf_text(&copy) : options->input;
     bool ok =
         (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
-    struct request_file *input = ok ? request_file_open(path, why) : NULL;
+    struct request_file *input = ok ? open_input(path, options, why) : NULL;
     if (is_pipe)
         unlink(path);
     buf_free(&copy);

@@ -8,6 +8,7 @@
 struct run_options {
     const char *input; /* "-" for standard input */
     const char *out;
+    const char *model;   /* for entries that name none; may be NULL */
     size_t limit;        /* how many requests to take from the start of the input; 0 for all */
     size_t token_budget; /* over all runs in the folder; 0 for no limit */
     size_t concurrency;
@@ -31,6 +32,8 @@ struct plan {
     size_t judged;   /* by earlier runs */
     size_t to_skip;
     size_t bad_lines;
+    size_t beyond_limit; /* entries */
+    bool has_examples;   /* entries that were given the options' model */
     size_t min_calls;
     size_t max_calls;
 };

@@ -16,23 +16,26 @@ static void set_body(struct request_spec *spec, const struct chat_request *reque
 void request_spec_init(struct request_spec *spec, const struct bridge_params *params,
                        const struct chat_request *request) {
     *spec = (struct request_spec){.endpoint = *params->policy.endpoint,
+                                  .server = params->policy.server,
                                   .options = params->policy.options};
-    spec->options.chat_fallback = false;
     spec->options.heartbeat = 0;
-    if (spec->options.translation.loss == LOSS_CHAT)
-        spec->options.translation.loss = LOSS_REFUSE;
+    buf_add(&spec->caller, params->caller);
     buf_add(&spec->query, params->query);
     headers_copy(&spec->headers, params->headers);
     headers_remove(&spec->headers, "idempotency-key"); /* it would replay the first answer */
+    headers_remove(&spec->headers, "accept-encoding"); /* with it, replies are not decoded */
     set_body(spec, request);
+    changes_merge(&spec->changes, &request->changes);
     if (request->additions)
         buf_add(&spec->additions, json_raw(request->additions));
 }
 
 struct bridge_params request_spec_params(const struct request_spec *spec) {
-    return (struct bridge_params){.policy = {.endpoint = &spec->endpoint, .options = spec->options},
-                                  .query = buf_slice(&spec->query),
-                                  .headers = &spec->headers};
+    return (struct bridge_params){
+        .policy = {.endpoint = &spec->endpoint, .server = spec->server, .options = spec->options},
+        .caller = buf_slice(&spec->caller),
+        .query = buf_slice(&spec->query),
+        .headers = &spec->headers};
 }
 
 void request_spec_request(const struct request_spec *spec, struct chat_request *request) {
@@ -41,6 +44,7 @@ void request_spec_request(const struct request_spec *spec, struct chat_request *
     buf_add(&body, buf_slice(&spec->body));
     chat_request_parse(request, &body, &error); /* cannot fail: it has been parsed before */
     api_error_free(&error);
+    changes_merge(&request->changes, &spec->changes);
     if (spec->additions.size)
         chat_request_add(request, buf_slice(&spec->additions));
 }
@@ -115,6 +119,8 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
 }
 
 void request_spec_free(struct request_spec *spec) {
+    buf_free(&spec->caller);
+    changes_free(&spec->changes);
     buf_free(&spec->query);
     headers_free(&spec->headers);
     buf_free(&spec->body);

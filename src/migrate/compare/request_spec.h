@@ -6,16 +6,18 @@
 /* It owns its contents, and may be moved by assignment. */
 struct request_spec {
     struct endpoint endpoint;
+    const struct known_server *server;
+    struct buf caller;
     struct buf query;
     struct headers headers;
     struct bridge_options options;
     struct buf body;
     struct buf additions; /* the fields that a model rule adds; may be empty */
+    changes changes;      /* what that rule has done to the request */
     size_t choices;       /* set by request_spec_prepare() */
 };
 
-/* Copies the request and the params' endpoint, query, headers and options. Falling back to the Chat
- * endpoint is turned off, since the comparison would then be of Chat with itself. */
+/* Copies the request, and what the params say of where and how to send it. */
 void request_spec_init(struct request_spec *spec, const struct bridge_params *params,
                        const struct chat_request *request);
 

@@ -29,7 +29,8 @@ bool results_open(struct line_file *file, const char *folder, struct buf *why) {
 
 bool result_check(const struct jsonl_reader *line, const char *source, struct buf *why) {
     if (verdict_of(line->value) == VERDICT_COUNT)
-        return explain(why, "%s:%zu is not a result of format version %d; use another folder",
+        return explain(why,
+                       "%s:%zu is not a result of format version %d or earlier; use another folder",
                        line->path, line->number, RESULTS_VERSION);
     if (!json_is(json_get(line->value, "source"), source))
         return explain(
@@ -72,20 +73,33 @@ static void put_skip(const struct comparison *comparison, struct buf *out) {
                       "\"disagreement\":null,\"changes\":\"\",\"translated\":null");
 }
 
+/* The fields that the bridge dropped, some perhaps only after the upstream had rejected them. */
+static struct capabilities dropped_in(struct slice changed) {
+    struct capabilities capabilities = {0};
+    while (changed.size) {
+        struct slice change = slice_trim(slice_take_until(&changed, ','));
+        if (slice_take_suffix(&change, "=dropped"))
+            capabilities.dropped |= field_set_of(change);
+    }
+    return capabilities;
+}
+
 static void put_translation(const struct comparison *comparison, struct buf *out) {
     const struct request_spec *spec = &comparison->specs[SIDE_NEW];
+    const json *reply = *VEC_LAST(&comparison->samples.of[SIDE_NEW]);
+    struct slice changed = json_escaped(json_get(reply, "changes"));
+    struct request_options options = spec->options.translation;
     struct chat_request request;
     struct translation translation = {0};
     struct api_error error = {0};
     struct buf text = {0};
     request_spec_request(spec, &request);
-    if (translate_request(&request, &spec->options.translation, &translation, &error))
+    capabilities_add(&options.capabilities, dropped_in(changed));
+    if (translate_request(&request, &options, &translation, &error))
         rope_flatten(&translation.body, &text);
     secrets_put(&comparison->secrets, out, "translated",
                 json_parse_within(&request.arena, buf_slice(&text), SIZE_MAX, NULL));
-    buf_clear(&text);
-    changes_write(&translation.changes, &text);
-    json_put_string(out, "changes", buf_slice(&text));
+    json_put_escaped(out, "changes", changed);
     buf_free(&text);
     api_error_free(&error);
     translation_free(&translation);

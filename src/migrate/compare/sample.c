@@ -187,6 +187,12 @@ void sample_end(struct sample *sample, bool whole, int64_t now) {
         fail(sample, S("The reply has no choices."), S("invalid_reply"));
 }
 
+void sample_note_outcome(struct sample *sample, const struct outcome *outcome) {
+    sample->route = outcome->route;
+    sample->chat_cause = outcome->chat_cause;
+    changes_write(&outcome->changes, &sample->changes);
+}
+
 bool sample_is_transient(const struct sample *sample) {
     struct slice code = buf_slice(&sample->code);
     if (!sample->failed || slice_is(code, "insufficient_quota") || slice_is(code, "invalid_reply"))
@@ -266,6 +272,12 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
         json_put_text(out, "error", NULL);
     json_put_bool(out, "stream", sample->is_stream);
     json_put_int(out, "attempts", attempts);
+    json_put_int(out, "rate_limited", sample->rate_limited);
+    json_put_text(out, "route", route_name(sample->route));
+    json_put_text(out, "chat_cause",
+                  sample->chat_cause > CHAT_CAUSE_RULE ? chat_cause_name(sample->chat_cause)
+                                                       : NULL);
+    json_put_string(out, "changes", buf_slice(&sample->changes));
     put_time(out, "first_token_ms", sample, sample->first_output_at);
     put_time(out, "total_ms", sample, sample->ended_at);
     put_text_or_null(writer, "id", &sample->id);
@@ -291,6 +303,7 @@ void sample_free(struct sample *sample) {
     }
     alloc_free(sample->choices.items);
     sse_reader_free(&sample->events);
+    buf_free(&sample->changes);
     buf_free(&sample->body);
     buf_free(&sample->message);
     buf_free(&sample->code);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "bridge/outcome.h"
 #include "migrate/compare/secrets.h"
 #include "translate/sse.h"
 
@@ -15,6 +16,10 @@ struct sample {
     bool is_stream;
     bool saw_done;
     bool failed;
+    unsigned rate_limited; /* attempts at this reply that met a 429 */
+    enum route route;
+    enum chat_cause chat_cause;
+    struct buf changes;
     struct sse_reader events;
     struct buf body;    /* of a plain reply */
     struct buf message; /* this and `code` describe the failure */
@@ -28,6 +33,9 @@ struct sample {
 void sample_head(struct sample *sample, int status, const struct headers *headers);
 void sample_data(struct sample *sample, struct slice bytes, int64_t now);
 void sample_end(struct sample *sample, bool whole, int64_t now);
+
+/* Takes the route that answered, and what the bridge changed in the request. */
+void sample_note_outcome(struct sample *sample, const struct outcome *outcome);
 
 /* Whether it failed in a way that a retry might cure. */
 bool sample_is_transient(const struct sample *sample);

@@ -42,7 +42,7 @@ struct shadow_job {
     struct link link;
     struct background_claim memory;
     const char *shed; /* why it will not be compared; else NULL */
-    struct request_spec spec;
+    struct request_spec specs[SIDE_COUNT];
 
     /* The client's reply, kept as bytes until the background thread parses it. */
     enum side side;
@@ -61,7 +61,8 @@ static void free_job(struct shadow_job *job) {
     job->shadow->jobs--;
     background_release(&job->memory);
     list_remove(&job->link);
-    request_spec_free(&job->spec);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        request_spec_free(&job->specs[side]);
     sample_free(&job->sample);
     buf_free(&job->bytes);
     alloc_free(job->arrivals.items);
@@ -94,14 +95,7 @@ static void add_clients_reply(struct comparison *comparison, struct shadow_job *
 }
 
 static void start_job(struct shadow_job *job) {
-    struct chat_request request;
-    struct request_spec specs[SIDE_COUNT];
-    const struct bridge_params params = request_spec_params(&job->spec);
-    request_spec_request(&job->spec, &request);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        request_spec_init(&specs[side], &params, &request);
-    chat_request_free(&request);
-    struct comparison *comparison = comparison_new(specs);
+    struct comparison *comparison = comparison_new(job->specs);
     if (!comparison->side_effect.size)
         add_clients_reply(comparison, job);
     comparison_start(comparison, &job->shadow->runner);
@@ -231,8 +225,8 @@ static bool claim_memory(struct shadow_job *job, size_t size) {
     return !job->shed;
 }
 
-struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_params *params,
-                                const struct chat_request *request, bool loaded) {
+struct shadow_job *shadow_offer(struct shadow *shadow, const struct chat_request *request,
+                                bool loaded) {
     if (!shadow || !is_sampled(shadow))
         return NULL;
     const char *reason = loaded ? "load" : stop_reason(shadow);
@@ -243,13 +237,16 @@ struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_param
     struct shadow_job *job = NEW(struct shadow_job);
     job->shadow = shadow;
     shadow->jobs++;
-    if (!claim_memory(job, request->body.size)) {
+    if (!claim_memory(job, SIDE_COUNT * request->body.size)) {
         shed_job(job, job->shed);
         return NULL;
     }
-    request_spec_init(&job->spec, params, request);
     job->sample.started_at = clock_now();
     return job;
+}
+
+struct request_spec *shadow_spec(struct shadow_job *job, enum route route) {
+    return &job->specs[route == ROUTE_CHAT ? SIDE_OLD : SIDE_NEW];
 }
 
 void shadow_head(struct shadow_job *job, int status, const struct headers *headers) {
@@ -258,6 +255,8 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
     sample_head(&job->sample, status, headers);
     /* Make no more calls with a key that was refused, or to an upstream that answered 429. */
     if (status == 401 || status == 403 || status == 429)
+        job->shed = "unanswered";
+    if (headers_get(headers, "content-encoding").data) /* it is relayed without being decoded */
         job->shed = "unanswered";
 }
 
@@ -268,14 +267,16 @@ void shadow_data(struct shadow_job *job, struct slice bytes) {
     VEC_PUSH(&job->arrivals, (struct arrival){bytes.size, clock_now()});
 }
 
-void shadow_submit(struct shadow_job *job, enum route route, bool whole) {
+void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool whole) {
     if (!job)
         return;
     if (job->shed) {
         shed_job(job, job->shed);
         return;
     }
-    job->side = route == ROUTE_CHAT ? SIDE_OLD : SIDE_NEW;
+    /* A last resort is how the new side served the request, perhaps with another model. */
+    job->side = outcome->chat_cause == CHAT_CAUSE_RULE ? SIDE_OLD : SIDE_NEW;
+    sample_note_outcome(&job->sample, outcome);
     job->whole = whole;
     job->ended_at = clock_now();
     loop_post(job->shadow->background.loop, enqueue, job);

@@ -2,7 +2,7 @@
  * server's worker threads only copy bytes, and never wait. */
 #pragma once
 
-#include "bridge/bridge.h"
+#include "migrate/compare/request_spec.h"
 
 struct shadow;
 struct shadow_job;
@@ -30,11 +30,14 @@ struct shadow *shadow_start(const struct shadow_options *options, struct buf *wh
 /* Cancels the calls in flight and frees it. Every job must have been submitted or dropped. */
 void shadow_stop(struct shadow *shadow);
 
-/* Call it just before bridge_start(), with the same arguments, which it copies. Returns NULL unless
- * the request is sampled and there is room for it. If `loaded` says that the proxy is busy, the
- * request is shed. `shadow` may be NULL. */
-struct shadow_job *shadow_offer(struct shadow *shadow, const struct bridge_params *params,
-                                const struct chat_request *request, bool loaded);
+/* Returns NULL unless the request is sampled and there is room for it. If `loaded` says that the
+ * proxy is busy, the request is shed. `shadow` may be NULL. */
+struct shadow_job *shadow_offer(struct shadow *shadow, const struct chat_request *request,
+                                bool loaded);
+
+/* Where the caller sets up a job that it has just been given: the old side as ROUTE_CHAT, and the
+ * new one as ROUTE_RESPONSES. */
+struct request_spec *shadow_spec(struct shadow_job *job, enum route route);
 
 /* The functions below do nothing for a NULL job. */
 
@@ -43,6 +46,6 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
 void shadow_data(struct shadow_job *job, struct slice bytes);
 
 /* End the job with one of these, and do not use it afterwards: shadow_submit() once the reply has
- * ended, with the route that answered, or shadow_drop() if the client left before that. */
-void shadow_submit(struct shadow_job *job, enum route route, bool whole);
+ * ended, with how it went, or shadow_drop() if the client left before that. */
+void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool whole);
 void shadow_drop(struct shadow_job *job);

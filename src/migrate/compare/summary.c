@@ -41,7 +41,7 @@ static uint64_t open_suspects(const struct tally *tally) {
 /* Whether, even with nothing flagged, the run fails to show that moving is safe. */
 static bool is_doubtful(const struct tally *tally) {
     return drift_exceeds(&tally->drift) || open_suspects(tally) || tally->unfinished ||
-           tally->verdicts[VERDICT_OLD_FAILS] ||
+           tally->verdicts[VERDICT_OLD_FAILS] || tally->verdicts[VERDICT_NOT_MOVED] ||
            tally->verdicts[VERDICT_BOTH_FAIL] > tally_compared(tally);
 }
 

@@ -7,7 +7,7 @@
 #define REPORT_NAME "report.html"
 #define PENDING_NAME "pending.jsonl" /* replies to requests that have no verdict yet */
 
-enum { RESULTS_VERSION = 1 };
+enum { RESULTS_VERSION = 2 };
 
 enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
@@ -17,6 +17,7 @@ enum verdict {
     VERDICT_DIFFERS,
     VERDICT_BOTH_FAIL,
     VERDICT_OLD_FAILS,
+    VERDICT_NOT_MOVED,
     VERDICT_NOISE,
     VERDICT_SAME,
     VERDICT_SKIPPED,
@@ -26,6 +27,7 @@ enum verdict {
 /* In the order in which differences are listed: those of structure before those of wording. */
 enum cause {
     CAUSE_STATUS,
+    CAUSE_ROUTE,
     CAUSE_CHOICES,
     CAUSE_REFUSAL,
     CAUSE_TOOL_NAME,
@@ -43,5 +45,5 @@ const char *side_name(enum side side);
 const char *verdict_name(enum verdict verdict);
 const char *cause_name(enum cause cause);
 
-/* A result's verdict; VERDICT_COUNT if it is not a result of this version. */
+/* A result's verdict; VERDICT_COUNT if it is not a result of this version or an earlier one. */
 enum verdict verdict_of(const json *result);

@@ -36,7 +36,7 @@ static void assert_puts(const struct tally *tally, const char *part) {
 
 TEST(other_lines_are_not_counted) {
     struct tally *tally = NEW(struct tally);
-    assert_false(add(tally, "{\"version\":2,\"verdict\":\"same\"}"));
+    assert_false(add(tally, "{\"version\":3,\"verdict\":\"same\"}"));
     assert_false(add(tally, "{\"version\":1,\"verdict\":\"fine\"}"));
     assert_false(add(tally, "{\"version\":1,\"verd"));
     assert_puts(tally, "\"answer\":\"Nothing could be compared.\",\"safe\":null,\"requests\":0");
