@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 #include "translate/reply/filters.h"
 
-enum { MAX_TOKEN_LEN = 32, MAX_ONE_WORD_ANSWER_LEN = 12 };
+enum { USUAL_TOKEN_LEN = 4, MAX_TOKEN_LEN = 32, MAX_ONE_WORD_ANSWER_LEN = 12 };
 
 static const size_t NO_USAGE = SIZE_MAX;
 
@@ -22,13 +22,15 @@ struct token_limit {
     bool ended;
 };
 
-/* The start of a text that has at most `*words` words. Sets `*words` to how many it has. */
+/* The start of a text that has at most `*words` words. Sets `*words` to how many it has. A text
+ * no longer than a usual token is one word, since a few tokenizers have tokens that span a space.
+ */
 static struct slice head_words(struct slice text, size_t *words) {
     size_t most = *words;
     size_t end = *words = most > 0;
     for (; end && end < text.size; end++) {
-        bool starts_word = text.data[end] == ' ' && end + 1 < text.size &&
-                           !isspace((unsigned char)text.data[end - 1]) &&
+        bool starts_word = text.size > USUAL_TOKEN_LEN && text.data[end] == ' ' &&
+                           end + 1 < text.size && !isspace((unsigned char)text.data[end - 1]) &&
                            !isspace((unsigned char)text.data[end + 1]);
         if (starts_word && *words == most)
             break;

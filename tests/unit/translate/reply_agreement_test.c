@@ -177,7 +177,7 @@ TEST(tokens_that_are_not_the_answers_do_not_cut_it) {
 
 TEST(without_usage_a_word_counts_as_a_token) {
     check_limit(3, "{'output':[" MESSAGE("one two three four") "]}", CUT("one two three"), NULL);
-    check_limit(3, TEXT("a b") TEXT(" c d") TEXT(" e f"), CUT("a b c"), NULL);
+    check_limit(3, TEXT("aa bb") TEXT(" cc dd") TEXT(" ee ff"), CUT("aa bb cc"), NULL);
 }
 
 TEST(a_plain_client_is_spared_a_cut_that_the_usage_disproves) {
