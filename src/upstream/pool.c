@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "upstream/endpoint.h"
 #include "upstream/multi.h"
+#include "upstream/trust.h"
 
 enum {
     INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
@@ -77,6 +78,7 @@ struct transfer {
     size_t discarded; /* since it was abandoned */
     bool paused;
     bool curl_paused;
+    bool is_refused_by_proxy;
     const char *abort_reason; /* why a callback of ours aborted it */
     char curl_message[CURL_ERROR_SIZE];
 };
@@ -122,10 +124,7 @@ static CURL *take_handle(struct pool *pool) {
     curl_easy_setopt(handle, max_age > 0 ? CURLOPT_MAXAGE_CONN : CURLOPT_FORBID_REUSE,
                      MAX(max_age, 1L));
     curl_easy_setopt(handle, CURLOPT_SHARE, pool->tls_sessions);
-    /* With a CA folder set, libcurl reloads every certificate for each connection. */
-    curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    if (pool->options.ca_file)
-        curl_easy_setopt(handle, CURLOPT_CAINFO, pool->options.ca_file);
+    trust_configure(handle, pool->options.ca_file);
     multi_adopt(&pool->multi, handle);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -163,23 +162,30 @@ static void finish(struct transfer *t, struct api_error *failure) {
     api_error_free(failure);
 }
 
+/* Fills `failure` unless the reply is whole. */
+static void describe_failure(const struct transfer *t, CURLcode result, struct api_error *failure) {
+    const char *cause = t->abort_reason    ? t->abort_reason
+                        : *t->curl_message ? t->curl_message
+                                           : curl_easy_strerror(result);
+    long os_error = 0; /* libcurl's message does not say why a connection failed */
+    if (result == CURLE_COULDNT_CONNECT)
+        curl_easy_getinfo(t->handle, CURLINFO_OS_ERRNO, &os_error);
+    if (t->is_over_budget)
+        over_budget_error(failure, &t->overrun, t->overrun_size);
+    else if (result != CURLE_OK && (t->send_attempts == 0 || t->is_refused_by_proxy))
+        api_error_set(failure, 502, "upstream_unreachable", "Could not reach the upstream: %s%s%s.",
+                      cause, os_error ? ": " : "", os_error ? strerror((int)os_error) : "");
+    else if (result != CURLE_OK || !t->head_done)
+        api_error_set(failure, 502, "upstream_interrupted", "The upstream gave no whole reply: %s.",
+                      result == CURLE_OK ? "it ended inside its headers" : cause);
+}
+
 static void transfer_completed(CURL *handle, CURLcode result) {
     char *private = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
     struct transfer *t = (struct transfer *)(void *)private;
-    const char *cause = t->abort_reason    ? t->abort_reason
-                        : *t->curl_message ? t->curl_message
-                                           : curl_easy_strerror(result);
     struct api_error failure = {0};
-    if (t->is_over_budget)
-        over_budget_error(&failure, &t->overrun, t->overrun_size);
-    else if (result != CURLE_OK && t->send_attempts == 0)
-        api_error_set(&failure, 502, "upstream_unreachable", "Could not reach the upstream: %s.",
-                      cause);
-    else if (result != CURLE_OK || !t->head_done)
-        api_error_set(&failure, 502, "upstream_interrupted",
-                      "The upstream gave no whole reply: %s.",
-                      result == CURLE_OK ? "it ended inside its headers" : cause);
+    describe_failure(t, result, &failure);
     finish(t, &failure);
 }
 
@@ -270,14 +276,22 @@ static int rewind_body(void *context, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
-static void end_headers(struct transfer *t) {
+/* Returns false if the transfer must be aborted. */
+static bool end_headers(struct transfer *t) {
     long status = 0;
     curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (status ==
+        407) { /* it is about our own credentials, which the client can do nothing about */
+        t->is_refused_by_proxy = true;
+        t->abort_reason = "the outbound proxy asks for authentication (407)";
+        return false;
+    }
     t->head_done = status >= 200;
     t->decodes = !t->keeps_encoding && headers_get(&t->headers, "content-encoding").size;
     if (t->head_done)
         t->events->head(t->context, (int)status, &t->headers);
     headers_free(&t->headers);
+    return true;
 }
 
 static size_t take_header(char *data, size_t unit, size_t size, void *context) {
@@ -293,9 +307,8 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     struct slice line = {data, size};
     struct slice name = slice_take_until(&line, ':');
     if (data[0] == '\r' || data[0] == '\n')
-        end_headers(t);
-    else
-        headers_add(&t->headers, name, slice_trim(line)); /* this skips the status line */
+        return end_headers(t) ? size : 0;
+    headers_add(&t->headers, name, slice_trim(line)); /* this skips the status line */
     return size;
 }
 

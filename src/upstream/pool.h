@@ -5,7 +5,7 @@
 #include "upstream/transport.h"
 
 struct pool_options {
-    const char *ca_file; /* NULL: the system's */
+    const char *ca_file; /* NULL: see trust.h */
     int64_t connect_timeout;
     int64_t idle_timeout;  /* the longest silence from the upstream */
     int64_t keep_idle;     /* how long an unused connection stays fit for reuse */

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import queue
+import shutil
 import socket
 import stat
 import threading
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from harness import MB, Case
 from support.bodies import chat_request, opening, response
-from support.certificates import authority, certificate
+from support.certificates import authority, certificate, openssl
 from support.client import CHAT, Client
 from support.program import run
 from support.upstream import Call, Gate, never_connecting, stalling
@@ -64,6 +65,22 @@ class TlsUpstream(Case):
                 self.assertIn(cause, self.assert_error(reply, 502))
                 self.assertEqual(upstream.requests, [])
 
+    def test_the_standard_variables_name_authorities_unless_ca_file_does(self):
+        upstream = self.new_upstream(certificate=certificate())
+        shutil.copy(authority(), self.folder)
+        openssl(self.folder, "rehash", ".")
+        stranger = "--ca-file", certificate("DNS:other.example").cert
+        for env in {"SSL_CERT_FILE": str(authority())}, {"SSL_CERT_DIR": f"/none:{self.folder}"}:
+            with self.subTest(env):
+                self.assertEqual(self.start(upstream=upstream.url, env=env).chat().status, 200)
+                reply = self.start(*stranger, upstream=upstream.url, env=env).chat()
+                self.assertIn("certificate", self.assert_error(reply, 502))
+
+    def test_a_missing_ssl_cert_file_is_named(self):
+        upstream = self.new_upstream(certificate=certificate())
+        reply = self.start(upstream=upstream.url, env={"SSL_CERT_FILE": "/none.pem"}).chat()
+        self.assertIn("/none.pem", self.assert_error(reply, 502, code="upstream_unreachable"))
+
     def test_https_never_falls_back_to_plain_text(self):
         with socket.create_server(("127.0.0.1", 0)) as plain:
             plain.settimeout(PATIENCE)
@@ -83,6 +100,12 @@ class TlsUpstream(Case):
 
 
 class Pool(Case):
+    def test_a_refused_connection_is_said_to_be_refused(self):
+        with socket.socket() as bound:
+            bound.bind(("127.0.0.1", 0))
+            reply = self.start(upstream=f"http://127.0.0.1:{bound.getsockname()[1]}").chat()
+        self.assertIn("refused", self.assert_error(reply, 502, code="upstream_unreachable"))
+
     def test_every_connection_of_a_burst_is_kept_for_the_next(self):
         everyone = threading.Barrier(100, timeout=PATIENCE)
         self.upstream.default = lambda call: call.answer(response(str(everyone.wait())))
@@ -250,11 +273,24 @@ class OutboundProxy(Case):
         self.assertEqual((outbound.last.method, outbound.last.target), ("CONNECT", authority_part))
         self.assertNotIn("Authorization", outbound.last.headers)
 
-    def test_a_refused_tunnel_is_a_502(self):
+    def test_a_proxy_that_wants_credentials_is_a_502_that_says_so(self):
         outbound = self.new_upstream(lambda call: call.send("", 407))
-        url = f"https://{self.HOST}:{self.upstream.port}"
-        reply = self.start(upstream=url, env={"https_proxy": outbound.origin}).chat()
-        self.assertIn("407", self.assert_error(reply, 502))
+        for scheme in "http", "https":
+            url = f"{scheme}://{self.HOST}:{self.upstream.port}"
+            reply = self.start(upstream=url, env={f"{scheme}_proxy": outbound.origin}).chat()
+            self.assertIn("407", self.assert_error(reply, 502, code="upstream_unreachable"))
+
+    def test_a_proxy_with_tls_is_verified_by_the_same_authorities(self):
+        outbound = self.new_upstream(response("By way of the proxy"), certificate())
+        url = f"http://{self.HOST}:{self.upstream.port}"
+        env = {"http_proxy": outbound.origin}
+        reply = self.start(upstream=url, env=env).chat()
+        self.assertIn("certificate", self.assert_error(reply, 502))
+        for proxy in (
+            self.start("--ca-file", authority(), upstream=url, env=env),
+            self.start(upstream=url, env={**env, "SSL_CERT_FILE": str(authority())}),
+        ):
+            self.assertEqual(proxy.chat().text, "By way of the proxy")
 
     def test_a_loopback_upstream_bypasses_it(self):
         outbound = self.new_upstream()
