@@ -85,7 +85,9 @@ KINDS = {
     ),
     "result": Kind(0, plain(response(SAID)), '"stop"', tools=[WEATHER_TOOL], messages=TOOL_TURN),
     "relay": Kind(10, plain({"data": TAG}), '"data"', path="/v1/embeddings"),
-    "invalid": Kind(2, None, "logit_bias", 400, tags=0, logit_bias={"1": 1}),
+    "invalid": Kind(2, None, '"param":"n"', 400, tags=0, n=0),
+    "to_chat": Kind(2, plain({"choices": [TAG]}), '"choices"', logit_bias={"1": 1}),
+    "last_resort": Kind(2, plain({"choices": [TAG]}), '"choices"'),
     "limited": Kind(2, plain(error_body(TAG), 429), '"error"', 429),
     "garbage": Kind(1, plain(b"\xff\0{"), '"error"', 502, tags=0),
     "cut": Kind(1, streamed(opening(TAG)), '"error"', None, tags=None, stream=True),
@@ -116,12 +118,17 @@ async def read_message(reader):
 async def serve_upstream(reader, writer):
     try:
         while True:
-            _, body = await read_message(reader)
+            head, body = await read_message(reader)
+            if head.startswith(b"GET"):  # the proxy asks which server this is
+                writer.write(plain({}, 404))
+                continue
             name = re.search(rb'"user": ?"([\w-]+)"', body)[1].decode()
             if name == "reset":
                 reset(writer.get_extra_info("socket"))
                 return
             sent = NO_PENALTY if b"presence_penalty" in body else KINDS[name].sent
+            if name == "last_resort" and b"/responses" in head:
+                sent = plain(error_body("Not understood."), 400)
             writer.write(sent.replace(TAG.encode(), ANY_TAG.search(body)[0]))
     except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
         pass

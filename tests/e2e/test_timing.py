@@ -89,9 +89,10 @@ class Heartbeats(Case):
             with self.subTest(events_before_the_silence=first):
                 self.upstream.script(gate := Gate(first=first))
                 reply = self.start("--heartbeat", "30ms").begin_chat(stream=True).reply()
-                reply.read_until("\n:", count=3)
+                reply.read_until('"chat.completion.chunk"', count=6)
                 gate.open()
                 self.assertEqual(reply.text, "Hello there")
+                self.assertEqual({line[:6] for line in reply.lines}, {"data: "})
 
     def test_a_plain_reply_gets_none(self):
         self.upstream.default = gate = Gate()
@@ -99,7 +100,7 @@ class Heartbeats(Case):
         client = proxy.begin_chat()
         self.upstream.wait_requests(1)
         # A later stream's heartbeats show that several intervals have passed.
-        proxy.begin_chat(stream=True).reply().read_until("\n:", count=5)
+        proxy.begin_chat(stream=True).reply().read_until('"chat.completion.chunk"', count=5)
         self.assertFalse(is_readable(client.socket))
         gate.open()
         self.assertEqual(client.reply().read().body[:1], b"{")
@@ -144,6 +145,19 @@ class Backpressure(Case):
         # A later request that times out shows that the stream has been paused for that long.
         self.assert_error(proxy.chat(), 504)
         self.assertEqual(reply.chunks[-1]["choices"][0]["finish_reason"], "stop")
+
+    def test_a_steady_reader_is_served_although_the_socket_stays_full(self):
+        self.upstream.default = self.flood
+        proxy = self.start("--client-timeout", "1s")
+        clients = [proxy.connect() for _ in range(2)]
+        for client, path in zip(clients, [CHAT, "/v1/responses"], strict=True):
+            client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 * KB)
+            client.send("POST", path, chat_request(stream=True))
+        for _ in range(60):
+            for client in clients:
+                client.socket.recv(16 * KB)
+            time.sleep(0.05)  # the rate under test: a third of the socket's buffer takes seconds
+        self.assertEqual(proxy.metric("requests_in_flight"), 2)
 
     def test_a_reader_that_has_stopped_is_dropped(self):
         self.upstream.script(self.flood)
