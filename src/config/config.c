@@ -1,8 +1,7 @@
 #include "config/config.h"
 
-#include <sys/stat.h>
-
 #include "config/ini_file.h"
+#include "config/warnings.h"
 
 const struct option_spec config_options[] = {
 #define SETTING(c_type, ...) OPTION(struct config, __VA_ARGS__),
@@ -16,7 +15,8 @@ const struct syntax serve_syntax = {
     .about = "Runs the proxy. Point an application's base URL at it, such as "
              "http://127.0.0.1:8080/v1, and its Chat Completions requests are sent upstream as "
              "Responses requests. Other API paths are relayed untouched.\n\n"
-             "SIGHUP reloads the config file and the key files. On SIGTERM, /readyz starts to "
+             "Changes to the config, key and certificate files are taken up within 5 seconds, or "
+             "at once on SIGHUP. On SIGTERM, /readyz starts to "
              "answer 503, running requests finish, and the proxy exits.",
     .serves = true,
 };
@@ -24,6 +24,7 @@ const struct syntax serve_syntax = {
 static struct config *config_new(void) {
     struct config *config = NEW(struct config);
     config->settings = settings_new(config_options, &config->arena);
+    config->settings.files = &config->files;
     atomic_init(&config->references, 1);
     return config;
 }
@@ -37,6 +38,8 @@ void config_release(struct config *config) {
     if (!config || atomic_fetch_sub_explicit(&config->references, 1, memory_order_acq_rel) > 1)
         return;
     alloc_free(config->rules.items);
+    alloc_free(config->warnings.items);
+    alloc_free(config->files.list.items);
     arena_free(&config->arena);
     alloc_free(config);
 }
@@ -85,12 +88,24 @@ static bool check_safe_to_serve(const struct config *config, struct buf *why) {
     if (!config->tls_cert != !config->tls_key)
         return explain(why, "tls-cert and tls-key go together; %s is missing",
                        config->tls_cert ? "tls-key" : "tls-cert");
+    if (*config->carry_store.authority && !config->carry_memory)
+        return explain(why, "carry-store needs carry-memory, which is 0");
     if (config->shadow > 0 && !config->shadow_out)
         return explain(why, "shadow needs shadow-out, a folder for the comparisons");
     VEC_EACH(rule, &config->rules)
         if (!check_no_loop(config, &rule->upstream, why))
             return false;
     return check_no_loop(config, &config->upstream, why);
+}
+
+static bool read_pem(struct config *config, const char *path, struct slice *text, struct buf *why) {
+    return !path || source_files_read(&config->files, path, &config->arena, text, why);
+}
+
+static bool prepare_to_serve(struct config *config, struct buf *why) {
+    return check_safe_to_serve(config, why) &&
+           read_pem(config, config->tls_cert, &config->tls_cert_pem, why) &&
+           read_pem(config, config->tls_key, &config->tls_key_pem, why);
 }
 
 static const char *file_path(const struct config *config) {
@@ -100,9 +115,12 @@ static const char *file_path(const struct config *config) {
 
 /* Reads the options at the top of the file, and leaves its sections in `file`. */
 static bool read_file(struct config *config, ini_file *file, struct buf *why) {
-    if (!file_path(config))
+    const char *path = file_path(config);
+    struct slice text;
+    if (!path)
         return true;
-    if (!ini_file_read(file, file_path(config), &config->arena, why))
+    if (!source_files_read(&config->files, path, &config->arena, &text, why) ||
+        !ini_file_parse(file, path, text, &config->arena, why))
         return false;
     struct settings rule_keys = settings_new(rule_options, &config->arena);
     VEC_EACH(entry, &file->items[0].entries) {
@@ -128,6 +146,7 @@ static bool apply(struct config *config, const ini_file *file, struct buf *why) 
     for (size_t at = 1; wants_rules && at < file->count; at++)
         if (!rule_load(config, &file->items[at], why))
             return false;
+    warn_of_unreachable_rules(config);
     config_fit(config);
     return true;
 }
@@ -164,7 +183,13 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
               check_arguments(syntax, positional, why) &&
               settings_read_variables(&config->settings, why) &&
               (!own || settings_read_variables(own, why)) && read_file(config, &file, why) &&
-              apply(config, &file, why) && (!syntax->serves || check_safe_to_serve(config, why));
+              apply(config, &file, why) &&
+              (!syntax->serves || (prepare_to_serve(config, why) &&
+                                   tracing_read(&config->tracing, &config->arena, why)));
+    for (struct settings **table = tables; *table; table++)
+        warn_of_repeated_flags(config, *table);
+    if (syntax->serves)
+        warn_of_unknown_variables(config);
     alloc_free(unwanted.items);
     return finish(config, &file, ok);
 }
@@ -179,17 +204,16 @@ static void inherit(struct config *config, const struct config *running, size_t 
         setting->text = arena_copy(&config->arena, setting->text);
 }
 
-/* A pipe that has been read once is empty, so a reload would silently reset every option. */
+/* A pipe cannot have changed, so reloading it would only pretend to have done something. */
 static bool check_rereadable(const char *path, struct buf *why) {
-    struct stat status;
-    bool is_stream =
-        path && (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)));
-    return !is_stream || explain(why, "%s is not a file, so it cannot be read again", path);
+    return !path || !is_stream(path) ||
+           explain(why, "%s is not a file, so it cannot be read again", path);
 }
 
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why) {
     struct config *config = config_new();
     config->machine = running->machine;
+    config->files.previous = &running->files;
     for (size_t at = 0; at < config->settings.count; at++)
         if (running->settings.items[at].source > FROM_FILE)
             inherit(config, running, at);
@@ -205,5 +229,31 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
     }
     ok = ok && apply(config, &file, why);
     config->listen = running->listen; /* its name may resolve to another address by now */
-    return finish(config, &file, ok && check_safe_to_serve(config, why));
+    ok = ok && prepare_to_serve(config, why);
+    config->files.previous = NULL;
+    return finish(config, &file, ok);
+}
+
+/* Many complete files lack a final line break, so that alone proves nothing. It takes a file that
+ * has also shrunk, and either is its old text broken off inside a value, or is a config file that
+ * has been overwritten in place and used to end in a line break. */
+static bool looks_truncated(const struct source_file *now, const struct source_file *before,
+                            bool is_config_file) {
+    size_t size = now->text.size;
+    if (size >= before->text.size || slice_ends_with(now->text, "\n"))
+        return false;
+    if (slice_equal(now->text, slice_head(before->text, size)))
+        return size == 0 || !strchr(",\r\n", before->text.data[size]);
+    return is_config_file && now->status.st_ino == before->status.st_ino &&
+           slice_ends_with(before->text, "\n");
+}
+
+const char *config_find_truncated(const struct config *reloaded, const struct config *running) {
+    const struct source_file *config_file = source_files_find(&reloaded->files, reloaded->config);
+    VEC_EACH(file, &reloaded->files.list) {
+        const struct source_file *before = source_files_find(&running->files, file->path);
+        if (before && looks_truncated(file, before, file == config_file))
+            return file->path;
+    }
+    return NULL;
 }

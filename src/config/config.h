@@ -9,7 +9,9 @@
 #include "config/machine.h"
 #include "config/rules.h"
 #include "config/settings.h"
+#include "config/store_options.h"
 #include "config/syntax.h"
+#include "config/tracing.h"
 
 enum log_format { LOG_AUTO, LOG_TEXT, LOG_JSON };
 enum { MAX_THREADS = 256 };
@@ -21,6 +23,11 @@ struct config {
 #undef SETTING
     VEC(struct rule) rules;
     struct machine machine;
+    struct tracing tracing;    /* read at the start only: a reload leaves it empty */
+    struct slice tls_cert_pem; /* the texts of those two files, each followed by a NUL */
+    struct slice tls_key_pem;
+    VEC(const char *) warnings; /* about what was given but has no effect */
+    struct source_files files;
 
     struct settings settings; /* each option's text and source, kept for a reload */
     struct arena arena;
@@ -37,10 +44,14 @@ extern const struct syntax serve_syntax;
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why);
 
-/* Reads the config file and the key files again. Options that cannot change in a running proxy keep
- * their values; those that the file did change are listed in `ignored` ("listen, threads").
+/* Reads the config, key and certificate files again. Options that cannot change in a running proxy
+ * keep their values; those that the file did change are listed in `ignored` ("listen, threads").
  * Fails like config_load(). `running` is left as it is. */
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
+
+/* The path of a file that parsed, but looks cut short beside its version in `running`; else NULL.
+ */
+const char *config_find_truncated(const struct config *reloaded, const struct config *running);
 
 /* Part of loading: replaces each "auto" with what fits `machine`. */
 void config_fit(struct config *config);

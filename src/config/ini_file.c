@@ -93,12 +93,11 @@ static bool read_statement(struct reading *reading) {
     return true;
 }
 
-bool ini_file_read(ini_file *file, const char *path, struct arena *arena, struct buf *why) {
-    struct reading reading = {.file = file, .path = path, .arena = arena};
+bool ini_file_parse(ini_file *file, const char *path, struct slice text, struct arena *arena,
+                    struct buf *why) {
+    struct reading reading = {.file = file, .path = path, .arena = arena, .rest = text};
     *file = (ini_file){0};
     VEC_PUSH(file, (struct ini_section){.where = path});
-    if (!text_read_file(path, arena, &reading.rest, why))
-        return false;
     bool ok = true;
     while (ok && reading.rest.size)
         ok = read_statement(&reading);

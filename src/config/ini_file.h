@@ -20,7 +20,9 @@ struct ini_section {
 /* The first section has no title, and holds what comes before any heading. */
 typedef VEC(struct ini_section) ini_file;
 
-/* The texts go into `arena`. A failure's cause is appended to `why`. Either way, free the file. */
-bool ini_file_read(ini_file *file, const char *path, struct arena *arena, struct buf *why);
+/* Parses the text of the file at `path`, and may edit it. The results go into `arena`. A failure's
+ * cause is appended to `why`. Either way, free the file. */
+bool ini_file_parse(ini_file *file, const char *path, struct slice text, struct arena *arena,
+                    struct buf *why);
 
 void ini_file_free(ini_file *file);

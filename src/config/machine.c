@@ -40,6 +40,8 @@ static uint64_t cpus_of(uint64_t quota, uint64_t period) {
 
 static void apply_cgroup(struct machine *machine, struct slice folder) {
     lower(&machine->memory, read_limit(folder, "memory.max", 0));
+    /* Above memory.high the kernel all but stops the process. */
+    lower(&machine->memory, read_limit(folder, "memory.high", 0));
     lower(&machine->memory, read_limit(folder, "memory.limit_in_bytes", 0));
     lower(&machine->cpus,
           cpus_of(read_limit(folder, "cpu.max", 0), read_limit(folder, "cpu.max", 1)));
@@ -84,6 +86,13 @@ struct machine machine_measure(void) {
         .memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
         .descriptors = files.rlim_cur,
     };
+    /* Half of these limits is left for what threads reserve and never touch. */
+    static const int memory_limits[] = {RLIMIT_AS, RLIMIT_DATA};
+    for (size_t at = 0; at < COUNT_OF(memory_limits); at++) {
+        struct rlimit limit = {0};
+        getrlimit(memory_limits[at], &limit);
+        lower(&machine.memory, limit.rlim_cur / 2);
+    }
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         machine.cpus = (size_t)CPU_COUNT(&allowed);

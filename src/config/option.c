@@ -105,9 +105,24 @@ static bool parse_origins(const struct option_input *input, void *field) {
     return true;
 }
 
+/* Whether a second URL follows a comma, a semicolon or a space, which the first would swallow. */
+static bool is_url_list(struct slice text) {
+    for (size_t at = 0; at < text.size; at++) {
+        struct slice rest = slice_skip(text, at + 1);
+        if (strchr(",; ", text.data[at]) && slice_contains(slice_head(text, at), "://") &&
+            slice_contains(slice_head(rest, strlen("https://")), "://"))
+            return true;
+    }
+    return false;
+}
+
 /* The URL is not quoted, because it may hold a password. */
 static bool parse_endpoint(const struct option_input *input, void *field) {
-    const char *problem = endpoint_parse(field, input->text);
+    struct endpoint *endpoint = field;
+    const char *problem = endpoint_parse(endpoint, input->text);
+    if (is_url_list(input->text) || strchr(endpoint->origin, ','))
+        return explain(input->why, "it takes one URL, not a list; there is no failover, but a rule "
+                                   "can give some models another upstream");
     return !problem || explain(input->why, "not a usable URL: %s", problem);
 }
 

@@ -23,7 +23,7 @@ struct option_spec {
     const char *value;        /* what help calls the value, if not what the type calls it */
     int64_t min;              /* the range of a count, size or duration */
     int64_t max;              /* 0 for no limit */
-    bool reloads;             /* a running proxy applies a new value on SIGHUP */
+    bool reloads;             /* a running proxy applies a new value when it reloads */
     bool not_in_file;         /* it may be given only as a flag or a variable */
 };
 

@@ -95,6 +95,7 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
     if (!read_pattern(config, section, &rule, why))
         return false;
     struct settings settings = settings_new(rule_options, &config->arena);
+    settings.files = &config->files;
     VEC_EACH(entry, &section->entries) {
         if (!settings_find(&settings, entry->key) && settings_find(&config->settings, entry->key))
             return explain(why, "%s: %s is not set by model; move it above the first section",

@@ -14,7 +14,7 @@ struct settings settings_new(const struct option_spec *table, struct arena *aren
                                      .is_offered = true,
                                      .origin = table[at].name,
                                      .text = slice_of(table[at].default_text)};
-    return (struct settings){items, count, arena};
+    return (struct settings){.items = items, .count = count, .arena = arena};
 }
 
 void settings_offer_only(struct settings *settings, const char *const *names) {
@@ -108,6 +108,7 @@ static bool read_flag(struct settings *const *tables, int argc, char **argv, int
             return explain(why, "%.*s needs a value", SLICE_ARGS(flag));
         if (!has_value)
             value = slice_of(type->value ? argv[++*at] : "on");
+        setting->is_repeated |= setting->source == FROM_FLAG && !slice_equal(setting->text, value);
         assign(*table, setting, FROM_FLAG, flag, value, type->is_secret);
         return true;
     }
@@ -192,7 +193,8 @@ bool settings_apply(const struct settings *settings, void *values, struct buf *w
             continue;
         size_t start = why->size;
         explain(why, "%s: ", setting->origin);
-        if (setting->names_file && !text_read_file(input.text.data, input.arena, &input.text, why))
+        if (setting->names_file &&
+            !source_files_read(settings->files, input.text.data, input.arena, &input.text, why))
             return false;
         if (!option->type->parse(&input, (char *)values + option->offset))
             return false;

@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "config/option.h"
+#include "config/source_files.h"
 
 enum source { FROM_DEFAULT, FROM_FILE, FROM_VARIABLE, FROM_FLAG };
 
@@ -16,12 +17,14 @@ struct setting {
     struct slice text;
     bool names_file;       /* the text is the path of a secret */
     const char *listed_at; /* "FILE:LINE" if the file sets it, even if overridden */
+    bool is_repeated;      /* it was given as a flag more than once, with different texts */
 };
 
 struct settings {
     struct setting *items;
     size_t count;
     struct arena *arena;
+    struct source_files *files; /* if set, it lists the files of secrets that have been read */
 };
 
 #define SETTINGS_EACH(setting, settings)                                                           \
@@ -45,8 +48,7 @@ struct setting *settings_find(const struct settings *settings, struct slice name
 bool settings_read_flags(struct settings *const *tables, int argc, char **argv,
                          arguments *positional, struct buf *why);
 
-/* An empty variable counts as unset, and unknown ones are ignored: Kubernetes injects such names.
- */
+/* An empty variable counts as unset, and unknown ones are ignored. */
 bool settings_read_variables(struct settings *settings, struct buf *why);
 
 /* One `key = text` line of a file. `where` is "FILE:LINE". */

@@ -6,13 +6,14 @@
 
 #include "base/heap.h"
 #include "server/listener.h"
+#include "server/reloader.h"
 #include "server/worker.h"
 
 static const int64_t SWEEP_INTERVAL = 10 * SECOND;
 
 struct server {
     struct shared shared;
-    struct config *config;
+    struct reloader reloader;
     struct address address;
     struct loop *loop;
     VEC(struct worker *) workers;
@@ -55,37 +56,26 @@ static void drain(void *context) {
     VEC_EACH(worker, &server->workers)
         worker_drain(*worker, report_drained, server);
     server->next_step.run = stop_now;
-    timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_timeout);
+    timer_set(server->loop, &server->next_step,
+              clock_now() + server->reloader.config->drain_timeout);
 }
 
-static void reload(struct server *server) {
-    struct buf ignored = {0};
-    struct buf why = {0};
-    struct config *config = config_reload(server->config, &ignored, &why);
-    metrics_count_reload(server->shared.metrics, config != NULL);
-    if (config) {
-        VEC_EACH(worker, &server->workers)
-            worker_reconfigure(*worker, config);
-        config_release(server->config);
-        server->config = config;
-        log_message(LEVEL_INFO, "reloaded the configuration");
-    } else {
-        log_message(LEVEL_ERROR, "reload failed, keeping the old configuration: %s",
-                    buf_text(&why));
-    }
-    if (config && ignored.size)
-        log_message(LEVEL_WARNING, "these changes need a restart: %s", buf_text(&ignored));
-    buf_free(&ignored);
-    buf_free(&why);
+static bool reconfigure_workers(void *context, struct config *config, struct buf *why) {
+    struct server *server = context;
+    VEC_EACH(worker, &server->workers)
+        if (!worker_reconfigure(*worker, config, why))
+            return false;
+    return true;
 }
 
 static void on_signal(void *context, int signal) {
     struct server *server = context;
     if (signal == SIGHUP) {
-        reload(server);
+        reloader_force(&server->reloader);
     } else if (!atomic_exchange(&server->shared.stopping, true)) {
         log_message(LEVEL_INFO, "stopping once running requests have finished");
-        timer_set(server->loop, &server->next_step, clock_now() + server->config->drain_delay);
+        timer_set(server->loop, &server->next_step,
+                  clock_now() + server->reloader.config->drain_delay);
     } else if (signal == SIGINT) { /* a second Ctrl-C; a repeated SIGTERM is ignored */
         stop_now(server);
     }
@@ -106,19 +96,20 @@ static bool watch_signals(struct server *server, struct buf *why) {
 }
 
 static bool start(struct server *server, struct buf *why) {
-    const struct config *config = server->config;
+    const struct config *config = server->reloader.config;
     if (!watch_signals(server, why) ||
         (server->shared.listener = listener_open(&server->address, why)) < 0 ||
         !shared_open(&server->shared, config, why))
         return false;
     while (server->workers.count < config->threads) {
-        struct worker *worker = worker_start(&server->shared, server->config, why);
+        struct worker *worker = worker_start(&server->shared, server->reloader.config, why);
         if (!worker)
             return false;
         VEC_PUSH(&server->workers, worker);
     }
     if (server->shared.carry)
         sweep(server);
+    reloader_start(&server->reloader, server->loop);
     log_message(LEVEL_INFO, "listening on %s%s, sending to %s%s",
                 address_path(&server->address) ? ""
                 : config->tls_cert             ? "https://"
@@ -129,7 +120,10 @@ static bool start(struct server *server, struct buf *why) {
 
 bool server_run(struct config *config, struct buf *why) {
     struct server server = {.shared = {.listener = -1},
-                            .config = config_retain(config),
+                            .reloader = {.shared = &server.shared,
+                                         .config = config_retain(config),
+                                         .apply = reconfigure_workers,
+                                         .context = &server},
                             .address = config->listen,
                             .next_step = {.run = drain, .context = &server},
                             .sweep = {.run = sweep, .context = &server}};
@@ -147,6 +141,6 @@ bool server_run(struct config *config, struct buf *why) {
     log_stop();
     if (server.loop)
         loop_free(server.loop);
-    config_release(server.config);
+    reloader_free(&server.reloader);
     return started;
 }

@@ -1,9 +1,5 @@
 #include "server/shared.h"
 
-#include <errno.h>
-
-#include "base/file.h"
-
 enum {
     MEMORY_GRAIN = 8 * 1024,
     CONNECTION_BYTES = 40 * 1024,
@@ -25,14 +21,6 @@ static size_t max_connections(const struct config *config) {
     size_t left = config->machine.descriptors - MIN(taken, config->machine.descriptors / 2);
     size_t by_memory = MAX(config->machine.memory / 8 / CONNECTION_BYTES, config->max_requests * 2);
     return MIN(left - MIN(config->max_requests, left * 2 / 5), by_memory);
-}
-
-static bool read_pem(const char *path, struct buf *text, struct buf *why) {
-    if (path && !file_read(path, (size_t)MEGABYTE, text))
-        return explain(why, "cannot read %s: %s", path, strerror(errno));
-    if (path)
-        buf_text(text);
-    return true;
 }
 
 static void count_verdict(void *context, const char *verdict) {
@@ -83,6 +71,19 @@ static void log_learned(const char *sentence) {
     log_message(LEVEL_INFO, "%s", sentence);
 }
 
+static void log_store(bool is_failing, const char *sentence) {
+    log_message(is_failing ? LEVEL_WARNING : LEVEL_INFO, "%s", sentence);
+}
+
+static struct store *new_store(const struct config *config) {
+    return store_new(&(struct store_options){.url = config->carry_store,
+                                             .password = config->carry_store_password,
+                                             .ca_file = config->carry_store_ca_file,
+                                             .max_age = config->carry_age,
+                                             .timeout = config->carry_store_timeout,
+                                             .log = log_store});
+}
+
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why) {
     shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
     shared->connections = (struct budget){.limit = max_connections(config), .grain = 1};
@@ -94,9 +95,25 @@ bool shared_open(struct shared *shared, const struct config *config, struct buf 
     shared->quirks = quirks_new(log_learned);
     if (config->carry_memory)
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
-    return read_pem(config->tls_cert, &shared->tls_cert, why) &&
-           read_pem(config->tls_key, &shared->tls_key, why) &&
-           start_shadow_and_capture(shared, config, why);
+    if (*config->carry_store.authority)
+        shared->store = new_store(config);
+    return start_shadow_and_capture(shared, config, why);
+}
+
+void shared_reconfigure(struct shared *shared, const struct config *config) {
+    quirks_forget(shared->quirks);
+    if (shared->store)
+        store_set_password(shared->store, config->carry_store_password);
+}
+
+struct gauges shared_gauges(struct shared *shared) {
+    return (struct gauges){
+        .requests_in_flight = atomic_load(&shared->requests.used),
+        .bytes_in_flight = atomic_load(&shared->memory.used),
+        .carry_bytes = shared->carry ? carry_cache_sweep(shared->carry, clock_now()) : 0,
+        .has_store = shared->store != NULL,
+        .store = shared->store ? store_figures(shared->store) : (struct store_figures){0},
+    };
 }
 
 void shared_close(struct shared *shared) {
@@ -106,9 +123,8 @@ void shared_close(struct shared *shared) {
         capture_stop(shared->capture);
     if (shared->metrics)
         metrics_free(shared->metrics);
+    store_free(shared->store);
     carry_cache_free(shared->carry);
     quirks_free(shared->quirks);
     buf_free(&shared->via);
-    buf_free(&shared->tls_cert);
-    buf_free(&shared->tls_key);
 }

@@ -3,6 +3,7 @@
 
 #include "base/budget.h"
 #include "bridge/quirks.h"
+#include "bridge/store/store.h"
 #include "config/config.h"
 #include "migrate/compare/capture.h"
 #include "migrate/compare/shadow.h"
@@ -16,14 +17,14 @@ struct shared {
     struct budget requests;
     struct budget memory;
     struct budget connections;
-    struct buf tls_cert;
-    struct buf tls_key;
     struct buf via; /* our Via header's value, unique to the process, to detect loops */
     struct metrics *metrics;
     atomic_bool warned_of_shadow;
     atomic_bool warned_of_capture;
     struct quirks *quirks;
-    struct carry_cache *carry; /* these three are NULL if they are off */
+    struct carry_cache *carry; /* this and the rest are NULL if they are off */
+    struct store *store;
+    struct exporter *exporter;
     struct shadow *shadow;
     struct capture *capture;
 };
@@ -35,6 +36,7 @@ struct worker_context {
         *config; /* a reload replaces it between events, so requests copy what they need */
     struct loop *loop;
     struct transport *transport;
+    struct store_client *store; /* NULL without carry-store */
     struct metrics_shard *metrics;
     struct timer trim; /* returns freed memory to the system */
 };
@@ -42,5 +44,11 @@ struct worker_context {
 /* Sets every member but `listener`. Call shared_close() afterwards, even if it fails. */
 bool shared_open(struct shared *shared, const struct config *config, struct buf *why);
 void shared_close(struct shared *shared);
+
+/* Applies a reloaded configuration, once the workers have it. */
+void shared_reconfigure(struct shared *shared, const struct config *config);
+
+/* The figures that a scrape reads from outside the metrics. From any thread. */
+struct gauges shared_gauges(struct shared *shared);
 
 struct pool_options pool_options_of(struct shared *shared, const struct config *config);

@@ -70,6 +70,7 @@ static void trim(void *context) {
 static void free_worker(struct worker *worker) {
     if (worker->server)
         http_server_free(worker->server);
+    store_client_free(worker->context.store);
     if (worker->context.transport)
         pool_free(worker->context.transport);
     if (worker->context.loop)
@@ -86,10 +87,9 @@ static void *run(void *context) {
 }
 
 static struct http_server *new_server(struct worker *worker) {
-    struct shared *shared = worker->context.shared;
     struct http_options options = {
-        .tls_cert = shared->tls_cert.data,
-        .tls_key = shared->tls_key.data,
+        .tls_cert = worker->context.config->tls_cert_pem.data,
+        .tls_key = worker->context.config->tls_key_pem.data,
         .client_timeout = worker->context.config->client_timeout,
         .keep_alive = worker->context.config->keep_alive,
         .headers_too_slow =
@@ -97,6 +97,10 @@ static struct http_server *new_server(struct worker *worker) {
               "\"type\":\"invalid_request_error\",\"param\":null,\"code\":\"request_timeout\"}}"),
     };
     return http_server_new(worker->context.loop, &options, &router_events, &worker->context);
+}
+
+static bool reject_certificate(struct buf *why) {
+    return explain(why, "tls-cert and tls-key are not a PEM certificate and its unencrypted key");
 }
 
 struct worker *worker_start(struct shared *shared, struct config *config, struct buf *why) {
@@ -111,16 +115,26 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
                               .accept_again = {.run = watch_listener, .context = worker}};
     if (worker->context.loop && (worker->server = new_server(worker))) {
         worker->context.transport = pool_new(worker->context.loop, &pool_options);
+        if (shared->store) /* before the listener is watched, since this runs the loop */
+            worker->context.store = store_client_new(shared->store, worker->context.loop);
         watch_listener(worker);
         if (thread_start(&worker->thread, run, worker))
             return worker;
     }
     if (config->tls_cert && worker->context.loop && !worker->server)
-        explain(why, "tls-cert and tls-key are not a PEM certificate and its unencrypted key");
+        reject_certificate(why);
     else
         explain(why, "cannot start a worker thread: %s", strerror(errno));
     free_worker(worker);
     return NULL;
+}
+
+static void reconfigure(struct worker *worker, struct config *config) {
+    if (config->tls_cert && !http_server_set_certificate(worker->server, config->tls_cert_pem.data,
+                                                         config->tls_key_pem.data))
+        return;
+    config_release(worker->context.config);
+    worker->context.config = config_retain(config);
 }
 
 /* Something for the worker's thread to do while the main thread waits. */
@@ -138,8 +152,7 @@ static void run_command(void *context) {
     struct worker *worker = command->worker;
     switch (command->kind) {
     case RECONFIGURE:
-        config_release(worker->context.config);
-        worker->context.config = config_retain(command->config);
+        reconfigure(worker, command->config);
         break;
     case STOP_LISTENING:
         while (accept_one(worker))
@@ -165,8 +178,9 @@ static void send_command(struct command command) {
     sem_destroy(&command.finished);
 }
 
-void worker_reconfigure(struct worker *worker, struct config *config) {
+bool worker_reconfigure(struct worker *worker, struct config *config, struct buf *why) {
     send_command((struct command){.worker = worker, .kind = RECONFIGURE, .config = config});
+    return worker->context.config == config || reject_certificate(why);
 }
 
 void worker_stop_listening(struct worker *worker) {

@@ -10,7 +10,8 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
 
 /* The functions below are for the main thread. */
 
-void worker_reconfigure(struct worker *worker, struct config *config);
+/* Fails, and keeps the old configuration, if the new certificate cannot be used. */
+bool worker_reconfigure(struct worker *worker, struct config *config, struct buf *why);
 
 /* Returns once the worker has accepted what was waiting, and will not touch the listener again. */
 void worker_stop_listening(struct worker *worker);

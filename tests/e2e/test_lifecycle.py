@@ -6,9 +6,9 @@ import signal
 import threading
 
 from harness import MB, Case
-from support.bodies import as_bytes, chat_request, opening, response
+from support.bodies import MODEL, as_bytes, chat_completion, chat_request, opening, response
 from support.client import CHAT
-from support.upstream import Gate, stalling
+from support.upstream import EVENT_STREAM, Gate, stalling
 from support.waiting import PATIENCE, wait_for
 
 
@@ -133,6 +133,35 @@ class UnderLoad(Case):
             proxy.stop()
             proxy = self.start("--listen", f"127.0.0.1:{proxy.port}")
         self.wait_progress(100)
+        self.assert_all_served()
+
+    def test_a_canary_and_its_rollback_lose_no_request(self):
+        def echo(call):
+            if call.path.endswith("/responses"):
+                call.answer(response(call.json["input"][0]["content"]))
+                return
+            whole = chat_completion(call.json["messages"][0]["content"])
+            if not call.json["stream"]:
+                call.send(whole)
+                return
+            whole |= {"object": "chat.completion.chunk", "usage": None}
+            (choice,) = whole["choices"]
+            choice["delta"] = choice.pop("message")
+            call.send(b"data: %s\n\ndata: [DONE]\n\n" % as_bytes(whole), headers=EVENT_STREAM)
+
+        def calls_with(share, reloads):
+            self.write("next", rule + f"chat = {share}\n").rename(self.folder / "config.ini")
+            proxy.wait_log("reloaded", reloads)
+            self.wait_progress(100)
+            return {(call.path, call.json["model"]) for call in self.upstream.requests[-50:]}
+
+        self.upstream.default = echo
+        rule = "[model *]\nrename = new-model\n"
+        old, new = ("/v1/chat/completions", MODEL), ("/v1/responses", "new-model")
+        proxy = self.start(config=rule + "chat = all\n")
+        self.load(proxy)
+        self.assertEqual(calls_with("50%", reloads=1), {old, new})
+        self.assertEqual(calls_with("all", reloads=2), {old})
         self.assert_all_served()
 
     def test_reloads_good_and_bad_disturb_no_request(self):

@@ -41,7 +41,7 @@ struct http_events {
 };
 
 struct http_options {
-    const char *tls_cert; /* PEM text that outlives the server, or NULL for plain HTTP */
+    const char *tls_cert; /* PEM text, which is borrowed; NULL for plain HTTP */
     const char *tls_key;
     int64_t client_timeout;
     int64_t keep_alive;
@@ -51,6 +51,10 @@ struct http_options {
 /* Returns NULL if the certificate is unusable or descriptors have run out. */
 struct http_server *http_server_new(struct loop *loop, const struct http_options *options,
                                     const struct http_events *events, void *context);
+
+/* For a server that speaks HTTPS: new connections get this certificate, and open ones keep theirs.
+ * The texts are borrowed in place of the earlier ones, unless it fails as http_server_new() can. */
+bool http_server_set_certificate(struct http_server *server, const char *cert, const char *key);
 
 /* Takes over an accepted socket. */
 void http_server_adopt(struct http_server *server, int fd, const struct sockaddr *peer,

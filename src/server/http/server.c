@@ -10,17 +10,44 @@
  * large upload many turns of the loop, without delaying other work noticeably. */
 static const int64_t MAX_TURN = 2 * MILLISECOND;
 
-static bool has_work(struct http_server *server) {
+static int epoll_fd_of(struct MHD_Daemon *daemon) {
+    return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
+static void stop_daemon(struct http_server *server, struct MHD_Daemon *daemon) {
+    MHD_run(daemon);
+    loop_unwatch(server->loop, epoll_fd_of(daemon));
+    MHD_stop_daemon(daemon);
+}
+
+/* Returns whether it has more to do. */
+static bool run_daemon(struct MHD_Daemon *daemon) {
     MHD_UNSIGNED_LONG_LONG wait = 0;
-    return MHD_get_timeout(server->daemon, &wait) == MHD_YES && wait == 0;
+    MHD_run(daemon);
+    return MHD_get_timeout(daemon, &wait) == MHD_YES && wait == 0;
+}
+
+/* Likewise, and stops each retired daemon once its last connection has closed. */
+static bool run_retired_daemons(struct http_server *server) {
+    bool has_work = false;
+    for (size_t at = server->retired.count; at-- > 0;) {
+        struct MHD_Daemon *daemon = server->retired.items[at];
+        has_work |= run_daemon(daemon);
+        if (MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections ==
+            0) {
+            server->retired.items[at] = server->retired.items[--server->retired.count];
+            stop_daemon(server, daemon);
+        }
+    }
+    return has_work;
 }
 
 static void run(void *context) {
     struct http_server *server = context;
     int64_t until = clock_now() + MAX_TURN;
     do {
-        MHD_run(server->daemon);
-        if (!has_work(server))
+        bool has_work = run_daemon(server->daemon);
+        if (!run_retired_daemons(server) && !has_work)
             return;
     } while (clock_now() < until);
     loop_yield(server->loop, &server->run);
@@ -97,8 +124,30 @@ static size_t leave_escaped(void *context, struct MHD_Connection *mhd, char *tex
     return strlen(text);
 }
 
-static int epoll_fd_of(struct http_server *server) {
-    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+static struct MHD_Daemon *start_daemon(struct http_server *server, const char *cert,
+                                       const char *key) {
+    struct MHD_OptionItem tls[] = {
+        {cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)cert},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL}};
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+                     (cert ? MHD_USE_TLS : 0);
+    /* clang-format off */
+    struct MHD_Daemon *daemon = MHD_start_daemon(flags, 0, NULL, NULL, incoming_step, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, incoming_target, server,
+        MHD_OPTION_NOTIFY_COMPLETED, incoming_done, server,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
+        MHD_OPTION_ARRAY, tls,
+        MHD_OPTION_END);
+    /* clang-format on */
+    if (daemon)
+        loop_watch(server->loop, epoll_fd_of(daemon), EPOLLIN, on_ready, server);
+    return daemon;
 }
 
 struct http_server *http_server_new(struct loop *loop, const struct http_options *options,
@@ -111,32 +160,27 @@ struct http_server *http_server_new(struct loop *loop, const struct http_options
                                    .run = {.run = run, .context = server}};
     list_init(&server->idle);
     list_init(&server->busy);
-    struct MHD_OptionItem tls[] = {
-        {options->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
-         (void *)options->tls_cert},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)options->tls_key},
-        {MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
-        {MHD_OPTION_END, 0, NULL}};
-    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-                     (options->tls_cert ? MHD_USE_TLS : 0);
-    /* clang-format off */
-    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, incoming_step, server,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-        MHD_OPTION_URI_LOG_CALLBACK, incoming_target, server,
-        MHD_OPTION_NOTIFY_COMPLETED, incoming_done, server,
-        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
-        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
-        MHD_OPTION_ARRAY, tls,
-        MHD_OPTION_END);
-    /* clang-format on */
+    server->daemon = start_daemon(server, options->tls_cert, options->tls_key);
     if (!server->daemon) {
         alloc_free(server);
         return NULL;
     }
-    loop_watch(loop, epoll_fd_of(server), EPOLLIN, on_ready, server);
     return server;
+}
+
+/* A libmicrohttpd daemon cannot change its certificate, so a new daemon takes over. */
+bool http_server_set_certificate(struct http_server *server, const char *cert, const char *key) {
+    if (strcmp(cert, server->options.tls_cert) != 0 || strcmp(key, server->options.tls_key) != 0) {
+        struct MHD_Daemon *daemon = start_daemon(server, cert, key);
+        if (!daemon)
+            return false;
+        VEC_PUSH(&server->retired, server->daemon);
+        server->daemon = daemon;
+        loop_defer(server->loop, &server->run);
+    }
+    server->options.tls_cert = cert;
+    server->options.tls_key = key;
+    return true;
 }
 
 void http_server_adopt(struct http_server *server, int fd, const struct sockaddr *peer,
@@ -179,9 +223,10 @@ void http_server_free(struct http_server *server) {
         connection_abort(OWNER_OF(link, struct connection, link));
     LIST_EACH(link, &server->idle)
         connection_abort(OWNER_OF(link, struct connection, link));
-    MHD_run(server->daemon);
-    loop_unwatch(server->loop, epoll_fd_of(server));
-    MHD_stop_daemon(server->daemon);
+    stop_daemon(server, server->daemon);
+    VEC_EACH(daemon, &server->retired)
+        stop_daemon(server, *daemon);
+    alloc_free(server->retired.items);
     task_cancel(&server->run);
     alloc_free(server);
 }

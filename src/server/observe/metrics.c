@@ -238,6 +238,9 @@ void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct 
     counter_map_add(&counters, SERIES(METRIC_IN_FLIGHT, 0), gauges->requests_in_flight);
     counter_map_add(&counters, SERIES(METRIC_BUFFERED, 0), gauges->bytes_in_flight);
     counter_map_add(&counters, SERIES(METRIC_CARRY_BYTES, 0), gauges->carry_bytes);
+    if (gauges->has_store)
+        counter_map_add(&counters, SERIES(METRIC_STORE_UP, 0), gauges->store.is_up);
+    counter_map_add(&counters, SERIES(METRIC_STORE_FAILURES, 0), gauges->store.failures);
     counter_map_add(&counters, SERIES(METRIC_BUILD, 0), 1);
     series_write(&counters, metrics->values, out);
 }

@@ -1,6 +1,7 @@
 /* Prometheus metrics. Each thread counts in a shard of its own, and a scrape adds them up. */
 #pragma once
 
+#include "bridge/store/store.h"
 #include "server/observe/record.h"
 
 struct metrics;
@@ -26,6 +27,8 @@ struct gauges {
     size_t requests_in_flight;
     size_t bytes_in_flight;
     size_t carry_bytes;
+    bool has_store;
+    struct store_figures store;
 };
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"

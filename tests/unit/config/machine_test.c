@@ -16,6 +16,8 @@ TEST(the_tightest_version_2_group_counts) {
     write_text("sys/fs/cgroup/pod/memory.max", "1048576\n");
     write_text("sys/fs/cgroup/pod/app/cpu.max", "150000 100000\n");
     assert_limits(2, MEGABYTE);
+    write_text("sys/fs/cgroup/pod/app/memory.high", "524288\n");
+    assert_limits(2, MEGABYTE / 2);
     write_text("proc/self/cgroup", "0::/\n");
     write_text("sys/fs/cgroup/cpu.max", "10000 100000\n");
     assert_limits(1, 64 * GIGABYTE);

@@ -229,6 +229,74 @@ TEST(a_reload_is_judged_by_the_listener_that_is_open) {
     assert_reload_fails(running, "cannot be read again");
 }
 
+/* Whether `after` looks cut short when it follows `before` in the file at `path`. */
+static bool looks_truncated(const char *path, const char *before, const char *after,
+                            bool in_place) {
+    write_text("c2r.ini", "");
+    write_text("keys", "key");
+    write_text(path, before);
+    const struct config *running = load(WORDS("--config", "c2r.ini", "--client-keys-file", "keys"));
+    write_text(in_place ? path : "next", after);
+    rename("next", path);
+    struct buf why = {0};
+    struct config *reloaded = alloc_checked(config_reload(running, &why, &why));
+    bool found = slice_is(slice_of(config_find_truncated(reloaded, running)), path);
+    config_release(reloaded);
+    return found;
+}
+
+TEST(a_file_that_was_cut_short_is_told_from_one_that_was_edited) {
+    const char *rules = "[model a]\nrename = gpt-5\nchat = 90%\n";
+    assert_true(looks_truncated("c2r.ini", rules, "", false));
+    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt", false));
+    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename =", false));
+    assert_true(looks_truncated("c2r.ini", rules, "[model b]\nrename = gpt", true));
+    assert_true(looks_truncated("keys", "first-key", "first", true));
+
+    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5\n", true));
+    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5", true));
+    assert_false(looks_truncated("c2r.ini", rules, "[model *]\nchat = all", false));
+    assert_false(looks_truncated("c2r.ini", rules, "\n", true));
+    assert_false(looks_truncated("c2r.ini", "[model a]\n", "[model a]\nchat = all", true));
+    assert_false(looks_truncated("keys", "one,two", "one", true));
+    assert_false(looks_truncated("keys", "one\r\ntwo\r\n", "one", true));
+    assert_false(looks_truncated("keys", "a-long-key\n", "short", true));
+}
+
+TEST(what_has_no_effect_gets_a_warning) {
+    setenv("C2R_CHAT", "all", true);
+    setenv("C2R_UPSTRAEM_KEY", "SECRET", true);
+    setenv("C2R_UNSET", "", true);
+    setenv("C2R_PORT", "tcp://127.0.0.1:80", true);
+    setenv("C2R_PORT_80_TCP_PROTO", "tcp", true);
+    setenv("C2R_STORE_SERVICE_HOST", "127.0.0.1", true);
+    write_text("c2r.ini", "[model a?]\n[model a*]\n[model b]\n[model abc*]\n[model *]\n[model c]");
+    const struct config *config =
+        load(WORDS("--upstream", "http://127.0.0.1:1", "--upstream", "http://127.0.0.1:2",
+                   "--config", "c2r.ini", "--config", "c2r.ini"));
+    static const char *const expected[] = {
+        "[model abc*] never applies, because [model a*] comes first",
+        "[model c] never applies, because [model *] comes first",
+        "--upstream is given more than once, and only the last counts",
+        "C2R_CHAT is ignored: chat belongs in the config file, in a section such as [model *]",
+        "C2R_UPSTRAEM_KEY is ignored: serve has no such option",
+    };
+    assert_int_equal(config->warnings.count, COUNT_OF(expected));
+    for (size_t at = 0; at < COUNT_OF(expected); at++)
+        assert_string_equal(config->warnings.items[at], expected[at]);
+}
+
+TEST(an_upstream_is_one_url) {
+    static const char *const lists[] = {
+        "http://127.0.0.1:1/v1,http://127.0.0.1:2/v1", "http://127.0.0.1:1, HTTPS://127.0.0.1:2",
+        "http://127.0.0.1/v1?a=b;http://127.0.0.2", "http://127.0.0.1/v1 http://127.0.0.2"};
+    for (size_t at = 0; at < COUNT_OF(lists); at++)
+        assert_mentions(load_error(WORDS("--upstream", lists[at])), "--upstream: it takes one URL");
+    assert_string_equal(
+        load(WORDS("--upstream", "http://127.0.0.1:1/a,b/https://127.0.0.2/v1"))->upstream.path,
+        "/a,b/https://127.0.0.2/v1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(defaults_are_safe),
@@ -243,6 +311,9 @@ int main(void) {
         IN_SCRATCH(options_that_need_another_say_so),
         IN_SCRATCH(a_reload_takes_rules_and_keys_but_not_the_listener),
         IN_SCRATCH(a_reload_is_judged_by_the_listener_that_is_open),
+        IN_SCRATCH(a_file_that_was_cut_short_is_told_from_one_that_was_edited),
+        IN_SCRATCH(what_has_no_effect_gets_a_warning),
+        IN_SCRATCH(an_upstream_is_one_url),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

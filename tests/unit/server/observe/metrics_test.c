@@ -31,7 +31,13 @@ static int tear_down(void **state) {
 
 static const char *scrape(void) {
     buf_clear(&page);
-    metrics_write(metrics, &(struct gauges){3, 4096, 77}, &page);
+    metrics_write(metrics,
+                  &(struct gauges){.requests_in_flight = 3,
+                                   .bytes_in_flight = 4096,
+                                   .carry_bytes = 77,
+                                   .has_store = true,
+                                   .store = {.failures = 5}},
+                  &page);
     return buf_text(&page);
 }
 
@@ -107,6 +113,8 @@ TEST(shards_add_up) {
                    "config_reloads_total{result=\"failure\"} 0\n"
                    "log_lines_dropped_total 0\n"
                    "requests_in_flight 3\n"
+                   "carry_store_up 0\n"
+                   "carry_store_failures_total 5\n"
                    "in_flight_bytes 4096\n"
                    "carry_over_bytes 77\n"
                    "build_info{version=\"" C2R_VERSION "\"} 1");

@@ -1,0 +1,12 @@
+/* Finds what a user has set in vain. Each function adds to the config's `warnings`, and none quotes
+ * a value, which may be a secret. */
+#pragma once
+
+#include "config/config.h"
+
+void warn_of_repeated_flags(struct config *config, const struct settings *settings);
+
+/* For `serve`, which has every option of the config. */
+void warn_of_unknown_variables(struct config *config);
+
+void warn_of_unreachable_rules(struct config *config);
