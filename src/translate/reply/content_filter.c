@@ -2,13 +2,16 @@
 
 #include "json/write.h"
 
+/* Every choice keeps its verdicts, so larger ones are left out. */
+enum { MAX_RESULTS_SIZE = 8192 };
+
 /* A text may be judged in several pieces. The one that was blocked counts, or else the first.
  * A NULL `source` stands for any. */
 static const json *find_results(const json *holder, const char *source) {
     const json *first = NULL;
     JSON_EACH(filter, json_get(holder, "content_filters")) {
         const json *results = json_get(filter, "content_filter_results");
-        if (json_kind(results) != JSON_OBJECT ||
+        if (json_kind(results) != JSON_OBJECT || json_raw(results).size > MAX_RESULTS_SIZE ||
             (source && !json_is(json_get(filter, "source_type"), source)))
             continue;
         if (json_is_true(json_get(filter, "blocked")))

@@ -132,6 +132,11 @@ void envelope_put_moderation(const struct envelope *envelope, struct buf *out) {
     json_close_object(out);
 }
 
+size_t envelope_held(const struct envelope *envelope) {
+    return envelope->id.size + envelope->metadata.size + envelope->input_moderation.size +
+           envelope->output_moderation.size;
+}
+
 void envelope_free(struct envelope *envelope) {
     buf_free(&envelope->id);
     buf_free(&envelope->model);

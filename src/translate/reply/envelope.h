@@ -39,4 +39,7 @@ void envelope_put_prompt_filter_results(const struct envelope *envelope, struct 
 bool envelope_is_moderated(const struct envelope *envelope);
 void envelope_put_moderation(const struct envelope *envelope, struct buf *out);
 
+/* The memory of the members that the upstream can make large, in bytes. */
+size_t envelope_held(const struct envelope *envelope);
+
 void envelope_free(struct envelope *envelope);

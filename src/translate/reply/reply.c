@@ -231,7 +231,8 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
 }
 
 size_t reply_held(const struct reply *reply) {
-    return reply->held + reply->completion.kept + reply->arena.held;
+    return reply->held + reply->completion.kept + reply->arena.held +
+           envelope_held(&reply->completion.envelope);
 }
 
 bool reply_lacked_reasoning(const struct reply *reply) {
