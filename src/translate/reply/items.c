@@ -240,7 +240,7 @@ void items_part_added(struct items *items, const json *event) {
                           json_int(json_get(event, "content_index"), 0), part);
 }
 
-const struct item *items_done(struct items *items, const json *event) {
+struct item *items_done(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
     struct item *item =
         find(items, event, json_get(value, "id"), items_kind_of(items, value), true);

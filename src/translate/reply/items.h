@@ -17,7 +17,7 @@ struct items {
 /* These take the events `output_item.added`, `content_part.added` and `output_item.done`. */
 void items_added(struct items *items, const json *event);
 void items_part_added(struct items *items, const json *event);
-const struct item *items_done(struct items *items, const json *event);
+struct item *items_done(struct items *items, const json *event);
 
 /* The item that an event of a text channel is about. NULL for arguments whose call has not been
  * passed on yet; the call's `done` event will bring them. */

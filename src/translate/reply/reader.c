@@ -176,10 +176,12 @@ static bool read_response(struct reader *reader, const json *response, struct sl
     if (should_read_again(reader, end_of(reader, response, status)) &&
         !read_again(reader, response, error))
         return false;
-    if (reader_is_contradicted(reader, error))
+    struct turn_event end = end_of(reader, response, status);
+    /* A content filter may withdraw text, and the finish reason already warns of that. */
+    bool was_filtered = end.finish == FINISH_CONTENT_FILTER && !*reader->owner.was_cut;
+    if (!was_filtered && reader_is_contradicted(reader, error))
         return false;
     reader->finished = true;
-    struct turn_event end = end_of(reader, response, status);
     turn_pass(&reader->stage, &end);
     return true;
 }
@@ -212,8 +214,10 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
                            event);
         break;
     case ITEM_DONE:
-        /* A client may run a call as soon as the next begins, so a stream must fail before that. */
-        if (item_agreement(items_done(items, event)) == DISAGREES && items->context.spec->stream)
+        /* A client may run a call once the next begins, so a stream must fail before that. */
+        item = items_done(items, event);
+        if (items->context.spec->stream && item->kind == ITEM_CALL &&
+            item_agreement(item) == DISAGREES)
             return fail_as_contradicted(error);
         break;
     case END:

@@ -71,11 +71,21 @@ TEST(wrong_deltas_give_the_final_text_or_an_error) {
 
 TEST(the_latest_whole_text_counts) {
     check(TEXT("a") DONE(MESSAGE("a")) FINAL(MESSAGE("b")), "'content':'b'", FAILS);
-    check(TEXT("a") DONE(MESSAGE("b")) FINAL(MESSAGE("a")), "'content':'a'", FAILS);
+    check(TEXT("a") DONE(MESSAGE("b")) FINAL(MESSAGE("a")), "'content':'a'", NULL);
+    check(ADDED(CALL("f", "")) ARGUMENTS("1") DONE(CALL("f", "2")) FINAL(CALL("f", "1")),
+          "'arguments':'1'", FAILS);
     check(TEXT("a") DONE(MESSAGE("b")) FINAL(""), "'content':'b'", FAILS);
     check(TEXT("a") DONE(MESSAGE("ab")) TEXT("b") FINAL(""), "'content':'ab'", FAILS);
     check(TEXT("a") EVENT("output_text.done", "'output_index':0,'text':'b'") FINAL(""), FAILS,
           NULL);
+}
+
+TEST(text_that_a_content_filter_withdraws_ends_in_its_finish_reason) {
+    check(TEXT("a")
+              EVENT("incomplete", "'response':{'incomplete_details':{'reason':'content_filter'"
+                                  "},'output':[" MESSAGE("Sorry") "]}"),
+          "'content':'Sorry','finish_reason':'content_filter'",
+          "'content':'a','finish_reason':'content_filter'");
 }
 
 TEST(a_blank_whole_text_contradicts_nothing) {
@@ -189,6 +199,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrong_deltas_give_the_final_text_or_an_error),
         cmocka_unit_test(the_latest_whole_text_counts),
+        cmocka_unit_test(text_that_a_content_filter_withdraws_ends_in_its_finish_reason),
         cmocka_unit_test(a_blank_whole_text_contradicts_nothing),
         cmocka_unit_test(messages_must_be_the_same_ones_in_the_same_order),
         cmocka_unit_test(white_space_that_means_nothing_fails_no_stream),
