@@ -1,4 +1,5 @@
 # An application with the proxy beside it. The application keeps its key and changes its base URL.
+#   openssl rand -hex 16 >docker/store.password
 #   OPENAI_API_KEY=... docker compose -f docker/compose.yaml run --rm app
 name: chat2responses
 
@@ -10,12 +11,39 @@ services:
     image: chat2responses
     environment:
       C2R_UPSTREAM: ${C2R_UPSTREAM:-https://api.openai.com/v1}
+      C2R_CONFIG: /etc/chat2responses/rules.ini
+      C2R_CARRY_STORE: redis://store:6379
+      C2R_CARRY_STORE_PASSWORD_FILE: /run/secrets/store-password
+    # The folder is mounted, because a mounted file would not follow an editor that replaces it.
+    volumes: ["./rules:/etc/chat2responses:ro"]
+    secrets: [store-password]
+    depends_on: [store]
     # No port is published: only this file's services reach it.
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     mem_limit: 512m
     stop_grace_period: 30s # longer than drain-timeout
+    restart: unless-stopped
+
+  # Keeps the models' reasoning, encrypted, across the proxy's restarts and replicas.
+  store:
+    image: valkey/valkey:8-alpine
+    user: "65532:65532"
+    secrets: [store-password]
+    entrypoint: [sh, -c]
+    command:
+      - |
+        exec valkey-server - <<END
+        requirepass "$$(cat /run/secrets/store-password)"
+        maxmemory 192mb
+        maxmemory-policy allkeys-lru
+        save ""
+        END
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    mem_limit: 320m
     restart: unless-stopped
 
   # Put your own application here. This one asks one question.
@@ -33,3 +61,7 @@ services:
         curl -sS --fail-with-body "$$OPENAI_BASE_URL/chat/completions"
         -H "Authorization: Bearer $$OPENAI_API_KEY"
         -d '{"model":"gpt-4o-mini","messages":[{"role":"user","content":"Say hello."}]}'
+
+secrets:
+  store-password:
+    file: ./store.password

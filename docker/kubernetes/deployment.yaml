@@ -1,5 +1,17 @@
 # The proxy as a shared service that scales with its load. Applications keep their own keys and set
-# OPENAI_BASE_URL=http://chat2responses:8080/v1. Replace the image with your own.
+# OPENAI_BASE_URL=http://chat2responses:8080/v1. Replace the image with your own, and first run:
+#   kubectl create secret generic chat2responses-store --from-literal password=$(openssl rand -hex 16)
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: chat2responses
+data:
+  # Edits are taken up without a restart, unless the file is mounted with subPath.
+  rules.ini: |
+    ;[model gpt-4o]
+    ;rename = gpt-5
+    ;chat = 90%
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -25,10 +37,16 @@ spec:
         - name: chat2responses
           image: registry.example/chat2responses:0.1.0
           env:
+            - { name: C2R_CONFIG, value: /etc/chat2responses/rules.ini }
+            - { name: C2R_CARRY_STORE, value: "redis://chat2responses-store:6379" }
+            - { name: C2R_CARRY_STORE_PASSWORD_FILE, value: /run/secrets/store/password }
             - { name: C2R_THREADS, value: "1" }
             # Time for the Service to stop sending new connections, then for long answers to end.
             - { name: C2R_DRAIN_DELAY, value: 5s }
             - { name: C2R_DRAIN_TIMEOUT, value: 2m }
+          volumeMounts:
+            - { name: rules, mountPath: /etc/chat2responses, readOnly: true }
+            - { name: store, mountPath: /run/secrets/store, readOnly: true }
           ports:
             - { name: http, containerPort: 8080 }
           readinessProbe:
@@ -44,6 +62,9 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
+      volumes:
+        - { name: rules, configMap: { name: chat2responses } }
+        - { name: store, secret: { secretName: chat2responses-store } }
 ---
 apiVersion: v1
 kind: Service
@@ -51,8 +72,6 @@ metadata:
   name: chat2responses
 spec:
   selector: { app.kubernetes.io/name: chat2responses }
-  # Reasoning is carried over in one replica's memory, so a client should return to the same one.
-  sessionAffinity: ClientIP
   ports:
     - { name: http, port: 8080, targetPort: http }
 ---
@@ -78,3 +97,61 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels: { app.kubernetes.io/name: chat2responses }
+---
+# The replicas share the models' reasoning through this store, encrypted. It keeps nothing on disk,
+# and no request fails while it is away, so one instance is enough.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: chat2responses-store
+spec:
+  selector:
+    matchLabels: { app.kubernetes.io/name: chat2responses-store }
+  strategy: { type: Recreate } # two instances at once would each hold half of the turns
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: chat2responses-store }
+    spec:
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: valkey
+          image: valkey/valkey:8-alpine
+          command:
+            - sh
+            - -c
+            - |
+              exec valkey-server - <<END
+              requirepass "$(cat /run/secrets/store/password)"
+              maxmemory 512mb
+              maxmemory-policy allkeys-lru
+              save ""
+              END
+          volumeMounts:
+            - { name: store, mountPath: /run/secrets/store, readOnly: true }
+          ports:
+            - { name: valkey, containerPort: 6379 }
+          readinessProbe:
+            tcpSocket: { port: valkey }
+            periodSeconds: 2
+          resources:
+            requests: { cpu: 50m, memory: 768Mi }
+            limits: { memory: 768Mi }
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+      volumes:
+        - { name: store, secret: { secretName: chat2responses-store } }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: chat2responses-store
+spec:
+  selector: { app.kubernetes.io/name: chat2responses-store }
+  ports:
+    - { name: valkey, port: 6379, targetPort: valkey }

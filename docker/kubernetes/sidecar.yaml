@@ -1,5 +1,16 @@
 # The proxy as a native sidecar (Kubernetes 1.29 or later): it is ready before the application
 # starts and stops after it. Replace both images with your own.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app-chat2responses
+data:
+  # Edits are taken up without a restart, unless the file is mounted with subPath.
+  rules.ini: |
+    ;[model gpt-4o]
+    ;rename = gpt-5
+    ;chat = 90%
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,8 +31,12 @@ spec:
           restartPolicy: Always
           env:
             # Only this pod can connect. The kubelet cannot, so the probes run in the container.
-            - { name: C2R_LISTEN, value: "127.0.0.1:8080" }
+            # The application shares the pod's ports, and may well want 8080 itself.
+            - { name: C2R_LISTEN, value: "127.0.0.1:18080" }
+            - { name: C2R_CONFIG, value: /etc/chat2responses/rules.ini }
             - { name: C2R_THREADS, value: "1" }
+          volumeMounts:
+            - { name: rules, mountPath: /etc/chat2responses, readOnly: true }
           startupProbe:
             exec: { command: [chat2responses, health] }
             periodSeconds: 1
@@ -41,10 +56,12 @@ spec:
         - name: app
           image: registry.example/app:1.0.0
           env:
-            - { name: OPENAI_BASE_URL, value: "http://127.0.0.1:8080/v1" }
+            - { name: OPENAI_BASE_URL, value: "http://127.0.0.1:18080/v1" }
             - name: OPENAI_API_KEY
               valueFrom:
                 secretKeyRef: { name: openai, key: api-key }
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
+      volumes:
+        - { name: rules, configMap: { name: app-chat2responses } }

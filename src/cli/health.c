@@ -20,6 +20,8 @@ static const struct syntax syntax = {
              "uses HTTPS if tls-cert is set.",
     .options = option_specs,
     .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
+    /* A proxy that has refused a bad edit is healthy, and a restart would put it out of service. */
+    .overlooks_mistakes = true,
 };
 
 static void add_url(struct buf *url, const struct config *config) {

@@ -113,27 +113,35 @@ static const char *file_path(const struct config *config) {
     return path.size ? path.data : NULL;
 }
 
+static bool read_entry(struct config *config, const struct settings *rule_keys,
+                       const struct ini_entry *entry, struct buf *why) {
+    const struct setting *setting = settings_find(&config->settings, entry->key);
+    if (setting && setting->option->not_in_file)
+        return explain(why, "%s: %s works only as a flag or a variable", entry->where,
+                       setting->option->name);
+    if (!setting && settings_find(rule_keys, entry->key))
+        return explain(why, "%s: %s belongs in a section such as [model *]", entry->where,
+                       entry->key.data);
+    return settings_read_key(&config->settings, entry->where, entry->key, entry->value, why);
+}
+
 /* Reads the options at the top of the file, and leaves its sections in `file`. */
-static bool read_file(struct config *config, ini_file *file, struct buf *why) {
+static bool read_file(struct config *config, bool overlooks_mistakes, ini_file *file,
+                      struct buf *why) {
     const char *path = file_path(config);
     struct slice text;
     if (!path)
         return true;
-    if (!source_files_read(&config->files, path, &config->arena, &text, why) ||
-        !ini_file_parse(file, path, text, &config->arena, why))
+    if (!source_files_read(&config->files, path, &config->arena, &text, why))
+        return false;
+    size_t start = why->size;
+    if (!ini_file_parse(file, path, text, &config->arena, why) && !overlooks_mistakes)
         return false;
     struct settings rule_keys = settings_new(rule_options, &config->arena);
-    VEC_EACH(entry, &file->items[0].entries) {
-        const struct setting *setting = settings_find(&config->settings, entry->key);
-        if (setting && setting->option->not_in_file)
-            return explain(why, "%s: %s works only as a flag or a variable", entry->where,
-                           setting->option->name);
-        if (!setting && settings_find(&rule_keys, entry->key))
-            return explain(why, "%s: %s belongs in a section such as [model *]", entry->where,
-                           entry->key.data);
-        if (!settings_read_key(&config->settings, entry->where, entry->key, entry->value, why))
+    VEC_EACH(entry, &file->items[0].entries)
+        if (!read_entry(config, &rule_keys, entry, why) && !overlooks_mistakes)
             return false;
-    }
+    why->size = start;
     return true;
 }
 
@@ -179,13 +187,14 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
     positional = positional ? positional : &unwanted;
     ini_file file = {0};
     struct settings *tables[] = {&config->settings, own, NULL};
-    bool ok = settings_read_flags(tables, argc, argv, positional, why) &&
-              check_arguments(syntax, positional, why) &&
-              settings_read_variables(&config->settings, why) &&
-              (!own || settings_read_variables(own, why)) && read_file(config, &file, why) &&
-              apply(config, &file, why) &&
-              (!syntax->serves || (prepare_to_serve(config, why) &&
-                                   tracing_read(&config->tracing, &config->arena, why)));
+    bool ok =
+        settings_read_flags(tables, argc, argv, positional, why) &&
+        check_arguments(syntax, positional, why) &&
+        settings_read_variables(&config->settings, why) &&
+        (!own || settings_read_variables(own, why)) &&
+        read_file(config, syntax->overlooks_mistakes, &file, why) && apply(config, &file, why) &&
+        (!syntax->serves ||
+         (prepare_to_serve(config, why) && tracing_read(&config->tracing, &config->arena, why)));
     for (struct settings **table = tables; *table; table++)
         warn_of_repeated_flags(config, *table);
     if (syntax->serves)
@@ -218,7 +227,7 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
         if (running->settings.items[at].source > FROM_FILE)
             inherit(config, running, at);
     ini_file file = {0};
-    bool ok = check_rereadable(file_path(config), why) && read_file(config, &file, why);
+    bool ok = check_rereadable(file_path(config), why) && read_file(config, false, &file, why);
     for (size_t at = 0; ok && at < config->settings.count; at++) {
         const struct setting *setting = &config->settings.items[at];
         if (setting->option->reloads ||

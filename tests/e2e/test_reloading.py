@@ -11,6 +11,7 @@ from harness import Case
 from support.bodies import chat_request
 from support.certificates import certificate
 from support.client import CHAT
+from support.program import run
 from support.upstream import Gate
 from support.waiting import wait_for
 
@@ -140,6 +141,13 @@ class BadFiles(Reloading):
         proxy.wait_log("there is no key in it")
         self.assertEqual(proxy.chat().status, 401)
         self.assertEqual(proxy.chat(headers={"Authorization": "Bearer old"}).status, 200)
+
+    def test_a_proxy_that_has_refused_an_edit_is_still_healthy(self):
+        proxy = self.start(config="")
+        for mistake in "threds = 1\n{listen}", "{listen}[model", "{listen}[model *]\nchat = half":
+            text = mistake.format(listen=f"listen = 127.0.0.1:{proxy.port}\n")
+            path = self.write("config.ini", text)
+            self.assertEqual(run("health", env={"C2R_CONFIG": str(path)}).stdout, "ready\n")
 
     def test_the_policy_judges_a_reload_as_it_does_a_start(self):
         proxy = self.start(config=renaming("first"))
