@@ -1,0 +1,22 @@
+/* Sends spans to a collector in batches, from a thread of its own. They wait in a bounded queue,
+ * and are dropped and counted when it is full, so no request ever waits for the collector. */
+#pragma once
+
+#include "config/config.h"
+
+struct exporter;
+
+/* Exports as `config->tracing` says, and retains the config. Fails if no thread can be started. */
+struct exporter *exporter_start(struct config *config, struct buf *why);
+
+/* Sends what is queued, for two seconds at most, and frees the exporter. Accepts NULL. */
+void exporter_stop(struct exporter *exporter);
+
+/* The config that it was started with. */
+const struct config *exporter_config(const struct exporter *exporter);
+
+/* From any thread: queues a sequence of `count` encoded spans. */
+void exporter_add(struct exporter *exporter, struct slice spans, size_t count);
+
+/* From any thread: how many spans did not fit in the queue, or did not reach the collector. */
+uint64_t exporter_dropped_spans(struct exporter *exporter);
