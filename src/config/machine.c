@@ -86,13 +86,12 @@ struct machine machine_measure(void) {
         .memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
         .descriptors = files.rlim_cur,
     };
-    /* Half of these limits is left for what threads reserve and never touch. */
-    static const int memory_limits[] = {RLIMIT_AS, RLIMIT_DATA};
-    for (size_t at = 0; at < COUNT_OF(memory_limits); at++) {
-        struct rlimit limit = {0};
-        getrlimit(memory_limits[at], &limit);
-        lower(&machine.memory, limit.rlim_cur / 2);
-    }
+    struct rlimit address_space = {0};
+    struct rlimit data = {0};
+    getrlimit(RLIMIT_AS, &address_space);
+    getrlimit(RLIMIT_DATA, &data);
+    /* Half is left for what threads reserve and never touch. */
+    lower(&machine.memory, MIN(address_space.rlim_cur, data.rlim_cur) / 2);
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         machine.cpus = (size_t)CPU_COUNT(&allowed);

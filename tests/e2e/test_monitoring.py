@@ -139,7 +139,9 @@ class Monitoring(Case):
     def check_rules(self, prometheus):
         def raised():
             alerts = (each["labels"] for each in prometheus.get("alerts")["alerts"])
-            found = {(a["alertname"].removeprefix("Chat2Responses"), a.get("model")) for a in alerts}
+            found = {
+                (a["alertname"].removeprefix("Chat2Responses"), a.get("model")) for a in alerts
+            }
             return {each for each in found if each[0] != "NewSideSlower"}  # depends on the machine
 
         names = ["FailsMore", "CutShort", "RefusesMore", "UsesMoreTokens"]
