@@ -242,12 +242,6 @@ static void finish_part(struct item_context *c, struct item *item, enum channel 
         at->characters += utf8_count(text);
 }
 
-static void compare_part(struct item_context *c, const struct item *item, enum channel channel,
-                         const json *part, struct text_check *check) {
-    if (!check->starts_exactly)
-        text_check_add(check, text_of(c, item, channel, part), is_json(item, channel));
-}
-
 /* The channel's first part at or after `part`. A call is its own one part. */
 static const json *find_part(const struct item *item, enum channel channel, const json *part) {
     while (part && item->kind == ITEM_MESSAGE && channel_of_message_part(part) != channel)
@@ -259,17 +253,28 @@ static const json *next_part(const struct item *item, enum channel channel, cons
     return item->kind == ITEM_CALL ? NULL : find_part(item, channel, json_next(part));
 }
 
+static enum agreement compare_parts(struct item_context *c, struct item *item, enum channel channel,
+                                    const json *first) {
+    const struct digest *sent = &state_of(item, channel)->digest;
+    if (sent->exact.size == 0)
+        return AGREES;
+    struct buf whole = {0};
+    for (const json *part = first; part; part = next_part(item, channel, part))
+        buf_add(&whole, text_of(c, item, channel, part));
+    enum agreement agreement = digest_compare(sent, (struct digest){0}, buf_slice(&whole),
+                                              is_json(item, channel), *c->was_cut);
+    buf_free(&whole);
+    return agreement;
+}
+
 void channel_finish(struct item_context *c, struct item *item, enum channel channel,
                     const json *parts, bool blank) {
     struct channel_state *state = state_of(item, channel);
     const json *first = parts;
     if (item->kind != ITEM_CALL)
         first = find_part(item, channel, json_kind(parts) == JSON_ARRAY ? json_first(parts) : NULL);
-    struct text_check check = text_check_start(&state->digest, (struct digest){0});
-    for (const json *part = first; part; part = next_part(item, channel, part))
-        compare_part(c, item, channel, part, &check);
     if (!blank) {
-        state->agreement = text_check_end(&check, *c->was_cut);
+        state->agreement = compare_parts(c, item, channel, first);
         state->opening = S("");
     }
     struct progress at = {0};
@@ -285,11 +290,12 @@ void channel_done(struct item_context *c, struct item *item, enum channel channe
     if (part < state->part)
         return; /* the stream has already moved on to a later part */
     struct progress at = enter_part(c, item, channel, part);
-    struct text_check check = text_check_start(&state->digest, state->digest_before_part);
-    compare_part(c, item, channel, event, &check);
-    enum agreement agreement = text_check_end(&check, *c->was_cut);
-    if (channel_has_text(channel, item->custom, event))
+    struct slice text = text_of(c, item, channel, event);
+    if (text.size) {
+        enum agreement agreement = digest_compare(&state->digest, state->digest_before_part, text,
+                                                  is_json(item, channel), *c->was_cut);
         state->agreement = MAX(state->agreement, agreement);
+    }
     finish_part(c, item, channel, event, &at);
 }
 

@@ -1,56 +1,64 @@
 #include "translate/reply/digest.h"
 
-/* A byte at a time, so that the hash does not depend on how the text was divided. */
-static uint64_t mix_in(uint64_t hash, char byte) {
-    hash = (hash + (unsigned char)byte + 1) * 0x9e3779b97f4a7c15U;
+#include <endian.h>
+
+enum { WORD_SIZE = sizeof(uint64_t) };
+
+static uint64_t mix_in(uint64_t hash, uint64_t value) {
+    hash = (hash + value + 1) * 0x9e3779b97f4a7c15U;
     return hash ^ (hash >> 32);
 }
 
-ALWAYS_INLINE void add_byte(struct digest *digest, char byte, bool is_json) {
-    digest->size++;
-    digest->hash = mix_in(digest->hash, byte);
-    bool is_space = byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
-    bool counts = !is_space || digest->in_string;
-    if (counts || (!is_json && digest->loose_size))
-        digest->loose_hash_with_spaces = mix_in(digest->loose_hash_with_spaces, byte);
-    if (counts) {
-        digest->loose_size++;
-        digest->loose_hash = digest->loose_hash_with_spaces;
+static struct exact_hash add_exactly(struct exact_hash hash, struct slice text) {
+    for (size_t at = 0, step = 0; at < text.size; at += step) {
+        size_t filled = hash.size % WORD_SIZE;
+        step = filled == 0 && text.size - at >= WORD_SIZE ? WORD_SIZE : 1;
+        if (step == WORD_SIZE) {
+            memcpy(&hash.tail, text.data + at, WORD_SIZE);
+            hash.tail = le64toh(hash.tail);
+        } else {
+            hash.tail |= (uint64_t)(unsigned char)text.data[at] << 8 * filled;
+        }
+        hash.size += step;
+        if (hash.size % WORD_SIZE == 0)
+            hash = (struct exact_hash){hash.size, mix_in(hash.words, hash.tail), 0};
     }
-    if (is_json) {
-        digest->in_string ^= byte == '"' && !digest->escaped;
-        digest->escaped = byte == '\\' && !digest->escaped;
+    return hash;
+}
+
+/* Stops once the hash covers `most` bytes. */
+static struct loose_hash add_loosely(struct loose_hash hash, struct slice text, bool is_json,
+                                     size_t most) {
+    for (size_t at = 0; at < text.size && hash.size < most; at++) {
+        unsigned char byte = (unsigned char)text.data[at];
+        bool counts =
+            hash.in_string || !(byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t');
+        if (counts || (!is_json && hash.size))
+            hash.with_spaces = mix_in(hash.with_spaces, byte);
+        hash.size += counts;
+        hash.hash = counts ? hash.with_spaces : hash.hash;
+        if (is_json) {
+            hash.in_string ^= byte == '"' && !hash.escaped;
+            hash.escaped = byte == '\\' && !hash.escaped;
+        }
     }
+    return hash;
 }
 
 void digest_add(struct digest *digest, struct slice text, bool is_json) {
-    struct digest sum = *digest; /* a local stays in registers */
-    for (size_t at = 0; at < text.size; at++)
-        add_byte(&sum, text.data[at], is_json);
-    *digest = sum;
+    digest->exact = add_exactly(digest->exact, text);
+    digest->loose = add_loosely(digest->loose, text, is_json, SIZE_MAX);
 }
 
-struct text_check text_check_start(const struct digest *sent, struct digest before) {
-    return (struct text_check){sent, before, before.size == sent->size,
-                               before.loose_size == sent->loose_size};
-}
-
-void text_check_add(struct text_check *check, struct slice text, bool is_json) {
-    const struct digest *sent = check->sent;
-    struct text_check c = *check;
-    for (size_t at = 0; at < text.size && !c.starts_exactly; at++) {
-        add_byte(&c.whole, text.data[at], is_json);
-        if (c.whole.size == sent->size)
-            c.starts_exactly = c.whole.hash == sent->hash;
-        if (c.whole.loose_size == sent->loose_size)
-            c.starts_loosely = c.whole.loose_hash == sent->loose_hash;
-    }
-    *check = c;
-}
-
-enum agreement text_check_end(const struct text_check *check, bool was_cut) {
-    if (check->starts_exactly)
+enum agreement digest_compare(const struct digest *sent, struct digest before, struct slice whole,
+                              bool is_json, bool was_cut) {
+    struct exact_hash exact =
+        add_exactly(before.exact, slice_head(whole, sent->exact.size - before.exact.size));
+    if (exact.size == sent->exact.size && exact.words == sent->exact.words &&
+        exact.tail == sent->exact.tail)
         return AGREES;
-    bool has_more = check->whole.loose_size > check->sent->loose_size;
-    return check->starts_loosely && (was_cut || !has_more) ? AGREES_LOOSELY : DISAGREES;
+    struct loose_hash loose =
+        add_loosely(before.loose, whole, is_json, was_cut ? sent->loose.size : SIZE_MAX);
+    return loose.size == sent->loose.size && loose.hash == sent->loose.hash ? AGREES_LOOSELY
+                                                                            : DISAGREES;
 }

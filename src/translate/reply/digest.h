@@ -3,16 +3,27 @@
 
 #include "base/slice.h"
 
-/* `{0}` is that of no text. The loose hash leaves out white space that means nothing: at either end
- * of prose, and between the tokens of JSON. Some servers tidy that in their final output. */
-struct digest {
+/* A hash of every byte, which does not depend on how the text was divided. */
+struct exact_hash {
+    size_t size;
+    uint64_t words;
+    uint64_t tail; /* the bytes after the last whole word of eight */
+};
+
+/* A hash that leaves out white space that means nothing: at either end of prose, and between the
+ * tokens of JSON. Some servers tidy that in their final output. */
+struct loose_hash {
     size_t size;
     uint64_t hash;
-    size_t loose_size;
-    uint64_t loose_hash;
-    uint64_t loose_hash_with_spaces; /* the latest ones too, which count if more prose follows */
+    uint64_t with_spaces; /* the latest ones too, which count if more prose follows */
     bool in_string;
     bool escaped;
+};
+
+/* `{0}` is that of no text. */
+struct digest {
+    struct exact_hash exact;
+    struct loose_hash loose;
 };
 
 void digest_add(struct digest *digest, struct slice text, bool is_json);
@@ -24,18 +35,7 @@ enum agreement {
     DISAGREES,
 };
 
-struct text_check {
-    const struct digest *sent;
-    struct digest whole;
-    bool starts_exactly;
-    bool starts_loosely;
-};
-
-/* `before` is the part of `sent` that precedes the whole text. */
-struct text_check text_check_start(const struct digest *sent, struct digest before);
-
-/* The whole text may be given in several pieces. */
-void text_check_add(struct text_check *check, struct slice text, bool is_json);
-
-/* With `was_cut`, what follows the sent text does not matter. */
-enum agreement text_check_end(const struct text_check *check, bool was_cut);
+/* `before` is the part of `sent` that precedes `whole`. With `was_cut`, what follows the sent text
+ * does not matter. */
+enum agreement digest_compare(const struct digest *sent, struct digest before, struct slice whole,
+                              bool is_json, bool was_cut);

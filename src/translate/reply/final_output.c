@@ -6,9 +6,9 @@
  * server kept its ids, and otherwise in order. */
 struct pairing {
     bool by_id;
-    size_t next;       /* streamed items before this are paired, or of another kind */
-    bool has_output;   /* the final output has a call, or a message that is not blank */
-    size_t next_index; /* a later message of the final output must not have been sent before this */
+    bool has_output;       /* the final output has a call, or a message that is not blank */
+    size_t next;           /* streamed items before this are paired, or of another kind */
+    size_t latest_message; /* the index of the latest paired message that has text */
 };
 
 static bool has_text(const struct item *item) {
@@ -40,7 +40,7 @@ static struct item *pair(struct items *items, size_t streamed, struct pairing *p
 /* Whether the client may have been given something of a message or a call. */
 static bool has_output(const struct item *item) {
     if (item->kind == ITEM_MESSAGE)
-        return item->primary.digest.loose_size || item->secondary.digest.loose_size;
+        return item->primary.digest.loose.size || item->secondary.digest.loose.size;
     return item->kind == ITEM_CALL && item->announced;
 }
 
@@ -55,8 +55,8 @@ static void read_item(struct items *items, size_t streamed, struct pairing *pair
     items_finish_item(items, item, value, STATED_IN_FINAL_OUTPUT);
     pairing->has_output |= item->statement == STATED_IN_FINAL_OUTPUT;
     if (kind == ITEM_MESSAGE && has_text(item)) {
-        items->context.out_of_order |= item->index < pairing->next_index;
-        pairing->next_index = item->index;
+        items->context.out_of_order |= item->index < pairing->latest_message;
+        pairing->latest_message = item->index;
     }
 }
 

@@ -68,8 +68,8 @@ TEST(a_stream_counts_each_choice_once_and_the_last_usage) {
 
 TEST(text_and_nested_members_cannot_pose_as_the_real_ones) {
     static const char *const texts[] = {
-        "\"},\"finish_reason\":\"length\"}],\"usage\":{\"prompt_tokens\":9,\"completion_tokens\":9}"
-        "}",
+        "\"},\"finish_reason\":\"length\"}]",
+        "\"}}],\"usage\":{\"prompt_tokens\":9,\"completion_tokens\":9}}",
         "\n\ndata: {\"usage\":{\"prompt_tokens\":9,\"completion_tokens\":9}}\n\n",
         "\\",
         "\\\\\"",

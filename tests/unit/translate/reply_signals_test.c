@@ -62,12 +62,13 @@ TEST(an_id_is_as_short_as_chats_and_a_model_name_is_bounded) {
     struct buf model = {0};
     buf_printf(&model, "%0*d", 100000, 0);
     struct reply_spec spec = {.stream = true, .model = buf_slice(&model)};
-    struct reply *replies[] = {
+    enum { REPLIES = 3 };
+    struct reply *replies[REPLIES] = {
         reply_after(&spec, CREATED("'id':'resp_0123456789012345678901234567890a'") TEXT("a")),
         reply_after(&spec, CREATED("'id':'resp_0123456789012345678901234567890b'") TEXT("a")),
         reply_after(&spec, TEXT("a"))};
-    struct slice ids[COUNT_OF(replies)];
-    for (size_t at = 0; at < COUNT_OF(replies); at++) {
+    struct slice ids[REPLIES];
+    for (size_t at = 0; at < REPLIES; at++) {
         struct slice output = buf_slice(reply_output(replies[at]));
         assert_in_range(output.size, 1, 3000);
         assert_true(slice_take_prefix(&output, "data: {\"id\":\"chatcmpl-"));
@@ -75,7 +76,7 @@ TEST(an_id_is_as_short_as_chats_and_a_model_name_is_bounded) {
         assert_int_equal(ids[at].size, 29);
     }
     assert_false(slice_equal(ids[0], ids[1]));
-    for (size_t at = 0; at < COUNT_OF(replies); at++)
+    for (size_t at = 0; at < REPLIES; at++)
         reply_free(replies[at]);
     buf_free(&model);
 }

@@ -126,8 +126,9 @@ TEST(any_slicing_of_any_stream_equals_the_plain_reply) {
     }
 }
 
-static struct slice choices_of(struct buf *answer) {
-    return slice_of(strstr(buf_text(answer), "\"choices\""));
+/* The answer without the id, time and model that come first. */
+static const char *choices_of(struct buf *answer) {
+    return alloc_checked(strstr(buf_text(answer), "\"choices\""));
 }
 
 TEST(heartbeats_at_any_point_change_no_answer) {
@@ -141,7 +142,7 @@ TEST(heartbeats_at_any_point_change_no_answer) {
         struct buf quiet = answer_to(spec, true, (struct delivery){bodies, 300, .seed = seed});
         struct buf beating =
             answer_to(spec, true, (struct delivery){bodies, 300, seed, .heartbeats = true});
-        assert_slice(choices_of(&beating), choices_of(&quiet).data);
+        assert_string_equal(choices_of(&beating), choices_of(&quiet));
         buf_free(&object);
         buf_free(&stream);
         buf_free(&quiet);
@@ -335,7 +336,7 @@ TEST(calls_that_are_all_open_at_once_come_once_each) {
             answer_to((struct reply_spec){0}, false, (struct delivery){.bodies = bodies});
         struct buf actual =
             answer_to((struct reply_spec){0}, true, (struct delivery){.bodies = bodies + 1});
-        assert_slice(choices_of(&actual), choices_of(&expected).data);
+        assert_string_equal(choices_of(&actual), choices_of(&expected));
         buf_free(&object);
         buf_free(&stream);
         buf_free(&reversed);
