@@ -31,18 +31,12 @@ static void close_eventfd(struct offload *offload, struct loop *loop) {
     close(offload->finished);
 }
 
-void offload_cancel(struct offload *offload) {
-    if (!offload->loop)
-        return;
-    pthread_join(offload->thread, NULL);
-    close_eventfd(offload, offload->loop);
-    offload->loop = NULL;
-}
-
 static void finish(void *context) {
     struct offload *offload = context;
-    offload_cancel(offload);
+    pthread_join(offload->thread, NULL);
+    close_eventfd(offload, offload->loop);
     task_cancel(&offload->at_loop_free);
+    offload->loop = NULL;
     offload->done(offload->done_context);
 }
 

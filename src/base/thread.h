@@ -35,6 +35,3 @@ static inline bool offload_is_running(const struct offload *offload) {
 /* Gives up the work without waiting for it. In place of `done`, `release` is called when no thread
  * uses the data any more: at once, from the loop, or at the latest from loop_free(). */
 void offload_abandon(struct offload *offload, loop_callback *release, void *context);
-
-/* Waits for the thread, if there is one, and does not call `done`. */
-void offload_cancel(struct offload *offload);

@@ -154,13 +154,10 @@ TEST(only_large_work_leaves_the_loops_thread) {
     begin();
     offload_run(&offload, loop, 1);
     assert_true(runs == 1 && pthread_equal(worker, pthread_self()));
-    offload_run(&offload, loop, SIZE_MAX);
-    offload_cancel(&offload);
-    assert_true(runs == 1 && !pthread_equal(worker, pthread_self()));
     offload.done = stop;
     offload_run(&offload, loop, SIZE_MAX);
     loop_run(loop);
-    assert_null(offload.loop);
+    assert_false(offload_is_running(&offload) || pthread_equal(worker, pthread_self()));
     run_for(0);
 }
 
