@@ -7,11 +7,7 @@ static void send_text(struct exchange *exchange, int status, struct slice text) 
 
 static void send_metrics(struct exchange *exchange) {
     struct shared *shared = exchange->worker->shared;
-    struct gauges gauges = {
-        .requests_in_flight = atomic_load(&shared->requests.used),
-        .bytes_in_flight = atomic_load(&shared->memory.used),
-        .carry_bytes = shared->carry ? carry_cache_sweep(shared->carry, clock_now()) : 0,
-    };
+    struct gauges gauges = shared_gauges(shared);
     struct buf text = {0};
     metrics_write(shared->metrics, &gauges, &text);
     sink_send(exchange_sink(exchange), 200, NULL, METRICS_CONTENT_TYPE, buf_slice(&text));

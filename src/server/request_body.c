@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
+#include "translate/request/workspace.h"
 
 enum {
     SMALL_BODY = 64 * 1024,
@@ -63,11 +64,24 @@ static bool parse_within(struct request_body *body, struct claim *memory) {
     return !slice_is(buf_slice(&body->error.code), OVERLOADED_CODE);
 }
 
+/* Claims the parsed request, and checks that there is room to translate it. */
+static void claim_parsed(struct request_body *body) {
+    size_t held = request_body_size(body);
+    size_t needed = held;
+    if (body->is_translated &&
+        !claim_would_fit(body->memory, held + workspace_bound(&body->request)))
+        needed += workspace_estimate(&body->request);
+    if (!claim_would_fit(body->memory, needed) || !claim_try(body->memory, held))
+        over_budget_error(&body->error, body->memory, needed);
+}
+
 static void parse(void *context) {
     struct request_body *body = context;
     if (!parse_within(body, body->memory))
         over_budget_error(&body->error, body->memory,
                           json_memory_needed(buf_slice(&body->request.body)));
+    else if (!body->error.status)
+        claim_parsed(body);
 }
 
 /* A body's size does not tell how many values it has, and those take most of the time. So parsing
@@ -78,9 +92,8 @@ static bool parse_if_quick(struct request_body *body) {
     struct budget allowance = {.limit = MIN(MAX_PARSED_ON_LOOP, body->memory->budget->limit / 32),
                                .grain = 1};
     if (parse_within(body, &(struct claim){.budget = &allowance})) {
-        size_t size = request_body_size(body);
-        if (!body->error.status && !claim_try(body->memory, size))
-            over_budget_error(&body->error, body->memory, size);
+        if (!body->error.status)
+            claim_parsed(body);
         return true;
     }
     body->bytes = buf_take(&body->request.body);

@@ -5,10 +5,11 @@
 #include "base/thread.h"
 #include "translate/chat_request.h"
 
-/* Set `memory` and `max_size`, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct request_body {
     struct claim *memory; /* the owner's, which grows here; the owner shrinks it */
     size_t max_size;
+    bool is_translated;
     struct buf bytes;
     struct claim reserved; /* the address space of bytes that are yet to come */
     struct chat_request request;

@@ -47,7 +47,8 @@ static void on_begin(void *context, struct http_request *http) {
         return;
     }
     buf_add_percent_decoded(&exchange->model, exchange->target.deployment);
-    bool needs_body = exchange->target.service == SERVICE_CHAT || relay_route_needs_body(exchange);
+    exchange->body.is_translated = exchange->target.service == SERVICE_CHAT;
+    bool needs_body = exchange->body.is_translated || relay_route_needs_body(exchange);
     exchange_set_state(exchange, needs_body ? EXCHANGE_READING : EXCHANGE_UPLOADING);
     if (!needs_body)
         relay_route_serve(exchange);
