@@ -12,9 +12,12 @@ static const int64_t TRIM_DELAY = SECOND;
 
 struct exchange *exchange_new(struct worker_context *worker, struct http_request *http) {
     struct exchange *exchange = alloc_bytes(sizeof *exchange);
+    struct trace *trace = trace_begin(worker->shared->exporter, &http->headers, worker->transport);
     *exchange = (struct exchange){
         .worker = worker,
         .http = http,
+        .trace = trace,
+        .transport = trace ? trace_transport(trace) : worker->transport,
         .outcome = {.route = ROUTE_LOCAL},
         .slots = {.budget = &worker->shared->requests},
         .memory = {.budget = &worker->shared->memory, .is_newcomer = true},
@@ -165,9 +168,12 @@ static void record(const struct exchange *exchange, bool client_left) {
         .outcome = &exchange->outcome,
     };
     metrics_record(worker->metrics, &record);
+    trace_export(exchange->trace, &record);
     if (!worker->config->access_log)
         return;
     record.traceparent = headers_get(&http->headers, "traceparent");
+    if (record.traceparent.size == 0)
+        record.traceparent = trace_traceparent(exchange->trace);
     record.request_id = headers_get(&http->headers, "x-request-id");
     if (record.request_id.size == 0)
         record.request_id = headers_get(&http->headers, "x-client-request-id");
@@ -180,6 +186,7 @@ static void free_exchange(void *context) {
     claim_set(&exchange->memory, 0);
     if (exchange->is_admitted)
         atomic_fetch_sub(&exchange->memory.budget->requests, 1);
+    trace_release(exchange->trace);
     outcome_free(&exchange->outcome);
     rope_free(&exchange->edited_body);
     collector_free(&exchange->collector);

@@ -5,6 +5,7 @@
 #include "bridge/bridge.h"
 #include "bridge/collector.h"
 #include "server/http/http.h"
+#include "server/observe/traces/trace.h"
 #include "server/request_body.h"
 #include "server/shared.h"
 #include "server/target.h"
@@ -26,6 +27,8 @@ struct exchange {
     enum exchange_state state;
     struct worker_context *worker;
     struct http_request *http;
+    struct trace *trace;         /* NULL unless the request is traced */
+    struct transport *transport; /* for its upstream calls */
     struct target target;
     struct outcome outcome;
     struct claim slots;  /* of max-requests */

@@ -120,7 +120,7 @@ void relay_route_serve(struct exchange *exchange) {
     struct headers headers = {0};
     struct transfer_request request = {.method = http->method.data, .headers = &headers};
     exchange->outcome.route = ROUTE_RELAY;
-    exchange->relay = (struct relay){.transport = exchange->worker->transport,
+    exchange->relay = (struct relay){.transport = exchange->transport,
                                      .sink = exchange_sink(exchange),
                                      .outcome = &exchange->outcome};
     struct buf path = {0};
