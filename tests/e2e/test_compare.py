@@ -28,7 +28,7 @@ PLANTED = {
     "value": (Say('{"n":1}'), Say('{"n":2}'), "differs", "json-value"),
     "words": (Say('["天气很好"]'), Say('["无法回答"]'), "differs", "json-value"),
     "new": (Say("a"), error(403), "new-fails", "status"),
-    "old": (error(404), Say("a"), "old-fails", "status"),
+    "old": (error(404), Say("{}"), "old-fails", "status"),
     "both": (error(400), error(403), "both-fail", "status"),
 }
 
