@@ -56,7 +56,7 @@ static bool write_row(struct rendering *r, const struct jsonl_reader *line) {
         return true;
     }
     struct buf row = {0};
-    row_write(line->value, r->rows_size, &row);
+    row_write(line, r->rows_size, &row);
     add_json(&r->text, buf_slice(&row));
     r->rows_size += row.size;
     buf_free(&row);

@@ -1,28 +1,7 @@
 // The scripts of this folder are joined into one, so they share their top-level names.
 "use strict";
 
-/**
- * The shapes of docs/results-format.md and report/summary.h, as far as the page reads them.
- * @typedef {{name: string | null, arguments: string | null}} Call
- * @typedef {{finish_reason: string | null, content: string | null, refusal: string | null,
- *   reasoning: string | null, tool_calls?: Call[]}} Choice
- * @typedef {{ok: boolean, status: number, error: {message: string, code: string | null} | null,
- *   first_token_ms: number | null, total_ms: number | null, choices?: Choice[],
- *   usage: Record<string, number | null> | null}} Reply
- * @typedef {{cause: string, path: string, old: string | null, new: string | null,
- *   confirmed: boolean}} Difference
- * @typedef {{role?: unknown, content?: unknown, tool_calls?: unknown}} Message
- * @typedef {{line: number, index: number, id: string | null, time?: number, verdict: string,
- *   cause: string | null, differences?: Difference[], unsettled: boolean, changes: string,
- *   upstreams?: {old: string, new: string}, request?: {model?: unknown, messages?: unknown},
- *   translated: unknown, old?: Reply[], new?: Reply[], abridged: boolean}} Result
- * @typedef {{n: number, p50: number | null, p90: number | null, p99: number | null}} Percentiles
- * @typedef {{name: string, label: string, old: Percentiles, new: Percentiles}} Measure
- * @typedef {{answer: string, safe: boolean | null, requests: number, unsettled: number,
- *   calls: number, tokens: number, verdicts: Record<string, number>, drift: {answer: string},
- *   causes: {verdict: string, cause: string, count: number}[], measures: Measure[]}} Tally
- * @typedef {Node | string | null | undefined | false} Child
- */
+/** @typedef {Node | string | null | undefined | false} Child */
 
 /**
  * The one way that anything reaches the page: strings become text nodes, never markup.
@@ -50,19 +29,41 @@ function byId(id) {
  * @param {Child[]} summary
  * @param {() => Node} build
  */
-function disclosure(className, summary, build) {
-  const details = element("details", className, element("summary", "", summary));
-  details.addEventListener("toggle", () => details.append(build()), { once: true });
+function disclosure(className, summary, build, open = false) {
+  const details = element("details", className, element("summary", "", summary), open && build());
+  details.open = open;
+  if (!open) details.addEventListener("toggle", () => details.append(build()), { once: true });
   return details;
+}
+
+/** @param {string} label @param {() => void} act */
+function button(label, act) {
+  const made = element("button", "", label);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/**
+ * Two cells in a row. A narrow window stacks them, and then shows each one's name above it.
+ * @param {Child[][]} sides
+ * @param {string} className
+ * @param {string[]} names
+ */
+function sideBySide(sides, className, names = []) {
+  const cells = sides.map((side, at) => named(element("div", className, side), names[at]));
+  return element("div", "pair", cells);
+}
+
+/** @param {HTMLElement} cell @param {string | undefined} name Shown in a narrow window only. */
+function named(cell, name) {
+  if (name) cell.dataset.name = name;
+  return cell;
 }
 
 /** @param {string[]} names */
 function headerRow(names) {
-  return element(
-    "tr",
-    "",
-    names.map((name) => element("th", "", name)),
-  );
+  const cells = names.map((name) => element("th", "", name));
+  return element("tr", "headings", cells);
 }
 
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
@@ -70,6 +71,11 @@ const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 /** @param {number | null | undefined} number */
 function figure(number) {
   return typeof number === "number" ? NUMBERS.format(number) : "–";
+}
+
+/** Without decimals from 100 up. @param {number | null | undefined} number */
+function roughFigure(number) {
+  return figure(number && number >= 100 ? Math.round(number) : number);
 }
 
 /** @param {number} count @param {string} noun */

@@ -2,25 +2,26 @@
 
 const RECENT_MESSAGES = 4;
 
-/** A request may be invalid, so nothing about its shape is assumed. @param {Result} result */
-function messagesOf(result) {
-  const messages = result.request?.messages;
-  return /** @type {Message[]} */ (Array.isArray(messages) ? messages.filter(isContainer) : []);
-}
+/** The causes whose values are JSON. */
+const JSON_CAUSES = ["json-value", "tool-arguments"];
 
-/** @param {Message} message */
-function textOf({ content, tool_calls: calls }) {
-  const parts = [content, calls].flat().filter((part) => part !== null && part !== undefined);
-  return parts.map(textOfPart).join("\n");
-}
-
-/** @param {unknown} part */
-function textOfPart(part) {
-  if (!isContainer(part)) return typeof part === "string" ? part : formatJson(part);
-  if (typeof part.text === "string") return part.text;
-  const call = part.function;
-  if (isContainer(call)) return `${dotted([call.name])}(${dotted([call.arguments])})`;
-  return `[${dotted([part.type])}]`;
+/** @param {Result} result */
+function factList(result) {
+  const [model, newModel] = [result.request, result.translated].map((body) => fieldsOf(body).model);
+  const facts = [
+    ["Model", model],
+    ["Model on the new endpoint", newModel !== model && newModel],
+    ["custom_id", result.id],
+    ["Translation", result.changes],
+    ["Unsettled", result.unsettled && "more --samples may tell"],
+    ["Abridged", result.abridged && "results.jsonl has every message and sample"],
+  ];
+  const items = facts.map(
+    ([name, value]) =>
+      dotted([value]) &&
+      element("div", "", element("dt", "", dotted([name])), element("dd", "", dotted([value]))),
+  );
+  return element("dl", "facts", items);
 }
 
 /** @param {Message[]} messages */
@@ -44,17 +45,32 @@ function promptSection(result) {
   const messages = messagesOf(result);
   const earlier = messages.slice(0, -RECENT_MESSAGES);
   return [
-    element("h3", "", "Prompt"),
+    messages.length > 0 && element("h3", "", "Prompt"),
     earlier.length > 0 &&
-      disclosure("earlier", [counted(earlier.length, "earlier message")], () =>
+      disclosure("aside", [counted(earlier.length, "earlier message")], () =>
         conversation(earlier),
       ),
     conversation(messages.slice(-RECENT_MESSAGES)),
   ];
 }
 
+/** @param {Result} result @param {Difference} difference @returns {Child[][]} */
+function differenceCells(result, { cause, path, old: left, new: right }) {
+  if (cause === "route") return [[dotted([CHAT_CAUSES[path], right])]];
+  if (cause === "status" && result.abridged) return [[left], [right]];
+  if (cause === "status")
+    return SIDES.map((side) => {
+      const [count, ...failures] = describeFailures(result[side] ?? []);
+      return [element("strong", "", count), ...failures.map((line) => `\n${line}`)];
+    });
+  // The results hold only the start of each value.
+  if (left === right) return [[element("span", "absent", "See the replies below")]];
+  return markTexts(left, right);
+}
+
 /** @param {Result} result @returns {Child[]} */
-function differenceSection({ verdict, differences = [] }) {
+function differenceSection(result) {
+  const { verdict, differences = [] } = result;
   if (verdict === "skipped")
     return differences.map(({ path }) =>
       element("p", "", `Not sent: ${path} could have side effects.`),
@@ -66,52 +82,27 @@ function differenceSection({ verdict, differences = [] }) {
       element("span", "code", difference.path),
       !difference.confirmed && element("span", "quiet", " within the noise"),
     ],
-    left: difference.old,
-    right: difference.new,
-    plain: difference.cause === "status", // an error marked as an addition would be green
+    cells: differenceCells(result, difference),
+    className: JSON_CAUSES.includes(difference.cause) ? "code" : "",
   }));
   return [
     element("h3", "", "Across all samples"),
-    differenceTable(["What differs", "Typical old", "Typical new"], entries),
+    differenceTable(["What differs", "Old", "New"], entries),
   ];
 }
 
-/** @param {string} source The row's JSON, parsed again here to keep large numbers exact. */
-function requestsAsSent(source) {
-  const { request, translated } = /** @type {Result} */ (parseExactly(source));
-  const texts = [
-    formatJson(request ?? null),
-    translated ? formatJson(translated) : "Not translated",
-  ];
-  return element(
-    "div",
-    "",
-    sideBySide([[element("h4", "", "Chat Completions")], [element("h4", "", "Responses")]], ""),
-    sideBySide(
-      texts.map((text) => [text]),
-      "text code",
-    ),
-  );
-}
-
-/** @param {Result} result @param {string} source */
-function detailOf(result, source) {
-  const { old: olds = [], new: news = [] } = result;
-  const facts = dotted([
-    result.request?.model,
-    result.id && `custom_id ${result.id}`,
-    result.changes && `translation: ${result.changes}`,
-    result.unsettled && "unsettled: more --samples may tell",
-    result.abridged && "abridged to keep this page small; results.jsonl has all of it",
-  ]);
+/** @param {Result} result */
+function detailOf(result) {
+  const hasReplies = SIDES.some((side) => result[side]?.length);
+  const bodies = SIDES.map((side) => takeAway(result, side));
   return element(
     "div",
     "detail",
-    element("p", "quiet", facts),
+    factList(result),
     promptSection(result),
     differenceSection(result),
-    olds.length + news.length > 0 && [element("h3", "", "Replies"), replyViewer(olds, news)],
-    !result.abridged &&
-      disclosure("sent", ["The request and its translation"], () => requestsAsSent(source)),
+    hasReplies && [element("h3", "", "Replies"), sampleViewer(result)],
+    element("h3", "", "The request as it was sent"),
+    sideBySide(bodies, "take-away"),
   );
 }

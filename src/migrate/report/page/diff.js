@@ -14,7 +14,7 @@ const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 function splitWords(text) {
   /** @type {string[]} */
   const words = [];
-  for (const run of text.match(/\s+|\S{1,500}/gu) ?? []) {
+  for (const run of text.match(/\r?\n|[^\S\r\n]+|\r|\S{1,500}/gu) ?? []) {
     if (run === " " && words.length) words[words.length - 1] += run;
     else if (/^(\s+|\w+)$/.test(run)) words.push(run);
     else words.push(...Array.from(WORDS.segment(run), (word) => word.segment));
@@ -79,43 +79,19 @@ function changedMiddles(a, b) {
   return [a, b].map((words) => words.map((_, at) => at >= head && at < words.length - tail));
 }
 
-/**
- * @param {string[]} words
- * @param {boolean[]} changed
- * @param {"del" | "ins"} tag
- * @returns {Child[]}
- */
-function markWords(words, changed, tag) {
-  /** @type {{marked: boolean, text: string}[]} */
-  const runs = [];
-  words.forEach((word, at) => {
-    const marked = changed[at];
-    const last = runs[runs.length - 1];
-    if (last?.marked === marked) last.text += word;
-    else runs.push({ marked, text: word });
-  });
-  return runs.flatMap(({ marked, text }) => {
-    if (!marked) return text;
-    return /\S $/.test(text) ? [element(tag, "", text.slice(0, -1)), " "] : element(tag, "", text);
-  });
-}
+/** @typedef {{text: string, changed: boolean}} Word */
 
 /**
- * @param {string | null | undefined} left
- * @param {string | null | undefined} right
- * @returns {Child[][]} both texts, with their differences marked
+ * The unchanged words of the two sides are the same, and in the same order.
+ * @param {string} left
+ * @param {string} right
+ * @returns {Word[][]}
  */
-function diffTexts(left, right) {
-  const words = [splitWords(left ?? ""), splitWords(right ?? "")];
+function diffWords(left, right) {
+  const words = [splitWords(left), splitWords(right)];
   // The space after a word counts only where nothing else differs.
   const [a, b] = words.map((side) => side.map((word) => word.replace(/ $/, "")));
   let changed = changedWords(a, b);
   if (!changed.flat().includes(true)) changed = changedWords(words[0], words[1]);
-  return [left, right].map((text, side) =>
-    !text
-      ? [element("span", "absent", text === "" ? "empty" : "none")]
-      : left && right
-        ? markWords(words[side], changed[side], side ? "ins" : "del")
-        : [text],
-  );
+  return words.map((side, at) => side.map((text, nth) => ({ text, changed: changed[at][nth] })));
 }

@@ -1,6 +1,6 @@
 // JSON shown as it was written, and compared by value.
 
-/** A number that a double would change, such as a 64-bit id. */
+/** A number that JavaScript would write differently, such as 10.0 or a 64-bit id. */
 class ExactNumber {
   /** @param {string} source */
   constructor(source) {
@@ -15,7 +15,7 @@ class ExactNumber {
 function parseExactly(text) {
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
   const keep = (_key, value, context) =>
-    typeof value === "number" && context?.source && /[\d.]{16}|e.?\d{3}/i.test(context.source)
+    typeof value === "number" && context?.source && context.source !== String(value)
       ? new ExactNumber(context.source)
       : value;
   try {
@@ -44,6 +44,31 @@ function formatJson(value, indent = "") {
   return isList ? `[${body}]` : `{${body}}`;
 }
 
+/** One spelling for each value, so that 10 equals 10.0 and 1e1. @param {string | null} json */
+function canonical(json) {
+  const number = json?.match(/^(-?)(\d+)(?:\.(\d+))?(?:e(.+))?$/i);
+  if (!number) return json;
+  const [, sign, whole, fraction = "", exponent = "0"] = number;
+  const digits = (whole + fraction).replace(/^0+/, "");
+  const power = Number(exponent) - fraction.length + digits.length;
+  return digits ? `${sign}0.${digits.replace(/(?<!0)0+$/, "")}e${power}` : "0";
+}
+
+/**
+ * `value` with its keys in the order of `model`, so that a change of order gets no mark.
+ * @param {unknown} model
+ * @param {unknown} value
+ * @returns {unknown}
+ */
+function inOrderOf(model, value) {
+  if (!isContainer(model) || !isContainer(value)) return value;
+  if (Array.isArray(value)) return value.map((item, at) => inOrderOf(model[at], item));
+  const keys = [...new Set([...Object.keys(model), ...Object.keys(value)])].filter((key) =>
+    Object.hasOwn(value, key),
+  );
+  return Object.fromEntries(keys.map((key) => [key, inOrderOf(model[key], value[key])]));
+}
+
 /**
  * Every place at which two values differ. Key order does not count.
  * @param {unknown} left undefined where there is nothing
@@ -54,7 +79,7 @@ function formatJson(value, indent = "") {
 function diffJson(left, right, path = "$") {
   if (!isContainer(left) || !isContainer(right) || Array.isArray(left) !== Array.isArray(right)) {
     const [a, b] = [left, right].map((value) => (value === undefined ? null : formatJson(value)));
-    return a === b ? [] : [{ path, left: a, right: b }];
+    return canonical(a) === canonical(b) ? [] : [{ path, left: a, right: b }];
   }
   const [a, b] = [left, right].map((value) => new Map(Object.entries(value)));
   return [...new Set([...a.keys(), ...b.keys()])].flatMap((key) => {

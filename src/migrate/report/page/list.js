@@ -1,116 +1,151 @@
-// The list of requests. Only a page of rows is in the document at a time, so any run stays quick.
-
-/** @typedef {{result: Result, source: string, searchable?: string}} Row */
+// The list of requests. Rows are added to the document a page at a time, so any run stays quick.
 
 const PAGE_ROWS = 100;
-const LONGEST_QUESTION = 200;
 
-/** Every string in a value, without the JSON around it. @param {unknown} value @returns {string} */
-function stringsIn(value) {
-  if (typeof value === "string") return value;
-  return isContainer(value) ? Object.values(value).map(stringsIn).join("\n") : "";
+/** The controls, each with the id of the member of the view that it sets. */
+const CONTROLS = /** @type {const} */ (["search", "verdict", "cause", "sort"]);
+
+/**
+ * For each option of #sort, the figure by which it lists the requests, largest first.
+ * @type {Map<string | undefined, (result: Result) => number | null>}
+ */
+const SORT_KEYS = new Map([
+  ["input", (result) => -result.index],
+  ["time", (result) => measured(result, "new", "total_ms")],
+  ["added-time", (result) => increase(result, "total_ms")],
+  ["added-tokens", (result) => increase(result, "completion_tokens")],
+]);
+
+/** @param {Result} result @param {string} name */
+function increase(result, name) {
+  const [before, after] = SIDES.map((side) => measured(result, side, name));
+  return before === null || after === null ? null : after - before;
 }
 
-/** @param {Row} row */
-function searchableText(row) {
-  const { id, cause, changes, differences, request, old: olds, new: news } = row.result;
-  const replies = [olds, news].flat().map((reply) => [reply?.error, reply?.choices]);
-  return (row.searchable ??= stringsIn([
-    id,
-    cause,
-    changes,
-    differences,
-    request,
-    replies,
-  ]).toLowerCase());
+/** @param {(typeof CONTROLS)[number]} id */
+function control(id) {
+  return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id));
 }
 
-/** @param {Row} row */
-function rowElement({ result, source }) {
-  const messages = messagesOf(result);
-  const question = messages.filter(({ role }) => role === "user").pop() ?? messages.pop() ?? {};
-  const summary = [
-    element("span", `badge ${result.verdict}`, result.verdict),
-    element("span", "quiet", `line ${result.line}`),
-    element("span", "question", textOf(question).slice(0, LONGEST_QUESTION)),
-    element("span", "quiet reason", dotted([result.cause, result.differences?.[0]?.path])),
-  ];
-  return disclosure("row", summary, () => detailOf(result, source));
-}
+/** @typedef {{label: string, indexes: Set<number>}} Subset */
 
 class RequestList {
-  search = /** @type {HTMLInputElement} */ (byId("search"));
-  verdict = /** @type {HTMLSelectElement} */ (byId("verdict"));
-  cause = /** @type {HTMLSelectElement} */ (byId("cause"));
-  list = byId("list");
-  /** @type {Row[]} */
+  rows = byId("list");
+  /** @type {View} */
+  view = {};
+  /** @type {Result[]} */
   matching = [];
+  /** @type {Map<string | undefined, Subset>} The requests of each, by its name in a view. */
+  findings = new Map();
 
-  /** @param {Row[]} rows @param {Tally} tally */
-  constructor(rows, tally) {
-    this.rows = rows;
-    for (const [verdict, count] of Object.entries(tally.verdicts))
-      if (count) this.verdict.add(new Option(verdict));
-    for (const cause of new Set(tally.causes.map((entry) => entry.cause)))
-      this.cause.add(new Option(cause));
-    for (const control of [this.search, this.verdict, this.cause])
-      control.addEventListener("input", () => this.filter());
-    byId("more").addEventListener("click", () => this.focusRow(this.list.childElementCount));
-    document.addEventListener("keydown", (event) => this.onKey(event));
-    this.filter();
+  /** @param {Result[]} results Worst first. */
+  constructor(results) {
+    this.results = results;
+    for (const id of /** @type {const} */ (["verdict", "cause"]))
+      for (const value of new Set(results.map((result) => result[id])))
+        if (value) control(id).append(new Option(value));
+    this.listen();
   }
 
-  /** @param {string} verdict @param {string} cause */
-  showOnly(verdict, cause) {
-    this.search.value = "";
-    this.verdict.value = verdict;
-    this.cause.value = cause;
-    this.filter();
+  listen() {
+    for (const id of CONTROLS)
+      control(id).addEventListener("input", () =>
+        this.change({ ...this.view, [id]: control(id).value, open: "" }),
+      );
+    byId("clear").addEventListener("click", () => this.goTo({ sort: this.view.sort }));
+    byId("skip").addEventListener("click", () => this.scrollToView());
+    byId("more").addEventListener("click", () => this.focusRow(this.rows.childElementCount));
+    this.rows.addEventListener("toggle", () => this.recordOpenRows(), { capture: true });
+    addEventListener("hashchange", () => this.show(viewAt(location.hash)));
+    document.addEventListener("click", (event) => {
+      const link = /** @type {Element} */ (event.target).closest("a");
+      if (!link?.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      this.goTo(viewAt(link.hash));
+    });
+  }
+
+  /** Shows a view as a new step in the browser's history. @param {View} view */
+  goTo(view) {
+    if (fragmentOf(view) !== fragmentOf(this.view)) history.pushState(null, "", fragmentOf(view));
+    this.show(view);
+    this.scrollToView();
+  }
+
+  /** Shows a view in place of the current step. @param {View} view */
+  change(view) {
+    this.show(view);
+    history.replaceState(null, "", fragmentOf(view));
+  }
+
+  recordOpenRows() {
+    const rows = this.rows.querySelectorAll(".row[open]");
+    const open = indexList(Array.from(rows, (row) => Number(row.getAttribute("data-index"))));
+    if (open === (this.view.open ?? "")) return;
+    this.view.open = open;
+    history.replaceState(null, "", fragmentOf(this.view));
+  }
+
+  scrollToView() {
     byId("requests").scrollIntoView();
-    this.focusRow(0);
+    const open = this.rows.querySelector(".row[open]");
+    (open ?? this.rows).querySelector("summary")?.focus({ preventScroll: true });
+    if (open) reveal(open);
   }
 
-  filter() {
-    const words = this.search.value.toLowerCase().match(/line \d+|\S+/g) ?? [];
-    const [verdict, cause] = [this.verdict.value, this.cause.value];
-    this.matching = this.rows.filter(
-      (row) =>
-        (!verdict || row.result.verdict === verdict) &&
-        (!cause || row.result.cause === cause) &&
-        words.every((word) =>
-          /^line \d/.test(word)
-            ? word === `line ${row.result.line}`
-            : searchableText(row).includes(word),
-        ),
+  /** @param {View} view @returns {Subset | undefined} */
+  subsetOf({ finding, requests }) {
+    const indexes = indexesIn(requests);
+    const label = `Only ${counted(indexes.size, "chosen request")}`;
+    return indexes.size ? { label, indexes } : this.findings.get(finding);
+  }
+
+  /** @param {View} view */
+  show(view) {
+    this.view = view;
+    for (const id of CONTROLS) {
+      if (control(id).value !== (view[id] ?? "")) control(id).value = view[id] ?? "";
+      // The address may name an option that this run lacks, which leaves the control blank.
+      if (!control(id).value) view[id] = control(id).value = "";
+    }
+    const subset = this.subsetOf(view);
+    const isFound = searchFor(view.search ?? "");
+    this.matching = this.results.filter(
+      (result) =>
+        (!view.verdict || result.verdict === view.verdict) &&
+        (!view.cause || result.cause === view.cause) &&
+        (!subset || subset.indexes.has(result.index)) &&
+        isFound(result),
     );
-    byId("shown").textContent = `${figure(this.matching.length)} of ${figure(this.rows.length)}`;
-    this.list.replaceChildren();
-    this.addPage();
+    const key = SORT_KEYS.get(view.sort);
+    const last = -Number.MAX_VALUE;
+    if (key) this.matching.sort((a, b) => (key(b) ?? last) - (key(a) ?? last));
+
+    byId("shown").textContent = `${figure(this.matching.length)} of ${figure(this.results.length)}`;
+    byId("subset").textContent = subset?.label ?? "";
+    byId("clear").hidden = !(view.search || view.verdict || view.cause || subset);
+    byId("nothing").hidden = this.matching.length > 0;
+    const open = indexesIn(view.open);
+    this.rows.replaceChildren();
+    const lastOpen = this.matching.map(({ index }) => open.has(index)).lastIndexOf(true);
+    this.addRowsThrough(Math.max(lastOpen, 0));
   }
 
-  addPage() {
-    const shown = this.list.childElementCount;
-    this.list.append(...this.matching.slice(shown, shown + PAGE_ROWS).map(rowElement));
-    byId("more").hidden = this.list.childElementCount === this.matching.length;
+  /** Adds pages of rows until the list has this one. @param {number} position */
+  addRowsThrough(position) {
+    const open = indexesIn(this.view.open);
+    const end = PAGE_ROWS * (Math.floor(position / PAGE_ROWS) + 1);
+    for (const result of this.matching.slice(this.rows.childElementCount, end))
+      this.rows.append(rowElement(result, open.has(result.index)));
+    byId("more").hidden = this.rows.childElementCount === this.matching.length;
   }
 
-  /** @param {number} index */
-  focusRow(index) {
-    if (index >= this.list.childElementCount) this.addPage();
-    this.list.children[index]?.querySelector("summary")?.focus();
-  }
-
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    const focused = document.activeElement;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const at = [...this.list.children].findIndex((row) => row.contains(focused));
-    if (focused === this.search && event.key === "Enter") this.focusRow(0);
-    else if (focused?.matches("input, select")) return;
-    else if (event.key === "/") this.search.focus();
-    else if (event.key === "j") this.focusRow(at + 1);
-    else if (event.key === "k") this.focusRow(at - 1);
-    else return;
-    event.preventDefault();
+  /** @param {number} position */
+  focusRow(position) {
+    this.addRowsThrough(position);
+    const row = this.rows.children[position];
+    // The heading of an opened row may be in view while the start of the row is not.
+    row?.querySelector("summary")?.focus({ preventScroll: true });
+    row?.scrollIntoView({ block: "nearest" });
   }
 }

@@ -1,77 +1,40 @@
-// Two replies side by side.
+// Two replies side by side. Throughout, `names` says which sample each of the two is.
 
 const MOST_PATHS = 100;
 
-/** @param {Child[][]} sides @param {string} className */
-function sideBySide(sides, className) {
-  return element(
-    "div",
-    "pair",
-    sides.map((side) => element("div", className, side)),
-  );
-}
-
-/**
- * @param {string[]} headings
- * @param {{label: Child[], left: string | null, right: string | null, plain?: boolean}[]} entries
- */
-function differenceTable(headings, entries) {
-  const rows = entries.map(({ label, left, right, plain }) =>
-    element(
-      "tr",
-      "",
-      element("td", "", label),
-      (plain ? [[left], [right]] : diffTexts(left, right)).map((side) =>
-        element("td", "code", side),
-      ),
-    ),
-  );
-  return element("table", "paths", headerRow(headings), rows);
-}
-
-/** @param {unknown} left @param {unknown} right @returns {Child[]} */
-function compareJson(left, right) {
+/** @param {string[]} texts @param {unknown[]} values @param {string[]} names @returns {Child[]} */
+function compareJson(texts, [left, right], names) {
   const found = diffJson(left, right);
-  const texts = [formatJson(left), formatJson(right)];
-  if (!found.length)
+  if (!found.length && texts[0] !== texts[1])
     return [
-      sideBySide(
-        texts.map((text) => [text]),
-        "text code",
-      ),
+      element("p", "quiet", "The same value, written differently."),
+      textComparison(texts, "text code", names),
     ];
-  const entries = found
-    .slice(0, MOST_PATHS)
-    .map((entry) => ({ ...entry, label: [element("span", "code", entry.path)] }));
+  const entries = found.slice(0, MOST_PATHS).map((entry) => ({
+    label: [element("span", "code", entry.path)],
+    cells: markTexts(entry.left, entry.right),
+    className: "code",
+  }));
   return [
-    sideBySide(diffTexts(texts[0], formatJson(inOrderOf(left, right))), "text code"),
-    differenceTable(["Path", "On the left", "On the right"], entries),
+    textComparison([formatJson(left), formatJson(inOrderOf(left, right))], "text code", names),
+    found.length > 0 && differenceTable(["Path", ...names], entries),
     found.length > MOST_PATHS &&
       element("p", "quiet", `and ${figure(found.length - MOST_PATHS)} more`),
   ];
 }
 
 /**
- * `value` with its keys in the order of `model`, so that only real differences get marked.
- * @param {unknown} model
- * @param {unknown} value
- * @returns {unknown}
+ * @param {string} label
+ * @param {(string | undefined)[]} parts
+ * @param {string[]} names
+ * @returns {Child[]}
  */
-function inOrderOf(model, value) {
-  if (!isContainer(model) || !isContainer(value)) return value;
-  if (Array.isArray(value)) return value.map((item, at) => inOrderOf(model[at], item));
-  const keys = [...new Set([...Object.keys(model), ...Object.keys(value)])].filter((key) =>
-    Object.hasOwn(value, key),
-  );
-  return Object.fromEntries(keys.map((key) => [key, inOrderOf(model[key], value[key])]));
-}
-
-/** @param {string} label @param {(string | null | undefined)[]} texts @returns {Child[]} */
-function comparePart(label, [left, right]) {
-  const values = [left, right].map((text) => parseExactly(text ?? ""));
+function comparePart(label, parts, names) {
+  const texts = parts.map((part) => part ?? "");
+  const values = texts.map(parseExactly);
   const body = values.every(isContainer)
-    ? compareJson(values[0], values[1])
-    : [sideBySide(diffTexts(left, right), "text")];
+    ? compareJson(texts, values, names)
+    : [textComparison(parts, "text", names)];
   return [element("h4", "", label), ...body];
 }
 
@@ -100,93 +63,38 @@ function partsOf(reply) {
 /** @param {Reply | undefined} reply */
 function factsOf(reply) {
   if (!reply) return "Not called";
-  const { usage, first_token_ms: first } = reply;
+  if (!wasSent(reply)) return statusOf(reply);
+  const { usage, attempts, first_token_ms: first } = reply;
   return dotted([
-    reply.status ? `HTTP ${reply.status}` : "No answer",
+    statusOf(reply),
+    reply.chat_cause && `from the Chat endpoint (${reply.chat_cause})`,
+    attempts > 1 && `tried ${figure(attempts)} times`,
     reply.choices?.map((choice) => choice.finish_reason ?? "unfinished").join(", "),
-    `${figure(reply.total_ms)} ms${typeof first === "number" ? ` (first token ${figure(first)})` : ""}`,
+    `${roughFigure(reply.total_ms)} ms`,
+    typeof first === "number" && `first token at ${roughFigure(first)} ms`,
     usage && `${figure(usage.prompt)} tokens in, ${figure(usage.completion)} out`,
     usage?.cached && `${figure(usage.cached)} cached`,
   ]);
 }
 
-/** @param {(Reply | undefined)[]} replies */
-function compareReplies(replies) {
+/** How the call went. @param {Reply | undefined} reply @returns {Child[]} */
+function outcomeOf(reply) {
+  const error = dotted([reply?.error?.message, reply?.error?.code]);
+  return [element("p", "quiet", factsOf(reply)), error && element("div", "text failure", error)];
+}
+
+/** @param {(Reply | undefined)[]} replies @param {string[]} names */
+function compareReplies(replies, names) {
   const parts = replies.map(partsOf);
   const labels = new Set(parts.flatMap((side) => [...side.keys()]));
-  const errors = replies.map((reply) => dotted([reply?.error?.message, reply?.error?.code]));
-  const thoughts = replies.map((reply) => reply?.choices?.[0]?.reasoning);
+  const thoughts = replies.map((reply) => [reply?.choices?.[0]?.reasoning]);
   return element(
     "div",
     "",
-    sideBySide(
-      replies.map((reply) => [factsOf(reply)]),
-      "quiet",
-    ),
-    errors.some(Boolean) &&
-      sideBySide(
-        errors.map((error) => [error && element("div", "text failure", error)]),
-        "",
-      ),
     [...labels].flatMap((label) =>
-      comparePart(
-        label,
-        parts.map((side) => side.get(label)),
-      ),
+      comparePart(label, [parts[0].get(label), parts[1].get(label)], names),
     ),
-    thoughts.some(Boolean) &&
-      disclosure("earlier", ["Reasoning"], () =>
-        sideBySide(
-          thoughts.map((text) => [text]),
-          "text",
-        ),
-      ),
-  );
-}
-
-/** The first of the replies that came most often. @param {Reply[]} replies */
-function typicalIndex(replies) {
-  const texts = replies.map((reply) =>
-    JSON.stringify([reply.ok, reply.status, [...partsOf(reply)]]),
-  );
-  const counts = texts.map((text) => texts.filter((other) => other === text).length);
-  return counts.indexOf(Math.max(...counts));
-}
-
-/**
- * Either side can show any sample, so the old endpoint can be seen against itself too.
- * @param {Reply[]} olds
- * @param {Reply[]} news
- */
-function replyViewer(olds, news) {
-  const samples = [...olds, ...news];
-  const names = [
-    ...olds.map((_, at) => `Old, sample ${at + 1} of ${olds.length}`),
-    ...news.map((_, at) => `New, sample ${at + 1} of ${news.length}`),
-  ];
-  const view = element("div", "");
-  const show = () =>
-    view.replaceChildren(compareReplies(pickers.map((picker) => samples[picker.selectedIndex])));
-  const starts = [typicalIndex(olds), news.length ? olds.length + typicalIndex(news) : -1];
-  const pickers = starts.map((start, side) => {
-    const picker = element(
-      "select",
-      "",
-      names.map((name) => new Option(name)),
-    );
-    picker.selectedIndex = start;
-    picker.setAttribute("aria-label", side ? "Reply on the right" : "Reply on the left");
-    picker.addEventListener("change", show);
-    return picker;
-  });
-  show();
-  return element(
-    "div",
-    "replies",
-    sideBySide(
-      pickers.map((picker) => [picker]),
-      "",
-    ),
-    view,
+    thoughts.flat().some(Boolean) &&
+      disclosure("aside", ["Reasoning"], () => sideBySide(thoughts, "text", names)),
   );
 }

@@ -1,0 +1,93 @@
+// Taking a request away to reproduce it: as JSON, as a file or as a curl command.
+
+/** @param {string} word */
+function shellQuoted(word) {
+  return `'${word.replace(/\p{Cc}/gu, "").replaceAll("'", "'\\''")}'`;
+}
+
+/** Prints the whole of a body that the page holds shortened. @param {Source} source */
+function extractCommand({ file, line, first, last }) {
+  return `sed -n ${line}p ${shellQuoted(`./${file}`)} | cut -b ${first}-${last}`;
+}
+
+/**
+ * The variable with that side's key. As in `compare`, an old upstream on another origin never gets
+ * the new one's key.
+ * @param {{old: string, new: string}} upstreams
+ * @param {Side} side
+ */
+function keyVariable(upstreams, side) {
+  const originOf = (/** @type {string} */ url) => url.split("/", 3).join("/");
+  return originOf(upstreams[side]) === originOf(upstreams.new)
+    ? "${C2R_UPSTREAM_KEY:-$OPENAI_API_KEY}"
+    : "$C2R_OLD_KEY";
+}
+
+/** @param {RequestBody} body @param {{old: string, new: string}} upstreams @param {Side} side */
+function curlCommand({ json, source }, upstreams, side) {
+  const url = upstreams[side] + (side === "old" ? "/chat/completions" : "/responses");
+  const curl = [
+    `curl --url ${shellQuoted(url)}`,
+    `-H "Authorization: Bearer ${keyVariable(upstreams, side)}"`,
+    "-H 'Content-Type: application/json' --data-binary @-",
+  ].join(" \\\n  ");
+  if (source) return `${extractCommand(source)} |\n${curl}`;
+  // The shell expands nothing in a quoted here-document, and one line of JSON cannot end it. A
+  // terminal would act on the control characters that JSON allows, so those are escaped.
+  const escaped = json.replace(
+    /\p{Cc}/gu,
+    (control) => `\\u00${control.charCodeAt(0).toString(16)}`,
+  );
+  return `${curl} <<'JSON'\n${escaped}\nJSON\n`;
+}
+
+/** @param {string} name @param {string} text */
+function download(name, text) {
+  const link = element("a", "");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+/** @param {Result} result @param {Side} side @returns {Child[]} */
+function takeAway(result, side) {
+  const { upstreams } = result;
+  const body = side === "old" ? result.request : result.translated;
+  const title = element("h4", "", side === "old" ? "Chat Completions" : "Responses");
+  if (!body) return [title, element("p", "quiet", "Not translated")];
+  const name = `${result.place.replace(" ", "-").replaceAll(",", "")}-${side}.json`;
+  const status = element("p", "quiet");
+  status.role = "status";
+  /** @param {string} label @param {() => string} text */
+  const copyButton = (label, text) =>
+    button(label, async () => {
+      try {
+        await navigator.clipboard.writeText(text());
+        status.replaceChildren("Copied.");
+      } catch {
+        status.replaceChildren("The browser refused to copy. Copy it from here:");
+        status.append(element("span", "text code selectable", text()));
+      }
+    });
+  const { json, source } = body;
+  const buttons = source
+    ? [copyButton("Copy a command that saves it", () => `${extractCommand(source)} > ${name}`)]
+    : [copyButton("Copy JSON", () => json), button("Download", () => download(name, json))];
+  if (upstreams) buttons.push(copyButton("Copy as curl", () => curlCommand(body, upstreams, side)));
+  return [
+    title,
+    element("div", "actions", buttons),
+    status,
+    source &&
+      element(
+        "p",
+        "quiet",
+        `This page has only part of it. Run the command beside ${source.file}, which has the whole.`,
+      ),
+    !result.abridged &&
+      disclosure("sent", [source ? "Show that part" : "Show the JSON"], () =>
+        element("div", "text code", formatJson(parseExactly(json))),
+      ),
+  ];
+}

@@ -1,0 +1,97 @@
+// A request's samples: which of them failed, and which two are shown side by side.
+
+/** @typedef {{reply: Reply, name: string, label: string, gist: string}} Sample */
+
+/**
+ * Samples with the same `gist` say the same. A request that the translation refused has one sample,
+ * however often it was tried.
+ * @param {Result} result
+ * @param {Side} side
+ * @returns {Sample[]}
+ */
+function samplesOf(result, side) {
+  const replies = (result[side] ?? []).filter((reply, at) => !at || wasSent(reply));
+  const title = side === "old" ? "Old" : "New";
+  return replies.map((reply, at) => ({
+    reply,
+    name: `${title} ${at + 1}`,
+    label: wasSent(reply)
+      ? dotted([`${title}, sample ${at + 1} of ${replies.length}`, !reply.ok && "failed"])
+      : `${title}, not sent`,
+    gist: JSON.stringify([reply.ok, reply.status, [...partsOf(reply)]]),
+  }));
+}
+
+/**
+ * How many of a side's samples failed, and then a line for each way in which they did.
+ * @param {Reply[]} replies
+ * @returns {string[]}
+ */
+function describeFailures(replies) {
+  if (replies.length && !replies.some(wasSent)) return [failureOf(replies[0])];
+  /** @type {Map<string, number[]>} */
+  const samples = new Map();
+  replies.forEach((reply, at) => {
+    const failure = failureOf(reply);
+    if (!reply.ok) samples.set(failure, [...(samples.get(failure) ?? []), at + 1]);
+  });
+  const failed = [...samples.values()].flat().length;
+  return [
+    `${failed || "None"} of ${replies.length} failed`,
+    ...[...samples].map(([failure, numbers]) =>
+      numbers.length === replies.length
+        ? failure
+        : `Sample${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}: ${failure}`,
+    ),
+  ];
+}
+
+/** The first of the samples that came most often. @param {Sample[]} samples */
+function typicalOf(samples) {
+  const counts = samples.map(({ gist }) => samples.filter((other) => other.gist === gist).length);
+  return samples.at(counts.indexOf(Math.max(...counts)));
+}
+
+/**
+ * Each side's typical sample. If those are equal, one gives way to a sample that is not.
+ * @param {Sample[]} olds
+ * @param {Sample[]} news
+ */
+function firstShown(olds, news) {
+  const [left, right] = [typicalOf(olds), typicalOf(news)];
+  if (left?.gist !== right?.gist) return [left, right];
+  const unlike = (/** @type {Sample} */ sample) => sample.gist !== left?.gist;
+  return news.some(unlike) ? [left, news.find(unlike)] : [olds.find(unlike) ?? left, right];
+}
+
+/**
+ * Either side can show any sample, so the old endpoint can be seen against itself too.
+ * @param {Result} result
+ */
+function sampleViewer(result) {
+  const [olds, news] = SIDES.map((side) => samplesOf(result, side));
+  const samples = [...olds, ...news];
+  const outcomes = SIDES.map(() => element("div", ""));
+  const comparison = element("div", "");
+  const show = () => {
+    /** @type {(Sample | undefined)[]} */
+    const picked = pickers.map((picker) => samples[picker.selectedIndex]);
+    const replies = picked.map((sample) => sample?.reply);
+    const names = picked.map((sample) => sample?.name ?? "");
+    replies.forEach((reply, at) =>
+      outcomes[at].replaceChildren(element("div", "", outcomeOf(reply))),
+    );
+    comparison.replaceChildren(compareReplies(replies, names));
+  };
+  const pickers = firstShown(olds, news).map((first, at) => {
+    const options = samples.map(({ label }) => new Option(label));
+    const picker = element("select", "", options);
+    picker.selectedIndex = first ? samples.indexOf(first) : -1;
+    picker.setAttribute("aria-label", at ? "Second reply" : "First reply");
+    picker.addEventListener("change", show);
+    return picker;
+  });
+  show();
+  const heads = pickers.map((picker, at) => [picker, outcomes[at]]);
+  return element("div", "replies", sideBySide(heads, ""), comparison);
+}

@@ -1,0 +1,59 @@
+// The requests that did not move off the Chat endpoint, grouped by the reason.
+
+/** @type {Record<string, string>} */
+const CHAT_CAUSES = {
+  model: "The Responses endpoint does not serve the model.",
+  untranslatable: "A field of the request works only on Chat.",
+  rejected: "The Responses endpoint rejected the translation.",
+};
+
+const MOST_CHANGES = 5;
+
+/**
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => string} keyOf
+ * @returns {[string, Item[]][]} the largest group first
+ */
+function largestGroups(items, keyOf) {
+  /** @type {Map<string, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups].sort((a, b) => b[1].length - a[1].length);
+}
+
+/** @param {Result} result */
+function routeDifference(result) {
+  return result.differences?.find(({ cause }) => cause === "route");
+}
+
+/** @param {RequestList} list */
+function showUnmoved(list) {
+  const unmoved = list.results.filter(({ verdict }) => verdict === "not-moved");
+  /** @param {string} finding @param {string} label @param {Result[]} results */
+  const linkTo = (finding, label, results) => {
+    const indexes = new Set(results.map(({ index }) => index));
+    list.findings.set(finding, { label: `Still on Chat: ${finding}`, indexes });
+    return viewLink("chip", { finding }, label);
+  };
+  for (const [cause, results] of largestGroups(
+    unmoved,
+    (one) => routeDifference(one)?.path ?? "",
+  )) {
+    const byChanges = largestGroups(results, (one) => routeDifference(one)?.new ?? "")
+      .filter(([changes]) => changes)
+      .slice(0, MOST_CHANGES);
+    const links = [
+      linkTo(cause, `List ${counted(results.length, "request")}`, results),
+      ...byChanges.map(([changes, some]) =>
+        linkTo(`${cause}, ${changes}`, `${changes} (${figure(some.length)})`, some),
+      ),
+    ];
+    const badge = element("span", "badge not-moved", "not-moved");
+    byId("unmoved-list").append(findingElement(badge, cause, CHAT_CAUSES[cause], links));
+  }
+  byId("unmoved").hidden = !unmoved.length;
+}
