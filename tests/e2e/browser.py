@@ -29,7 +29,8 @@ class Browser:
 
     def open(self, url, width=1200, scheme="light", forced_colours=False):
         """Loads the page anew, even if only its fragment differs from that of the last one."""
-        self.navigate("about:blank")
+        if self.await_script("location.href").partition("#")[0] == url.partition("#")[0]:
+            self.navigate("about:blank")
         self.emulate(width, scheme, forced_colours)
         self.navigate(url)
         self.wait_until(f"innerWidth === {width}")

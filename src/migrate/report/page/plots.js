@@ -95,10 +95,12 @@ function axes({ ticks, share, logarithmic }) {
   return [
     ...ticks.flatMap((tick) => {
       const [x, y] = [left + size * share(tick), bottom - size * share(tick)];
+      const text = TICK_LABELS.format(tick);
       return [
         shape("path", { class: "grid", d: `M${left} ${y}h${size}M${x} ${top}v${size}` }),
-        label(TICK_LABELS.format(tick), { x: left - 5, y: y + 3, "text-anchor": "end" }),
-        label(TICK_LABELS.format(tick), { x, y: bottom + 15 }),
+        label(text, { x, y: bottom + 14 }),
+        // The axes share the label at the origin.
+        label(y < bottom ? text : "", { x: left - 5, y: y + 3, "text-anchor": "end" }),
       ];
     }),
     label(logarithmic ? "old (log scales)" : "old", { x: left + size / 2, y: bottom + 28 }),

@@ -83,10 +83,10 @@ function takeAway(result, side) {
       element(
         "p",
         "quiet",
-        `This page has only part of it. Run the command beside ${source.file}, which has the whole.`,
+        `Shortened here. Run the command beside ${source.file}, which has all of it.`,
       ),
     !result.abridged &&
-      disclosure("sent", [source ? "Show that part" : "Show the JSON"], () =>
+      disclosure("sent", [source ? "Show it shortened" : "Show the JSON"], () =>
         element("div", "text code", formatJson(parseExactly(json))),
       ),
   ];

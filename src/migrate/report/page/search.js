@@ -48,10 +48,10 @@ function searchableText(result) {
  */
 function searchFor(query) {
   const terms = normalized(query).matchAll(
-    /(?<unit>line|request) (?<number>\d[\d,]*)(?!\S)|["“„](?<phrase>[^"“”]*)["“”]?|\S+/g,
+    /(line|request) (\d[\d,]*)(?!\S)|["“„]([^"“”]*)["“”]?|\S+/g,
   );
   /** @type {((result: Result) => boolean)[]} */
-  const tests = Array.from(terms, ({ 0: term, groups: { unit, number, phrase } = {} }) => {
+  const tests = Array.from(terms, ([term, unit, number, phrase]) => {
     const place = unit && `${unit} ${figure(Number(number.replaceAll(",", "")))}`;
     return (result) =>
       result.place.startsWith(`${unit} `)
