@@ -5,19 +5,17 @@
 #include <assert.h>
 
 #include "base/thread.h"
-#include "base/utf8.h"
 #include "bridge/calls.h"
+#include "bridge/carry_over.h"
 #include "bridge/chat_call.h"
 #include "bridge/identify.h"
+#include "bridge/observed.h"
 #include "bridge/outbound.h"
 #include "bridge/output.h"
 #include "bridge/quirks.h"
 #include "bridge/rejection.h"
-#include "translate/carry/carry.h"
 #include "translate/reply/reply.h"
 #include "translate/reply/upstream_error.h"
-
-enum { MAX_QUOTE_LEN = 300 };
 
 struct bridge {
     enum bridge_state state;
@@ -32,7 +30,7 @@ struct bridge {
 
     struct outbound *outbound; /* NULL once it has been released */
     struct translation translation;
-    struct carry carry;
+    struct carry_over carry_over;
     struct identification *identification;
     uint64_t model_key;            /* in the table of quirks */
     struct capabilities known;     /* of the model, when the request began */
@@ -56,7 +54,7 @@ static void release_request(struct bridge *bridge) {
     if (!bridge->outbound)
         return;
     translation_drop_body(&bridge->translation);
-    carry_release_recalled(&bridge->carry);
+    carry_release_request(&bridge->carry_over.carry);
     outbound_free(bridge->outbound);
     bridge->outbound = NULL;
     claim_set(&bridge->memory, 0);
@@ -86,6 +84,7 @@ static void finish(struct bridge *bridge) {
         chat_call_stop(bridge->chat_call);
     timer_cancel(bridge->loop, &bridge->usage_wait);
     output_stop_heartbeat(&bridge->output);
+    carry_over_finish(&bridge->carry_over, bridge->outcome);
     if (!offload_is_running(&bridge->offload))
         release_request(bridge);
     if (bridge->outcome->sent_at)
@@ -104,7 +103,8 @@ static void fail(struct bridge *bridge, const struct api_error *error) {
 static bool claim_memory(struct bridge *bridge) {
     size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
     if (bridge->outbound)
-        held += outbound_size(bridge->outbound) + bridge->translation.body.own.size;
+        held += outbound_size(bridge->outbound) + bridge->translation.body.own.size +
+                carry_held(&bridge->carry_over.carry);
     bridge->memory.is_newcomer = !bridge->outcome->calls;
     if (claim_try(&bridge->memory, held))
         return true;
@@ -156,11 +156,7 @@ static void on_last_resort_failed(void *context, struct api_error *error,
         return;
     }
     if (was_first_call)
-        buf_printf(&bridge->outbound->error.message,
-                   " The upstream's Chat endpoint did not take the request either (HTTP %d: %.*s)."
-                   " Remove the field, or have the proxy leave it out with --on-loss drop or a "
-                   "rule's `drop`.",
-                   error->status, SLICE_ARGS(utf8_head(buf_slice(&error->message), MAX_QUOTE_LEN)));
+        outbound_explain_chat_rejection(bridge->outbound, error);
     outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
     fail_as_rejected(bridge);
 }
@@ -185,42 +181,23 @@ static void relay_to_chat(struct bridge *bridge, enum chat_cause cause) {
 
 /* READING. With several choices, the accepted ones are read while others are still being sent. */
 
-/* What a finished reply shows of the model. */
-static struct capabilities observed_in_reply(const struct bridge *bridge) {
-    struct capabilities observed = {0};
-    if (reply_ignored(bridge->reply) & REPLY_IGNORED_FORMAT)
-        observed.chat_only = field_set_of(S("response_format"));
-    if (reply_lacked_reasoning(bridge->reply))
-        observed.quirks |= QUIRK_HIDES_REASONING;
-    if (bridge->options.translation.reasoning_allowance)
-        observed.quirks |= reply_shows_reasoning(bridge->reply)      ? QUIRK_REASONS
-                           : reply_shows_no_reasoning(bridge->reply) ? QUIRK_DOES_NOT_REASON
-                                                                     : 0;
-    return observed;
-}
-
 /* Reports the fields that the upstream has ignored. If no loss is allowed, the bridge fails. */
 static bool accept_ignored(struct bridge *bridge, unsigned ignored) {
-    if (ignored & REPLY_IGNORED_LOGPROBS)
-        changes_note(&bridge->outcome->changes, S("logprobs"), FATE_DROPPED);
-    if (!(ignored & REPLY_IGNORED_FORMAT))
-        return true;
-    bool is_allowed = bridge->options.translation.loss != LOSS_REFUSE;
-    changes_note(&bridge->outcome->changes, S("response_format"),
-                 is_allowed ? FATE_DROPPED : FATE_REFUSED);
-    if (is_allowed)
-        return true;
     struct api_error error = {0};
-    api_error_set(&error, 400, "unsupported_parameter",
-                  "The upstream ignored 'response_format', and on-loss is refuse.");
-    buf_add_text(&error.param, "response_format");
+    if (report_ignored(ignored, bridge->options.translation.loss, bridge->outcome, &error))
+        return true;
     fail(bridge, &error);
     api_error_free(&error);
     return false;
 }
 
+static void start_heartbeat(struct bridge *bridge) {
+    if (bridge->spec.stream && bridge->options.heartbeat)
+        output_start_heartbeat(&bridge->output, bridge->reply, bridge->options.heartbeat);
+}
+
 static void complete_reply(struct bridge *bridge) {
-    learn(bridge, observed_in_reply(bridge));
+    learn(bridge, observed_in_reply(bridge->reply, &bridge->options.translation));
     if (!accept_ignored(bridge, reply_ignored(bridge->reply)))
         return;
     struct buf object = buf_take(reply_output(bridge->reply));
@@ -235,8 +212,19 @@ static void complete_reply(struct bridge *bridge) {
     buf_free(&object);
 }
 
+static void flush_reply(struct bridge *bridge);
+
+static void on_turn_saved(void *context) {
+    start_heartbeat(context);
+    flush_reply(context);
+}
+
 /* Sends on what has been translated since the last call, and ends the reply if it is over. */
 static void flush_reply(struct bridge *bridge) {
+    if (carry_over_save(&bridge->carry_over, on_turn_saved, bridge)) {
+        output_stop_heartbeat(&bridge->output); /* which would send what is held back */
+        return;
+    }
     struct buf *translated = reply_output(bridge->reply);
     if (translated->size && !bridge->outcome->first_output_at) {
         bridge->outcome->first_output_at = clock_now();
@@ -252,8 +240,8 @@ static void flush_reply(struct bridge *bridge) {
     enum reply_state state = reply_state(bridge->reply);
     if (state == REPLY_FAILED) {
         struct api_error *error = reply_error(bridge->reply);
-        if (slice_contains(buf_slice(&error->code), "encrypted_content"))
-            carry_forget_recalled(&bridge->carry); /* so that the client's retry works */
+        unsigned quirk = carry_over_note_failure(&bridge->carry_over, error, bridge->outcome);
+        learn(bridge, (struct capabilities){.quirks = quirk});
         translation_rename_param(&bridge->translation, &error->param);
         fail(bridge, error);
     } else if (state == REPLY_DONE) {
@@ -271,19 +259,24 @@ static void on_usage_overdue(void *context) {
     flush_reply(bridge);
 }
 
+/* A stream can last long, so its request is not kept beyond the first event, which says what
+ * carry-over will need of it. An object follows its headers at once. */
+static void release_request_of_stream(struct bridge *bridge) {
+    struct carry *carry = &bridge->carry_over.carry;
+    if (bridge->state != BRIDGE_READING || !bridge->outbound || !bridge->translation.streams)
+        return;
+    if (carry->cache && !carry->has_seen_response && !bridge->outcome->first_output_at)
+        return;
+    if (carry->cache)
+        carry_prepare_to_store(carry, bridge->spec.client_tools);
+    release_request(bridge);
+}
+
 static void start_reading(struct bridge *bridge) {
     set_state(bridge, BRIDGE_READING);
+    bridge->suspected.quirks |= carry_over_note_accepted(&bridge->carry_over, bridge->outcome);
     learn(bridge, bridge->suspected);
-    if (bridge->carry.recalled.count && !bridge->outbound->options.carry) {
-        carry_forget_recalled(&bridge->carry);
-        bridge->outcome->carry_rejected = true;
-    }
-    /* An object follows its headers at once, and the request is hashed only if that has calls. */
-    if (!bridge->translation.streams)
-        return;
-    if (bridge->shared.carry)
-        carry_seal(&bridge->carry);
-    release_request(bridge);
+    release_request_of_stream(bridge);
 }
 
 /* SENDING */
@@ -317,7 +310,8 @@ static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
         start_translating(bridge);
         return;
     case REMEDY_WITHOUT_REASONING:
-        options->carry = NULL;
+        carry_over_leave_out(&bridge->carry_over, bridge->outbound);
+        bridge->suspected.quirks &= ~(unsigned)(QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS);
         start_translating(bridge);
         return;
     case REMEDY_CHAT_MODEL:
@@ -365,17 +359,20 @@ static void on_call_rejected(void *context, const struct call *call) {
 static void on_call_data(void *context, size_t choice, struct slice bytes) {
     struct bridge *bridge = context;
     int64_t began = clock_now();
+    bridge->carry_over.carry.now = began;
     reply_feed(bridge->reply, choice, bytes);
     bridge->outcome->translating += clock_now() - began;
     if (!reply_wants_more(bridge->reply, choice))
         calls_stop(&bridge->calls, choice, reply_has_all(bridge->reply, choice));
     flush_reply(bridge);
     advance_if_all_answered(bridge);
+    release_request_of_stream(bridge);
 }
 
 static void on_call_end(void *context, size_t choice, const struct api_error *failure) {
     struct bridge *bridge = context;
     int64_t began = clock_now();
+    bridge->carry_over.carry.now = began;
     reply_end(bridge->reply, choice, failure);
     bridge->outcome->translating += clock_now() - began;
     flush_reply(bridge);
@@ -387,16 +384,15 @@ static void prepare_reply(struct bridge *bridge) {
     reply_spec_free(&bridge->spec);
     bridge->spec = bridge->translation.spec;
     bridge->translation.spec = (struct reply_spec){0};
-    bridge->reply =
-        reply_new(&bridge->spec,
-                  &(struct reply_options){.now = time(NULL),
-                                          .max_held = bridge->options.max_reply,
-                                          .memory = bridge->shared.memory,
-                                          .carry = bridge->shared.carry ? &bridge->carry : NULL});
+    bridge->reply = reply_new(
+        &bridge->spec,
+        &(struct reply_options){.now = time(NULL),
+                                .max_held = bridge->options.max_reply,
+                                .memory = bridge->shared.memory,
+                                .carry = bridge->shared.carry ? &bridge->carry_over.carry : NULL});
     if (!bridge->outcome->sent_at)
         bridge->outcome->sent_at = clock_now();
-    if (bridge->spec.stream && bridge->options.heartbeat)
-        output_start_heartbeat(&bridge->output, bridge->reply, bridge->options.heartbeat);
+    start_heartbeat(bridge);
 }
 
 static void start_sending(struct bridge *bridge) {
@@ -454,33 +450,27 @@ static void start_translating(struct bridge *bridge) {
 
 /* LOOKING_UP */
 
-static void write_scope(void *context, struct buf *out) {
-    outbound_write_scope(((struct bridge *)context)->outbound, out);
-}
-
 static void look_up(void *context) {
     struct bridge *bridge = context;
-    if (bridge->shared.carry)
-        carry_look_up(&bridge->carry, chat_request_get(&bridge->outbound->request, "messages"));
+    carry_over_look_up(&bridge->carry_over, bridge->outbound);
+}
+
+static void on_fetched(void *context) {
+    struct bridge *bridge = context;
+    carry_over_restore(&bridge->carry_over, bridge->outbound, bridge->outcome);
+    start_translating(bridge);
 }
 
 static void on_looked_up(void *context) {
     struct bridge *bridge = context;
-    bridge->outbound->options.carry = &bridge->carry;
-    bridge->outcome->carry_hits = bridge->carry.has_turns && bridge->carry.newest_hit;
-    bridge->outcome->carry_misses = bridge->carry.has_turns && !bridge->carry.newest_hit;
-    start_translating(bridge);
+    if (!carry_over_fetch(&bridge->carry_over, on_fetched, bridge))
+        on_fetched(bridge);
 }
 
 static void start_looking_up(void *context) {
     struct bridge *bridge = context;
-    struct request_options *options = &bridge->outbound->options;
     identify_free(bridge->identification);
     bridge->identification = NULL;
-    /* Asking a model without reasoning for its reasoning is an error, so it takes a sign. */
-    options->ask_for_reasoning =
-        bridge->shared.carry && (options->capabilities.quirks & QUIRK_HIDES_REASONING ||
-                                 outbound_asks_for_effort(bridge->outbound));
     set_state(bridge, BRIDGE_LOOKING_UP);
     work_on_request(bridge, look_up, on_looked_up);
 }
@@ -522,10 +512,10 @@ struct bridge *bridge_start(const struct bridge_params *params, struct chat_requ
         .memory = {.budget = params->shared.memory},
         .start = {.run = start, .context = bridge},
         .outbound = outbound_new(params, request),
-        .carry = {params->shared.carry, loop_now(loop), write_scope, .context = bridge},
         .calls = {params->transport, &events, .context = bridge},
         .usage_wait = {.run = on_usage_overdue, .context = bridge},
     };
+    carry_over_init(&bridge->carry_over, params, bridge->outbound);
     output_init(&bridge->output, params->sink, loop, params->outcome);
     params->outcome->route = params->policy.route;
     claim_set(&bridge->memory, outbound_size(bridge->outbound));
@@ -554,7 +544,7 @@ static void free_finished(void *context) {
     reply_spec_free(&bridge->spec);
     translation_free(&bridge->translation);
     chat_call_free(bridge->chat_call);
-    carry_free(&bridge->carry);
+    carry_over_free(&bridge->carry_over);
     output_free(&bridge->output);
     alloc_free(bridge);
 }

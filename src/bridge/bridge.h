@@ -10,18 +10,20 @@
 struct bridge;
 struct carry_cache;
 struct quirks;
+struct store_client;
 
 /* What the bridges of all threads share. Any of them may be NULL. */
 struct bridge_shared {
     struct quirks *quirks;
     struct budget *memory;     /* for the request and the reply while they are held */
-    struct carry_cache *carry; /* reasoning between tool calls */
+    struct carry_cache *carry; /* reasoning between turns */
 };
 
 struct bridge_params {
     struct transport *transport;
     struct policy policy;
     struct bridge_shared shared;
+    struct store_client *store;    /* on the same loop, for carried reasoning; may be NULL */
     struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent as they are, the credential among them */
     struct slice caller;           /* the key that the client presented, if any */

@@ -1,6 +1,9 @@
 #include "bridge/outbound.h"
 
+#include "base/utf8.h"
 #include "bridge/quirks.h"
+
+enum { MAX_QUOTE_LEN = 300 };
 
 static const json *reasoning_effort(const struct chat_request *request) {
     const json *candidates[] = {chat_request_get(request, "reasoning_effort"),
@@ -42,6 +45,7 @@ struct outbound *outbound_new(const struct bridge_params *params, struct chat_re
         chat_request_set_model(&outbound->request, slice_of(outbound->endpoint.deployment));
     buf_add(&outbound->query, params->query);
     buf_add(&outbound->caller, params->caller);
+    outbound->has_clients_credential = params->policy.credential == CREDENTIAL_CLIENTS;
     headers_copy(&outbound->headers, params->headers);
     headers_set(&outbound->headers, "Content-Type", S("application/json"));
     set_keys(outbound, params->shared.quirks);
@@ -52,19 +56,28 @@ size_t outbound_size(const struct outbound *outbound) {
     return outbound->request.body.size + outbound->request.arena.held;
 }
 
-static bool identifies_caller(struct slice header) {
-    return may_name_credential(header) || slice_is_nocase(header, "openai-organization") ||
+/* A key that the proxy holds is the same for all callers, and may be rotated. */
+static bool identifies_caller(const struct outbound *outbound, struct slice header) {
+    return (outbound->has_clients_credential && may_name_credential(header)) ||
+           slice_is_nocase(header, "openai-organization") ||
            slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
 }
 
 void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
-    buf_printf(out, "%s%s\n%.*s\n", outbound->endpoint.origin, outbound->endpoint.path,
-               SLICE_ARGS(outbound->caller));
+    name_set parts = {0};
     HEADERS_EACH(header, &outbound->headers)
-        if (identifies_caller(header.name))
-            buf_printf(out, "%s\n", header.value.data);
-    buf_add(out, json_raw(chat_request_get(&outbound->request, "model")));
-    buf_add(out, json_raw(chat_request_get(&outbound->request, "previous_response_id")));
+        if (identifies_caller(outbound, header.name))
+            VEC_PUSH(&parts, header.value);
+    name_set_sort(&parts); /* a load balancer may reorder headers */
+    VEC_PUSH(&parts, buf_slice(&outbound->caller));
+    VEC_PUSH(&parts, buf_slice(&outbound->query));
+    VEC_PUSH(&parts, slice_of(outbound->endpoint.origin));
+    VEC_PUSH(&parts, slice_of(outbound->endpoint.path));
+    VEC_EACH(part, &parts) {
+        buf_add(out, *part);
+        buf_add_char(out, '\n');
+    }
+    alloc_free(parts.items);
 }
 
 void outbound_explain_renaming(struct outbound *outbound, struct api_error *error) {
@@ -78,6 +91,15 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
         !slice_is(field, "messages"))
         buf_printf(&error->message, "`drop = %.*s` leaves this field out, and ", SLICE_ARGS(field));
     buf_add_text(&error->message, "`chat = all` goes back to the old model.");
+}
+
+void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection) {
+    buf_printf(&outbound->error.message,
+               " The upstream's Chat endpoint did not take the request either (HTTP %d: %.*s)."
+               " Remove the field, or have the proxy leave it out with --on-loss drop or a "
+               "rule's `drop`.",
+               rejection->status,
+               SLICE_ARGS(utf8_head(buf_slice(&rejection->message), MAX_QUOTE_LEN)));
 }
 
 void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome) {
@@ -144,7 +166,8 @@ struct transfer_request outbound_to_chat(struct outbound *outbound, bool is_only
     if (outbound->options.renamed)
         remove_dropped_fields(outbound);
     chat_request_write(&outbound->request, &outbound->chat_body);
-    return post(outbound, S("/chat/completions"), &outbound->chat_body, client_streams(outbound), is_only_call);
+    return post(outbound, S("/chat/completions"), &outbound->chat_body, client_streams(outbound),
+                is_only_call);
 }
 
 void outbound_free(struct outbound *outbound) {

@@ -9,6 +9,7 @@ struct outbound {
     struct endpoint endpoint;
     struct buf query;
     struct buf caller;
+    bool has_clients_credential; /* `headers` has that, and no key that the proxy holds */
     struct headers headers;
     struct request_options options; /* for the next translation */
     struct api_error error;         /* of the latest translation, or the latest rejection */
@@ -35,12 +36,15 @@ bool outbound_asks_for_effort(const struct outbound *outbound);
 /* The bytes that it holds. */
 size_t outbound_size(const struct outbound *outbound);
 
-/* Appends what identifies the upstream, the caller and the model. Carried reasoning goes back only
+/* Appends what identifies the upstream and the caller. Carried reasoning goes back only
  * to a request for which this is the same. */
 void outbound_write_scope(const struct outbound *outbound, struct buf *out);
 
 /* Appends to an error's message which rule has renamed the model, if any, and what to do. */
 void outbound_explain_renaming(struct outbound *outbound, struct api_error *error);
+
+/* Appends to the error of a request that cannot be translated that Chat has rejected it too. */
+void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection);
 
 /* Replaces the changes of the translation, which was not used, with those of the request that goes
  * to the Chat endpoint and with the fields that sent it there. */

@@ -1,6 +1,7 @@
 /* How one request went, for the log, the metrics and comparisons. */
 #pragma once
 
+#include "translate/carry/report.h"
 #include "translate/changes.h"
 #include "translate/reply/summary.h"
 #include "json/api_error.h"
@@ -30,13 +31,14 @@ struct outcome {
     changes changes;
     struct reply_summary reply;
     /* These are cut to fit, may hold any bytes, and are empty where they do not apply. */
-    char model[104];         /* that the upstream was asked for */
-    char error_code[48];     /* of a failure, even one after a 200 */
-    char error_param[64];    /* the field that the failure names */
-    char rejection_code[48]; /* of the rejection that led to the Chat endpoint */
-    struct buf error_detail; /* why the upstream gave no whole reply: a refused connection, say */
-    unsigned calls;          /* made to the upstream */
-    unsigned carry_hits;
+    char model[104];           /* that the upstream was asked for */
+    char error_code[48];       /* of a failure, even one after a 200 */
+    char error_param[64];      /* the field that the failure names */
+    char rejection_code[48];   /* of the rejection that led to the Chat endpoint */
+    struct buf error_detail;   /* why the upstream gave no whole reply: a refused connection, say */
+    unsigned calls;            /* made to the upstream */
+    struct carry_report carry; /* all zero unless the Responses endpoint accepted the request */
+    unsigned carry_hits;       /* these two describe only the newest turn with calls */
     unsigned carry_misses;
     bool carry_rejected;
     int64_t sent_at;

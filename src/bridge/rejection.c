@@ -44,6 +44,12 @@ bool rejection_is_by_endpoint(const struct api_error *error) {
            !rejection_is_final(error);
 }
 
+bool rejection_is_of_stale_reasoning(const struct api_error *error) {
+    return contains_any(&error->code, ANY_OF("encrypted_content")) ||
+           contains_any(&error->message,
+                        ANY_OF("encrypted content", "encrypted_content", "decrypt"));
+}
+
 /* Searches without regard to case or underscores, so that top_p finds topP. */
 static bool mentions_name(struct slice text, struct slice name) {
     for (size_t start = 0; start < text.size; start++) {
@@ -102,6 +108,28 @@ static field_set droppable_fields_named(const struct api_error *error, struct at
     return found & penalties ? found | penalties : found;
 }
 
+/* Another form in which the reasoning of earlier turns may be taken. */
+static unsigned reasoning_quirk_named(const struct api_error *error, struct attempt attempt) {
+    const struct translation *sent = attempt.translation;
+    if (sent->omits_reasoning_text &&
+        contains_any(&error->message,
+                     ANY_OF("reasoning_text", "reasoning_content", "thinking mode")))
+        return QUIRK_NEEDS_REASONING_TEXT;
+    if (attempt.options->capabilities.quirks & (QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS) ||
+        rejection_is_of_stale_reasoning(error))
+        return 0;
+    bool names_id = slice_ends_with(buf_slice(&error->param), ".id") ||
+                    mentions_name(slice_head(buf_slice(&error->message), SEARCHED_LEN), S("id"));
+    if (sent->omits_item_ids &&
+        (contains_any(&error->code, ANY_OF("invalid_payload")) ||
+         (names_id && contains_any(&error->message, ANY_OF("missing", "require")))))
+        return QUIRK_NEEDS_ITEM_IDS;
+    if (sent->sends_item_ids &&
+        (names_id || contains_any(&error->message, ANY_OF("following item"))))
+        return QUIRK_NO_ITEM_IDS;
+    return 0;
+}
+
 static unsigned quirk_named(const struct api_error *error, const struct translation *sent) {
     if (!sent->streams && contains_any(&error->message, ANY_OF("stream must be set to true")))
         return QUIRK_ALWAYS_STREAMS;
@@ -139,12 +167,15 @@ struct remedy remedy_for(int status, const struct api_error *error, struct attem
     bool is_rejection = status == 400 || status == 422;
     if ((is_rejection || status == 404) && is_chat_only_model(error))
         return (struct remedy){REMEDY_CHAT_MODEL, {.quirks = QUIRK_CHAT_ONLY}};
-    if (status == 404 && sent->carries_reasoning && contains_any(&error->message, ANY_OF("item")))
-        return (struct remedy){.kind = REMEDY_WITHOUT_REASONING}; /* its id was looked up */
+    /* A 404 for an item says that the upstream has looked for carried reasoning by its id. */
+    is_rejection |=
+        status == 404 && sent->carries_reasoning && contains_any(&error->message, ANY_OF("item"));
     if (!is_rejection)
         return (struct remedy){.kind = REMEDY_NONE};
     struct capabilities named = {.dropped = droppable_fields_named(error, attempt),
                                  .quirks = quirk_named(error, sent)};
+    if (capabilities_include(attempt.options->capabilities, named))
+        named.quirks = reasoning_quirk_named(error, attempt);
     bool is_adjustable = !capabilities_include(attempt.options->capabilities, named);
     bool is_final =
         is_adjustable && error->param.size ? has_final_code(error) : rejection_is_final(error);

@@ -35,3 +35,6 @@ bool rejection_is_final(const struct api_error *error);
 /* Whether an error says only that this endpoint does not take the request: it is neither final, nor
  * one that trying again later could cure. */
 bool rejection_is_by_endpoint(const struct api_error *error);
+
+/* Whether the upstream could not decrypt reasoning that was sent back to it. */
+bool rejection_is_of_stale_reasoning(const struct api_error *error);

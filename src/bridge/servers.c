@@ -32,7 +32,7 @@ const struct known_server known_servers[] = {
      .dropped = "frequency_penalty presence_penalty",
      .quirks = QUIRK_NO_REASONING_INCLUDE},
     {.name = "openrouter", .hosts = "openrouter.ai", .quirks = QUIRK_CACHE_CONTROL},
-    {.name = "deepseek", .hosts = "api.deepseek.com"},
+    {.name = "deepseek", .hosts = "api.deepseek.com", .quirks = QUIRK_NEEDS_REASONING_TEXT},
     {.name = "xai", .hosts = "api.x.ai"},
     {.name = "copilot", .hosts = "githubcopilot.com"},
     {.name = "chatgpt",

@@ -1,34 +1,24 @@
 #include "translate/carry/cache.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
-#include "base/alloc.h"
 #include "base/hash.h"
-#include "base/list.h"
 
-/* Real entries are larger than this, so the hash table has at least one slot for each. */
-enum { BYTES_PER_SLOT = 1024, MIN_SLOTS = 64 };
+enum { BYTES_PER_SLOT = 512, MIN_SLOTS = 64, MODEL_SLOTS = 4096 };
 
-struct entry {
-    struct entry *next_in_slot;
-    struct link by_age;
-    struct carry_key key;
-    int64_t used_at;
-    size_t size;
-    char value[];
-};
+/* A model's slot is its hash, with the traits in place of the low bits. */
+static const uint64_t TRAIT_BITS = 0xff;
 
 struct carry_cache {
     pthread_mutex_t lock;
     size_t max_bytes;
     int64_t max_age;
     size_t bytes;
+    uint64_t seed; /* so that a client cannot choose keys that share a slot */
     size_t slot_count;
-    struct entry **slots;
-    atomic_uint *call_counts; /* the number of entries for each hash of `key.calls` */
-    struct link by_age;       /* the least recently used comes first */
-    unsigned char secret[CARRY_SECRET_SIZE];
+    struct carry_entry **slots;
+    struct link by_age; /* the least recently used comes first */
+    _Atomic uint64_t models[MODEL_SLOTS];
 };
 
 struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age) {
@@ -36,96 +26,91 @@ struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age) {
     pthread_mutex_init(&cache->lock, NULL);
     cache->max_bytes = max_bytes;
     cache->max_age = max_age;
+    random_fill(&cache->seed, sizeof cache->seed);
     cache->slot_count = MAX(max_bytes / BYTES_PER_SLOT, MIN_SLOTS);
     cache->slots = alloc_zeroed(cache->slot_count * sizeof(void *));
-    cache->call_counts = alloc_zeroed(cache->slot_count * sizeof *cache->call_counts);
     list_init(&cache->by_age);
-    random_fill(cache->secret, sizeof cache->secret);
     return cache;
 }
 
-const unsigned char *carry_cache_secret(const struct carry_cache *cache) {
-    return cache->secret;
+int64_t carry_cache_max_age(const struct carry_cache *cache) {
+    return cache->max_age;
 }
 
-static atomic_uint *call_count(struct carry_cache *cache, uint64_t calls) {
-    return &cache->call_counts[calls % cache->slot_count];
+struct carry_entry *carry_entry_retain(struct carry_entry *entry) {
+    atomic_fetch_add(&entry->references, 1);
+    return entry;
 }
 
-bool carry_cache_may_have(struct carry_cache *cache, uint64_t calls) {
-    return atomic_load(call_count(cache, calls)) > 0;
+void carry_entry_release(struct carry_entry *entry) {
+    if (entry && atomic_fetch_sub(&entry->references, 1) == 1)
+        alloc_free(entry);
 }
 
 /* The link in the slot's chain that points to the key's entry, or the NULL that ends the chain. */
-static struct entry **find(struct carry_cache *cache, const struct carry_key *key) {
-    uint64_t hash = hash_quick(0, (struct slice){(const char *)key, sizeof *key});
-    struct entry **pointer = &cache->slots[hash % cache->slot_count];
+static struct carry_entry **find(struct carry_cache *cache, const struct carry_key *key) {
+    uint64_t hash = hash_quick(cache->seed, (struct slice){(const char *)key, sizeof(uint64_t)});
+    struct carry_entry **pointer = &cache->slots[hash % cache->slot_count];
     while (*pointer && memcmp(&(*pointer)->key, key, sizeof *key) != 0)
         pointer = &(*pointer)->next_in_slot;
     return pointer;
 }
 
 static void erase(struct carry_cache *cache, const struct carry_key *key) {
-    struct entry **pointer = find(cache, key);
-    struct entry *entry = *pointer;
+    struct carry_entry **pointer = find(cache, key);
+    struct carry_entry *entry = *pointer;
     if (!entry)
         return;
     *pointer = entry->next_in_slot;
     list_remove(&entry->by_age);
-    atomic_fetch_sub(call_count(cache, entry->key.calls), 1);
-    cache->bytes -= sizeof *entry + entry->size;
-    alloc_free(entry);
+    cache->bytes -= sizeof *entry + entry->record.size;
+    carry_entry_release(entry);
 }
 
 static void evict(struct carry_cache *cache, int64_t now, size_t keep_bytes) {
     LIST_EACH(link, &cache->by_age) {
-        struct entry *oldest = OWNER_OF(link, struct entry, by_age);
+        struct carry_entry *oldest = OWNER_OF(link, struct carry_entry, by_age);
         if (cache->bytes <= keep_bytes && now - oldest->used_at < cache->max_age)
             break;
         erase(cache, &oldest->key);
     }
 }
 
-bool carry_cache_get(struct carry_cache *cache, const struct carry_key *key, int64_t now,
-                     struct buf *out) {
+struct carry_entry *carry_cache_get(struct carry_cache *cache, const struct carry_key *key,
+                                    int64_t now) {
     pthread_mutex_lock(&cache->lock);
-    evict(cache, now, cache->max_bytes);
-    struct entry *entry = *find(cache, key);
-    /* evict() can miss an expired entry: a slow request stores its entry after younger ones. */
+    struct carry_entry *entry = *find(cache, key);
     if (entry && now - entry->used_at >= cache->max_age)
         entry = NULL;
     if (entry) {
         entry->used_at = now;
         list_remove(&entry->by_age);
         list_append(&cache->by_age, &entry->by_age);
-        buf_add(out, (struct slice){entry->value, entry->size});
+        carry_entry_retain(entry);
     }
     pthread_mutex_unlock(&cache->lock);
-    return entry != NULL;
+    return entry;
 }
 
-void carry_cache_put(struct carry_cache *cache, const struct carry_key *key, int64_t now,
-                     struct slice value) {
-    size_t bytes = sizeof(struct entry) + value.size;
-    if (bytes > cache->max_bytes)
-        return;
-    struct entry *entry = alloc_bytes(bytes);
-    *entry = (struct entry){.key = *key, .used_at = now, .size = value.size};
-    memcpy(entry->value, value.data, value.size);
+struct carry_entry *carry_cache_put(struct carry_cache *cache, const struct carry_key *key,
+                                    int64_t now, struct slice record) {
+    size_t bytes = sizeof(struct carry_entry) + record.size;
+    struct carry_entry *entry = alloc_bytes(bytes);
+    *entry =
+        (struct carry_entry){.key = *key,
+                             .record = {memcpy(entry + 1, record.data, record.size), record.size},
+                             .references = 1,
+                             .used_at = now};
     pthread_mutex_lock(&cache->lock);
     erase(cache, key);
-    evict(cache, now, cache->max_bytes - bytes);
-    *find(cache, key) = entry;
-    list_append(&cache->by_age, &entry->by_age);
-    atomic_fetch_add(call_count(cache, key->calls), 1);
-    cache->bytes += bytes;
+    if (bytes <= cache->max_bytes) {
+        evict(cache, now, cache->max_bytes - bytes);
+        *find(cache, key) = carry_entry_retain(entry);
+        list_append(&cache->by_age, &entry->by_age);
+        cache->bytes += bytes;
+    }
     pthread_mutex_unlock(&cache->lock);
-}
-
-void carry_cache_remove(struct carry_cache *cache, const struct carry_key *key) {
-    pthread_mutex_lock(&cache->lock);
-    erase(cache, key);
-    pthread_mutex_unlock(&cache->lock);
+    return entry;
 }
 
 size_t carry_cache_sweep(struct carry_cache *cache, int64_t now) {
@@ -136,12 +121,28 @@ size_t carry_cache_sweep(struct carry_cache *cache, int64_t now) {
     return bytes;
 }
 
+static unsigned traits_in(uint64_t slot, uint64_t model) {
+    return (slot ^ model) & ~TRAIT_BITS ? 0 : (unsigned)(slot & TRAIT_BITS);
+}
+
+unsigned carry_cache_traits(struct carry_cache *cache, uint64_t model) {
+    return traits_in(atomic_load(&cache->models[model % MODEL_SLOTS]), model);
+}
+
+void carry_cache_add_traits(struct carry_cache *cache, uint64_t model, unsigned traits) {
+    _Atomic uint64_t *slot = &cache->models[model % MODEL_SLOTS];
+    uint64_t seen = atomic_load(slot);
+    while (traits & ~traits_in(seen, model) &&
+           !atomic_compare_exchange_weak(slot, &seen,
+                                         (model & ~TRAIT_BITS) | traits_in(seen, model) | traits))
+        continue;
+}
+
 void carry_cache_free(struct carry_cache *cache) {
     if (!cache)
         return;
     evict(cache, 0, 0);
     pthread_mutex_destroy(&cache->lock);
     alloc_free(cache->slots);
-    alloc_free(cache->call_counts);
     alloc_free(cache);
 }

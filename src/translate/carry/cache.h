@@ -1,33 +1,53 @@
-/* The LRU cache behind reasoning carry-over. It is limited in size and age, and thread-safe. */
+/* What carry-over keeps in memory: the records of turns, limited in size and age, and what each
+ * model's replies have shown. Every function is thread-safe. */
 #pragma once
 
-#include "base/buf.h"
+#include <stdatomic.h>
+
+#include "base/list.h"
+#include "translate/carry/keys.h"
 
 struct carry_cache;
 
-enum { CARRY_DIGEST_SIZE = 16, CARRY_SECRET_SIZE = 32 };
+/* Its key and record never change, so a request can send the record without copying it. */
+struct carry_entry {
+    struct carry_key key;
+    struct slice record;
+    _Atomic int64_t shared_at; /* when it last went to the shared store; 0 for never */
 
-struct carry_key {
-    unsigned char conversation[CARRY_DIGEST_SIZE]; /* a digest of caller, model and messages */
-    uint64_t calls;                                /* the fingerprints of the turn's calls */
+    /* The cache's own. */
+    atomic_uint references;
+    struct carry_entry *next_in_slot;
+    struct link by_age;
+    int64_t used_at;
 };
 
 /* An entry is evicted when it has not been used for `max_age`, or to make room for a newer one. */
 struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age);
 void carry_cache_free(struct carry_cache *cache);
+int64_t carry_cache_max_age(const struct carry_cache *cache);
 
-/* The random key of this cache's conversation digests. */
-const unsigned char *carry_cache_secret(const struct carry_cache *cache);
+/* Both return a reference, which stays valid after eviction. A get returns NULL for a miss. A put
+ * copies the record, and replaces any entry with that key. */
+struct carry_entry *carry_cache_get(struct carry_cache *cache, const struct carry_key *key,
+                                    int64_t now);
+struct carry_entry *carry_cache_put(struct carry_cache *cache, const struct carry_key *key,
+                                    int64_t now, struct slice record);
 
-/* False if no entry has these calls. This lock-free check saves hashing the whole conversation. */
-bool carry_cache_may_have(struct carry_cache *cache, uint64_t calls);
-
-/* Appends the entry to `out`, if there is one. */
-bool carry_cache_get(struct carry_cache *cache, const struct carry_key *key, int64_t now,
-                     struct buf *out);
-void carry_cache_put(struct carry_cache *cache, const struct carry_key *key, int64_t now,
-                     struct slice value);
-void carry_cache_remove(struct carry_cache *cache, const struct carry_key *key);
+struct carry_entry *carry_entry_retain(struct carry_entry *entry);
+void carry_entry_release(struct carry_entry *entry); /* accepts NULL */
 
 /* Drops what has expired, and returns the bytes still held. */
 size_t carry_cache_sweep(struct carry_cache *cache, int64_t now);
+
+/* What a model's replies have shown. Acting on a trait that it lacks costs only time. */
+enum model_trait {
+    TRAIT_HAS_REPLIED = 1 << 0,
+    TRAIT_USES_ALL_TURNS = 1 << 1,  /* it reads the reasoning of turns without calls too */
+    TRAIT_GUESSABLE_IDS = 1 << 2,   /* some of its call ids were counted, short or reused */
+    TRAIT_HIDES_REASONING = 1 << 3, /* it gives encrypted reasoning only when it is asked to */
+};
+
+/* `model` is a hash of its name. The table has a fixed size, and a collision only forgets. */
+unsigned carry_cache_traits(struct carry_cache *cache, uint64_t model);
+void carry_cache_add_traits(struct carry_cache *cache, uint64_t model, unsigned traits);

@@ -1,75 +1,92 @@
-/* Reasoning carry-over for one request: looks up the reasoning that preceded the tool calls in its
- * history, and stores the reasoning of its reply for the request that will answer the new calls. */
+/* Reasoning carry-over for one request: finds the reasoning of the turns in its history, and keeps
+ * that of its reply for later requests. It does no I/O: with a shared store, the caller fetches the
+ * turns that are missing and sends the entries that are `unshared`. */
 #pragma once
 
-#include "base/vec.h"
 #include "translate/carry/cache.h"
-#include "json/json.h"
+#include "translate/carry/record.h"
+#include "translate/carry/report.h"
 
-/* A hash of a tool call that is the same in the reply and in the history that is sent back. */
-struct call_fingerprint {
-    uint64_t hash;
-    bool needs_arguments; /* the id may not be unique, so the arguments are hashed too */
-};
-
-struct call_fingerprint fingerprint_start(struct slice id, struct slice name);
-void fingerprint_add_arguments(struct call_fingerprint *fingerprint, struct slice fragment);
-
-/* Folds a turn's calls, in order, into one value. Start with 0. */
-uint64_t fingerprint_fold(uint64_t earlier, struct call_fingerprint fingerprint);
-
-/* A turn is stored as a sequence of items: its message's `phase`, and its reasoning items, each
- * with the position at which it goes back into the input. */
-enum { POSITION_PHASE, POSITION_BEFORE_TEXT, POSITION_BEFORE_CALL /* plus the call's index */ };
-
-struct stored_item {
-    size_t position;
-    struct slice json;
-};
-
-void stored_item_add(struct buf *items, struct stored_item item);
-
-/* Takes the next item off the front, if it belongs at or before `position`. */
-bool stored_item_take(struct slice *items, size_t position, struct stored_item *item);
-
-/* What the cache held for one assistant message. */
-struct recalled_turn {
-    const json *message;
+/* A run of neighbouring assistant messages in the history. */
+struct carry_turn {
+    const json *first;
     struct carry_key key;
-    struct buf items;
+    struct carry_entry *entry; /* NULL if it was not found, or has been released */
+    enum recall_result result;
+    bool has_calls;
+    bool needs_digest; /* call ids do not identify it */
+    bool is_counted;   /* it had reasoning, or may have had */
+    bool is_sent;      /* its record goes into the request */
 };
 
-/* Set the first four members and leave the rest zero. */
+/* Set the first five members and leave the rest zero. */
 struct carry {
     struct carry_cache *cache;
-    int64_t now;
-    /* Appends the upstream, caller and model. Called only if a digest is needed, and never after
-     * carry_seal(). */
+    int64_t now; /* keep it current, since an entry's age counts from when it is stored */
+    /* Appends what identifies the upstream and the caller. Never called after a release. */
     void (*scope)(void *context, struct buf *out);
     void *context;
+    bool has_store;
 
-    bool newest_hit;                    /* the last assistant message with calls was found */
-    bool has_turns;                     /* some assistant message has calls */
-    VEC(struct recalled_turn) recalled; /* in the order of the messages */
-    const json *unhashed;               /* the first message that the digest does not cover yet */
-    void *mac;
-    bool sealed;
-    unsigned char conversation[CARRY_DIGEST_SIZE];
+    const struct chat_request *request;
+    uint64_t model; /* a hash of its name */
+    struct turn_keys *keys;
+    VEC(struct carry_turn) turns;
+    size_t record_bytes;                /* of their entries */
+    VEC(struct carry_entry *) unshared; /* references that the caller takes for the store */
+    bool has_seen_response;
+    unsigned discarded[DISCARD_REASON_COUNT];
 };
 
-/* Looks up each assistant message that has calls. The messages need not be valid. */
-void carry_look_up(struct carry *carry, const json *messages);
+/* Looks up the request's turns in memory. It borrows the request, which need not be valid. */
+void carry_look_up_turns(struct carry *carry, const struct chat_request *request);
 
-/* Removes what was recalled from the cache, because the upstream has rejected it. */
-void carry_forget_recalled(struct carry *carry);
+/* Takes untrusted bytes that the store holds for a turn which memory lacks. */
+void carry_take_fetched(struct carry *carry, struct carry_turn *turn, struct slice record);
 
-/* Frees this request's copy of what was recalled, once the request will not be sent again. */
-void carry_release_recalled(struct carry *carry);
+/* Leaves out all turns but the newest `kept` of those that would be sent. */
+void carry_withhold(struct carry *carry, size_t kept);
 
-/* Takes the digest of the whole conversation; after that the messages may be freed. */
-void carry_seal(struct carry *carry);
+size_t carry_count_sent(const struct carry *carry);
 
-/* Stores the items of this request's reply, under the folded fingerprints of its calls. */
-void carry_store(struct carry *carry, uint64_t calls, struct slice items);
+/* Whether one turn is sent, and the upstream has already rejected the one before it. */
+bool carry_follows_rejection(const struct carry *carry);
+
+/* Erases the turns that were sent, because the upstream has rejected them. */
+void carry_reject(struct carry *carry);
+
+/* Hashes now what storing the reply is likely to need of the request, so that the request can be
+ * released before the reply has ended. `may_call` says that it offers tools which the client runs.
+ */
+void carry_prepare_to_store(struct carry *carry, bool may_call);
+
+/* Lets go of the request, and of the records that its translation has borrowed. */
+void carry_release_request(struct carry *carry);
+
+/* Notes what a response says about reasoning. Returns whether its model reads the reasoning of
+ * turns without calls. */
+bool carry_note_response(struct carry *carry, const json *response);
+
+/* Notes that the model has reasoned and not given its reasoning; and says whether it ever has. */
+void carry_note_hidden_reasoning(struct carry *carry);
+bool carry_model_hides_reasoning(const struct carry *carry);
+
+/* Whether a turn can be stored by digest. If not, carry_store() has no use for its arguments. */
+bool carry_can_use_digest(const struct carry *carry);
+
+/* Keeps the record of a reply's turn. */
+void carry_store(struct carry *carry, const struct turn_identity *turn, struct slice record);
+
+/* The memory that it holds until the request is released, in bytes. */
+static inline size_t carry_held(const struct carry *carry) {
+    return carry->record_bytes + carry->turns.capacity * sizeof *carry->turns.items;
+}
+
+void carry_report(const struct carry *carry, struct carry_report *report);
 
 void carry_free(struct carry *carry);
+
+/* To be deleted with their last uses, in reply/items.c and the request fuzzer. */
+enum { POSITION_BEFORE_TEXT, POSITION_BEFORE_CALL };
+#define carry_look_up(carry, messages) carry_look_up_turns(carry, request)
+#define carry_seal(carry) carry_prepare_to_store(carry, true)

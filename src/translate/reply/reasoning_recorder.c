@@ -1,52 +1,205 @@
+#include "translate/reply/channel.h"
 #include "translate/reply/filters.h"
+#include "json/write.h"
 
-struct recorder {
-    struct turn_stage stage; /* holds the reasoning items, as stored items */
-    struct carry *carry;
-    bool legacy; /* the client sees only the first call, and not its id */
-    bool *incomplete;
-    VEC(struct call_fingerprint) calls;
-    enum phase phase;
+/* Bytes of the stage's `held` buffer, which may move. */
+struct span {
+    size_t at;
+    size_t size;
 };
 
-static void store_turn(struct recorder *recorder) {
-    uint64_t calls = 0;
-    VEC_EACH(call, &recorder->calls)
-        calls = fingerprint_fold(calls, *call);
-    struct buf items = {0};
-    if (recorder->phase != PHASE_NONE)
-        stored_item_add(&items, (struct stored_item){POSITION_PHASE, recorder->phase == PHASE_ANSWER
-                                                                         ? S("\"final_answer\"")
-                                                                         : S("\"commentary\"")});
-    if (!*recorder->incomplete) /* partial reasoning would be rejected, or mislead the model */
-        buf_add(&items, buf_slice(&recorder->stage.held));
-    if (items.size)
-        carry_store(recorder->carry, calls, buf_slice(&items));
-    buf_free(&items);
+struct output_item {
+    enum item_kind kind;
+    bool is_whole; /* its id is known, and if it is reasoning, its JSON */
+    struct span id;
+    struct span json;
+};
+
+struct recorded_call {
+    struct span id;
+    struct span name;
+};
+
+struct fragment {
+    size_t call;
+    struct span text;
+};
+
+struct recorder {
+    struct turn_stage stage;
+    struct carry *carry;
+    bool legacy; /* the client sees only the first call, and not its id */
+    bool uses_all_turns;
+    bool is_too_large;
+    enum phase phase;
+    struct turn_identity identity;
+    VEC(struct output_item) items; /* in the order of the output */
+    VEC(struct recorded_call) calls;
+    VEC(struct fragment) arguments;
+};
+
+static struct slice text_of(const struct recorder *recorder, struct span span) {
+    return slice_head(slice_skip(buf_slice(&recorder->stage.held), span.at), span.size);
+}
+
+static struct span hold(struct recorder *recorder, struct slice text) {
+    struct span span = {recorder->stage.held.size, text.size};
+    recorder->is_too_large |= span.at + span.size > MAX_RECORD_SIZE / 2;
+    if (recorder->is_too_large)
+        return (struct span){0};
+    buf_add(&recorder->stage.held, text);
+    return span;
+}
+
+/* Holds a reasoning item as it will be sent back, unless it has nothing that the model could use.
+ */
+static bool hold_reasoning(struct recorder *recorder, struct output_item *item, const json *value) {
+    const json *encrypted = json_get(value, "encrypted_content");
+    const json *content = json_get(value, "content");
+    const json *summary = json_get(value, "summary");
+    if (json_is_empty(encrypted) && json_is_empty(content))
+        return false;
+    struct buf text = {0};
+    buf_add_text(&text, "{\"type\":\"reasoning\"");
+    json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
+    json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
+    json_put_value(&text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
+    json_put_value(&text, "format", json_get(value, "format")); /* OpenRouter's */
+    json_put_value(&text, "signature", json_get(value, "signature"));
+    json_close_object(&text);
+    item->json = hold(recorder, buf_slice(&text));
+    buf_free(&text);
+    return true;
+}
+
+static void take_item(struct recorder *recorder, const struct turn_event *event) {
+    while (recorder->items.count <= event->index)
+        VEC_PUSH(&recorder->items, (struct output_item){.kind = ITEM_OTHER});
+    struct output_item *item = &recorder->items.items[event->index];
+    const json *phase = json_get(event->source, "phase");
+    item->kind = (enum item_kind)event->size;
+    if (item->kind == ITEM_MESSAGE && json_is_set(phase))
+        recorder->phase =
+            MAX(recorder->phase, json_is(phase, "commentary") ? PHASE_COMMENTARY : PHASE_ANSWER);
+    if (item->is_whole || !event->source ||
+        (item->kind == ITEM_REASONING && !hold_reasoning(recorder, item, event->source)))
+        return;
+    item->is_whole = true;
+    item->id = hold(recorder, json_escaped(json_get(event->source, "id")));
+}
+
+static void take_call(struct recorder *recorder, const struct turn_event *event) {
+    if (recorder->legacy && event->index > 0)
+        return;
+    struct call_identity call = {recorder->legacy ? S("") : event->label, event->text, S("")};
+    struct span id = hold(recorder, call.id);
+    VEC_PUSH(&recorder->calls, (struct recorded_call){id, hold(recorder, call.name)});
+}
+
+static void take_arguments(struct recorder *recorder, const struct turn_event *event) {
+    if (event->index >= recorder->calls.count || !carry_can_use_digest(recorder->carry))
+        return;
+    struct span text = hold(recorder, event->text);
+    struct fragment *last = recorder->arguments.count ? VEC_LAST(&recorder->arguments) : NULL;
+    if (last && last->call == event->index && last->text.at + last->text.size == text.at)
+        last->text.size += text.size;
+    else if (text.size)
+        VEC_PUSH(&recorder->arguments, (struct fragment){event->index, text});
+}
+
+static struct record header_of(const struct recorder *recorder) {
+    struct record record = {.phase = recorder->phase};
+    size_t calls = 0;
+    bool only_calls_follow = true;
+    VEC_EACH(item, &recorder->items) {
+        calls += item->kind == ITEM_CALL;
+        only_calls_follow &= item->kind == ITEM_CALL ||
+                             (item->kind == ITEM_REASONING && calls < recorder->calls.count);
+        /* Part of the reasoning would be rejected, or would mislead the model. */
+        if (item->kind == ITEM_REASONING && !item->is_whole)
+            record.kind = RECORD_UNUSABLE;
+    }
+    if (record.kind == RECORD_UNUSABLE)
+        carry_note_hidden_reasoning(recorder->carry);
+    record.keeps_ids = only_calls_follow;
+    record.model_hides_reasoning = carry_model_hides_reasoning(recorder->carry);
+    return record;
+}
+
+/* Chat has one text, and then the calls. Reasoning goes before the next of those that followed it,
+ * or before the last if none did. */
+static void write_items(const struct recorder *recorder, struct buf *out) {
+    size_t position = POSITION_CALL;
+    VEC_EACH(item, &recorder->items) {
+        if (item->kind == ITEM_MESSAGE)
+            position = POSITION_TEXT;
+        if (item->kind == ITEM_MESSAGE || item->kind == ITEM_CALL)
+            break;
+    }
+    size_t last = recorder->calls.count ? POSITION_CALL + recorder->calls.count - 1 : POSITION_TEXT;
+    VEC_EACH(item, &recorder->items) {
+        bool fills_position = item->kind == (position == POSITION_TEXT ? ITEM_MESSAGE : ITEM_CALL);
+        if (item->kind == ITEM_REASONING || (fills_position && position <= last))
+            record_write_item(out,
+                              (struct record_item){MIN(position, last), text_of(recorder, item->id),
+                                                   text_of(recorder, item->json)});
+        position += fills_position;
+    }
+}
+
+static void store_turn(struct recorder *recorder, struct record header) {
+    struct buf *arguments = alloc_zeroed((recorder->calls.count + 1) * sizeof *arguments);
+    VEC_EACH(fragment, &recorder->arguments)
+        buf_add(&arguments[fragment->call], text_of(recorder, fragment->text));
+    for (size_t at = 0; at < recorder->calls.count; at++)
+        VEC_PUSH(&recorder->identity.calls,
+                 (struct call_identity){text_of(recorder, recorder->calls.items[at].id),
+                                        text_of(recorder, recorder->calls.items[at].name),
+                                        buf_slice(&arguments[at])});
+    struct buf record = {0};
+    record_write_header(&record, header);
+    if (header.kind == RECORD_WHOLE)
+        write_items(recorder, &record);
+    carry_store(recorder->carry, &recorder->identity, buf_slice(&record));
+    buf_free(&record);
+    for (size_t at = 0; at < recorder->calls.count; at++)
+        buf_free(&arguments[at]);
+    alloc_free(arguments);
+}
+
+/* A turn without reasoning is kept too, so that later requests need not look further for it. */
+static void take_end(struct recorder *recorder) {
+    struct record header = header_of(recorder);
+    if (!recorder->is_too_large &&
+        (recorder->calls.count || (recorder->uses_all_turns && recorder->identity.text_hash)))
+        store_turn(recorder, header);
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {
     struct recorder *recorder = (struct recorder *)stage;
     switch (event->kind) {
-    case TURN_REASONING_ITEM:
-        *recorder->incomplete |= event->text.size == 0;
-        stored_item_add(&recorder->stage.held, (struct stored_item){event->index, event->text});
+    case TURN_RESPONSE:
+        recorder->uses_all_turns |= carry_note_response(recorder->carry, event->source);
+        break;
+    case TURN_ITEM:
+        take_item(recorder, event);
         break;
     case TURN_TEXT:
+    case TURN_REFUSAL:
         recorder->phase = MAX(recorder->phase, event->phase);
+        /* Some servers state the context only at the end, but their reasoning comes first. */
+        if (recorder->uses_all_turns ||
+            (recorder->items.count && recorder->items.items[0].kind == ITEM_REASONING))
+            turn_add_text(&recorder->identity, event->text);
         break;
     case TURN_CALL:
-        if (!recorder->legacy || event->index == 0)
-            VEC_PUSH(&recorder->calls,
-                     fingerprint_start(recorder->legacy ? S("") : event->label, event->text));
+        take_call(recorder, event);
         break;
     case TURN_ARGUMENTS:
-        if (event->index < recorder->calls.count)
-            fingerprint_add_arguments(&recorder->calls.items[event->index], event->text);
+        take_arguments(recorder, event);
         break;
     case TURN_END:
-        if (recorder->calls.count)
-            store_turn(recorder);
+        take_end(recorder);
         break;
     default:
         break;
@@ -55,15 +208,19 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
 }
 
 static void free_state(struct turn_stage *stage) {
-    alloc_free(((struct recorder *)stage)->calls.items);
+    struct recorder *recorder = (struct recorder *)stage;
+    alloc_free(recorder->identity.calls.items);
+    alloc_free(recorder->items.items);
+    alloc_free(recorder->calls.items);
+    alloc_free(recorder->arguments.items);
 }
 
 struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions,
                                           bool *incomplete) {
+    (void)incomplete;
     struct recorder *recorder = alloc_bytes(sizeof *recorder);
     *recorder = (struct recorder){.stage = {.take = take, .free_state = free_state},
                                   .carry = carry,
                                   .legacy = legacy_functions};
-    recorder->incomplete = incomplete;
     return &recorder->stage;
 }

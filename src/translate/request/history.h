@@ -1,20 +1,28 @@
-/* The state of translating `messages`, shared by messages.c and tool_history.c. */
+/* The state of translating `messages`, shared by messages.c, tool_history.c and carried.c. */
 #pragma once
 
+#include "translate/carry/carry.h"
 #include "translate/request/call_ids.h"
 #include "translate/request/context.h"
 
+/* A run of neighbouring assistant messages. */
+struct history_turn {
+    size_t number;
+    size_t calls;         /* written so far */
+    struct record record; /* what is carried; its items are those not yet written */
+    bool has_reasoning;
+};
+
 struct history {
     struct context *c;
-    struct path path; /* of the current message */
-    size_t turn;      /* how many turns have begun; neighbouring assistant messages are one */
-    bool is_in_turn;  /* the previous message was the assistant's */
+    struct path path;         /* of the current message */
+    struct history_turn turn; /* the latest */
+    bool is_in_turn;          /* the previous message was the assistant's */
+    size_t turns_passed;      /* of those that carry-over has listed */
     struct call_ids call_ids;
     bool has_calls;      /* any message so far had tool_calls */
     size_t legacy_calls; /* function_call messages so far; they have no ids */
     bool legacy_call_open;
-    size_t turns_recalled;     /* messages so far whose reasoning was put back */
-    struct slice stored_items; /* the current turn's carried items not yet written */
 };
 
 /* Starts an input item with `opening`, and records which message it came from. */
@@ -23,11 +31,17 @@ static inline void open_item(struct history *h, struct slice opening) {
     json_put_raw(h->c->json, NULL, opening);
 }
 
-/* Starts on an assistant message's carried reasoning, if any: writes the items that came before its
- * text, and returns the text's `phase` as JSON, or an empty slice. */
-struct slice begin_carried_turn(struct history *h, const json *message);
+void begin_turn(struct history *h, const json *first);
 
-/* Writes an assistant message's calls, with the rest of that reasoning between them. */
+/* Rebuilds reasoning from a message's `reasoning_content`, if the server needs it and none is
+ * carried. */
+void put_echoed_reasoning(struct history *h, const json *text);
+
+/* Writes the turn's carried reasoning up to the item at `position`. Returns the id that this item
+ * must have, or an empty slice. */
+struct slice put_reasoning_before(struct history *h, size_t position);
+
+/* Writes an assistant message's calls, each after its reasoning. */
 bool put_calls(struct history *h, const json *calls, const json *legacy_call);
 
 /* Write a message of role `tool`, and one of role `function`. */

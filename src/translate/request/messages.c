@@ -41,6 +41,31 @@ static bool put_prompt_message(struct history *h, const json *message) {
     return ok;
 }
 
+/* A message with an id must have the whole form of an output message. */
+static bool put_assistant_text(struct history *h, const json *content, const json *refusal) {
+    struct context *c = h->c;
+    struct slice id = put_reasoning_before(h, POSITION_TEXT);
+    open_item(h, S("{\"type\":\"message\",\"role\":\"assistant\""));
+    if (id.size) {
+        json_put_escaped(c->json, "id", id);
+        json_put_text(c->json, "status", "completed");
+    }
+    json_put_raw(c->json, "content",
+                 id.size ? S("[{\"type\":\"output_text\",\"annotations\":[],\"text\":\"")
+                         : S("\""));
+    const char *separator = "";
+    if (!add_content_text(c, AT_MEMBER(&h->path, "content"), content, &separator, ""))
+        return false;
+    separator = is_blank(content) ? "" : BLANK_LINE;
+    add_content_text(c, AT_MEMBER(&h->path, "refusal"), refusal, &separator, "");
+    buf_add_text(c->json, id.size ? "\"}]" : "\"");
+    if (h->turn.record.phase != PHASE_NONE)
+        json_put_text(c->json, "phase",
+                      h->turn.record.phase == PHASE_ANSWER ? "final_answer" : "commentary");
+    json_close_object(c->json);
+    return true;
+}
+
 static bool put_assistant(struct history *h, const json *message) {
     struct context *c = h->c;
     const json *content;
@@ -48,11 +73,12 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *calls;
     const json *legacy_call;
     const json *audio;
+    const json *reasoning;
     /* The last four are members of the proxy's replies, which many clients send back. */
     if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
-                     {"audio", ANY, &audio}, {"reasoning_content", ANY, UNUSED_VALUE},
+                     {"audio", ANY, &audio}, {"reasoning_content", ANY, &reasoning},
                      {"annotations", ANY, UNUSED_VALUE}, {"file_citations", ANY, UNUSED_VALUE},
                      {"images", ANY, UNUSED_VALUE}))
         return false;
@@ -60,21 +86,11 @@ static bool put_assistant(struct history *h, const json *message) {
         refused(c, AT_MEMBER(&h->path, "audio"), "the Responses API cannot refer to earlier audio");
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
-    struct slice phase = begin_carried_turn(h, message);
-    bool has_text = !is_blank(content);
-    if (has_text || !is_blank(refusal)) {
-        const char *separator = "";
-        open_item(h, S("{\"type\":\"message\",\"role\":\"assistant\",\"content\":\""));
-        if (!add_content_text(c, AT_MEMBER(&h->path, "content"), content, &separator, ""))
-            return false;
-        separator = has_text ? BLANK_LINE : "";
-        add_content_text(c, AT_MEMBER(&h->path, "refusal"), refusal, &separator, "");
-        buf_add_char(c->json, '"');
-        if (phase.size)
-            json_put_raw(c->json, "phase", phase);
-        json_close_object(c->json);
-    }
-    return put_calls(h, calls, legacy_call);
+    bool has_text = !is_blank(content) || !is_blank(refusal);
+    if (has_text || json_first(calls) || legacy_call)
+        put_echoed_reasoning(h, reasoning);
+    return (!has_text || put_assistant_text(h, content, refusal)) &&
+           put_calls(h, calls, legacy_call);
 }
 
 static bool is_system(const json *role) {
@@ -84,7 +100,8 @@ static bool is_system(const json *role) {
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
     bool is_assistant = json_is(role, "assistant");
-    h->turn += is_assistant && !h->is_in_turn;
+    if (is_assistant && !h->is_in_turn)
+        begin_turn(h, message);
     h->is_in_turn = is_assistant;
     if (is_assistant)
         return put_assistant(h, message);

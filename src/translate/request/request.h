@@ -38,7 +38,7 @@ struct tool_origin {
 
 /* `{0}` is empty. */
 struct translation {
-    struct rope body; /* borrows from the chat_request */
+    struct rope body; /* borrows from the chat_request and the carried reasoning */
     changes changes;  /* after a failure too: every field that was refused */
     struct reply_spec spec;
     bool streams;        /* the upstream is asked for events */
@@ -48,6 +48,9 @@ struct translation {
     bool adds_allowance; /* to that limit */
     bool asks_for_reasoning;
     bool carries_reasoning;
+    bool sends_item_ids;       /* some of that reasoning has its id */
+    bool omits_item_ids;       /* some has an id that is left out */
+    bool omits_reasoning_text; /* a `reasoning_content` is left out, and nothing takes its place */
     field_set fields_sent;
     VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
     VEC(uint32_t) item_origins;           /* for each input item, the index of its message */

@@ -1,24 +1,11 @@
-#include "translate/carry/carry.h"
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-static void put_reasoning_items(struct history *h, size_t position) {
-    for (struct stored_item item; stored_item_take(&h->stored_items, position, &item);)
-        open_item(h, item.json);
-}
-
-struct slice begin_carried_turn(struct history *h, const json *message) {
-    const struct carry *carry = h->c->options->carry;
-    struct stored_item phase = {0};
-    h->stored_items = S("");
-    if (!carry || h->turns_recalled == carry->recalled.count ||
-        carry->recalled.items[h->turns_recalled].message != message)
-        return phase.json;
-    h->stored_items = buf_slice(&carry->recalled.items[h->turns_recalled++].items);
-    h->c->out->carries_reasoning = true;
-    stored_item_take(&h->stored_items, POSITION_PHASE, &phase);
-    put_reasoning_items(h, POSITION_BEFORE_TEXT);
-    return phase.json;
+static void open_call(struct history *h, struct slice opening) {
+    struct slice id = put_reasoning_before(h, POSITION_CALL + h->turn.calls++);
+    open_item(h, opening);
+    if (id.size)
+        json_put_escaped(h->c->json, "id", id);
 }
 
 static void put_legacy_id(struct history *h) {
@@ -28,7 +15,7 @@ static void put_legacy_id(struct history *h) {
 static void open_legacy_call(struct history *h, const json *name) {
     h->legacy_calls++;
     h->legacy_call_open = true;
-    open_item(h, S("{\"type\":\"function_call\""));
+    open_call(h, S("{\"type\":\"function_call\""));
     put_legacy_id(h);
     json_put_value(h->c->json, "name", name);
     emulated(h->c, AT_MEMBER(&h->path, "function_call"));
@@ -89,9 +76,9 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
     enum call_kind kind = custom                                                ? CALL_CUSTOM
                           : c->has_computer && json_is(name, COMPUTER_FUNCTION) ? CALL_COMPUTER
                                                                                 : CALL_FUNCTION;
-    open_item(h, slice_of(openings[kind]));
+    open_call(h, slice_of(openings[kind]));
     put_call_id(c, AT_MEMBER(path, "id"), id,
-                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->turn));
+                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->turn.number));
     if (kind == CALL_COMPUTER)
         return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
     json_put_value(c->json, "name", name);
@@ -106,14 +93,12 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
         if (!READ_OBJECT(h->c, AT_MEMBER(&h->path, "function_call"), legacy_call,
                          {"name", STRING | REQUIRED, &name}, {"arguments", STRING, &arguments}))
             return false;
-        put_reasoning_items(h, POSITION_BEFORE_CALL);
         open_legacy_call(h, name);
         close_with_text(h->c, "arguments", arguments);
     }
     h->has_calls |= json_first(calls) != NULL;
     struct path path = {.parent = AT_MEMBER(&h->path, "tool_calls")};
     JSON_EACH(call, calls) {
-        put_reasoning_items(h, POSITION_BEFORE_CALL + path.index);
         if (!put_call(h, &path, call))
             return false;
         path.index++;

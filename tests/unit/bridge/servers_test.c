@@ -145,7 +145,10 @@ TEST(a_server_that_was_down_is_asked_again) {
     ask_unknown_server("'seed':1");
     upstream_end(0, &(struct api_error){.status = 502});
     assert_state(BRIDGE_SENDING);
-    ask_unknown_server("'seed':1");
+    /* The pause before that grows with the time that the failure took, but is never minutes. */
+    int64_t deadline = clock_now() + 60 * SECOND;
+    while (bridge_state(rig.bridge) != BRIDGE_IDENTIFYING && clock_now() < deadline)
+        ask_unknown_server("'seed':1");
     assert_state(BRIDGE_IDENTIFYING);
 }
 

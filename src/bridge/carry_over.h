@@ -1,0 +1,51 @@
+/* Inside bridge/: a request's reasoning carry-over, joined to the shared store, to what is learned
+ * from rejections, and to the outcome. With carry-over off, every function does nothing. */
+#pragma once
+
+#include "bridge/outbound.h"
+#include "bridge/store/store.h"
+#include "translate/carry/carry.h"
+
+struct carry_over {
+    struct carry carry;
+    struct store_client *store;
+    struct store_call call;
+    VEC(struct carry_turn *) fetching;
+    loop_callback *resume;
+    void *context;
+    bool is_accepted;
+    bool is_left_out; /* a rejected request is being sent again without its reasoning */
+    unsigned lesson;  /* the quirk that this shows, if it succeeds */
+};
+
+/* It borrows `outbound` until carry_release_request(), and must not be moved. */
+void carry_over_init(struct carry_over *carry_over, const struct bridge_params *params,
+                     struct outbound *outbound);
+void carry_over_free(struct carry_over *carry_over);
+
+/* Finds the request's turns in memory. It may run on another thread. */
+void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound);
+
+/* Asks the store for the turns that memory lacks. Like carry_over_save(), it returns true if there
+ * is something to wait for, and then calls `resume` later, within the store's timeout. */
+bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void *context);
+
+/* Sets the options under which what was found goes into the request. */
+void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound,
+                        struct outcome *outcome);
+
+/* Sets the options for a resend without it, after the latest rejection. */
+void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound);
+
+/* The upstream has accepted the request, or has failed with `error` after that. Both erase
+ * reasoning that has turned out to be rejected, and return the quirk that this shows, or 0. */
+unsigned carry_over_note_accepted(struct carry_over *carry_over, struct outcome *outcome);
+unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error,
+                                 struct outcome *outcome);
+
+/* Sends the store what the reply has kept. The client must not see the reply end before `resume`,
+ * since it may then ask another replica. */
+bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context);
+
+/* Stops waiting for the store, and completes the outcome. */
+void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome);

@@ -1,0 +1,98 @@
+#include "translate/carry/record.h"
+
+#include "json/json.h"
+
+enum { HEADER_SIZE = 4, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
+
+enum { FLAG_KEEPS_IDS = 1, FLAG_HIDES_REASONING = 2, ALL_FLAGS = 3 };
+
+static void write_number(struct buf *out, size_t number) {
+    for (int shift = 0; shift < 32; shift += 8)
+        buf_add_char(out, (char)(number >> shift));
+}
+
+static size_t read_number(const unsigned char *bytes) {
+    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (size_t)bytes[3] << 24;
+}
+
+static bool is_sendable_id(struct slice id) {
+    for (size_t at = 0; at < id.size; at++)
+        if (id.data[at] <= ' ' || id.data[at] > '~' || id.data[at] == '"' || id.data[at] == '\\')
+            return false;
+    return id.size <= MAX_ID_LEN;
+}
+
+void record_write_header(struct buf *out, struct record record) {
+    int flags =
+        record.keeps_ids * FLAG_KEEPS_IDS + record.model_hides_reasoning * FLAG_HIDES_REASONING;
+    char header[HEADER_SIZE] = {RECORD_VERSION, (char)record.kind, (char)record.phase, (char)flags};
+    buf_add(out, (struct slice){header, sizeof header});
+}
+
+void record_write_item(struct buf *out, struct record_item item) {
+    struct slice id = is_sendable_id(item.id) ? item.id : S("");
+    write_number(out, item.position);
+    write_number(out, item.json.size);
+    buf_add_char(out, (char)id.size);
+    buf_add(out, id);
+    buf_add(out, item.json);
+}
+
+struct record record_read(struct slice bytes) {
+    const unsigned char *header = (const unsigned char *)bytes.data;
+    return (struct record){header[1], header[2], header[3] & FLAG_KEEPS_IDS,
+                           header[3] & FLAG_HIDES_REASONING, slice_skip(bytes, HEADER_SIZE)};
+}
+
+bool record_take_item(struct slice *items, size_t position, struct record_item *item) {
+    const unsigned char *header = (const unsigned char *)items->data;
+    if (items->size < ITEM_HEADER_SIZE || read_number(header) > position)
+        return false;
+    struct slice rest = slice_skip(*items, ITEM_HEADER_SIZE);
+    size_t json_size = read_number(header + 4);
+    size_t id_size = header[8];
+    if (id_size > rest.size || json_size > rest.size - id_size)
+        return false;
+    *item = (struct record_item){
+        read_number(header), {rest.data, id_size}, {rest.data + id_size, json_size}};
+    *items = slice_skip(rest, id_size + json_size);
+    return true;
+}
+
+bool record_has_reasoning(struct record record) {
+    for (struct record_item item; record_take_item(&record.items, SIZE_MAX, &item);)
+        if (item.json.size)
+            return true;
+    return false;
+}
+
+static bool is_reasoning_item(struct slice text) {
+    struct arena arena = {0};
+    const json *item = json_parse_within(&arena, text, MAX_ITEM_VALUES, NULL);
+    const json *type = json_get(item, "type");
+    bool ok = json_is(type, "reasoning") && json_raw(item).size == text.size &&
+              (unsigned char)text.data[text.size - 2] > ' '; /* an id can follow its last member */
+    JSON_EACH(member, item) {
+        static const char *const others[] = {"summary", "content",   "encrypted_content",
+                                             "format",  "signature", NULL};
+        ok &= member == type || slice_is_among(json_key(member), others);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool record_is_valid(struct slice bytes) {
+    const unsigned char *header = (const unsigned char *)bytes.data;
+    if (bytes.size < HEADER_SIZE || bytes.size > MAX_RECORD_SIZE || header[0] != RECORD_VERSION ||
+        header[1] >= RECORD_KIND_COUNT || header[2] > PHASE_ANSWER || header[3] > ALL_FLAGS)
+        return false;
+    struct record record = record_read(bytes);
+    size_t position = 0;
+    for (struct record_item item;
+         record.kind == RECORD_WHOLE && record_take_item(&record.items, SIZE_MAX, &item);
+         position = item.position)
+        if (item.position < position || !is_sendable_id(item.id) ||
+            (item.json.size && !is_reasoning_item(item.json)))
+            return false;
+    return record.items.size == 0;
+}
