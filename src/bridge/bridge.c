@@ -97,6 +97,8 @@ static void fail(struct bridge *bridge, const struct api_error *error) {
     outcome_note_failure(bridge->outcome, error);
     finish(bridge);
     output_error(&bridge->output, error);
+    reply_free(bridge->reply); /* its claim has ended, so others may take that memory at once */
+    bridge->reply = NULL;
 }
 
 /* Claims what the bridge now holds from the memory budget. If that is too much, it fails. */
