@@ -11,13 +11,20 @@
 #define REQUEST(model) "{\"model\":\"" model "\",\"messages\":[{\"content\":\"}\\\\\\\"]\"}]}"
 #define PRETTY(model) "{\n  \"model\": \"" model "\",\n  \"messages\": [\n    {}\n  ]\n}\n"
 
-/* Appends "LINE:MODEL " for each request and "LINE! " for each problem, or the error. */
-static void read_all(struct slice content, struct buf *summary, struct buf *problems) {
+static struct request_file *open_content(struct slice content, struct buf *why) {
     int fd = memfd_create("requests", 0);
     assert_true(file_write_all(fd, content));
     struct buf path = {0};
     buf_printf(&path, "/proc/self/fd/%d", fd);
-    struct request_file *file = request_file_open(buf_text(&path), problems);
+    struct request_file *file = request_file_open(buf_text(&path), why);
+    buf_free(&path);
+    close(fd);
+    return file;
+}
+
+/* Appends "LINE:MODEL " for each request and "LINE! " for each problem, or the error. */
+static void read_all(struct slice content, struct buf *summary, struct buf *problems) {
+    struct request_file *file = open_content(content, problems);
     size_t count = 0;
     for (struct request_item item; file && request_file_next(file, &item);) {
         assert_int_equal(item.number, ++count);
@@ -28,8 +35,6 @@ static void read_all(struct slice content, struct buf *summary, struct buf *prob
     }
     if (file)
         request_file_close(file);
-    buf_free(&path);
-    close(fd);
 }
 
 static void expect(struct slice content, const char *expected, const char *problem) {
@@ -64,6 +69,40 @@ TEST(unwraps_batch_lines_and_captures) {
     expect(S("{\"capture\":1,\"time\":5,\"request\":" REQUEST("a") "}"), "1:a ", "");
     expect(S("{\"capture\":2,\"request\":" REQUEST("a") "}"), "1! ", "capture version 2");
     expect(S("{\"model\":\"a\",\"input\":\"hi\"}"), "1! ", "no \"messages\"");
+}
+
+#define ASKS "{\"role\":\"user\",\"content\":\"Q\"}"
+#define ANSWERS "{\"role\":\"assistant\",\"content\":\"A\"}"
+#define MADE(messages, more) "{\"model\":\"m\",\"messages\":[" messages "]" more "}"
+
+/* `expected` is the request that is made for the model "m", or NULL for a bad line. */
+static void expect_example(const char *example, const char *expected) {
+    struct buf why = {0};
+    struct request_file *file = open_content(slice_of(example), &why);
+    request_file_set_model(file, "m");
+    struct request_item item;
+    assert_true(request_file_next(file, &item));
+    assert_int_equal(item.problem != NULL, expected == NULL);
+    assert_slice(item.text, expected ? expected : "");
+    request_file_close(file);
+}
+
+TEST(makes_requests_of_examples_without_their_answers) {
+    expect_example("{\"messages\":[" ASKS "," ANSWERS "," ANSWERS "],\"tools\":[1],\"grade\":2}",
+                   MADE(ASKS, ",\"tools\":[1]"));
+    expect_example("{\"messages\":[" ASKS
+                   ",{\"role\":\"assistant\",\"weight\":0,\"content\":\"A\"}," ASKS "," ANSWERS
+                   "]}",
+                   MADE(ASKS "," ANSWERS "," ASKS, ""));
+    expect_example("{\"input\":{\"messages\":[" ASKS "]},\"preferred_output\":[" ANSWERS "]}",
+                   MADE(ASKS, ""));
+    expect_example("{\"input\":[" ASKS "],\"ideal\":\"A\"}", MADE(ASKS, ""));
+    expect_example("{\"item\":{\"input\":\"Q\",\"ideal\":[\"A\"]}}", MADE(ASKS, ""));
+    expect_example("{\"messages\":[" ANSWERS "]}", NULL);
+    expect_example("{\"instruction\":\"Translate\",\"input\":\"Q\",\"output\":\"A\"}", NULL);
+    expect_example("{\"model\":\"own\",\"input\":[" ASKS "]}", NULL);
+    const char *prefilled = "{\"model\":\"own\",\"messages\":[" ASKS "," ANSWERS "]}";
+    expect_example(prefilled, prefilled);
 }
 
 TEST(a_bad_line_costs_only_itself) {
@@ -117,6 +156,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_every_layout),
         cmocka_unit_test(unwraps_batch_lines_and_captures),
+        cmocka_unit_test(makes_requests_of_examples_without_their_answers),
         cmocka_unit_test(a_bad_line_costs_only_itself),
         cmocka_unit_test(a_line_cut_anywhere_spares_its_neighbours),
         cmocka_unit_test(names_what_is_not_utf8_text),
