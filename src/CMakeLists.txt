@@ -22,6 +22,7 @@ layer(migrate/input base json translate PkgConfig::ZLIB)
 layer(migrate/schema base json PkgConfig::PCRE2)
 layer(migrate/check base json translate config bridge input schema)
 layer(migrate/compare base json translate upstream config bridge input schema)
+layer(migrate/probe base json translate upstream config bridge schema compare)
 layer(migrate/report base json compare)
 include(migrate/report/assets.cmake)
 
@@ -29,7 +30,7 @@ layer(server/http base PkgConfig::MHD)
 layer(server/observe base json translate upstream config bridge)
 layer(server base json translate upstream config bridge compare http observe)
 
-layer(cli base json translate upstream config bridge input schema check compare report server)
+layer(cli base json translate upstream config bridge input schema check compare probe report server)
 
 add_executable(chat2responses main.c)
 target_link_libraries(chat2responses PRIVATE cli)

@@ -54,11 +54,6 @@ struct job {
     size_t line;
 };
 
-static void print(FILE *stream, struct buf *text) {
-    fwrite(buf_text(text), 1, text->size, stream);
-    buf_free(text);
-}
-
 static void on_finding(void *context, const struct finding *finding) {
     struct job *job = context;
     check_summary_add(&job->summary, job->line, finding);
@@ -74,7 +69,7 @@ static void on_finding(void *context, const struct finding *finding) {
         buf_printf(&text, "line %zu: ", job->line);
         finding_print(finding, &text);
     }
-    print(stdout, &text);
+    print_and_free(stdout, &text);
 }
 
 static int check_requests(const char *path, struct invocation *invocation) {
@@ -106,7 +101,7 @@ static int check_requests(const char *path, struct invocation *invocation) {
                           input_name(path));
     else if (!job.options->each)
         check_summary_write(&job.summary, job.options->json, &text);
-    print(stdout, &text);
+    print_and_free(stdout, &text);
     check_summary_free(&job.summary);
     request_file_close(file);
     return status;
@@ -116,7 +111,7 @@ static void on_problem(void *status, const struct schema_problem *problem) {
     struct finding finding = finding_of_problem(problem);
     struct buf text = {0};
     finding_print(&finding, &text);
-    print(stderr, &text);
+    print_and_free(stderr, &text);
     if (problem->is_error)
         *(int *)status = EXIT_FINDINGS;
 }
@@ -132,7 +127,7 @@ static int print_strict(const json *schema, struct arena *arena) {
         struct buf text = {0};
         json_put_copy(&text, NULL, strict, &(struct json_copier){.indent = true});
         buf_add_char(&text, '\n');
-        print(stdout, &text);
+        print_and_free(stdout, &text);
         schema_lint(strict, "$", false, listener);
     } else {
         status = complain("the rewritten schema would be endless or too large; does an allOf refer "
@@ -170,11 +165,8 @@ static int rewrite_schema(const char *path, struct invocation *invocation) {
 static int check(struct invocation *invocation) {
     const struct options *options = invocation->options;
     const char *path = invocation->arguments.items[0];
-    int status = options->strict_schema ? rewrite_schema(path, invocation)
-                                        : check_requests(path, invocation);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return complain("cannot write to standard output: %s", strerror(errno));
-    return status;
+    return finish_output(options->strict_schema ? rewrite_schema(path, invocation)
+                                                : check_requests(path, invocation));
 }
 
 const struct command check_command = {

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/utf8.h"
@@ -16,13 +17,9 @@ static int serve(struct invocation *invocation) {
 
 static const struct command serve_command = {&serve_syntax, "Run the proxy", .run = serve};
 
-static const struct command *const commands[] = {&serve_command,
-                                                 &translate_command,
-                                                 &check_command,
-                                                 &compare_command,
-                                                 &report_command,
-                                                 &health_command,
-                                                 NULL};
+static const struct command *const commands[] = {
+    &serve_command,   &translate_command, &probe_command,  &check_command,
+    &compare_command, &report_command,    &health_command, NULL};
 
 int complain(const char *format, ...) {
     struct buf message = {0};
@@ -36,6 +33,17 @@ int complain(const char *format, ...) {
     buf_free(&message);
     buf_free(&printable);
     return EXIT_TROUBLE;
+}
+
+void print_and_free(FILE *stream, struct buf *text) {
+    fwrite(buf_text(text), 1, text->size, stream);
+    buf_free(text);
+}
+
+int finish_output(int status) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain("cannot write to standard output: %s", strerror(errno));
+    return status;
 }
 
 bool read_own_key(struct invocation *invocation, const char **key) {
@@ -89,6 +97,10 @@ static int run_command(const struct command *command, int argc, char **argv) {
     struct buf *why = &invocation.why;
     struct settings own = settings_new(command->syntax->options, &invocation.arena);
     invocation.config = config_load(command->syntax, argc, argv, &own, &invocation.arguments, why);
+    /* A running proxy puts them in its log. */
+    if (invocation.config && (!command->syntax->serves || invocation.config->check_config))
+        VEC_EACH(warning, &invocation.config->warnings)
+            complain("warning: %s", *warning);
     int status = EXIT_TROUBLE;
     if (invocation.config && policy_validate(invocation.config, why) &&
         settings_apply(&own, invocation.options, why))

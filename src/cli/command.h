@@ -1,6 +1,8 @@
 /* The subcommands, and what they share. */
 #pragma once
 
+#include <stdio.h>
+
 #include "config/config.h"
 
 enum { EXIT_FINDINGS = 1, EXIT_TROUBLE = 2 };
@@ -22,11 +24,16 @@ struct command {
     size_t options_size;
 };
 
-extern const struct command translate_command, check_command, compare_command, report_command,
-    health_command;
+extern const struct command translate_command, probe_command, check_command, compare_command,
+    report_command, health_command;
 
 /* Prints "chat2responses: …" on standard error, made safe for a terminal. Returns EXIT_TROUBLE. */
 __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
+
+void print_and_free(FILE *stream, struct buf *text);
+
+/* Returns `status`; or complains, if standard output could not be written. */
+int finish_output(int status);
 
 /* For a command that sends requests: sets `*key` to OPENAI_API_KEY, unless that is unset or the
  * configuration holds a key. Returns false, with the cause in `why`, if it cannot be a key. */

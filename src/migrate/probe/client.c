@@ -1,0 +1,221 @@
+#include "migrate/probe/client.h"
+
+#include "bridge/quirks.h"
+#include "migrate/compare/sample.h"
+#include "translate/carry/cache.h"
+#include "json/write.h"
+
+enum { MAX_ATTEMPTS = 4, TOO_MANY_REQUESTS = 429 };
+
+static const int64_t USUAL_WAIT = 5 * SECOND; /* after a 429 that asks for none */
+static const int64_t MAX_WAIT = 60 * SECOND;
+
+struct probe_client {
+    const struct probe_options *options;
+    struct loop *loop;
+    struct transport *transport;
+    struct bridge_shared shared;
+    struct secrets secrets;
+    struct arena arena; /* holds the answers */
+    VEC(struct answer *) answers;
+    struct sample sample; /* this and `body` are the reply that is being read */
+    struct buf body;
+};
+
+struct probe_client *probe_client_new(const struct probe_options *options) {
+    struct loop *loop = loop_new();
+    if (!loop)
+        return NULL;
+    const struct config *config = options->config;
+    struct pool_options pool = policy_pool_options(config);
+    struct probe_client *client = NEW(struct probe_client);
+    client->options = options;
+    client->loop = loop;
+    client->transport = pool_new(loop, &pool);
+    client->shared.quirks = quirks_new(NULL);
+    if (config->carry_memory)
+        client->shared.carry = carry_cache_new(config->carry_memory, config->carry_age);
+    return client;
+}
+
+void probe_client_free(struct probe_client *client) {
+    VEC_EACH(answer, &client->answers)
+        outcome_free(&(*answer)->outcome);
+    alloc_free(client->answers.items);
+    if (client->shared.carry)
+        carry_cache_free(client->shared.carry);
+    quirks_free(client->shared.quirks);
+    pool_free(client->transport);
+    loop_free(client->loop);
+    secrets_free(&client->secrets);
+    sample_free(&client->sample);
+    buf_free(&client->body);
+    arena_free(&client->arena);
+    alloc_free(client);
+}
+
+static void make_request(const struct probe_options *options, struct question question,
+                         struct chat_request *request) {
+    struct buf body = {0};
+    json_open_object(&body, NULL);
+    json_put_text(&body, "model", options->model);
+    if (question.prompt) {
+        json_put_raw(&body, "messages", S("[{\"role\":\"user\""));
+        json_put_text(&body, "content", question.prompt);
+        buf_add_text(&body, "}]");
+    } else {
+        json_put_raw(&body, "messages", slice_of(question.messages));
+    }
+    /* Reasoning models take only the newer name on the Chat endpoint. */
+    if (question.max_tokens)
+        json_put_int(&body, "max_tokens", question.max_tokens);
+    else
+        json_put_int(&body, "max_completion_tokens", (int64_t)options->max_tokens);
+    if (question.fields)
+        json_put_raw(&body, NULL, slice_of(question.fields));
+    json_close_object(&body);
+    struct api_error error = {0};
+    chat_request_parse(request, &body, &error); /* cannot fail: the JSON is our own */
+    api_error_free(&error);
+}
+
+/* The new side is what is being probed, whatever share a rule keeps on Chat. */
+static struct policy apply_policy(const struct probe_options *options,
+                                  struct chat_request *request) {
+    struct policy policy = policy_apply_to(options->config, request, ROUTE_RESPONSES);
+    if (policy.credential == CREDENTIAL_CLIENTS && options->own_key) {
+        policy.credential = CREDENTIAL_HELD;
+        policy.key = options->own_key;
+    }
+    policy.options.heartbeat = 0;
+    return policy;
+}
+
+struct policy probe_policy(const struct probe_options *options, bool *has_limit) {
+    struct chat_request request;
+    make_request(options, (struct question){.prompt = ""}, &request);
+    struct policy policy = apply_policy(options, &request);
+    *has_limit = chat_request_get(&request, "max_completion_tokens") != NULL;
+    chat_request_free(&request);
+    return policy;
+}
+
+static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
+    (void)length;
+    sample_head(&((struct probe_client *)context)->sample, status, headers);
+}
+
+static void on_data(void *context, struct slice bytes) {
+    struct probe_client *client = context;
+    sample_data(&client->sample, bytes, clock_now());
+    if (!client->sample.is_stream)
+        buf_add(&client->body, bytes);
+}
+
+static void on_end(void *context, bool whole) {
+    struct probe_client *client = context;
+    sample_end(&client->sample, whole, clock_now());
+    loop_stop(client->loop);
+}
+
+static void exchange(struct probe_client *client, struct question question,
+                     struct outcome *outcome) {
+    static const struct sink_events events = {on_head, on_data, on_end};
+    sample_free(&client->sample);
+    buf_clear(&client->body);
+    struct chat_request request;
+    make_request(client->options, question, &request);
+    struct headers headers = {0};
+    struct bridge_params params = {.transport = client->transport,
+                                   .policy = apply_policy(client->options, &request),
+                                   .shared = client->shared,
+                                   .headers = &headers,
+                                   .sink = {&events, client},
+                                   .outcome = outcome};
+    policy_add_headers(&params.policy, &(struct headers){0}, &headers);
+    secrets_add_headers(&client->secrets, &headers);
+    secrets_add_query(&client->secrets, slice_of(params.policy.endpoint->query));
+    struct bridge *bridge = bridge_start(&params, &request);
+    loop_run(client->loop);
+    bridge_free(bridge);
+    headers_free(&headers);
+}
+
+static void stop_loop(void *loop) {
+    loop_stop(loop);
+}
+
+/* Returns false, at once, if the reply is not a rate limit that waiting may cure. */
+static bool wait_out_rate_limit(struct probe_client *client) {
+    const struct sample *sample = &client->sample;
+    if (sample->status != TOO_MANY_REQUESTS || !sample_is_transient(sample) ||
+        sample->retry_after > MAX_WAIT)
+        return false;
+    struct timer timer = {.run = stop_loop, .context = client->loop};
+    timer_set(client->loop, &timer,
+              clock_now() + (sample->retry_after ? sample->retry_after : USUAL_WAIT));
+    loop_run(client->loop);
+    return true;
+}
+
+static const json *parse_copy(struct arena *arena, const struct buf *text) {
+    return json_parse(arena, arena_copy(arena, buf_slice(text)), NULL);
+}
+
+static void read_answer(struct probe_client *client, struct answer *answer) {
+    struct arena *arena = &client->arena;
+    struct buf text = {0};
+    sample_write(&client->sample, 1, &client->secrets, &text);
+    const json *reply = parse_copy(arena, &text);
+    buf_free(&text);
+    answer->ok = !client->sample.failed;
+    answer->status = client->sample.status;
+    answer->is_stream = client->sample.is_stream;
+    answer->error = json_text(arena, json_get(json_get(reply, "error"), "message"));
+    if (!answer->ok)
+        return;
+    answer->body = parse_copy(arena, &client->body);
+    answer->choices = json_get(reply, "choices");
+    answer->usage = json_get(reply, "usage");
+    const json *choice = json_first(answer->choices);
+    answer->text = slice_trim(json_text(arena, json_get(choice, "content")));
+    answer->reasoning = json_text(arena, json_get(choice, "reasoning"));
+    answer->tool_calls = json_get(choice, "tool_calls");
+    answer->hit_limit = json_is(json_get(choice, "finish_reason"), "length");
+}
+
+const struct answer *probe_client_ask(struct probe_client *client, struct question question) {
+    struct answer *answer = arena_alloc(&client->arena, sizeof *answer);
+    *answer = (struct answer){0};
+    VEC_PUSH(&client->answers, answer);
+    exchange(client, question, &answer->outcome);
+    for (int attempts = 1; attempts < MAX_ATTEMPTS && wait_out_rate_limit(client); attempts++) {
+        outcome_free(&answer->outcome);
+        *answer = (struct answer){0};
+        exchange(client, question, &answer->outcome);
+    }
+    read_answer(client, answer);
+    answer->ran_out = !question.max_tokens && answer->hit_limit && !answer->text.size &&
+                      !json_first(answer->tool_calls);
+    return answer;
+}
+
+struct probe_spending probe_client_spending(const struct probe_client *client) {
+    struct probe_spending spending = {.requests = client->answers.count};
+    VEC_EACH(answer, &client->answers) {
+        const json *usage = (*answer)->usage;
+        spending.tokens += MIN(json_int(json_get(usage, "prompt"), 0), INT32_MAX) +
+                           MIN(json_int(json_get(usage, "completion"), 0), INT32_MAX);
+    }
+    return spending;
+}
+
+bool answer_reports(const struct answer *answer, const char *fields, enum fate fate) {
+    for (struct slice rest = slice_of(fields); rest.size;) {
+        struct slice field = slice_take_until(&rest, ' ');
+        VEC_EACH(change, &answer->outcome.changes)
+            if (change->fate == fate && slice_is(field, change->field))
+                return true;
+    }
+    return false;
+}

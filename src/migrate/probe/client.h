@@ -1,0 +1,59 @@
+/* Sends Chat requests through the bridge, one at a time, and waits for each answer. */
+#pragma once
+
+#include "bridge/bridge.h"
+
+struct probe_options {
+    const struct config *config;
+    const char *model;
+    const char *own_key; /* used where the proxy would forward a client's key; may be NULL */
+    size_t max_tokens;   /* for each reply, reasoning included */
+};
+
+struct question {
+    const char *prompt;   /* the one user message; or else */
+    const char *messages; /* a JSON array */
+    const char *fields;   /* further members of the request, as JSON; may be NULL */
+    int max_tokens;       /* 0 for that of the options */
+};
+
+/* What an application would have got. Keys are redacted from all but `body`. */
+struct answer {
+    struct outcome outcome;
+    bool ok;
+    int status;
+    struct slice error;
+    bool is_stream;
+    const json *body;    /* as it came; NULL for a stream */
+    const json *choices; /* this and `usage` are in the form of compare's results */
+    const json *usage;
+
+    /* Of the first choice: */
+    struct slice text; /* trimmed */
+    struct slice reasoning;
+    const json *tool_calls; /* each with its "name" */
+    bool hit_limit;
+    bool ran_out; /* the options' limit was reached before any answer */
+};
+
+struct probe_client;
+
+/* Borrows the options. Returns NULL, with errno set, if descriptors have run out. */
+struct probe_client *probe_client_new(const struct probe_options *options);
+void probe_client_free(struct probe_client *client);
+
+/* The answer lasts as long as the client. A rate limit is waited out a few times. */
+const struct answer *probe_client_ask(struct probe_client *client, struct question question);
+
+/* The policy that the model's requests get. `*has_limit` is false if a rule drops token limits. */
+struct policy probe_policy(const struct probe_options *options, bool *has_limit);
+
+struct probe_spending {
+    size_t requests;
+    int64_t tokens; /* of the replies that gave their usage */
+};
+
+struct probe_spending probe_client_spending(const struct probe_client *client);
+
+/* Whether the proxy reported that fate for one of the fields, which are separated by spaces. */
+bool answer_reports(const struct answer *answer, const char *fields, enum fate fate);

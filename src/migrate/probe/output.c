@@ -1,0 +1,102 @@
+#include "migrate/probe/output.h"
+
+#include "base/utf8.h"
+#include "json/write.h"
+
+enum { PROBE_VERSION = 1, NAME_WIDTH = 19, VERDICT_WIDTH = 16, LAST_WIDTH = 65 };
+
+static const struct {
+    const char *words;
+    const char *name; /* in JSON */
+} VERDICTS[PROBE_VERDICTS] = {
+    [PROBE_WORKS] = {"works", "works"},          [PROBE_EMULATED] = {"emulated", "emulated"},
+    [PROBE_TAKES_CHAT] = {"takes Chat", "chat"}, [PROBE_IGNORED] = {"ignored", "ignored"},
+    [PROBE_FAILS] = {"FAILS", "fails"},          [PROBE_UNCLEAR] = {"could not tell", "unclear"},
+};
+
+void probe_print_plan(const struct probe *probe, struct buf *out) {
+    const struct probe_plan *plan = &probe->plan;
+    buf_add_text(out, "Probing ");
+    utf8_add_printable(out, slice_of(probe->options.model));
+    if (plan->policy.options.translation.renamed) {
+        buf_add_text(out, ", renamed to ");
+        utf8_add_printable(out, slice_of(plan->policy.rule->rename));
+        buf_add_char(out, ',');
+    }
+    buf_printf(out, " at %s.\nIt asks for at most %zu replies to short prompts, ",
+               plan->policy.endpoint->origin, plan->max_replies);
+    if (plan->max_tokens)
+        buf_printf(out, "and limits them to %zu output tokens in all.\n", plan->max_tokens);
+    else
+        buf_add_text(out, "with no bound on their tokens, since a rule drops the limit.\n");
+}
+
+/* Fills the last column, in which the line has begun, with `label` and the text. */
+static void print_wrapped(const char *label, struct slice text, struct buf *out) {
+    const int indent = NAME_WIDTH + VERDICT_WIDTH;
+    struct buf printable = {0};
+    buf_add_text(&printable, label);
+    utf8_add_printable(&printable, text);
+    size_t column = 0;
+    for (struct slice rest = buf_slice(&printable); rest.size;) {
+        struct slice word = slice_take_until(&rest, ' ');
+        if (column && column + 1 + utf8_count(word) > LAST_WIDTH) {
+            buf_printf(out, "\n%*s", indent, "");
+            column = 0;
+        }
+        buf_printf(out, "%s%.*s", column ? " " : "", SLICE_ARGS(word));
+        column += (column > 0) + utf8_count(word);
+    }
+    buf_add_char(out, '\n');
+    buf_free(&printable);
+}
+
+void probe_print_result(const struct probe_result *result, struct buf *out) {
+    buf_printf(out, "%-*s%-*s", NAME_WIDTH, result->feature->name, VERDICT_WIDTH,
+               VERDICTS[result->verdict].words);
+    print_wrapped("", buf_slice(&result->detail), out);
+    if (result->remedy) {
+        buf_printf(out, "%*s", NAME_WIDTH + VERDICT_WIDTH, "");
+        print_wrapped("Remedy: ", slice_of(result->remedy), out);
+    }
+}
+
+void probe_print_totals(const struct probe *probe, struct buf *out) {
+    const size_t *counts = probe->counts;
+    buf_printf(out,
+               "\nWorks: %zu. Emulated: %zu. Takes Chat: %zu. Ignored: %zu. Fails: %zu. Could not "
+               "tell: %zu.\n%zu request%s; the server reported %lld tokens.\n",
+               counts[PROBE_WORKS], counts[PROBE_EMULATED], counts[PROBE_TAKES_CHAT],
+               counts[PROBE_IGNORED], counts[PROBE_FAILS], counts[PROBE_UNCLEAR],
+               probe->spending.requests, plural(probe->spending.requests),
+               (long long)probe->spending.tokens);
+    if (counts[PROBE_UNCLEAR])
+        buf_add_text(out, "Where it could not tell, try your own requests with `compare`.\n");
+}
+
+void probe_put_json(const struct probe *probe, const char *stopped, struct buf *out) {
+    json_open_object(out, NULL);
+    json_put_int(out, "version", PROBE_VERSION);
+    json_put_bool(out, "ok", !stopped && !probe->counts[PROBE_FAILS]);
+    json_put_text(out, "stopped", stopped);
+    json_put_text(out, "model", probe->options.model);
+    json_put_text(out, "upstream", probe->plan.policy.endpoint->origin);
+    if (probe->plan.max_tokens)
+        json_put_int(out, "max_output_tokens", (int64_t)probe->plan.max_tokens);
+    else
+        json_put_text(out, "max_output_tokens", NULL);
+    json_put_int(out, "requests", (int64_t)probe->spending.requests);
+    json_put_int(out, "tokens", probe->spending.tokens);
+    json_open_array(out, "features");
+    VEC_EACH(result, &probe->results) {
+        json_open_object(out, NULL);
+        json_put_text(out, "name", result->feature->name);
+        json_put_text(out, "verdict", VERDICTS[result->verdict].name);
+        json_put_string(out, "detail", buf_slice(&result->detail));
+        json_put_text(out, "remedy", result->remedy);
+        json_close_object(out);
+    }
+    json_close_array(out);
+    json_close_object(out);
+    buf_add_char(out, '\n');
+}

@@ -1,0 +1,87 @@
+#include "migrate/probe/probe.h"
+
+#include <errno.h>
+
+static bool is_skipped(const struct probe *probe, const struct feature *feature) {
+    for (size_t at = 0; at < probe->skipped.count; at++)
+        if (strcmp(probe->skipped.items[at], feature->name) == 0)
+            return true;
+    return false;
+}
+
+/* The first feature shows whether anything can be probed, so it cannot be skipped. */
+static bool check_skipped(const char *name, struct buf *why) {
+    for (size_t at = 1; at < feature_count; at++)
+        if (strcmp(name, features[at].name) == 0)
+            return true;
+    explain(why, "--skip: '%s' cannot be skipped; choose from ", name);
+    for (size_t at = 1; at < feature_count; at++)
+        explain(why, "%s%s", at > 1 ? ", " : "", features[at].name);
+    return false;
+}
+
+bool probe_prepare(struct probe *probe, struct buf *why) {
+    for (size_t at = 0; at < probe->skipped.count; at++)
+        if (!check_skipped(probe->skipped.items[at], why))
+            return false;
+    struct probe_plan *plan = &probe->plan;
+    for (size_t at = 0; at < feature_count; at++)
+        plan->max_replies += is_skipped(probe, &features[at]) ? 0 : features[at].max_replies;
+    bool has_limit = false;
+    plan->policy = probe_policy(&probe->options, &has_limit);
+    size_t allowance = (size_t)plan->policy.options.translation.reasoning_allowance;
+    plan->max_tokens = has_limit ? plan->max_replies * (probe->options.max_tokens + allowance) : 0;
+    return true;
+}
+
+/* What to do about a failure that is not the feature's and would hit every other; else NULL. */
+static const char *advice_to_stop(const struct probe *probe, const struct answer *answer) {
+    if (!answer || answer->ok)
+        return NULL;
+    bool is_first = !probe->results.count;
+    if (strcmp(answer->outcome.error_code, "upstream_unreachable") == 0)
+        return "Check --upstream, and that the server is running";
+    if (answer->status == 401 ||
+        (is_first && (answer->status == 403 || slice_contains_nocase(answer->error, "api key"))))
+        return probe->plan.policy.key ? "Check the key, and that it may use this model"
+                                      : "No key was sent: set C2R_UPSTREAM_KEY, or upstream-key in "
+                                        "a rule that has its own upstream";
+    if (answer->status == 402 || answer->status == 429)
+        return "The account is at a limit, so try again later";
+    if (!is_first)
+        return NULL;
+    if (answer->status >= 500 && strcmp(answer->outcome.error_code, "invalid_upstream_reply") != 0)
+        return "The server failed on the simplest request, so look at its log or try again later";
+    return "Check --model, and that --upstream is the base URL of a server with the Responses API";
+}
+
+bool probe_run(struct probe *probe, struct buf *why) {
+    struct experiments experiments = {.client = probe_client_new(&probe->options)};
+    if (!experiments.client)
+        return explain(why, "cannot start: %s", strerror(errno));
+    const char *advice = NULL;
+    for (const struct feature *feature = features; feature < features + feature_count; feature++) {
+        if (is_skipped(probe, feature))
+            continue;
+        struct evidence evidence = feature->try(&experiments);
+        if ((advice = advice_to_stop(probe, evidence.answer))) {
+            explain(why, "stopped at %s: ", feature->name);
+            probe_describe_failure(evidence.answer, why);
+            explain(why, " %s.", advice);
+            break;
+        }
+        VEC_PUSH(&probe->results, probe_judge(feature, evidence));
+        probe->counts[VEC_LAST(&probe->results)->verdict]++;
+        if (probe->on_result)
+            probe->on_result(VEC_LAST(&probe->results));
+    }
+    probe->spending = probe_client_spending(experiments.client);
+    probe_client_free(experiments.client);
+    return !advice;
+}
+
+void probe_free(struct probe *probe) {
+    VEC_EACH(result, &probe->results)
+        buf_free(&result->detail);
+    alloc_free(probe->results.items);
+}

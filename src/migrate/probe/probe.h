@@ -1,0 +1,31 @@
+/* Tries each feature on one model, through the bridge. */
+#pragma once
+
+#include "migrate/probe/verdict.h"
+
+/* The most that a run can ask for. */
+struct probe_plan {
+    struct policy policy;
+    size_t max_replies;
+    size_t max_tokens; /* of output; 0 if a rule drops token limits, so that there is no bound */
+};
+
+/* Set the first three members and leave the rest zero. */
+struct probe {
+    struct probe_options options;
+    struct text_list skipped;                             /* names of features */
+    void (*on_result)(const struct probe_result *result); /* may be NULL */
+
+    struct probe_plan plan;
+    VEC(struct probe_result) results;
+    size_t counts[PROBE_VERDICTS];
+    struct probe_spending spending;
+};
+
+/* Fills in the plan. Returns false if a skipped name is no feature's. */
+bool probe_prepare(struct probe *probe, struct buf *why);
+
+/* Returns false if it had to stop: for a bad key, model or URL, say. */
+bool probe_run(struct probe *probe, struct buf *why);
+
+void probe_free(struct probe *probe);

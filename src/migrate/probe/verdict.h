@@ -1,0 +1,27 @@
+/* What the evidence for a feature amounts to. */
+#pragma once
+
+#include "migrate/probe/features.h"
+
+enum probe_verdict {
+    PROBE_WORKS,
+    PROBE_EMULATED,
+    PROBE_TAKES_CHAT,
+    PROBE_IGNORED,
+    PROBE_FAILS,
+    PROBE_UNCLEAR,
+    PROBE_VERDICTS
+};
+
+struct probe_result {
+    const struct feature *feature;
+    enum probe_verdict verdict;
+    struct buf detail;  /* what was observed; it may quote the server */
+    const char *remedy; /* NULL if there is nothing to do */
+};
+
+/* Release the result's `detail`. */
+struct probe_result probe_judge(const struct feature *feature, struct evidence evidence);
+
+/* Appends "HTTP 400: MESSAGE". */
+void probe_describe_failure(const struct answer *answer, struct buf *out);
