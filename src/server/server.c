@@ -96,7 +96,7 @@ static bool watch_signals(struct server *server, struct buf *why) {
 }
 
 static bool start(struct server *server, struct buf *why) {
-    const struct config *config = server->reloader.config;
+    struct config *config = server->reloader.config;
     if (!watch_signals(server, why) ||
         (server->shared.listener = listener_open(&server->address, why)) < 0 ||
         !shared_open(&server->shared, config, why))

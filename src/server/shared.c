@@ -84,7 +84,7 @@ static struct store *new_store(const struct config *config) {
                                              .log = log_store});
 }
 
-bool shared_open(struct shared *shared, const struct config *config, struct buf *why) {
+bool shared_open(struct shared *shared, struct config *config, struct buf *why) {
     shared->requests = (struct budget){.limit = config->max_requests, .grain = 1};
     shared->connections = (struct budget){.limit = max_connections(config), .grain = 1};
     shared->memory = (struct budget){.limit = config->max_buffered, .grain = MEMORY_GRAIN};
@@ -97,7 +97,8 @@ bool shared_open(struct shared *shared, const struct config *config, struct buf 
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
     if (*config->carry_store.authority)
         shared->store = new_store(config);
-    return start_shadow_and_capture(shared, config, why);
+    return (!config->tracing.url || (shared->exporter = exporter_start(config, why))) &&
+           start_shadow_and_capture(shared, config, why);
 }
 
 void shared_reconfigure(struct shared *shared, const struct config *config) {
@@ -111,6 +112,7 @@ struct gauges shared_gauges(struct shared *shared) {
         .requests_in_flight = atomic_load(&shared->requests.used),
         .bytes_in_flight = atomic_load(&shared->memory.used),
         .carry_bytes = shared->carry ? carry_cache_sweep(shared->carry, clock_now()) : 0,
+        .dropped_spans = shared->exporter ? exporter_dropped_spans(shared->exporter) : 0,
         .has_store = shared->store != NULL,
         .store = shared->store ? store_figures(shared->store) : (struct store_figures){0},
     };
@@ -121,6 +123,7 @@ void shared_close(struct shared *shared) {
         shadow_stop(shared->shadow);
     if (shared->capture)
         capture_stop(shared->capture);
+    exporter_stop(shared->exporter);
     if (shared->metrics)
         metrics_free(shared->metrics);
     store_free(shared->store);

@@ -9,6 +9,7 @@
 #include "migrate/compare/shadow.h"
 #include "server/observe/log.h"
 #include "server/observe/metrics.h"
+#include "server/observe/traces/exporter.h"
 #include "translate/carry/cache.h"
 
 struct shared {
@@ -42,7 +43,7 @@ struct worker_context {
 };
 
 /* Sets every member but `listener`. Call shared_close() afterwards, even if it fails. */
-bool shared_open(struct shared *shared, const struct config *config, struct buf *why);
+bool shared_open(struct shared *shared, struct config *config, struct buf *why);
 void shared_close(struct shared *shared);
 
 /* Applies a reloaded configuration, once the workers have it. */

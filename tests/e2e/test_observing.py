@@ -113,6 +113,18 @@ class Log(Case):
         left = proxy.records(2)[1]
         self.assertEqual((left["status"], left["client_left"]), (499, True))
 
+    def test_a_failure_names_its_field_its_model_and_its_cause(self):
+        self.upstream.script(rejecting(error_body("Bad", "invalid_value", "user")))
+        proxy = self.start("--chat-endpoint", "off", config="[model *]\nrename = new-model")
+        proxy.chat(user="someone")
+        self.upstream.stop()
+        proxy.wait_idle()
+        proxy.chat()
+        rejected, unreachable = sorted(proxy.records(2), key=lambda record: record["status"])
+        expected = {"error_param": "user", "model": MODEL, "upstream_model": "new-model"}
+        self.assertEqual({key: rejected.get(key) for key in expected}, expected)
+        self.assertRegex(unreachable["error_detail"], "(?i)connect")
+
     def test_it_holds_no_prompt_answer_or_key(self):
         for form in "json", "text":
             self.upstream.script(response("SECRET"), rejecting(error_body("Bad: SECRET")))

@@ -160,6 +160,25 @@ static void put_reply(struct line line, const struct reply_summary *reply) {
     put_count(line, "refusals", reply->refusals, 1);
 }
 
+static void put_carry_report(struct line line, const struct carry_report *report) {
+    static const char *const names[] = {RECALL_RESULT_NAMES};
+    unsigned turns = report->turns[RECALL_RESTORED];
+    unsigned discarded = 0;
+    int most_common_miss = RECALL_NOT_FOUND;
+    for (int miss = RECALL_RESTORED + 1; miss < RECALL_RESULT_COUNT; miss++) {
+        turns += report->turns[miss];
+        if (report->turns[miss] > report->turns[most_common_miss])
+            most_common_miss = miss;
+    }
+    for (int reason = 0; reason < DISCARD_REASON_COUNT; reason++)
+        discarded += report->discarded[reason];
+    put_count(line, "carry_turns", turns, 1);
+    put_count(line, "carry_restored", report->turns[RECALL_RESTORED], 1);
+    if (report->turns[most_common_miss])
+        put_text(line, "carry_miss_cause", slice_of(names[most_common_miss]));
+    put_count(line, "carry_discarded", discarded, 1);
+}
+
 static void put_changes(struct line line, const changes *list) {
     if (list->count) {
         put_key(line, "changes");
@@ -193,6 +212,7 @@ void line_of_request(struct buf *out, enum log_format format, int64_t now,
     put_count(line, "carry_hits", outcome->carry_hits, 1);
     put_count(line, "carry_misses", outcome->carry_misses, 1);
     put_flag(line, "carry_rejected", outcome->carry_rejected);
+    put_carry_report(line, &outcome->carry);
     put_text(line, "request_id", record->request_id);
     put_text(line, "upstream_request_id", record->upstream_request_id);
     if (line.is_json) {

@@ -147,6 +147,16 @@ static void count_times(struct counter_map *counters, uint64_t request,
         series_observe(counters, SERIES(METRIC_OWN_TIME, 0), outcome->translating);
 }
 
+static void count_carry_over(struct counter_map *counters, const struct outcome *outcome) {
+    count(counters, SERIES(METRIC_CARRY, CARRY_HIT), outcome->carry_hits);
+    count(counters, SERIES(METRIC_CARRY, CARRY_MISS), outcome->carry_misses);
+    count(counters, SERIES(METRIC_CARRY, CARRY_REJECTED), outcome->carry_rejected);
+    for (unsigned result = 0; result < RECALL_RESULT_COUNT; result++)
+        count(counters, SERIES(METRIC_CARRY_TURNS, result), outcome->carry.turns[result]);
+    for (unsigned reason = 0; reason < DISCARD_REASON_COUNT; reason++)
+        count(counters, SERIES(METRIC_CARRY_DISCARDS, reason), outcome->carry.discarded[reason]);
+}
+
 static void count_error(struct metrics_shard *shard, uint64_t request,
                         const struct request_record *record) {
     const char *name = record->outcome->error_code;
@@ -181,9 +191,7 @@ void metrics_record(struct metrics_shard *shard, const struct request_record *re
     }
     count(counters, SERIES(METRIC_ABANDONED, 0), record->client_left);
     count(counters, SERIES(METRIC_CALLS, outcome->route), outcome->calls);
-    count(counters, SERIES(METRIC_CARRY, CARRY_HIT), outcome->carry_hits);
-    count(counters, SERIES(METRIC_CARRY, CARRY_MISS), outcome->carry_misses);
-    count(counters, SERIES(METRIC_CARRY, CARRY_REJECTED), outcome->carry_rejected);
+    count_carry_over(counters, outcome);
     count_reply(counters, request, &outcome->reply);
     count_times(counters, request, record);
     pthread_mutex_unlock(&shard->lock);
@@ -235,6 +243,7 @@ void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct 
                             number_of(metrics->common, LABEL_UPSTREAM_MODEL, S(""), false)));
     counter_map_add(&counters, SERIES(METRIC_LAST_RELOAD, 0), !metrics->has_reload_failed);
     counter_map_add(&counters, SERIES(METRIC_DROPPED_LINES, 0), log_dropped_lines());
+    counter_map_add(&counters, SERIES(METRIC_DROPPED_SPANS, 0), gauges->dropped_spans);
     counter_map_add(&counters, SERIES(METRIC_IN_FLIGHT, 0), gauges->requests_in_flight);
     counter_map_add(&counters, SERIES(METRIC_BUFFERED, 0), gauges->bytes_in_flight);
     counter_map_add(&counters, SERIES(METRIC_CARRY_BYTES, 0), gauges->carry_bytes);

@@ -23,10 +23,12 @@ void metrics_count_shadow(struct metrics *metrics, const char *verdict);
 /* From any thread. */
 void metrics_count_reload(struct metrics *metrics, bool succeeded);
 
+/* Figures that are kept elsewhere, and read at each scrape. */
 struct gauges {
     size_t requests_in_flight;
     size_t bytes_in_flight;
     size_t carry_bytes;
+    uint64_t dropped_spans;
     bool has_store;
     struct store_figures store;
 };

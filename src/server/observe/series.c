@@ -22,7 +22,7 @@ static const struct declaration {
 
 static const struct {
     const char *name;
-    const char *values[6]; /* for fixed values that no other module names */
+    const char *values[8]; /* if they are fixed and no function names them; ends in NULL */
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},
     [LABEL_SIDE] = {.name = "side"},
@@ -36,6 +36,8 @@ static const struct {
     [LABEL_FIELD] = {.name = "field"},
     [LABEL_FATE] = {.name = "fate"},
     [LABEL_CARRY] = {"result", {"hit", "miss", "rejected"}},
+    [LABEL_RECALL] = {"result", {RECALL_RESULT_NAMES, NULL}},
+    [LABEL_DISCARD] = {"reason", {DISCARD_REASON_NAMES, NULL}},
     [LABEL_VERDICT] = {.name = "verdict"},
     [LABEL_RELOAD] = {"result", {"failure", "success"}},
     [LABEL_VERSION] = {"version", {C2R_VERSION}},

@@ -55,6 +55,18 @@ TEST(a_line_says_what_was_asked_and_why_it_failed) {
     buf_free(&line);
 }
 
+TEST(a_line_sums_up_the_carried_turns) {
+    struct outcome outcome = {
+        .carry = {{[RECALL_RESTORED] = 5, [RECALL_NOT_FOUND] = 1, [RECALL_STORE_FAILED] = 2},
+                  {[DISCARD_MODEL] = 1, [DISCARD_OTHER] = 2}}};
+    struct buf line = {0};
+    line_of_request(&line, LOG_TEXT, noon, &(struct request_record){.outcome = &outcome});
+    assert_string_equal(strstr(buf_text(&line), "carry_"),
+                        "carry_turns=8 carry_restored=5 carry_miss_cause=store_failed "
+                        "carry_discarded=3\n");
+    buf_free(&line);
+}
+
 static void assert_one_harmless_line(struct slice line) {
     assert_in_range(line.size, 1, 11000);
     assert_true(slice_take_suffix(&line, "\n"));
@@ -197,6 +209,7 @@ int main(void) {
         cmocka_unit_test(the_documented_lines_are_real),
         cmocka_unit_test(a_line_has_no_query_and_no_made_up_figure),
         cmocka_unit_test(a_line_says_what_was_asked_and_why_it_failed),
+        cmocka_unit_test(a_line_sums_up_the_carried_turns),
         cmocka_unit_test(any_bytes_make_one_bounded_line),
         cmocka_unit_test(lines_appear_without_a_stop),
         cmocka_unit_test(each_line_is_written_whole_or_counted_as_dropped),

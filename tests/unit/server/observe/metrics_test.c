@@ -35,6 +35,7 @@ static const char *scrape(void) {
                   &(struct gauges){.requests_in_flight = 3,
                                    .bytes_in_flight = 4096,
                                    .carry_bytes = 77,
+                                   .dropped_spans = 6,
                                    .has_store = true,
                                    .store = {.failures = 5}},
                   &page);
@@ -71,6 +72,8 @@ static void record_everything(void) {
     outcome.first_output_at = 1000 * SECOND;
     outcome.calls = outcome.carry_hits = 2;
     outcome.carry_rejected = record.client_left = true;
+    outcome.carry = (struct carry_report){{[RECALL_RESTORED] = 4, [RECALL_WITHHELD] = 1},
+                                          {[DISCARD_OTHER] = 2}};
     outcome.reply.refusals = 1;
     metrics_record(shard, &record);
     changes_free(&outcome.changes);
@@ -113,6 +116,11 @@ TEST(shards_add_up) {
                    "config_reloads_total{result=\"failure\"} 0\n"
                    "log_lines_dropped_total 0\n"
                    "requests_in_flight 3\n"
+                   "carry_over_turns_total{result=\"restored\"} 4\n"
+                   "carry_over_turns_total{result=\"not_found\"} 0\n"
+                   "carry_over_turns_total{result=\"withheld\"} 1\n"
+                   "carry_over_discarded_total{reason=\"other\"} 2\n"
+                   "trace_spans_dropped_total 6\n"
                    "carry_store_up 0\n"
                    "carry_store_failures_total 5\n"
                    "in_flight_bytes 4096\n"
