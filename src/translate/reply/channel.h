@@ -45,9 +45,9 @@ struct item {
     enum phase phase;
     int64_t output_index; /* -1 if the server gives none */
     uint64_t id_hash;     /* 0 if the server gives no id */
-    size_t index;         /* among the messages or the calls; for reasoning, its stored position */
+    size_t index;         /* among the messages or the calls */
     bool custom;
-    bool announced; /* its call, reasoning item or image has been passed on */
+    bool announced; /* its call or image has been passed on */
     bool done;
     bool paired;        /* with an item of the final output */
     bool denied;        /* the final output lacks it, or names another tool */

@@ -1,7 +1,6 @@
 #include "translate/reply/items.h"
 
 #include "base/hash.h"
-#include "translate/carry/carry.h"
 #include "json/write.h"
 
 /* xAI labels the searches that it runs itself as custom calls. */
@@ -25,13 +24,8 @@ enum item_kind items_kind_of(struct items *items, const json *value) {
 
 struct item *items_add(struct items *items, enum item_kind kind, int64_t output_index,
                        uint64_t id_hash) {
-    size_t index = 0;
+    size_t index = kind == ITEM_MESSAGE ? items->messages++ : 0;
     items->has_reasoning |= kind == ITEM_REASONING;
-    if (kind == ITEM_MESSAGE)
-        index = items->messages++;
-    else if (kind == ITEM_REASONING)
-        index = items->messages || items->calls ? POSITION_BEFORE_CALL + items->calls
-                                                : POSITION_BEFORE_TEXT;
     return item_list_add(&items->list, (struct item){.kind = kind,
                                                      .output_index = output_index,
                                                      .id_hash = id_hash,
@@ -90,31 +84,6 @@ static void finish_computer_call(struct items *items, struct item *item, const j
                                                          .index = item->index,
                                                          .text = buf_slice(&arguments)});
     buf_free(&arguments);
-}
-
-/* Passes on a reasoning item in the form in which it will be sent back. Its id is left out, because
- * the upstream would then require ids on the items after it too. */
-static void announce_reasoning(struct items *items, struct item *item, const json *value) {
-    const json *encrypted = json_get(value, "encrypted_content");
-    const json *content = json_get(value, "content");
-    const json *summary = json_get(value, "summary");
-    if (item->announced || (json_is_empty(encrypted) && json_is_empty(content)))
-        return;
-    item->announced = true;
-    if (!items->context.spec->client_tools)
-        return;
-    struct buf text = {0};
-    buf_add_text(&text, "{\"type\":\"reasoning\"");
-    json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
-    json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
-    json_put_value(&text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
-    json_put_value(&text, "format", json_get(value, "format")); /* OpenRouter's */
-    json_put_value(&text, "signature", json_get(value, "signature"));
-    json_close_object(&text);
-    turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM,
-                                                         .index = item->index,
-                                                         .text = buf_slice(&text)});
-    buf_free(&text);
 }
 
 /* The item's type if the client would have to act on it and Chat cannot express it, or NULL. */
@@ -197,7 +166,6 @@ void items_finish_item(struct items *items, struct item *item, const json *value
     case ITEM_REASONING:
         channel_finish(c, item, CHANNEL_REASONING, json_get(value, "content"), false);
         channel_finish(c, item, CHANNEL_SUMMARY, json_get(value, "summary"), false);
-        announce_reasoning(items, item, value);
         break;
     case ITEM_CALL:
         is_stated = finish_call(items, item, value);
@@ -267,9 +235,6 @@ void items_end(struct items *items) {
                       item->kind == ITEM_CALL ? CHANNEL_ARGUMENTS : CHANNEL_TEXT);
         channel_flush(&items->context, item, CHANNEL_REFUSAL);
     }
-    VEC_EACH(item, &items->list.all)
-        if (item->kind == ITEM_REASONING && !item->announced)
-            turn_pass(items->context.stage, &(struct turn_event){.kind = TURN_REASONING_ITEM});
 }
 
 enum agreement item_agreement(const struct item *item) {

@@ -7,19 +7,18 @@
 #include "json/json.h"
 
 enum turn_kind {
-    TURN_TEXT,           /* index: the message */
-    TURN_REFUSAL,        /* index: the message */
-    TURN_LOGPROB,        /* text: one entry as JSON; size: the token's bytes. Precedes its text */
-    TURN_CITATION,       /* text: an annotation as JSON; size: added to its offsets */
-    TURN_REASONING,      /* readable reasoning, or its summary */
-    TURN_REASONING_ITEM, /* text: JSON to send back, empty if unusable; index: its position */
-    TURN_IMAGE,          /* text: base64, JSON-escaped; label: the format */
-    TURN_CALL,           /* index: the call; text: the name; label: the id */
-    TURN_ARGUMENTS,      /* index: the call */
-    TURN_RESPONSE,       /* source: the response, when it begins and again when it is finished */
-    TURN_ITEM,           /* index: its place in the output; size: its item_kind; source: the item,
-                            or NULL if it never came whole. It may be repeated */
-    TURN_END,            /* index: the visible tokens by usage, or 0; size: the bytes of those */
+    TURN_TEXT,      /* index: the message */
+    TURN_REFUSAL,   /* index: the message */
+    TURN_LOGPROB,   /* text: one entry as JSON; size: the token's bytes. Precedes its text */
+    TURN_CITATION,  /* text: an annotation as JSON; size: added to its offsets */
+    TURN_REASONING, /* readable reasoning, or its summary */
+    TURN_IMAGE,     /* text: base64, JSON-escaped; label: the format */
+    TURN_CALL,      /* index: the call; text: the name; label: the id */
+    TURN_ARGUMENTS, /* index: the call */
+    TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
+    TURN_ITEM,      /* index: its place in the output; size: its item_kind; source: the item,
+                       or NULL if it never came whole. It may be repeated */
+    TURN_END,       /* index: the visible tokens by usage, or 0; size: the bytes of those */
 };
 
 enum phase { PHASE_NONE, PHASE_COMMENTARY, PHASE_ANSWER };

@@ -62,8 +62,7 @@ bool choice_writer_has_prose(const struct choice_writer *choice) {
 bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event) {
     struct completion *completion = choice->completion;
     bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
-    if (event->kind == TURN_REASONING_ITEM || event->kind == TURN_RESPONSE ||
-        event->kind == TURN_ITEM ||
+    if (event->kind == TURN_RESPONSE || event->kind == TURN_ITEM ||
         (of_call && completion->spec->legacy_functions && event->index > 0))
         return false;
     if (event->kind == TURN_END) {
