@@ -13,7 +13,7 @@ static struct bridge_params params_for(struct exchange *exchange, struct policy 
     exchange_add_upstream_headers(exchange, &policy, headers);
     target_add_query(&exchange->target, false, query);
     return (struct bridge_params){
-        .transport = exchange->worker->transport,
+        .transport = exchange->transport,
         .policy = policy,
         .shared = {shared->quirks, &shared->memory, shared->carry},
         .query = buf_slice(query),
