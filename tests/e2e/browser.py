@@ -250,10 +250,9 @@ class Firefox(Browser):
     def take_errors(self):
         """Exceptions, and whatever the Content-Security-Policy blocked, since the last call."""
         return self.call_window("""
-            const messages = Services.console.getMessageArray();
+            const messages = Services.console.getMessageArray().map((each) => each.message);
             Services.console.reset();
-            return messages.filter((each) => each.sourceName?.startsWith("file:") && !each.flags)
-                .map((each) => each.message);""")
+            return messages.filter((text) => /Error: ("Content-Sec|.*"file:)/s.test(text));""")
 
     def navigate(self, url):
         self.call("WebDriver:Navigate", url=url)

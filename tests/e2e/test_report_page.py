@@ -108,6 +108,20 @@ class Overview:
         page.click("#verdicts tr:nth-child(2) .chip")
         self.assertEqual(page.texts(".row .badge"), ["differs"])
 
+    def test_the_page_can_load_nothing(self):
+        upstream = DualApiServer(self)
+        page = self.show()
+        post = f"fetch('{upstream.url}/responses', {{method: 'POST', body: '{{}}'}})"
+        page.evaluate(f"{post}.catch(() => null)")
+        self.assertIn("Content", str(wait_for(page.take_errors, "the policy's complaint")))
+        self.assertEqual(upstream.calls, [])
+
+    def test_an_exception_in_the_page_would_fail_a_test(self):
+        page = self.show(result(1))
+        page.each("#shown", "e.remove()")
+        page.press("/", "a")
+        self.assertIn("TypeError", str(wait_for(page.take_errors, "the exception")))
+
     def test_no_results_are_no_success(self):
         self.assertRegex(self.show().texts("h1")[0], "^Nothing could be compared")
 
@@ -142,6 +156,23 @@ class Overview:
         self.assertEqual(len(self.places()), 5)
         page.click("#passed summary")
         self.assertEqual(len(page.boxes(".finding")), 3)
+
+    def test_groups_the_requests_still_on_chat_by_reason(self):
+        reasons = [("model", ""), *[("untranslatable", "audio=chat")] * 2, ("untranslatable", "n")]
+        routes = (difference("route", None, changes, cause) for cause, changes in reasons)
+        unmoved = [
+            result(n, "not-moved", version=2, cause="route", differences=[route])
+            for n, route in enumerate(routes, 1)
+        ]
+        page = self.show(*unmoved, result(5))
+        self.assertEqual(page.texts("#unmoved strong"), ["untranslatable", "model"])
+        self.assertEqual(
+            page.texts("#unmoved a"), ["List 3 requests", "audio=chat ×2", "n ×1", "List 1 request"]
+        )
+        page.click("#unmoved a:nth-child(2)")
+        self.assertEqual(self.places(), ["line 2", "line 3"])
+        page.press("Enter")
+        self.assertIn("works only on Chat", page.texts(".paths")[0])
 
     def test_results_of_version_1_show_whole(self):
         shutil.copy("tests/stored/v1/results.jsonl", self.results)
@@ -488,6 +519,13 @@ class Reproducing:
         page.click(".actions button:nth-child(2)")
         saved = page.downloads / "line-7-old.json"
         wait_for(lambda: saved.exists() and saved.read_text() == written, "the download")
+
+    def test_offers_the_text_where_the_browser_will_not_copy(self):
+        one = result(1)
+        page = self.opened(one)
+        page.evaluate("void (navigator.clipboard.writeText = () => Promise.reject())")
+        page.click(".actions button")
+        self.assertEqual(json.loads(page.texts(".selectable")[0]), one["request"])
 
     def test_curl_sends_each_side_its_whole_request_and_its_own_key(self):
         image = "data:image/png;base64," + "A" * 600_000

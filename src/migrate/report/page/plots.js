@@ -38,7 +38,7 @@ function scaleFor(values) {
     const stride = Math.ceil(decades / 4);
     return {
       ticks: Array.from({ length: decades / stride + 1 }, (_, at) => 10 ** (low + at * stride)),
-      share: (value) => (Math.log10(Math.max(value, 1)) - low) / decades,
+      share: (value) => Math.log10(Math.max(value / 10 ** low, 1)) / decades,
       logarithmic: true,
     };
   }
@@ -66,7 +66,7 @@ function pointsOf(results, name) {
   return results.flatMap((result) => {
     const [x, y] = SIDES.map((side) => measured(result, side, name));
     const isPlotted = firstReplyFailed(result) ? (x ?? y) !== null : x !== null && y !== null;
-    return isPlotted ? [{ result, x: x ?? 0, y: y ?? 0 }] : [];
+    return isPlotted ? [{ result, x, y }] : [];
   });
 }
 
@@ -154,12 +154,12 @@ function withPointer(plot, dots, name, list) {
 /** @param {ReturnType<pointsOf>} points @param {Measure} measure @param {RequestList} list */
 function scatterPlot(points, measure, list) {
   const { left, top, size } = PLOT;
-  const scale = scaleFor(points.flatMap(({ x, y }) => [x, y]));
+  const scale = scaleFor(points.flatMap(({ x, y }) => [x ?? [], y ?? []].flat()));
   /** @type {Map<string, Dot>} */
   const spots = new Map();
   for (const { result, ...values } of points) {
-    const x = Math.round(left + size * scale.share(values.x));
-    const y = Math.round(top + size - size * scale.share(values.y));
+    const x = Math.round(left + size * scale.share(values.x ?? 0));
+    const y = Math.round(top + size - size * scale.share(values.y ?? 0));
     const dot = spots.get(`${x} ${y}`) ?? { x, y, failed: firstReplyFailed(result), results: [] };
     dot.results.push(result);
     spots.set(`${x} ${y}`, dot);

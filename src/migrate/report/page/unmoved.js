@@ -49,7 +49,7 @@ function showUnmoved(list) {
     const links = [
       linkTo(cause, `List ${counted(results.length, "request")}`, results),
       ...byChanges.map(([changes, some]) =>
-        linkTo(`${cause}, ${changes}`, `${changes} (${figure(some.length)})`, some),
+        linkTo(`${cause}, ${changes}`, `${changes} ×${figure(some.length)}`, some),
       ),
     ];
     const badge = element("span", "badge not-moved", "not-moved");

@@ -19,7 +19,9 @@ function showVerdicts(tally) {
     const causes = tally.causes
       .filter((entry) => entry.verdict === verdict)
       .sort((a, b) => b.count - a.count)
-      .map(({ cause, count }) => viewLink("chip", { verdict, cause }, `${cause} ${figure(count)}`));
+      .map(({ cause, count }) =>
+        viewLink("chip", { verdict, cause }, `${cause} ×${figure(count)}`),
+      );
     byId("bar").appendChild(element("span", verdict)).style.flexGrow = String(count);
     byId("verdicts").append(
       element(
