@@ -5,13 +5,15 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from statistics import median
 
 from .bodies import CODE, MB, Json, agent, chat, fill, huge_agent, tool_step, tools
 from .headline import WORKLOADS
-from .load import ask, medians, repeat, stream, take_turns
+from .latency import latency
+from .load import ask, connect, medians, repeat, stream, take_turns
 from .output import Row, duration, ratio, size
 from .servers import Failure, Rig, Running, Server
 from .workload import Workload, documents, total_tokens
@@ -87,6 +89,29 @@ def crowd(rig: Rig) -> Iterator[Row]:
     for name, low, high in zip(("chat2responses", "nginx"), *costs, strict=True):
         each = [duration(cost.cpu / few.words) for cost in (low, high)]
         yield [name, *each, ratio(high.cpu, low.cpu)]
+
+
+def silent(rig: Rig) -> Iterator[Row]:
+    """CPU time of a small request, beside streams that are open and silent on its worker"""
+    yield ["Silent streams", "1 kB chat, 32 connections", "Against none"]
+    small = WORKLOADS["chat"][0]
+    waiting = Workload(stream=True, gap_ms=600_000)
+    counts = (0, 4000, 9000)
+    with ExitStack() as stack:
+        servers = []
+        for count in counts:
+            upstream = stack.enter_context(rig.standin())
+            server = stack.enter_context(rig.proxy(upstream, heartbeat=0, max_requests=10_000))
+            for _ in range(count):
+                connection = stack.enter_context(connect(server))
+                connection.sendall(waiting.request)
+                if not connection.recv(65536).startswith(b"HTTP/1.1 200"):
+                    raise Failure(f"{count} streams could not be opened")
+            servers.append(server)
+        rounds = [[repeat(rig, server, small) for server in servers] for _ in range(rig.rounds)]
+    costs = [medians(each).cpu for each in zip(*rounds, strict=True)]
+    for count, cost in zip(counts, costs, strict=True):
+        yield [f"{count:,}", duration(cost), ratio(cost, costs[0])]
 
 
 def scaling(rig: Rig) -> Iterator[Row]:
@@ -223,5 +248,5 @@ def features(rig: Rig) -> Iterator[Row]:
 
 STUDIES = {
     study.__name__: study
-    for study in (idle, memory, crowd, scaling, stall, tls, handshakes, log, features)
+    for study in (latency, silent, idle, memory, crowd, scaling, stall, tls, handshakes, log, features)
 }

@@ -89,6 +89,10 @@ bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *h
     return loop->signal_fd >= 0 && loop_watch(loop, loop->signal_fd, EPOLLIN, read_signal, loop);
 }
 
+bool loop_is_watched_by(const struct loop *loop, int fd, loop_watcher *watcher) {
+    return (size_t)fd < loop->watches.count && loop->watches.items[fd].watcher == watcher;
+}
+
 uint32_t loop_watched_events(const struct loop *loop, int fd) {
     return (size_t)fd < loop->watches.count ? loop->watches.items[fd].events : 0;
 }

@@ -50,6 +50,7 @@ bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *h
 
 /* The events that the descriptor is watched for; 0 if none. */
 uint32_t loop_watched_events(const struct loop *loop, int fd);
+bool loop_is_watched_by(const struct loop *loop, int fd, loop_watcher *watcher);
 
 /* Runs the task once before the loop next sleeps, however often it is deferred until then. */
 void loop_defer(struct loop *loop, struct task *task);

@@ -16,7 +16,6 @@ struct server {
     struct reloader reloader;
     struct address address;
     struct loop *loop;
-    VEC(struct worker *) workers;
     size_t draining; /* workers that still have connections */
     struct timer next_step;
     struct timer sweep;
@@ -26,8 +25,8 @@ static void stop_listening(struct server *server) {
     if (server->shared.listener < 0)
         return;
     listener_refuse_new(server->shared.listener);
-    VEC_EACH(worker, &server->workers)
-        worker_stop_listening(*worker);
+    for (size_t at = 0; at < server->shared.worker_count; at++)
+        worker_stop_listening(server->shared.workers[at]);
     listener_close(server->shared.listener, &server->address);
     server->shared.listener = -1;
 }
@@ -52,9 +51,9 @@ static void report_drained(void *context) {
 static void drain(void *context) {
     struct server *server = context;
     stop_listening(server);
-    server->draining = server->workers.count;
-    VEC_EACH(worker, &server->workers)
-        worker_drain(*worker, report_drained, server);
+    server->draining = server->shared.worker_count;
+    for (size_t at = 0; at < server->shared.worker_count; at++)
+        worker_drain(server->shared.workers[at], report_drained, server);
     server->next_step.run = stop_now;
     timer_set(server->loop, &server->next_step,
               clock_now() + server->reloader.config->drain_timeout);
@@ -62,8 +61,8 @@ static void drain(void *context) {
 
 static bool reconfigure_workers(void *context, struct config *config, struct buf *why) {
     struct server *server = context;
-    VEC_EACH(worker, &server->workers)
-        if (!worker_reconfigure(*worker, config, why))
+    for (size_t at = 0; at < server->shared.worker_count; at++)
+        if (!worker_reconfigure(server->shared.workers[at], config, why))
             return false;
     return true;
 }
@@ -101,11 +100,12 @@ static bool start(struct server *server, struct buf *why) {
         (server->shared.listener = listener_open(&server->address, why)) < 0 ||
         !shared_open(&server->shared, config, why))
         return false;
-    while (server->workers.count < config->threads) {
+    while (server->shared.worker_count < config->threads) {
         struct worker *worker = worker_start(&server->shared, server->reloader.config, why);
         if (!worker)
             return false;
-        VEC_PUSH(&server->workers, worker);
+        server->shared.workers[server->shared.worker_count] = worker;
+        server->shared.worker_count++;
     }
     if (server->shared.carry)
         sweep(server);
@@ -134,9 +134,8 @@ bool server_run(struct config *config, struct buf *why) {
     if (started)
         loop_run(server.loop);
     stop_listening(&server);
-    VEC_EACH(worker, &server.workers)
-        worker_stop(*worker);
-    alloc_free(server.workers.items);
+    for (size_t at = 0; at < server.shared.worker_count; at++)
+        worker_stop(server.shared.workers[at]);
     shared_close(&server.shared);
     log_stop();
     if (server.loop)

@@ -4,7 +4,7 @@ enum {
     MEMORY_GRAIN = 8 * 1024,
     CONNECTION_BYTES = 40 * 1024,
     SPARE_DESCRIPTORS = 16,
-    DESCRIPTORS_PER_THREAD = 6,
+    DESCRIPTORS_PER_THREAD = 8,
 };
 
 struct pool_options pool_options_of(struct shared *shared, const struct config *config) {
@@ -92,6 +92,7 @@ bool shared_open(struct shared *shared, struct config *config, struct buf *why) 
     random_add_hex(&shared->via, 4);
     buf_text(&shared->via);
     shared->metrics = metrics_new();
+    shared->origins = origins_new();
     shared->quirks = quirks_new(log_learned);
     if (config->carry_memory)
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
@@ -128,6 +129,7 @@ void shared_close(struct shared *shared) {
         metrics_free(shared->metrics);
     store_free(shared->store);
     carry_cache_free(shared->carry);
+    origins_free(shared->origins);
     quirks_free(shared->quirks);
     buf_free(&shared->via);
 }

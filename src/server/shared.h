@@ -22,6 +22,9 @@ struct shared {
     struct metrics *metrics;
     atomic_bool warned_of_shadow;
     atomic_bool warned_of_capture;
+    struct worker *workers[MAX_THREADS];
+    atomic_size_t worker_count; /* a worker is stored before it is counted */
+    struct origins *origins;
     struct quirks *quirks;
     struct carry_cache *carry; /* this and the rest are NULL if they are off */
     struct store *store;

@@ -16,7 +16,57 @@ struct worker {
     pthread_t thread;
     struct claim connections;
     struct timer accept_again;
+    atomic_size_t arriving; /* connections that other workers have sent it */
 };
+
+/* A client's connection on its way to another worker. */
+struct handover {
+    struct worker *to;
+    int fd;
+    struct sockaddr_storage peer;
+    socklen_t size;
+};
+
+static size_t clients_of(const struct worker *worker) {
+    return http_server_connections(worker->server) + worker->arriving;
+}
+
+/* A request saves a handshake on a worker that has an idle upstream connection. Such a worker is
+ * preferred only while it has hardly more clients, so that a crowd is still spread evenly. */
+static struct worker *choose_worker(struct worker *own) {
+    struct shared *shared = own->context.shared;
+    if (pool_has_idle_connection(own->context.transport))
+        return own;
+    for (size_t at = 0; at < shared->worker_count; at++) {
+        struct worker *other = shared->workers[at];
+        if (pool_has_idle_connection(other->context.transport) &&
+            clients_of(other) <= clients_of(own) + 1)
+            return other;
+    }
+    return own;
+}
+
+static void take_handover(void *context) {
+    struct handover *handover = context;
+    http_server_adopt(handover->to->server, handover->fd, (struct sockaddr *)&handover->peer,
+                      handover->size);
+    claim_set(&handover->to->connections, http_server_connections(handover->to->server));
+    handover->to->arriving--;
+    alloc_free(handover);
+}
+
+static void assign(struct worker *own, int fd, const struct sockaddr_storage *peer,
+                   socklen_t size) {
+    struct worker *to = choose_worker(own);
+    if (to == own) {
+        http_server_adopt(own->server, fd, (const struct sockaddr *)peer, size);
+        return;
+    }
+    struct handover *handover = NEW(struct handover);
+    *handover = (struct handover){to, fd, *peer, size};
+    to->arriving++;
+    loop_post(to->context.loop, take_handover, handover);
+}
 
 static void watch_listener(void *context);
 
@@ -31,7 +81,7 @@ static bool accept_one(struct worker *worker) {
                                 SOCK_NONBLOCK | SOCK_CLOEXEC)
                       : -1;
     if (fd >= 0) {
-        http_server_adopt(worker->server, fd, (struct sockaddr *)&peer, size);
+        assign(worker, fd, &peer, size);
     } else if (!has_room || errno == EMFILE || errno == ENFILE || errno == ENOBUFS ||
                errno == ENOMEM) {
         /* Stop watching for a moment, or the listener would stay ready and the loop would spin. */
@@ -106,6 +156,8 @@ static bool reject_certificate(struct buf *why) {
 struct worker *worker_start(struct shared *shared, struct config *config, struct buf *why) {
     struct worker *worker = NEW(struct worker);
     struct pool_options pool_options = pool_options_of(shared, config);
+    pool_options.keep_warm = config->keep_warm;
+    pool_options.origins = shared->origins;
     *worker = (struct worker){.context = {.shared = shared,
                                           .config = config_retain(config),
                                           .loop = loop_new(),

@@ -5,24 +5,19 @@
 
 #include "base/clock.h"
 
-enum { MAX_KEPT_CONNECTIONS = 1024 };
-
-static void act(struct multi *multi, curl_socket_t fd, int events) {
-    int count = 0;
-    curl_multi_socket_action(multi->curl, fd, events, &count);
-    for (CURLMsg *message; (message = curl_multi_info_read(multi->curl, &count));)
-        if (message->msg == CURLMSG_DONE)
-            multi->completed(message->easy_handle, message->data.result);
-}
-
-static void on_timeout(void *context) {
-    act(context, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static void on_ready(void *context, int fd, uint32_t events) {
-    act(context, fd,
-        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-            (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
+/* Returns when the connection became idle, or 0 if it was not. */
+static int64_t remove_idle(struct multi *multi, int fd) {
+    VEC_EACH(idle, &multi->idle) {
+        if (idle->fd != fd)
+            continue;
+        int64_t since = idle->since;
+        memmove(idle, idle + 1, (size_t)(VEC_LAST(&multi->idle) - idle) * sizeof *idle);
+        multi->idle.count--;
+        if (multi->idle_total)
+            atomic_fetch_sub_explicit(multi->idle_total, 1, memory_order_relaxed);
+        return since;
+    }
+    return 0;
 }
 
 /* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
@@ -36,6 +31,61 @@ static void on_idle_event(void *context, int fd, uint32_t events) {
     }
     shutdown(fd, SHUT_WR);
     loop_unwatch(multi->loop, fd);
+    int64_t now = loop_now(multi->loop);
+    int64_t since = remove_idle(multi, fd);
+    if (since)
+        origin_note_close(multi->origin, now - since, now);
+}
+
+static void add_idle(struct multi *multi, int fd) {
+    remove_idle(multi, fd); /* a quick job can take it and finish without asking for a watch */
+    VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop)});
+    if (multi->idle_total)
+        atomic_fetch_add_explicit(multi->idle_total, 1, memory_order_relaxed);
+    loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
+}
+
+void multi_retire_idle(struct multi *multi, int64_t time) {
+    while (multi->idle.count && multi->idle.items[0].since < time) {
+        int fd = multi->idle.items[0].fd;
+        remove_idle(multi, fd);
+        shutdown(fd, SHUT_RDWR); /* libcurl will find it dead, and close it */
+        loop_unwatch(multi->loop, fd);
+    }
+}
+
+static void on_ready(void *context, int fd, uint32_t events);
+
+static void complete(struct multi *multi, CURL *handle, CURLcode result) {
+    char *private = NULL;
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
+    curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &fd);
+    struct job *job = (struct job *)(void *)private;
+    job->kept_connection = fd != CURL_SOCKET_BAD;
+    /* libcurl may have given the connection to another job already. */
+    if (job->kept_connection && multi->origin && !loop_is_watched_by(multi->loop, fd, on_ready))
+        add_idle(multi, fd);
+    job->completed(job->context, result);
+}
+
+static void act(struct multi *multi, curl_socket_t fd, int events) {
+    int count = 0;
+    curl_multi_socket_action(multi->curl, fd, events, &count);
+    multi->jobs_starting = 0;
+    for (CURLMsg *message; (message = curl_multi_info_read(multi->curl, &count));)
+        if (message->msg == CURLMSG_DONE)
+            complete(multi, message->easy_handle, message->data.result);
+}
+
+static void on_timeout(void *context) {
+    act(context, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void on_ready(void *context, int fd, uint32_t events) {
+    act(context, fd,
+        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+            (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
 /* Whether the socket has carried a reply, and so may be reused. Only those can stay watched:
@@ -51,17 +101,21 @@ static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, vo
     (void)unused;
     struct multi *multi = context;
     uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
-    if (what != CURL_POLL_REMOVE)
+    if (what != CURL_POLL_REMOVE) {
+        remove_idle(multi, fd);
         loop_watch(multi->loop, fd, events, on_ready, multi);
-    else if (is_kept_for_reuse(multi, handle, fd)) /* saves the next request two system calls */
+    } else if (is_kept_for_reuse(multi, handle, fd)) { /* saves the next request two system calls */
         loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
-    else
+    } else {
         loop_unwatch(multi->loop, fd);
+    }
     return 0;
 }
 
 static int close_socket(void *context, curl_socket_t fd) {
-    loop_unwatch(((struct multi *)context)->loop, fd);
+    struct multi *multi = context;
+    remove_idle(multi, fd);
+    loop_unwatch(multi->loop, fd);
     return close(fd);
 }
 
@@ -78,27 +132,48 @@ static int set_timer(CURLM *curl, long milliseconds, void *context) {
     return 0;
 }
 
-void multi_adopt(struct multi *multi, CURL *handle) {
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, multi);
+void multi_start(struct multi *multi, struct job *job) {
+    curl_easy_setopt(job->handle, CURLOPT_PRIVATE, job);
+    curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETDATA, multi);
+    job->multi = multi;
+    multi->jobs++;
+    multi->jobs_starting++;
+    curl_multi_add_handle(multi->curl, job->handle);
 }
 
-void multi_init(struct multi *multi, struct loop *loop, multi_callback *completed) {
-    *multi = (struct multi){.loop = loop,
-                            .curl = alloc_checked(curl_multi_init()),
-                            .completed = completed,
+void job_remove(struct job *job) {
+    if (!job->multi)
+        return;
+    curl_multi_remove_handle(job->multi->curl, job->handle);
+    job->multi->jobs--;
+    job->multi = NULL;
+}
+
+struct multi *multi_new(struct loop *loop, struct origin *origin, atomic_int *idle_total) {
+    CURLM *curl = curl_multi_init();
+    if (!curl)
+        return NULL;
+    struct multi *multi = NEW(struct multi);
+    *multi = (struct multi){loop,
+                            origin,
+                            idle_total,
+                            curl,
                             .timer = {.run = on_timeout, .context = multi},
                             .immediate_timeout = {.run = on_timeout, .context = multi}};
-    curl_multi_setopt(multi->curl, CURLMOPT_SOCKETFUNCTION, set_watch);
-    curl_multi_setopt(multi->curl, CURLMOPT_SOCKETDATA, multi);
-    curl_multi_setopt(multi->curl, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(multi->curl, CURLMOPT_TIMERDATA, multi);
-    curl_multi_setopt(multi->curl, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
-    curl_multi_setopt(multi->curl, CURLMOPT_MAXCONNECTS, (long)MAX_KEPT_CONNECTIONS);
+    curl_multi_setopt(curl, CURLMOPT_SOCKETFUNCTION, set_watch);
+    curl_multi_setopt(curl, CURLMOPT_SOCKETDATA, multi);
+    curl_multi_setopt(curl, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(curl, CURLMOPT_TIMERDATA, multi);
+    curl_multi_setopt(curl, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
+    curl_multi_setopt(curl, CURLMOPT_MAXCONNECTS, 2L * MAX_JOBS_PER_MULTI);
+    return multi;
 }
 
 void multi_free(struct multi *multi) {
     curl_multi_cleanup(multi->curl);
     timer_cancel(multi->loop, &multi->timer);
     task_cancel(&multi->immediate_timeout);
+    alloc_free(multi->idle.items);
+    alloc_free(multi);
 }

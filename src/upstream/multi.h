@@ -1,24 +1,54 @@
-/* Inside upstream/: a libcurl multi handle, driven by the event loop. */
+/* Inside upstream/: a libcurl multi handle, driven by the event loop, and its idle connections. All
+ * of its transfers go to one origin. */
 #pragma once
 
 #include <curl/curl.h>
 
 #include "base/loop.h"
 #include "base/vec.h"
+#include "upstream/origins.h"
 
-typedef void multi_callback(CURL *handle, CURLcode result);
+enum { MAX_JOBS_PER_MULTI = 128 };
+
+/* An easy handle that is ready to run. Set the first three members. */
+struct job {
+    CURL *handle;
+    /* Called from the loop. The job stays in its multi handle until job_remove(). */
+    void (*completed)(void *context, CURLcode result);
+    void *context;
+    struct multi *multi;  /* NULL unless it is in one */
+    bool kept_connection; /* on completion: the connection is now idle, and not closed */
+};
+
+struct idle_connection {
+    int fd;
+    int64_t since;
+};
 
 struct multi {
     struct loop *loop;
+    struct origin *origin;  /* NULL if its connections are not for reuse */
+    atomic_int *idle_total; /* of this and other multi handles; may be NULL */
     CURLM *curl;
-    multi_callback *completed;
     struct timer timer;
     struct task immediate_timeout;
+    size_t jobs;
+    size_t jobs_starting;             /* that have not taken a connection yet */
+    VEC(struct idle_connection) idle; /* the longest idle first */
 };
 
-/* `completed` is called from the loop for each easy handle whose transfer has ended. */
-void multi_init(struct multi *multi, struct loop *loop, multi_callback *completed);
+/* Returns NULL if descriptors have run out. */
+struct multi *multi_new(struct loop *loop, struct origin *origin, atomic_int *idle_total);
+
+/* Closes its connections. It must have no jobs. */
 void multi_free(struct multi *multi);
 
-/* Prepares a new easy handle for use with this multi handle. */
-void multi_adopt(struct multi *multi, CURL *handle);
+/* Runs the job on one of the idle connections, or on a new one if there is none. */
+void multi_start(struct multi *multi, struct job *job);
+
+/* Takes the job out of its multi handle, if it is in one. That cancels it if it has not completed.
+ */
+void job_remove(struct job *job);
+
+/* Makes sure that no job gets a connection that has been idle since before `time`. */
+void multi_retire_idle(struct multi *multi, int64_t time);

@@ -3,12 +3,10 @@
 #include "upstream/pool.h"
 
 #include <assert.h>
-#include <signal.h>
 
 #include "base/clock.h"
-#include "upstream/endpoint.h"
-#include "upstream/multi.h"
-#include "upstream/trust.h"
+#include "upstream/connections.h"
+#include "upstream/handle.h"
 
 enum {
     INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
@@ -25,8 +23,9 @@ static const int64_t ABANDONED_WAIT = 2 * SECOND;
 struct pool {
     struct transport transport;
     struct pool_options options;
-    struct multi multi;
-    CURLSH *tls_sessions;
+    struct origins *own_origins; /* if the options name none */
+    VEC(struct connections *) by_origin;
+    atomic_int idle_connections;
     VEC(CURL *) spare_handles;
     struct link transfers;
 };
@@ -49,7 +48,8 @@ struct transfer {
     struct pool *pool;
     struct loop *loop;
     struct link link;
-    CURL *handle;
+    struct connections *connections;
+    struct job job;
     const struct transfer_events *events;
     void *context;
     enum transfer_state state;
@@ -89,59 +89,16 @@ static void set_state(struct transfer *t, enum transfer_state state) {
     t->state = state;
 }
 
-static char *copy_text(const char *text) {
-    return slice_dup(slice_of(text));
-}
-
-static void *allocate_array(size_t count, size_t size) {
-    return size && count > SIZE_MAX / size ? NULL : alloc_zeroed(count * size);
-}
-
-void upstream_init(void) {
-    unsetenv("SSLKEYLOGFILE"); /* libcurl would write its TLS session keys to that file */
-    signal(SIGPIPE, SIG_IGN);
-    curl_global_init_mem(CURL_GLOBAL_DEFAULT, alloc_bytes, alloc_free, alloc_resize, copy_text,
-                         allocate_array);
-}
-
-/* A handle with the options that all requests share; the others may be left from its last use. */
-static CURL *take_handle(struct pool *pool) {
-    if (pool->spare_handles.count)
-        return pool->spare_handles.items[--pool->spare_handles.count];
-    CURL *handle = alloc_checked(curl_easy_init());
-    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
-    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    /* Asks for no compression unless the request's headers do, and yet can decode it. */
-    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
-    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
-                     (long)(pool->options.connect_timeout / MILLISECOND));
-    /* libcurl counts whole seconds, and reuses a connection until the count is past its limit. */
-    long max_age = (long)(pool->options.keep_idle / SECOND) - 1;
-    curl_easy_setopt(handle, max_age > 0 ? CURLOPT_MAXAGE_CONN : CURLOPT_FORBID_REUSE,
-                     MAX(max_age, 1L));
-    curl_easy_setopt(handle, CURLOPT_SHARE, pool->tls_sessions);
-    trust_configure(handle, pool->options.ca_file);
-    multi_adopt(&pool->multi, handle);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
-#endif
-    return handle;
-}
-
 /* A handle is reused only after a success: otherwise it may keep state, such as a pending rewind.
  */
 static void destroy(struct transfer *t, bool succeeded) {
-    curl_multi_remove_handle(t->pool->multi.curl, t->handle); /* harmless if it was never added */
-    curl_easy_setopt(t->handle, CURLOPT_ERRORBUFFER, NULL);
+    job_remove(&t->job);
+    connections_note_use(t->connections);
+    curl_easy_setopt(t->job.handle, CURLOPT_ERRORBUFFER, NULL);
     if (succeeded && t->pool->spare_handles.count < MAX_SPARE_HANDLES)
-        VEC_PUSH(&t->pool->spare_handles, t->handle);
+        VEC_PUSH(&t->pool->spare_handles, t->job.handle);
     else
-        curl_easy_cleanup(t->handle);
+        curl_easy_cleanup(t->job.handle);
     list_remove(&t->link);
     task_cancel(&t->task);
     timer_cancel(t->loop, &t->idle_timer);
@@ -169,7 +126,7 @@ static void describe_failure(const struct transfer *t, CURLcode result, struct a
                                            : curl_easy_strerror(result);
     long os_error = 0; /* libcurl's message does not say why a connection failed */
     if (result == CURLE_COULDNT_CONNECT)
-        curl_easy_getinfo(t->handle, CURLINFO_OS_ERRNO, &os_error);
+        curl_easy_getinfo(t->job.handle, CURLINFO_OS_ERRNO, &os_error);
     if (t->is_over_budget)
         over_budget_error(failure, &t->overrun, t->overrun_size);
     else if (result != CURLE_OK && (t->send_attempts == 0 || t->is_refused_by_proxy))
@@ -180,10 +137,8 @@ static void describe_failure(const struct transfer *t, CURLcode result, struct a
                       result == CURLE_OK ? "it ended inside its headers" : cause);
 }
 
-static void transfer_completed(CURL *handle, CURLcode result) {
-    char *private = NULL;
-    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
-    struct transfer *t = (struct transfer *)(void *)private;
+static void transfer_completed(void *context, CURLcode result) {
+    struct transfer *t = context;
     struct api_error failure = {0};
     describe_failure(t, result, &failure);
     finish(t, &failure);
@@ -211,15 +166,16 @@ static void run_deferred(void *context) {
         destroy(t, false);
     } else if (t->state == WAITING) {
         set_state(t, RUNNING);
-        curl_multi_add_handle(t->pool->multi.curl, t->handle);
+        if (!connections_start(t->connections, &t->job))
+            transfer_completed(t, CURLE_COULDNT_CONNECT);
     } else if (t->paused && t->decodes) {
         t->curl_paused = true;
-        curl_easy_pause(t->handle, CURLPAUSE_RECV);
+        curl_easy_pause(t->job.handle, CURLPAUSE_RECV);
     } else if (t->curl_paused) {
         t->curl_paused = false; /* a callback that must still wait pauses it again */
-        CURLcode result = curl_easy_pause(t->handle, CURLPAUSE_CONT);
+        CURLcode result = curl_easy_pause(t->job.handle, CURLPAUSE_CONT);
         if (result != CURLE_OK)
-            transfer_completed(t->handle, result);
+            transfer_completed(t, result);
     }
 }
 
@@ -230,9 +186,12 @@ static int before_sending(void *context, char *remote, char *local, int remote_p
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct transfer *t = context;
     long written = 0; /* 0 if the connection had been reset while it was idle */
-    curl_easy_getinfo(t->handle, CURLINFO_REQUEST_SIZE, &written);
+    curl_easy_getinfo(t->job.handle, CURLINFO_REQUEST_SIZE, &written);
     if (t->state == RUNNING && (t->send_attempts++ == 0 || written == 0 || t->is_idempotent))
         return CURL_PREREQFUNC_OK;
+    struct origin *origin = connections_origin(t->connections);
+    if (t->state == RUNNING)
+        origin_note_close(origin, origin->safe_idle_age, loop_now(t->loop));
     t->abort_reason = "it closed the connection after the request was sent";
     return CURL_PREREQFUNC_ABORT;
 }
@@ -279,7 +238,7 @@ static int rewind_body(void *context, curl_off_t offset, int origin) {
 /* Returns false if the transfer must be aborted. */
 static bool end_headers(struct transfer *t) {
     long status = 0;
-    curl_easy_getinfo(t->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(t->job.handle, CURLINFO_RESPONSE_CODE, &status);
     if (status ==
         407) { /* it is about our own credentials, which the client can do nothing about */
         t->is_refused_by_proxy = true;
@@ -362,13 +321,6 @@ static struct curl_slist *header_lines(const struct headers *headers) {
     return lines;
 }
 
-/* Loopback is never reached through an outbound proxy, whose "localhost" is another machine. */
-static bool is_loopback_url(struct slice url) {
-    slice_take_until(&url, '/');
-    url = slice_skip(url, 1);
-    return is_loopback_authority(slice_take_until(&url, '/'));
-}
-
 /* A large buffer only saves system calls, so it is used only while most of the budget is free. */
 static bool claim_large_buffer(struct transfer *t, size_t body_size) {
     struct budget *memory = t->upload_buffer.budget = t->pool->options.memory;
@@ -387,18 +339,18 @@ static void set_body(struct transfer *t, const struct transfer_request *request)
         t->body = request->body;
         t->body_left = size;
     }
-    curl_easy_setopt(t->handle, CURLOPT_SEEKFUNCTION, rewind_body);
-    curl_easy_setopt(t->handle, CURLOPT_SEEKDATA, t);
+    curl_easy_setopt(t->job.handle, CURLOPT_SEEKFUNCTION, rewind_body);
+    curl_easy_setopt(t->job.handle, CURLOPT_SEEKDATA, t);
     t->upload = request->uploads ? UPLOAD_OPEN : UPLOAD_COMPLETE;
-    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
-    curl_easy_setopt(t->handle, CURLOPT_POSTFIELDSIZE_LARGE,
+    curl_easy_setopt(t->job.handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
+    curl_easy_setopt(t->job.handle, CURLOPT_POSTFIELDSIZE_LARGE,
                      request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
     /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
     bool stays_small = is_inline || (request->long_lived && size < LARGE_BODY) ||
                        !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
-    curl_easy_setopt(t->handle, CURLOPT_UPLOAD_BUFFERSIZE,
+    curl_easy_setopt(t->job.handle, CURLOPT_UPLOAD_BUFFERSIZE,
                      (long)(stays_small ? SMALL_BUFFER : LARGE_BUFFER));
-    curl_easy_setopt(t->handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
+    curl_easy_setopt(t->job.handle, CURLOPT_BUFFERSIZE, request->long_lived ? 4096L : 65536L);
 }
 
 static void set_method(struct transfer *t, const struct transfer_request *request) {
@@ -406,10 +358,20 @@ static void set_method(struct transfer *t, const struct transfer_request *reques
     bool has_body = request->body || request->uploads;
     bool is_head = slice_is(method, "HEAD");
     t->is_idempotent = !has_body && (is_head || slice_is(method, "GET"));
-    curl_easy_setopt(t->handle, has_body ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(t->handle, CURLOPT_NOBODY, (long)is_head);
+    curl_easy_setopt(t->job.handle, has_body ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(t->job.handle, CURLOPT_NOBODY, (long)is_head);
     bool implied = slice_is(method, has_body ? "POST" : "GET");
-    curl_easy_setopt(t->handle, CURLOPT_CUSTOMREQUEST, implied ? NULL : request->method);
+    curl_easy_setopt(t->job.handle, CURLOPT_CUSTOMREQUEST, implied ? NULL : request->method);
+}
+
+static struct connections *connections_to(struct pool *pool, struct slice origin) {
+    VEC_EACH(connections, &pool->by_origin)
+        if (slice_is(origin, connections_origin(*connections)->name))
+            return *connections;
+    struct connections *added =
+        connections_new(pool->transport.loop, &pool->options, origin, &pool->idle_connections);
+    VEC_PUSH(&pool->by_origin, added);
+    return added;
 }
 
 static struct transfer *transfer_start(struct transport *transport,
@@ -417,10 +379,14 @@ static struct transfer *transfer_start(struct transport *transport,
                                        const struct transfer_events *events, void *context) {
     struct pool *pool = (struct pool *)transport;
     struct transfer *t = alloc_bytes(sizeof *t);
-    CURL *handle = take_handle(pool);
+    /* A spare handle may have options left from its last use, so all others are set here. */
+    CURL *handle = pool->spare_handles.count
+                       ? pool->spare_handles.items[--pool->spare_handles.count]
+                       : handle_new(&pool->options);
     *t = (struct transfer){.pool = pool,
                            .loop = transport->loop,
-                           .handle = handle,
+                           .connections = connections_to(pool, origin_of_url(request->url)),
+                           .job = {handle, transfer_completed, .context = t},
                            .events = events,
                            .context = context,
                            .task = {.run = run_deferred, .context = t},
@@ -430,13 +396,11 @@ static struct transfer *transfer_start(struct transport *transport,
                            .overrun = {.budget = pool->options.memory},
                            .header_lines = header_lines(request->headers)};
     list_append(&pool->transfers, &t->link);
-    curl_easy_setopt(handle, CURLOPT_URL, request->url);
-    curl_easy_setopt(handle, CURLOPT_PROXY, is_loopback_url(slice_of(request->url)) ? "" : NULL);
+    handle_set_url(handle, request->url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);
     curl_easy_setopt(handle, CURLOPT_HTTP_CONTENT_DECODING, (long)!request->keeps_encoding);
     set_body(t, request);
     set_method(t, request);
-    curl_easy_setopt(handle, CURLOPT_PRIVATE, t);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->curl_message);
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
     curl_easy_setopt(handle, CURLOPT_PREREQDATA, t);
@@ -496,11 +460,14 @@ struct transport *pool_new(struct loop *loop, const struct pool_options *options
     pool->options = *options;
     bool has_ca_file = options->ca_file && *options->ca_file;
     pool->options.ca_file = has_ca_file ? slice_dup(slice_of(options->ca_file)) : NULL;
-    multi_init(&pool->multi, loop, transfer_completed);
-    pool->tls_sessions = alloc_checked(curl_share_init());
-    curl_share_setopt(pool->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    if (!options->origins)
+        pool->options.origins = pool->own_origins = origins_new();
     list_init(&pool->transfers);
     return &pool->transport;
+}
+
+bool pool_has_idle_connection(const struct transport *transport) {
+    return ((const struct pool *)transport)->idle_connections > 0;
 }
 
 void pool_free(struct transport *transport) {
@@ -509,8 +476,10 @@ void pool_free(struct transport *transport) {
         destroy(OWNER_OF(link, struct transfer, link), false);
     VEC_EACH(handle, &pool->spare_handles)
         curl_easy_cleanup(*handle);
-    multi_free(&pool->multi);
-    curl_share_cleanup(pool->tls_sessions);
+    VEC_EACH(connections, &pool->by_origin)
+        connections_free(*connections);
+    alloc_free(pool->by_origin.items);
+    origins_free(pool->own_origins);
     alloc_free((char *)pool->options.ca_file);
     alloc_free(pool->spare_handles.items);
     alloc_free(pool);

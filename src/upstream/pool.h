@@ -2,14 +2,17 @@
 #pragma once
 
 #include "base/budget.h"
+#include "upstream/origins.h"
 #include "upstream/transport.h"
 
 struct pool_options {
     const char *ca_file; /* NULL: see trust.h */
     int64_t connect_timeout;
-    int64_t idle_timeout;  /* the longest silence from the upstream */
-    int64_t keep_idle;     /* how long an unused connection stays fit for reuse */
-    struct budget *memory; /* for large buffers, while it has plenty of room; may be NULL */
+    int64_t idle_timeout; /* the longest silence from the upstream */
+    int64_t keep_idle;    /* the longest that a connection may have been idle when it is reused */
+    int64_t keep_warm;    /* how long after a request pings keep a connection ready; may be 0 */
+    struct origins *origins; /* shared with other threads' pools; may be NULL */
+    struct budget *memory;   /* for large buffers, while it has plenty of room; may be NULL */
 };
 
 /* Call once, before any thread starts. */
@@ -18,3 +21,6 @@ void upstream_init(void);
 /* Copies the options. Every transfer must have ended or been cancelled before pool_free(). */
 struct transport *pool_new(struct loop *loop, const struct pool_options *options);
 void pool_free(struct transport *transport);
+
+/* Any thread may ask. */
+bool pool_has_idle_connection(const struct transport *transport);

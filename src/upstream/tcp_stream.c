@@ -4,17 +4,18 @@
 
 #include "base/buf.h"
 #include "upstream/multi.h"
+#include "upstream/trust.h"
 
 enum { READ_SIZE = 16 * 1024, READS_PER_TURN = 64 };
 
 struct tcp_stream {
-    struct multi multi; /* outlives the connections, since it caches the trusted certificates */
+    struct multi *multi; /* outlives the connections, since it caches the trusted certificates */
     struct buf url;
     char *ca_file;
     const struct tcp_events *events;
     void *context;
 
-    CURL *handle;     /* NULL while closed */
+    struct job job;   /* its handle is NULL while closed */
     curl_socket_t fd; /* CURL_SOCKET_BAD until it has connected */
     /* OpenSSL must be given the same buffer again after a write that would block. So `sending` does
      * not change until it has all been sent, and later bytes wait in `queued`. */
@@ -27,11 +28,11 @@ struct tcp_stream {
 };
 
 void tcp_stream_close(struct tcp_stream *stream) {
-    if (!stream->handle)
+    if (!stream->job.handle)
         return;
-    curl_multi_remove_handle(stream->multi.curl, stream->handle);
-    curl_easy_cleanup(stream->handle);
-    stream->handle = NULL;
+    job_remove(&stream->job);
+    curl_easy_cleanup(stream->job.handle);
+    stream->job.handle = NULL;
     stream->fd = CURL_SOCKET_BAD;
     buf_free(&stream->sending);
     buf_free(&stream->queued);
@@ -54,7 +55,7 @@ static void send_waiting(struct tcp_stream *stream) {
         if (stream->sending.size == 0)
             stream->sending = buf_take(&stream->queued);
         size_t size = 0;
-        code = curl_easy_send(stream->handle, stream->sending.data + stream->sent,
+        code = curl_easy_send(stream->job.handle, stream->sending.data + stream->sent,
                               stream->sending.size - stream->sent, &size);
         stream->sent += size;
         if (stream->sent == stream->sending.size) {
@@ -62,11 +63,11 @@ static void send_waiting(struct tcp_stream *stream) {
             stream->sent = 0;
         }
     }
-    loop_watch(stream->multi.loop, stream->fd, code == CURLE_AGAIN ? EPOLLIN | EPOLLOUT : EPOLLIN,
+    loop_watch(stream->multi->loop, stream->fd, code == CURLE_AGAIN ? EPOLLIN | EPOLLOUT : EPOLLIN,
                on_ready, stream);
     if (code != CURLE_OK && code != CURLE_AGAIN) {
         stream->send_error = code;
-        loop_defer(stream->multi.loop, &stream->resume);
+        loop_defer(stream->multi->loop, &stream->resume);
     }
 }
 
@@ -74,12 +75,12 @@ static void send_waiting(struct tcp_stream *stream) {
 static void receive(struct tcp_stream *stream) {
     for (int reads = 0; stream->fd != CURL_SOCKET_BAD; reads++) {
         if (reads == READS_PER_TURN) {
-            loop_yield(stream->multi.loop, &stream->resume);
+            loop_yield(stream->multi->loop, &stream->resume);
             return;
         }
         char bytes[READ_SIZE];
         size_t size = 0;
-        CURLcode code = curl_easy_recv(stream->handle, bytes, sizeof bytes, &size);
+        CURLcode code = curl_easy_recv(stream->job.handle, bytes, sizeof bytes, &size);
         if (code == CURLE_AGAIN)
             return;
         if (code != CURLE_OK || size == 0)
@@ -104,11 +105,9 @@ static void on_ready(void *context, int fd, uint32_t events) {
     resume(context);
 }
 
-static void on_connected(CURL *handle, CURLcode result) {
-    char *private = NULL;
-    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
-    struct tcp_stream *stream = (struct tcp_stream *)(void *)private;
-    curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &stream->fd);
+static void on_connected(void *context, CURLcode result) {
+    struct tcp_stream *stream = context;
+    curl_easy_getinfo(stream->job.handle, CURLINFO_ACTIVESOCKET, &stream->fd);
     if (result != CURLE_OK)
         fail(stream, *stream->curl_message ? stream->curl_message : curl_easy_strerror(result));
     else if (stream->fd == CURL_SOCKET_BAD)
@@ -118,7 +117,7 @@ static void on_connected(CURL *handle, CURLcode result) {
 }
 
 void tcp_stream_open(struct tcp_stream *stream) {
-    CURL *handle = stream->handle = alloc_checked(curl_easy_init());
+    CURL *handle = stream->job.handle = alloc_checked(curl_easy_init());
     *stream->curl_message = '\0';
     curl_easy_setopt(handle, CURLOPT_URL, buf_text(&stream->url));
     curl_easy_setopt(handle, CURLOPT_CONNECT_ONLY, 1L);
@@ -126,17 +125,12 @@ void tcp_stream_open(struct tcp_stream *stream) {
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_DNS_CACHE_TIMEOUT, 0L); /* a failover may change the address */
-    curl_easy_setopt(handle, CURLOPT_PRIVATE, stream);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, stream->curl_message);
-    /* With a CA folder set, libcurl reloads every certificate for each connection. */
-    curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    if (stream->ca_file)
-        curl_easy_setopt(handle, CURLOPT_CAINFO, stream->ca_file);
+    trust_configure(handle, stream->ca_file);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or closing waits for a DNS lookup */
 #endif
-    multi_adopt(&stream->multi, handle);
-    curl_multi_add_handle(stream->multi.curl, handle);
+    multi_start(stream->multi, &stream->job);
 }
 
 void tcp_stream_write(struct tcp_stream *stream, struct slice bytes) {
@@ -149,6 +143,8 @@ struct tcp_stream *tcp_stream_new(struct loop *loop, const struct tcp_options *o
                                   const struct tcp_events *events, void *context) {
     struct tcp_stream *stream = alloc_bytes(sizeof *stream);
     *stream = (struct tcp_stream){
+        .multi = alloc_checked(multi_new(loop, NULL, NULL)),
+        .job = {.completed = on_connected, .context = stream},
         .ca_file = options->ca_file ? slice_dup(slice_of(options->ca_file)) : NULL,
         .events = events,
         .context = context,
@@ -157,13 +153,12 @@ struct tcp_stream *tcp_stream_new(struct loop *loop, const struct tcp_options *o
     };
     /* In connect-only mode, the scheme says no more than whether to use TLS. */
     buf_printf(&stream->url, "%s://%s", options->uses_tls ? "https" : "http", options->authority);
-    multi_init(&stream->multi, loop, on_connected);
     return stream;
 }
 
 void tcp_stream_free(struct tcp_stream *stream) {
     tcp_stream_close(stream);
-    multi_free(&stream->multi);
+    multi_free(stream->multi);
     buf_free(&stream->url);
     alloc_free(stream->ca_file);
     alloc_free(stream);

@@ -25,7 +25,7 @@ class TlsUpstream(Case):
 
     def test_a_verified_upstream_serves_both_forms_on_one_connection(self):
         upstream = self.new_upstream(certificate=certificate())
-        proxy = self.trusting(upstream, "--threads", 1, "--keep-idle", "10m")
+        proxy = self.trusting(upstream, "--threads", 1, "--keep-warm", 0)
         for stream in False, False, True:
             self.assertEqual(proxy.chat("x" * MB, stream=stream).text, "Hello there")
         (connection,) = upstream.connections
@@ -47,7 +47,7 @@ class TlsUpstream(Case):
     def test_a_new_connection_resumes_the_session(self):
         closing = {"Connection": "close"}
         upstream = self.new_upstream(lambda c: c.answer(response("Hi"), closing), certificate())
-        proxy = self.trusting(upstream, "--threads", 1)
+        proxy = self.trusting(upstream, "--threads", 1, "--keep-warm", 0)
         for _ in range(3):
             self.assertEqual(proxy.chat().text, "Hi")
         self.assertEqual([each.resumed for each in upstream.connections], [False, True, True])
@@ -109,7 +109,7 @@ class Pool(Case):
     def test_every_connection_of_a_burst_is_kept_for_the_next(self):
         everyone = threading.Barrier(100, timeout=PATIENCE)
         self.upstream.default = lambda call: call.answer(response(str(everyone.wait())))
-        proxy = self.start("--threads", 1, "--keep-idle", "10m")
+        proxy = self.start("--threads", 1, "--keep-warm", 0)
         for _ in range(2):
             clients = [proxy.begin_chat() for _ in range(100)]
             self.assertEqual({client.reply().read().status for client in clients}, {200})
@@ -134,13 +134,16 @@ class Pool(Case):
 
     def test_a_connection_given_up_half_made_leaves_nothing_for_the_next_request(self):
         with never_connecting() as url:
-            proxy = self.start("--threads", 1, config=f"[model silent]\nupstream = {url}")
+            rule = f"[model silent]\nupstream = {url}"
+            proxy = self.start("--threads", 1, "--keep-warm", 0, config=rule)
             client = proxy.connect()
             client.send("GET", "/healthz").reply().read()
             before = proxy.descriptors()
             with proxy.begin_chat(model="silent", n=4):
                 wait_for(lambda: proxy.descriptors() >= before + 5, "the calls to start")
-            wait_for(lambda: proxy.descriptors() == before, "the calls to be given up")
+                proxy.wait_idle()
+                during = proxy.descriptors()
+            wait_for(lambda: proxy.descriptors() == during - 5, "the calls to be given up")
         self.assertEqual(client.send("POST", CHAT, chat_request(n=5)).reply().text, "Hello there")
 
     def test_an_upstream_that_died_leaves_nothing_for_the_next_upload(self):
@@ -155,7 +158,7 @@ class Pool(Case):
             with self.subTest(seconds=seconds):
                 limit = f"{seconds * 1000:.0f}ms"
                 upstream = self.new_upstream()
-                proxy = self.start("--threads", 1, "--keep-idle", limit, upstream=upstream.url)
+                proxy = self.start("--threads", 1, "--keep-warm", 0, "--keep-idle", limit, upstream=upstream.url)
                 proxy.chat()
                 proxy.wait_idle()
                 time.sleep(seconds)  # the age under test; a longer sleep changes nothing

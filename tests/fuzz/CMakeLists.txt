@@ -4,7 +4,7 @@ option(C2R_FUZZ "Link the libFuzzer targets (needs clang)" OFF)
 
 add_library(fuzz_helpers STATIC ../unit/translate/client.c ../unit/translate/server.c)
 target_include_directories(fuzz_helpers PUBLIC ..)
-target_link_libraries(fuzz_helpers PUBLIC config input schema translate)
+target_link_libraries(fuzz_helpers PUBLIC bridge config input schema translate)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.c)
 foreach(source IN LISTS sources)

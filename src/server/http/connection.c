@@ -68,7 +68,7 @@ void connection_set_io(struct connection *connection, enum io_mode io) {
         MHD_suspend_connection(connection->mhd);
     } else if (io == IO_LIBRARY && was_suspended) {
         MHD_resume_connection(connection->mhd); /* this alone does not wake libmicrohttpd */
-        loop_defer(connection->server->loop, &connection->server->run);
+        loop_defer(connection->server->loop, &connection->daemon->run);
     }
 }
 

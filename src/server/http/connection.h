@@ -1,6 +1,7 @@
 /* The internals of http/. Each of its files calls only those after it in this list:
  *
- *   server.c      runs libmicrohttpd, and opens, times out and closes connections
+ *   server.c      spreads connections over daemons
+ *   daemon.c      runs libmicrohttpd, and opens, times out and closes connections
  *   incoming.c    hands requests to the application
  *   outgoing.c    hands replies to libmicrohttpd
  *   direct.c      writes to the socket itself, where libmicrohttpd is too slow or cannot
@@ -8,6 +9,7 @@
 #pragma once
 
 #include <microhttpd.h>
+#include <stdatomic.h>
 
 #include "base/vec.h"
 #include "server/http/http.h"
@@ -16,17 +18,25 @@
  * and the headers of both the request and the reply. */
 enum { CONNECTION_MEMORY = 26 * 1024 };
 
+struct daemon {
+    struct http_server *server;
+    struct MHD_Daemon *mhd;
+    struct link link;
+    struct task run; /* lets libmicrohttpd do its work */
+    size_t connections;
+    bool has_old_certificate;
+};
+
 struct http_server {
     struct loop *loop;
     struct http_options options;
     const struct http_events *events;
     void *context;
-    struct MHD_Daemon *daemon;        /* takes the new connections */
-    VEC(struct MHD_Daemon *) retired; /* those with an older certificate, while they have any */
-    struct task run;                  /* lets libmicrohttpd do its work */
-    struct link idle;                 /* connections, the longest idle first */
+    struct link daemons;
+    struct daemon *lasting_daemon; /* the others stop when they have no connection */
+    struct link idle;              /* connections, the longest idle first */
     struct link busy;
-    size_t connections;
+    atomic_size_t connections;
     bool draining;
     loop_callback *on_all_closed; /* NULL unless it is still to be called */
     void *on_all_closed_context;
@@ -75,6 +85,7 @@ struct transaction {
 struct connection {
     struct transaction tx; /* first, for connection_of() */
     struct http_server *server;
+    struct daemon *daemon;
     struct MHD_Connection *mhd;
     int fd;
     struct link link;
@@ -100,6 +111,11 @@ static inline bool has_reply_ended(const struct transaction *tx) {
 static inline struct slice unsent_body(const struct transaction *tx) {
     return slice_skip(buf_slice(&tx->out), tx->out_sent);
 }
+
+/* daemon.c. Starting returns NULL if the certificate is unusable or descriptors have run out. */
+struct daemon *daemon_start(struct http_server *server, const char *cert, const char *key);
+void daemon_stop(struct daemon *daemon);
+void report_if_all_closed(struct http_server *server);
 
 /* incoming.c: libmicrohttpd's callbacks for a request. */
 void *incoming_target(void *context, const char *target, struct MHD_Connection *mhd);

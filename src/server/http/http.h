@@ -60,6 +60,7 @@ bool http_server_set_certificate(struct http_server *server, const char *cert, c
 void http_server_adopt(struct http_server *server, int fd, const struct sockaddr *peer,
                        socklen_t size);
 
+/* Any thread may ask. */
 size_t http_server_connections(const struct http_server *server);
 
 /* For when connections have run out: closes the one that has been idle longest, and turns

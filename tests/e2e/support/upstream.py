@@ -7,6 +7,7 @@ import json
 import socket
 import struct
 import threading
+import time
 import traceback
 
 from support.bodies import as_bytes, events, response, sse
@@ -33,6 +34,7 @@ class Connection:
         self.socket = sock
         self.reader = None
         self.resumed = False  # whether it resumed a TLS session
+        self.idle_since = None  # the time of its last reply
         self.ending = False
         self.closed = False
 
@@ -42,6 +44,7 @@ class Call:
 
     def __init__(self, connection, line):
         self.connection = connection
+        self.idle_age = connection.idle_since and time.monotonic() - connection.idle_since
         self.method, self.target, self.version = line.decode("latin-1").split()
         self.path = self.target.partition("?")[0]
         self.headers = http.client.parse_headers(connection.reader)
@@ -168,7 +171,8 @@ class Upstream:
 
     A step is a Responses object, or a function of the Call. With `reads_bodies` off, the step
     reads the request's body itself, from `call.pieces()`. The requests with which the proxy asks
-    what server this is go to `identify`, and are not among `requests`.
+    what server this is go to `identify`, and its pings to `ping`; neither are among `requests`. A
+    connection that has been idle for longer than `forgets_after` answers with a reset.
     """
 
     def __init__(self, default=None, certificate=None):
@@ -177,6 +181,9 @@ class Upstream:
         self.requests = []
         self.identify = rejecting({}, 404)
         self.identifications = []
+        self.ping = rejecting("", 404)
+        self.pings = []
+        self.forgets_after = None
         self.connections = []
         self.failures = []
         self._steps = collections.deque()
@@ -229,6 +236,7 @@ class Upstream:
             with connection.socket.makefile("rb") as connection.reader:
                 while not connection.ending and (line := connection.reader.readline()):
                     self._handle(Call(connection, line))
+                    connection.idle_since = time.monotonic()
         except OSError:
             pass  # the proxy hung up, which many tests bring about
         except Exception:
@@ -238,11 +246,18 @@ class Upstream:
             connection.closed = True
 
     def _handle(self, call):
+        if self.forgets_after and (call.idle_age or 0) > self.forgets_after:
+            call.reset()
+            return
         if self.reads_bodies:
             call.body = b"".join(call.pieces())
         if call.headers.get("User-Agent", "").endswith("(server identification)"):
             self.identifications.append(call)
             self.identify(call)
+            return
+        if call.headers.get("User-Agent", "").endswith("(keep-alive)"):
+            self.pings.append(call)
+            self.ping(call)
             return
         try:
             step = self._steps.popleft()

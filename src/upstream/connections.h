@@ -1,0 +1,26 @@
+/* Inside upstream/: one thread's connections to one origin.
+ *
+ * libcurl searches all the connections of a multi handle for each request, so they are spread over
+ * as many small multi handles as it takes. For a while after each request, one idle connection is
+ * kept ready by pings, so that the next request does not wait for a handshake. */
+#pragma once
+
+#include "upstream/multi.h"
+#include "upstream/pool.h"
+
+struct connections;
+
+/* Borrows the options, whose `origins` must be set, and the counter of idle connections. */
+struct connections *connections_new(struct loop *loop, const struct pool_options *options,
+                                    struct slice origin, atomic_int *idle_total);
+
+/* No job may be running. */
+void connections_free(struct connections *connections);
+
+struct origin *connections_origin(const struct connections *connections);
+
+/* Runs the job, on an idle connection if one is safe to use. False if descriptors have run out. */
+bool connections_start(struct connections *connections, struct job *job);
+
+/* Call it when such a job has ended, in whatever way. */
+void connections_note_use(struct connections *connections);

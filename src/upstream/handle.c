@@ -1,0 +1,62 @@
+#include "upstream/handle.h"
+
+#include <signal.h>
+
+#include "base/clock.h"
+#include "upstream/endpoint.h"
+#include "upstream/origins.h"
+#include "upstream/trust.h"
+
+static char *copy_text(const char *text) {
+    return slice_dup(slice_of(text));
+}
+
+static void *allocate_array(size_t count, size_t size) {
+    return size && count > SIZE_MAX / size ? NULL : alloc_zeroed(count * size);
+}
+
+void upstream_init(void) {
+    unsetenv("SSLKEYLOGFILE"); /* libcurl would write its TLS session keys to that file */
+    signal(SIGPIPE, SIG_IGN);
+    curl_global_init_mem(CURL_GLOBAL_DEFAULT, alloc_bytes, alloc_free, alloc_resize, copy_text,
+                         allocate_array);
+}
+
+CURL *handle_new(const struct pool_options *options) {
+    CURL *handle = alloc_checked(curl_easy_init());
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
+    curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    /* Asks for no compression unless the request's headers do, and yet can decode it. */
+    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
+                     (long)(options->connect_timeout / MILLISECOND));
+    /* connections.c decides how long a connection may have been idle. */
+    curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN, (long)INT32_MAX / 1000);
+    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)(options->keep_idle == 0));
+    curl_easy_setopt(handle, CURLOPT_SHARE, origins_tls_sessions(options->origins));
+    trust_configure(handle, options->ca_file);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
+#endif
+    return handle;
+}
+
+struct slice origin_of_url(const char *url) {
+    const char *authority = strstr(url, "://");
+    authority = authority ? authority + strlen("://") : url;
+    return (struct slice){url, (size_t)(authority - url) + strcspn(authority, "/?")};
+}
+
+void handle_set_url(CURL *handle, const char *url) {
+    struct slice authority = origin_of_url(url);
+    slice_take_until(&authority, '/');
+    curl_easy_setopt(handle, CURLOPT_URL, url);
+    /* Outbound proxy variables are for other hosts: a proxy's "localhost" is not ours. */
+    curl_easy_setopt(handle, CURLOPT_PROXY,
+                     is_loopback_authority(slice_skip(authority, 1)) ? "" : NULL);
+}

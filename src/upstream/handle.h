@@ -1,0 +1,15 @@
+/* Inside upstream/: libcurl easy handles. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "upstream/pool.h"
+
+/* A handle with the options that all requests share. libcurl gives a connection only to a handle
+ * whose TLS and proxy options are those that it was opened with. */
+CURL *handle_new(const struct pool_options *options);
+
+void handle_set_url(CURL *handle, const char *url);
+
+/* The scheme, host and port that a URL begins with. */
+struct slice origin_of_url(const char *url);

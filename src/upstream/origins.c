@@ -1,0 +1,80 @@
+#include "upstream/origins.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/vec.h"
+
+/* Under load, connections are reused within this time, whatever one odd close has suggested. */
+static const int64_t MIN_SAFE_AGE = 20 * MILLISECOND;
+
+struct origins {
+    pthread_mutex_t lock;
+    VEC(struct origin *) all;
+    CURLSH *tls_sessions;
+    pthread_mutex_t share_locks[CURL_LOCK_DATA_LAST];
+};
+
+static void lock_share(CURL *handle, curl_lock_data data, curl_lock_access access, void *context) {
+    (void)handle, (void)access;
+    pthread_mutex_lock(&((struct origins *)context)->share_locks[data]);
+}
+
+static void unlock_share(CURL *handle, curl_lock_data data, void *context) {
+    (void)handle;
+    pthread_mutex_unlock(&((struct origins *)context)->share_locks[data]);
+}
+
+struct origins *origins_new(void) {
+    struct origins *origins = NEW(struct origins);
+    pthread_mutex_init(&origins->lock, NULL);
+    for (size_t at = 0; at < COUNT_OF(origins->share_locks); at++)
+        pthread_mutex_init(&origins->share_locks[at], NULL);
+    origins->tls_sessions = alloc_checked(curl_share_init());
+    curl_share_setopt(origins->tls_sessions, CURLSHOPT_USERDATA, origins);
+    curl_share_setopt(origins->tls_sessions, CURLSHOPT_LOCKFUNC, lock_share);
+    curl_share_setopt(origins->tls_sessions, CURLSHOPT_UNLOCKFUNC, unlock_share);
+    curl_share_setopt(origins->tls_sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    return origins;
+}
+
+void origins_free(struct origins *origins) {
+    if (!origins)
+        return;
+    curl_share_cleanup(origins->tls_sessions);
+    VEC_EACH(origin, &origins->all)
+        alloc_free(*origin);
+    alloc_free(origins->all.items);
+    alloc_free(origins);
+}
+
+struct origin *origins_get(struct origins *origins, struct slice name, int64_t first_safe_age) {
+    struct origin *found = NULL;
+    pthread_mutex_lock(&origins->lock);
+    VEC_EACH(origin, &origins->all)
+        if (slice_is(name, (*origin)->name))
+            found = *origin;
+    if (!found) {
+        found = alloc_zeroed(sizeof *found + name.size + 1);
+        found->safe_idle_age = first_safe_age;
+        memcpy(found->name, name.data, name.size);
+        VEC_PUSH(&origins->all, found);
+    }
+    pthread_mutex_unlock(&origins->lock);
+    return found;
+}
+
+void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now) {
+    if (idle_age > origin->safe_idle_age + origin->safe_idle_age / 8)
+        return;
+    /* Either its limit is lower than was thought, or it has restarted. Measuring will tell. */
+    origin->safe_idle_age = MAX(idle_age / 2, MIN_SAFE_AGE);
+    int64_t next = origin->next_measurement;
+    if (next != INT64_MAX) /* which means that a measurement is under way */
+        atomic_compare_exchange_strong(&origin->next_measurement, &next, MIN(next, now + SECOND));
+}
+
+void *origins_tls_sessions(struct origins *origins) {
+    return origins->tls_sessions;
+}

@@ -1,0 +1,49 @@
+/* Inside upstream/: pings, and the measurement of how long a server keeps an idle connection.
+ * A ping is `OPTIONS /` with no credential. Any reply will do, and losing one does no harm. */
+#pragma once
+
+#include "base/clock.h"
+#include "upstream/multi.h"
+#include "upstream/pool.h"
+
+/* The idle age that is taken to be safe before any has been measured, and where none can be. Many
+ * servers close a connection after 5 s. */
+#define FIRST_SAFE_AGE (100 * MILLISECOND)
+#define ASSUMED_SAFE_AGE (4 * SECOND)
+
+enum ping_result { PING_FAILED, PING_CONNECTED, PING_REUSED };
+
+typedef void ping_callback(void *context, enum ping_result result);
+
+struct ping {
+    struct job job;
+    const struct pool_options *options;
+    struct origin *origin;
+    unsigned closes; /* pings in a row after which the server closed the connection */
+    ping_callback *done;
+    void *context;
+};
+
+void ping_init(struct ping *ping, const struct pool_options *options, struct origin *origin,
+               ping_callback *done, void *context);
+void ping_send(struct ping *ping, struct multi *multi);
+
+/* Cancels it if it runs. It may be sent again afterwards. */
+void ping_free(struct ping *ping);
+
+/* Leaves a connection of its own idle for ever longer times, and pings it after each. Each time
+ * that it survives raises the origin's safe age. */
+struct idle_meter {
+    struct loop *loop;
+    struct multi *multi; /* NULL unless it is measuring */
+    struct ping ping;
+    struct timer timer;
+    int64_t age; /* being tried; 0 while connecting */
+};
+
+void idle_meter_init(struct idle_meter *meter, struct loop *loop,
+                     const struct pool_options *options, struct origin *origin);
+
+/* Does nothing unless a measurement is due, and no other thread has begun it. */
+void idle_meter_start(struct idle_meter *meter);
+void idle_meter_stop(struct idle_meter *meter);
