@@ -8,7 +8,15 @@ import subprocess
 from pathlib import Path
 
 from harness import Case
-from support.bodies import call_item, opening, reasoning_item, refusal_item, response, text_item
+from support.bodies import (
+    call_item,
+    error_body,
+    opening,
+    reasoning_item,
+    refusal_item,
+    response,
+    text_item,
+)
 
 SDK = Path(__file__).resolve().parents[1] / "sdk"
 MIN_NODE = 20
@@ -66,26 +74,41 @@ def by_model(call):
         call.answer(model(call.json) if callable(model) else model)
 
 
+def strict_reasoner(call):
+    """It has no Chat endpoint, takes no sampling field, and thinks for 300 tokens first."""
+    if call.path != "/v1/responses" or call.json["model"] != "gpt-5":
+        call.send(error_body("Not found"), 404)
+    elif "temperature" in call.json:
+        call.send(error_body("Unsupported parameter", param="temperature"), 400)
+    elif call.json["max_output_tokens"] <= 300:
+        call.answer(response(reasoning_item("r"), incomplete="max_output_tokens"))
+    else:
+        call.answer(response(reasoning_item("r"), text_item(" one two six ten")))
+
+
 class Clients(Case):
-    def run_client(self, *command):
-        self.upstream.default = by_model
-        proxy = self.start()
+    def run_client(self, proxy, *command):
         env = {"PATH": os.environ["PATH"], "C2R_TEST_BASE_URL": proxy.url}
         done = subprocess.run(
             command, cwd=SDK, env=env, capture_output=True, text=True, timeout=300
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertGreater(proxy.metric("carry_over_total", result="hit"), 0)
         self.assertEqual(proxy.metric("requests_total", route="relay"), 0)  # so it spoke Chat
 
-    def run_node(self, file):
+    def run_suite(self, *command):
+        self.upstream.default = by_model
+        proxy = self.start()
+        self.run_client(proxy, *command)
+        self.assertGreater(proxy.metric("carry_over_total", result="hit"), 0)
+
+    def node(self):
         if not (shutil.which("node") and shutil.which("npm")):
             self.skipTest("Node.js and npm are not installed")
         version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True)
         if int(version.split(".")[0]) < MIN_NODE:
             self.skipTest(f"the JavaScript SDKs need Node.js {MIN_NODE}, not {version.strip()}")
         self.install_packages()
-        self.run_client("node", file)
+        return "node"
 
     def install_packages(self):
         with open(SDK / "package-lock.json") as lock:
@@ -100,15 +123,21 @@ class Clients(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_the_official_node_sdk(self):
-        self.run_node("openai.test.js")
+        self.run_suite(self.node(), "openai.test.js")
 
     def test_langchain(self):
-        self.run_node("langchain.test.js")
+        self.run_suite(self.node(), "langchain.test.js")
 
     def test_the_vercel_ai_sdk(self):
-        self.run_node("vercel.test.js")
+        self.run_suite(self.node(), "vercel.test.js")
+
+    def test_an_application_on_version_3_moves_to_a_reasoning_model(self):
+        self.upstream.default = strict_reasoner
+        proxy = self.start(config="[model gpt-3.5-turbo]\nrename = gpt-5")
+        self.run_client(proxy, self.node(), "legacy.test.js")
+        self.assertEqual(len(self.upstream.requests), 4)  # only the first request was rejected
 
     def test_the_official_python_sdk(self):
         if not (python := os.environ.get("C2R_TEST_OPENAI_PYTHON")):
             self.skipTest("C2R_TEST_OPENAI_PYTHON does not name a Python that has openai")
-        self.run_client(os.path.abspath(shutil.which(python) or python), "openai_test.py")
+        self.run_suite(os.path.abspath(shutil.which(python) or python), "openai_test.py")

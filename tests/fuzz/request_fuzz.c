@@ -28,14 +28,14 @@ static bool translates(const struct chat_request *request, enum loss_policy loss
     struct translation translation;
     struct api_error error = {0};
     struct buf out = {0};
-    carry_look_up(&carry, chat_request_get(request, "messages"));
+    carry_look_up_turns(&carry, request);
     bool ok = translate_request(
         request,
         &(struct request_options){.loss = loss, .ask_for_reasoning = true, .carry = &carry},
         &translation, &error);
     if (ok) {
         check_body(&translation, arena);
-        carry_seal(&carry);
+        carry_prepare_to_store(&carry, true);
         buf_set(&error.param, param);
         translation_rename_param(&translation, &error.param);
     }
