@@ -47,7 +47,10 @@ static void write_scope(void *context, struct buf *out) {
 }
 
 static void check(struct reply_spec spec, struct slice body, struct arena *arena) {
-    struct carry carry = {.cache = carry_cache_new(4096, 1), .scope = write_scope};
+    struct carry carry = {
+        .cache = carry_cache_new(4096, 1), .scope = write_scope, .has_store = true};
+    struct chat_request no_history = {0};
+    carry_look_up_turns(&carry, &no_history);
     struct slice bodies[MAX_FUZZED_CHOICES] = {body, body, body};
     struct delivery whole = {.bodies = bodies, .options.carry = &carry};
     struct delivery sliced = {bodies, 1 + body.size % 64, body.size, .options = whole.options};
@@ -57,6 +60,8 @@ static void check(struct reply_spec spec, struct slice body, struct arena *arena
         bool same = slice_equal(receive(&spec, whole, arena), receive(&spec, sliced, arena));
         REQUIRE(same || spec.extra_choices); /* choices interleave as their input did */
     }
+    VEC_EACH(entry, &carry.unshared)
+        REQUIRE(record_is_valid((*entry)->record));
     carry_free(&carry);
     carry_cache_free(carry.cache);
 }

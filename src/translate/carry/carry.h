@@ -86,7 +86,6 @@ void carry_report(const struct carry *carry, struct carry_report *report);
 
 void carry_free(struct carry *carry);
 
-/* To be deleted with their last uses, in reply/items.c and the request fuzzer. */
-enum { POSITION_BEFORE_TEXT, POSITION_BEFORE_CALL };
+/* To be deleted with their last uses, in the request fuzzer. */
 #define carry_look_up(carry, messages) carry_look_up_turns(carry, request)
 #define carry_seal(carry) carry_prepare_to_store(carry, true)

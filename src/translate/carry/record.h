@@ -7,7 +7,8 @@
  * share a store. */
 #pragma once
 
-#include "translate/reply/turn.h"
+#include "base/buf.h"
+#include "translate/phase.h"
 
 enum { RECORD_VERSION = 1, MAX_RECORD_SIZE = 4 * 1024 * 1024 };
 

@@ -6,11 +6,6 @@
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
-/* Stores the reasoning that leads to tool calls, for the request that answers those calls. Sets
- * `*incomplete` if some reasoning came in a form that cannot be sent back. */
-struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions,
-                                          bool *incomplete);
-
 /* Holds back messages of phase "commentary". They are dropped if an answer follows, and passed on
  * if a tool call or the end of the turn comes first. */
 struct turn_stage *commentary_filter_new(void);
@@ -33,3 +28,7 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text);
 
 /* Ends the turn before the first stop sequence in its content. Borrows the patterns. */
 struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count);
+
+/* Stores the turn's reasoning for later requests. It comes last, because they will name the turn by
+ * what the client has seen of it. */
+struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions);

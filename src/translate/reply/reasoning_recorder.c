@@ -76,11 +76,7 @@ static void take_item(struct recorder *recorder, const struct turn_event *event)
     while (recorder->items.count <= event->index)
         VEC_PUSH(&recorder->items, (struct output_item){.kind = ITEM_OTHER});
     struct output_item *item = &recorder->items.items[event->index];
-    const json *phase = json_get(event->source, "phase");
     item->kind = (enum item_kind)event->size;
-    if (item->kind == ITEM_MESSAGE && json_is_set(phase))
-        recorder->phase =
-            MAX(recorder->phase, json_is(phase, "commentary") ? PHASE_COMMENTARY : PHASE_ANSWER);
     if (item->is_whole || !event->source ||
         (item->kind == ITEM_REASONING && !hold_reasoning(recorder, item, event->source)))
         return;
@@ -215,9 +211,7 @@ static void free_state(struct turn_stage *stage) {
     alloc_free(recorder->arguments.items);
 }
 
-struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions,
-                                          bool *incomplete) {
-    (void)incomplete;
+struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions) {
     struct recorder *recorder = alloc_bytes(sizeof *recorder);
     *recorder = (struct recorder){.stage = {.take = take, .free_state = free_state},
                                   .carry = carry,

@@ -8,7 +8,6 @@ struct choice {
     struct reader reader; /* first, for restart_stages() */
     struct reply *reply;
     struct choice_writer writer;
-    bool lacks_reasoning;
     bool closed; /* nothing more is read for it */
     size_t held;
 };
@@ -36,7 +35,6 @@ static void start_stages(struct choice *choice) {
                                             .completion = &reply->completion,
                                             .index = (size_t)(choice - reply->choices),
                                             .filter_results = &choice->reader.filter_results};
-    choice->lacks_reasoning = false;
     struct turn_stage *last = &choice->reader.stage;
     last = last->next = commentary_filter_new();
     if (spec->token_limit)
@@ -45,8 +43,7 @@ static void start_stages(struct choice *choice) {
     if (spec->stop_count)
         last = last->next = stop_filter_new(reply->patterns, spec->stop_count);
     if (reply->options.carry)
-        last = last->next = reasoning_recorder_new(reply->options.carry, spec->legacy_functions,
-                                                   &choice->lacks_reasoning);
+        last = last->next = reasoning_recorder_new(reply->options.carry, spec->legacy_functions);
     last->next = &choice->writer.stage;
 }
 
@@ -233,10 +230,6 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
 size_t reply_held(const struct reply *reply) {
     return reply->held + reply->completion.kept + reply->arena.held +
            envelope_held(&reply->completion.envelope);
-}
-
-bool reply_lacked_reasoning(const struct reply *reply) {
-    return reply->choices[0].lacks_reasoning;
 }
 
 unsigned reply_ignored(const struct reply *reply) {

@@ -60,9 +60,6 @@ void reply_put_error_event(const struct api_error *error, struct buf *out);
 /* The memory that it holds, in bytes. */
 size_t reply_held(const struct reply *reply);
 
-/* Whether the model gave reasoning in a form that cannot be sent back to it. */
-bool reply_lacked_reasoning(const struct reply *reply);
-
 enum { REPLY_IGNORED_FORMAT = 1, REPLY_IGNORED_LOGPROBS = 2 };
 
 /* What the request asked for and the server seems to have ignored, judged by what has been read so

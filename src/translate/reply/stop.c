@@ -7,6 +7,7 @@ struct stop {
     size_t next_token;       /* the offset of the next logprob's token */
     const struct stop_pattern *patterns;
     size_t pattern_count;
+    enum phase phase; /* of the latest text */
     bool found;
     size_t found_at;
     bool ended;
@@ -56,7 +57,8 @@ static void release(struct stop *stop, size_t end, struct slice padding) {
     struct slice text = slice_head(buf_slice(&stop->text), end - stop->released);
     if (text.size)
         turn_pass(&stop->stage,
-                  &(struct turn_event){.kind = TURN_TEXT, .text = text, .label = padding});
+                  &(struct turn_event){
+                      .kind = TURN_TEXT, .phase = stop->phase, .text = text, .label = padding});
     stop->released += text.size;
     buf_drop(&stop->text, text.size);
 }
@@ -74,6 +76,7 @@ static void take_text(struct stop *stop, const struct turn_event *event) {
     size_t start = stop->released + stop->text.size;
     size_t undecided_from = stop->next_token = start + event->text.size;
     buf_add(&stop->text, event->text);
+    stop->phase = event->phase;
     for (size_t at = 0; at < stop->pattern_count; at++) {
         const struct stop_pattern *pattern = &stop->patterns[at];
         size_t *matched = &stop->matched[at];

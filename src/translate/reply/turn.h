@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "translate/phase.h"
 #include "translate/reply/summary.h"
 #include "json/json.h"
 
@@ -20,8 +21,6 @@ enum turn_kind {
                        or NULL if it never came whole. It may be repeated */
     TURN_END,       /* index: the visible tokens by usage, or 0; size: the bytes of those */
 };
-
-enum phase { PHASE_NONE, PHASE_COMMENTARY, PHASE_ANSWER };
 
 /* The slices are decoded text unless said otherwise, and are valid only during `take`. */
 struct turn_event {

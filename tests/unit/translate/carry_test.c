@@ -348,13 +348,13 @@ TEST(ids_are_kept_where_only_calls_follow_or_the_server_needs_them) {
 
 TEST(a_turn_without_calls_is_found_by_the_text_that_the_client_saw) {
     IN_BOTH_FORMS {
-        given.fields = "'n':1";
+        given.fields = "'stop':'END'";
         given.context = "current_turn";
         exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_SAID("final_answer", "No."));
         given.context = "all_turns";
         exchange(USER("q"), "user",
                  OUT_THOUGHT("B") OUT_TEXT("commentary") OUT_THOUGHT("C")
-                     OUT_SAID("final_answer", "Yes. "));
+                     OUT_SAID("final_answer", "Yes. END and more"));
         exchange(USER("q") SAID("Yes.") "," USER("why"), "user <B> <C> final_answer user", "");
         exchange(USER("q") SAID("No.") "," USER("why"), "user assistant user", "");
         exchange(USER("other") SAID("Yes.") "," USER("why"), "user assistant user", "");
