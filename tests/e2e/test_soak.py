@@ -100,8 +100,8 @@ NO_PENALTY = plain(error_body("Unsupported parameter: 'presence_penalty'."), 400
 
 
 def request_for(name, kind):
-    # A result must name the model of its call, so `user` tells the upstream which kind it is.
-    body = chat_request(TAG, user=name, **kind.fields)
+    # A result must name the model and user of its call, so `metadata` tells the upstream its kind.
+    body = chat_request(TAG, metadata={"kind": name}, **kind.fields)
     return request_bytes("POST", kind.path, body, {"Authorization": "Bearer soak"})
 
 
@@ -122,7 +122,7 @@ async def serve_upstream(reader, writer):
             if head.startswith(b"GET"):  # the proxy asks which server this is
                 writer.write(plain({}, 404))
                 continue
-            name = re.search(rb'"user": ?"([\w-]+)"', body)[1].decode()
+            name = re.search(rb'"kind": ?"([\w-]+)"', body)[1].decode()
             if name == "reset":
                 reset(writer.get_extra_info("socket"))
                 return
