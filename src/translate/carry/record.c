@@ -12,7 +12,8 @@ static void write_number(struct buf *out, size_t number) {
 }
 
 static size_t read_number(const unsigned char *bytes) {
-    return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (size_t)bytes[3] << 24;
+    return (size_t)bytes[0] | (size_t)bytes[1] << 8 | (size_t)bytes[2] << 16 |
+           (size_t)bytes[3] << 24;
 }
 
 static bool is_sendable_id(struct slice id) {
