@@ -88,11 +88,20 @@ static void put_string(struct otlp *otlp, unsigned field, const char *name, stru
         add_sized(&otlp->out, field, text);
 }
 
+static bool is_printable_ascii(struct slice text) {
+    size_t at = 0;
+    while (at < text.size && text.data[at] >= ' ' && text.data[at] <= '~')
+        at++;
+    return at == text.size;
+}
+
 /* A collector refuses a whole batch for one string that is not UTF-8. */
 static void put_untrusted(struct otlp *otlp, unsigned field, const char *name, struct slice text) {
     struct buf printable = {0};
-    utf8_add_printable(&printable, utf8_head(text, MAX_TEXT));
-    put_string(otlp, field, name, buf_slice(&printable));
+    text = utf8_head(text, MAX_TEXT);
+    if (!is_printable_ascii(text))
+        utf8_add_printable(&printable, text);
+    put_string(otlp, field, name, printable.size ? buf_slice(&printable) : text);
     buf_free(&printable);
 }
 
