@@ -37,7 +37,8 @@ enum resp_kind resp_next(struct resp_reader *reader, struct slice *text) {
         return RESP_INCOMPLETE;
     /* hiredis allocates for whatever length an array claims. No command of ours is answered with
      * one, so they are refused by their first byte, before hiredis sees them. */
-    if (!reader->is_inside_reply && !memchr("+-:$", hiredis->buf[hiredis->pos], 4))
+    char type = hiredis->buf[hiredis->pos];
+    if (!reader->is_inside_reply && type != '+' && type != '-' && type != ':' && type != '$')
         return RESP_INVALID;
     void *reply = NULL;
     if (redisReaderGetReply(hiredis, &reply) != REDIS_OK)
