@@ -122,7 +122,7 @@ class Tally(unittest.TestCase):
         text = lines(request(logit_bias={"1": 5}))
         for policy, kind, status in (
             ("default", "chat", 0),
-("refuse", "refused", 1),
+            ("refuse", "refused", 1),
             ("drop", "dropped", 0),
             ("chat", "chat", 0),
         ):
@@ -166,7 +166,10 @@ class Tally(unittest.TestCase):
                     ("may-drop", "presence_penalty"),
                 ],
             )
-            self.assertIn(("may-fail", "temperature"), fates(lines(request(temperature=0)), *config, "--on-loss=refuse"))
+            self.assertIn(
+                ("may-fail", "temperature"),
+                fates(lines(request(temperature=0)), *config, "--on-loss=refuse"),
+            )
             done = check(text, *config)
         self.assertEqual(done.returncode, 0)
         self.assertNotIn("would fail", done.stdout)
@@ -419,7 +422,9 @@ class Cost(unittest.TestCase):
     def test_references_to_places_in_a_list(self):
         def make(size):
             last = {"$ref": f"#/properties/a/anyOf/{size - 1}"}
-            return lines(with_format(closed(a={"anyOf": [STRING] * size}, b={"anyOf": [last] * size})))
+            return lines(
+                with_format(closed(a={"anyOf": [STRING] * size}, b={"anyOf": [last] * size}))
+            )
 
         self.assert_linear(make)
 

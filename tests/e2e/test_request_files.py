@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from harness import Case
-from support.bodies import WEATHER_TOOL, chat_completion, chat_request, user
+from support.bodies import WEATHER_TOOL, chat_completion, chat_request, response, user
 from support.program import run
 
 REQUEST = chat_request(temperature=0.5, max_tokens=50)
@@ -153,6 +153,28 @@ class Examples(Case):
         self.assertEqual(
             [(f["kind"], f["field"]) for f in found], [("left-off", "id"), ("left-off", "text")]
         )
+
+    def test_compare_sends_the_question_alone(self):
+        answer = {"role": "assistant", "content": "The answer", "weight": 1}
+        tuning = self.folder / "tuning.jsonl.gz"
+        tuning.write_bytes(
+            gzip.compress(lines({"messages": [user("Hi"), answer], "label": "The label"}).encode())
+        )
+        self.upstream.default = lambda call: call.send(
+            chat_completion() if "messages" in call.json else response("From Chat")
+        )
+        run(
+            "compare",
+            tuning,
+            "--model=m",
+            "--out",
+            self.folder / "out",
+            "--upstream",
+            self.upstream.url,
+        )
+        old = [call.json for call in self.upstream.requests if "messages" in call.json]
+        self.assertEqual((old[0]["model"], old[0]["messages"]), ("m", [user("Hi")]))
+        self.assertFalse([call for call in self.upstream.requests if b"The " in call.body])
 
     def test_a_model_that_no_line_uses_is_an_error(self):
         done = run("check", "--model", "other", "-", stdin=lines(REQUEST))

@@ -77,11 +77,15 @@ struct evidence try_carried_reasoning(struct experiments *e) {
         return unclear(NULL, "There was no whole tool loop to look at.");
     if (call->outcome.route == ROUTE_CHAT || answer->outcome.route == ROUTE_CHAT)
         return unclear(NULL, "The tool loop took the Chat endpoint, where nothing is carried.");
-    if (answer->outcome.carry_rejected)
+    const struct carry_report *carry = &answer->outcome.carry;
+    if (carry->turns[RECALL_REJECTED] || carry->turns[RECALL_WITHHELD])
         return absent(answer, "The server rejected it, so the proxy sent the request without it.");
+    for (enum discard_reason reason = 0; reason < DISCARD_REASON_COUNT; reason++)
+        if (carry->discarded[reason])
+            return absent(answer, "It went back, but the server kept it from the model.");
+    if (carry->turns[RECALL_RESTORED])
+        return seen(answer, "It went back with the tool's result, and the server accepted it.");
     if (!call->reasoning.size && json_int(json_get(call->usage, "reasoning"), 0) <= 0)
         return unclear(NULL, "The model showed no reasoning before its call.");
-    if (answer->outcome.carry_hits)
-        return seen(answer, "It went back with the tool's result, and the server accepted it.");
     return absent(answer, "The model reasoned, but none of that went back with the result.");
 }
