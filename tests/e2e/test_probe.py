@@ -298,12 +298,12 @@ class Llama(ProbeCase):
 
     def assert_verdicts(self, jinja, expected):
         url = start_llama(type(self), {"LLAMA_ARG_JINJA": jinja})
-        verdicts = self.verdicts("--max-tokens", "300", "--skip", "json-mode,penalties", url=url)
+        verdicts = self.verdicts("--max-tokens", "64", "--skip", "json-mode", url=url)
         expected |= {
             **dict.fromkeys(["text", "usage", "stream", "stream-usage", "temperature"], "works"),
             **dict.fromkeys(["seed", "logit-bias", "stop", "token-limit"], "works"),
             **dict.fromkeys(["n", "small-token-limit"], "emulated"),
-            **dict.fromkeys(["system-message", "carried-reasoning"], "unclear"),
+            **dict.fromkeys(["system-message", "carried-reasoning", "penalties"], "unclear"),
             "image": "fails",
             "logprobs": "chat",
         }
