@@ -46,13 +46,13 @@ enum { MAX_LABELS = 5, LABEL_BITS = 11, MAX_LABEL_NUMBER = (1 << LABEL_BITS) - 1
 
 /* The key of a metric's series: `SERIES(METRIC_CHANGES, field, fate)`. Labels that are left out
  * are 0. Keys sort by metric, then by each label in turn. */
-#define SERIES(metric, ...) series_key(metric, (unsigned[MAX_LABELS]){__VA_ARGS__})
+#define SERIES(metric, ...) series_key(metric, (uint64_t[MAX_LABELS]){__VA_ARGS__})
 
-static inline uint64_t series_key(enum metric metric, const unsigned labels[static MAX_LABELS]) {
-    uint64_t key = metric;
-    for (int nth = 0; nth < MAX_LABELS; nth++)
-        key = key << LABEL_BITS | labels[nth];
-    return key;
+/* Written without a loop, so that the compiler folds the constant labels. */
+static inline uint64_t series_key(enum metric metric, const uint64_t labels[static MAX_LABELS]) {
+    return (uint64_t)metric << 5 * LABEL_BITS | labels[0] << 4 * LABEL_BITS |
+           labels[1] << 3 * LABEL_BITS | labels[2] << 2 * LABEL_BITS | labels[3] << LABEL_BITS |
+           labels[4];
 }
 
 static inline enum metric series_metric(uint64_t key) {

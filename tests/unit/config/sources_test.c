@@ -242,6 +242,7 @@ static bool looks_truncated(const char *path, const char *before, const char *af
     struct config *reloaded = alloc_checked(config_reload(running, &why, &why));
     bool found = slice_is(slice_of(config_find_truncated(reloaded, running)), path);
     config_release(reloaded);
+    buf_free(&why);
     return found;
 }
 
