@@ -5,6 +5,9 @@
 
 #include "base/clock.h"
 
+/* Newer libcurl checks an idle connection at most once a second. */
+static const int64_t UNCHECKED_TIME = 1100 * MILLISECOND;
+
 /* Returns when the connection became idle, or 0 if it was not. */
 static int64_t remove_idle(struct multi *multi, int fd) {
     VEC_EACH(idle, &multi->idle) {
@@ -31,7 +34,7 @@ static void on_idle_event(void *context, int fd, uint32_t events) {
     }
     shutdown(fd, SHUT_WR);
     loop_unwatch(multi->loop, fd);
-    int64_t now = loop_now(multi->loop);
+    int64_t now = multi->last_shutdown = loop_now(multi->loop);
     int64_t since = remove_idle(multi, fd);
     if (since)
         origin_note_close(multi->origin, now - since, now);
@@ -49,6 +52,7 @@ void multi_retire_idle(struct multi *multi, int64_t time) {
     while (multi->idle.count && multi->idle.items[0].since < time) {
         int fd = multi->idle.items[0].fd;
         remove_idle(multi, fd);
+        multi->last_shutdown = loop_now(multi->loop);
         shutdown(fd, SHUT_RDWR); /* libcurl will find it dead, and close it */
         loop_unwatch(multi->loop, fd);
     }
@@ -136,6 +140,9 @@ void multi_start(struct multi *multi, struct job *job) {
     curl_easy_setopt(job->handle, CURLOPT_PRIVATE, job);
     curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETDATA, multi);
+    curl_easy_setopt(job->handle, CURLOPT_FRESH_CONNECT,
+                     (long)(job->needs_live_connection &&
+                            loop_now(multi->loop) < multi->last_shutdown + UNCHECKED_TIME));
     job->multi = multi;
     multi->jobs++;
     multi->jobs_starting++;

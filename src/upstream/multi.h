@@ -16,8 +16,9 @@ struct job {
     /* Called from the loop. The job stays in its multi handle until job_remove(). */
     void (*completed)(void *context, CURLcode result);
     void *context;
-    struct multi *multi;  /* NULL unless it is in one */
-    bool kept_connection; /* on completion: the connection is now idle, and not closed */
+    bool needs_live_connection; /* it could not start again after meeting a dead one */
+    struct multi *multi;        /* NULL unless it is in one */
+    bool kept_connection;       /* on completion: the connection is now idle, and not closed */
 };
 
 struct idle_connection {
@@ -34,6 +35,7 @@ struct multi {
     struct task immediate_timeout;
     size_t jobs;
     size_t jobs_starting;             /* that have not taken a connection yet */
+    int64_t last_shutdown;            /* of an idle connection */
     VEC(struct idle_connection) idle; /* the longest idle first */
 };
 

@@ -137,8 +137,26 @@ static void describe_failure(const struct transfer *t, CURLcode result, struct a
                       result == CURLE_OK ? "it ended inside its headers" : cause);
 }
 
+/* libcurl gives up after five dead connections, although it has written no byte to any of them. */
+static bool start_again(struct transfer *t) {
+    long written = 0;
+    long connects = 0;
+    curl_easy_getinfo(t->job.handle, CURLINFO_REQUEST_SIZE, &written);
+    curl_easy_getinfo(t->job.handle, CURLINFO_NUM_CONNECTS, &connects);
+    if (written || connects || t->state != RUNNING || t->job.needs_live_connection)
+        return false;
+    job_remove(&t->job);
+    t->job.needs_live_connection = true;
+    t->send_attempts = 0;
+    t->cursor = (struct rope_cursor){0};
+    t->body_left = t->body ? rope_size(t->body) : 0;
+    return connections_start(t->connections, &t->job);
+}
+
 static void transfer_completed(void *context, CURLcode result) {
     struct transfer *t = context;
+    if (result == CURLE_SEND_ERROR && start_again(t))
+        return;
     struct api_error failure = {0};
     describe_failure(t, result, &failure);
     finish(t, &failure);
@@ -383,18 +401,19 @@ static struct transfer *transfer_start(struct transport *transport,
     CURL *handle = pool->spare_handles.count
                        ? pool->spare_handles.items[--pool->spare_handles.count]
                        : handle_new(&pool->options);
-    *t = (struct transfer){.pool = pool,
-                           .loop = transport->loop,
-                           .connections = connections_to(pool, origin_of_url(request->url)),
-                           .job = {handle, transfer_completed, .context = t},
-                           .events = events,
-                           .context = context,
-                           .task = {.run = run_deferred, .context = t},
-                           .idle_timer = {.run = check_idle, .context = t},
-                           .last_activity = loop_now(transport->loop),
-                           .keeps_encoding = request->keeps_encoding,
-                           .overrun = {.budget = pool->options.memory},
-                           .header_lines = header_lines(request->headers)};
+    *t = (struct transfer){
+        .pool = pool,
+        .loop = transport->loop,
+        .connections = connections_to(pool, origin_of_url(request->url)),
+        .job = {handle, transfer_completed, t, .needs_live_connection = request->uploads},
+        .events = events,
+        .context = context,
+        .task = {.run = run_deferred, .context = t},
+        .idle_timer = {.run = check_idle, .context = t},
+        .last_activity = loop_now(transport->loop),
+        .keeps_encoding = request->keeps_encoding,
+        .overrun = {.budget = pool->options.memory},
+        .header_lines = header_lines(request->headers)};
     list_append(&pool->transfers, &t->link);
     handle_set_url(handle, request->url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);

@@ -2,9 +2,10 @@
 
 import time
 
-from harness import Case
-from support.bodies import response
+from harness import MB, Case
+from support.bodies import chat_request, response
 from support.certificates import authority, certificate
+from support.client import CHAT
 from support.upstream import Gate
 from support.waiting import wait_for
 
@@ -97,12 +98,17 @@ class WarmConnections(Case):
         self.assertEqual(len(self.upstream.pings), pings)
 
     def test_many_connections_that_are_too_old_cost_no_request(self):
-        self.upstream.default = gate = Gate()
-        proxy = self.start("--threads", 1, *NO_PINGS, "--keep-idle", "50ms")
-        client = proxy.begin_chat(n=100)
-        self.upstream.wait_requests(100)
-        gate.open()
-        client.reply().read()
-        time.sleep(0.1)  # the age under test
-        self.assertEqual(proxy.chat().text, "Hello there")
-        self.assertEqual((len(self.upstream.requests), self.upstream.last.idle_age), (101, None))
+        bodies = [(CHAT, chat_request("x" * size)) for size in (1, MB)] + [("/v1/files", b"x" * MB)]
+        for path, body in bodies:
+            with self.subTest(path, size=len(str(body))):
+                upstream = self.new_upstream(gate := Gate())
+                flags = ("--threads", 1, *NO_PINGS, "--keep-idle", "50ms")
+                proxy = self.start(*flags, upstream=upstream.url)
+                client = proxy.begin_chat(n=100)
+                upstream.wait_requests(100)
+                gate.open()
+                client.reply().read()
+                upstream.default = response("Hello there")
+                time.sleep(0.1)  # the age under test
+                self.assertEqual(proxy.request("POST", path, body).status, 200)
+                self.assertEqual((len(upstream.requests), upstream.last.idle_age), (101, None))
