@@ -6,14 +6,14 @@
 enum { MAX_QUOTE_LEN = 300 };
 
 static const json *reasoning_effort(const struct chat_request *request) {
-    const json *candidates[] = {chat_request_get(request, "reasoning_effort"),
-                                json_get(chat_request_get(request, "reasoning"), "effort"),
-                                json_get(request->additions, "reasoning_effort"),
-                                json_get(json_get(request->additions, "reasoning"), "effort")};
-    for (size_t at = 0; at < COUNT_OF(candidates); at++)
-        if (json_is_set(candidates[at]))
-            return candidates[at];
-    return NULL;
+    const json *effort = chat_request_get(request, "reasoning_effort");
+    if (!json_is_set(effort))
+        effort = json_get(chat_request_get(request, "reasoning"), "effort");
+    if (!json_is_set(effort))
+        effort = json_get(request->additions, "reasoning_effort");
+    if (!json_is_set(effort))
+        effort = json_get(json_get(request->additions, "reasoning"), "effort");
+    return json_is_set(effort) ? effort : NULL;
 }
 
 static void set_keys(struct outbound *outbound, const struct quirks *quirks) {

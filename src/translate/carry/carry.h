@@ -85,7 +85,3 @@ static inline size_t carry_held(const struct carry *carry) {
 void carry_report(const struct carry *carry, struct carry_report *report);
 
 void carry_free(struct carry *carry);
-
-/* To be deleted with their last uses, in the request fuzzer. */
-#define carry_look_up(carry, messages) carry_look_up_turns(carry, request)
-#define carry_seal(carry) carry_prepare_to_store(carry, true)
