@@ -1,35 +1,26 @@
 """Reasoning is put back when its tool calls return, and only to the conversation that made it."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import KB, Case, in_both_forms
+from support.agent import Agent, answered, call_id, secrets_in
 from support.bodies import (
     WEATHER_TOOL,
     call_item,
     error_body,
+    events,
     reasoning_item,
     response,
     text_item,
     user,
 )
-from support.upstream import rejecting
+from support.upstream import Gate, rejecting
+from support.waiting import wait_for
 
 ALICE = {"Authorization": "Bearer alice"}
 BOB = {"Authorization": "Bearer bob"}
 UNDECRYPTABLE = rejecting(error_body("Could not verify it.", "invalid_encrypted_content"))
-
-
-def answered(messages, message):
-    """The history after the client has run the message's calls."""
-    results = [
-        {"role": "tool", "tool_call_id": call["id"], "content": "Sunny"}
-        for call in message["tool_calls"]
-    ]
-    return [*messages, message, *results]
-
-
-def secrets_in(call):
-    return [i["encrypted_content"] for i in call.json["input"] if i["type"] == "reasoning"]
 
 
 class CarryOver(Case):
@@ -81,6 +72,15 @@ class CarryOver(Case):
         history = self.turn(proxy, [user("Weather?")])
         self.assertEqual(self.carried(proxy, history, BOB), [])
         self.assertEqual(self.carried(proxy, history), ["secret"])
+
+    def test_it_outlives_the_key_that_the_proxy_holds(self):
+        key = self.write("key", "first")
+        proxy = self.start("--upstream-key-file", key, env={"C2R_CLIENT_KEYS": "alice"})
+        history = self.turn(proxy, [user("Weather?")])
+        key.write_text("second")
+        proxy.reload()
+        self.assertEqual(self.carried(proxy, history), ["secret"])
+        self.assertEqual(self.upstream.last.headers["Authorization"], "Bearer second")
 
     def test_a_group_whose_calls_were_edited_is_not_put_back(self):
         proxy = self.start()
@@ -145,6 +145,55 @@ class CarryOver(Case):
         proxy.wait_metric("carry_over_bytes", 0)
         self.assertEqual(self.carried(proxy, history), [])
 
+    def test_its_age_counts_from_the_end_of_a_slow_turn(self):
+        proxy = self.start("--carry-age", "1s")
+        self.upstream.script(gate := Gate(response(reasoning_item("secret"), call_item())))
+        client = proxy.begin_chat(tools=[WEATHER_TOOL], headers=ALICE)
+        self.upstream.wait_requests(1)
+        began = time.monotonic()
+        wait_for(lambda: time.monotonic() - began > 1, "the turn to take longer than that")
+        opened = time.monotonic()
+        gate.open()
+        secrets = self.carried(proxy, answered([user("Hi")], client.reply().read().message))
+        if time.monotonic() - opened > 1:
+            self.skipTest("the machine is too slow to ask again within carry-age")
+        self.assertEqual(secrets, ["secret"])
+
+    @in_both_forms
+    def test_a_model_that_hides_it_is_asked_from_then_on(self, stream):
+        proxy = self.start()
+        hidden = {"type": "reasoning", "summary": []}
+        history = self.turn(proxy, [user("Weather?")], hidden, call_item(), stream=stream)
+        self.assertNotIn("include", self.upstream.last.json)
+        proxy.reload()
+        self.carried(proxy, history)
+        self.assertEqual(self.upstream.last.json["include"], ["reasoning.encrypted_content"])
+        proxy.wait_metric("carry_over_turns_total", 1, result="unusable")
+
+    @in_both_forms
+    def test_every_turn_is_counted_and_so_is_what_the_server_discards(self, stream):
+        proxy = self.start("--log-format", "json")
+        history = [user("Weather?")]
+        for number, thoughts in enumerate(([reasoning_item("secret")], [], [reasoning_item("b")])):
+            made = call_item(call_id=call_id(number))
+            self.upstream.script(response(*thoughts, made))
+            message = proxy.chat(tools=[WEATHER_TOOL], headers=ALICE).message
+            history = answered(history, message)
+        for unknown in (call_id(3), "call_0"):
+            calls = [{**message["tool_calls"][0], "id": unknown}]
+            history = answered(history, {**message, "tool_calls": calls})
+        removed = {"type": "reasoning", "id": "rs_1", "action": "removed"}
+        discards = [{**removed, "reason": reason} for reason in ("prefix_mismatch", "novel")]
+        self.upstream.script(response("Hello there", input_transformations=discards))
+        self.carried(proxy, history, stream=stream)
+        record = proxy.records(4)[-1]
+        figures = [record[f"carry_{name}"] for name in ("turns", "restored", "discarded")]
+        self.assertEqual(figures, [4, 2, 2])
+        for result, count in {"restored": 2, "not_found": 1, "not_matched": 1}.items():
+            proxy.wait_metric("carry_over_turns_total", count, result=result)
+        for reason in ("prefix_mismatch", "other"):
+            proxy.wait_metric("carry_over_discarded_total", 1, reason=reason)
+
     def test_it_is_bounded_and_the_oldest_goes_first(self):
         proxy = self.start("--carry-memory", "1MB")
         output = reasoning_item("x" * 20 * KB), call_item()
@@ -156,3 +205,126 @@ class CarryOver(Case):
     def test_it_can_be_turned_off(self):
         proxy = self.start("--carry-memory", 0)
         self.assertEqual(self.carried(proxy, self.turn(proxy, [user("Weather?")])), [])
+
+
+def reasoning_of(request):
+    return [item for item in request["input"] if item["type"] == "reasoning"]
+
+
+class Rejections(Case):
+    """A server that does not take carried reasoning costs the client nothing, and few calls."""
+
+    def objecting(self, objection, status=400):
+        """The upstream answers with the error that `objection(request)` gives, if any."""
+        agent = Agent()
+
+        def step(call):
+            error = objection(call.json)
+            call.send(error, status) if error else agent(call)
+
+        self.upstream.default = step
+
+    def loop(self, proxy, turns=6, headers=ALICE, **fields):
+        """For each turn of a conversation, how many turns' reasoning each of its calls had."""
+        history, sent = [user("Weather?")], []
+        for _ in range(turns):
+            before = len(self.upstream.requests)
+            reply = proxy.chat(messages=history, tools=[WEATHER_TOOL], headers=headers, **fields)
+            self.assertEqual(reply.status, 200, str(reply))
+            history = answered(history, reply.message)
+            sent.append([len(secrets_in(call)) for call in self.upstream.requests[before:]])
+        return sent
+
+    @in_both_forms
+    def test_a_server_that_takes_one_turn_gets_the_newest(self, stream):
+        conflict = error_body("Conflicting authenticated continuation identities.", param="input")
+        self.objecting(lambda request: len(reasoning_of(request)) > 1 and conflict)
+        proxy = self.start()
+        self.assertEqual(self.loop(proxy, stream=stream), [[0], [1], [2, 0], [1], [1], [1]])
+        self.assertEqual(secrets_in(self.upstream.last), [f"before {call_id(4)}"])
+        proxy.wait_metric("carry_over_turns_total", 3, result="withheld")
+
+    def test_a_server_that_takes_none_gets_none_from_that_caller(self):
+        self.objecting(lambda request: reasoning_of(request) and error_body("Not like this."))
+        proxy = self.start()
+        self.assertEqual(self.loop(proxy, 4), [[0], [1, 0], [0], [0]])
+        self.assertEqual(self.loop(proxy, 2), [[0], [0]])
+        self.assertEqual(self.loop(proxy, 2, BOB), [[0], [1, 0]])
+        proxy.wait_log("rejects the reasoning of earlier turns")
+
+    def test_stale_reasoning_teaches_nothing(self):
+        stale = {f"before {call_id(number)}" for number in (0, 3)}
+        error = error_body("No.", "invalid_encrypted_content")
+        self.objecting(
+            lambda request: (
+                stale & {i["encrypted_content"] for i in reasoning_of(request)} and error
+            )
+        )
+        self.assertEqual(self.loop(self.start(), 7), [[0], [1, 0], [1], [2], [3, 0], [1], [2]])
+
+    def test_unless_the_next_turn_is_stale_too(self):
+        error = error_body("No.", "invalid_encrypted_content")
+        self.objecting(lambda request: reasoning_of(request) and error)
+        self.assertEqual(self.loop(self.start(), 5), [[0], [1, 0], [1, 0], [0], [0]])
+
+    def test_a_server_that_needs_ids_gets_them_on_the_whole_group(self):
+        error = error_body("The request does not match the schema.", "invalid_payload")
+        self.objecting(lambda request: any("id" not in i for i in reasoning_of(request)) and error)
+        self.assertEqual(self.loop(self.start(), 5), [[0], [1], [2, 2], [3], [4]])
+        group = self.upstream.last.json["input"][-4:-1]
+        self.assertEqual([item["id"] for item in group], ["rs_1", "msg_1", f"fc_{call_id(3)}"])
+        part = {"type": "output_text", "annotations": [], "text": "Looking."}
+        self.assertEqual((group[1]["status"], group[1]["content"]), ("completed", [part]))
+
+    def test_a_server_that_looks_ids_up_gets_none(self):
+        error = error_body("Item with id 'rs_1' not found.", param="input")
+        self.objecting(lambda request: any("id" in i for i in reasoning_of(request)) and error, 404)
+        self.assertEqual(self.loop(self.start(), 4), [[0], [1, 1], [2], [3]])
+
+    def test_a_rejection_that_is_not_cured_erases_and_teaches_nothing(self):
+        self.objecting(lambda request: "metadata" in request and error_body("Bad phase id."))
+        proxy = self.start("--chat-endpoint", "off")
+        options = {"tools": [WEATHER_TOOL], "headers": ALICE}
+        history = answered([user("Hi")], proxy.chat(**options).message)
+        self.assert_error(proxy.chat(messages=history, metadata={"a": "b"}, **options), 400)
+        proxy.chat(messages=history, **options)
+        self.assertEqual([item["id"] for item in reasoning_of(self.upstream.last.json)], ["rs_1"])
+        self.assertNotIn("learned", proxy.log)
+
+    @in_both_forms
+    def test_after_a_failure_inside_a_200_the_retry_works(self, stream):
+        self.upstream.default = Agent()
+        proxy = self.start()
+        options = {"tools": [WEATHER_TOOL], "headers": ALICE, "stream": stream}
+        history = answered([user("Hi")], proxy.chat(**options).message)
+        error = {"code": "invalid_encrypted_content", "message": "No."}
+        failed = response(status="failed", error=error)
+
+        def fail_after_the_first_event(call):
+            first, *rest = events(failed)
+            call.begin(first)
+            proxy.wait_idle()
+            call.end(*rest)
+
+        self.upstream.script(fail_after_the_first_event if stream else failed)
+        self.assertEqual(proxy.chat(messages=history, **options).error["code"], error["code"])
+        self.assertEqual(proxy.chat(messages=history, **options).status, 200)
+        self.assertEqual([len(secrets_in(call)) for call in self.upstream.requests], [0, 1, 0])
+
+    def test_echoed_reasoning_text_is_sent_to_a_server_that_demands_it(self):
+        def demanding(call):
+            if reasoning_of(call.json):
+                call.answer(response("Hello there"))
+            else:
+                call.send(error_body("The `reasoning_text` must be passed back."), 400)
+
+        self.upstream.default = demanding
+        history = [user("Hi"), {"role": "assistant", "content": "a", "reasoning_content": "Hm."}]
+        for flags, calls in (((), 3), (("--server", "deepseek"), 2)):
+            self.upstream.requests.clear()
+            proxy = self.start(*flags)
+            for _ in range(2):
+                self.assertEqual(proxy.chat(messages=[*history, user("b")]).text, "Hello there")
+            self.assertEqual(len(self.upstream.requests), calls)
+            (item,) = reasoning_of(self.upstream.last.json)
+            self.assertEqual(item["content"], [{"type": "reasoning_text", "text": "Hm."}])

@@ -1,0 +1,48 @@
+"""LangChain's agents edit their history, and still get back every turn that is left in it."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import Case, in_both_forms
+from support.agent import Agent, call_id
+
+PROGRAM = Path(__file__).resolve().parents[1] / "sdk" / "langchain_agent.py"
+TURNS = 6
+EVERY_TURN_EVERY_TIME = sum(range(TURNS + 1))
+
+
+class LangChain(Case):
+    def run_agent(self, middleware, stream):
+        """Returns how many turns were restored, over all requests."""
+        if not (python := os.environ.get("C2R_TEST_LANGCHAIN_PYTHON")):
+            self.skipTest("C2R_TEST_LANGCHAIN_PYTHON does not name a Python that has LangChain")
+        agent = self.upstream.default = Agent(TURNS)
+        proxy = self.start()
+        command = [shutil.which(python) or python, PROGRAM, middleware, *["stream"] * stream]
+        env = {"PATH": os.environ["PATH"], "C2R_TEST_BASE_URL": proxy.url}
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(bool(self.upstream.last.json.get("stream")), stream)
+        self.assertEqual(agent.lost, [])
+        self.assertEqual(set(agent.restored), set(map(call_id, range(TURNS))))
+        proxy.wait_metric("carry_over_turns_total", len(agent.restored), result="restored")
+        self.assertEqual(proxy.metric("carry_over_turns_total"), len(agent.restored))
+        return len(agent.restored)
+
+    @in_both_forms
+    def test_a_clock_in_the_system_prompt(self, stream):
+        self.assertEqual(self.run_agent("clock", stream), EVERY_TURN_EVERY_TIME)
+        prompts = {call.json["instructions"] for call in self.upstream.requests}
+        self.assertEqual(len(prompts), TURNS + 1)
+
+    @in_both_forms
+    def test_context_editing(self, stream):
+        self.assertEqual(self.run_agent("editing", stream), EVERY_TURN_EVERY_TIME)
+        self.assertEqual(self.upstream.last.body.count(b"[cleared]"), TURNS - 1)
+
+    @in_both_forms
+    def test_summaries(self, stream):
+        self.assertLess(self.run_agent("summaries", stream), EVERY_TURN_EVERY_TIME)
+        self.assertIn("summary", self.upstream.last.json["input"][0]["content"])
