@@ -14,6 +14,7 @@ static struct bridge_params params_for(struct exchange *exchange, struct policy 
     target_add_query(&exchange->target, false, query);
     return (struct bridge_params){
         .transport = exchange->transport,
+        .store = exchange->worker->store,
         .policy = policy,
         .shared = {shared->quirks, &shared->memory, shared->carry},
         .query = buf_slice(query),
