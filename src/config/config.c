@@ -177,6 +177,16 @@ static bool check_arguments(const struct syntax *syntax, const arguments *given,
     return true;
 }
 
+/* A platform may set the OTEL_ variables for every program, so they never stop the start. */
+static void read_tracing(struct config *config) {
+    struct buf why = {0};
+    if (!tracing_read(&config->tracing, &config->arena, &why)) {
+        config->tracing = (struct tracing){0};
+        add_warning(config, "traces are off: %s", buf_text(&why));
+    }
+    buf_free(&why);
+}
+
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why) {
     struct config *config = config_new();
@@ -187,14 +197,14 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
     positional = positional ? positional : &unwanted;
     ini_file file = {0};
     struct settings *tables[] = {&config->settings, own, NULL};
-    bool ok =
-        settings_read_flags(tables, argc, argv, positional, why) &&
-        check_arguments(syntax, positional, why) &&
-        settings_read_variables(&config->settings, why) &&
-        (!own || settings_read_variables(own, why)) &&
-        read_file(config, syntax->overlooks_mistakes, &file, why) && apply(config, &file, why) &&
-        (!syntax->serves ||
-         (prepare_to_serve(config, why) && tracing_read(&config->tracing, &config->arena, why)));
+    bool ok = settings_read_flags(tables, argc, argv, positional, why) &&
+              check_arguments(syntax, positional, why) &&
+              settings_read_variables(&config->settings, why) &&
+              (!own || settings_read_variables(own, why)) &&
+              read_file(config, syntax->overlooks_mistakes, &file, why) &&
+              apply(config, &file, why) && (!syntax->serves || prepare_to_serve(config, why));
+    if (ok && syntax->serves)
+        read_tracing(config);
     for (struct settings **table = tables; *table; table++)
         warn_of_repeated_flags(config, *table);
     if (syntax->serves)

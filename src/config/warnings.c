@@ -3,8 +3,7 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 2, 3))) static void add_warning(struct config *config,
-                                                              const char *format, ...) {
+void add_warning(struct config *config, const char *format, ...) {
     struct buf warning = {0};
     va_list args;
     va_start(args, format);

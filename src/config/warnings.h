@@ -4,6 +4,9 @@
 
 #include "config/config.h"
 
+__attribute__((format(printf, 2, 3))) void add_warning(struct config *config, const char *format,
+                                                       ...);
+
 void warn_of_repeated_flags(struct config *config, const struct settings *settings);
 
 /* For `serve`, which has every option of the config. */

@@ -288,7 +288,7 @@ class Variables(TraceCase):
                 proxy.chat(headers=headers)
                 self.assertEqual(len(self.spans(proxy)), 2 if is_sampled else 0)
 
-    def test_what_cannot_be_honoured_stops_the_start_and_is_named(self):
+    def test_what_cannot_be_honoured_turns_traces_off_and_is_named(self):
         for name, value in {
             "EXPORTER_OTLP_PROTOCOL": "grpc",
             "EXPORTER_OTLP_ENDPOINT": "http://user:sesame@127.0.0.1:1",
@@ -306,8 +306,8 @@ class Variables(TraceCase):
             with self.subTest(name):
                 env = self.variables(**{"TRACES_SAMPLER": "traceidratio", name: value})
                 done = run("serve", "--check-config", "--upstream", self.upstream.url, env=env)
-                self.assertNotEqual(done.returncode, 0)
-                self.assertIn(f"OTEL_{name}:", done.stderr)
+                self.assertEqual(done.returncode, 0)
+                self.assertIn(f"traces are off: OTEL_{name}:", done.stderr)
                 self.assertNotIn("sesame", done.stderr)
 
 
