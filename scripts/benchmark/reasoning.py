@@ -113,8 +113,11 @@ def reasoning(rig: Rig) -> Iterator[Row]:
             "Carry-over off": (off, answering),
             "From memory": (in_memory, answering),
             "All from the store, as after a restart": (forgetful, answering),
-            "From memory, and the reply's turn is hashed and stored": (in_memory, calling),
-            "The same, and it goes to the store": (with_store, calling),
+            "From memory, and the conversation is hashed to store the reply's turn": (
+                in_memory,
+                calling,
+            ),
+            "The same, and that turn goes to the store": (with_store, calling),
         }
         restored_tokens = RESTORED_TURNS * REASONING_SIZE // 4
         least = total_tokens(ask(off, answering)) + restored_tokens
