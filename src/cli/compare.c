@@ -2,9 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/gate.h"
 #include "cli/progress.h"
-#include "migrate/compare/summary.h"
 #include "migrate/report/report.h"
 
 enum { EXIT_INTERRUPTED = 128 + SIGINT, MAX_BAD_LINES_SHOWN = 100 };
@@ -18,6 +17,7 @@ struct options {
     struct endpoint old;
     const char *old_key;
     bool dry_run;
+    struct gate_options gate;
 };
 
 struct job {
@@ -54,10 +54,16 @@ static const struct option_spec option_specs[] = {
            "Replies to get from the new endpoint in the first round. The old endpoint is asked for "
            "one more",
            .min = 1, .max = MAX_FIRST_ROUND),
+    OPTION(
+        struct options, run.judge_model, "judge", text, NULL,
+        "Also ask this model, at the upstream, whether unequal answers mean the same. That takes "
+        "at least four more calls for each such request",
+        .value = "MODEL"),
     OPTION(struct options, run.retry_failed, "retry-failed", flag, NULL,
-           "When resuming, send again the requests that failed on either side"),
+           "When resuming, send again the requests that failed on either side or did not move"),
     OPTION(struct options, dry_run, "dry-run", flag, NULL,
            "Say how many calls it would take, and make none"),
+    GATE_OPTIONS(struct options),
     {0},
 };
 
@@ -71,8 +77,8 @@ static const struct syntax syntax = {
              "from the old ones by more than the old ones differ from each other. A request that "
              "looks different is sent several more times. This spends tokens, with the key in "
              "C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
-             "Exits with 1 if a request differs or fails only on the new endpoint, and with 2 if "
-             "it could not compare.",
+             "Exits with 0 only if it is safe to move, with 1 if it found a difference, and with 2 "
+             "if there is too little evidence or it could not compare.",
     .options = option_specs,
     .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", "server",
                                     "chat-endpoint", NULL},
@@ -92,19 +98,24 @@ static void init_spec(struct request_spec *spec, const struct job *job, struct p
     headers_free(&headers);
 }
 
+/* With client keys set, the policy forwards no caller's key, which here is OPENAI_API_KEY. */
+static struct config without_client_keys(const struct config *config) {
+    struct config copy = *config;
+    copy.client_keys.count = 0;
+    return copy;
+}
+
 /* The old side gets the request as the application sends it today. The new side gets it as the
  * proxy would send it, with its model rule applied. */
 static void make_specs(void *context, struct chat_request *request,
                        struct request_spec specs[SIDE_COUNT]) {
     const struct job *job = context;
     const struct options *options = job->options;
-    /* With client keys set, the policy forwards no caller's key, which here is OPENAI_API_KEY. */
-    struct config config = *job->config;
-    config.client_keys.count = 0;
-    struct policy old = policy_apply(&config, NULL);
+    const struct config *config = job->config;
+    struct policy old = policy_apply(config, NULL);
     if (options->old.origin[0])
         old.endpoint = &options->old;
-    if (strcmp(old.endpoint->origin, config.upstream.origin) != 0) {
+    if (strcmp(old.endpoint->origin, config->upstream.origin) != 0) {
         old.credential = CREDENTIAL_NONE;
         old.key = NULL;
         old.options.translation.loss = LOSS_DEFAULT; /* stored fingerprints were made with this */
@@ -114,7 +125,7 @@ static void make_specs(void *context, struct chat_request *request,
         old.key = options->old_key;
     }
     init_spec(&specs[SIDE_OLD], job, old, request);
-    init_spec(&specs[SIDE_NEW], job, policy_apply_to(&config, request, ROUTE_RESPONSES), request);
+    init_spec(&specs[SIDE_NEW], job, policy_apply_to(config, request, ROUTE_RESPONSES), request);
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {
@@ -129,36 +140,31 @@ static void draw_progress(void *context) {
         progress_draw(&job->run);
 }
 
-static bool write_report(const char *folder) {
+/* Writes the report, prints the summary and returns the exit status. */
+static int conclude(struct job *job) {
+    struct run *run = &job->run;
     struct buf page = {0};
     struct buf why = {0};
-    bool ok = report_render(folder, &page, &why);
-    if (ok)
-        printf("Report: %s\n", buf_text(&page));
-    else
+    struct tally *tally = NEW(struct tally);
+    tally->scope = run->scope;
+    report_path(&page, run->options->out, REPORT_NAME);
+    int status = EXIT_TROUBLE;
+    putchar('\n');
+    if (!run->store.results.size ||
+        report_render(run->store.results.path, tally, buf_text(&page), &why))
+        status = gate_conclude(&job->options->gate, tally, true);
+    if (why.size)
         complain("%s", buf_text(&why));
-    buf_free(&page);
-    buf_free(&why);
-    return ok;
-}
-
-/* Prints the summary, writes the report and returns the exit status. */
-static int conclude(struct run *run) {
-    const struct tally *tally = run->store.tally;
-    struct buf summary = {0};
-    summary_print(tally, &summary);
-    printf("\n%s", buf_text(&summary));
-    buf_free(&summary);
-    bool reported = !run->store.results.size || write_report(run->options->out);
+    else if (run->store.results.size)
+        printf("Report: %s\n", buf_text(&page));
     fflush(stdout);
     progress_explain_stop(run);
+    alloc_free(tally);
+    buf_free(&page);
+    buf_free(&why);
     if (run->stop == RUN_INTERRUPTED)
         return EXIT_INTERRUPTED;
-    if (!reported || run->stop > RUN_BUDGET_SPENT || !tally_compared(tally))
-        return EXIT_TROUBLE;
-    if (tally_flagged(tally))
-        return EXIT_FINDINGS;
-    return tally->cut_short ? EXIT_TROUBLE : 0;
+    return status < 0 || run->stop == RUN_BROKEN ? EXIT_TROUBLE : status;
 }
 
 static int execute(struct job *job) {
@@ -176,12 +182,13 @@ static int execute(struct job *job) {
     run_execute(run);
     if (job->on_terminal)
         progress_clear();
-    return conclude(run);
+    return conclude(job);
 }
 
 static int compare(struct invocation *invocation) {
     struct options *options = invocation->options;
-    struct job job = {options, invocation->config, .on_terminal = isatty(STDERR_FILENO)};
+    struct config config = without_client_keys(invocation->config);
+    struct job job = {options, &config, .on_terminal = isatty(STDERR_FILENO)};
     if (!options->run.out)
         return complain("compare needs --out DIR, the folder for its results");
     if (options->dry_run && options->run.retry_failed)
@@ -196,9 +203,17 @@ static int compare(struct invocation *invocation) {
     run.bad_line = report_bad_line;
     run.tick = draw_progress;
     run.context = &job;
+    run.thresholds = DEFAULT_THRESHOLDS;
+    gate_apply(&options->gate, &run.thresholds);
+    struct request_spec judge = {0};
+    if (run.judge_model) {
+        init_spec(&judge, &job, policy_apply(&config, NULL), &(struct chat_request){0});
+        run.judge = &judge;
+    }
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     int status = run_open(&job.run, &run, &invocation->why) ? execute(&job) : EXIT_TROUBLE;
     run_free(&job.run);
+    request_spec_free(&judge);
     return status;
 }
 

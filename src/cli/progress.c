@@ -39,14 +39,16 @@ void progress_print_plan(const struct plan *plan) {
             plan->min_calls, plan->max_calls);
     else
         puts(".\nThis will make 0 calls.");
+    if (plan->judge_calls)
+        printf("That limit includes the judge, which takes about %zu.\n", plan->judge_calls);
     fflush(stdout);
 }
 
 void progress_explain_stop(struct run *run) {
     size_t left = run->plan.requests - run->judged;
-    if (run->failure.size && (run->stop == RUN_OUTAGE || !tally_compared(run->store.tally)))
+    if (run->failure.size && (run->stop == RUN_OUTAGE || !results_store_has_compared(&run->store)))
         complain("%s", buf_text(&run->failure));
-    else if (!run->calls && run->store.tally->verdicts[VERDICT_OLD_FAILS])
+    else if (!run->calls && run->store.verdicts[VERDICT_OLD_FAILS])
         complain("failures of an earlier run stand; --retry-failed sends those requests again");
     if (run->stop == RUN_BUDGET_SPENT)
         complain("the token budget is spent, with %zu of %zu requests left, after %zu tokens; "

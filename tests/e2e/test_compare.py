@@ -52,7 +52,7 @@ class Verdicts(CompareCase):
                     self.assertEqual(reply["stream"], request["stream"] and reply["ok"])
         self.assertEqual(sum(len(r["old"] + r["new"]) for r in self.results()), len(server.calls))
         files = {path.name: path.stat().st_mode & 0o777 for path in self.out.iterdir()}
-        self.assertEqual(files, {"results.jsonl": 0o600, "report.html": 0o600})
+        self.assertEqual(files, {"results.jsonl": 0o600, "report.html": 0o600, "run.json": 0o600})
 
     def test_coin_flips_are_noise(self):
         coins = collections.defaultdict(random.Random)
@@ -63,13 +63,13 @@ class Verdicts(CompareCase):
             self, lambda call: Say(coins[call.model, call.side].choice(["yes", "no"]))
         )
         self.write(ask(f"m{number}") for number in range(300))
-        self.assertIn("does not exceed", self.compare(server.url, 0))
+        self.assertIn("Safe to move", self.compare(server.url, 0))
         self.assertEqual(set(self.verdicts()), {"same", "noise"})
 
     def test_equal_replies_cost_three_calls_or_what_samples_says(self):
         server = DualApiServer(self)
         self.write([ask("a"), ask("b")])
-        self.compare(server.url, 0, "--limit", "1")
+        self.compare(server.url, 0, "--limit", "1", "--min-coverage", "50%")
         self.compare(server.url, 0, "--samples", "4")
         counts = collections.Counter(call.model + " " + call.side for call in server.calls)
         self.assertEqual(counts, {"a old": 2, "a new": 1, "b old": 5, "b new": 4})
@@ -92,7 +92,8 @@ class Verdicts(CompareCase):
             self, lambda call: rejections[call.model] if call.side == "new" else Say("a")
         )
         self.write([ask("model"), ask("rejected"), ask("untranslatable", logit_bias={"1": 5})])
-        self.assertRegex(self.compare(server.url, 2), r"not-moved +3")
+        self.assertIn("untranslatable (logit_bias)", self.compare(server.url, 1))
+        self.assertIn("0% of the 3", self.compare(server.url, 2, "--allow-chat"))
         for result in self.results():
             cause = result["request"]["model"]
             self.assertEqual((result["verdict"], result["cause"]), ("not-moved", "route"))
@@ -138,7 +139,7 @@ class Input(CompareCase):
         twice = '{"model":"a","model":"b","messages":[]}'
         text = "\r\n".join(["\ufeff" + json.dumps(ask("a")), "", "oops", twice, json.dumps(batch)])
         self.input = "-"
-        printed = self.finish(self.start(DualApiServer(self).url, stdin=subprocess.PIPE), 0, text)
+        printed = self.finish(self.start(DualApiServer(self).url, stdin=subprocess.PIPE), 2, text)
         self.assertIn("line 3: ", printed)
         self.assertIn("line 4: 'model' is given twice", printed)
         self.assertEqual([(r["line"], r["id"]) for r in self.results()], [(1, None), (5, "b1")])
@@ -158,7 +159,7 @@ class Input(CompareCase):
     def test_progress_is_drawn_on_a_terminal_only(self):
         server = DualApiServer(self)
         self.write([ask("a"), ask("b")])
-        self.assertNotIn("\033", self.compare(server.url, 0, "--limit", "1"))
+        self.assertNotIn("\033", self.compare(server.url, 2, "--limit", "1"))
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
@@ -182,7 +183,7 @@ class Guards(CompareCase):
         self.write(
             [*(ask("risky", **more) for more in risky), ask("m", tools=[{"type": "web_search"}])]
         )
-        self.assertIn("3 skipped", self.compare(server.url, 0))
+        self.assertIn("3 skipped", self.compare(server.url, 2))
         self.assertEqual(self.verdicts(), ["skipped"] * 3 + ["same"])
         self.assertEqual({call.model for call in server.calls}, {"m"})
         self.assertNotIn("hush", (self.out / "results.jsonl").read_text())
@@ -192,7 +193,7 @@ class Guards(CompareCase):
         config = self.folder / "rules.ini"
         config.write_text('[model a]\nrename = z\n[model b]\nadd = {"tools":[{"type":"mcp"}]}\n')
         self.write([ask("a"), ask("b")])
-        self.compare(server.url, 0, "--config", config)
+        self.compare(server.url, 2, "--config", config)
         self.assertEqual({(c.side, c.model) for c in server.calls}, {("old", "a"), ("new", "z")})
 
     def test_each_origin_gets_only_its_own_key(self):

@@ -107,11 +107,11 @@ class Resume(CompareCase):
         self.write([ask("a"), ask("b")])
         for _ in range(2):
             printed = self.compare(server.url, 2, "--token-budget", "80", "--concurrency", "1")
-            self.assertRegex(printed, "Look closer.* 1 suspect would need more samples")
+            self.assertRegex(printed, "Look closer.*1 unfinished")
             self.assertIn("budget is spent, with 1 of 2", printed)
             self.assertEqual((self.verdicts(), len(server.calls)), (["same"], 8))
             page = (self.out / "report.html").read_text()
-            self.assertRegex(page, "Look closer.*The run is unfinished")
+            self.assertRegex(page, "Look closer.*1 unfinished")
         self.compare(server.url, 1)
         self.assertEqual((self.verdicts(), len(server.calls)), (["same", "differs"], 17))
 
@@ -121,10 +121,10 @@ class Resume(CompareCase):
         self.compare(server.url, 0)
         self.assertIn("use another folder", self.compare(server.url, 2, "--on-loss", "drop"))
 
-    def test_a_budget_that_cuts_no_suspect_short_is_like_a_limit(self):
+    def test_a_run_that_the_budget_ends_is_not_safe(self):
         self.write(ask("m") for _ in range(5))
         printed = self.compare(
-            DualApiServer(self).url, 0, "--token-budget", "70", "--concurrency", "1"
+            DualApiServer(self).url, 2, "--token-budget", "70", "--concurrency", "1"
         )
         self.assertIn("budget is spent, with 3 of 5", printed)
 

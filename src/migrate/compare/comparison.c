@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "bridge/quirks.h"
+#include "migrate/compare/meaning.h"
 
 /* How a transient failure is retried. The wait doubles after each failure. */
 static const struct retry_policy {
@@ -29,6 +30,7 @@ struct comparison *comparison_new(struct request_spec specs[static SIDE_COUNT]) 
         specs[side] = (struct request_spec){0};
         if (!comparison->side_effect.size)
             request_spec_prepare(spec, &comparison->side_effect);
+        comparison->models[side] = arena_copy(&comparison->arena, buf_slice(&spec->model));
         secrets_add_headers(&comparison->secrets, &spec->headers);
         secrets_add_query(&comparison->secrets, buf_slice(&spec->query));
         secrets_add_query(&comparison->secrets, slice_of(spec->endpoint.query));
@@ -36,23 +38,29 @@ struct comparison *comparison_new(struct request_spec specs[static SIDE_COUNT]) 
     }
     comparison->request = json_parse_within(
         &comparison->arena, buf_slice(&comparison->specs[SIDE_OLD].body), SIZE_MAX, NULL);
+    comparison->samples.has_two_models =
+        !slice_equal(comparison->models[SIDE_OLD], comparison->models[SIDE_NEW]);
     return comparison;
 }
 
-size_t comparison_calls_per_reply(const struct comparison *comparison, enum side side) {
-    return side == SIDE_NEW ? comparison->specs[side].choices : 1;
+size_t comparison_calls_per_reply(const struct comparison *comparison, size_t party) {
+    return party == SIDE_NEW ? comparison->specs[party].choices : 1;
 }
 
-const json *comparison_add_reply(struct comparison *comparison, enum side side,
-                                 struct slice reply) {
+const json *comparison_add_reply(struct comparison *comparison, size_t party, struct slice reply) {
     const json *copy = json_parse(&comparison->arena, arena_copy(&comparison->arena, reply), NULL);
-    if (comparison->samples.of[side].count < MAX_REPLIES / SIDE_COUNT)
-        VEC_PUSH(&comparison->samples.of[side], copy);
+    if (party == JUDGE || comparison->samples.of[party].count < MAX_SIDE_REPLIES)
+        VEC_PUSH(&comparison->samples.of[party], copy);
     return copy;
 }
 
 static void wake_at(struct comparison *comparison, int64_t due) {
     timer_set(comparison->runner->transport->loop, &comparison->timer, due);
+}
+
+static const struct request_spec *spec_of_call(const struct comparison *comparison) {
+    size_t party = comparison->call.party;
+    return party == JUDGE ? comparison->runner->judge : &comparison->specs[party];
 }
 
 static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
@@ -71,7 +79,7 @@ static void on_end(void *context, bool whole) {
 static void on_data(void *context, struct slice bytes) {
     struct comparison *comparison = context;
     struct call *call = &comparison->call;
-    size_t limit = comparison->specs[call->side].options.max_reply;
+    size_t limit = spec_of_call(comparison)->options.max_reply;
     call->received += bytes.size;
     if (limit && call->received > limit)
         on_end(comparison, false);
@@ -79,12 +87,24 @@ static void on_data(void *context, struct slice bytes) {
         sample_data(&call->sample, bytes, clock_now());
 }
 
+static void make_question(const struct comparison *comparison, struct chat_request *request) {
+    struct buf body = {0};
+    struct api_error error = {0};
+    meaning_put_question(comparison->request, &comparison->samples, comparison->runner->judge_model,
+                         &body);
+    chat_request_parse(request, &body, &error); /* cannot fail: we have just written it */
+    api_error_free(&error);
+}
+
 static void start_attempt(struct comparison *comparison) {
     static const struct sink_events events = {on_head, on_data, on_end};
     struct call *call = &comparison->call;
-    const struct request_spec *spec = &comparison->specs[call->side];
+    const struct request_spec *spec = spec_of_call(comparison);
     struct chat_request request;
-    request_spec_request(spec, &request);
+    if (call->party == JUDGE)
+        make_question(comparison, &request);
+    else
+        request_spec_request(spec, &request);
     call->attempts++;
     call->sample.started_at = clock_now();
     if (comparison->runner->spacing)
@@ -92,7 +112,7 @@ static void start_attempt(struct comparison *comparison) {
     struct bridge_params params = request_spec_params(spec);
     params.transport = comparison->runner->transport;
     params.shared.quirks = comparison->runner->quirks;
-    params.policy.route = call->side == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
+    params.policy.route = call->party == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
     params.sink = (struct sink){&events, comparison};
     params.outcome = &call->outcome;
     call->bridge = bridge_start(&params, &request);
@@ -102,7 +122,7 @@ static void clear_attempt(struct call *call) {
     bridge_free(call->bridge);
     outcome_free(&call->outcome);
     sample_free(&call->sample);
-    *call = (struct call){.side = call->side,
+    *call = (struct call){.party = call->party,
                           .attempts = call->attempts,
                           .failures = call->failures,
                           .limited = call->limited,
@@ -121,8 +141,8 @@ static int64_t plan_retry(struct comparison *comparison) {
     int64_t wait =
         call->sample.retry_after ? call->sample.retry_after : retry->first_wait << call->failures;
     /* A 429 does not count while other calls succeed: this one only lost a race for quota. */
-    call->failures += !is_limited || call->answered == runner->answered[call->side];
-    call->answered = runner->answered[call->side];
+    call->failures += !is_limited || call->answered == runner->answered[call->party];
+    call->answered = runner->answered[call->party];
     if (call->failures >= retry->max_failures || call->attempts == MAX_ATTEMPTS)
         return 0;
     int64_t due = clock_now() + wait;
@@ -142,38 +162,41 @@ static void keep_reply(struct comparison *comparison) {
     sample_note_outcome(&call->sample, &call->outcome);
     sample_write(&call->sample, call->outcome.calls ? call->attempts : 0, &comparison->secrets,
                  &text);
-    const json *reply = comparison_add_reply(comparison, call->side, buf_slice(&text));
+    const json *reply = comparison_add_reply(comparison, call->party, buf_slice(&text));
     buf_free(&text);
-    runner->answered[call->side] += !call->sample.failed;
+    runner->answered[call->party] += !call->sample.failed;
     if (call->sample.status != 429)
         runner->spacing = runner->spacing > MILLISECOND ? runner->spacing * 7 / 8 : 0;
     call->attempts = call->failures = call->limited = 0;
     if (runner->events->replied)
-        runner->events->replied(runner->context, comparison, call->side, reply);
+        runner->events->replied(runner->context, comparison, call->party, reply);
 }
 
-static size_t replies_lacking(const struct comparison *comparison, enum side side) {
-    size_t have = comparison->samples.of[side].count;
-    return MAX(comparison->judgement.wanted[side], have) - have;
+static size_t replies_lacking(const struct comparison *comparison, size_t party) {
+    size_t have = comparison->samples.of[party].count;
+    return MAX(comparison->judgement.wanted[party], have) - have;
 }
 
-/* Picks the side to call next, or returns false if there is a verdict. The order is random, so that
- * neither side is favoured by a warm cache or by an upstream that changes over time. */
-static bool choose_side(struct comparison *comparison) {
+/* Picks whom to call next, or returns false if there is a verdict. The sides come in random order,
+ * so that neither is favoured by a warm cache or by an upstream that changes over time. */
+static bool choose_party(struct comparison *comparison) {
     if (comparison->side_effect.size) {
         comparison->judgement.verdict = VERDICT_SKIPPED;
         return false;
     }
     if (!replies_lacking(comparison, SIDE_OLD) && !replies_lacking(comparison, SIDE_NEW) &&
-        judge(comparison->request, &comparison->samples, comparison->runner->first_round,
+        !replies_lacking(comparison, JUDGE) &&
+        judge(comparison->runner->judging, comparison->request, &comparison->samples,
               &comparison->judgement))
         return false;
     size_t old = replies_lacking(comparison, SIDE_OLD);
     size_t draw;
     random_fill(&draw, sizeof draw);
     draw %= MAX(old + replies_lacking(comparison, SIDE_NEW), 1);
-    comparison->call.side = draw < old ? SIDE_OLD : SIDE_NEW;
-    comparison->call.answered = comparison->runner->answered[comparison->call.side];
+    comparison->call.party = replies_lacking(comparison, JUDGE) ? JUDGE
+                             : draw < old                       ? SIDE_OLD
+                                                                : SIDE_NEW;
+    comparison->call.answered = comparison->runner->answered[comparison->call.party];
     return true;
 }
 
@@ -204,13 +227,13 @@ static void step(void *context) {
         clear_attempt(call);
     }
     not_before = MAX(not_before, runner->paused_until);
-    if (!call->attempts && !choose_side(comparison))
+    if (!call->attempts && !choose_party(comparison))
         end(comparison, true);
     else if (!runner->halted && not_before > clock_now())
         wake_at(comparison, not_before);
     else if (!runner->halted &&
              runner->events->may_call(runner->context,
-                                      comparison_calls_per_reply(comparison, call->side)))
+                                      comparison_calls_per_reply(comparison, call->party)))
         start_attempt(comparison);
     else
         end(comparison, false);
@@ -218,6 +241,8 @@ static void step(void *context) {
 
 void comparison_start(struct comparison *comparison, struct runner *runner) {
     comparison->runner = runner;
+    if (runner->judge)
+        secrets_add_headers(&comparison->secrets, &runner->judge->headers);
     comparison->timer = (struct timer){.run = step, .context = comparison};
     list_append(&runner->comparisons, &comparison->link);
     runner->running++;
@@ -227,10 +252,10 @@ void comparison_start(struct comparison *comparison, struct runner *runner) {
 void comparison_free(struct comparison *comparison) {
     leave_runner(comparison);
     clear_attempt(&comparison->call);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
+    for (enum side side = 0; side < SIDE_COUNT; side++)
         request_spec_free(&comparison->specs[side]);
-        alloc_free(comparison->samples.of[side].items);
-    }
+    for (size_t party = 0; party < PARTY_COUNT; party++)
+        alloc_free(comparison->samples.of[party].items);
     secrets_free(&comparison->secrets);
     buf_free(&comparison->side_effect);
     buf_free(&comparison->id);
@@ -242,6 +267,10 @@ void comparison_free(struct comparison *comparison) {
 void runner_open(struct runner *runner, struct loop *loop, const struct pool_options *options) {
     runner->transport = pool_new(loop, options);
     runner->quirks = quirks_new(NULL);
+    runner->judging = NEW(struct judging);
+    runner->judging->first_round = runner->first_round;
+    runner->judging->requests = runner->requests;
+    runner->judging->asks_judge = runner->judge != NULL;
     list_init(&runner->comparisons);
 }
 
@@ -250,6 +279,7 @@ void runner_close(struct runner *runner) {
         comparison_free(OWNER_OF(at, struct comparison, link));
     pool_free(runner->transport);
     quirks_free(runner->quirks);
+    alloc_free(runner->judging);
 }
 
 void runner_halt(struct runner *runner) {

@@ -14,25 +14,29 @@ struct runner_events {
      * without a verdict. */
     bool (*may_call)(void *context, size_t calls);
     /* A reply has been added to the samples. May be NULL. */
-    void (*replied)(void *context, const struct comparison *comparison, enum side side,
+    void (*replied)(void *context, const struct comparison *comparison, size_t party,
                     const json *reply);
     /* The last event of a comparison, which the receiver must free. */
     void (*ended)(void *context, struct comparison *comparison, bool judged);
 };
 
-/* Set the first three members, and then call runner_open(). */
+/* Set the members up to `context`, and then call runner_open(). */
 struct runner {
-    size_t first_round; /* see judge.h */
+    size_t first_round; /* this and `requests` are as in struct judging */
+    size_t requests;
+    const struct request_spec *judge; /* where and how to ask about meaning; may be NULL */
+    const char *judge_model;
     const struct runner_events *events;
     void *context;
     struct transport *transport;
     struct quirks *quirks;
+    struct judging *judging;
     struct link comparisons;
     size_t running;
     bool halted;
-    int64_t paused_until;          /* after a 429, no call starts before this time */
-    int64_t spacing;               /* the gap between calls after a 429; each reply shortens it */
-    uint64_t answered[SIDE_COUNT]; /* calls that succeeded */
+    int64_t paused_until;           /* after a 429, no call starts before this time */
+    int64_t spacing;                /* the gap between calls after a 429; each reply shortens it */
+    uint64_t answered[PARTY_COUNT]; /* calls that succeeded */
 };
 
 struct comparison {
@@ -40,6 +44,7 @@ struct comparison {
     struct request_spec specs[SIDE_COUNT];
     struct secrets secrets;
     const json *request;
+    struct slice models[SIDE_COUNT];
     struct buf side_effect; /* if not empty, the field or tool for which the request is skipped */
     uint64_t fingerprint;
 
@@ -56,7 +61,7 @@ struct comparison {
     struct link link;
     struct timer timer;
     struct call { /* the reply that is being fetched */
-        enum side side;
+        size_t party;
         unsigned attempts; /* 0 between replies */
         unsigned failures; /* the failed attempts that count towards giving up */
         unsigned limited;  /* the attempts that met a 429 */
@@ -72,10 +77,10 @@ struct comparison {
 struct comparison *comparison_new(struct request_spec specs[static SIDE_COUNT]);
 
 /* How many upstream calls one reply takes: the Responses API needs one for each choice. */
-size_t comparison_calls_per_reply(const struct comparison *comparison, enum side side);
+size_t comparison_calls_per_reply(const struct comparison *comparison, size_t party);
 
 /* Adds a copy of a reply, as sample_write() wrote it. Call it before comparison_start(). */
-const json *comparison_add_reply(struct comparison *comparison, enum side side, struct slice reply);
+const json *comparison_add_reply(struct comparison *comparison, size_t party, struct slice reply);
 
 void comparison_start(struct comparison *comparison, struct runner *runner);
 

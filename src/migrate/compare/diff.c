@@ -2,27 +2,29 @@
 
 #include <math.h>
 
-#include "base/utf8.h"
-#include "json/write.h"
+#include "migrate/compare/reply.h"
 
-/* Every feature costs time in each permutation, so only MAX_VARIED are tested. Single words are
- * left out first, and then the most deeply nested values. */
-enum { MAX_VARIED = 256, MAX_LISTED = 20, MAX_SHOWN = 300 };
+/* Past this many, the most deeply nested values are left out. */
+enum { MAX_VARIED = 4096 };
 
-/* One feature, across all the replies. */
-struct varied {
-    const struct feature *any;             /* from any reply that has it */
-    const struct feature *in[MAX_REPLIES]; /* NULL where a reply lacks it */
-};
+/* Of the replies that lack a term, the share that must have its opposite. */
+static const double MIN_OPPOSED = 0.7;
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static size_t all_replies(const struct diff *diff) {
+    return diff->replies[SIDE_OLD] + diff->replies[SIDE_NEW];
+}
+
+static void split_add(const struct diff *diff, struct split *split, size_t reply) {
+    enum side side = reply < diff->replies[SIDE_OLD] ? SIDE_OLD : SIDE_NEW;
+    split->members[side] |= UINT64_C(1) << (reply - side * diff->replies[SIDE_OLD]);
+}
 
 /* Sorts features in the order in which they are kept, with those of one key next to each other. */
 static int by_rank(const void *a, const void *b) {
     const struct feature *left = *(const struct feature *const *)a;
     const struct feature *right = *(const struct feature *const *)b;
-    if (left->is_word != right->is_word)
-        return ORDER(left->is_word, right->is_word);
     if (left->depth != right->depth)
         return ORDER(left->depth, right->depth);
     return left->key != right->key ? ORDER(left->key, right->key)
@@ -32,165 +34,233 @@ static int by_rank(const void *a, const void *b) {
 static int by_cause(const void *a, const void *b) {
     const struct feature *left = ((const struct varied *)a)->any;
     const struct feature *right = ((const struct varied *)b)->any;
-    if (left->is_word != right->is_word)
-        return ORDER(left->is_word, right->is_word);
     return left->cause != right->cause ? ORDER(left->cause, right->cause)
                                        : ORDER(left->order, right->order);
 }
 
-static bool varies(const struct varied *varied, size_t replies) {
-    for (size_t at = 1; at < replies; at++)
-        if (feature_distance(varied->in[0], varied->in[at]) > 0)
-            return true;
-    return false;
-}
-
-/* A word is worth testing only if it could be in every reply of one side and none of the other.
- * This counts the replies that have it and ignores their sides, so it cannot bias the test. */
-static bool could_split_sides(const struct varied *varied, size_t replies, size_t old_count) {
-    size_t having = 0;
-    for (size_t at = 0; at < replies; at++)
-        having += varied->in[at] != NULL;
-    return having == old_count || having == replies - old_count;
-}
-
-static void keep_varied(struct diff *diff, const features *all, size_t replies, size_t old_count) {
-    diff->varied = arena_alloc(&diff->arena, MIN(all->count, MAX_VARIED) * sizeof *diff->varied);
-    for (size_t at = 0; at < all->count && diff->count < MAX_VARIED;) {
-        struct varied *varied = &diff->varied[diff->count];
-        *varied = (struct varied){.any = all->items[at]};
-        for (; at < all->count && all->items[at]->key == varied->any->key; at++)
-            varied->in[all->items[at]->sample] = all->items[at];
-        bool is_word = varied->any->is_word;
-        if (is_word ? could_split_sides(varied, replies, old_count) : varies(varied, replies)) {
-            diff->count++;
-            diff->first_word += !is_word;
+static void keep_if_varied(struct diff *diff, const struct feature *any, const struct feature **in,
+                           bool has_two_models) {
+    size_t count = all_replies(diff);
+    struct varied varied = {any, .is_everywhere = true};
+    bool varies = false;
+    for (size_t at = 0; at < count; at++) {
+        varies |= at && feature_distance(in[0], in[at]) > 0;
+        varied.is_everywhere &= in[at] != NULL;
+        varied.is_reworded |= has_two_models && in[at] && in[at]->is_prose;
+    }
+    if (!varies)
+        return;
+    size_t size = count * sizeof(const struct feature *);
+    varied.in = memcpy(arena_alloc(&diff->arena, size), in, size);
+    varied.between = arena_alloc(&diff->arena, count * count * sizeof *varied.between);
+    for (size_t row = 0; row < count; row++) {
+        for (size_t column = 0; column <= row; column++) {
+            bool is_rewording = has_two_models && in[row] && in[column] && in[row]->is_prose &&
+                                in[column]->is_prose;
+            varied.between[row * count + column] = varied.between[column * count + row] =
+                is_rewording || row == column ? 0 : (float)feature_distance(in[row], in[column]);
         }
     }
-    qsort(diff->varied, diff->count, sizeof *diff->varied, by_cause);
+    VEC_PUSH(&diff->features, varied);
 }
 
-static float *measure(struct arena *arena, const struct varied *varied, size_t replies) {
-    float *between = arena_alloc(arena, replies * replies * sizeof *between);
-    for (size_t row = 0; row < replies; row++)
-        for (size_t column = 0; column <= row; column++)
-            between[row * replies + column] = between[column * replies + row] =
-                (float)feature_distance(varied->in[row], varied->in[column]);
-    return between;
+/* Finds the term with the smallest key that any reply has yet to give, and moves past it. `found`
+ * gets each reply's, or NULL. Returns false at the end. */
+static bool take_term(const struct varied *text, size_t count, size_t *taken,
+                      const struct term **found) {
+    const struct term *least = NULL;
+    for (size_t at = 0; at < count; at++) {
+        const struct feature *feature = text->in[at];
+        found[at] =
+            feature && taken[at] < feature->prose.count ? &feature->prose.terms[taken[at]] : NULL;
+        if (found[at] && (!least || found[at]->key < least->key))
+            least = found[at];
+    }
+    for (size_t at = 0; least && at < count; at++) {
+        if (found[at] && found[at]->key == least->key)
+            taken[at]++;
+        else
+            found[at] = NULL;
+    }
+    return least != NULL;
+}
+
+static bool is_opposed(const struct varied *text, size_t count, const struct term **found) {
+    size_t lacking = 0;
+    size_t opposing = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (found[at] || !text->in[at])
+            continue;
+        bool opposes = false;
+        for (size_t other = 0; other < count && !opposes; other++)
+            opposes = found[other] && found[other]->opposite &&
+                      prose_find(&text->in[at]->prose, found[other]->opposite);
+        lacking++;
+        opposing += opposes;
+    }
+    return opposing && (double)opposing >= MIN_OPPOSED * (double)lacking;
+}
+
+static void add_terms(struct diff *diff, struct varied *text) {
+    size_t count = all_replies(diff);
+    size_t taken[MAX_REPLIES] = {0};
+    const struct term *found[MAX_REPLIES];
+    while (take_term(text, count, taken, found)) {
+        struct varied_term varied = {.text = text};
+        for (size_t at = 0; at < count; at++) {
+            if (!found[at])
+                continue;
+            split_add(diff, &varied.split, at);
+            if (!varied.term || found[at]->kind > varied.term->kind) {
+                varied.term = found[at];
+            }
+        }
+        if (!varied.term || varied.term->kind == TERM_HINT)
+            continue;
+        varied.is_opposed = varied.term->opposite && is_opposed(text, count, found);
+        VEC_PUSH(&diff->terms, varied);
+    }
+}
+
+/* A word that only ever opens a sentence is a name if the question uses it as one. */
+static void take_names_from_question(struct diff *diff, const json *request) {
+    struct prose question = prose_of(&diff->arena, request_question(&diff->arena, request));
+    VEC_EACH(varied, &diff->terms) {
+        const struct term *asked = prose_find(&question, varied->term->key);
+        if (varied->term->kind == TERM_POSSIBLE_NAME && asked && asked->kind == TERM_NAME)
+            varied->term = asked;
+    }
 }
 
 void diff_find(struct diff *diff, const json *request, const struct samples *samples) {
     *diff = (struct diff){0};
-    struct arena *arena = &diff->arena;
     features all = {0};
-    size_t replies = 0;
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        VEC_EACH(reply, &samples->of[side])
-            features_add(&all, arena, request, *reply, replies++);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        VEC_EACH(reply, &samples->of[side]) {
+            features_add(&all, &diff->arena, request, *reply, all_replies(diff));
+            diff->replies[side]++;
+        }
+    }
     if (!all.items)
         return;
     qsort(all.items, all.count, sizeof(const struct feature *), by_rank);
-    keep_varied(diff, &all, replies, samples->of[SIDE_OLD].count);
+    for (size_t at = 0; at < all.count && diff->features.count < MAX_VARIED;) {
+        const struct feature *any = all.items[at];
+        const struct feature *in[MAX_REPLIES] = {0};
+        for (; at < all.count && all.items[at]->key == any->key; at++)
+            in[all.items[at]->sample] = all.items[at];
+        keep_if_varied(diff, any, in, samples->has_two_models);
+    }
     alloc_free(all.items);
-
-    diff->distances = arena_alloc(arena, diff->count * sizeof *diff->distances);
-
-    for (size_t at = 0; at < diff->count; at++)
-        diff->distances[at] =
-            (struct distances){replies, samples->of[SIDE_OLD].count,
-                               .between = measure(arena, &diff->varied[at], replies)};
+    if (diff->features.items)
+        qsort(diff->features.items, diff->features.count, sizeof(struct varied), by_cause);
+    VEC_EACH(feature, &diff->features)
+        add_terms(diff, feature);
+    if (samples->has_two_models && diff->terms.count)
+        take_names_from_question(diff, request);
 }
 
-double diff_test(struct diff *diff) {
-    double p_value = permutation_test(diff->distances, diff->count);
-    for (size_t word = diff->first_word; word < diff->count; word++)
-        for (size_t at = 0; diff->distances[word].confirmed && at < diff->first_word; at++)
-            if (diff->varied[at].any->key == diff->varied[word].any->parent->key)
-                diff->distances[at].confirmed = true;
-    return p_value;
+void diff_free(struct diff *diff) {
+    alloc_free(diff->features.items);
+    alloc_free(diff->terms.items);
+    arena_free(&diff->arena);
 }
 
-/* Whether a difference only follows from one in an enclosing feature, and so need not be listed.
- * Invalid JSON is always listed, even if the other side gave no answer at all. */
-static bool is_consequence(const struct diff *diff, size_t which) {
-    for (size_t at = 0; at < diff->distances[which].count; at++)
-        if (diff->varied[which].in[at] && diff->varied[which].in[at]->is_violation)
-            return false;
-    for (const struct feature *up = diff->varied[which].any->parent; up; up = up->parent)
-        for (size_t at = 0; at < diff->count; at++)
-            if (diff->varied[at].any->key == up->key &&
-                (diff->distances[at].confirmed || !diff->distances[which].confirmed))
-                return true;
-    return false;
+static bool could_count(const struct varied_term *term) {
+    return !term->text->is_reworded ||
+           (is_fact(term->term->kind) && (!term->term->opposite || term->is_opposed));
 }
 
-/* The index, from `first` up to `end`, of the reply closest to the others in that range. Distance
- * from the replies outside it counts a little in its favour, which breaks ties. */
-static size_t typical(const struct distances *distances, size_t first, size_t end) {
-    size_t best = first;
-    double best_score = INFINITY;
-    for (size_t row = first; row < end; row++) {
-        double score = 0;
-        for (size_t column = 0; column < distances->count; column++)
-            score += distances->between[row * distances->count + column] *
-                     (column >= first && column < end ? 1 : -1.0 / MAX_REPLIES);
-        if (score < best_score) {
-            best_score = score;
-            best = row;
+bool diff_term_counts(const struct diff *diff, const struct varied_term *term) {
+    /* Any heading or greeting may bring capitals, while a changed name takes the old one away. */
+    bool is_added_name =
+        term->term->kind == TERM_NAME && split_gap(&term->split, diff->replies) > 0;
+    return could_count(term) && !(term->text->is_reworded && is_added_name);
+}
+
+static double mean_between(const struct diff *diff, const struct varied *feature, size_t first_row,
+                           size_t rows, size_t first_column, size_t columns) {
+    double sum = 0;
+    for (size_t row = first_row; row < first_row + rows; row++)
+        for (size_t column = first_column; column < first_column + columns; column++)
+            sum += feature->between[row * all_replies(diff) + column];
+    return sum / (double)(rows * (first_row == first_column ? columns - 1 : columns));
+}
+
+struct mean_distances diff_means(const struct diff *diff, const struct varied *feature,
+                                 size_t old_count, size_t new_count) {
+    size_t new = diff->replies[SIDE_OLD];
+    double old_old = mean_between(diff, feature, 0, old_count, 0, old_count);
+    return (struct mean_distances){
+        .old_old = old_old,
+        .new_new =
+            new_count > 1 ? mean_between(diff, feature, new, new_count, new, new_count) : old_old,
+        .new_old = mean_between(diff, feature, new, new_count, 0, old_count),
+    };
+}
+
+static int by_size(const void *a, const void *b) {
+    return ORDER(*(const float *)a, *(const float *)b);
+}
+
+/* Each reply splits a feature twice: into the replies that equal it, and into the half that is
+ * nearest to it. The second finds numbers and texts that never repeat, yet lie apart. */
+enum { SPLITS_PER_REPLY = 2 };
+
+static void split_feature(const struct diff *diff, const struct varied *feature,
+                          struct split *splits) {
+    size_t count = all_replies(diff);
+    for (size_t row = 0; row < count; row++) {
+        const float *distances = &feature->between[row * count];
+        float sorted[MAX_REPLIES];
+        qsort(memcpy(sorted, distances, count * sizeof *sorted), count, sizeof *sorted, by_size);
+        const float radii[SPLITS_PER_REPLY] = {0, sorted[(count - 1) / 2]};
+        for (size_t at = 0; at < SPLITS_PER_REPLY; at++, splits++) {
+            *splits = (struct split){0};
+            for (size_t column = 0; column < count; column++)
+                if (distances[column] <= radii[at])
+                    split_add(diff, splits, column);
         }
     }
-    return best;
 }
 
-static void put_shown(struct buf *out, enum side side, const struct feature *feature) {
-    if (feature)
-        json_put_string(out, side_name(side), utf8_head(feature->shown, MAX_SHOWN));
-    else
-        json_put_text(out, side_name(side), NULL);
+static void confirm_term(const struct diff *diff, const struct varied_term *term) {
+    enum side side = split_gap(&term->split, diff->replies) > 0 ? SIDE_NEW : SIDE_OLD;
+    const struct varied_term **evidence = &term->text->evidence[side];
+    term->text->confirmed = true;
+    if (!*evidence || term->term->kind > (*evidence)->term->kind)
+        *evidence = term;
 }
 
-static void put_difference(const struct diff *diff, size_t which, struct buf *out) {
-    const struct varied *varied = &diff->varied[which];
-    const struct distances *distances = &diff->distances[which];
-    size_t old = typical(distances, 0, distances->old_count);
-    size_t new = typical(distances, distances->old_count, distances->count);
-    /* If the two typical replies are equal, replace one with a reply that differs. */
-    const float *from_old = &distances->between[old * distances->count];
-    if (from_old[new] <= 0) {
-        size_t other = 0;
-        while (other + 1 < distances->count && from_old[other] <= 0)
-            other++;
-        if (other < distances->old_count)
-            old = other;
-        else
-            new = other;
+/* Plain words are tested apart from the rest, since they are so many that they would drown it. */
+double diff_test(struct diff *diff, double significance) {
+    size_t each = SPLITS_PER_REPLY * all_replies(diff);
+    size_t count = each * diff->features.count;
+    struct split *of_features = arena_alloc(&diff->arena, count * sizeof *of_features);
+    VEC(struct split *) families[2] = {0};
+    for (size_t at = 0; at < diff->features.count; at++)
+        split_feature(diff, &diff->features.items[at], &of_features[at * each]);
+    for (size_t at = 0; at < count; at++)
+        VEC_PUSH(&families[0], &of_features[at]);
+    VEC_EACH(term, &diff->terms)
+        if (could_count(term))
+            VEC_PUSH(&families[!is_fact(term->term->kind)], &term->split);
+    for (size_t at = 0; at < COUNT_OF(families); at++) {
+        splits_test(families[at].items, families[at].count, diff->replies);
+        alloc_free(families[at].items);
     }
 
-    struct buf path = {0};
-    feature_add_path(varied->any, &path);
-    json_open_object(out, NULL);
-    json_put_text(out, "cause", cause_name(varied->any->cause));
-    json_put_string(out, "path", slice_trim(buf_slice(&path)));
-    put_shown(out, SIDE_OLD, varied->in[old]);
-    put_shown(out, SIDE_NEW, varied->in[new]);
-    json_put_bool(out, "confirmed", diff->distances[which].confirmed);
-    json_close_object(out);
-    buf_free(&path);
-}
-
-enum cause diff_put(const struct diff *diff, struct buf *out) {
-    enum cause first = CAUSE_COUNT;
-    size_t listed = 0;
-    json_open_array(out, "differences");
-    for (int confirmed = 1; confirmed >= 0; confirmed--) {
-        for (size_t at = 0; at < diff->first_word && listed < MAX_LISTED; at++) {
-            if (diff->distances[at].confirmed != confirmed || is_consequence(diff, at))
-                continue;
-            put_difference(diff, at, out);
-            if (!listed++)
-                first = diff->varied[at].any->cause;
-        }
+    double least = 1;
+    for (size_t at = 0; at < count; at++) {
+        least = fmin(least, of_features[at].p_value);
+        diff->features.items[at / each].confirmed |= of_features[at].p_value <= significance;
     }
-    json_close_array(out);
-    return first;
+    VEC_EACH(term, &diff->terms) {
+        if (!diff_term_counts(diff, term))
+            continue;
+        least = fmin(least, term->split.p_value);
+        if (term->split.p_value <= significance)
+            confirm_term(diff, term);
+    }
+    return least;
 }

@@ -1,29 +1,59 @@
-/* The features in which a request's replies are not all equal. */
+/* The features and terms in which a request's replies are not all equal. */
 #pragma once
 
 #include "migrate/compare/features.h"
-#include "migrate/compare/permutation.h"
+#include "migrate/compare/split.h"
 
-/* Replies in the form that results.jsonl gives them; at most MAX_REPLIES in all. */
+/* Replies in the form that results.jsonl gives them. */
 struct samples {
-    VEC(const json *) of[SIDE_COUNT];
+    VEC(const json *) of[PARTY_COUNT]; /* at most MAX_SIDE_REPLIES for a side */
+    bool has_two_models;               /* so the sides word everything differently */
 };
 
-/* Both arrays have an item for each of `count` features, in the order of enum cause. The features
- * that are single words come last, from `first_word` on. */
+/* One feature, across all the replies. The old replies come first. */
+struct varied {
+    const struct feature *any; /* from any reply that has it */
+    const struct feature **in; /* NULL where a reply lacks it */
+    float *between;            /* the distance between each two replies, as a square matrix */
+    bool is_everywhere;        /* no reply lacks it */
+    bool is_reworded;          /* it is prose from two models, so only its facts are compared */
+    bool confirmed;            /* the sides differ in it by more than chance */
+    const struct varied_term *evidence[SIDE_COUNT]; /* a confirmed term that each side has */
+};
+
+/* One term of a varied text, across all the replies. */
+struct varied_term {
+    struct split split;
+    struct varied *text;
+    const struct term *term; /* from wherever it is of the weightiest kind */
+    bool is_opposed;         /* the replies that lack it have its opposite */
+};
+
 struct diff {
     struct arena arena;
-    size_t count;
-    size_t first_word;
-    struct varied *varied;
-    struct distances *distances;
+    size_t replies[SIDE_COUNT];
+    VEC(struct varied) features; /* in the order of enum cause */
+    VEC(struct varied_term) terms;
 };
 
-/* Borrows the request and the replies. Free the diff's arena when done. */
+/* Borrows the request and the replies. Each side must have a reply. */
 void diff_find(struct diff *diff, const json *request, const struct samples *samples);
+void diff_free(struct diff *diff);
 
-/* Runs permutation_test() and returns its p-value. A confirmed word confirms the text it is in. */
-double diff_test(struct diff *diff);
+/* Whether the term's being on one side only would be a difference, and not just other wording. */
+bool diff_term_counts(const struct diff *diff, const struct varied_term *term);
 
-/* Writes a result's `differences`, and returns the cause of the first; CAUSE_COUNT if none. */
-enum cause diff_put(const struct diff *diff, struct buf *out);
+/* With only one new reply, `new_new` is set to `old_old`. */
+struct mean_distances {
+    double old_old;
+    double new_new;
+    double new_old;
+};
+
+/* Uses only the first `old_count` old replies (at least 2) and the first `new_count` new ones. */
+struct mean_distances diff_means(const struct diff *diff, const struct varied *feature,
+                                 size_t old_count, size_t new_count);
+
+/* Confirms the features, or terms within them, whose corrected p-value is at most `significance`.
+ * Returns the smallest p-value. */
+double diff_test(struct diff *diff, double significance);

@@ -7,7 +7,8 @@
 #include "migrate/schema/path.h"
 #include "migrate/schema/validate.h"
 
-enum { SHORT_TEXT = 24 /* words */, MAX_WORD_FEATURES = 512 /* of one reply */ };
+/* The most words of a label, of one that ends like a sentence, and of a tool's argument. */
+enum { MAX_LABEL_LEN = 4, MAX_SENTENCE_LABEL_LEN = 2, MAX_ARGUMENT_LEN = 8 };
 
 /* Values that are not equal are at least this far apart. */
 static const double MIN_TEXT_DISTANCE = 0.02;
@@ -18,7 +19,6 @@ struct reader {
     struct arena *arena;
     const json *request;
     size_t sample;
-    size_t word_features;
     struct buf scratch;
 };
 
@@ -57,18 +57,15 @@ static struct feature *add(struct reader *reader, const struct feature *parent, 
     return feature;
 }
 
-/* One changed fact hardly moves the distance between freely worded texts. So each word with a
- * digit, and every word of a short text, is also a feature of its own. */
-static void add_words(struct reader *reader, struct feature *text) {
-    text->words = words_of(reader->arena, text->text);
-    for (size_t at = 0; at < text->words.count && reader->word_features < MAX_WORD_FEATURES; at++) {
-        const uint64_t *word = &text->words.hashes[at];
-        if ((at && *word == word[-1]) || (text->words.count > SHORT_TEXT && !word_has_digit(*word)))
-            continue;
-        struct slice name = {(const char *)word, sizeof *word};
-        add(reader, text, text->cause, name, S(""))->is_word = true;
-        reader->word_features++;
-    }
+static void add_words(struct reader *reader, struct feature *feature) {
+    struct slice text = slice_trim(feature->text);
+    bool is_sentence = slice_ends_with(text, ".") || slice_ends_with(text, "!") ||
+                       slice_ends_with(text, "?") || slice_ends_with(text, "。");
+    size_t limit = feature->cause == CAUSE_TOOL_ARGUMENTS ? MAX_ARGUMENT_LEN
+                   : is_sentence                          ? MAX_SENTENCE_LABEL_LEN
+                                                          : MAX_LABEL_LEN;
+    feature->prose = prose_of(reader->arena, feature->text);
+    feature->is_prose = feature->prose.length > limit;
 }
 
 static void add_value(struct reader *reader, const struct feature *parent, enum cause cause,
@@ -195,7 +192,7 @@ static void add_choice(struct reader *reader, const struct feature *parent, cons
         json_text(reader->arena, json_get(choice, "finish_reason")));
     add_calls(reader, parent, json_get(choice, "tool_calls"));
     struct slice content = json_text(reader->arena, json_get(choice, "content"));
-    if (content.size)
+    if (slice_trim(content).size)
         add_content(reader, refused, content);
     if (refusal.size)
         add_words(reader, add(reader, refused, CAUSE_TEXT, S("refusal"), refusal));
@@ -248,9 +245,10 @@ double feature_distance(const struct feature *a, const struct feature *b) {
         return 1;
     if (a->number)
         return fmin(number_distance(a->number, b->number), 1);
-    if (slice_equal(a->text, b->text))
+    if (slice_equal(a->text, b->text) ||
+        (a->is_prose && b->is_prose && a->prose.fingerprint == b->prose.fingerprint))
         return 0;
-    return fmax(words_distance(a->words, b->words), MIN_TEXT_DISTANCE);
+    return fmax(prose_distance(&a->prose, &b->prose), MIN_TEXT_DISTANCE);
 }
 
 void feature_add_path(const struct feature *feature, struct buf *out) {

@@ -4,8 +4,8 @@
 
 #include "base/buf.h"
 #include "base/vec.h"
+#include "migrate/compare/text/prose.h"
 #include "migrate/compare/verdict.h"
-#include "migrate/compare/words.h"
 
 struct feature {
     uint64_t key; /* identifies the same feature across replies */
@@ -18,12 +18,12 @@ struct feature {
     struct slice step;  /* what it adds to its parent's path */
     struct slice shown; /* its value, as results show it */
     bool is_violation;  /* it is not the JSON, or not in the schema, that the request asked for */
-    bool is_word;       /* it says only that its parent's text contains a certain word */
+    bool is_prose;      /* it is too long for a label or an argument, which must be spelled alike */
 
     /* The value that is compared. */
     enum json_kind kind;
     struct slice text;
-    struct words words;
+    struct prose prose;
     const json *number;
 };
 

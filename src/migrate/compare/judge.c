@@ -2,45 +2,83 @@
 
 #include <math.h>
 
+#include "migrate/compare/differences.h"
+#include "migrate/compare/meaning.h"
+#include "migrate/compare/reply.h"
 #include "json/write.h"
 
+/* How many more replies than `first_round` each side has after each later round. */
+static const size_t ROUNDS[] = {0, 1, 2, 4, 6, 8, 11, 14};
+
 enum {
-    ROUND_STEP = 4,
-    LAST_ROUND = 4,
-    MIN_TO_CONFIRM = 7, /* replies a side; see permutation.c */
+    LAST_ROUND = COUNT_OF(ROUNDS) - 1,
+    MIN_TO_CONFIRM = 7, /* replies a side; then 2 of the 3,432 ways to split them are extreme */
     MIN_TO_FAIL = 3,
+    MIN_TO_BE_FLAKY = 4, /* replies, since one short outage may hit several in a row */
 };
 
-_Static_assert(2 * (MAX_FIRST_ROUND + ROUND_STEP * LAST_ROUND) <= MAX_REPLIES,
-               "every round must fit");
+_Static_assert(MAX_FIRST_ROUND + 14 <= MAX_SIDE_REPLIES, "the last round must fit");
+
+/* Each request is tested at the run's significance divided by the number of requests, within the
+ * limits. The lower limit is about what 15 replies a side can reach. */
+static const double RUN_SIGNIFICANCE = 0.01;
+static const double MAX_SIGNIFICANCE = 1e-3;
+static const double MIN_SIGNIFICANCE = 1e-7;
+static const double MAX_P_VALUE_TO_BE_UNSETTLED = 0.01;
+
+/* No endpoint is assumed to fail less often than this. */
+static const double MIN_TROUBLE_RATE = 0.01;
 
 /* These only decide whether to pay for more calls. They cannot cause a false alarm. */
 static const double SUSPECT_EXCESS = 0.3;
+static const double SUSPECT_GAP = 0.7;
+static const double SUSPECT_TROUBLE_RATE = 0.25;
 static const double MAX_P_VALUE_TO_CONTINUE = 0.25;
 
 struct judge_state {
-    size_t first_round;
+    struct judging *judging;
+    const struct samples *samples;
+    struct judgement *judgement;
+    double significance;
     size_t counts[SIDE_COUNT];
-    size_t failures[SIDE_COUNT];
-    size_t on_chat; /* new replies that came by the last resort; they count as failures too */
+    size_t failures[SIDE_COUNT]; /* a reply that came by the last resort is one too */
+    size_t troubled[SIDE_COUNT];
+    const json *last_resort; /* a new reply that came that way */
+    const json *trouble;     /* a new reply that is troubled */
     struct diff diff;
+    enum cause cause; /* if the verdict does not rest on the diff */
     bool unsettled;
 };
 
+static double significance_for(size_t requests) {
+    return fmin(fmax(RUN_SIGNIFICANCE / (double)MAX(requests, 1), MIN_SIGNIFICANCE),
+                MAX_SIGNIFICANCE);
+}
+
 static size_t round_size(size_t first_round, size_t round, enum side side) {
-    return round ? first_round + ROUND_STEP * round - 2 : first_round + (side == SIDE_OLD);
+    return first_round + (round ? ROUNDS[round] : side == SIDE_OLD);
 }
 
 size_t judge_max_replies(size_t first_round) {
     return 2 * round_size(first_round, LAST_ROUND, SIDE_OLD);
 }
 
+/* If the sides are alike, at most one trial in four goes against the new side alone. */
+static size_t trials_to_confirm(double significance) {
+    return (size_t)ceil(log(significance) / log(0.25));
+}
+
+size_t judge_max_trials(size_t requests) {
+    return trials_to_confirm(significance_for(requests));
+}
+
 /* Sets `wanted` to the size of the round, and returns whether either side has fewer replies. */
-static bool lacks_replies(const struct judge_state *state, size_t round, size_t *wanted) {
+static bool lacks_replies(const struct judge_state *state, size_t round) {
     bool lacks = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        wanted[side] = MAX(round_size(state->first_round, round, side), state->counts[side]);
-        lacks |= wanted[side] > state->counts[side];
+        size_t size = round_size(state->judging->first_round, round, side);
+        state->judgement->wanted[side] = MAX(size, state->counts[side]);
+        lacks |= size > state->counts[side];
     }
     return lacks;
 }
@@ -49,68 +87,204 @@ static size_t current_round(const struct judge_state *state) {
     size_t round = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++)
         while (round < LAST_ROUND &&
-               state->counts[side] > round_size(state->first_round, round, side))
+               state->counts[side] > round_size(state->judging->first_round, round, side))
             round++;
     return round;
+}
+
+static void count_replies(struct judge_state *state) {
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        state->counts[side] = state->samples->of[side].count;
+        VEC_EACH(reply, &state->samples->of[side]) {
+            state->failures[side] += !reply_is_ok(*reply) || reply_took_chat(*reply);
+            state->troubled[side] += reply_is_troubled(*reply);
+            if (reply_took_chat(*reply))
+                state->last_resort = *reply;
+            if (side == SIDE_NEW && reply_is_troubled(*reply) &&
+                (!state->trouble || !reply_is_ok(*reply)))
+                state->trouble = *reply;
+        }
+    }
+}
+
+static void learn_from_first_round(struct judge_state *state) {
+    struct baseline *baseline = &state->judging->baseline;
+    baseline_meet(baseline, &state->diff, &state->judgement->suspects);
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        baseline->replies[side] += state->counts[side];
+        baseline->troubled[side] += state->troubled[side];
+    }
+    state->judgement->has_first_round = true;
+}
+
+/* How often the run's other requests meet trouble on that side, erring on the high side. */
+static double trouble_rate(const struct judge_state *state, enum side side) {
+    const struct baseline *baseline = &state->judging->baseline;
+    uint64_t own = MIN(baseline->troubled[side], state->troubled[side] ? 1 : 0);
+    double others = (double)(baseline->troubled[side] - own);
+    return fmin(MIN_TROUBLE_RATE + (others + sqrt(others)) / (double)baseline->replies[side], 0.5);
 }
 
 static bool always_fails(const struct judge_state *state, enum side side) {
     return state->failures[side] == state->counts[side];
 }
 
-/* Returns VERDICT_COUNT (no verdict) unless one side failed every time. If the old side failed too
- * at times, the failures of the new one go through the permutation test like any difference. */
-static enum verdict verdict_on_failures(const struct judge_state *state) {
-    if (always_fails(state, SIDE_OLD))
-        return always_fails(state, SIDE_NEW) ? VERDICT_BOTH_FAIL : VERDICT_OLD_FAILS;
-    if (always_fails(state, SIDE_NEW) && !state->failures[SIDE_OLD])
-        return state->on_chat ? VERDICT_NOT_MOVED : VERDICT_NEW_FAILS;
-    return VERDICT_COUNT;
+static enum verdict blame_new_side(struct judge_state *state) {
+    state->cause = state->last_resort ? CAUSE_ROUTE : CAUSE_STATUS;
+    return state->last_resort ? VERDICT_NOT_MOVED : VERDICT_NEW_FAILS;
+}
+
+/* The new side has failed every time so far, and the old one never. */
+static enum verdict verdict_on_failures(struct judge_state *state) {
+    double needed = ceil(log(state->significance) / log(trouble_rate(state, SIDE_OLD)));
+    size_t most = round_size(state->judging->first_round, LAST_ROUND, SIDE_NEW);
+    state->judgement->wanted[SIDE_NEW] = MIN(MAX((size_t)needed, MIN_TO_FAIL), most);
+    return state->counts[SIDE_NEW] < state->judgement->wanted[SIDE_NEW] ? VERDICT_COUNT
+                                                                        : blame_new_side(state);
+}
+
+/* The chance that a request meets so much trouble on the new side, if it is like the run's others.
+ * It is 1 unless the trouble is frequent, and on that side only. */
+static double chance_of_trouble(const struct judge_state *state) {
+    size_t replies = state->counts[SIDE_NEW];
+    size_t troubled = state->troubled[SIDE_NEW];
+    if (state->troubled[SIDE_OLD] || (double)troubled < SUSPECT_TROUBLE_RATE * (double)replies)
+        return 1;
+    double rate = fmax(trouble_rate(state, SIDE_OLD), trouble_rate(state, SIDE_NEW));
+    double tail = 0;
+    double chance = pow(1 - rate, (double)replies);
+    for (size_t count = 0; count <= replies; count++) {
+        tail += count >= troubled ? chance : 0;
+        chance *= (double)(replies - count) / (double)(count + 1) * rate / (1 - rate);
+    }
+    return tail;
 }
 
 /* Whether the sides look different enough in this feature to be worth more replies. */
-static bool is_suspect(const struct distances *distances, bool is_word) {
-    size_t new_count = distances->count - distances->old_count;
-    struct mean_distances means = mean_distances_of(distances, distances->old_count, new_count);
-    if (is_word)
-        return means.new_old >= 1; /* one side always has the word, and the other never */
-    if (means.old_old <= 0)
-        return true; /* the old replies all agree, and a new one does not */
+static bool is_suspect_feature(const struct diff *diff, const struct varied *feature) {
+    size_t new_count = diff->replies[SIDE_NEW];
+    struct mean_distances means = diff_means(diff, feature, diff->replies[SIDE_OLD], new_count);
+    if (means.old_old <= 0 && !feature->any->is_prose)
+        return means.new_old > 0; /* the old replies all agree, and a new one does not */
     if (new_count == 1 && means.new_old >= 1)
         return true; /* nothing like either old reply */
     /* Is the distance between the sides well above that within them? The excess is measured against
-     * the distance itself or the room left below 1, whichever is smaller. */
+     * the room left below 1 or, unless terms look after the details, the distance if that is less.
+     */
     double within = (means.old_old + means.new_new) / 2;
-    return means.new_old - within > SUSPECT_EXCESS * fmin(means.new_old, 1 - within);
+    bool has_terms = feature->any->is_prose && within > 0;
+    return means.new_old - within >
+           SUSPECT_EXCESS * fmin(has_terms ? 1 : means.new_old, 1 - within);
+}
+
+/* A fact that is lost or reversed is always worth more replies. Other terms are so only if the
+ * first round made them suspects. */
+static bool is_suspect_term(const struct judge_state *state, const struct varied_term *term) {
+    double gap = split_gap(&term->split, state->diff.replies);
+    if (fabs(gap) < SUSPECT_GAP)
+        return false;
+    bool counts = diff_term_counts(&state->diff, term);
+    bool is_plain_item = term->term->kind == TERM_ITEM && term->term->opposite;
+    if (counts && is_fact(term->term->kind) && ((gap < 0 && !is_plain_item) || term->is_opposed))
+        return true;
+    return suspects_find(&state->judgement->suspects, term) &&
+           (counts || state->counts[SIDE_NEW] < STEADY_REPLIES);
+}
+
+static bool has_suspect(const struct judge_state *state) {
+    VEC_EACH(feature, &state->diff.features)
+        if (is_suspect_feature(&state->diff, feature))
+            return true;
+    VEC_EACH(term, &state->diff.terms)
+        if (is_suspect_term(state, term))
+            return true;
+    return false;
+}
+
+static bool has_confirmed(struct judge_state *state) {
+    bool confirmed = false;
+    VEC_EACH(feature, &state->diff.features) {
+        confirmed |= feature->confirmed;
+        for (enum side side = 0; side < SIDE_COUNT; side++) {
+            const struct varied_term *term = feature->evidence[side];
+            const struct suspect *suspect =
+                term ? suspects_find(&state->judgement->suspects, term) : NULL;
+            if (suspect)
+                baseline_confirm(&state->judging->baseline, suspect);
+        }
+    }
+    return confirmed;
 }
 
 /* Returns VERDICT_COUNT (no verdict) if another round is needed. */
 static enum verdict verdict_on_differences(struct judge_state *state, bool is_last_round) {
-    struct diff *diff = &state->diff;
-    if (!diff->count)
-        return VERDICT_SAME;
+    double trouble = chance_of_trouble(state);
+    if (state->troubled[SIDE_NEW] >= MIN_TO_BE_FLAKY && trouble <= state->significance)
+        return blame_new_side(state);
     double p_value = 0;
     if (state->counts[SIDE_NEW] >= MIN_TO_CONFIRM)
-        p_value = diff_test(diff);
-    bool suspect = false;
-    for (size_t at = 0; at < diff->count; at++) {
-        if (diff->distances[at].confirmed)
-            return always_fails(state, SIDE_NEW) ? VERDICT_NEW_FAILS : VERDICT_DIFFERS;
-        suspect |= is_suspect(&diff->distances[at], at >= diff->first_word);
+        p_value = diff_test(&state->diff, state->significance);
+    if (has_confirmed(state))
+        return always_fails(state, SIDE_NEW) ? blame_new_side(state) : VERDICT_DIFFERS;
+    p_value = fmin(has_suspect(state) ? p_value : 1, trouble);
+    if (p_value <= MAX_P_VALUE_TO_CONTINUE && !is_last_round)
+        return VERDICT_COUNT;
+    state->unsettled = p_value <= MAX_P_VALUE_TO_BE_UNSETTLED;
+    return state->diff.features.count || state->unsettled ? VERDICT_NOISE : VERDICT_SAME;
+}
+
+/* Trials go on for as long as each one goes against the new side alone. */
+static enum verdict verdict_on_meaning(struct judge_state *state) {
+    size_t *wanted = state->judgement->wanted;
+    size_t asked = state->samples->of[JUDGE].count;
+    size_t trials = asked / QUESTIONS_PER_TRIAL;
+    if (trials && asked % QUESTIONS_PER_TRIAL == 0) {
+        struct trial last =
+            meaning_read_trial(&state->samples->of[JUDGE].items[asked - QUESTIONS_PER_TRIAL]);
+        if (!last.new_differs || last.old_differs)
+            return VERDICT_NOISE;
+        if (trials >= trials_to_confirm(state->significance)) {
+            state->cause = CAUSE_MEANING;
+            return VERDICT_DIFFERS;
+        }
     }
-    if (!suspect || p_value > MAX_P_VALUE_TO_CONTINUE)
-        return VERDICT_NOISE;
-    state->unsettled = is_last_round;
-    return is_last_round ? VERDICT_NOISE : VERDICT_COUNT;
+    size_t round = 0;
+    while (round < LAST_ROUND &&
+           (round_size(state->judging->first_round, round, SIDE_OLD) < trials + 2 ||
+            round_size(state->judging->first_round, round, SIDE_NEW) < trials + 1))
+        round++;
+    if (!lacks_replies(state, round))
+        wanted[JUDGE] = (trials + 1) * QUESTIONS_PER_TRIAL;
+    return VERDICT_COUNT;
+}
+
+/* Returns VERDICT_COUNT (no verdict) if more replies are needed, and then has set `wanted`. */
+static enum verdict find_verdict(struct judge_state *state) {
+    if (always_fails(state, SIDE_OLD)) {
+        state->cause = CAUSE_STATUS;
+        return always_fails(state, SIDE_NEW) && !state->last_resort ? VERDICT_BOTH_FAIL
+                                                                    : VERDICT_OLD_FAILS;
+    }
+    if (always_fails(state, SIDE_NEW) && !state->failures[SIDE_OLD])
+        return verdict_on_failures(state);
+    size_t round = current_round(state);
+    if (lacks_replies(state, round))
+        return VERDICT_COUNT;
+    enum verdict verdict = verdict_on_differences(state, round == LAST_ROUND);
+    if (verdict == VERDICT_COUNT)
+        lacks_replies(state, round + 1);
+    return verdict == VERDICT_NOISE && state->judging->asks_judge ? verdict_on_meaning(state)
+                                                                  : verdict;
 }
 
 /* Uses only the first round. Later rounds happen only after a disagreement, and would bias it. */
 static void put_disagreement(const struct judge_state *state, struct buf *out) {
+    size_t first_round = state->judging->first_round;
     struct mean_distances sum = {0};
     size_t varied = 0;
-    for (size_t at = 0; at < state->diff.first_word; at++) {
-        struct mean_distances means = mean_distances_of(&state->diff.distances[at],
-                                                        state->first_round + 1, state->first_round);
+    VEC_EACH(feature, &state->diff.features) {
+        struct mean_distances means =
+            diff_means(&state->diff, feature, first_round + 1, first_round);
         sum.old_old += means.old_old;
         sum.new_old += means.new_old;
         varied += means.new_old > 0;
@@ -121,68 +295,65 @@ static void put_disagreement(const struct judge_state *state, struct buf *out) {
                sum.new_old / count);
 }
 
+/* The difference behind a verdict that no feature of the diff stands for. */
+static void put_cause(struct judge_state *state, struct buf *out) {
+    struct arena *arena = &state->diff.arena;
+    struct slice values[SIDE_COUNT] = {0};
+    struct slice path = S("");
+    struct buf text = {0};
+    if (state->cause == CAUSE_ROUTE) {
+        path = json_text(arena, json_get(state->last_resort, "chat_cause"));
+        values[SIDE_NEW] = json_text(arena, json_get(state->last_resort, "changes"));
+    } else if (state->cause == CAUSE_MEANING) {
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            values[side] = reply_content(arena, state->samples->of[side].items[0]);
+    } else {
+        struct slice why = json_text(arena, json_get(json_get(state->trouble, "error"), "message"));
+        buf_printf(&text, "%zu of %zu replies failed or had to be retried%s%.*s",
+                   state->troubled[SIDE_NEW], state->counts[SIDE_NEW], why.size ? ": " : "",
+                   SLICE_ARGS(why));
+        values[SIDE_OLD] = S("ok");
+        values[SIDE_NEW] = buf_slice(&text);
+    }
+    difference_put(out, state->cause, path, values);
+    buf_free(&text);
+}
+
 static void put_details(struct judge_state *state, enum verdict verdict, struct buf *out) {
-    bool failed = verdict == VERDICT_NEW_FAILS || verdict == VERDICT_OLD_FAILS ||
-                  verdict == VERDICT_BOTH_FAIL;
-    if (failed && state->diff.count)
-        state->diff.distances[0].confirmed = true; /* the first feature is the status */
-    enum cause cause = diff_put(&state->diff, out);
-    if (failed)
-        cause = CAUSE_STATUS;
+    bool is_outright = always_fails(state, SIDE_OLD) || always_fails(state, SIDE_NEW);
+    json_open_array(out, "differences");
+    enum cause cause = state->cause;
+    if (cause == CAUSE_COUNT) {
+        cause = differences_put(&state->diff, out);
+    } else if (cause != CAUSE_STATUS || !is_outright) {
+        put_cause(state, out);
+    } else if (state->diff.features.count) {
+        state->diff.features.items[0].confirmed = true; /* the first feature is the status */
+        differences_put(&state->diff, out);
+    }
+    json_close_array(out);
     json_put_text(out, "cause", cause < CAUSE_COUNT ? cause_name(cause) : NULL);
-    json_put_bool(out, "unsettled", state->unsettled);
-    if (failed)
+    json_put_bool(out, "unsettled", state->unsettled && verdict == VERDICT_NOISE);
+    if (state->cause == CAUSE_STATUS || state->cause == CAUSE_ROUTE)
         json_put_text(out, "disagreement", NULL);
     else
         put_disagreement(state, out);
 }
 
-static void put_not_moved(const struct samples *samples, struct buf *out) {
-    const json *reply = NULL;
-    VEC_EACH(each, &samples->of[SIDE_NEW])
-        if (json_is_set(json_get(*each, "chat_cause")))
-            reply = *each;
-    buf_add_text(out, "\"differences\":[{\"cause\":\"route\",\"old\":null");
-    json_put_value(out, "path", json_get(reply, "chat_cause"));
-    json_put_value(out, "new", json_get(reply, "changes"));
-    buf_add_text(out, ",\"confirmed\":true}],\"cause\":\"route\",\"unsettled\":false,"
-                      "\"disagreement\":null");
-}
-
-bool judge(const json *request, const struct samples *samples, size_t first_round,
+bool judge(struct judging *judging, const json *request, const struct samples *samples,
            struct judgement *judgement) {
-    *judgement = (struct judgement){0};
-    struct judge_state state = {.first_round = first_round};
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        state.counts[side] = samples->of[side].count;
-        VEC_EACH(reply, &samples->of[side])
-            state.failures[side] += !json_is_true(json_get(*reply, "ok"));
-    }
-    VEC_EACH(reply, &samples->of[SIDE_NEW])
-        state.on_chat +=
-            json_is_true(json_get(*reply, "ok")) && json_is_set(json_get(*reply, "chat_cause"));
-    state.failures[SIDE_NEW] += state.on_chat;
-    if (lacks_replies(&state, 0, judgement->wanted))
+    size_t requests = MAX(judging->requests, judging->baseline.requests);
+    struct judge_state state = {judging, samples, judgement, significance_for(requests),
+                                .cause = CAUSE_COUNT};
+    count_replies(&state);
+    if (lacks_replies(&state, 0))
         return false;
-    enum verdict verdict = verdict_on_failures(&state);
-    if (verdict == VERDICT_NEW_FAILS && state.counts[SIDE_NEW] < MIN_TO_FAIL) {
-        judgement->wanted[SIDE_NEW] = MIN_TO_FAIL;
-        return false;
-    }
-    size_t round = current_round(&state);
-    if (verdict == VERDICT_COUNT && lacks_replies(&state, round, judgement->wanted))
-        return false;
-
     diff_find(&state.diff, request, samples);
-    if (verdict == VERDICT_COUNT)
-        verdict = verdict_on_differences(&state, round == LAST_ROUND);
-    if (verdict == VERDICT_COUNT)
-        lacks_replies(&state, round + 1, judgement->wanted);
-    else if (verdict == VERDICT_NOT_MOVED)
-        put_not_moved(samples, &judgement->details);
-    else
-        put_details(&state, verdict, &judgement->details);
-    arena_free(&state.diff.arena);
-    judgement->verdict = verdict;
-    return verdict != VERDICT_COUNT;
+    if (!judgement->has_first_round)
+        learn_from_first_round(&state);
+    judgement->verdict = find_verdict(&state);
+    if (judgement->verdict != VERDICT_COUNT)
+        put_details(&state, judgement->verdict, &judgement->details);
+    diff_free(&state.diff);
+    return judgement->verdict != VERDICT_COUNT;
 }

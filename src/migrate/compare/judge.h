@@ -1,22 +1,39 @@
 /* Decides from a request's replies either its verdict or how many more replies are needed. It does
- * no I/O and keeps no state, so a resumed run continues exactly where it stopped. */
+ * no I/O, and needs nothing but the replies to go on where an earlier run stopped. */
 #pragma once
 
-#include "migrate/compare/diff.h"
+#include "migrate/compare/baseline.h"
 
 /* The first round takes `first_round` new replies, and one more than that from the old endpoint. A
- * request that looks different gets up to four more rounds, by default 3, 7, 11 and 15 a side. */
+ * request that looks different gets more rounds, by default up to 15 replies a side. */
 enum { MAX_FIRST_ROUND = 20 };
 
+/* Replies a side after which a word that only one side has is taken to be steady. */
+enum { STEADY_REPLIES = 5 };
+
+/* What the judgements of one run share. Set the first members in a zeroed one. */
+struct judging {
+    size_t first_round;
+    size_t requests; /* in the whole run; 0 if that is not known. More need stronger evidence */
+    bool asks_judge; /* a model is asked about meaning; see meaning.h */
+    struct baseline baseline;
+};
+
+/* Start with `{0}`, and pass the same one until there is a verdict. */
 struct judgement {
-    size_t wanted[SIDE_COUNT]; /* the total of replies needed before judging again */
+    size_t wanted[PARTY_COUNT]; /* the total of replies needed before judging again */
     enum verdict verdict;
     struct buf details; /* JSON members: differences, cause, unsettled and disagreement */
+    bool has_first_round;
+    struct suspects suspects;
 };
 
 /* Returns true with a verdict and `details`, which the caller frees, or false with `wanted`. */
-bool judge(const json *request, const struct samples *samples, size_t first_round,
+bool judge(struct judging *judging, const json *request, const struct samples *samples,
            struct judgement *judgement);
 
 /* The most replies that one request can take, both sides together. */
 size_t judge_max_replies(size_t first_round);
+
+/* The most trials of meaning that one request can take, in a run of so many. */
+size_t judge_max_trials(size_t requests);

@@ -68,6 +68,14 @@ bool line_file_append(struct line_file *file, struct slice text, struct buf *why
     return false;
 }
 
+bool line_file_replace(const char *path, struct slice text, struct buf *why) {
+    struct line_file draft = {0};
+    bool ok = line_file_draft(&draft, path, why) && line_file_append(&draft, text, why) &&
+              line_file_commit(&draft, why);
+    line_file_close(&draft);
+    return ok;
+}
+
 void line_file_close(struct line_file *file) {
     if (file->path)
         close(file->fd);

@@ -23,6 +23,9 @@ bool line_file_open(struct line_file *file, const char *path, struct buf *why);
 bool line_file_draft(struct line_file *file, const char *path, struct buf *why);
 bool line_file_commit(struct line_file *file, struct buf *why);
 
+/* Puts a file with this text in the place of `path`, atomically. */
+bool line_file_replace(const char *path, struct slice text, struct buf *why);
+
 /* Appends all of `text` or none of it. */
 bool line_file_append(struct line_file *file, struct slice text, struct buf *why);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "migrate/compare/meaning.h"
 
 struct comparison *comparison_for_item(const struct run_options *options,
                                        const struct request_item *item, struct api_error *problem) {
@@ -67,6 +68,7 @@ static bool scan(struct plan *plan, const struct run_options *options,
         }
         bool within_limit = !options->limit || plan->requests < options->limit;
         uint64_t earlier = results_store_earlier(store, item.number - 1);
+        plan->entries++;
         plan->has_examples |= item.is_example;
         if (!within_limit && !earlier) {
             plan->beyond_limit++;
@@ -129,6 +131,11 @@ struct request_file *plan_make(struct plan *plan, const struct run_options *opti
     bool ok =
         (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
     struct request_file *input = ok ? open_input(path, options, why) : NULL;
+    if (options->judge) {
+        size_t to_send = plan->requests - plan->judged - plan->to_skip;
+        plan->judge_calls = to_send * QUESTIONS_PER_TRIAL;
+        plan->max_calls += plan->judge_calls * judge_max_trials(plan->requests);
+    }
     if (is_pipe)
         unlink(path);
     buf_free(&copy);

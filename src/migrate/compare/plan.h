@@ -2,6 +2,7 @@
  * the folder's earlier results are for these same requests. */
 #pragma once
 
+#include "migrate/compare/decision/scope.h"
 #include "migrate/compare/results_store.h"
 #include "migrate/input/requests.h"
 
@@ -14,6 +15,9 @@ struct run_options {
     size_t concurrency;
     size_t samples; /* see `first_round` in judge.h */
     bool retry_failed;
+    const char *judge_model;          /* NULL if there is no judge */
+    const struct request_spec *judge; /* where and how to ask it */
+    struct thresholds thresholds;
     int64_t grace; /* how long calls in flight may take after a signal; 0 for no limit */
     struct pool_options pool;
 
@@ -28,6 +32,7 @@ struct run_options {
 };
 
 struct plan {
+    size_t entries;  /* of the input, whatever they hold */
     size_t requests; /* in the input, up to the limit */
     size_t judged;   /* by earlier runs */
     size_t to_skip;
@@ -36,6 +41,7 @@ struct plan {
     bool has_examples;   /* entries that were given the options' model */
     size_t min_calls;
     size_t max_calls;
+    size_t judge_calls; /* more, if the replies to every request are unequal */
 };
 
 /* Fills a zeroed plan. Returns the input, opened again for the second pass, or NULL on failure. */

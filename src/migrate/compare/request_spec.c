@@ -113,6 +113,7 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
             ask_for_usage(&request);
         set_body(spec, &request);
     }
+    buf_set(&spec->model, chat_request_model(&request));
     int64_t choices = json_int(chat_request_get(&request, "n"), 1);
     spec->choices = choices > 1 && choices <= MAX_CHOICES ? (size_t)choices : 1;
     chat_request_free(&request);
@@ -121,6 +122,7 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
 void request_spec_free(struct request_spec *spec) {
     buf_free(&spec->caller);
     changes_free(&spec->changes);
+    buf_free(&spec->model);
     buf_free(&spec->query);
     headers_free(&spec->headers);
     buf_free(&spec->body);

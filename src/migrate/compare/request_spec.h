@@ -14,7 +14,8 @@ struct request_spec {
     struct buf body;
     struct buf additions; /* the fields that a model rule adds; may be empty */
     changes changes;      /* what that rule has done to the request */
-    size_t choices;       /* set by request_spec_prepare() */
+    struct buf model;     /* set by request_spec_prepare() */
+    size_t choices;       /* likewise */
 };
 
 /* Copies the request, and what the params say of where and how to send it. */

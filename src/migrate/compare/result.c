@@ -117,16 +117,22 @@ void result_write(const struct comparison *comparison, const char *source, struc
         json_put_text(out, "id", NULL);
     json_put_int(out, "time", time(NULL));
     put_upstreams(comparison, out);
+    json_put_int(out, "samples", (int64_t)comparison->runner->first_round);
     if (comparison->judgement.verdict == VERDICT_SKIPPED) {
         put_skip(comparison, out);
     } else {
         json_put_raw(out, NULL, buf_slice(&comparison->judgement.details));
         put_translation(comparison, out);
+        json_open_object(out, "models");
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            json_put_string(out, side_name(side), comparison->models[side]);
+        json_close_object(out);
     }
     secrets_put(&comparison->secrets, out, "request", comparison->request);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        json_open_array(out, side_name(side));
-        VEC_EACH(reply, &comparison->samples.of[side])
+    for (size_t party = 0; party < (comparison->runner->judge ? PARTY_COUNT : SIDE_COUNT);
+         party++) {
+        json_open_array(out, side_name(party));
+        VEC_EACH(reply, &comparison->samples.of[party])
             json_put_value(out, NULL, *reply);
         json_close_array(out);
     }

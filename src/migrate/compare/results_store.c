@@ -24,6 +24,11 @@ uint64_t results_store_earlier(const struct results_store *store, size_t index) 
     return index < store->fingerprints.count ? store->fingerprints.items[index] : 0;
 }
 
+bool results_store_has_compared(const struct results_store *store) {
+    return store->verdicts[VERDICT_SAME] || store->verdicts[VERDICT_NOISE] ||
+           store->verdicts[VERDICT_DIFFERS] || store->verdicts[VERDICT_NEW_FAILS];
+}
+
 static bool add_earlier_result(struct results_store *store, const struct jsonl_reader *line,
                                struct buf *why) {
     const json *result = line->value;
@@ -37,16 +42,15 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
         VEC_PUSH(&store->fingerprints, 0);
     store->fingerprints.items[index] = result_fingerprint(result);
     store->earlier_results++;
-    tally_add(store->tally, result);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        JSON_EACH(reply, json_get(result, side_name(side)))
+    store->verdicts[verdict_of(result)]++;
+    for (size_t party = 0; party < PARTY_COUNT; party++)
+        JSON_EACH(reply, json_get(result, side_name(party)))
             store->tokens += tokens_of(reply, json_raw(json_get(result, "request")).size);
     return true;
 }
 
 static bool read_results(struct results_store *store, struct buf *why) {
-    alloc_free(store->tally);
-    store->tally = NEW(struct tally);
+    memset(store->verdicts, 0, sizeof store->verdicts);
     store->tokens = store->earlier_results = store->fingerprints.count = 0;
     struct jsonl_reader line = {store->results.path, .repair = &store->results};
     bool ok = true;
@@ -82,8 +86,9 @@ static bool keep_if_unjudged(struct results_store *store, const json *line) {
 
 static bool keep_unless_failed(struct results_store *store, const json *result) {
     (void)store;
-    return !json_is(json_get(result, "cause"), cause_name(CAUSE_STATUS)) ||
-           json_is_set(json_get(result, "disagreement"));
+    bool has_failed = json_is(json_get(result, "cause"), cause_name(CAUSE_STATUS)) &&
+                      !json_is_set(json_get(result, "disagreement"));
+    return !has_failed && verdict_of(result) != VERDICT_NOT_MOVED;
 }
 
 static bool open_pending(struct results_store *store, const char *folder, struct buf *why) {
@@ -101,8 +106,9 @@ bool results_store_open(struct results_store *store, const char *folder, bool re
     if (!results_open(&store->results, folder, why) || !read_results(store, why) ||
         !open_pending(store, folder, why))
         return false;
-    bool none_succeeded =
-        !tally_compared(store->tally) && !store->tally->verdicts[VERDICT_OLD_FAILS];
+    bool none_succeeded = !results_store_has_compared(store) &&
+                          !store->verdicts[VERDICT_OLD_FAILS] &&
+                          !store->verdicts[VERDICT_NOT_MOVED];
     if (store->earlier_results && (retry_failed || none_succeeded) &&
         !(filter(store, &store->results, keep_unless_failed, why) && read_results(store, why)))
         return false;
@@ -115,25 +121,27 @@ void results_store_restore(struct results_store *store, struct comparison *compa
     VEC_EACH(line, &store->earlier_replies) {
         if (!*line || index_of(*line) != comparison->index)
             continue;
-        for (enum side side = 0; side < SIDE_COUNT; side++) {
-            const json *reply = json_get(*line, side_name(side));
+        for (size_t party = 0; party < PARTY_COUNT; party++) {
+            const json *reply = json_get(*line, side_name(party));
             if (reply && result_fingerprint(*line) == comparison->fingerprint)
-                comparison_add_reply(comparison, side, json_raw(reply));
+                comparison_add_reply(comparison, party, json_raw(reply));
         }
         *line = NULL;
     }
 }
 
 bool results_store_add_reply(struct results_store *store, const struct comparison *comparison,
-                             enum side side, const json *reply, struct buf *why) {
-    uint64_t tokens = tokens_of(reply, comparison->specs[side].body.size);
+                             size_t party, const json *reply, struct buf *why) {
+    uint64_t tokens = tokens_of(reply, comparison->specs[party == SIDE_NEW].body.size);
     store->tokens += tokens;
-    if (!json_is_true(json_get(reply, "ok")))
-        return true; /* a failure is not saved, so that a resumed run asks again */
+    /* A side's failure is not saved, so that a resumed run asks again. The judge's replies are told
+     * apart by their places, so all of those are. */
+    if (party != JUDGE && !json_is_true(json_get(reply, "ok")))
+        return true;
     struct buf line = {0};
     result_open(comparison, &line);
     json_put_int(&line, "tokens", (int64_t)tokens);
-    json_put_value(&line, side_name(side), reply);
+    json_put_value(&line, side_name(party), reply);
     buf_add_text(&line, "}\n");
     bool ok = line_file_append(&store->pending, buf_slice(&line), why);
     buf_free(&line);
@@ -143,12 +151,9 @@ bool results_store_add_reply(struct results_store *store, const struct compariso
 bool results_store_add_result(struct results_store *store, const struct comparison *comparison,
                               struct buf *why) {
     struct buf line = {0};
-    struct arena arena = {0};
     result_write(comparison, "compare", &line);
     bool ok = line_file_append(&store->results, buf_slice(&line), why);
-    if (ok)
-        tally_add(store->tally, json_parse_within(&arena, buf_slice(&line), SIZE_MAX, NULL));
-    arena_free(&arena);
+    store->verdicts[comparison->judgement.verdict] += ok;
     buf_free(&line);
     return ok;
 }
@@ -163,7 +168,6 @@ void results_store_finish(struct results_store *store) {
 void results_store_close(struct results_store *store) {
     line_file_close(&store->pending);
     line_file_close(&store->results);
-    alloc_free(store->tally);
     alloc_free(store->fingerprints.items);
     alloc_free(store->earlier_replies.items);
     arena_free(&store->arena);

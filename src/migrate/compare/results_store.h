@@ -3,12 +3,11 @@
 #pragma once
 
 #include "migrate/compare/result.h"
-#include "migrate/compare/tally.h"
 
 struct results_store {
     struct line_file results;
     struct line_file pending;
-    struct tally *tally;
+    size_t verdicts[VERDICT_COUNT];
     uint64_t tokens;            /* spent by this run and earlier ones */
     VEC(uint64_t) fingerprints; /* of earlier runs' results, by index; 0 for none */
     size_t earlier_results;
@@ -22,6 +21,10 @@ struct results_store {
 bool results_store_open(struct results_store *store, const char *folder, bool retry_failed,
                         struct buf *why);
 
+/* Whether both sides have answered any request, or the old side has one that the new side failed.
+ */
+bool results_store_has_compared(const struct results_store *store);
+
 /* The fingerprint of an earlier run's result; 0 if there is none. */
 uint64_t results_store_earlier(const struct results_store *store, size_t index);
 
@@ -29,7 +32,7 @@ uint64_t results_store_earlier(const struct results_store *store, size_t index);
 void results_store_restore(struct results_store *store, struct comparison *comparison);
 
 bool results_store_add_reply(struct results_store *store, const struct comparison *comparison,
-                             enum side side, const json *reply, struct buf *why);
+                             size_t party, const json *reply, struct buf *why);
 bool results_store_add_result(struct results_store *store, const struct comparison *comparison,
                               struct buf *why);
 

@@ -59,11 +59,11 @@ static void halt_on_write_error(struct run *run, struct buf *why) {
     halt(run, RUN_BROKEN);
 }
 
-static void on_reply(void *context, const struct comparison *comparison, enum side side,
+static void on_reply(void *context, const struct comparison *comparison, size_t party,
                      const json *reply) {
     struct run *run = context;
     struct buf why = {0};
-    if (!results_store_add_reply(&run->store, comparison, side, reply, &why))
+    if (!results_store_add_reply(&run->store, comparison, party, reply, &why))
         halt_on_write_error(run, &why);
     if (json_is_true(json_get(reply, "ok")))
         return;
@@ -71,7 +71,7 @@ static void on_reply(void *context, const struct comparison *comparison, enum si
     struct slice message = json_text(&arena, json_get(json_get(reply, "error"), "message"));
     buf_clear(&run->failure);
     buf_printf(&run->failure, "line %zu, %s endpoint, status %d: %.*s", comparison->line,
-               side_name(side), (int)json_int(json_get(reply, "status"), 0), SLICE_ARGS(message));
+               side_name(party), (int)json_int(json_get(reply, "status"), 0), SLICE_ARGS(message));
     arena_free(&arena);
 }
 
@@ -88,8 +88,6 @@ static void on_comparison_end(void *context, struct comparison *comparison, bool
     struct buf why = {0};
     if (!judged) {
         run->store.has_unjudged = true;
-        run->store.tally->cut_short +=
-            comparison->judgement.wanted[SIDE_NEW] > run->options->samples;
     } else if (!results_store_add_result(&run->store, comparison, &why)) {
         halt_on_write_error(run, &why);
     } else {
@@ -121,7 +119,12 @@ static void tick(void *context) {
 
 static void drive(struct run *run, struct loop *loop) {
     static const struct runner_events events = {may_call, on_reply, on_comparison_end};
-    run->runner = (struct runner){run->options->samples, &events, .context = run};
+    run->runner = (struct runner){run->options->samples,
+                                  run->plan.requests,
+                                  run->options->judge,
+                                  run->options->judge_model,
+                                  &events,
+                                  .context = run};
     runner_open(&run->runner, loop, &run->options->pool);
     run->ticker = (struct timer){.run = tick, .context = run};
     tick(run);
@@ -146,7 +149,26 @@ bool run_open(struct run *run, const struct run_options *options, struct buf *wh
     return run->input != NULL;
 }
 
+/* It is written before any call, so that a run which crashes is seen to be unfinished. */
+static bool write_scope(struct run *run) {
+    run->scope = (struct scope){.is_known = true,
+                                .entries = run->plan.entries,
+                                .unreadable = run->plan.bad_lines,
+                                .beyond_limit = run->plan.beyond_limit,
+                                .asks_judge = run->options->judge != NULL,
+                                .thresholds = run->options->thresholds};
+    struct buf path = {0};
+    buf_printf(&path, "%s/" SCOPE_NAME, run->options->out);
+    bool ok = scope_write(&run->scope, buf_text(&path), &run->why);
+    buf_free(&path);
+    return ok;
+}
+
 void run_execute(struct run *run) {
+    if (!write_scope(run)) {
+        run->stop = RUN_BROKEN;
+        return;
+    }
     static const int signals[] = {SIGINT, SIGTERM, 0};
     struct loop *loop = loop_new();
     if (loop && loop_watch_signals(loop, signals, on_signal, run)) {

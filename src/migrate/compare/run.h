@@ -10,7 +10,8 @@ struct run {
     const struct run_options *options;
     struct results_store store;
     struct plan plan;
-    size_t judged; /* requests, including those judged by earlier runs */
+    struct scope scope; /* set by run_execute() */
+    size_t judged;      /* requests, including those judged by earlier runs */
     size_t calls;
     enum run_stop stop;
     struct buf failure; /* describes the latest call that failed */

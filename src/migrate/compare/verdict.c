@@ -1,7 +1,7 @@
 #include "migrate/compare/verdict.h"
 
-const char *side_name(enum side side) {
-    return side == SIDE_OLD ? "old" : "new";
+const char *side_name(size_t party) {
+    return party == SIDE_OLD ? "old" : party == SIDE_NEW ? "new" : "judge";
 }
 
 const char *verdict_name(enum verdict verdict) {
@@ -12,8 +12,9 @@ const char *verdict_name(enum verdict verdict) {
 
 const char *cause_name(enum cause cause) {
     static const char *const names[CAUSE_COUNT] = {
-        "status",      "route",       "choices",        "refusal",    "tool-name", "finish-reason",
-        "json-syntax", "json-schema", "tool-arguments", "json-value", "text",      "side-effects"};
+        "status",        "route",       "choices",     "refusal",        "tool-name",
+        "finish-reason", "json-syntax", "json-schema", "tool-arguments", "json-value",
+        "text",          "meaning",     "side-effects"};
     return names[cause];
 }
 

@@ -5,11 +5,15 @@
 
 #define RESULTS_NAME "results.jsonl"
 #define REPORT_NAME "report.html"
+#define SCOPE_NAME "run.json"        /* the size of the input, and the thresholds */
 #define PENDING_NAME "pending.jsonl" /* replies to requests that have no verdict yet */
 
 enum { RESULTS_VERSION = 2 };
 
 enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
+
+/* A call goes to one of three parties: the two sides, and the model that --judge names. */
+enum { JUDGE = SIDE_COUNT, PARTY_COUNT };
 
 /* Worst first. */
 enum verdict {
@@ -37,11 +41,13 @@ enum cause {
     CAUSE_TOOL_ARGUMENTS,
     CAUSE_JSON_VALUE,
     CAUSE_TEXT,
+    CAUSE_MEANING,
     CAUSE_SIDE_EFFECTS,
     CAUSE_COUNT
 };
 
-const char *side_name(enum side side);
+/* Also names JUDGE. */
+const char *side_name(size_t party);
 const char *verdict_name(enum verdict verdict);
 const char *cause_name(enum cause cause);
 

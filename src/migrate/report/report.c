@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "migrate/compare/decision/summary.h"
 #include "migrate/compare/line_file.h"
-#include "migrate/compare/summary.h"
 #include "migrate/report/assets.h"
 #include "migrate/report/row.h"
 #include "json/write.h"
@@ -17,7 +17,6 @@ struct rendering {
     struct buf text; /* the part of the page that is not written yet */
     struct tally *tally;
     size_t rows_size;
-    size_t damaged; /* lines that are not results */
     struct buf *why;
 };
 
@@ -52,7 +51,7 @@ static bool write_row(struct rendering *r, const struct jsonl_reader *line) {
                        "%s has results of format version %lld; this program reads version %d",
                        r->results_path, (long long)version, RESULTS_VERSION);
     if (!tally_add(r->tally, line->value)) {
-        r->damaged += slice_trim(line->text).size > 0;
+        r->tally->damaged += slice_trim(line->text).size > 0;
         return true;
     }
     struct buf row = {0};
@@ -69,7 +68,7 @@ static bool write_rows(struct rendering *r) {
     while (ok && jsonl_next(&line))
         ok = write_row(r, &line);
     ok = jsonl_close(&line, r->why) && ok;
-    if (ok && r->damaged && !r->rows_size)
+    if (ok && r->tally->damaged && !r->rows_size)
         return explain(r->why, "cannot read %s: no line of it is a result of compare in UTF-8",
                        r->results_path);
     return ok;
@@ -78,8 +77,11 @@ static bool write_rows(struct rendering *r) {
 static void add_summary(struct rendering *r) {
     struct buf summary = {0};
     json_open_object(&summary, NULL);
-    summary_put(r->tally, &summary, "tally");
-    json_put_int(&summary, "damaged", (int64_t)r->damaged);
+    struct decision decision;
+    decision_make(&decision, r->tally);
+    summary_put(&decision, &summary, "tally");
+    decision_free(&decision);
+    json_put_int(&summary, "damaged", (int64_t)r->tally->damaged);
     json_put_text(&summary, "version", C2R_VERSION);
     json_close_object(&summary);
     add_json(&r->text, buf_slice(&summary));
@@ -115,42 +117,30 @@ static bool may_replace(const char *path, const struct stat *results, struct buf
            explain(why, "cannot write %s: it is not a regular file", path);
 }
 
-/* Appends the path of the file `name` in the same folder as `sibling`. */
-static const char *path_beside(struct buf *path, const char *sibling, const char *name) {
-    const char *slash = strrchr(sibling, '/');
-    buf_printf(path, "%.*s%s", slash ? (int)(slash + 1 - sibling) : 0, sibling, name);
+const char *report_path(struct buf *path, const char *results, const char *name) {
+    struct stat status;
+    const char *slash = strrchr(results, '/');
+    if (stat(results, &status) == 0 && S_ISDIR(status.st_mode))
+        buf_printf(path, "%s%s%s", results, slash && !slash[1] ? "" : "/",
+                   name ? name : RESULTS_NAME);
+    else if (name)
+        buf_printf(path, "%.*s%s", slash ? (int)(slash + 1 - results) : 0, results, name);
+    else
+        buf_add_text(path, results);
     return buf_text(path);
 }
 
-static bool render(const char *results_path, const char *page_path, struct buf *why) {
+bool report_render(const char *results_path, struct tally *tally, const char *page_path,
+                   struct buf *why) {
     struct stat status;
     if (stat(results_path, &status) != 0)
         return explain(why, "cannot read %s: %s", results_path, strerror(errno));
     if (!may_replace(page_path, &status, why))
         return false;
-    struct rendering r = {results_path, .tally = NEW(struct tally), .why = why};
-    struct buf pending = {0};
-    r.tally->unfinished =
-        stat(path_beside(&pending, results_path, PENDING_NAME), &status) == 0 && status.st_size > 0;
+    struct rendering r = {results_path, .tally = tally, .why = why};
     bool ok = line_file_draft(&r.page, page_path, why) && write_page(&r) &&
               line_file_commit(&r.page, why);
     line_file_close(&r.page);
-    buf_free(&pending);
     buf_free(&r.text);
-    alloc_free(r.tally);
-    return ok;
-}
-
-bool report_render(const char *results, struct buf *page, struct buf *why) {
-    struct stat status;
-    struct buf path = {0};
-    buf_add_text(&path, results);
-    if (stat(results, &status) == 0 && S_ISDIR(status.st_mode))
-        buf_add_text(&path,
-                     slice_ends_with(slice_of(results), "/") ? RESULTS_NAME : "/" RESULTS_NAME);
-    if (!page->size)
-        path_beside(page, buf_text(&path), REPORT_NAME);
-    bool ok = render(buf_text(&path), buf_text(page), why);
-    buf_free(&path);
     return ok;
 }

@@ -15,6 +15,7 @@ class Say:
     refusal: str = ""
     call: tuple = ()  # name, arguments
     cut: bool = False  # whether the token limit cut it off
+    tokens: int = 3  # of the completion
     pause: float = 0  # seconds between the first event of a stream and its first output
 
 
@@ -53,7 +54,7 @@ def chat_reply(say, stream):
         function = {"name": say.call[0], "arguments": say.call[1]}
         message["tool_calls"] = [{"index": 0, "id": "c", "type": "function", "function": function}]
     finish = "length" if say.cut else "tool_calls" if say.call else "stop"
-    usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
+    usage = {"prompt_tokens": 7, "completion_tokens": say.tokens, "total_tokens": 7 + say.tokens}
     if not stream:
         return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
     return [
@@ -82,7 +83,7 @@ def responses_reply(say, stream):
         "status": "incomplete" if say.cut else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if say.cut else None,
         "output": [item],
-        "usage": {"input_tokens": 7, "output_tokens": 3, "total_tokens": 10},
+        "usage": {"input_tokens": 7, "output_tokens": say.tokens, "total_tokens": 7 + say.tokens},
     }
     if not stream:
         return response

@@ -2,7 +2,7 @@
 #include "migrate/compare/judge.h"
 
 #include "base/hash.h"
-#include "migrate/compare/summary.h"
+#include "migrate/compare/decision/decision.h"
 #include "unit/test.h"
 #include "json/write.h"
 
@@ -13,11 +13,12 @@
     "{\"response_format\":{\"type\":\"json_schema\",\"json_schema\":{\"schema\":" SCHEMA "}}}"
 #define WITH_TOOL "{\"tools\":[{\"function\":{\"name\":\"f\",\"parameters\":" SCHEMA "}}]}"
 
-/* What one reply holds. An endpoint is such a script, in which these are filled in anew each time:
+/* What one reply holds. A made-up model is such a script, in which these are filled in anew each
+ * time:
  * @c a coin, @s a coin that falls one way 9 times in 10, @m one of 7 labels, @u a unique id,
  * @d a digit, @n a number near 100, @w 30 members that are coins, @p prose and @q prose on another
  * subject. */
-struct script {
+struct model {
     const char *content;
     const char *finish;
     const char *refusal;
@@ -35,18 +36,25 @@ struct simulation {
 };
 
 static uint64_t seed;
+static struct judging judging;
 
-static unsigned roll(unsigned sides) {
+/* Forgets what has been learned from earlier requests. */
+static void start_run(size_t requests) {
+    memset(&judging, 0, sizeof judging);
+    judging.requests = requests;
+}
+
+static unsigned draw(unsigned sides) {
     seed = hash_quick(seed, S("roll"));
     return (unsigned)(seed % sides);
 }
 
 /* Two words in five are common to all subjects; a subject's own are used unevenly. */
 static void add_prose(struct buf *out, char subject) {
-    for (unsigned words = 25 + roll(30); words; words--) {
-        unsigned own = roll(1 + roll(60));
-        if (roll(5) < 2)
-            buf_printf(out, "the%c ", 'a' + roll(1 + roll(20)));
+    for (unsigned words = 25 + draw(30); words; words--) {
+        unsigned own = draw(1 + draw(60));
+        if (draw(5) < 2)
+            buf_printf(out, "the%c ", 'a' + draw(1 + draw(20)));
         else
             buf_printf(out, "%c%c%c ", subject, 'a' + own / 10, 'a' + own % 10);
     }
@@ -54,20 +62,20 @@ static void add_prose(struct buf *out, char subject) {
 
 static void fill_in(struct buf *out, char kind) {
     if (kind == 'c')
-        buf_add_text(out, roll(2) ? "yes" : "no");
+        buf_add_text(out, draw(2) ? "yes" : "no");
     else if (kind == 's')
-        buf_add_text(out, roll(10) ? "ham" : "spam");
+        buf_add_text(out, draw(10) ? "ham" : "spam");
     else if (kind == 'm')
-        buf_printf(out, "label%u", roll(7));
+        buf_printf(out, "label%u", draw(7));
     else if (kind == 'u')
-        buf_printf(out, "id%u", roll(1U << 30));
+        buf_printf(out, "id%u", draw(1U << 30));
     else if (kind == 'n')
-        buf_printf(out, "%u.%u", 95 + roll(10), roll(100));
+        buf_printf(out, "%u.%u", 95 + draw(10), draw(100));
     else if (kind == 'd')
-        buf_printf(out, "%u", roll(10));
+        buf_printf(out, "%u", draw(10));
     else if (kind == 'w')
         for (int field = 0; field < 30; field++)
-            buf_printf(out, "\"f%d\":%s,", field, roll(2) ? "true" : "false");
+            buf_printf(out, "\"f%d\":%s,", field, draw(2) ? "true" : "false");
     else
         add_prose(out, kind);
 }
@@ -84,9 +92,9 @@ static void put_filled(struct buf *out, const char *key, const char *script) {
     buf_free(&text);
 }
 
-static const json *answer(struct arena *arena, const struct script *script) {
+static const json *answer(struct arena *arena, const struct model *script) {
     bool fails =
-        script->status && (!script->failure_percent || roll(100) < script->failure_percent);
+        script->status && (!script->failure_percent || draw(100) < script->failure_percent);
     struct buf out = {0};
     buf_printf(&out, "{\"ok\":%s,\"status\":%d,\"choices\":[", fails ? "false" : "true",
                fails ? script->status : 200);
@@ -111,14 +119,15 @@ static const json *answer(struct arena *arena, const struct script *script) {
     return reply;
 }
 
-static struct simulation simulate(const char *request, const struct script *old,
-                                  const struct script *new, size_t first_round) {
+static struct simulation simulate(const char *request, const struct model *old,
+                                  const struct model *new, size_t first_round) {
     struct simulation result = {0};
     struct samples samples = {0};
-    struct judgement judgement;
+    struct judgement judgement = {0};
+    judging.first_round = first_round;
     const json *parsed = json_parse(&result.arena, slice_of(request), NULL);
     assert_non_null(parsed);
-    while (!judge(parsed, &samples, first_round, &judgement)) {
+    while (!judge(&judging, parsed, &samples, &judgement)) {
         size_t before = result.calls;
         for (enum side side = 0; side < SIDE_COUNT; side++)
             for (; samples.of[side].count < judgement.wanted[side]; result.calls++)
@@ -139,8 +148,8 @@ static struct simulation simulate(const char *request, const struct script *old,
 
 static const struct planted {
     const char *request;
-    struct script old;
-    struct script new;
+    struct model old;
+    struct model new;
     const char *cause;
     const char *path;
     unsigned min_percent; /* found; 0 is all */
@@ -230,6 +239,7 @@ TEST(finds_each_planted_difference) {
     seed = 1;
     for (const struct planted *case_ = PLANTED; case_ < PLANTED + COUNT_OF(PLANTED); case_++) {
         unsigned found = 0;
+        start_run(RUNS);
         for (int run = 0; run < RUNS; run++) {
             struct simulation result = simulate(case_->request, &case_->old, &case_->new, 1);
             const json *first = json_first(json_get(result.details, "differences"));
@@ -244,12 +254,12 @@ TEST(finds_each_planted_difference) {
     }
 }
 
-TEST(flags_at_most_one_percent_of_noise) {
+TEST(flags_at_most_one_noisy_request_in_a_thousand) {
     enum { RUNS = 1000 };
     static const struct {
         const char *name;
         const char *request;
-        struct script script;
+        struct model script;
     } noisy[] = {
         {"coin flip", PLAIN, {.content = "@c"}},
         {"90/10 classifier", PLAIN, {.content = "@s"}},
@@ -266,23 +276,28 @@ TEST(flags_at_most_one_percent_of_noise) {
     };
     seed = 2;
     for (size_t at = 0; at < COUNT_OF(noisy); at++) {
+        start_run(100);
         size_t flagged = 0;
+        size_t unsettled = 0;
         size_t calls = 0;
         for (int run = 0; run < RUNS; run++) {
             struct simulation result =
                 simulate(noisy[at].request, &noisy[at].script, &noisy[at].script, 1);
             flagged += result.verdict == VERDICT_DIFFERS || result.verdict == VERDICT_NEW_FAILS;
+            unsettled += json_is_true(json_get(result.details, "unsettled"));
             calls += result.calls;
             arena_free(&result.arena);
         }
-        print_message("%-20s %zu of %d flagged, %.1f calls each\n", noisy[at].name, flagged, RUNS,
-                      (double)calls / RUNS);
-        assert_in_range(flagged, 0, RUNS / 100);
+        print_message("%-20s %zu of %d flagged, %zu unsettled, %.1f calls each\n", noisy[at].name,
+                      flagged, RUNS, unsettled, (double)calls / RUNS);
+        assert_in_range(flagged, 0, RUNS / 1000);
+        assert_in_range(unsettled, 0, RUNS / 100);
     }
 }
 
-static void expect(const char *request, struct script old, struct script new, enum verdict verdict,
+static void expect(const char *request, struct model old, struct model new, enum verdict verdict,
                    size_t calls) {
+    start_run(1);
     struct simulation result = simulate(request, &old, &new, 1);
     assert_string_equal(verdict_name(result.verdict), verdict_name(verdict));
     assert_int_equal(result.calls, calls);
@@ -290,31 +305,47 @@ static void expect(const char *request, struct script old, struct script new, en
 }
 
 TEST(equal_replies_cost_three_calls) {
-    expect(PLAIN, (struct script){.content = "Hi"}, (struct script){.content = "Hi"}, VERDICT_SAME,
+    expect(PLAIN, (struct model){.content = "Hi"}, (struct model){.content = "Hi"}, VERDICT_SAME,
            3);
-    expect(JSON_MODE, (struct script){.content = "{\"a\":1,\"b\":\"é\"}"},
-           (struct script){.content = " {\"b\":\"\\u00e9\", \"a\":1.0}"}, VERDICT_SAME, 3);
-    expect(PLAIN, (struct script){.calls = {"f", "{}", "g", "{\"a\":1}"}},
-           (struct script){.calls = {"g", "{\"a\": 1}", "f", "{}"}}, VERDICT_SAME, 3);
+    expect(JSON_MODE, (struct model){.content = "{\"a\":1,\"b\":\"é\"}"},
+           (struct model){.content = " {\"b\":\"\\u00e9\", \"a\":1.0}"}, VERDICT_SAME, 3);
+    expect(PLAIN, (struct model){.calls = {"f", "{}", "g", "{\"a\":1}"}},
+           (struct model){.calls = {"g", "{\"a\": 1}", "f", "{}"}}, VERDICT_SAME, 3);
 }
 
 TEST(a_steady_difference_costs_fourteen_calls) {
-    expect(PLAIN, (struct script){.content = "a"}, (struct script){.content = "b"}, VERDICT_DIFFERS,
+    expect(PLAIN, (struct model){.content = "a"}, (struct model){.content = "b"}, VERDICT_DIFFERS,
            14);
 }
 
 TEST(failures_have_verdicts_of_their_own) {
-    const struct script good = {.content = "a"};
-    const struct script bad = {.status = 400};
+    const struct model good = {.content = "a"};
+    const struct model bad = {.status = 400};
     expect(PLAIN, good, bad, VERDICT_NEW_FAILS, 5);
     expect(PLAIN, bad, good, VERDICT_OLD_FAILS, 3);
-    expect(PLAIN, bad, (struct script){.status = 500}, VERDICT_BOTH_FAIL, 3);
+    expect(PLAIN, bad, (struct model){.status = 500}, VERDICT_BOTH_FAIL, 3);
+}
+
+TEST(failing_half_the_time_on_the_new_side_only_is_not_noise) {
+    enum { RUNS = 200 };
+    const struct model flaky = {.content = "a", .status = 500, .failure_percent = 50};
+    size_t verdicts[VERDICT_COUNT] = {0};
+    seed = 5;
+    for (int run = 0; run < RUNS; run++) {
+        start_run(1);
+        struct simulation result = simulate(PLAIN, &(struct model){.content = "a"}, &flaky, 1);
+        verdicts[result.verdict]++;
+        arena_free(&result.arena);
+    }
+    /* Where the one new reply of the first round succeeds, there is nothing to see. */
+    assert_in_range(verdicts[VERDICT_NEW_FAILS], RUNS * 2 / 5, RUNS);
+    assert_in_range(verdicts[VERDICT_NOISE], 0, RUNS / 20);
 }
 
 TEST(consequences_are_not_listed) {
     struct simulation result =
-        simulate(WITH_SCHEMA, &(struct script){.content = "{\"n\":1,\"m\":[2]}"},
-                 &(struct script){.content = "Sure!"}, 1);
+        simulate(WITH_SCHEMA, &(struct model){.content = "{\"n\":1,\"m\":[2]}"},
+                 &(struct model){.content = "Sure!"}, 1);
     assert_slice(json_raw(json_get(result.details, "differences")),
                  "[{\"cause\":\"json-syntax\",\"path\":\"\",\"old\":\"JSON\",\"new\":\"not JSON\","
                  "\"confirmed\":true}]");
@@ -325,9 +356,10 @@ TEST(more_samples_find_a_shift_in_the_odds) {
     enum { RUNS = 40 };
     size_t found[2] = {0};
     seed = 3;
+    start_run(1);
     for (int run = 0; run < 2 * RUNS; run++) {
-        struct simulation result = simulate(PLAIN, &(struct script){.content = "@c"},
-                                            &(struct script){.content = "yes"}, run % 2 ? 20 : 1);
+        struct simulation result = simulate(PLAIN, &(struct model){.content = "@c"},
+                                            &(struct model){.content = "yes"}, run % 2 ? 20 : 1);
         found[run % 2] += result.verdict == VERDICT_DIFFERS;
         arena_free(&result.arena);
     }
@@ -336,19 +368,24 @@ TEST(more_samples_find_a_shift_in_the_odds) {
 }
 
 /* Feeds a run of coin flips, against `new`, to a tally. */
-static bool drifts(const struct script *new) {
+static bool drifts(const struct model *new) {
+    start_run(150);
     struct tally *tally = NEW(struct tally);
     struct buf text = {0};
     for (int request = 0; request < 150; request++) {
-        struct simulation result = simulate(PLAIN, &(struct script){.content = "@s"}, new, 1);
+        struct simulation result = simulate(PLAIN, &(struct model){.content = "@s"}, new, 1);
         buf_printf(&text, "{\"version\":1,\"verdict\":\"noise\",%.*s",
                    SLICE_ARGS(slice_skip(json_raw(result.details), 1)));
         assert_true(tally_add(tally, json_parse(&result.arena, buf_slice(&text), NULL)));
         buf_clear(&text);
         arena_free(&result.arena);
     }
-    summary_put(tally, &text, NULL);
-    bool exceeds = slice_contains(buf_slice(&text), "\"exceeds\":true");
+    struct decision decision;
+    decision_make(&decision, tally);
+    bool exceeds = false;
+    VEC_EACH(check, &decision.checks)
+        exceeds |= strcmp(check->name, "drift") == 0 && check->outcome != CHECK_PASS;
+    decision_free(&decision);
     buf_free(&text);
     alloc_free(tally);
     return exceeds;
@@ -358,18 +395,19 @@ TEST(the_whole_run_shows_drift_only_where_there_is_some) {
     seed = 4;
     size_t alarms = 0;
     for (int run = 0; run < 50; run++)
-        alarms += drifts(&(struct script){.content = "@s"});
+        alarms += drifts(&(struct model){.content = "@s"});
     assert_in_range(alarms, 0, 2);
-    assert_true(drifts(&(struct script){.content = "@s", .status = 500, .failure_percent = 40}));
+    assert_true(drifts(&(struct model){.content = "@c @s"}));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_each_planted_difference),
-        cmocka_unit_test(flags_at_most_one_percent_of_noise),
+        cmocka_unit_test(flags_at_most_one_noisy_request_in_a_thousand),
         cmocka_unit_test(equal_replies_cost_three_calls),
         cmocka_unit_test(a_steady_difference_costs_fourteen_calls),
         cmocka_unit_test(failures_have_verdicts_of_their_own),
+        cmocka_unit_test(failing_half_the_time_on_the_new_side_only_is_not_noise),
         cmocka_unit_test(consequences_are_not_listed),
         cmocka_unit_test(more_samples_find_a_shift_in_the_odds),
         cmocka_unit_test(the_whole_run_shows_drift_only_where_there_is_some),

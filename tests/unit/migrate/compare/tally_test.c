@@ -1,6 +1,12 @@
-#include "migrate/compare/summary.h"
+#include "migrate/compare/decision/summary.h"
 
 #include "unit/test.h"
+
+static struct tally *new_tally(void) {
+    struct tally *tally = NEW(struct tally);
+    tally->scope.thresholds = DEFAULT_THRESHOLDS;
+    return tally;
+}
 
 __attribute__((format(printf, 2, 3))) static bool add(struct tally *tally, const char *format,
                                                       ...) {
@@ -18,7 +24,7 @@ __attribute__((format(printf, 2, 3))) static bool add(struct tally *tally, const
 
 static void add_verdict(struct tally *tally, const char *verdict, double old_old, double new_old) {
     assert_true(add(tally,
-                    "{\"version\":1,\"verdict\":\"%s\",\"cause\":\"text\","
+                    "{\"version\":1,\"source\":\"shadow\",\"verdict\":\"%s\",\"cause\":\"text\","
                     "\"disagreement\":{\"old_old\":%g,\"new_old\":%g}}",
                     verdict, old_old, new_old));
 }
@@ -26,7 +32,10 @@ static void add_verdict(struct tally *tally, const char *verdict, double old_old
 static void assert_puts(const struct tally *tally, const char *part) {
     struct buf out = {0};
     struct arena arena = {0};
-    summary_put(tally, &out, NULL);
+    struct decision decision;
+    decision_make(&decision, tally);
+    summary_put(&decision, &out, NULL);
+    decision_free(&decision);
     assert_non_null(json_parse(&arena, buf_slice(&out), NULL));
     if (!slice_contains(buf_slice(&out), part))
         fail_msg("%s is not in %s", part, buf_text(&out));
@@ -35,54 +44,79 @@ static void assert_puts(const struct tally *tally, const char *part) {
 }
 
 TEST(other_lines_are_not_counted) {
-    struct tally *tally = NEW(struct tally);
+    struct tally *tally = new_tally();
     assert_false(add(tally, "{\"version\":3,\"verdict\":\"same\"}"));
     assert_false(add(tally, "{\"version\":1,\"verdict\":\"fine\"}"));
     assert_false(add(tally, "{\"version\":1,\"verd"));
-    assert_puts(tally, "\"answer\":\"Nothing could be compared.\",\"safe\":null,\"requests\":0");
+    assert_puts(tally, "\"nothing-compared\",\"safe\":false,\"exit_status\":2");
     assert_puts(tally, "{\"n\":0,\"p50\":null,\"p90\":null,\"p99\":null}");
     alloc_free(tally);
 }
 
 TEST(the_answer_follows_the_verdicts_and_the_drift) {
-    struct tally *tally = NEW(struct tally);
+    struct tally *tally = new_tally();
     add_verdict(tally, "noise", 1, 0.5);
     add_verdict(tally, "noise", 0, 1);
     assert_puts(tally, "\"safe\":true");
-    for (int more = 0; more < 10; more++)
+    for (int more = 0; more < 12; more++)
         add_verdict(tally, "noise", 0, 1);
     assert_puts(tally, "Look closer before moving");
     assert_puts(tally, "\"safe\":false");
     add_verdict(tally, "differs", 0, 1);
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"new-fails\"}"));
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"skipped\"}"));
-    assert_puts(tally, "Not safe to move yet: of 14 requests compared, 1 differs and 1 fails only "
-                       "on the new endpoint; 1 more could not be compared.");
+    assert_puts(tally, "Not safe to move yet: of 16 requests compared, 1 differs and 1 fails only "
+                       "on the new endpoint;");
+    assert_puts(tally,
+                "(1 skipped). A run of this size can miss a steady change in up to 18.7% of");
     assert_puts(tally, "\"causes\":[{\"verdict\":\"differs\",\"cause\":\"text\",\"count\":1},"
-                       "{\"verdict\":\"noise\",\"cause\":\"text\",\"count\":12}]");
+                       "{\"verdict\":\"noise\",\"cause\":\"text\",\"count\":14}]");
     alloc_free(tally);
 }
 
-TEST(what_only_the_old_endpoint_refuses_is_not_called_safe) {
-    struct tally *tally = NEW(struct tally);
-    add_verdict(tally, "same", 0, 0);
-    assert_true(add(tally, "{\"version\":1,\"verdict\":\"old-fails\"}"));
-    assert_puts(tally, "1 because only the old endpoint failed.\",\"safe\":false");
-    alloc_free(tally);
+static void expect_status(const struct tally *tally, int status) {
+    struct decision decision;
+    decision_make(&decision, tally);
+    assert_int_equal(decision_exit_status(&decision), status);
+    assert_int_equal(slice_starts_with(buf_slice(&decision.headline), "Safe to move"), status == 0);
+    decision_free(&decision);
 }
 
-TEST(many_unsettled_requests_are_not_called_safe) {
-    struct tally *tally = NEW(struct tally);
-    assert_true(add(tally, "{\"version\":1,\"verdict\":\"noise\",\"unsettled\":true}"));
-    assert_puts(tally, "1 suspect would need more samples.\",\"safe\":false");
-    for (int more = 0; more < 9; more++)
-        add_verdict(tally, "same", 0, 0);
-    assert_puts(tally, "\"safe\":true");
+TEST(whatever_was_not_compared_counts_against_coverage) {
+    static const char *const gaps[] = {"\"skipped\"", "\"old-fails\"", "\"both-fail\"",
+                                       "\"noise\",\"unsettled\":true"};
+    for (size_t at = 0; at < COUNT_OF(gaps); at++) {
+        struct tally *tally = new_tally();
+        for (int more = 0; more < 98; more++)
+            add_verdict(tally, "same", 0, 0);
+        for (int more = 1; more <= 3; more++) {
+            assert_true(
+                add(tally, "{\"version\":2,\"source\":\"shadow\",\"verdict\":%s}", gaps[at]));
+            expect_status(tally, more < 3 ? 0 : 2);
+        }
+        tally->scope.thresholds.min_coverage = 0.9;
+        expect_status(tally, 0);
+        alloc_free(tally);
+    }
+}
+
+TEST(an_unfinished_run_or_one_of_unknown_size_is_never_safe) {
+    struct tally *tally = new_tally();
+    tally->scope.thresholds.min_coverage = 0;
+    for (int more = 0; more < 1200; more++)
+        add(tally, "{\"version\":1,\"source\":\"compare\",\"verdict\":\"same\"}");
+    expect_status(tally, 2);
+    tally->scope.is_known = true;
+    tally->scope.entries = 1201;
+    expect_status(tally, 2);
+    assert_puts(tally, "That is 99.9% of the 1,201 in the input (1 unfinished).");
+    tally->scope.beyond_limit = 1;
+    expect_status(tally, 0);
     alloc_free(tally);
 }
 
 TEST(percentiles_are_of_first_replies_that_both_succeeded) {
-    struct tally *tally = NEW(struct tally);
+    struct tally *tally = new_tally();
     for (int rank = 100; rank >= 0; rank--)
         add(tally,
             "{\"version\":1,\"verdict\":\"same\",\"old\":[{\"ok\":true,\"total_ms\":%d.5,"
@@ -99,8 +133,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_lines_are_not_counted),
         cmocka_unit_test(the_answer_follows_the_verdicts_and_the_drift),
-        cmocka_unit_test(what_only_the_old_endpoint_refuses_is_not_called_safe),
-        cmocka_unit_test(many_unsettled_requests_are_not_called_safe),
+        cmocka_unit_test(whatever_was_not_compared_counts_against_coverage),
+        cmocka_unit_test(an_unfinished_run_or_one_of_unknown_size_is_never_safe),
         cmocka_unit_test(percentiles_are_of_first_replies_that_both_succeeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,53 @@
+/* What `compare` and `report` share: the thresholds of the decision, and the files that show it. */
+#pragma once
+
+#include "cli/command.h"
+#include "migrate/compare/decision/decision.h"
+
+/* A threshold that is not given keeps the value that it has elsewhere. */
+struct threshold_option {
+    bool is_given;
+    double value;
+};
+
+OPTION_TYPE(threshold_share, struct threshold_option);
+OPTION_TYPE(threshold_ratio, struct threshold_option);
+
+struct gate_options {
+    struct threshold_option min_coverage;
+    struct threshold_option max_error_rise;
+    struct threshold_option max_token_ratio;
+    struct threshold_option max_time_ratio;
+    bool allow_chat;
+    const char *json;
+    const char *markdown;
+    const char *junit;
+};
+
+/* The rows for a struct of options whose member `gate` is a struct gate_options. */
+#define GATE_OPTIONS(owner)                                                                        \
+    OPTION(owner, gate.min_coverage, "min-coverage", threshold_share, NULL,                        \
+           "The share of the input that must be compared and settled; by default 98%"),            \
+        OPTION(owner, gate.max_error_rise, "max-error-rise", threshold_share, NULL,                \
+               "How much larger a share of calls may fail on the new endpoint; by default 1%"),    \
+        OPTION(owner, gate.max_token_ratio, "max-token-ratio", threshold_ratio, NULL,              \
+               "How many times the old tokens, or length of answers, the new endpoint may take; "  \
+               "by default 1.5"),                                                                  \
+        OPTION(owner, gate.max_time_ratio, "max-time-ratio", threshold_ratio, NULL,                \
+               "How many times the old time the new endpoint may take; by default 1.5"),           \
+        OPTION(owner, gate.allow_chat, "allow-chat", flag, NULL,                                   \
+               "Accept requests that only the Chat endpoint can serve. They still count as not "   \
+               "compared"),                                                                        \
+        OPTION(owner, gate.json, "json", text, NULL, "Write the decision here as JSON",            \
+               .value = "FILE"),                                                                   \
+        OPTION(owner, gate.markdown, "markdown", text, NULL,                                       \
+               "Write the decision here as Markdown, for a pull request", .value = "FILE"),        \
+        OPTION(owner, gate.junit, "junit", text, NULL, "Write the decision here as JUnit XML",     \
+               .value = "FILE")
+
+/* Sets the thresholds that the options give. */
+void gate_apply(const struct gate_options *options, struct thresholds *thresholds);
+
+/* Writes the files that the options ask for, and prints the summary if `prints`. Returns the
+ * decision's exit status, or -1 after complaining that a file could not be written. */
+int gate_conclude(const struct gate_options *options, const struct tally *tally, bool prints);

@@ -1,0 +1,115 @@
+#include "migrate/compare/baseline.h"
+
+#include <math.h>
+
+/* How many false suspects a request may bring on average: this many among facts, and as many among
+ * plain words. Each costs about two calls. The first few requests may bring more. */
+static const double SUSPECT_ALLOWANCE = 0.3;
+static const double EARLY_ALLOWANCE = 2;
+
+/* A run meets fewer unknown words as it goes on, so what happened earlier fades. */
+static const double FADING = 0.9;
+
+/* One changed word splits the sides in itself and in two pairs. */
+enum { MAX_SPLITS_COUNTED = 3 };
+
+enum steadiness { UNSEEN, STEADY_SO_FAR, STEADY, MIXED, LOOSE };
+
+static uint32_t check_of(const struct term *term) {
+    return (uint32_t)(term->key >> 32);
+}
+
+static enum steadiness steadiness_of(const struct baseline *baseline, const struct term *term) {
+    const struct history *history = &baseline->histories[term->key % HISTORY_SLOTS];
+    if (history->check != check_of(term))
+        return UNSEEN;
+    if (history->steady >= 3 && history->loose * 6 <= history->steady)
+        return STEADY;
+    return !history->loose ? STEADY_SO_FAR : history->steady > history->loose ? MIXED : LOOSE;
+}
+
+static void remember(struct baseline *baseline, const struct term *term, bool is_steady) {
+    struct history *history = &baseline->histories[term->key % HISTORY_SLOTS];
+    bool is_rival = history->check != check_of(term);
+    if (is_rival && history->steady + history->loose <= 1) {
+        *history = (struct history){.check = check_of(term)};
+    } else if (is_rival || history->steady + history->loose >= UINT16_MAX) {
+        history->steady /= 2; /* so a slot goes to the more frequent of two terms */
+        history->loose /= 2;
+        return;
+    }
+    history->steady += is_steady;
+    history->loose += !is_steady;
+}
+
+static size_t class_of(const struct baseline *baseline, const struct varied_term *term) {
+    size_t kind = term->term->kind;
+    return (kind * STEADINESS_LEVELS + steadiness_of(baseline, term->term)) * SIDE_COUNT +
+           (term->split.members[SIDE_OLD] ? SIDE_OLD : SIDE_NEW);
+}
+
+static bool is_of_facts(size_t class) {
+    return is_fact(class / SIDE_COUNT / STEADINESS_LEVELS);
+}
+
+/* The allowance is spent on the quietest classes first. */
+static bool is_quiet(const struct baseline *baseline, size_t class) {
+    double splits = 0;
+    for (size_t other = 0; other < TERM_CLASSES; other++)
+        if (is_of_facts(other) == is_of_facts(class) &&
+            baseline->splits[other] <= baseline->splits[class])
+            splits += baseline->splits[other];
+    double allowance = SUSPECT_ALLOWANCE + EARLY_ALLOWANCE / (double)(baseline->requests + 1);
+    return splits <= allowance * (baseline->weight + 1);
+}
+
+static uint64_t key_of(const struct varied_term *term) {
+    return hash_then(term->text->any->key, term->term->key);
+}
+
+/* Between two models, a lost word that may be a name is followed up too, for the run's check. */
+static bool splits_sides(const struct diff *diff, const struct varied_term *term) {
+    double gap = split_gap(&term->split, diff->replies);
+    return term->text->is_everywhere && fabs(gap) >= 1 &&
+           (diff_term_counts(diff, term) || (term->term->kind == TERM_POSSIBLE_NAME && gap < 0));
+}
+
+void baseline_meet(struct baseline *baseline, const struct diff *diff, struct suspects *suspects) {
+    size_t splits[TERM_CLASSES] = {0};
+    bool is_followed[TERM_CLASSES] = {0};
+    suspects->count = 0;
+    for (int kind = TERM_KIND_COUNT - 1; kind > TERM_HINT; kind--) {
+        VEC_EACH(term, &diff->terms) {
+            if ((int)term->term->kind != kind || !splits_sides(diff, term))
+                continue;
+            size_t class = class_of(baseline, term);
+            if (!splits[class]++)
+                is_followed[class] = is_quiet(baseline, class);
+            if (is_followed[class] && suspects->count < MAX_SUSPECTS)
+                suspects->items[suspects->count++] = (struct suspect){key_of(term), class};
+        }
+    }
+    for (size_t class = 0; class < TERM_CLASSES; class ++)
+        baseline->splits[class] =
+            baseline->splits[class] * FADING + (double)MIN(splits[class], MAX_SPLITS_COUNTED);
+    baseline->weight = baseline->weight * FADING + 1;
+    baseline->requests++;
+    VEC_EACH(term, &diff->terms)
+        if (term->text->is_everywhere)
+            remember(baseline, term->term,
+                     split_count(&term->split, SIDE_OLD) + split_count(&term->split, SIDE_NEW) ==
+                         diff->replies[SIDE_OLD] + diff->replies[SIDE_NEW]);
+}
+
+const struct suspect *suspects_find(const struct suspects *suspects,
+                                    const struct varied_term *term) {
+    uint64_t key = key_of(term);
+    for (size_t at = 0; at < suspects->count; at++)
+        if (suspects->items[at].key == key)
+            return &suspects->items[at];
+    return NULL;
+}
+
+void baseline_confirm(struct baseline *baseline, const struct suspect *suspect) {
+    baseline->splits[suspect->class] = 0;
+}

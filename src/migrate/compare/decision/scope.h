@@ -1,0 +1,29 @@
+/* What a decision rests on besides the results: how large the input was, and the thresholds. A run
+ * keeps these in run.json, so that `report` comes to the same decision. */
+#pragma once
+
+#include "base/buf.h"
+
+struct thresholds {
+    double min_coverage;    /* the share of the input that must be compared */
+    double max_error_rise;  /* in the share of attempts that fail */
+    double max_token_ratio; /* of new to old; also for the length of answers */
+    double max_time_ratio;
+    bool allows_chat; /* requests that did not move are only left uncompared */
+};
+
+extern const struct thresholds DEFAULT_THRESHOLDS;
+
+struct scope {
+    bool is_known;    /* if not, only the thresholds are set */
+    uint64_t entries; /* of the input */
+    uint64_t unreadable;
+    uint64_t beyond_limit;
+    bool asks_judge;
+    struct thresholds thresholds;
+};
+
+bool scope_write(const struct scope *scope, const char *path, struct buf *why);
+
+/* If the file is missing or damaged, the scope is unknown and has the default thresholds. */
+struct scope scope_read(const char *path);

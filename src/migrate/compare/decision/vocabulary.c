@@ -1,0 +1,86 @@
+#include "migrate/compare/decision/vocabulary.h"
+
+#include "base/utf8.h"
+#include "migrate/compare/judge.h"
+
+enum {
+    WAYS = 8, /* slots in which a word may be */
+    MIN_LOSSES_TO_BE_STEADY = 4,
+};
+
+/* A name belongs to a few requests, while a model's habits of wording show in many. */
+static const double MAX_SHARE_OF_RARE_OPENING = 0.03;
+static const double MAX_SHARE_OF_RARE_NAME = 0.12;
+static const double MAX_SHARE_OF_NAME = 0.35;
+
+static struct word_use *find_or_add(struct vocabulary *vocabulary, const struct term *term) {
+    struct word_use *first = &vocabulary->words[term->key % (VOCABULARY_SIZE / WAYS) * WAYS];
+    struct word_use *rarest = first;
+    for (struct word_use *word = first; word < first + WAYS; word++) {
+        if (word->key == term->key)
+            return word;
+        if (word->in_old + word->in_new < rarest->in_old + rarest->in_new)
+            rarest = word;
+    }
+    struct slice text = utf8_head(term->text, sizeof rarest->text - 1);
+    *rarest = (struct word_use){.key = term->key, .is_unspaced = term->is_unspaced};
+    memcpy(rarest->text, text.data, text.size);
+    return rarest;
+}
+
+static size_t count_having(const struct profile *replies, size_t count, uint64_t key) {
+    size_t having = 0;
+    for (size_t at = 0; at < count; at++)
+        having += prose_find(replies[at].text, key) != NULL;
+    return having;
+}
+
+static void add_word(struct word_use *word, const struct profile *const *replies,
+                     const size_t *counts, struct example example) {
+    size_t old = count_having(replies[SIDE_OLD], 2, word->key);
+    size_t new = count_having(replies[SIDE_NEW], 1, word->key);
+    bool is_lost = old == 2 && !new;
+    odds_add(&word->odds, 3, old + new, new);
+    word->in_old += (uint32_t)old;
+    word->in_new += (uint32_t) new;
+    word->in_one_old += old == 1;
+    word->lost += is_lost;
+    word->lost_steadily +=
+        is_lost && counts[SIDE_NEW] >= STEADY_REPLIES &&
+        count_having(replies[SIDE_OLD], counts[SIDE_OLD], word->key) == counts[SIDE_OLD] &&
+        !count_having(replies[SIDE_NEW], counts[SIDE_NEW], word->key);
+    if ((is_lost || !old) && word->example_count < WORD_EXAMPLES)
+        word->examples[word->example_count++] = example;
+}
+
+void vocabulary_add(struct vocabulary *vocabulary,
+                    const struct profile *const replies[static SIDE_COUNT],
+                    const size_t counts[static SIDE_COUNT], struct example example) {
+    const struct profile group[] = {replies[SIDE_OLD][0], replies[SIDE_OLD][1],
+                                    replies[SIDE_NEW][0]};
+    vocabulary->requests++;
+    for (size_t at = 0; at < COUNT_OF(group); at++) {
+        const struct prose *text = group[at].text;
+        for (const struct term *term = text->terms; term && term < text->terms + text->count;
+             term++) {
+            if (term->kind < TERM_WORD || term->kind > TERM_ANSWER || !term->text.size ||
+                count_having(group, at, term->key))
+                continue;
+            struct word_use *word = find_or_add(vocabulary, term);
+            word->is_ordinary |= term->kind != TERM_POSSIBLE_NAME && term->kind != TERM_NAME;
+            word->is_capitalised |= term->is_capitalised;
+            add_word(word, replies, counts, example);
+        }
+    }
+}
+
+bool is_lost_name(const struct vocabulary *vocabulary, const struct word_use *word) {
+    if (word->is_ordinary || word->in_one_old ||
+        (!word->lost_steadily && word->lost < MIN_LOSSES_TO_BE_STEADY))
+        return false;
+    double share = (double)word->in_old / 2 / (double)vocabulary->requests;
+    /* A less rare word takes a sign that the new model uses it too, in other requests. */
+    return share <= (word->is_capitalised ? MAX_SHARE_OF_RARE_OPENING : MAX_SHARE_OF_RARE_NAME) ||
+           (share <= MAX_SHARE_OF_NAME && word->in_new >= word->lost &&
+            word->in_new <= word->in_old);
+}

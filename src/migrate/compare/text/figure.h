@@ -1,0 +1,13 @@
+/* Reads the numbers in a text, however they are written: "1,200", "1.200,0", "twelve hundred". */
+#pragma once
+
+#include "migrate/compare/text/language.h"
+
+struct figure {
+    size_t length;    /* in words; 0 if there is no figure */
+    uint64_t hash;    /* of its value */
+    bool is_doubtful; /* it may be an ordinary word, as "one" often is */
+};
+
+/* The figure that starts at word `at`. */
+struct figure figure_at(size_t language, struct words words, size_t at);

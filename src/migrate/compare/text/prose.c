@@ -1,0 +1,381 @@
+#include "migrate/compare/text/prose.h"
+
+#include "base/hash.h"
+#include "base/vec.h"
+#include "migrate/compare/text/figure.h"
+
+enum {
+    MIN_TELLING_SIZE = 5, /* bytes; a shorter word is too common to say what was negated */
+    NEGATION_REACH = 2,   /* words */
+    MAX_ITEM_LEN = 4,     /* words, in a list within a sentence */
+    MAX_ITEMS = 32,
+    MIN_HITS_TO_BE_SURE = 8, /* common words of a language */
+    MIN_HITS_TO_SUSPECT = 2,
+    MIN_WORDS_FOR_SCRIPT = 12,
+};
+
+/* The first part of the key of a term that is not plain words. */
+enum tag {
+    TAG_NEGATIONS = 1, /* the text has at least so many */
+    TAG_NEGATED,
+    TAG_AFFIRMED,
+    TAG_ANSWER,
+    TAG_ITEMS,   /* the text has at least so many lines that are items */
+    TAG_IN_LIST, /* a word is in a list of exactly so many items */
+    TAG_FORMAT,
+    TAG_LANGUAGE,
+    TAG_SCRIPT,
+};
+
+struct reader {
+    struct slice text;
+    struct words words;
+    size_t language;
+    unsigned *roles; /* for each word, those of the phrase that it is in */
+    size_t negations;
+    VEC(struct term) terms;
+};
+
+const char *term_kind_name(enum term_kind kind) {
+    static const char *const names[TERM_KIND_COUNT] = {"word",      "words",  "word",    "word",
+                                                       "list item", "name",   "figure",  "negation",
+                                                       "answer",    "format", "language"};
+    return names[kind];
+}
+
+static uint64_t tagged(enum tag tag, uint64_t value) {
+    return hash_then(hash_then(0, tag), value);
+}
+
+static void add(struct reader *reader, enum term_kind kind, uint64_t key, struct slice text,
+                uint64_t opposite) {
+    VEC_PUSH(&reader->terms, (struct term){key, opposite, text, .kind = kind});
+}
+
+static bool plays(const struct reader *reader, size_t at, enum role role) {
+    return at < reader->words.count && reader->roles[at] >> role & 1;
+}
+
+/* The word at `at` or, in a script without spaces, the two characters there. */
+static struct term unit_at(const struct reader *reader, size_t at) {
+    const struct word *word = &reader->words.items[at];
+    if (!is_unspaced(word) || word->pause || at + 1 == reader->words.count)
+        return (struct term){.key = word->hash, .text = word->text};
+    return (struct term){.key = hash_then(word->hash, word[1].hash),
+                         .text = words_span(word, word + 1)};
+}
+
+/* "Ineligible", "unavailable", "impossible", and their cousins in the Romance languages. */
+static bool has_negative_prefix(struct slice word) {
+    bool has_prefix = slice_take_prefix(&word, "un") || slice_take_prefix(&word, "in") ||
+                      slice_take_prefix(&word, "im") || slice_take_prefix(&word, "ir");
+    return has_prefix && word.size >= 6 &&
+           (slice_ends_with(word, "ble") || slice_ends_with(word, "bles") ||
+            slice_ends_with(word, "bile") || slice_ends_with(word, "vel"));
+}
+
+/* Whether a "yes" or a "no" is an answer by itself, and not as in "no fee". */
+static bool stands_alone(const struct reader *reader, size_t at, size_t length) {
+    const struct word *last = &reader->words.items[at + length - 1];
+    bool is_last = at + length == reader->words.count;
+    bool opens = reader->words.items[at].may_open_sentence;
+    bool precedes_dash = !is_last && last[1].may_open_sentence;
+    return (last->pause || is_last || precedes_dash) && (opens || !is_unspaced(last));
+}
+
+/* A text of a few words may not show its language, so any language's "yes" and "no" count. */
+static struct phrase phrase_at(const struct reader *reader, size_t at) {
+    struct phrase phrase = language_phrase_at(reader->language, reader->words, at);
+    for (size_t other = 0; !at && phrase.length < 2 && other < LANGUAGE_COUNT; other++) {
+        struct phrase answer = language_phrase_at(other, reader->words, at);
+        if (answer.length > phrase.length &&
+            (has_role(answer, ROLE_YES) || has_role(answer, ROLE_NO)) &&
+            stands_alone(reader, at, answer.length))
+            phrase = answer;
+    }
+    if (!phrase.length && has_negative_prefix(reader->words.items[at].text))
+        return (struct phrase){.length = 1, .roles = 1U << ROLE_NEGATION};
+    return phrase;
+}
+
+static void read_phrases(struct reader *reader) {
+    for (size_t at = 0; at < reader->words.count;) {
+        struct phrase phrase = phrase_at(reader, at);
+        size_t length = MAX(phrase.length, 1);
+        const struct word *word = &reader->words.items[at];
+        struct slice text = words_span(word, word + length - 1);
+        bool is_yes = has_role(phrase, ROLE_YES);
+        if ((is_yes || has_role(phrase, ROLE_NO)) && stands_alone(reader, at, length)) {
+            add(reader, TERM_ANSWER, tagged(TAG_ANSWER, is_yes), text, tagged(TAG_ANSWER, !is_yes));
+            phrase.roles = 1U << ROLE_IDIOM;
+        } else if (has_role(phrase, ROLE_NEGATION)) {
+            add(reader, TERM_NEGATION, tagged(TAG_NEGATIONS, ++reader->negations), text, 0);
+        }
+        while (length--)
+            reader->roles[at++] = phrase.roles;
+    }
+}
+
+/* Adds what each negation in a clause applies to or, if it has none, that its words are affirmed.
+ */
+static void read_clause(struct reader *reader, size_t first, size_t end) {
+    bool looks_back = LANGUAGES[reader->language].negates_afterwards;
+    bool has_negation = false;
+    for (size_t at = first; at < end; at++)
+        has_negation |= plays(reader, at, ROLE_NEGATION);
+    for (size_t at = first; at < end; at++) {
+        struct term unit = unit_at(reader, at);
+        if (unit.text.size < MIN_TELLING_SIZE || reader->roles[at])
+            continue;
+        if (!has_negation)
+            add(reader, TERM_HINT, tagged(TAG_AFFIRMED, unit.key), unit.text, 0);
+        size_t reach = looks_back && is_unspaced(&reader->words.items[at]) ? 3 * NEGATION_REACH
+                                                                           : NEGATION_REACH;
+        for (size_t step = 1; has_negation && step <= reach; step++) {
+            size_t near = looks_back ? at + step : at - step;
+            if (near >= first && near < end && plays(reader, near, ROLE_NEGATION))
+                add(reader, TERM_NEGATION, tagged(TAG_NEGATED, unit.key), unit.text,
+                    tagged(TAG_AFFIRMED, unit.key));
+        }
+    }
+}
+
+static bool is_proper(const struct reader *reader, size_t at) {
+    const struct word *word = &reader->words.items[at];
+    return word->is_capitalised && !word->may_open_sentence && word->text.size > 1 &&
+           !reader->roles[at];
+}
+
+static enum term_kind kind_of_word(const struct reader *reader, size_t at) {
+    const struct word *word = &reader->words.items[at];
+    if (reader->roles[at] || word->script == SCRIPT_SYMBOL)
+        return TERM_WORD;
+    if (word->script >= SCRIPT_HEBREW)
+        return word->script != SCRIPT_KANA && !word->pause && plays(reader, at + 1, ROLE_TITLE) &&
+                       !plays(reader, at - 1, ROLE_COMMON)
+                   ? TERM_NAME
+                   : TERM_POSSIBLE_NAME;
+    if (!word->is_capitalised)
+        return TERM_WORD;
+    bool is_name = is_proper(reader, at);
+    if (is_name && LANGUAGES[reader->language].capitalises_nouns) /* a first name, then this one */
+        is_name = is_proper(reader, at - 1) && !word[-1].pause &&
+                  word[-2].script != SCRIPT_DIGITS && !plays(reader, at - 2, ROLE_NUMBER);
+    return is_name || plays(reader, at - 1, ROLE_TITLE) ? TERM_NAME : TERM_POSSIBLE_NAME;
+}
+
+/* Adds the words, the figures and each pair of neighbours. Returns the text's fingerprint. */
+static uint64_t read_words(struct reader *reader) {
+    uint64_t fingerprint = 0;
+    struct slice unhashed = reader->text;
+    struct term previous = {0};
+    for (size_t at = 0; at < reader->words.count;) {
+        const struct word *word = &reader->words.items[at];
+        struct figure figure = plays(reader, at, ROLE_IDIOM)
+                                   ? (struct figure){0}
+                                   : figure_at(reader->language, reader->words, at);
+        const struct word *last = word + MAX(figure.length, 1) - 1;
+        struct term term = {word->hash,
+                            0,
+                            words_span(word, last),
+                            kind_of_word(reader, at),
+                            word->is_capitalised,
+                            is_unspaced(word)};
+        if (figure.length) {
+            bool is_stated = !figure.is_doubtful && !is_item_number(reader->text, word->text);
+            term.key = figure.hash;
+            term.kind = is_stated ? TERM_FIGURE : TERM_WORD;
+            size_t before = (size_t)(word->text.data - unhashed.data);
+            fingerprint =
+                hash_then(hash_quick(fingerprint, slice_head(unhashed, before)), term.key);
+            unhashed = slice_skip(unhashed, before + term.text.size);
+        }
+        VEC_PUSH(&reader->terms, term);
+        if (previous.key) {
+            previous.text.size = (size_t)(term.text.data - previous.text.data) + term.text.size;
+            add(reader, TERM_PAIR, hash_then(previous.key, term.key), previous.text, 0);
+        }
+        previous = last->pause ? (struct term){0} : term;
+        at += MAX(figure.length, 1);
+    }
+    return hash_quick(fingerprint, unhashed);
+}
+
+/* A list within a sentence, as the words of each item. */
+struct list {
+    struct item {
+        size_t first;
+        size_t end;
+    } items[MAX_ITEMS];
+    size_t count;
+};
+
+static struct term longest_unit(const struct reader *reader, struct item item) {
+    struct term longest = {0};
+    for (size_t at = item.first; at < item.end; at++)
+        if (unit_at(reader, at).text.size > longest.text.size)
+            longest = unit_at(reader, at);
+    return longest;
+}
+
+/* An item is gone from another text if that lacks its word, and has its neighbour in a list that is
+ * shorter by one. Where the first item starts and the last ends is not marked, so only the words
+ * nearest to the rest of the list stand for them. */
+static void add_list(struct reader *reader, struct list *list) {
+    struct item *first = &list->items[0];
+    struct item *last = &list->items[list->count - 1];
+    size_t width = 1 + is_unspaced(&reader->words.items[first->end - 1]);
+    first->first = first->end - MIN(first->end - first->first, width * MAX_ITEM_LEN);
+    last->end = MIN(last->end, last->first + width * MAX_ITEM_LEN);
+    for (struct item *item = first; item <= last; item++)
+        for (size_t at = item->first; at < item->end; at++)
+            add(reader, TERM_HINT,
+                hash_then(tagged(TAG_IN_LIST, list->count), unit_at(reader, at).key), S(""), 0);
+    first->first = first->end - MIN(first->end - first->first, width);
+    last->end = MIN(last->end, last->first + 2);
+    for (struct item *item = first; list->count > 2 && item <= last; item++) {
+        struct term unit = longest_unit(reader, *item);
+        struct term neighbour = longest_unit(reader, item == first ? item[1] : item[-1]);
+        add(reader, TERM_ITEM, unit.key, unit.text,
+            hash_then(tagged(TAG_IN_LIST, list->count - 1), neighbour.key));
+    }
+}
+
+/* Finds "A, B and C", and "A、B、C". Every item but the first and the last must be short. */
+static void read_lists(struct reader *reader) {
+    struct list list = {0};
+    bool is_list = false; /* it has had a conjunction or a "、" */
+    for (size_t at = 0, first = 0; at < reader->words.count; at++) {
+        const struct word *word = &reader->words.items[at];
+        if (plays(reader, at, ROLE_CONJUNCTION)) {
+            is_list = list.count > 0;
+            first = at + 1;
+            continue;
+        }
+        bool is_end = word->pause >= PAUSE_CLAUSE || at + 1 == reader->words.count;
+        if (!is_end && !word->pause && !plays(reader, at + 1, ROLE_CONJUNCTION))
+            continue;
+        struct item item = {first, at + 1};
+        bool is_long = item.end - item.first > (size_t)MAX_ITEM_LEN << is_unspaced(word);
+        bool is_last = is_end || is_long || list.count + 1 == MAX_ITEMS ||
+                       (is_list && word->pause == PAUSE_COMMA);
+        bool is_phrase = plays(reader, at, ROLE_COMMON); /* no item ends in "to", or in "は" */
+        if (is_phrase && !is_last) {
+            list.count = 0;
+            is_list = false;
+            first = at + 1;
+            continue;
+        }
+        list.items[list.count++] = item;
+        if (is_last && is_list)
+            add_list(reader, &list);
+        if (is_last) {
+            list = (struct list){.items = {item}, .count = !is_end};
+            is_list = false;
+        }
+        is_list |= word->pause == PAUSE_LIST_COMMA;
+        first = at + 1;
+    }
+}
+
+static unsigned read_layout(struct reader *reader) {
+    struct layout layout = layout_of(reader->text);
+    for (enum format format = 0; format < FORMAT_COUNT; format++)
+        if (layout.formats >> format & 1)
+            add(reader, TERM_FORMAT, tagged(TAG_FORMAT, format), slice_of(format_name(format)), 0);
+    for (size_t items = 1; items <= MIN(layout.items, reader->words.count); items++)
+        add(reader, TERM_ITEM, tagged(TAG_ITEMS, items), S(""), 0);
+    return layout.formats;
+}
+
+/* A language or a script is a fact only where it clearly prevails, and is absent only where there
+ * is hardly a trace of it. */
+static void read_language(struct reader *reader) {
+    size_t hits[LANGUAGE_COUNT];
+    size_t scripts[SCRIPT_COUNT] = {0};
+    reader->language = language_identify(reader->words, hits);
+    for (size_t at = 0; at < LANGUAGE_COUNT; at++) {
+        bool prevails = at == reader->language && hits[at] >= MIN_HITS_TO_BE_SURE;
+        if (prevails || hits[at] >= MAX(MIN_HITS_TO_SUSPECT, hits[reader->language] / 2))
+            add(reader, prevails ? TERM_LANGUAGE : TERM_HINT, tagged(TAG_LANGUAGE, at),
+                slice_of(LANGUAGES[at].name), 0);
+    }
+    for (size_t at = 0; at < reader->words.count; at++)
+        scripts[reader->words.items[at].script]++;
+    for (enum script script = SCRIPT_LATIN; script < SCRIPT_SYMBOL; script++) {
+        bool prevails = scripts[script] >= MAX(MIN_WORDS_FOR_SCRIPT, reader->words.count / 2);
+        if (scripts[script] * 10 > reader->words.count)
+            add(reader, prevails ? TERM_LANGUAGE : TERM_HINT, tagged(TAG_SCRIPT, script),
+                S("script"), 0);
+    }
+}
+
+static int by_key(const void *a, const void *b) {
+    uint64_t left = ((const struct term *)a)->key;
+    uint64_t right = ((const struct term *)b)->key;
+    return (left > right) - (left < right);
+}
+
+static void keep_terms(struct prose *prose, struct arena *arena, struct reader *reader) {
+    if (!reader->terms.items)
+        return;
+    qsort(reader->terms.items, reader->terms.count, sizeof(struct term), by_key);
+    prose->terms = arena_alloc(arena, reader->terms.count * sizeof(struct term));
+    VEC_EACH(term, &reader->terms) {
+        if (!prose->count || prose->terms[prose->count - 1].key != term->key)
+            prose->terms[prose->count++] = *term;
+        else if (term->kind > prose->terms[prose->count - 1].kind)
+            prose->terms[prose->count - 1] = *term;
+    }
+}
+
+struct prose prose_of(struct arena *arena, struct slice text) {
+    struct arena scratch = {0};
+    struct reader reader = {.text = text, .words = words_of(&scratch, text, MAX_PROSE_WORDS)};
+    struct prose prose = {0};
+    reader.roles = arena_alloc(&scratch, reader.words.count * sizeof *reader.roles);
+    read_language(&reader);
+    read_phrases(&reader);
+    prose.fingerprint = read_words(&reader);
+    for (size_t at = 0, first = 0; at < reader.words.count; at++) {
+        prose.length += !is_unspaced(&reader.words.items[at]) || at % 2 == 0;
+        if (reader.words.items[at].pause || at + 1 == reader.words.count) {
+            read_clause(&reader, first, at + 1);
+            first = at + 1;
+        }
+    }
+    read_lists(&reader);
+    prose.formats = read_layout(&reader);
+    keep_terms(&prose, arena, &reader);
+    alloc_free(reader.terms.items);
+    arena_free(&scratch);
+    return prose;
+}
+
+const struct term *prose_find(const struct prose *prose, uint64_t key) {
+    if (!prose->count)
+        return NULL;
+    return bsearch(&(struct term){.key = key}, prose->terms, prose->count, sizeof(struct term),
+                   by_key);
+}
+
+static bool is_word(const struct term *term) {
+    return term->kind >= TERM_WORD && term->kind <= TERM_FIGURE;
+}
+
+double prose_distance(const struct prose *a, const struct prose *b) {
+    size_t shared = 0;
+    size_t words = 0;
+    for (size_t left = 0, right = 0; left < a->count || right < b->count;) {
+        int order = left == a->count    ? 1
+                    : right == b->count ? -1
+                                        : by_key(&a->terms[left], &b->terms[right]);
+        size_t having = (size_t)(order <= 0 && is_word(&a->terms[left])) +
+                        (size_t)(order >= 0 && is_word(&b->terms[right]));
+        words += having;
+        shared += having == 2 ? 2 : 0;
+        left += order <= 0;
+        right += order >= 0;
+    }
+    return shared ? 1 - (double)shared / (double)words : 1;
+}
