@@ -17,6 +17,8 @@
 #include "translate/reply/reply.h"
 #include "translate/reply/upstream_error.h"
 
+enum { LEAST_ALLOWANCE = 1024 }; /* of tokens for reasoning; less is not worth another call */
+
 struct bridge {
     enum bridge_state state;
     struct loop *loop;
@@ -122,7 +124,7 @@ static void fail_as_rejected(struct bridge *bridge) {
     struct outbound *outbound = bridge->outbound;
     struct api_error error = outbound->error;
     outbound->error = (struct api_error){0};
-    if (rejection_is_by_endpoint(&error) &&
+    if ((rejection_is_by_endpoint(&error) || slice_is(buf_slice(&error.code), "model_not_found")) &&
         (bridge->outcome->calls || bridge->translation.untranslatable))
         outbound_explain_renaming(outbound, &error);
     headers_copy(&bridge->output.headers, &outbound->error_headers);
@@ -131,6 +133,22 @@ static void fail_as_rejected(struct bridge *bridge) {
 }
 
 /* RELAYING */
+
+static void start_translating(struct bridge *bridge);
+
+/* A field that an earlier reply ignored takes Chat. Without Chat it is sent as usual, since that
+ * reply may have been a refusal in prose, but to ignore it again is an error. */
+static void insist_on_ignored(struct bridge *bridge) {
+    bridge->outbound->options.capabilities.chat_only &= ~bridge->known.chat_only;
+    if (bridge->options.translation.loss != LOSS_DROP)
+        bridge->options.translation.loss = LOSS_REFUSE;
+}
+
+static bool has_field_once_ignored(const struct bridge *bridge) {
+    return bridge->known.chat_only &&
+           request_depends_on(&bridge->outbound->request,
+                              (struct capabilities){.chat_only = bridge->known.chat_only});
+}
 
 static void on_chat_begun(void *context, int status) {
     struct bridge *bridge = context;
@@ -157,9 +175,15 @@ static void on_last_resort_failed(void *context, struct api_error *error,
         fail(bridge, error);
         return;
     }
+    outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
+    if (was_first_call && has_field_once_ignored(bridge)) {
+        bridge->outbound->options.may_use_chat = false;
+        insist_on_ignored(bridge);
+        start_translating(bridge);
+        return;
+    }
     if (was_first_call)
         outbound_explain_chat_rejection(bridge->outbound, error);
-    outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
     fail_as_rejected(bridge);
 }
 
@@ -283,8 +307,6 @@ static void start_reading(struct bridge *bridge) {
 
 /* SENDING */
 
-static void start_translating(struct bridge *bridge);
-
 /* Reads a call's error into the outbound request, and says what can be done about it. */
 static struct remedy examine(struct bridge *bridge, const struct call *call) {
     struct outbound *outbound = bridge->outbound;
@@ -301,14 +323,15 @@ static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
     struct request_options *options = &bridge->outbound->options;
     switch (remedy.kind) {
     case REMEDY_ADJUST:
-        if (remedy.suspected.quirks & QUIRK_NO_TOKEN_LIMIT && !can_start_over(bridge))
+        if (remedy.adjustment.quirks & QUIRK_NO_TOKEN_LIMIT && !can_start_over(bridge))
             break; /* the reply that has begun would not enforce the limit */
-        capabilities_add(&bridge->suspected, remedy.suspected);
-        capabilities_add(&options->capabilities, remedy.suspected);
+        capabilities_add(&bridge->suspected, remedy.lesson);
+        capabilities_add(&options->capabilities, remedy.adjustment);
         start_translating(bridge);
         return;
-    case REMEDY_WITHOUT_ALLOWANCE:
-        options->reasoning_allowance = 0;
+    case REMEDY_LESS_ALLOWANCE:
+        options->reasoning_allowance =
+            options->reasoning_allowance > LEAST_ALLOWANCE ? options->reasoning_allowance / 4 : 0;
         start_translating(bridge);
         return;
     case REMEDY_WITHOUT_REASONING:
@@ -352,8 +375,8 @@ static void on_call_accepted(void *context, const struct headers *headers) {
 
 static void on_call_rejected(void *context, const struct call *call) {
     struct bridge *bridge = context;
-    /* An error that nothing can cure need not wait for the other calls. */
-    if (calls_are_pending(&bridge->calls) && examine(bridge, call).kind == REMEDY_NONE)
+    /* An error that nothing can cure is the answer, whatever the other calls get. */
+    if (examine(bridge, call).kind == REMEDY_NONE)
         fail_as_rejected(bridge);
     advance_if_all_answered(bridge);
 }
@@ -399,7 +422,7 @@ static void prepare_reply(struct bridge *bridge) {
 
 static void start_sending(struct bridge *bridge) {
     set_state(bridge, BRIDGE_SENDING);
-    bool is_resend = bridge->reply != NULL;
+    bool is_resend = bridge->outcome->calls > 0;
     if (can_start_over(bridge))
         prepare_reply(bridge);
     size_t count = bridge->spec.extra_choices + 1;
@@ -488,6 +511,8 @@ static void start(void *context) {
     bridge->model_key = outbound->model_key;
     quirks_recall(quirks, bridge->model_key, now, &bridge->known);
     capabilities_add(&outbound->options.capabilities, bridge->known);
+    if (has_field_once_ignored(bridge) && !has_last_resort(&outbound->request, &outbound->options))
+        insist_on_ignored(bridge);
     if (bridge->outcome->route == ROUTE_CHAT) {
         relay_to_chat(bridge, CHAT_CAUSE_RULE);
     } else if (bridge->known.quirks & QUIRK_CHAT_ONLY && outbound->options.may_use_chat) {

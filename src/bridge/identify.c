@@ -61,7 +61,7 @@ static void conclude(struct identification *id, const struct known_server *serve
     int64_t now = loop_now(id->transport->loop);
     bool has_failed = !server && (id->status == 0 || id->status == 429 || id->status >= 500);
     /* Another caller's key may be allowed to see what this one's was not. */
-    bool is_for_all = server || (!has_failed && id->status != 401 && id->status != 403);
+    bool is_for_all = server || id->status == 0 || id->status == 200 || id->status == 404;
     struct capabilities found = server ? server_capabilities(server) : (struct capabilities){0};
     if (quirks_learn(id->quirks, is_for_all ? outbound->upstream_key : outbound->caller_key, now,
                      has_failed ? (now - id->asked_at) * BACK_OFF : QUIRKS_LIFETIME, found) &&

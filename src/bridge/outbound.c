@@ -16,11 +16,19 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
+/* A key that the proxy holds is the same for all callers, and may be rotated. */
+static bool identifies_caller(const struct outbound *outbound, struct slice header) {
+    return (outbound->has_clients_credential && may_name_credential(header)) ||
+           slice_is_nocase(header, "openai-organization") ||
+           slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
+}
+
 static void set_keys(struct outbound *outbound, const struct quirks *quirks) {
     uint64_t key = quirks_key(quirks, 0, slice_of(outbound->endpoint.origin));
     key = outbound->upstream_key = quirks_key(quirks, key, slice_of(outbound->endpoint.path));
-    key = quirks_key(quirks, key, headers_get(&outbound->headers, "openai-organization"));
-    key = quirks_key(quirks, key, headers_get(&outbound->headers, "openai-project"));
+    HEADERS_EACH(header, &outbound->headers)
+        if (identifies_caller(outbound, header.name)) /* a sum, since their order may vary */
+            key += quirks_key(quirks, 0, header.value);
     key = outbound->caller_key = quirks_key(quirks, key, buf_slice(&outbound->caller));
     key = quirks_key(quirks, key, chat_request_model(&outbound->request));
     /* A model may take a field at one reasoning effort and not at another. */
@@ -56,13 +64,6 @@ size_t outbound_size(const struct outbound *outbound) {
     return outbound->request.body.size + outbound->request.arena.held;
 }
 
-/* A key that the proxy holds is the same for all callers, and may be rotated. */
-static bool identifies_caller(const struct outbound *outbound, struct slice header) {
-    return (outbound->has_clients_credential && may_name_credential(header)) ||
-           slice_is_nocase(header, "openai-organization") ||
-           slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
-}
-
 void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
     name_set parts = {0};
     HEADERS_EACH(header, &outbound->headers)
@@ -84,13 +85,15 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
     if (!outbound->renaming_rule)
         return;
     struct slice field = buf_slice(&error->param);
+    if (!slice_ends_with(buf_slice(&error->message), "."))
+        buf_add_char(&error->message, '.');
     buf_printf(&error->message,
                " The proxy's rule [model %s] renames the model to '%.*s'. In that rule, ",
                outbound->renaming_rule, SLICE_ARGS(chat_request_model(&outbound->request)));
     if (chat_request_member(&outbound->request, field) && !slice_is(field, "model") &&
         !slice_is(field, "messages"))
         buf_printf(&error->message, "`drop = %.*s` leaves this field out, and ", SLICE_ARGS(field));
-    buf_add_text(&error->message, "`chat = all` goes back to the old model.");
+    buf_add_text(&error->message, "`chat = all` asks this upstream for the old model.");
 }
 
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection) {
@@ -115,8 +118,9 @@ void outbound_report_chat_route(const struct outbound *outbound, struct outcome 
             changes_note(&report, slice_of(change->field), FATE_CHAT);
     struct slice param = buf_slice(&outbound->error.param);
     param = slice_take_until(&param, '[');
-    if (outcome->chat_cause == CHAT_CAUSE_REJECTED && param.size)
-        changes_note(&report, slice_take_until(&param, '.'), FATE_CHAT);
+    param = slice_take_until(&param, '.');
+    if (outcome->chat_cause == CHAT_CAUSE_REJECTED && chat_request_member(request, param))
+        changes_note(&report, param, FATE_CHAT);
     changes_note(&report, S("route"), FATE_CHAT);
     changes_free(&outcome->changes);
     outcome->changes = report;

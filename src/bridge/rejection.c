@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 
+#include "translate/reply/upstream_error.h"
 #include "translate/request/fields.h"
 
 /* The cause is named early in a message. */
@@ -11,31 +12,101 @@ enum { SEARCHED_LEN = 1024 };
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool contains_any(const struct buf *text, const char *const *parts) {
-    for (; *parts; parts++)
-        if (slice_contains_nocase(slice_head(buf_slice(text), SEARCHED_LEN), *parts))
-            return true;
+/* Without regard to case. A space in `phrase` stands for any one separator, or for none. */
+static bool starts_with_phrase(struct slice text, const char *phrase) {
+    for (size_t at = 0; *phrase; phrase++) {
+        int next = at < text.size ? tolower((unsigned char)text.data[at]) : '\0';
+        if (*phrase == ' ')
+            at += next == ' ' || next == '_' || next == '-';
+        else if (next == *phrase)
+            at++;
+        else
+            return false;
+    }
+    return true;
+}
+
+/* The phrases are in lower case. */
+static bool contains_any(const struct buf *text, const char *const *phrases) {
+    struct slice head = slice_head(buf_slice(text), SEARCHED_LEN);
+    for (; *phrases; phrases++)
+        for (size_t start = 0; start < head.size; start++)
+            if (starts_with_phrase(slice_skip(head, start), *phrases))
+                return true;
     return false;
 }
 
+static const char *const policy_phrases[] = {"policy",
+                                             "policies",
+                                             "content filter",
+                                             "moderat",
+                                             "guardrail",
+                                             "blocked",
+                                             "flagged",
+                                             "prohibited",
+                                             "inappropriate",
+                                             "violat",
+                                             "unsafe",
+                                             "jailbreak",
+                                             "safety system",
+                                             "sensitive content",
+                                             "content exists risk",
+                                             "invalid prompt",
+                                             "inspection failed",
+                                             NULL};
+
+static const char *const length_phrases[] = {"context length",
+                                             "context size",
+                                             "context window",
+                                             "prompt is too long",
+                                             "input is too long",
+                                             "prompt length",
+                                             "prompt tokens",
+                                             "input token",
+                                             "model len",
+                                             "reduce the length",
+                                             NULL};
+
+static const char *const account_phrases[] = {
+    "api key",    "authenticat", "authoriz", "invalid token", "permission",  "quota",
+    "billing",    "credit",      "balance",  "insufficient",  "spend limit", "usage limit",
+    "rate limit", NULL};
+
+static bool has_code(const struct api_error *error, const char *const *phrases) {
+    return contains_any(&error->code, phrases) || contains_any(&error->type, phrases);
+}
+
 static bool has_final_code(const struct api_error *error) {
-    const char *const *parts =
-        ANY_OF("policy", "content_filter", "contentfilter", "invalid_prompt", "moderat", "safety",
-               "guardrail", "blocked", "flagged", "prohibited", "inspection_failed",
-               "context_length", "context_size", "context_window", "quota", "billing", "credit",
-               "spend_limit", "rate_limit", "api_key", "authenticat", "permission");
-    return contains_any(&error->code, parts) || contains_any(&error->type, parts) ||
-           contains_any(&error->extras, ANY_OF("\"content_filter", "policy", "context_length",
+    return has_code(error, policy_phrases) || has_code(error, length_phrases) ||
+           has_code(error, account_phrases) || has_code(error, ANY_OF("safety"));
+}
+
+/* Such an error quotes the names of the request's fields and tools, which may be any word. */
+static bool is_about_form(const struct api_error *error) {
+    return contains_any(&error->code, ANY_OF("parameter", "schema", "invalid type")) ||
+           contains_any(&error->message, ANY_OF("schema"));
+}
+
+static bool has_final_details(const struct api_error *error) {
+    return contains_any(&error->extras, ANY_OF("\"content filter", "policy", "context length",
                                                "moderation", "\"flagged"));
 }
 
-bool rejection_is_final(const struct api_error *error) {
+static bool says_final(const struct api_error *error) {
     return has_final_code(error) ||
-           contains_any(&error->message,
-                        ANY_OF("policy", "policies", "content filter", "safety system", "flagged",
-                               "violat", "inappropriate", "content exists risk", "context length",
-                               "context window", "context size", "prompt is too long",
-                               "prompt length", "api key", "quota", "credit balance"));
+           (!is_about_form(error) &&
+            (has_final_details(error) || contains_any(&error->message, policy_phrases) ||
+             contains_any(&error->message, length_phrases) ||
+             contains_any(&error->message, account_phrases)));
+}
+
+bool rejection_is_final(const struct api_error *error) {
+    struct api_error wrapped = {0};
+    bool is_final = upstream_error_unwrap(error, &wrapped)
+                        ? has_final_code(error) || says_final(&wrapped)
+                        : says_final(error);
+    api_error_free(&wrapped);
+    return is_final;
 }
 
 bool rejection_is_by_endpoint(const struct api_error *error) {
@@ -45,9 +116,8 @@ bool rejection_is_by_endpoint(const struct api_error *error) {
 }
 
 bool rejection_is_of_stale_reasoning(const struct api_error *error) {
-    return contains_any(&error->code, ANY_OF("encrypted_content")) ||
-           contains_any(&error->message,
-                        ANY_OF("encrypted content", "encrypted_content", "decrypt"));
+    return contains_any(&error->code, ANY_OF("encrypted content")) ||
+           contains_any(&error->message, ANY_OF("encrypted content", "decrypt"));
 }
 
 /* Searches without regard to case or underscores, so that top_p finds topP. */
@@ -68,27 +138,39 @@ static bool mentions_name(struct slice text, struct slice name) {
     return false;
 }
 
+/* The field that the error blames. Blaming the model says nothing of which field it objects to. */
+static struct slice param_of(const struct api_error *error) {
+    struct slice param = buf_slice(&error->param);
+    slice_take_prefix(&param, "body.");
+    return slice_is_among(param, ANY_OF("model", "None", "null")) ? S("") : param;
+}
+
+static bool mentions(const struct api_error *error, struct slice name) {
+    return mentions_name(slice_head(buf_slice(&error->message), SEARCHED_LEN), name);
+}
+
 /* Whether the error is about the request's field of that name. */
 static bool names(const struct api_error *error, const char *name) {
-    struct slice param = buf_slice(&error->param);
+    struct slice param = param_of(error);
     if (!name || !param.size)
-        return name &&
-               mentions_name(slice_head(buf_slice(&error->message), SEARCHED_LEN), slice_of(name));
+        return name && mentions(error, slice_of(name));
     return slice_take_prefix(&param, name) && (!param.size || strchr(".[", param.data[0]));
 }
 
 static bool says_unsupported(const struct api_error *error) {
-    const char *const *words = ANY_OF("unsupported", "not support", "unknown", "unrecognized",
-                                      "not permitted", "not allowed");
-    return contains_any(&error->code, words) || contains_any(&error->message, words);
+    const char *const *phrases =
+        ANY_OF("unsupported", "not support", "n't support", "unknown", "unrecognized", "unexpected",
+               "not permitted", "not allowed", "not enabled", "not available", "deprecated");
+    return contains_any(&error->code, phrases) || contains_any(&error->message, phrases);
 }
 
 static bool is_chat_only_model(const struct api_error *error) {
-    struct slice message = slice_head(buf_slice(&error->message), SEARCHED_LEN);
     return slice_is(buf_slice(&error->code), "unsupported_api_for_model") ||
-           ((!error->param.size || names(error, "model")) && mentions_name(message, S("model")) &&
-            contains_any(&error->message, ANY_OF("not supported with the Responses API",
-                                                 "not supported with Responses API")));
+           (!param_of(error).size && mentions(error, S("model")) &&
+            contains_any(&error->message,
+                         ANY_OF("not supported with the responses api",
+                                "not supported with responses api", "not support responses api",
+                                "only supported in v1/chat/completions")));
 }
 
 /* The fields that the error names, of those that were sent and may be left out. */
@@ -118,8 +200,7 @@ static unsigned reasoning_quirk_named(const struct api_error *error, struct atte
     if (attempt.options->capabilities.quirks & (QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS) ||
         rejection_is_of_stale_reasoning(error))
         return 0;
-    bool names_id = slice_ends_with(buf_slice(&error->param), ".id") ||
-                    mentions_name(slice_head(buf_slice(&error->message), SEARCHED_LEN), S("id"));
+    bool names_id = slice_ends_with(param_of(error), ".id") || mentions(error, S("id"));
     if (sent->omits_item_ids &&
         (contains_any(&error->code, ANY_OF("invalid_payload")) ||
          (names_id && contains_any(&error->message, ANY_OF("missing", "require")))))
@@ -134,7 +215,7 @@ static unsigned quirk_named(const struct api_error *error, const struct translat
     if (!sent->streams && contains_any(&error->message, ANY_OF("stream must be set to true")))
         return QUIRK_ALWAYS_STREAMS;
     if (sent->streams && names(error, "stream") &&
-        (error->param.size || says_unsupported(error) || names(error, "verified")))
+        (param_of(error).size || says_unsupported(error) || names(error, "verified")))
         return QUIRK_NEVER_STREAMS;
     if (sent->limit_sent && names(error, "max_output_tokens") && says_unsupported(error) &&
         !contains_any(&error->code, ANY_OF("value")))
@@ -150,41 +231,83 @@ static unsigned quirk_named(const struct api_error *error, const struct translat
     return 0;
 }
 
-/* Whether it may be our allowance for reasoning that took the token limit past the model's. */
+static bool names_limit(const struct api_error *error) {
+    return names(error, "max_output_tokens") || names(error, "max_tokens");
+}
+
+/* The model's highest token limit, if the error gives one that our allowance went past; else 0. */
+static int64_t highest_limit_named(const struct api_error *error, const struct translation *sent) {
+    enum { LOWEST_PLAUSIBLE = 1000 }; /* a smaller number may be an HTTP status */
+    int64_t highest = 0;
+    if (!sent->adds_allowance || !names_limit(error) || says_final(error))
+        return 0;
+    for (struct slice words = buf_slice(&error->message); words.size;) {
+        struct slice word = slice_take_until(&words, ' ');
+        while (word.size && ispunct((unsigned char)word.data[word.size - 1]))
+            word.size--;
+        uint64_t number = 0;
+        if (slice_to_uint(word, &number) && number >= LOWEST_PLAUSIBLE &&
+            number < (uint64_t)sent->limit_sent)
+            highest = MAX(highest, (int64_t)number);
+    }
+    return highest;
+}
+
+/* Whether it may be our allowance for reasoning that asked for more tokens than there are. */
 static bool blames_allowance(const struct api_error *error, const struct translation *sent) {
     if (!sent->adds_allowance)
         return false;
     struct buf limit = {0};
     buf_add_int(&limit, sent->limit_sent);
-    bool blames = names(error, "max_output_tokens") || names(error, "max_tokens") ||
-                  mentions_name(buf_slice(&error->message), buf_slice(&limit));
+    bool blames = names_limit(error) || mentions(error, buf_slice(&limit)) ||
+                  has_code(error, length_phrases) || contains_any(&error->message, length_phrases);
     buf_free(&limit);
     return blames;
 }
 
-struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt) {
+static struct remedy remedy_for_rejection(const struct api_error *error, struct attempt attempt) {
     const struct translation *sent = attempt.translation;
-    bool is_rejection = status == 400 || status == 422;
-    if ((is_rejection || status == 404) && is_chat_only_model(error))
-        return (struct remedy){REMEDY_CHAT_MODEL, {.quirks = QUIRK_CHAT_ONLY}};
-    /* A 404 for an item says that the upstream has looked for carried reasoning by its id. */
-    is_rejection |=
-        status == 404 && sent->carries_reasoning && contains_any(&error->message, ANY_OF("item"));
-    if (!is_rejection)
-        return (struct remedy){.kind = REMEDY_NONE};
     struct capabilities named = {.dropped = droppable_fields_named(error, attempt),
-                                 .quirks = quirk_named(error, sent)};
+                                 .quirks = quirk_named(error, sent),
+                                 .highest_limit = highest_limit_named(error, sent)};
     if (capabilities_include(attempt.options->capabilities, named))
         named.quirks = reasoning_quirk_named(error, attempt);
     bool is_adjustable = !capabilities_include(attempt.options->capabilities, named);
     bool is_final =
-        is_adjustable && error->param.size ? has_final_code(error) : rejection_is_final(error);
-    if (is_adjustable && !is_final)
-        return (struct remedy){REMEDY_ADJUST, named};
+        is_adjustable && param_of(error).size ? has_final_code(error) : says_final(error);
+    if (is_adjustable && !is_final) {
+        struct remedy remedy = {REMEDY_ADJUST, .adjustment = named, .lesson = named};
+        if (!says_unsupported(error)) /* the model may take another value */
+            remedy.lesson.dropped = 0;
+        return remedy;
+    }
     if (blames_allowance(error, sent))
-        return (struct remedy){.kind = REMEDY_WITHOUT_ALLOWANCE};
+        return (struct remedy){.kind = REMEDY_LESS_ALLOWANCE};
     if (is_final)
         return (struct remedy){.kind = REMEDY_NONE};
     return (struct remedy){.kind = sent->carries_reasoning ? REMEDY_WITHOUT_REASONING
                                                            : REMEDY_LAST_RESORT};
+}
+
+static struct remedy remedy_for_cause(int status, const struct api_error *error,
+                                      struct attempt attempt) {
+    const struct translation *sent = attempt.translation;
+    bool is_rejection = status == 400 || status == 422;
+    if ((is_rejection || status == 404) && is_chat_only_model(error))
+        return (struct remedy){.kind = REMEDY_CHAT_MODEL};
+    if (status == 402 && blames_allowance(error, sent)) /* the credit must cover the whole limit */
+        return (struct remedy){.kind = REMEDY_LESS_ALLOWANCE};
+    /* A 404 for an item says that the upstream has looked for carried reasoning by its id. */
+    is_rejection |=
+        status == 404 && sent->carries_reasoning && contains_any(&error->message, ANY_OF("item"));
+    return is_rejection ? remedy_for_rejection(error, attempt)
+                        : (struct remedy){.kind = REMEDY_NONE};
+}
+
+struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt) {
+    struct api_error wrapped = {0};
+    bool is_wrapped = !has_final_code(error) && upstream_error_unwrap(error, &wrapped);
+    struct remedy remedy = remedy_for_cause(status, is_wrapped ? &wrapped : error, attempt);
+    api_error_free(&wrapped);
+    return remedy;
 }

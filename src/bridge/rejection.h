@@ -6,7 +6,7 @@
 enum remedy_kind {
     REMEDY_NONE,              /* the error is the answer */
     REMEDY_ADJUST,            /* resend, adapted to what the error says of the model */
-    REMEDY_WITHOUT_ALLOWANCE, /* resend with the request's own token limit */
+    REMEDY_LESS_ALLOWANCE,    /* resend with a smaller allowance for reasoning */
     REMEDY_WITHOUT_REASONING, /* resend without the carried reasoning */
     REMEDY_CHAT_MODEL,        /* the model is served only by the Chat endpoint */
     REMEDY_LAST_RESORT,       /* try the Chat endpoint once */
@@ -14,7 +14,8 @@ enum remedy_kind {
 
 struct remedy {
     enum remedy_kind kind;
-    struct capabilities suspected; /* true of the model if the remedy works */
+    struct capabilities adjustment;
+    struct capabilities lesson; /* the part of it that holds for later requests, if it works */
 };
 
 /* What was rejected. */
@@ -24,7 +25,7 @@ struct attempt {
     const struct translation *translation;
 };
 
-/* Never gives the same remedy twice, if each is applied to the options. `status` is the upstream's
+/* The remedies run out, if each is applied to the options. `status` is the upstream's
  * own, and the error's `param` has not been renamed. */
 struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);
 

@@ -72,9 +72,10 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static void read_table(void) {
     for (size_t at = 0; at < known_server_count; at++) {
         const struct known_server *server = &known_servers[at];
-        of_each[at] = (struct capabilities){
-            field_set_of(slice_of(server->native)), field_set_of(slice_of(server->chat_only)),
-            field_set_of(slice_of(server->dropped)), server->quirks};
+        of_each[at] = (struct capabilities){.native = field_set_of(slice_of(server->native)),
+                                            .chat_only = field_set_of(slice_of(server->chat_only)),
+                                            .dropped = field_set_of(slice_of(server->dropped)),
+                                            .quirks = server->quirks};
         if (server->server_header || server->models_owner || server->has_api_version)
             capabilities_add(&worth_asking_for, of_each[at]);
     }

@@ -6,7 +6,8 @@
  *    └────────────────────────────────────┴─▶ RELAYING ◀────┘                 │
  *                                                 └───────────────────────────┘
  *
- * A failure, or a client that leaves, leads to DONE from any state. */
+ * A failure, or a client that leaves, leads to DONE from any state. RELAYING goes back to
+ * TRANSLATING if the Chat endpoint rejects a request that only a lesson sent there. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,6 +33,7 @@ static inline bool bridge_may_step(enum bridge_state from, enum bridge_state to)
         [BRIDGE_TRANSLATING] = {[BRIDGE_SENDING] = true, [BRIDGE_RELAYING] = true},
         [BRIDGE_SENDING] =
             {[BRIDGE_READING] = true, [BRIDGE_TRANSLATING] = true, [BRIDGE_RELAYING] = true},
+        [BRIDGE_RELAYING] = {[BRIDGE_TRANSLATING] = true},
     };
     return to == BRIDGE_DONE ? from != BRIDGE_DONE : steps[from][to];
 }

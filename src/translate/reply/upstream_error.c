@@ -132,3 +132,19 @@ void upstream_error_from_json(const json *holder, struct api_error *error) {
     if (error->message.size == 0)
         buf_add_text(&error->message, "The upstream reported a failure, and no cause.");
 }
+
+bool upstream_error_unwrap(const struct api_error *error, struct api_error *wrapped) {
+    struct buf extras = {0};
+    struct buf raw = {0};
+    struct arena arena = {0};
+    buf_printf(&extras, "{%.*s}", SLICE_ARGS(buf_slice(&error->extras)));
+    const json *root = json_parse(&arena, buf_slice(&extras), NULL);
+    set_text(&raw, json_get(json_get(root, "metadata"), "raw"));
+    bool is_wrapped = raw.size > 0;
+    if (is_wrapped)
+        upstream_error_from_http(error->status, buf_slice(&raw), wrapped);
+    arena_free(&arena);
+    buf_free(&raw);
+    buf_free(&extras);
+    return is_wrapped;
+}

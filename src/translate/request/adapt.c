@@ -34,6 +34,9 @@ void capabilities_describe(struct capabilities capabilities, struct buf *out) {
             separator = "; ";
         }
     }
+    if (capabilities.highest_limit)
+        buf_printf(out, "%swrites at most %lld tokens", separator,
+                   (long long)capabilities.highest_limit);
 }
 
 /* Whether the value asks for something other than what leaving the field out would give on Chat. */

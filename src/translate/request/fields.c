@@ -64,12 +64,14 @@ static bool short_id(struct context *c, const struct field_mapping *mapping, con
 }
 
 /* The tokens that a renamed model may spend on reasoning, which the application did not expect. */
-static int64_t reasoning_allowance(const struct context *c) {
+static int64_t reasoning_allowance(const struct context *c, int64_t limit) {
     const json *effort = get_field(c, "reasoning_effort");
     bool reasons =
         !json_is(effort ? effort : json_get(get_field(c, "reasoning"), "effort"), "none") &&
         (has_quirk(c, QUIRK_REASONS) || !has_quirk(c, QUIRK_DOES_NOT_REASON));
-    return reasons ? c->options->reasoning_allowance : 0;
+    int64_t highest = c->options->capabilities.highest_limit;
+    int64_t room = highest ? MAX(highest - limit, 0) : INT64_MAX - limit;
+    return reasons ? MIN(c->options->reasoning_allowance, room) : 0;
 }
 
 static bool token_limit(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -83,7 +85,7 @@ static bool token_limit(struct context *c, const struct field_mapping *mapping, 
             dropped(c, HERE, "max_completion_tokens is given too");
         return true;
     }
-    int64_t allowance = MIN(reasoning_allowance(c), INT64_MAX - limit);
+    int64_t allowance = reasoning_allowance(c, limit);
     if (!has_quirk(c, QUIRK_NO_TOKEN_LIMIT)) {
         c->out->limit_sent = spec->limit_sent = MAX(limit + allowance, MIN_OUTPUT_TOKENS);
         buf_add_int(open_target(c, mapping), spec->limit_sent);

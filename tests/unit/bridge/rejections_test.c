@@ -56,12 +56,44 @@ TEST(policy_length_credentials_and_quota_are_never_tried_again) {
         ERROR("'message':'The maximum context length is 8 tokens'"),
         ERROR("'message':'Your prompt was flagged'"),
         ERROR("'code':'insufficient_quota'"),
+        ERROR("'message':'Request blocked by guardrail.'"),
+        ERROR("'message':'Input contains unsafe or sensitive content.','code':'1301'"),
+        ERROR("'message':'The input token count (9) exceeds the maximum (8).'"),
+        ERROR("'message':'The prompt is longer than the maximum model length of 8.'"),
+        ERROR("'message':'Insufficient balance'"),
+        ERROR("'message':'Invalid API-key provided.'"),
+        ERROR("'code':'unauthorized'"),
+        ERROR("'code':'model_max_prompt_tokens_exceeded'"),
+        ERROR("'message':'Provider returned error','metadata':{'raw':'Input is too long'}"),
         "{'code':'invalid-argument','error':'Incorrect API key provided.'}",
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {
         rig_send("'temperature':1");
         upstream_answer(0, 400, errors[at]);
         assert_true(rig.status == 400 && rig.sent_count == 1);
+    }
+}
+
+TEST(a_name_that_an_error_quotes_does_not_make_it_final) {
+    static const char *const errors[] = {
+        ERROR("'message':'Invalid schema for function get_policy'"),
+        ERROR("'message':'Unknown parameter: moderation','code':'unknown_parameter'"),
+        ERROR("'message':'Schema violation in input'"),
+        ERROR("'message':'Unknown field safety_identifier'"),
+    };
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        rig_send("");
+        upstream_answer(0, 400, errors[at]);
+        assert_true(went_to_chat(1));
+    }
+}
+
+TEST(any_call_with_a_final_error_ends_the_request) {
+    for (int status = 400; status <= 504; status += 104) {
+        rig_send("'n':2");
+        upstream_answer(0, 400, ODD);
+        upstream_answer(1, status, ERROR("'code':'content_filter'"));
+        assert_true(rig.status == status && rig.sent_count == 2);
     }
 }
 
@@ -116,6 +148,7 @@ TEST(a_chat_only_model_is_learned_once_chat_has_answered) {
     static const char *const errors[] = {
         ERROR("'code':'unsupported_api_for_model'"),
         ERROR("'message':'Model not supported with Responses API.'"),
+        ERROR("'message':'This model is only supported in v1/chat/completions.'"),
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {
         quirks_forget(rig.params.shared.quirks);
@@ -148,6 +181,9 @@ TEST(a_lesson_needs_a_successful_resend_and_is_for_one_caller_model_and_effort) 
         "{'model':'other','presence_penalty':1,'messages':[{'role':'user','content':'a'}]}");
     rig_turn();
     assert_true(contains(&rig.sent[0].body, "penalty"));
+    headers_add(&rig.client_headers, S("ChatGPT-Account-Id"), S("another"));
+    assert_true(sends_penalty("'presence_penalty':1"));
+    headers_remove(&rig.client_headers, "ChatGPT-Account-Id");
     rig.params.caller = S("another");
     assert_true(sends_penalty("'presence_penalty':1"));
     assert_slice(
@@ -189,8 +225,33 @@ TEST(a_renamed_model_does_without_each_sampling_field_once) {
     upstream_answer(2, 400, UNSUPPORTED("temperature"));
     assert_true(went_to_chat(3) && !contains(&rig.sent[3].body, "temperature"));
     upstream_answer(3, 200, "{}");
-    assert_header("x-chat2responses-changes",
-                  "top_k=dropped, temperature=dropped, temperature=chat, route=chat");
+    assert_header("x-chat2responses-changes", "top_k=dropped, temperature=dropped, route=chat");
+}
+
+TEST(a_field_is_found_however_the_error_wraps_it) {
+    static const char *const errors[] = {
+        UNSUPPORTED("body.temperature"),
+        ERROR("'message':'temperature is not supported','param':'model'"),
+        ERROR("'message':'Provider returned error','metadata':{'raw':" UNSUPPORTED(
+            "temperature") "}"),
+    };
+    rename_model();
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        rig_send("'temperature':0.2");
+        upstream_answer(0, 400, errors[at]);
+        assert_true(rig.sent_count == 2 && !went_to_chat(1));
+        assert_false(contains(&rig.sent[1].body, "temperature"));
+    }
+}
+
+TEST(a_rejected_value_teaches_nothing_of_other_values) {
+    rename_model();
+    rig_send("'temperature':1.5");
+    upstream_answer(0, 400, ERROR("'message':'temperature: range: 0..1'"));
+    upstream_answer(1, 200, OK_OBJECT);
+    assert_header("x-chat2responses-changes", "temperature=dropped");
+    rig_send("'temperature':0");
+    assert_true(contains(&rig.sent[0].body, "temperature"));
 }
 
 TEST(a_value_out_of_range_is_an_error_even_under_a_rename) {
@@ -224,6 +285,35 @@ TEST(enforcing_a_token_limit_never_fails_a_request) {
     assert_int_equal(rig.status, 200);
 }
 
+TEST(the_allowance_fits_under_the_models_highest_limit_which_is_learned) {
+    rename_model();
+    options()->reasoning_allowance = 16384;
+    rig_send("'max_tokens':50");
+    upstream_answer(0, 400,
+                    ERROR("'param':'max_output_tokens','message':'For m-2024-08-06, expected a "
+                          "value <= 8192, but got 16434.'"));
+    assert_true(contains(&rig.sent[1].body, "'max_output_tokens':8192"));
+    upstream_answer(1, 200, OK_OBJECT);
+    rig_send("'max_tokens':70");
+    assert_true(contains(&rig.sent[0].body, "'max_output_tokens':8192"));
+    rig_send("'max_tokens':9000");
+    assert_true(contains(&rig.sent[0].body, "'max_output_tokens':9000"));
+}
+
+TEST(the_allowance_shrinks_in_steps_for_credit_and_context) {
+    rename_model();
+    options()->reasoning_allowance = 16384;
+    const char *too_long = ERROR("'code':'context_length_exceeded','param':'input'");
+    rig_send("'max_tokens':50");
+    upstream_answer(0, 402, ERROR("'message':'You requested up to 16434 tokens.'"));
+    assert_true(contains(&rig.sent[1].body, "'max_output_tokens':4146"));
+    upstream_answer(1, 400, too_long);
+    assert_true(contains(&rig.sent[2].body, "'max_output_tokens':1074"));
+    upstream_answer(2, 400, too_long);
+    upstream_answer(3, 400, too_long);
+    assert_true(rig.status == 400 && rig.sent_count == 4);
+}
+
 TEST(a_server_without_token_limits_has_the_text_cut_here) {
     rig_send("'max_tokens':1");
     upstream_answer(0, 400, "{'detail':'Unsupported parameter: max_output_tokens'}");
@@ -237,19 +327,23 @@ TEST(a_server_without_token_limits_has_the_text_cut_here) {
     "{'id':'r','status':'completed'," members                                                      \
     "'output':[{'type':'message','content':[{'type':'output_text','text':'Prose.'}]}]}"
 
-static bool adds_allowance_after(const char *reply) {
-    rig_send("");
+#define USAGE(reasoning)                                                                           \
+    "'usage':{'input_tokens':1,'output_tokens':40,'output_tokens_details':{'reasoning_tokens'"     \
+    ":" #reasoning "}},"
+
+static bool adds_allowance_after(const char *members, const char *reply) {
+    rig_send(members);
     upstream_answer(0, 200, reply);
     rig_send("'max_tokens':50");
     return contains(&rig.sent[0].body, "1050");
 }
 
-TEST(a_model_needs_no_allowance_until_it_has_been_seen_to_reason) {
+TEST(the_allowance_is_left_off_only_while_it_pays_for_nothing_but_cut_text) {
     rename_model();
-    assert_false(adds_allowance_after(REPLY("")));
-    assert_true(adds_allowance_after(REPLY("'usage':{'input_tokens':1,'output_tokens':9,'output_"
-                                           "tokens_details':{'reasoning_tokens':8}},")));
-    assert_true(adds_allowance_after(REPLY("")));
+    assert_true(adds_allowance_after("'max_tokens':500", REPLY(USAGE(0))));
+    assert_false(adds_allowance_after("'max_tokens':1", REPLY(USAGE(0))));
+    assert_true(adds_allowance_after("", REPLY(USAGE(8))));
+    assert_true(adds_allowance_after("'max_tokens':1", REPLY(USAGE(0))));
 }
 
 TEST(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused) {
@@ -266,10 +360,29 @@ TEST(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused) {
     assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
 }
 
-TEST(missing_logprobs_are_reported) {
+TEST(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed) {
+    const char *format = "'response_format':{'type':'json_object'}";
+    const char *object = "{'id':'r','status':'completed','output':[{'type':'message','content':[{"
+                         "'type':'output_text','text':'{}'}]}]}";
+    rig_send(format);
+    upstream_answer(0, 200, REPLY(""));
+    rig_send(format);
+    upstream_answer(0, 404, ERROR("'message':'No such URL'"));
+    upstream_answer(1, 200, object);
+    assert_true(went_to_chat(0) && !went_to_chat(1) && rig.status == 200);
+    assert_header("x-chat2responses-route", "responses");
+    options()->may_use_chat = false;
+    rig_send(format);
+    upstream_answer(0, 200, REPLY(""));
+    assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
+}
+
+TEST(missing_logprobs_are_reported_and_then_take_chat) {
     rig_send("'logprobs':true");
     upstream_answer(0, 200, REPLY(""));
     assert_header("x-chat2responses-changes", "logprobs=dropped");
+    rig_send("'logprobs':true");
+    assert_true(went_to_chat(0));
 }
 
 int main(void) {
@@ -277,6 +390,8 @@ int main(void) {
         WITH_RIG(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered),
         WITH_RIG(if_chat_fails_too_the_first_error_stands),
         WITH_RIG(policy_length_credentials_and_quota_are_never_tried_again),
+        WITH_RIG(a_name_that_an_error_quotes_does_not_make_it_final),
+        WITH_RIG(any_call_with_a_final_error_ends_the_request),
         WITH_RIG(only_a_400_or_422_is_known_not_to_have_run),
         WITH_RIG(refuse_and_drop_and_the_switch_have_no_last_resort),
         WITH_RIG(what_chat_would_ignore_keeps_a_request_away_from_it),
@@ -287,13 +402,18 @@ int main(void) {
         WITH_RIG(param_outranks_a_message_that_quotes_the_request),
         WITH_RIG(without_a_rename_only_chats_default_may_be_dropped),
         WITH_RIG(a_renamed_model_does_without_each_sampling_field_once),
+        WITH_RIG(a_field_is_found_however_the_error_wraps_it),
+        WITH_RIG(a_rejected_value_teaches_nothing_of_other_values),
         WITH_RIG(a_value_out_of_range_is_an_error_even_under_a_rename),
         WITH_RIG(an_error_under_a_rename_names_the_rule_and_the_ways_out),
         WITH_RIG(enforcing_a_token_limit_never_fails_a_request),
+        WITH_RIG(the_allowance_fits_under_the_models_highest_limit_which_is_learned),
+        WITH_RIG(the_allowance_shrinks_in_steps_for_credit_and_context),
         WITH_RIG(a_server_without_token_limits_has_the_text_cut_here),
-        WITH_RIG(a_model_needs_no_allowance_until_it_has_been_seen_to_reason),
+        WITH_RIG(the_allowance_is_left_off_only_while_it_pays_for_nothing_but_cut_text),
         WITH_RIG(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused),
-        WITH_RIG(missing_logprobs_are_reported),
+        WITH_RIG(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed),
+        WITH_RIG(missing_logprobs_are_reported_and_then_take_chat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,7 +40,7 @@ TEST(only_the_drawn_steps_are_legal) {
     for (enum bridge_state from = 0; from < BRIDGE_STATE_COUNT; from++)
         for (enum bridge_state to = 0; to < BRIDGE_STATE_COUNT; to++)
             legal += bridge_may_step(from, to);
-    assert_int_equal(legal, 10 + 7); /* the arrows, and the way to DONE from each other state */
+    assert_int_equal(legal, 11 + 7); /* the arrows, and the way to DONE from each other state */
     assert_false(bridge_may_step(BRIDGE_READING, BRIDGE_TRANSLATING));
     assert_false(bridge_may_step(BRIDGE_READING, BRIDGE_RELAYING));
 }

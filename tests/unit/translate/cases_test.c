@@ -116,7 +116,8 @@ static void replay(const json *test, struct reply_spec spec, const struct slice 
         struct buf answer = {0};
         spec.stream = spec.include_usage = round % 2;
         int status = client_receive(
-            &spec, (struct delivery){bodies, read_sizes[round / 2], round, .options.now = 1}, &output);
+            &spec, (struct delivery){bodies, read_sizes[round / 2], round, .options.now = 1},
+            &output);
         const char *fault = client_assemble(&spec, buf_slice(&output), &answer);
         if (fault)
             fail_msg("broken rule: %s\n%s", fault, buf_text(&output));
@@ -219,7 +220,7 @@ static unsigned index_of(const json *name, const char *const *names) {
 static struct capabilities capabilities_of(const json *options) {
     struct capabilities capabilities = {field_set_of(json_escaped(json_get(options, "native"))),
                                         field_set_of(json_escaped(json_get(options, "chat_only"))),
-                                        field_set_of(json_escaped(json_get(options, "dropped"))),
+                                        field_set_of(json_escaped(json_get(options, "dropped"))), 0,
                                         0};
     JSON_EACH(quirk, json_get(options, "quirks")) {
 #define QUIRK(name, words) capabilities.quirks |= json_is(quirk, #name) ? QUIRK_##name : 0U;
