@@ -68,9 +68,10 @@ static const char *const length_phrases[] = {"context length",
                                              NULL};
 
 static const char *const account_phrases[] = {
-    "api key",    "authenticat", "authoriz", "invalid token", "permission",  "quota",
-    "billing",    "credit",      "balance",  "insufficient",  "spend limit", "usage limit",
-    "rate limit", NULL};
+    "api key",      "authentication", "unauthenticated", "authorization",
+    "unauthorized", "invalid token",  "permission",      "quota",
+    "billing",      "credit",         "balance",         "funds",
+    "spend limit",  "usage limit",    "rate limit",      NULL};
 
 static bool has_code(const struct api_error *error, const char *const *phrases) {
     return contains_any(&error->code, phrases) || contains_any(&error->type, phrases);

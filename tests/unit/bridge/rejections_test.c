@@ -79,6 +79,7 @@ TEST(a_name_that_an_error_quotes_does_not_make_it_final) {
         ERROR("'message':'Invalid schema for function get_policy'"),
         ERROR("'message':'Unknown parameter: moderation','code':'unknown_parameter'"),
         ERROR("'message':'Schema violation in input'"),
+        ERROR("'message':'The authenticated item has insufficient detail'"),
         ERROR("'message':'Unknown field safety_identifier'"),
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {
