@@ -10,13 +10,14 @@ import subprocess
 import unittest
 
 from browser import HEIGHT, Chromium, Firefox
-from support.dual_api import DualApiServer
+from support.dual_api import DualApiServer, Say, ask
+from support.program import PROGRAM
 from support.reporting import WithResults, reply, result
 from support.waiting import PATIENCE, wait_for
 
 MARKUP = "<!--<script></script><img src=x onerror=\"document.title='run'\"><b>@rows@&amp;\u2028"
 LONG = " ".join(f"Sentence {n} says nothing new about the order." for n in range(90))
-VERDICTS = "new-fails", "differs", "both-fail", "old-fails", "noise", "same", "skipped"
+VERDICTS = "new-fails differs both-fail old-fails not-moved noise same skipped".split()
 
 
 def failure(status=500, message="It broke.", **members):
@@ -157,8 +158,27 @@ class Overview:
         page.click("#passed summary")
         self.assertEqual(len(page.boxes(".finding")), 3)
 
+    def test_a_real_run_shows_the_terminal_s_decision_and_the_requests_behind_it(self):
+        def answer(call):
+            refuses = call.side == "new" and call.model == "strict"
+            return Say(refusal="No.") if refuses else Say("Here it is.")
+
+        requests = self.folder / "requests.jsonl"
+        models = ["lax", "strict"] * 12
+        requests.write_text("".join(json.dumps(ask(model)) + "\n" for model in models))
+        upstream = DualApiServer(self, answer)
+        command = [PROGRAM, "compare", requests, "--upstream", upstream.url, "--out", self.folder]
+        done = subprocess.run(command, env={}, capture_output=True, text=True, timeout=PATIENCE)
+        page = self.browser
+        page.open(self.page.as_uri())
+        self.assertEqual(page.texts("h1 .not-safe"), ["Not safe to move yet:"])
+        self.assertIn(page.texts("h1")[0], " ".join(done.stdout.split()))
+        page.click("#findings-list [href='#finding=refusals']")
+        self.assertEqual(self.places(), [f"line {n}" for n in range(2, 25, 2)])
+
     def test_groups_the_requests_still_on_chat_by_reason(self):
-        reasons = [("model", ""), *[("untranslatable", "audio=chat")] * 2, ("untranslatable", "n")]
+        audio = "untranslatable", "audio=chat, seed=dropped, route=chat"
+        reasons = ("model", "route=chat"), audio, audio, ("untranslatable", "n=chat, route=chat")
         routes = (difference("route", None, changes, cause) for cause, changes in reasons)
         unmoved = [
             result(n, "not-moved", version=2, cause="route", differences=[route])
@@ -167,7 +187,7 @@ class Overview:
         page = self.show(*unmoved, result(5))
         self.assertEqual(page.texts("#unmoved strong"), ["untranslatable", "model"])
         self.assertEqual(
-            page.texts("#unmoved a"), ["List 3 requests", "audio=chat ×2", "n ×1", "List 1 request"]
+            page.texts("#unmoved a"), ["List 3 requests", "audio ×2", "n ×1", "List 1 request"]
         )
         page.click("#unmoved a:nth-child(2)")
         self.assertEqual(self.places(), ["line 2", "line 3"])
@@ -309,6 +329,7 @@ class List:
     def test_ten_thousand_rows_by_keyboard(self):
         page = self.show(*(result(n, new=f"Reply <{n}>") for n in range(1, 10_001)))
         self.assertEqual(len(self.places()), 100)
+        self.assertNotRegex(page.texts("h1")[0], r"\d{4}")
         page.each(".row:last-child > summary", "e.focus()")
         page.press("j", "j", "k", "Enter")
         self.assertEqual(page.texts(".row[open] .replies .text"), ["yes", "Reply <101>"])
@@ -340,6 +361,11 @@ class Failures:
             page.texts(".replies option:checked, .failure"),
             ["Old, sample 1 of 2", "New, sample 4 of 7 · failed", "It broke."],
         )
+
+    def test_a_rare_refusal_among_varied_answers_is_shown_first(self):
+        new = [reply("Sure."), reply("Sure."), reply("", refusal="No."), reply("Gladly.")]
+        page = self.opened({**result(1, "noise", old="Of course."), "new": new})
+        self.assertEqual(page.texts(".replies option:checked")[1], "New, sample 3 of 4 · refusal")
 
     def test_a_refused_translation_is_no_http_error(self):
         refused = failure(400, "audio has no equivalent.", attempts=0)
@@ -378,6 +404,11 @@ class Replies:
         self.assertEqual(page.texts("h1, .finding p, .message .text, .tip .quiet"), [MARKUP] * 4)
         self.assertEqual(page.texts("img, b, main script"), [])
         self.assertNotEqual(page.evaluate("document.title"), "run")
+
+    def test_shows_the_evidence_for_a_changed_fact(self):
+        fact = {**difference("text", "In 3 days", "In four days"), "evidence": MARKUP}
+        page = self.opened(result(1, "differs", differences=[fact]))
+        self.assertEqual(page.texts(".reason, .evidence"), [f"text · {MARKUP}", MARKUP])
 
     def test_names_the_model(self):
         page = self.opened(result(1, translated={"model": "successor"}))
@@ -565,7 +596,7 @@ class Looks:
         )
         changed["old"] = [{**changed["old"][0], "total_ms": 1_234_567}] * 15
         checks = [check(outcome, outcome, prose, [0, 1]) for outcome in ("fail", "doubt", "pass")]
-        others = (result(n, verdict) for n, verdict in enumerate(VERDICTS, 1))
+        others = (result(n, verdict, version=2) for n, verdict in enumerate(VERDICTS, 1))
         page = self.show(changed, *others, decision={"checks": checks}, **window)
         page.each("#passed, [data-index='12344']", "e.open = true")
         return page

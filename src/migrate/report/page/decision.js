@@ -1,13 +1,13 @@
 // The decision on the run, and its findings. The page shows these as they come and judges nothing.
 
 /**
- * The object of compare/summary.h, as far as the page reads it.
+ * The summary of docs/results-format.md, as far as the page reads it.
  * @typedef {{n: number, p50: number | null, p90: number | null, p99: number | null}} Percentiles
  * @typedef {{name: string, label: string, old: Percentiles, new: Percentiles}} Measure
  * @typedef {{name: string, label: string, outcome: string, text: string,
  *   examples: {index: number}[]}} Check
- * @typedef {{decision: string, answer: string, checks?: Check[], requests: number,
- *   unsettled: number, calls: number, tokens: number, verdicts: Record<string, number>,
+ * @typedef {{decision: string, answer: string, checks: Check[], requests: number,
+ *   calls: number, tokens: number, verdicts: Record<string, number>,
  *   causes: {verdict: string, cause: string, count: number}[], measures: Measure[]}} Tally
  */
 
@@ -20,6 +20,12 @@ const OUTCOMES = { fail: "Not safe", doubt: "Look closer", pass: "Passed" };
 function showAnswer({ answer, decision }) {
   const cut = answer.indexOf(": ") + 1 || answer.length;
   byId("answer").append(element("strong", decision, answer.slice(0, cut)), answer.slice(cut));
+}
+
+/** Keeps a line from breaking inside an option such as --samples. @param {string} text */
+function withOptionsWhole(text) {
+  const pieces = text.split(/(?<!\S)(--[a-z-]{1,30})/);
+  return pieces.map((piece, at) => (at % 2 ? element("span", "option", piece) : piece));
 }
 
 /**
@@ -35,7 +41,7 @@ function findingElement(badge, label, text, links) {
     "finding",
     badge,
     element("strong", "", label),
-    element("div", "", element("p", "", text), element("div", "links", links)),
+    element("div", "", element("p", "", withOptionsWhole(text)), element("div", "links", links)),
   );
 }
 

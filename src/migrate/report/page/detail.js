@@ -55,17 +55,18 @@ function promptSection(result) {
 }
 
 /** @param {Result} result @param {Difference} difference @returns {Child[][]} */
-function differenceCells(result, { cause, path, old: left, new: right }) {
-  if (cause === "route") return [[dotted([CHAT_CAUSES[path], right])]];
-  if (cause === "status" && result.abridged) return [[left], [right]];
-  if (cause === "status")
+function differenceCells(result, { cause, path, evidence, old: left, new: right }) {
+  if (cause === "route") return [[], [dotted([CHAT_CAUSES[path], chatFieldsOf(result)])]];
+  if (cause === "status" && !result.abridged)
     return SIDES.map((side) => {
       const [count, ...failures] = describeFailures(result[side] ?? []);
       return [element("strong", "", count), ...failures.map((line) => `\n${line}`)];
     });
   // The results hold only the start of each value.
   if (left === right) return [[element("span", "absent", "See the replies below")]];
-  return markTexts(left, right);
+  // Only what the model wrote is marked, and not excerpts, which start at different places.
+  const isMarked = [...JSON_CAUSES, "text"].includes(cause) && !evidence;
+  return isMarked || !left || !right ? markTexts(left, right) : [[left], [right]];
 }
 
 /** @param {Result} result @returns {Child[]} */
@@ -81,6 +82,7 @@ function differenceSection(result) {
       `${difference.cause} `,
       element("span", "code", difference.path),
       !difference.confirmed && element("span", "quiet", " within the noise"),
+      difference.evidence && element("div", "quiet evidence", difference.evidence),
     ],
     cells: differenceCells(result, difference),
     className: JSON_CAUSES.includes(difference.cause) ? "code" : "",

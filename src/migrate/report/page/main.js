@@ -16,8 +16,6 @@ function showFacts(tally, results, damaged) {
   ]);
   byId("notices").textContent = dotted([
     damaged && `${counted(damaged, "damaged or unfinished line")} of results.jsonl left out`,
-    tally.unsettled &&
-      `${counted(tally.unsettled, "request")} counted as noise but unsettled: more --samples may tell`,
     abridged && `${counted(abridged, "request")} abridged to keep this page small`,
   ]);
 }
@@ -37,7 +35,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const results = worstFirst(readResults(byId("rows").textContent), Object.keys(tally.verdicts));
   showFacts(tally, results, damaged);
   const list = new RequestList(results);
-  showChecks(tally.checks ?? [], list);
+  showChecks(tally.checks, list);
   showUnmoved(list);
   showVerdicts(tally);
   showMeasures(tally.measures, list);

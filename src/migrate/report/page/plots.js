@@ -184,10 +184,12 @@ function percentileTable(measure) {
   return element("table", "", headerRow(["", ...SIDES]), rows);
 }
 
-/** @param {Measure} measure @param {RequestList} list @returns null if no reply has the measure */
+/** @param {Measure} measure @param {RequestList} list */
 function measureCard(measure, list) {
   const points = pointsOf(list.results, measure.name);
-  if (!points.length && !measure.old.n && !measure.new.n) return null;
+  // Some measures, such as the length in words, are not recorded with each reply.
+  const isOneSided = !measure.old.n !== !measure.new.n;
+  if (!points.length && !isOneSided) return null;
   const whyNoPlot = points.length ? "None on either side" : "Only one side reported this";
   return element(
     "figure",

@@ -9,7 +9,7 @@
  *   attempts: number, first_token_ms: number | null, total_ms: number | null, choices?: Choice[],
  *   usage: Record<string, number | null> | null, chat_cause?: string | null}} Reply
  * @typedef {{cause: string, path: string, old: string | null, new: string | null,
- *   confirmed: boolean}} Difference
+ *   confirmed: boolean, evidence?: string}} Difference
  * @typedef {{role?: unknown, content?: unknown, tool_calls?: unknown}} Message
  * @typedef {{file: string, line: number, first: number, last: number}} Source
  * @typedef {{json: string, source?: Source}} RequestBody

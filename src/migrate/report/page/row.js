@@ -5,8 +5,9 @@ function reasonOf(result) {
   const side = result.new?.some((reply) => !reply.ok) ? "new" : "old";
   const replies = result[side] ?? [];
   const failed = replies.filter((reply) => !reply.ok);
+  const first = result.differences?.[0];
   if (result.cause !== "status" || !failed.length)
-    return dotted([result.cause, result.differences?.[0]?.path]);
+    return dotted([result.cause, first?.path, first?.evidence]);
   return dotted([
     failed.length < replies.length && `${failed.length} of ${replies.length} ${side} failed`,
     failureOf(failed[0]),

@@ -1,6 +1,15 @@
 // A request's samples: which of them failed, and which two are shown side by side.
 
-/** @typedef {{reply: Reply, name: string, label: string, gist: string}} Sample */
+/** @typedef {{reply: Reply, name: string, label: string, oddity: string, gist: string}} Sample */
+
+/** How a reply falls short of an answer; empty if it does not. @param {Reply} reply */
+function oddityOf(reply) {
+  const choices = reply.choices ?? [];
+  if (!reply.ok) return "failed";
+  if (choices.some(({ refusal }) => refusal)) return "refusal";
+  if (choices.some(({ finish_reason: reason }) => reason === "length")) return "cut off";
+  return partsOf(reply).size ? "" : "empty";
+}
 
 /**
  * Samples with the same `gist` say the same. A request that the translation refused has one sample,
@@ -16,8 +25,9 @@ function samplesOf(result, side) {
     reply,
     name: `${title} ${at + 1}`,
     label: wasSent(reply)
-      ? dotted([`${title}, sample ${at + 1} of ${replies.length}`, !reply.ok && "failed"])
+      ? dotted([`${title}, sample ${at + 1} of ${replies.length}`, oddityOf(reply)])
       : `${title}, not sent`,
+    oddity: oddityOf(reply),
     gist: JSON.stringify([reply.ok, reply.status, [...partsOf(reply)]]),
   }));
 }
@@ -53,15 +63,28 @@ function typicalOf(samples) {
 }
 
 /**
- * Each side's typical sample. If those are equal, one gives way to a sample that is not.
+ * Each side's typical sample. If those are alike in `trait`, one gives way to one that is not.
+ * @param {Sample[]} olds
+ * @param {Sample[]} news
+ * @param {"oddity" | "gist"} trait
+ */
+function contrasting(olds, news, trait) {
+  const [left, right] = [typicalOf(olds), typicalOf(news)];
+  if (left?.[trait] !== right?.[trait]) return [left, right];
+  const unlike = (/** @type {Sample} */ sample) => sample[trait] !== left?.[trait];
+  return news.some(unlike) ? [left, news.find(unlike)] : [olds.find(unlike) ?? left, right];
+}
+
+/**
+ * Without a confirmed difference, a rare failure or refusal says more than the wording does.
+ * @param {Result} result
  * @param {Sample[]} olds
  * @param {Sample[]} news
  */
-function firstShown(olds, news) {
-  const [left, right] = [typicalOf(olds), typicalOf(news)];
-  if (left?.gist !== right?.gist) return [left, right];
-  const unlike = (/** @type {Sample} */ sample) => sample.gist !== left?.gist;
-  return news.some(unlike) ? [left, news.find(unlike)] : [olds.find(unlike) ?? left, right];
+function firstShown(result, olds, news) {
+  const oddities = new Set([...olds, ...news].map(({ oddity }) => oddity));
+  const showsOddity = result.verdict !== "differs" && oddities.size > 1;
+  return contrasting(olds, news, showsOddity ? "oddity" : "gist");
 }
 
 /**
@@ -83,7 +106,7 @@ function sampleViewer(result) {
     );
     comparison.replaceChildren(compareReplies(replies, names));
   };
-  const pickers = firstShown(olds, news).map((first, at) => {
+  const pickers = firstShown(result, olds, news).map((first, at) => {
     const options = samples.map(({ label }) => new Option(label));
     const picker = element("select", "", options);
     picker.selectedIndex = first ? samples.indexOf(first) : -1;

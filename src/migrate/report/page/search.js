@@ -31,7 +31,7 @@ function searchableText(result) {
     const replies = SIDES.flatMap((side) => result[side] ?? []);
     const values = [
       [verdict, cause, id, changes, unsettled ? "unsettled" : ""],
-      differences.map((each) => [each.cause, each.path, each.old, each.new]),
+      differences.map((each) => [each.cause, each.path, each.old, each.new, each.evidence]),
       replies.map((reply) => [reply.ok ? "" : failureOf(reply), reply.error, reply.choices]),
     ];
     const bodies = [result.request, result.translated].map(fieldsOf);

@@ -7,7 +7,7 @@ const CHAT_CAUSES = {
   rejected: "The Responses endpoint rejected the translation.",
 };
 
-const MOST_CHANGES = 5;
+const MOST_FIELD_LINKS = 8;
 
 /**
  * @template Item
@@ -30,6 +30,15 @@ function routeDifference(result) {
   return result.differences?.find(({ cause }) => cause === "route");
 }
 
+/** The fields that kept a request on Chat, such as "audio, modalities". @param {Result} result */
+function chatFieldsOf(result) {
+  const changes = routeDifference(result)?.new?.split(", ") ?? [];
+  return changes
+    .filter((change) => change.endsWith("=chat") && change !== "route=chat")
+    .map((change) => change.replace(/=chat$/, ""))
+    .join(", ");
+}
+
 /** @param {RequestList} list */
 function showUnmoved(list) {
   const unmoved = list.results.filter(({ verdict }) => verdict === "not-moved");
@@ -39,21 +48,19 @@ function showUnmoved(list) {
     list.findings.set(finding, { label: `Still on Chat: ${finding}`, indexes });
     return viewLink("chip", { finding }, label);
   };
-  for (const [cause, results] of largestGroups(
-    unmoved,
-    (one) => routeDifference(one)?.path ?? "",
-  )) {
-    const byChanges = largestGroups(results, (one) => routeDifference(one)?.new ?? "")
-      .filter(([changes]) => changes)
-      .slice(0, MOST_CHANGES);
+  const byCause = largestGroups(unmoved, (result) => routeDifference(result)?.path ?? "");
+  for (const [cause, results] of byCause) {
+    const byFields = largestGroups(results, chatFieldsOf).filter(([fields]) => fields);
     const links = [
       linkTo(cause, `List ${counted(results.length, "request")}`, results),
-      ...byChanges.map(([changes, some]) =>
-        linkTo(`${cause}, ${changes}`, `${changes} ×${figure(some.length)}`, some),
-      ),
+      ...byFields
+        .slice(0, MOST_FIELD_LINKS)
+        .map(([fields, some]) =>
+          linkTo(`${cause} (${fields})`, `${fields} ×${figure(some.length)}`, some),
+        ),
     ];
     const badge = element("span", "badge not-moved", "not-moved");
-    byId("unmoved-list").append(findingElement(badge, cause, CHAT_CAUSES[cause], links));
+    byId("unmoved-list").append(findingElement(badge, cause, CHAT_CAUSES[cause] ?? "", links));
   }
   byId("unmoved").hidden = !unmoved.length;
 }
