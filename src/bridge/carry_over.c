@@ -123,17 +123,18 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
         carry_model_hides_reasoning(carry) || outbound_asks_for_effort(outbound);
 }
 
-/* Reasoning goes stale when the upstream changes its keys, which says nothing of the next turn's,
- * unless that is rejected too. */
-static unsigned lesson_of(const struct carry *carry, const struct api_error *error) {
-    if (rejection_is_of_stale_reasoning(error) && !carry_follows_rejection(carry))
+/* Reasoning goes stale when the upstream changes its keys, which says nothing of the next turn's.
+ * Nor does a failure that no resend has explained. Those teach only if the next turn fails too. */
+static unsigned lesson_of(const struct carry *carry, bool is_conclusive) {
+    if (!is_conclusive && !carry_follows_rejection(carry))
         return 0;
     return carry_count_sent(carry) > 1 ? QUIRK_ONE_TURN_OF_REASONING : QUIRK_NO_CARRY_OVER;
 }
 
 void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound) {
     carry_over->is_left_out = true;
-    carry_over->lesson = lesson_of(&carry_over->carry, &outbound->error);
+    carry_over->lesson =
+        lesson_of(&carry_over->carry, !rejection_is_of_stale_reasoning(&outbound->error));
     outbound->options.carry = NULL;
 }
 
@@ -152,9 +153,9 @@ unsigned carry_over_note_accepted(struct carry_over *carry_over, struct outcome 
 
 unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error,
                                  struct outcome *outcome) {
-    if (!rejection_is_of_stale_reasoning(error) || !carry_count_sent(&carry_over->carry))
+    if (!carry_count_sent(&carry_over->carry) || !rejection_may_be_of_reasoning(error))
         return 0;
-    return reject(carry_over, lesson_of(&carry_over->carry, error), outcome);
+    return reject(carry_over, lesson_of(&carry_over->carry, false), outcome);
 }
 
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context) {

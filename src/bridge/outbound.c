@@ -16,9 +16,23 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
+/* Narrower than may_name_credential(), since a header that differs in each request, such as a
+ * trace id, would make every request a new caller. */
+static bool names_credential(struct slice header) {
+    static const char *const endings[] = {"authorization", "auth", "key", "token", "secret"};
+    for (size_t at = 0; at < COUNT_OF(endings); at++) {
+        size_t size = strlen(endings[at]);
+        if (header.size >= size &&
+            slice_is_nocase(slice_skip(header, header.size - size), endings[at]))
+            return !slice_contains_nocase(header, "idempotency") &&
+                   !slice_contains_nocase(header, "srf"); /* CSRF or XSRF */
+    }
+    return false;
+}
+
 /* A key that the proxy holds is the same for all callers, and may be rotated. */
 static bool identifies_caller(const struct outbound *outbound, struct slice header) {
-    return (outbound->has_clients_credential && may_name_credential(header)) ||
+    return (outbound->has_clients_credential && names_credential(header)) ||
            slice_is_nocase(header, "openai-organization") ||
            slice_is_nocase(header, "openai-project") || slice_contains_nocase(header, "account");
 }

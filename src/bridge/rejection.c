@@ -121,6 +121,12 @@ bool rejection_is_of_stale_reasoning(const struct api_error *error) {
            contains_any(&error->message, ANY_OF("encrypted content", "decrypt"));
 }
 
+bool rejection_may_be_of_reasoning(const struct api_error *error) {
+    return rejection_is_of_stale_reasoning(error) ||
+           (rejection_is_by_endpoint(error) && !is_about_form(error) &&
+            !has_code(error, ANY_OF("image", "file", "model")));
+}
+
 /* Searches without regard to case or underscores, so that top_p finds topP. */
 static bool mentions_name(struct slice text, struct slice name) {
     for (size_t start = 0; start < text.size; start++) {
@@ -274,8 +280,9 @@ static struct remedy remedy_for_rejection(const struct api_error *error, struct 
     if (capabilities_include(attempt.options->capabilities, named))
         named.quirks = reasoning_quirk_named(error, attempt);
     bool is_adjustable = !capabilities_include(attempt.options->capabilities, named);
-    bool is_final =
-        is_adjustable && param_of(error).size ? has_final_code(error) : says_final(error);
+    bool names_cause = (is_adjustable && param_of(error).size) ||
+                       (sent->carries_reasoning && rejection_is_of_stale_reasoning(error));
+    bool is_final = names_cause ? has_final_code(error) : says_final(error);
     if (is_adjustable && !is_final) {
         struct remedy remedy = {REMEDY_ADJUST, .adjustment = named, .lesson = named};
         if (!says_unsupported(error)) /* the model may take another value */

@@ -39,3 +39,6 @@ bool rejection_is_by_endpoint(const struct api_error *error);
 
 /* Whether the upstream could not decrypt reasoning that was sent back to it. */
 bool rejection_is_of_stale_reasoning(const struct api_error *error);
+
+/* Whether that is so, or the upstream objects to the request and gives no other cause. */
+bool rejection_may_be_of_reasoning(const struct api_error *error);

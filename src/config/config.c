@@ -254,24 +254,17 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
 }
 
 /* Many complete files lack a final line break, so that alone proves nothing. It takes a file that
- * has also shrunk, and either is its old text broken off inside a value, or is a config file that
- * has been overwritten in place and used to end in a line break. */
-static bool looks_truncated(const struct source_file *now, const struct source_file *before,
-                            bool is_config_file) {
-    size_t size = now->text.size;
-    if (size >= before->text.size || slice_ends_with(now->text, "\n"))
-        return false;
-    if (slice_equal(now->text, slice_head(before->text, size)))
-        return size == 0 || !strchr(",\r\n", before->text.data[size]);
-    return is_config_file && now->status.st_ino == before->status.st_ino &&
-           slice_ends_with(before->text, "\n");
+ * is its old text broken off inside a value. */
+static bool looks_truncated(struct slice now, struct slice before) {
+    return now.size < before.size && slice_equal(now, slice_head(before, now.size)) &&
+           !slice_ends_with(now, "\n") &&
+           (now.size == 0 || !strchr(",\r\n", before.data[now.size]));
 }
 
 const char *config_find_truncated(const struct config *reloaded, const struct config *running) {
-    const struct source_file *config_file = source_files_find(&reloaded->files, reloaded->config);
     VEC_EACH(file, &reloaded->files.list) {
         const struct source_file *before = source_files_find(&running->files, file->path);
-        if (before && looks_truncated(file, before, file == config_file))
+        if (before && looks_truncated(file->text, before->text))
             return file->path;
     }
     return NULL;

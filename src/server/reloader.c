@@ -7,6 +7,7 @@ static const int64_t POLL_INTERVAL = 2 * SECOND;
 /* How long files must stay unchanged before they are read, since an update may take several steps:
  * a certificate and then its key, say. */
 static const int64_t SETTLE_TIME = SECOND;
+enum { MAX_UNSETTLED_POLLS = 3 };
 
 static void schedule_poll(struct reloader *reloader, int64_t delay) {
     if (reloader->watch.files.count || reloader->shared->capture)
@@ -84,7 +85,9 @@ static void on_poll(void *context) {
     capture_follow_rotation(reloader->shared->capture);
     bool has_changed = poll_files(reloader);
     schedule_poll(reloader, has_changed ? SETTLE_TIME : POLL_INTERVAL);
-    if (reloader->is_due && !has_changed)
+    reloader->unsettled_polls = has_changed ? reloader->unsettled_polls + 1 : 0;
+    /* A token file that is rewritten all the time must not hold up a change to the rules. */
+    if (reloader->is_due && (!has_changed || reloader->unsettled_polls >= MAX_UNSETTLED_POLLS))
         reload(reloader, false);
 }
 

@@ -15,9 +15,10 @@ struct reloader {
     struct loop *loop;
     struct timer next_poll;
     struct file_watch watch;
-    bool is_due;             /* the files may say something other than `config` does */
-    bool has_failed;         /* the last reload did */
-    struct buf logged_cause; /* of that failure, unless the files have changed since */
+    unsigned unsettled_polls; /* in a row that found a change */
+    bool is_due;              /* the files may say something other than `config` does */
+    bool has_failed;          /* the last reload did */
+    struct buf logged_cause;  /* of that failure, unless the files have changed since */
 };
 
 void reloader_start(struct reloader *reloader, struct loop *loop);

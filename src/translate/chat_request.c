@@ -80,11 +80,19 @@ bool chat_request_remove(struct chat_request *request, struct slice name) {
     const json **field = find(request, name);
     if (!field)
         return false;
+    VEC_PUSH(&request->removed, *field);
     for (; field < VEC_LAST(&request->fields); field++)
         field[0] = field[1];
     request->fields.count--;
     request->edited = true;
     return true;
+}
+
+const json *chat_request_get_even_removed(const struct chat_request *request, const char *name) {
+    VEC_EACH(field, &request->removed)
+        if (slice_is(json_key(*field), name))
+            return *field;
+    return chat_request_get(request, name);
 }
 
 static const json *parse_copy(struct chat_request *request, struct slice text) {
@@ -132,6 +140,7 @@ void chat_request_free(struct chat_request *request) {
     buf_free(&request->body);
     arena_free(&request->arena);
     alloc_free(request->fields.items);
+    alloc_free(request->removed.items);
     changes_free(&request->changes);
     *request = (struct chat_request){0};
 }

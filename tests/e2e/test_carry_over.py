@@ -67,6 +67,19 @@ class CarryOver(Case):
         proxy.wait_metric("carry_over_total", 1, result="hit")
         self.assertGreater(proxy.metric("carry_over_total", result="miss"), 0)
 
+    def test_end_users_stay_apart_though_a_rule_drops_the_field_that_names_them(self):
+        proxy = self.start(config="[model *]\ndrop = user\n")
+        history = self.turn(proxy, [user("Weather?")], user="a")
+        self.assertEqual(self.carried(proxy, history, user="b"), [])
+        self.assertEqual(self.carried(proxy, history, user="a"), ["secret"])
+
+    def test_a_header_that_differs_in_each_request_makes_no_new_caller(self):
+        proxy = self.start()
+        history = self.turn(proxy, [user("Weather?")])
+        passing = {"x-portkey-trace-id": "1", "X-CSRF-Token": "2", "Idempotency-Key": "3"}
+        self.assertEqual(self.carried(proxy, history, ALICE | passing), ["secret"])
+        self.assertEqual(self.carried(proxy, history, ALICE | {"X-Virtual-Key": "k"}), [])
+
     def test_clients_that_share_the_proxys_key_share_no_reasoning(self):
         proxy = self.start(env={"C2R_UPSTREAM_KEY": "held", "C2R_CLIENT_KEYS": "alice,bob"})
         history = self.turn(proxy, [user("Weather?")])
@@ -254,7 +267,7 @@ class Rejections(Case):
 
     def test_stale_reasoning_teaches_nothing(self):
         stale = {f"before {call_id(number)}" for number in (0, 3)}
-        error = error_body("No.", "invalid_encrypted_content")
+        error = error_body("It was made with another API key.", "invalid_encrypted_content")
         self.objecting(
             lambda request: (
                 stale & {i["encrypted_content"] for i in reasoning_of(request)} and error
@@ -311,6 +324,17 @@ class Rejections(Case):
         self.assertEqual(proxy.chat(messages=history, **options).status, 200)
         self.assertEqual([len(secrets_in(call)) for call in self.upstream.requests], [0, 1, 0])
 
+    def test_such_a_failure_in_unknown_words_erases_it_unless_it_has_another_cause(self):
+        self.upstream.default = Agent()
+        proxy = self.start()
+        options = {"tools": [WEATHER_TOOL], "headers": ALICE}
+        history = answered([user("Hi")], proxy.chat(**options).message)
+        for code in ("server_error", "invalid_image", "invalid_prompt", "invalid_value"):
+            self.upstream.script(response(status="failed", error={"code": code, "message": "No."}))
+            self.assertEqual(proxy.chat(messages=history, **options).error["code"], code)
+        self.assertEqual(proxy.chat(messages=history, **options).status, 200)
+        self.assertEqual([len(secrets_in(c)) for c in self.upstream.requests], [0, 1, 1, 1, 1, 0])
+
     def test_echoed_reasoning_text_is_sent_to_a_server_that_demands_it(self):
         def demanding(call):
             if reasoning_of(call.json):
@@ -319,7 +343,8 @@ class Rejections(Case):
                 call.send(error_body("The `reasoning_text` must be passed back."), 400)
 
         self.upstream.default = demanding
-        history = [user("Hi"), {"role": "assistant", "content": "a", "reasoning_content": "Hm."}]
+        thought = {"role": "assistant", "content": "", "reasoning_content": "Hm."}
+        history = [user("Hi"), thought, {"role": "assistant", "content": "a"}]
         for flags, calls in (((), 3), (("--server", "deepseek"), 2)):
             self.upstream.requests.clear()
             proxy = self.start(*flags)

@@ -5,6 +5,7 @@ import re
 import shutil
 import ssl
 import threading
+import time
 from pathlib import Path
 
 from harness import Case
@@ -126,6 +127,18 @@ class BadFiles(Reloading):
             file.write(renaming("second"))
         proxy.wait_log("reloaded")
         self.assertEqual(self.asked(proxy), "second")
+
+    def test_a_key_file_that_never_settles_does_not_hold_up_the_rules(self):
+        key = self.write("key", "token")
+        proxy = self.start("--upstream-key-file", key, config=renaming("first"))
+        self.write("config.ini", renaming("o3").rstrip())
+
+        def has_reloaded():
+            os.utime(key, ns=(0, time.time_ns() // 500_000_000 * 500_000_000))
+            return "reloaded" in proxy.log
+
+        wait_for(has_reloaded)
+        self.assertEqual(self.asked(proxy), "o3")
 
     def test_a_truncated_file_that_parses_is_taken_only_on_a_signal(self):
         proxy = self.start(config=renaming("gpt-5-mini"))

@@ -36,7 +36,8 @@ class Store(Case):
 
     def assert_shared(self, url, *flags, reasoning="private thoughts", **options):
         first, second = (self.replica(url, *flags, **options) for _ in range(2))
-        self.assertEqual(first.metric("carry_store_up"), 1, first.log)
+        for replica in (first, second):
+            replica.wait_metric("carry_store_up", 1)
         self.assertTrue(self.carried(second, self.first_turn(first, reasoning)) == [reasoning])
         self.assertNotIn(FAILING, first.log + second.log)
 
@@ -71,7 +72,7 @@ class Store(Case):
 
     def test_a_user_with_only_the_documented_rights_in_a_database_of_its_own(self):
         store = self.new_store(password="other")
-        rights = "~c2r:* +get +set +pexpire +del +ping +select"
+        rights = "~c2r:* +get +set +pexpire +ping +select"
         store.command("ACL", "SETUSER", "app", "on", ">sesame", *rights.split())
         url = f"redis://app@localhost:{store.port}/3"
         self.assert_shared(url, env={"C2R_CARRY_STORE_PASSWORD": "sesame"})
@@ -129,3 +130,12 @@ class Store(Case):
         proxy.wait_metric("carry_store_up", 0)
         store.thaw()
         wait_for(lambda: self.carried(proxy, history), "the store to be used again")
+
+    def test_the_proxy_starts_without_waiting_until_a_silent_store_is_given_up(self):
+        store = self.new_store()
+        store.freeze()
+        proxy = self.replica(store.url, "--threads", "4")
+        self.assertEqual(proxy.chat().text, "Hello there")
+        store.thaw()
+        proxy.wait_metric("carry_store_up", 1)
+        self.assertNotIn(FAILING, proxy.log)

@@ -36,6 +36,9 @@ struct store_batch {
     struct store_secret secrets[];
 };
 
+/* How long start-up waits for all the workers' connections. They then go on in the background. */
+static const int64_t LONGEST_START = SECOND;
+
 struct store_client {
     struct store *store;
     struct loop *loop;
@@ -125,7 +128,8 @@ static struct store_batch *send_batch(struct store_client *client, struct buf *c
 
 /* The connection */
 
-static void stop_starting(struct store_client *client) {
+static void stop_starting(void *context) {
+    struct store_client *client = context;
     if (client->is_starting)
         loop_stop(client->loop);
     client->is_starting = false;
@@ -301,17 +305,6 @@ bool store_put(struct store_client *client, struct store_call *call,
     return await(send_batch(client, &command, 1, 0), call);
 }
 
-void store_remove(struct store_client *client, const struct store_secret *secret) {
-    if (!can_send(client))
-        return;
-    struct buf name = {0};
-    struct buf command = {0};
-    entry_name(secret, &name);
-    resp_add(&command, S("DEL"), buf_slice(&name));
-    buf_free(&name);
-    send_batch(client, &command, 1, 0);
-}
-
 struct store_client *store_client_new(struct store *store, struct loop *loop) {
     static const struct tcp_events events = {on_data, fail_connection};
     const struct redis_url *url = &store->options.url;
@@ -329,8 +322,11 @@ struct store_client *store_client_new(struct store *store, struct loop *loop) {
     list_init(&client->batches);
     atomic_fetch_add(&store->disconnected, 1);
     open_connection(client);
+    struct timer patience = {.run = stop_starting, .context = client};
+    timer_set(loop, &patience, store->created_at + LONGEST_START);
     if (client->is_starting)
         loop_run(loop);
+    timer_cancel(loop, &patience);
     return client;
 }
 

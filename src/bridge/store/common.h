@@ -8,6 +8,7 @@
 #include "bridge/store/store.h"
 
 struct store {
+    int64_t created_at;
     struct store_options options; /* without the password, which can change */
     struct buf max_age;           /* in milliseconds, as commands give it */
     atomic_size_t disconnected;   /* clients */

@@ -13,6 +13,7 @@ struct store *store_new(const struct store_options *options) {
     buf_add_int(&store->max_age, MAX(options->max_age / MILLISECOND, 1));
     pthread_mutex_init(&store->lock, NULL);
     store_set_password(store, options->password);
+    store->created_at = clock_now();
     return store;
 }
 

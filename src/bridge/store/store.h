@@ -75,7 +75,5 @@ bool store_get(struct store_client *client, struct store_call *call,
 bool store_put(struct store_client *client, struct store_call *call,
                const struct store_secret *secret, struct slice value);
 
-void store_remove(struct store_client *client, const struct store_secret *secret);
-
 /* No callback follows, though a put still takes effect. Harmless if the call is not waiting. */
 void store_cancel(struct store_call *call);

@@ -202,7 +202,7 @@ struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *r
     *keys = (struct turn_keys){.request = request, .spare = alloc_checked(EVP_MD_CTX_new())};
     add_text(begin(keys->spare), scope);
     for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++)
-        add_value(keys->spare, chat_request_get(request, OWNER_FIELDS[at]));
+        add_value(keys->spare, chat_request_get_even_removed(request, OWNER_FIELDS[at]));
     keys->scope = finish(keys->spare);
     return keys;
 }

@@ -87,7 +87,7 @@ static bool put_assistant(struct history *h, const json *message) {
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
     bool has_text = !is_blank(content) || !is_blank(refusal);
-    if (has_text || json_first(calls) || legacy_call)
+    if (has_text || json_first(calls) || legacy_call || message_is_assistants(json_next(message)))
         put_echoed_reasoning(h, reasoning);
     return (!has_text || put_assistant_text(h, content, refusal)) &&
            put_calls(h, calls, legacy_call);

@@ -230,14 +230,12 @@ TEST(a_reload_is_judged_by_the_listener_that_is_open) {
 }
 
 /* Whether `after` looks cut short when it follows `before` in the file at `path`. */
-static bool looks_truncated(const char *path, const char *before, const char *after,
-                            bool in_place) {
+static bool looks_truncated(const char *path, const char *before, const char *after) {
     write_text("c2r.ini", "");
     write_text("keys", "key");
     write_text(path, before);
     const struct config *running = load(WORDS("--config", "c2r.ini", "--client-keys-file", "keys"));
-    write_text(in_place ? path : "next", after);
-    rename("next", path);
+    write_text(path, after);
     struct buf why = {0};
     struct config *reloaded = alloc_checked(config_reload(running, &why, &why));
     bool found = slice_is(slice_of(config_find_truncated(reloaded, running)), path);
@@ -248,20 +246,19 @@ static bool looks_truncated(const char *path, const char *before, const char *af
 
 TEST(a_file_that_was_cut_short_is_told_from_one_that_was_edited) {
     const char *rules = "[model a]\nrename = gpt-5\nchat = 90%\n";
-    assert_true(looks_truncated("c2r.ini", rules, "", false));
-    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt", false));
-    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename =", false));
-    assert_true(looks_truncated("c2r.ini", rules, "[model b]\nrename = gpt", true));
-    assert_true(looks_truncated("keys", "first-key", "first", true));
+    assert_true(looks_truncated("c2r.ini", rules, ""));
+    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt"));
+    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename ="));
+    assert_true(looks_truncated("keys", "first-key", "first"));
 
-    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5\n", true));
-    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5", true));
-    assert_false(looks_truncated("c2r.ini", rules, "[model *]\nchat = all", false));
-    assert_false(looks_truncated("c2r.ini", rules, "\n", true));
-    assert_false(looks_truncated("c2r.ini", "[model a]\n", "[model a]\nchat = all", true));
-    assert_false(looks_truncated("keys", "one,two", "one", true));
-    assert_false(looks_truncated("keys", "one\r\ntwo\r\n", "one", true));
-    assert_false(looks_truncated("keys", "a-long-key\n", "short", true));
+    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5\n"));
+    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5"));
+    assert_false(looks_truncated("c2r.ini", rules, "[model *]\nchat = all"));
+    assert_false(looks_truncated("c2r.ini", rules, "\n"));
+    assert_false(looks_truncated("c2r.ini", "[model a]\n", "[model a]\nchat = all"));
+    assert_false(looks_truncated("keys", "one,two", "one"));
+    assert_false(looks_truncated("keys", "one\r\ntwo\r\n", "one"));
+    assert_false(looks_truncated("keys", "a-long-key\n", "short"));
 }
 
 TEST(what_has_no_effect_gets_a_warning) {
