@@ -13,11 +13,9 @@
 #include "bridge/outbound.h"
 #include "bridge/output.h"
 #include "bridge/quirks.h"
-#include "bridge/rejection.h"
+#include "bridge/remedy.h"
 #include "translate/reply/reply.h"
 #include "translate/reply/upstream_error.h"
-
-enum { LEAST_ALLOWANCE = 1024 }; /* of tokens for reasoning; less is not worth another call */
 
 struct bridge {
     enum bridge_state state;
@@ -330,8 +328,7 @@ static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
         start_translating(bridge);
         return;
     case REMEDY_LESS_ALLOWANCE:
-        options->reasoning_allowance =
-            options->reasoning_allowance > LEAST_ALLOWANCE ? options->reasoning_allowance / 4 : 0;
+        options->reasoning_allowance = remedy.allowance;
         start_translating(bridge);
         return;
     case REMEDY_WITHOUT_REASONING:

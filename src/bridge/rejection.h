@@ -1,22 +1,7 @@
-/* Inside bridge/: what to do when the upstream answers a call with an error. */
+/* Inside bridge/: what an upstream's error says about the request that it rejects. */
 #pragma once
 
 #include "translate/request/request.h"
-
-enum remedy_kind {
-    REMEDY_NONE,              /* the error is the answer */
-    REMEDY_ADJUST,            /* resend, adapted to what the error says of the model */
-    REMEDY_LESS_ALLOWANCE,    /* resend with a smaller allowance for reasoning */
-    REMEDY_WITHOUT_REASONING, /* resend without the carried reasoning */
-    REMEDY_CHAT_MODEL,        /* the model is served only by the Chat endpoint */
-    REMEDY_LAST_RESORT,       /* try the Chat endpoint once */
-};
-
-struct remedy {
-    enum remedy_kind kind;
-    struct capabilities adjustment;
-    struct capabilities lesson; /* the part of it that holds for later requests, if it works */
-};
 
 /* What was rejected. */
 struct attempt {
@@ -25,9 +10,17 @@ struct attempt {
     const struct translation *translation;
 };
 
-/* The remedies run out, if each is applied to the options. `status` is the upstream's
- * own, and the error's `param` has not been renamed. */
-struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);
+struct rejection {
+    struct capabilities named; /* what it says that the model needs or does not take */
+    bool is_final;             /* see rejection_is_final() */
+    bool says_unsupported;     /* it objects to a field as such, and not to its value */
+    bool model_needs_chat;     /* the Responses endpoint does not serve the model */
+    bool blames_allowance;     /* the allowance for reasoning may have made the limit too high */
+    bool mentions_item;
+};
+
+/* The error's `param` must be the upstream's own, not yet renamed to Chat's. */
+struct rejection rejection_read(const struct api_error *error, struct attempt attempt);
 
 /* Whether the error is about policy, context length, credentials or quota. Such a request is never
  * tried in another way or at another endpoint. */
@@ -40,5 +33,5 @@ bool rejection_is_by_endpoint(const struct api_error *error);
 /* Whether the upstream could not decrypt reasoning that was sent back to it. */
 bool rejection_is_of_stale_reasoning(const struct api_error *error);
 
-/* Whether that is so, or the upstream objects to the request and gives no other cause. */
+/* Whether carried reasoning may be the cause: it is stale, or the error gives no other cause. */
 bool rejection_may_be_of_reasoning(const struct api_error *error);
