@@ -1,5 +1,5 @@
-/* The state machine that state.h draws. The file is in the order of the states, last first, since
- * each leads on to the ones above it. */
+/* The state machine that state.h draws. It has a section for each state, the last state first, so
+ * that a function is defined before those that lead to it. */
 #include "bridge/bridge.h"
 
 #include <assert.h>
@@ -15,7 +15,6 @@
 #include "bridge/quirks.h"
 #include "bridge/remedy.h"
 #include "translate/reply/reply.h"
-#include "translate/reply/upstream_error.h"
 
 struct bridge {
     enum bridge_state state;
@@ -28,7 +27,7 @@ struct bridge {
     struct offload offload; /* its work may outlive the outcome, and so must not touch it */
     int64_t translation_time;
 
-    struct outbound *outbound; /* NULL once it has been released */
+    struct outbound *outbound; /* NULL once the request cannot be sent again */
     struct translation translation;
     struct carry_over carry_over;
     struct identification *identification;
@@ -58,6 +57,11 @@ static void release_request(struct bridge *bridge) {
     outbound_free(bridge->outbound);
     bridge->outbound = NULL;
     claim_set(&bridge->memory, 0);
+}
+
+static void release_reply(struct bridge *bridge) {
+    reply_free(bridge->reply);
+    bridge->reply = NULL;
 }
 
 static void learn(struct bridge *bridge, struct capabilities learned) {
@@ -97,11 +101,11 @@ static void fail(struct bridge *bridge, const struct api_error *error) {
     outcome_note_failure(bridge->outcome, error);
     finish(bridge);
     output_error(&bridge->output, error);
-    reply_free(bridge->reply); /* its claim has ended, so others may take that memory at once */
-    bridge->reply = NULL;
+    release_reply(bridge); /* its claim has ended, so others may take that memory at once */
 }
 
-/* Claims what the bridge now holds from the memory budget. If that is too much, it fails. */
+/* Claims what the bridge holds from the memory budget. If that is too much, it fails the request
+ * and returns false. */
 static bool claim_memory(struct bridge *bridge) {
     size_t held = bridge->reply ? reply_held(bridge->reply) : 0;
     if (bridge->outbound)
@@ -134,15 +138,16 @@ static void fail_as_rejected(struct bridge *bridge) {
 
 static void start_translating(struct bridge *bridge);
 
-/* A field that an earlier reply ignored takes Chat. Without Chat it is sent as usual, since that
- * reply may have been a refusal in prose, but to ignore it again is an error. */
-static void insist_on_ignored(struct bridge *bridge) {
+/* A request with a field that an earlier reply ignored would go to the Chat endpoint. This is for
+ * when it cannot. The field is sent to Responses again, since the model may just have declined to
+ * answer that time, but a reply that ignores it again is an error. */
+static void retry_ignored_fields(struct bridge *bridge) {
     bridge->outbound->options.capabilities.chat_only &= ~bridge->known.chat_only;
     if (bridge->options.translation.loss != LOSS_DROP)
         bridge->options.translation.loss = LOSS_REFUSE;
 }
 
-static bool has_field_once_ignored(const struct bridge *bridge) {
+static bool has_field_ignored_before(const struct bridge *bridge) {
     return bridge->known.chat_only &&
            request_depends_on(&bridge->outbound->request,
                               (struct capabilities){.chat_only = bridge->known.chat_only});
@@ -174,9 +179,9 @@ static void on_last_resort_failed(void *context, struct api_error *error,
         return;
     }
     outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
-    if (was_first_call && has_field_once_ignored(bridge)) {
+    if (was_first_call && has_field_ignored_before(bridge)) {
         bridge->outbound->options.may_use_chat = false;
-        insist_on_ignored(bridge);
+        retry_ignored_fields(bridge);
         start_translating(bridge);
         return;
     }
@@ -191,8 +196,7 @@ static void relay_to_chat(struct bridge *bridge, enum chat_cause cause) {
     set_state(bridge, BRIDGE_RELAYING);
     calls_free(&bridge->calls);
     output_stop_heartbeat(&bridge->output);
-    reply_free(bridge->reply);
-    bridge->reply = NULL;
+    release_reply(bridge);
     outcome_note_chat(bridge->outcome, cause, &bridge->outbound->error);
     bool is_last_resort =
         cause == CHAT_CAUSE_REJECTED ||
@@ -205,7 +209,8 @@ static void relay_to_chat(struct bridge *bridge, enum chat_cause cause) {
 
 /* READING. With several choices, the accepted ones are read while others are still being sent. */
 
-/* Reports the fields that the upstream has ignored. If no loss is allowed, the bridge fails. */
+/* Reports the fields that the upstream has ignored. If no loss is allowed, it fails the request and
+ * returns false. */
 static bool accept_ignored(struct bridge *bridge, unsigned ignored) {
     struct api_error error = {0};
     if (report_ignored(ignored, bridge->options.translation.loss, bridge->outcome, &error))
@@ -226,8 +231,7 @@ static void complete_reply(struct bridge *bridge) {
         return;
     struct buf object = buf_take(reply_output(bridge->reply));
     finish(bridge);
-    reply_free(bridge->reply); /* before the sink makes a third copy of its text */
-    bridge->reply = NULL;
+    release_reply(bridge); /* before the sink makes a third copy of its text */
     claim_set(&bridge->memory, 0);
     if (bridge->spec.stream)
         output_end_stream(&bridge->output);
@@ -246,13 +250,14 @@ static void on_turn_saved(void *context) {
 /* Sends on what has been translated since the last call, and ends the reply if it is over. */
 static void flush_reply(struct bridge *bridge) {
     if (carry_over_save(&bridge->carry_over, on_turn_saved, bridge)) {
-        output_stop_heartbeat(&bridge->output); /* which would send what is held back */
+        output_stop_heartbeat(&bridge->output); /* a heartbeat would flush the waiting output */
         return;
     }
     struct buf *translated = reply_output(bridge->reply);
     if (translated->size && !bridge->outcome->first_output_at) {
         bridge->outcome->first_output_at = clock_now();
-        /* A stream's headers leave now. Its logprobs may yet come. */
+        /* A stream's headers, which list the changes, are about to be sent. Only the format can
+         * be judged this early, since logprobs may still come. */
         if (bridge->spec.stream &&
             !accept_ignored(bridge, reply_ignored(bridge->reply) & REPLY_IGNORED_FORMAT))
             return;
@@ -283,8 +288,8 @@ static void on_usage_overdue(void *context) {
     flush_reply(bridge);
 }
 
-/* A stream can last long, so its request is not kept beyond the first event, which says what
- * carry-over will need of it. An object follows its headers at once. */
+/* A stream can last long, so its request is freed at the first event, which shows what carry-over
+ * needs to keep of it. A reply that is not streamed ends soon after its headers anyway. */
 static void release_request_of_stream(struct bridge *bridge) {
     struct carry *carry = &bridge->carry_over.carry;
     if (bridge->state != BRIDGE_READING || !bridge->outbound || !bridge->translation.streams)
@@ -304,18 +309,6 @@ static void start_reading(struct bridge *bridge) {
 }
 
 /* SENDING */
-
-/* Reads a call's error into the outbound request, and says what can be done about it. */
-static struct remedy examine(struct bridge *bridge, const struct call *call) {
-    struct outbound *outbound = bridge->outbound;
-    upstream_error_from_http(call->status, buf_slice(&call->error_body), &outbound->error);
-    struct remedy remedy =
-        remedy_for(call->status, &outbound->error,
-                   (struct attempt){&outbound->request, &outbound->options, &bridge->translation});
-    translation_rename_param(&bridge->translation, &outbound->error.param);
-    headers_copy(&outbound->error_headers, &call->error_headers);
-    return remedy;
-}
 
 static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
     struct request_options *options = &bridge->outbound->options;
@@ -358,7 +351,8 @@ static void advance_if_all_answered(struct bridge *bridge) {
         return;
     const struct call *rejected = calls_find(&bridge->calls, CALL_REJECTED);
     if (rejected)
-        apply_remedy(bridge, examine(bridge, rejected));
+        apply_remedy(bridge,
+                     outbound_take_rejection(bridge->outbound, &bridge->translation, rejected));
     else
         start_reading(bridge);
 }
@@ -373,7 +367,7 @@ static void on_call_accepted(void *context, const struct headers *headers) {
 static void on_call_rejected(void *context, const struct call *call) {
     struct bridge *bridge = context;
     /* An error that nothing can cure is the answer, whatever the other calls get. */
-    if (examine(bridge, call).kind == REMEDY_NONE)
+    if (outbound_take_rejection(bridge->outbound, &bridge->translation, call).kind == REMEDY_NONE)
         fail_as_rejected(bridge);
     advance_if_all_answered(bridge);
 }
@@ -508,8 +502,9 @@ static void start(void *context) {
     bridge->model_key = outbound->model_key;
     quirks_recall(quirks, bridge->model_key, now, &bridge->known);
     capabilities_add(&outbound->options.capabilities, bridge->known);
-    if (has_field_once_ignored(bridge) && !has_last_resort(&outbound->request, &outbound->options))
-        insist_on_ignored(bridge);
+    if (has_field_ignored_before(bridge) &&
+        !has_last_resort(&outbound->request, &outbound->options))
+        retry_ignored_fields(bridge);
     if (bridge->outcome->route == ROUTE_CHAT) {
         relay_to_chat(bridge, CHAT_CAUSE_RULE);
     } else if (bridge->known.quirks & QUIRK_CHAT_ONLY && outbound->options.may_use_chat) {

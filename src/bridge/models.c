@@ -85,7 +85,7 @@ void models_rewrite_list(struct collector *reply, const struct config *config, s
     struct arena arena = {0};
     const json *list = parse(reply, &arena);
     const json *models = json_get(list, "data");
-    /* Of a list in several pages, the last one gets the names. */
+    /* If the list has several pages, the old names go on the last. */
     if (json_kind(models) == JSON_ARRAY && !json_is_true(json_get(list, "has_more"))) {
         json_open_object(out, NULL);
         json_put_members_except(out, list, (const char *const[]){"data", NULL});

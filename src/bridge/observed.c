@@ -14,8 +14,8 @@ struct capabilities observed_in_reply(const struct reply *reply,
             observed.chat_only |= field_set_of(slice_of(ignorable[at].field));
     if (!options->reasoning_allowance)
         return observed;
-    /* Some models skip reasoning on an easy prompt. So the allowance is given up only once it has
-     * had a cost: text that was written, and then cut. */
+    /* Some models skip reasoning on an easy prompt. So a reply without reasoning counts only if
+     * the allowance was wasted in it, on text that the proxy then had to cut. */
     struct reply_summary summary;
     reply_summarise(reply, &summary);
     if (reply_shows_reasoning(reply))

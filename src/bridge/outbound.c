@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "bridge/quirks.h"
+#include "translate/reply/upstream_error.h"
 
 enum { MAX_QUOTE_LEN = 300 };
 
@@ -95,6 +96,17 @@ void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
     alloc_free(parts.items);
 }
 
+struct remedy outbound_take_rejection(struct outbound *outbound, const struct translation *sent,
+                                      const struct call *call) {
+    upstream_error_from_http(call->status, buf_slice(&call->error_body), &outbound->error);
+    struct remedy remedy =
+        remedy_for(call->status, &outbound->error,
+                   (struct attempt){&outbound->request, &outbound->options, sent});
+    translation_rename_param(sent, &outbound->error.param);
+    headers_copy(&outbound->error_headers, &call->error_headers);
+    return remedy;
+}
+
 void outbound_explain_renaming(struct outbound *outbound, struct api_error *error) {
     if (!outbound->renaming_rule)
         return;
@@ -140,7 +152,7 @@ void outbound_report_chat_route(const struct outbound *outbound, struct outcome 
     outcome->changes = report;
 }
 
-/* A renamed model does not take these on Chat either. */
+/* The fields that a renamed model rejects on Responses, it would reject on Chat too. */
 static void remove_dropped_fields(struct outbound *outbound) {
     struct chat_request *request = &outbound->request;
     for (size_t at = request->fields.count; at-- > 0;) {

@@ -3,18 +3,20 @@
 #pragma once
 
 #include "bridge/bridge.h"
+#include "bridge/calls.h"
+#include "bridge/remedy.h"
 
 struct outbound {
     struct chat_request request;
     struct endpoint endpoint;
     struct buf query;
     struct buf caller;
-    bool has_clients_credential; /* `headers` has that, and no key that the proxy holds */
+    bool has_clients_credential; /* in `headers`, and not a key that the proxy holds */
     struct headers headers;
     struct request_options options; /* for the next translation */
     struct api_error error;         /* of the latest translation, or the latest rejection */
     struct headers error_headers;
-    bool is_server_known; /* by its host or an option */
+    bool is_server_known; /* its host or an option tells its kind */
     char *renaming_rule;  /* the pattern of the rule that has replaced the model, or NULL */
 
     /* Keys in the table of quirks, each narrower than the last. */
@@ -40,14 +42,18 @@ size_t outbound_size(const struct outbound *outbound);
  * to a request for which this is the same. */
 void outbound_write_scope(const struct outbound *outbound, struct buf *out);
 
+/* Reads a rejected call's error into `error` and `error_headers`, and says what can be done. */
+struct remedy outbound_take_rejection(struct outbound *outbound, const struct translation *sent,
+                                      const struct call *call);
+
 /* Appends to an error's message which rule has renamed the model, if any, and what to do. */
 void outbound_explain_renaming(struct outbound *outbound, struct api_error *error);
 
-/* Appends to the error of a request that cannot be translated that Chat has rejected it too. */
+/* For a request that cannot be translated: appends Chat's rejection of it to `error`. */
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection);
 
-/* Replaces the changes of the translation, which was not used, with those of the request that goes
- * to the Chat endpoint and with the fields that sent it there. */
+/* For a request that goes to the Chat endpoint. Replaces the outcome's changes, which describe the
+ * unused translation, with the rule's changes and the fields that sent the request there. */
 void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome);
 
 /* These borrow from the outbound request. `is_only_call` is false for a resend, and for n > 1. */

@@ -13,7 +13,7 @@ const char *chat_cause_name(enum chat_cause cause) {
     return names[cause];
 }
 
-static void store(char *field, size_t room, struct slice text) {
+static void set_text(char *field, size_t room, struct slice text) {
     text = utf8_head(text, room - 1);
     *(char *)mempcpy(field, text.size ? text.data : "", text.size) = '\0';
 }
@@ -25,21 +25,21 @@ static struct slice code_of(const struct api_error *error) {
 }
 
 void outcome_note_model(struct outcome *outcome, struct slice model) {
-    store(outcome->model, sizeof outcome->model, model);
+    set_text(outcome->model, sizeof outcome->model, model);
 }
 
 void outcome_note_chat(struct outcome *outcome, enum chat_cause cause,
                        const struct api_error *error) {
     outcome->route = cause ? ROUTE_CHAT : ROUTE_RESPONSES;
     outcome->chat_cause = cause;
-    store(outcome->rejection_code, sizeof outcome->rejection_code,
-          cause == CHAT_CAUSE_REJECTED ? code_of(error) : S(""));
+    set_text(outcome->rejection_code, sizeof outcome->rejection_code,
+             cause == CHAT_CAUSE_REJECTED ? code_of(error) : S(""));
 }
 
 void outcome_note_failure(struct outcome *outcome, const struct api_error *error) {
     struct slice code = code_of(error);
-    store(outcome->error_code, sizeof outcome->error_code, code);
-    store(outcome->error_param, sizeof outcome->error_param, buf_slice(&error->param));
+    set_text(outcome->error_code, sizeof outcome->error_code, code);
+    set_text(outcome->error_param, sizeof outcome->error_param, buf_slice(&error->param));
     /* Only the proxy's own messages: an upstream's may quote the prompt. */
     if (error->status >= 502 && error->type.size == 0 &&
         (slice_is(code, "upstream_unreachable") || slice_is(code, "upstream_interrupted")))

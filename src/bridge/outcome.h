@@ -8,7 +8,7 @@
 
 enum route {
     ROUTE_RESPONSES, /* translated */
-    ROUTE_CHAT,      /* a Chat request sent to the old endpoint */
+    ROUTE_CHAT,      /* sent to the upstream's Chat endpoint */
     ROUTE_RELAY,     /* any other API path */
     ROUTE_LOCAL,     /* answered or refused by the proxy before it chose one of those */
     ROUTE_COUNT
@@ -24,7 +24,7 @@ enum chat_cause {
     CHAT_CAUSE_COUNT
 };
 
-/* `{0}` is the start. The times are clock_now() readings, and 0 for what never happened. */
+/* Start with `{0}`. The times are clock_now() readings, and 0 for what never happened. */
 struct outcome {
     enum route route;
     enum chat_cause chat_cause;

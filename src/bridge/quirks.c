@@ -11,7 +11,7 @@ enum { SLOTS = 4096 };
 struct slot {
     _Atomic uint64_t key; /* read without the lock, since most requests have no entry */
     int64_t expires_at;
-    bool is_reserved; /* somebody is finding out, and nothing is known yet */
+    bool is_reserved; /* a request is finding out, and nothing is known yet */
     struct capabilities capabilities;
 };
 
@@ -80,10 +80,10 @@ bool quirks_learn(struct quirks *quirks, uint64_t key, int64_t now, int64_t life
     pthread_mutex_lock(&quirks->lock);
     if (!holds(slot, key, now) || slot->is_reserved)
         start_entry(slot, key, now + lifetime, false);
-    bool is_news = !capabilities_include(slot->capabilities, learned);
+    bool is_new = !capabilities_include(slot->capabilities, learned);
     capabilities_add(&slot->capabilities, learned);
     pthread_mutex_unlock(&quirks->lock);
-    return is_news;
+    return is_new;
 }
 
 bool quirks_reserve(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime) {

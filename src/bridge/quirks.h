@@ -1,5 +1,6 @@
-/* What has been learned about upstreams and their models, so that only a first request pays to
- * find it out. Threads share the table. It has a fixed size, and a collision only forgets. */
+/* What has been learned about upstreams and their models, so that later requests need not
+ * find it out again. Threads share the table. It has a fixed size, and when two keys collide, the
+ * older entry is lost. */
 #pragma once
 
 #include "base/clock.h"
@@ -19,21 +20,23 @@ void quirks_forget(struct quirks *quirks);
 
 /* The functions below take NULL as a table that remembers nothing. */
 
-/* Adds `part` to a key. Start with 0. Keys differ between tables, so no caller can aim at one. */
+/* Adds `part` to a key. Start with 0. The hash has a random seed, so that a client cannot
+ * choose a key that collides with another's. */
 uint64_t quirks_key(const struct quirks *quirks, uint64_t key, struct slice part);
 
 /* Adds what is known under `key` to `capabilities`, and says whether there was an entry. */
 bool quirks_recall(struct quirks *quirks, uint64_t key, int64_t now,
                    struct capabilities *capabilities);
 
-/* Adds to the entry for `key`, or starts one that lasts `lifetime`. Says whether it was news. */
+/* Adds to the entry for `key`, or starts one that lasts `lifetime`. Returns whether the entry
+ * lacked any of it. */
 bool quirks_learn(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime,
                   struct capabilities learned);
 
 /* Logs "learned that SUBJECT …", with what `learned` says in words. */
 void quirks_log(const struct quirks *quirks, const char *subject, struct capabilities learned);
 
-/* Says whether the caller is the one who should find out about `key`. Others are told no until it
- * has been learned or released, or `lifetime` has passed. */
+/* Lets one request at a time find out about `key`: returns true for the first, and false for others
+ * until the key is released or `lifetime` has passed. Also false once the key has been learned. */
 bool quirks_reserve(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime);
 void quirks_release(struct quirks *quirks, uint64_t key);

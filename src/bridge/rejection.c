@@ -212,9 +212,9 @@ static struct rejection read_unwrapped(const struct api_error *error, struct att
                                  .highest_limit = highest_limit_named(error, sent)};
     if (capabilities_include(attempt.options->capabilities, named))
         named.quirks = reasoning_quirk_named(error, attempt);
-    bool is_news = !capabilities_include(attempt.options->capabilities, named);
+    bool is_new = !capabilities_include(attempt.options->capabilities, named);
     /* Once the cause is certain, only the code can make the error final, and not its wording. */
-    bool is_cause_certain = (is_news && error_blamed_field(error).size) ||
+    bool is_cause_certain = (is_new && error_blamed_field(error).size) ||
                             (sent->carries_reasoning && rejection_is_of_stale_reasoning(error));
     return (struct rejection){
         .named = named,

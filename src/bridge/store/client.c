@@ -1,6 +1,8 @@
 /* One connection to the store. Commands are pipelined, so replies come in the order of the batches.
  *
  *   CLOSED ─▶ GREETING ─▶ READY, and from either of those back to CLOSED
+ *
+ * The greeting is AUTH and SELECT, where they are needed, and a PING.
  */
 #include <stdio.h>
 
@@ -19,6 +21,9 @@ static const int64_t LONGEST_RETRY = SECOND;
 static const int64_t GREETING_LIMIT = 5 * SECOND;
 static const int64_t PING_INTERVAL = 2 * SECOND;
 
+/* How long start-up waits for all the workers to connect. They then go on in the background. */
+static const int64_t LONGEST_START = SECOND;
+
 /* Commands that were sent together. */
 struct store_batch {
     struct store_client *client;
@@ -35,9 +40,6 @@ struct store_batch {
     size_t secret_count;
     struct store_secret secrets[];
 };
-
-/* How long start-up waits for all the workers' connections. They then go on in the background. */
-static const int64_t LONGEST_START = SECOND;
 
 struct store_client {
     struct store *store;
@@ -254,7 +256,8 @@ static bool can_send(const struct store_client *client) {
     return client->state == READY && client->pending < MAX_PENDING;
 }
 
-/* Nobody waits behind a late batch, whose replies have to come first. */
+/* Starts the batch's deadline, and returns whether `call` waits for it. It does not while an
+ * earlier batch is late, since that one's replies have to come first. */
 static bool await(struct store_batch *batch, struct store_call *call) {
     struct store_client *client = batch->client;
     timer_set(client->loop, &batch->deadline, clock_now() + client->store->options.timeout);
@@ -322,11 +325,11 @@ struct store_client *store_client_new(struct store *store, struct loop *loop) {
     list_init(&client->batches);
     atomic_fetch_add(&store->disconnected, 1);
     open_connection(client);
-    struct timer patience = {.run = stop_starting, .context = client};
-    timer_set(loop, &patience, store->created_at + LONGEST_START);
+    struct timer start_limit = {.run = stop_starting, .context = client};
+    timer_set(loop, &start_limit, store->created_at + LONGEST_START);
     if (client->is_starting)
         loop_run(loop);
-    timer_cancel(loop, &patience);
+    timer_cancel(loop, &start_limit);
     return client;
 }
 

@@ -37,9 +37,9 @@ struct store_figures store_figures(struct store *store);
 /* One loop's connection to the store, which is made again whenever it is lost. */
 struct store_client;
 
-/* Runs the loop, which must not be running, until the first attempt to connect has ended, unless
- * the store is already known to fail. Cancel every call before store_client_free(), which accepts
- * NULL. */
+/* Runs the loop, which must not be running, until the first attempt to connect has ended or the
+ * store is a second old, unless the store is already known to fail. Cancel every call before
+ * store_client_free(), which accepts NULL. */
 struct store_client *store_client_new(struct store *store, struct loop *loop);
 void store_client_free(struct store_client *client);
 
@@ -67,7 +67,8 @@ struct store_call {
  * once, later and within the timeout. If they return false there is nothing to wait for, and no
  * callback follows: the store is down or is behind with its answers. */
 
-/* Of more than STORE_MAX_GET secrets, the last are looked up. What is found has its age reset. */
+/* Of more than STORE_MAX_GET secrets, only the last are looked up. What is found has its age reset.
+ */
 bool store_get(struct store_client *client, struct store_call *call,
                const struct store_secret *secrets, size_t count);
 
