@@ -23,10 +23,7 @@ static const struct option_spec option_specs[] = {
     OPTION(struct options, json, "json", flag, NULL, "Print JSON"),
     OPTION(struct options, each, "each", flag, NULL,
            "Print every finding on a line of its own, instead of the summary"),
-    OPTION(struct options, model, "model", text, NULL,
-           "Model for lines that name none, as in fine-tuning and eval files. Their final answer "
-           "is left off",
-           .value = "NAME"),
+    MODEL_OPTION(struct options, model),
     OPTION(struct options, strict_schema, "strict-schema", flag, NULL,
            "FILE is a JSON Schema: print it rewritten for strict mode"),
     {0},
@@ -96,9 +93,7 @@ static int check_requests(const char *path, struct invocation *invocation) {
     else if (!job.summary.items)
         status = complain("%s holds no requests", input_name(path));
     else if (job.options->model && !has_examples && !job.summary.counts[REQUEST_BAD_LINE])
-        status = complain("--model is for lines that name no model, and %s has none. To try "
-                          "another model, use a rule with rename (--config)",
-                          input_name(path));
+        status = complain_of_unused_model(input_name(path));
     else if (!job.options->each)
         check_summary_write(&job.summary, job.options->json, &text);
     print_and_free(stdout, &text);

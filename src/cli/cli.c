@@ -1,7 +1,5 @@
-#include <errno.h>
 #include <stdio.h>
 
-#include "base/utf8.h"
 #include "bridge/policy.h"
 #include "cli/command.h"
 #include "server/server.h"
@@ -20,42 +18,6 @@ static const struct command serve_command = {&serve_syntax, "Run the proxy", .ru
 static const struct command *const commands[] = {
     &serve_command,   &translate_command, &probe_command,  &check_command,
     &compare_command, &report_command,    &health_command, NULL};
-
-int complain(const char *format, ...) {
-    struct buf message = {0};
-    struct buf printable = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&message, format, args);
-    va_end(args);
-    utf8_add_printable(&printable, buf_slice(&message));
-    fprintf(stderr, "chat2responses: %s\n", buf_text(&printable));
-    buf_free(&message);
-    buf_free(&printable);
-    return EXIT_TROUBLE;
-}
-
-void print_and_free(FILE *stream, struct buf *text) {
-    fwrite(buf_text(text), 1, text->size, stream);
-    buf_free(text);
-}
-
-int finish_output(int status) {
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return complain("cannot write to standard output: %s", strerror(errno));
-    return status;
-}
-
-bool read_own_key(struct invocation *invocation, const char **key) {
-    struct buf cause = {0};
-    struct option_input input = {
-        .text = slice_of(getenv("OPENAI_API_KEY")), .arena = &invocation->arena, .why = &cause};
-    bool ok = !input.text.size || invocation->config->upstream_key ||
-              option_key.parse(&input, key) ||
-              explain(&invocation->why, "OPENAI_API_KEY: %s", buf_text(&cause));
-    buf_free(&cause);
-    return ok;
-}
 
 static void print_usage(FILE *out) {
     fputs("Usage: chat2responses COMMAND [OPTIONS]\n\n"
@@ -83,8 +45,7 @@ static bool print_help(const struct syntax *syntax, int argc, char **argv) {
             if (strcmp(argv[at], forms[form].flag) == 0) {
                 struct buf help = {0};
                 syntax_describe(syntax, forms[form].style, &help);
-                fputs(buf_text(&help), stdout);
-                buf_free(&help);
+                print_and_free(stdout, &help);
                 return true;
             }
     return false;
@@ -97,7 +58,7 @@ static int run_command(const struct command *command, int argc, char **argv) {
     struct buf *why = &invocation.why;
     struct settings own = settings_new(command->syntax->options, &invocation.arena);
     invocation.config = config_load(command->syntax, argc, argv, &own, &invocation.arguments, why);
-    /* A running proxy puts them in its log. */
+    /* A running proxy logs these warnings itself. */
     if (invocation.config && (!command->syntax->serves || invocation.config->check_config))
         VEC_EACH(warning, &invocation.config->warnings)
             complain("warning: %s", *warning);

@@ -38,11 +38,7 @@ static const struct option_spec option_specs[] = {
     OPTION(struct options, old_key, "old-key", key, NULL,
            "Key for the old endpoint. If --old is on another origin than the upstream, no other "
            "key is ever sent there"),
-    OPTION(
-        struct options, run.model, "model", text, NULL,
-        "Model for lines that name none, as in fine-tuning and eval files. Their final answer is "
-        "left off",
-        .value = "NAME"),
+    MODEL_OPTION(struct options, run.model),
     OPTION(struct options, run.limit, "limit", count, NULL,
            "Compare only this many requests, from the start of FILE", .min = 1),
     OPTION(struct options, run.token_budget, "token-budget", count, NULL,
@@ -98,13 +94,6 @@ static void init_spec(struct request_spec *spec, const struct job *job, struct p
     headers_free(&headers);
 }
 
-/* With client keys set, the policy forwards no caller's key, which here is OPENAI_API_KEY. */
-static struct config without_client_keys(const struct config *config) {
-    struct config copy = *config;
-    copy.client_keys.count = 0;
-    return copy;
-}
-
 /* The old side gets the request as the application sends it today. The new side gets it as the
  * proxy would send it, with its model rule applied. */
 static void make_specs(void *context, struct chat_request *request,
@@ -118,7 +107,8 @@ static void make_specs(void *context, struct chat_request *request,
     if (strcmp(old.endpoint->origin, config->upstream.origin) != 0) {
         old.credential = CREDENTIAL_NONE;
         old.key = NULL;
-        old.options.translation.loss = LOSS_DEFAULT; /* stored fingerprints were made with this */
+        old.options.translation.loss =
+            LOSS_DEFAULT; /* part of the fingerprint by which a run resumes */
     }
     if (options->old_key) {
         old.credential = CREDENTIAL_HELD;
@@ -172,9 +162,7 @@ static int execute(struct job *job) {
     if (!run->plan.requests)
         return complain("%s holds no request", run->options->input);
     if (run->options->model && !run->plan.has_examples)
-        return complain("--model is for lines that name no model, and %s has none. To try another "
-                        "model, use a rule with rename (--config)",
-                        run->options->input);
+        return complain_of_unused_model(run->options->input);
     progress_print_plan(&run->plan);
     if (job->options->dry_run)
         return 0;

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "migrate/compare/decision/decision.h"
 
-/* A threshold that is not given keeps the value that it has elsewhere. */
+/* A threshold that is not given keeps its default or, for `report`, the value that the run had. */
 struct threshold_option {
     bool is_given;
     double value;

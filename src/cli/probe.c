@@ -62,9 +62,7 @@ static int probe(struct invocation *invocation) {
     const struct options *options = invocation->options;
     if (!options->model)
         return complain("probe needs --model NAME, the model to try");
-    /* With client keys set, the policy forwards no caller's key, which here is OPENAI_API_KEY. */
-    struct config config = *invocation->config;
-    config.client_keys.count = 0;
+    struct config config = without_client_keys(invocation->config);
     struct probe probe = {{&config, options->model, .max_tokens = options->max_tokens},
                           options->skip,
                           .on_result = options->json ? NULL : print_result};

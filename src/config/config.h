@@ -49,8 +49,7 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
  * Fails like config_load(). `running` is left as it is. */
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
 
-/* The path of a file that parsed, but looks cut short beside its version in `running`; else NULL.
- */
+/* The path of a file that looks like its version in `running`, cut short; else NULL. */
 const char *config_find_truncated(const struct config *reloaded, const struct config *running);
 
 /* Part of loading: replaces each "auto" with what fits `machine`. */

@@ -1,4 +1,4 @@
-/* The option types of the store that replicas share. */
+/* The option types of the store through which replicas share carried reasoning. */
 #pragma once
 
 #include "config/option.h"

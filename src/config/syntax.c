@@ -1,25 +1,9 @@
 #include "config/syntax.h"
 
+#include "base/wrap.h"
 #include "config/config.h"
 
 enum { HELP_COLUMN = 28, WIDTH = 80 };
-
-/* Continues a line that has reached `column`. Further lines start at `indent`. */
-static void add_wrapped(struct buf *out, struct slice text, size_t column, size_t indent) {
-    for (bool is_first = true; text.size; is_first = false) {
-        struct slice word = slice_take_until(&text, ' ');
-        if (!is_first && column + 1 + word.size > WIDTH) {
-            buf_printf(out, "\n%*s", (int)indent, "");
-            column = indent;
-        } else if (!is_first) {
-            buf_add_char(out, ' ');
-            column++;
-        }
-        buf_add(out, word);
-        column += word.size;
-    }
-    buf_add_char(out, '\n');
-}
 
 static void add_roff(struct buf *out, struct slice line) {
     if (slice_starts_with(line, ".") || slice_starts_with(line, "'"))
@@ -49,7 +33,7 @@ static void add_prose(struct buf *out, enum help_style style, const char *prose)
         if (style == HELP_TEXT && is_verbatim) {
             buf_printf(out, "%.*s\n", SLICE_ARGS(line));
         } else if (style == HELP_TEXT) {
-            add_wrapped(out, line, 0, 0);
+            add_wrapped(out, line, 0, WIDTH);
         } else if (line.size) {
             buf_add_text(out, is_verbatim ? ".nf\n" : ".br\n");
             add_roff(out, line);
@@ -110,7 +94,7 @@ static void add_option(struct buf *out, struct listing listing, const struct opt
         bool is_long = form.size + 4 > HELP_COLUMN;
         buf_printf(out, "  %s%s%*s", buf_text(&form), is_long ? "\n" : "",
                    is_long ? HELP_COLUMN : HELP_COLUMN - 2 - (int)form.size, "");
-        add_wrapped(out, buf_slice(&meaning), HELP_COLUMN, HELP_COLUMN);
+        add_wrapped(out, buf_slice(&meaning), HELP_COLUMN, WIDTH);
     }
     buf_free(&form);
     buf_free(&meaning);

@@ -17,7 +17,7 @@ struct syntax {
     const struct option_spec *options; /* its own, ending in {0}; may be NULL */
     const char *const *shared;         /* names from options.def that it also takes; ends in NULL */
     bool serves;                       /* it takes all of options.def, with serve's safety checks */
-    bool overlooks_mistakes;           /* in the config file, it uses the lines that it can read */
+    bool overlooks_mistakes; /* it skips bad lines of the config file, and does not fail */
 };
 
 enum help_style { HELP_TEXT, HELP_MAN, HELP_MARKDOWN };

@@ -39,9 +39,9 @@ static bool lists(struct slice list, const char *word) {
     return false;
 }
 
-static bool read_number(struct variable given, uint64_t usual, uint64_t least, uint64_t *number,
+static bool read_number(struct variable given, uint64_t fallback, uint64_t least, uint64_t *number,
                         struct buf *why) {
-    *number = usual;
+    *number = fallback;
     return !given.text.size ||
            (slice_to_uint(given.text, number) && *number >= least && *number <= INT32_MAX) ||
            reject(given, least ? "a whole number above 0" : "a whole number", why);

@@ -20,8 +20,7 @@ void warn_of_repeated_flags(struct config *config, const struct settings *settin
                         setting->origin);
 }
 
-/* For a Service called c2r or c2r-SOMETHING, Kubernetes sets C2R_PORT, C2R_SERVICE_HOST and more.
- */
+/* For a Service called c2r or c2r-NAME, Kubernetes sets C2R_PORT, C2R_SERVICE_HOST and more. */
 static bool is_set_by_kubernetes(struct slice name, struct slice value) {
     return slice_starts_with(value, "tcp://") || slice_contains(name, "_PORT_") ||
            slice_contains(name, "_SERVICE_");

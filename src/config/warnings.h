@@ -1,5 +1,5 @@
-/* Finds what a user has set in vain. Each function adds to the config's `warnings`, and none quotes
- * a value, which may be a secret. */
+/* Finds settings that have no effect. Each function adds to the config's `warnings`, and none
+ * quotes a value, which may be a secret. */
 #pragma once
 
 #include "config/config.h"

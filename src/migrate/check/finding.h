@@ -19,7 +19,7 @@ enum finding_kind {
     FINDING_EMULATED,
     FINDING_RENAMED,
     FINDING_ADDED,
-    FINDING_LEFT_OFF, /* of an example, so that it is not part of the request */
+    FINDING_LEFT_OFF, /* a member of a fine-tuning or eval example that is not sent */
     FINDING_KINDS
 };
 

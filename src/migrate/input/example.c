@@ -32,7 +32,7 @@ bool is_example(const json *record) {
            prompt_of(body);
 }
 
-/* Puts the messages but for the assistant's last ones, and says whether any are left. */
+/* Puts the messages, without the assistant's at the end, and says whether any are left. */
 static bool put_messages(struct buf *out, const json *messages) {
     static const char *const training_only[] = {"weight", NULL};
     size_t start = out->size;

@@ -35,17 +35,17 @@ static inline int peek(struct splitter *s, size_t ahead) {
     return (unsigned char)s->window.data[s->at + ahead];
 }
 
-static struct slice unused(const struct splitter *s, size_t size) {
+static struct slice unconsumed(const struct splitter *s, size_t size) {
     return slice_head(slice_skip(buf_slice(&s->window), s->at), size);
 }
 
 struct slice splitter_head(struct splitter *splitter, size_t size) {
     peek(splitter, size - 1);
-    return unused(splitter, size);
+    return unconsumed(splitter, size);
 }
 
 static void advance(struct splitter *s, size_t size) {
-    struct slice rest = unused(s, size);
+    struct slice rest = unconsumed(s, size);
     s->at += rest.size;
     for (const char *end; (end = memchr(rest.data, '\n', rest.size)); s->column = 0) {
         s->lines_done++;
@@ -67,12 +67,13 @@ static size_t skip_ahead(struct splitter *s, size_t ahead, const char *set) {
 
 static bool is_bom_at(struct splitter *s, size_t ahead) {
     size_t size = strlen(UTF8_BOM);
-    return peek(s, ahead + size - 1) != END && slice_ends_with(unused(s, ahead + size), UTF8_BOM);
+    return peek(s, ahead + size - 1) != END &&
+           slice_ends_with(unconsumed(s, ahead + size), UTF8_BOM);
 }
 
 static void skip_line(struct splitter *s) {
     for (const char *end = NULL; !end && peek(s, 0) != END;) {
-        struct slice rest = unused(s, SIZE_MAX);
+        struct slice rest = unconsumed(s, SIZE_MAX);
         end = memchr(rest.data, '\n', rest.size);
         advance(s, end ? (size_t)(end + 1 - rest.data) : rest.size);
     }
@@ -157,7 +158,7 @@ static void take_object(struct splitter *s, struct piece *piece) {
         advance(s, size);
         skip_line(s);
     } else {
-        piece->text = unused(s, size);
+        piece->text = unconsumed(s, size);
         advance(s, size);
     }
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_ATTEMPTS = 4, TOO_MANY_REQUESTS = 429 };
 
-static const int64_t USUAL_WAIT = 5 * SECOND; /* after a 429 that asks for none */
+static const int64_t DEFAULT_WAIT = 5 * SECOND; /* after a 429 that does not say how long */
 static const int64_t MAX_WAIT = 60 * SECOND;
 
 struct probe_client {
@@ -153,7 +153,7 @@ static bool wait_out_rate_limit(struct probe_client *client) {
         return false;
     struct timer timer = {.run = stop_loop, .context = client->loop};
     timer_set(client->loop, &timer,
-              clock_now() + (sample->retry_after ? sample->retry_after : USUAL_WAIT));
+              clock_now() + (sample->retry_after ? sample->retry_after : DEFAULT_WAIT));
     loop_run(client->loop);
     return true;
 }

@@ -11,13 +11,13 @@ struct probe_options {
 };
 
 struct question {
-    const char *prompt;   /* the one user message; or else */
+    const char *prompt;   /* the only user message, or NULL to send `messages` */
     const char *messages; /* a JSON array */
     const char *fields;   /* further members of the request, as JSON; may be NULL */
-    int max_tokens;       /* 0 for that of the options */
+    int max_tokens;       /* 0 for the limit in the probe's options */
 };
 
-/* What an application would have got. Keys are redacted from all but `body`. */
+/* What an application would receive. Keys are redacted from all but `body`. */
 struct answer {
     struct outcome outcome;
     bool ok;

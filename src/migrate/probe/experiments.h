@@ -1,6 +1,6 @@
-/* An experiment asks for one feature and says what the replies show of it. It is built so that a
- * model cannot give the effect by mere obedience or by chance, where that is possible, and it calls
- * an effect absent only if no model could have given that reply with the feature in force. */
+/* An experiment asks for one feature and says what the replies show of it. Where possible, its
+ * prompt is such that a model would not show the effect just by following it, or by chance. It
+ * calls an effect absent only if no model could have given that reply with the feature in force. */
 #pragma once
 
 #include "migrate/probe/client.h"
@@ -8,7 +8,8 @@
 enum effect { EFFECT_UNCLEAR, EFFECT_SEEN, EFFECT_ABSENT };
 
 struct evidence {
-    /* To the request that has the feature, or NULL. If that failed, the rest does not count. */
+    /* The answer to the request that has the feature, or NULL. If it is a failure, the other
+     * members are ignored. */
     const struct answer *answer;
     enum effect effect;
     const char *detail; /* a constant sentence */

@@ -6,11 +6,10 @@
 struct feature {
     const char *name;
     experiment *try;
-    size_t
-        max_replies; /* that its experiment may ask for; a request for two choices counts twice */
-    const char *fields; /* whose fate is the feature's, separated by spaces; may be NULL */
-    const char *remedy; /* if it fails or is ignored */
-    const char *if_emulated;
+    size_t max_replies;      /* that the experiment may ask for; each choice counts as one */
+    const char *fields;      /* the Chat fields that ask for it, separated by spaces; may be NULL */
+    const char *remedy;      /* if it fails or is ignored */
+    const char *if_emulated; /* the remedy if the proxy emulates it; may be NULL */
 };
 
 extern const struct feature features[];

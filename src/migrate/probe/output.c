@@ -1,9 +1,10 @@
 #include "migrate/probe/output.h"
 
 #include "base/utf8.h"
+#include "base/wrap.h"
 #include "json/write.h"
 
-enum { PROBE_VERSION = 1, NAME_WIDTH = 19, VERDICT_WIDTH = 16, LAST_WIDTH = 65 };
+enum { PROBE_VERSION = 1, NAME_WIDTH = 19, VERDICT_WIDTH = 16, WIDTH = 100 };
 
 static const struct {
     const char *words;
@@ -33,21 +34,10 @@ void probe_print_plan(const struct probe *probe, struct buf *out) {
 
 /* Fills the last column, in which the line has begun, with `label` and the text. */
 static void print_wrapped(const char *label, struct slice text, struct buf *out) {
-    const int indent = NAME_WIDTH + VERDICT_WIDTH;
     struct buf printable = {0};
     buf_add_text(&printable, label);
     utf8_add_printable(&printable, text);
-    size_t column = 0;
-    for (struct slice rest = buf_slice(&printable); rest.size;) {
-        struct slice word = slice_take_until(&rest, ' ');
-        if (column && column + 1 + utf8_count(word) > LAST_WIDTH) {
-            buf_printf(out, "\n%*s", indent, "");
-            column = 0;
-        }
-        buf_printf(out, "%s%.*s", column ? " " : "", SLICE_ARGS(word));
-        column += (column > 0) + utf8_count(word);
-    }
-    buf_add_char(out, '\n');
+    add_wrapped(out, buf_slice(&printable), NAME_WIDTH + VERDICT_WIDTH, WIDTH);
     buf_free(&printable);
 }
 

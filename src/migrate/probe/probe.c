@@ -34,7 +34,7 @@ bool probe_prepare(struct probe *probe, struct buf *why) {
     return true;
 }
 
-/* What to do about a failure that is not the feature's and would hit every other; else NULL. */
+/* If the failure would hit every other feature too, what the user should do; else NULL. */
 static const char *advice_to_stop(const struct probe *probe, const struct answer *answer) {
     if (!answer || answer->ok)
         return NULL;

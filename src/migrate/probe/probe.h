@@ -22,7 +22,7 @@ struct probe {
     struct probe_spending spending;
 };
 
-/* Fills in the plan. Returns false if a skipped name is no feature's. */
+/* Fills in the plan. Returns false if `skipped` has a name that cannot be skipped. */
 bool probe_prepare(struct probe *probe, struct buf *why);
 
 /* Returns false if it had to stop: for a bad key, model or URL, say. */

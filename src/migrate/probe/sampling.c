@@ -6,13 +6,13 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-/* Two free answers to this are all but never the same. */
-#define INVENTION "Invent a very strange sentence of fifteen words. Write only the sentence."
-#define COLD "\"temperature\":0"
+/* At the default temperature, two answers to this are almost never the same. */
+#define RANDOM_SENTENCE "Invent a very strange sentence of fifteen words. Write only the sentence."
+#define ZERO_TEMPERATURE "\"temperature\":0"
 
 enum {
-    MIN_TELLING_LEN = 20, /* of a text that could not come twice by chance */
-    LONG_RUN = 50,        /* a frequency penalty of 2 would take 100 from the next one's logit */
+    MIN_UNIQUE_LEN = 20, /* of a text that could not come twice by chance */
+    LONG_RUN = 50,       /* repeats, after which a penalty of 2 lowers the word's logit by 100 */
     SHORT_RUN = 3,
     MIN_REPEATS = 8,
     LOW_LIMIT = 32,
@@ -22,7 +22,7 @@ enum {
 };
 
 struct evidence try_choices(struct experiments *e) {
-    const struct answer *answer = ASK(e, INVENTION, .fields = "\"n\":2");
+    const struct answer *answer = ASK(e, RANDOM_SENTENCE, .fields = "\"n\":2");
     if (json_count(answer->choices) != 2)
         return absent(answer, "The reply did not have two choices.");
     const json *choice = json_first(answer->choices);
@@ -35,12 +35,12 @@ struct evidence try_choices(struct experiments *e) {
 /* Shows a field that makes answers repeatable. Its absence cannot be shown, since many servers are
  * not deterministic even with it. */
 static struct evidence try_repeatable(struct experiments *e, const char *name, const char *fields) {
-    const struct answer *answer = ASK(e, INVENTION, .fields = fields);
-    if (answer->text.size < MIN_TELLING_LEN || answer_reports(answer, name, FATE_DROPPED))
+    const struct answer *answer = ASK(e, RANDOM_SENTENCE, .fields = fields);
+    if (answer->text.size < MIN_UNIQUE_LEN || answer_reports(answer, name, FATE_DROPPED))
         return unclear(answer, "It was accepted, but the reply was too short to compare.");
     if (!e->answers_vary)
         return unclear(answer, "It was accepted, but answers were not seen to vary without it.");
-    const struct answer *again = ASK(e, INVENTION, .fields = fields);
+    const struct answer *again = ASK(e, RANDOM_SENTENCE, .fields = fields);
     if (!again->ok)
         return unclear(again, NULL);
     if (slice_equal(answer->text, again->text))
@@ -49,7 +49,7 @@ static struct evidence try_repeatable(struct experiments *e, const char *name, c
 }
 
 struct evidence try_temperature(struct experiments *e) {
-    struct evidence evidence = try_repeatable(e, "temperature", COLD);
+    struct evidence evidence = try_repeatable(e, "temperature", ZERO_TEMPERATURE);
     e->takes_temperature =
         evidence.effect == EFFECT_SEEN && evidence.answer->outcome.route == ROUTE_RESPONSES;
     return evidence;
@@ -84,13 +84,15 @@ struct evidence try_penalties(struct experiments *e) {
 #define PENALTIES "\"frequency_penalty\":2,\"presence_penalty\":2"
     const char *prompt = "Write the word red 70 times, separated by spaces, and nothing else.";
     const struct answer *answer =
-        ASK(e, prompt, .fields = e->takes_temperature ? PENALTIES "," COLD : PENALTIES);
+        ASK(e, prompt, .fields = e->takes_temperature ? PENALTIES "," ZERO_TEMPERATURE : PENALTIES);
     size_t run = longest_run(answer->text);
     if (run >= LONG_RUN)
         return absent(answer, "The model repeated a word 50 times at the highest penalty.");
     if (run >= SHORT_RUN && run <= LONG_RUN / 2 &&
         !answer_reports(answer, "frequency_penalty", FATE_DROPPED) &&
-        longest_run(ASK(e, prompt, .fields = e->takes_temperature ? COLD : NULL)->text) >= LONG_RUN)
+        longest_run(
+            ASK(e, prompt, .fields = e->takes_temperature ? ZERO_TEMPERATURE : NULL)->text) >=
+            LONG_RUN)
         return seen(answer, "The model broke off a repetition that it finished without them.");
     return unclear(answer, "They were accepted, but the model's repetitions showed no effect.");
 }
@@ -122,11 +124,12 @@ struct evidence try_logit_bias(struct experiments *e) {
 /* The stop sequence is taken from a first answer, so that any model that repeats itself will do. */
 struct evidence try_stop(struct experiments *e) {
     const char *prompt = "Write the letters from a to z, separated by spaces, and nothing else.";
-    struct slice whole = ASK(e, prompt, .fields = e->takes_temperature ? COLD : NULL)->text;
+    struct slice whole =
+        ASK(e, prompt, .fields = e->takes_temperature ? ZERO_TEMPERATURE : NULL)->text;
     struct slice rest = slice_trim(slice_skip(whole, utf8_head(whole, STOP_OFFSET).size));
     struct slice stop = rest.size ? slice_trim(utf8_head(rest, STOP_LEN)) : S("k l m");
     struct buf fields = {0};
-    buf_add_text(&fields, e->takes_temperature ? COLD : "");
+    buf_add_text(&fields, e->takes_temperature ? ZERO_TEMPERATURE : "");
     json_put_string(&fields, "stop", stop);
     const struct answer *answer = ASK(e, prompt, .fields = buf_text(&fields));
     buf_free(&fields);
