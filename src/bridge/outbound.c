@@ -152,7 +152,7 @@ void outbound_report_chat_route(const struct outbound *outbound, struct outcome 
     outcome->changes = report;
 }
 
-/* The fields that a renamed model rejects on Responses, it would reject on Chat too. */
+/* A renamed model would reject on Chat the same fields that it rejects on Responses. */
 static void remove_dropped_fields(struct outbound *outbound) {
     struct chat_request *request = &outbound->request;
     for (size_t at = request->fields.count; at-- > 0;) {

@@ -19,6 +19,6 @@ struct remedy {
     int64_t allowance;              /* for REMEDY_LESS_ALLOWANCE, in tokens */
 };
 
-/* `status` and the error's `param` are the upstream's own. A remedy that has been applied to the
- * attempt is not chosen again, so resending comes to an end. */
+/* `status` and the error's `param` are the upstream's own. If each remedy is applied before
+ * the next attempt, they run out, so resending always ends. */
 struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);

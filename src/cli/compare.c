@@ -107,8 +107,8 @@ static void make_specs(void *context, struct chat_request *request,
     if (strcmp(old.endpoint->origin, config->upstream.origin) != 0) {
         old.credential = CREDENTIAL_NONE;
         old.key = NULL;
-        old.options.translation.loss =
-            LOSS_DEFAULT; /* part of the fingerprint by which a run resumes */
+        /* Stored results have this in their fingerprints, which must match for a run to resume. */
+        old.options.translation.loss = LOSS_DEFAULT;
     }
     if (options->old_key) {
         old.credential = CREDENTIAL_HELD;

@@ -11,12 +11,12 @@ struct store {
     int64_t created_at;
     struct store_options options; /* without the password, which can change */
     struct buf max_age;           /* in milliseconds, as commands give it */
-    atomic_size_t disconnected;   /* how many clients are */
+    atomic_size_t disconnected;   /* a count of clients */
     atomic_uint_fast64_t failures;
 
     pthread_mutex_t lock;
     struct buf password;
-    size_t failing; /* how many clients are */
+    size_t failing; /* a count of clients */
 };
 
 /* Appends the commands that begin a connection, and returns how many they are. */

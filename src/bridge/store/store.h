@@ -67,8 +67,7 @@ struct store_call {
  * once, later and within the timeout. If they return false there is nothing to wait for, and no
  * callback follows: the store is down or is behind with its answers. */
 
-/* Of more than STORE_MAX_GET secrets, only the last are looked up. What is found has its age reset.
- */
+/* Looks up the last STORE_MAX_GET secrets at most, and resets the age of each entry it finds. */
 bool store_get(struct store_client *client, struct store_call *call,
                const struct store_secret *secrets, size_t count);
 
