@@ -25,6 +25,10 @@ file(GLOB standin_sources CONFIGURE_DEPENDS standin/*.c)
 add_executable(standin ${standin_sources})
 target_link_libraries(standin PRIVATE json PkgConfig::SSL)
 
+# The benchmark's floor: a relay on the same libraries that translates nothing.
+add_executable(floor floor/main.c)
+target_link_libraries(floor PRIVATE upstream PkgConfig::MHD)
+
 # e2e/test_NAME.py runs the real program over sockets.
 file(GLOB e2e_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/e2e e2e/test_*.py)
 foreach(file IN LISTS e2e_tests)

@@ -51,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--chart", type=Path, metavar="FILE", help="draw the main table as SVG")
     add("--bin", type=program, metavar="PATH", required=True, help="another build of the proxy")
     add("--standin", type=program, required=True, help=argparse.SUPPRESS)
+    add("--floor", type=program, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     if "all" in arguments.names:
         arguments.names = list(known)
@@ -83,6 +84,7 @@ def main() -> None:
         rig = Rig(
             program=arguments.bin,
             standin_program=arguments.standin,
+            floor_program=arguments.floor,
             litellm_program=arguments.litellm,
             scratch=Path(scratch),
             server_core=cores[-1],

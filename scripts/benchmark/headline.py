@@ -1,4 +1,4 @@
-"""The main table: CPU time per request, beside nginx and, if it is given, LiteLLM."""
+"""The main table: CPU time per request, beside nginx, the floor and, if it is given, LiteLLM."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -40,10 +40,25 @@ WORKLOADS = {
         1.2,
     ),
 }
+FLOOR_TARGET = 1.15  # as a multiple of the floor's CPU time, where even the floor misses a target
+
+
+def verdict(target: float, proxy: float, nginx: float, floor: float) -> str:
+    if proxy <= nginx * target:
+        return f"{target}x, met"
+    if floor <= nginx * target:
+        return f"{target}x, missed"
+    return f"{target}x is below the floor; {FLOOR_TARGET}x of that " + (
+        "is met" if proxy <= floor * FLOOR_TARGET else "is missed"
+    )
 
 
 def run(rig: Rig, chosen: Sequence[str], chart_path: Path | None) -> None:
-    starters: dict[str, Starter] = {"chat2responses": rig.proxy, "nginx": rig.nginx}
+    starters: dict[str, Starter] = {
+        "chat2responses": rig.proxy,
+        "nginx": rig.nginx,
+        "Floor": rig.floor,
+    }
     if rig.litellm_program:
         starters["LiteLLM"] = rig.litellm
     results: dict[str, list[Cost]] = {}
@@ -52,12 +67,17 @@ def run(rig: Rig, chosen: Sequence[str], chart_path: Path | None) -> None:
         for name in chosen:
             workload, target = WORKLOADS[name]
             costs = results[name] = take_turns(rig, workload, list(starters.values()))
-            proxy, nginx, *_ = costs
-            verdict = "" if proxy.cpu <= nginx.cpu * target else ", missed"
-            times = [duration(cost.cpu) for cost in costs]
-            yield [workload.title, *times, ratio(proxy.cpu, nginx.cpu), f"{target}x{verdict}"]
+            proxy, nginx, floor, *_ = times = [cost.cpu for cost in costs]
+            yield [
+                workload.title,
+                *map(duration, times),
+                ratio(proxy, nginx),
+                ratio(proxy, floor),
+                verdict(target, proxy, nginx, floor),
+            ]
 
-    print_table("CPU time per request", ["Workload", *starters, "Against nginx", "Target"], rows())
+    heads = ["Workload", *starters, "Against nginx", "Against the floor", "Target"]
+    print_table("CPU time per request", heads, rows())
     if "single" in results:
         trips = [cost.round_trip for cost in results["single"]]
         stalls = [cost.worst_wait for cost in results["single"]]

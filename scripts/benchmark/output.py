@@ -34,10 +34,10 @@ def print_table(title: str, heads: Row, rows: Iterable[Row]) -> None:
 STYLE = """
 svg { font: 13px system-ui, sans-serif }
 .page { fill: #fff } text { fill: #1f2328 } line { stroke: #d8dee4 }
-.s0 { fill: #0969da } .s1 { fill: #6e7781 } .s2 { fill: #bc4c00 }
+.s0 { fill: #0969da } .s1 { fill: #6e7781 } .s2 { fill: #1a7f37 } .s3 { fill: #bc4c00 }
 @media (prefers-color-scheme: dark) {
   .page { fill: #0d1117 } text { fill: #e6edf3 } line { stroke: #30363d }
-  .s0 { fill: #58a6ff } .s1 { fill: #9198a1 } .s2 { fill: #f0883e }
+  .s0 { fill: #58a6ff } .s1 { fill: #9198a1 } .s2 { fill: #3fb950 } .s3 { fill: #f0883e }
 }
 """
 WIDTH, LEFT, RIGHT, TOP, LINE = 900, 290, 840, 64, 16

@@ -55,6 +55,7 @@ def is_listening(port: int) -> bool:
 class Rig:
     program: Path
     standin_program: Path
+    floor_program: Path
     litellm_program: Path | None
     scratch: Path
     server_core: int
@@ -117,6 +118,11 @@ class Rig:
         return self.run(
             self.server_core, port, self.program, "serve", f"--listen=127.0.0.1:{port}", *flags
         )
+
+    def floor(self, upstream: Server) -> Running:
+        port = free_port()
+        url = f"{upstream.url}/responses"
+        return self.run(self.server_core, port, self.floor_program, port, url)
 
     def nginx(self, upstream: Server) -> Running:
         port = free_port()
