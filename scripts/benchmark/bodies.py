@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import string
 from typing import Any
 
 Json = dict[str, Any]
@@ -83,12 +84,15 @@ def tool_step(call_id: str, name: str, arguments: str, result: str) -> list[Json
 
 
 def agent(messages: int = 150, result_size: int = 2970) -> Json:
-    """A coding agent's turn: its tool results are source code, full of escapes."""
+    """A coding agent's turn: its tool results are source code, full of escapes. Its call ids are
+    random, like OpenAI's."""
     history = chat()["messages"]
     source = fill(CODE, result_size)
+    dice = random.Random(0)
     for step in range(messages // 2 - 1):
         arguments = json.dumps({"path": f"src/module_{step}.py", "mode": "read"})
-        history += tool_step(f"call_{step:024}", f"tool_{step % 20}", arguments, source)
+        call_id = "call_" + "".join(dice.choices(string.ascii_letters + string.digits, k=24))
+        history += tool_step(call_id, f"tool_{step % 20}", arguments, source)
     return request(*history, tools=tools(20))
 
 
