@@ -55,7 +55,7 @@ struct string_scan scan_string_portable(const char *at, const char *end) {
 
 struct string_scan scan_long_string(const char *at, const char *end) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
         bool has_escapes = false;
         const char *quote = scan_string_avx2(at, end, &has_escapes);
         if (quote)

@@ -19,7 +19,7 @@ const char *skip_plain_ascii(const char *at, const char *end);
 /* `at` is the byte after the opening quote. In plain C. */
 struct string_scan scan_string_portable(const char *at, const char *end);
 
-/* Needs x86-64 with AVX2. Returns the closing quote, or NULL if the string is invalid. */
+/* Needs x86-64 with AVX2 and BMI. Returns the closing quote, or NULL if the string is invalid. */
 const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes);
 
 /* Like scan_string_portable(), with the widest vector instructions that the CPU has. */

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,bmi")))
 #define INLINE AVX2 __attribute__((always_inline)) static inline
 
 /* Signed, so bytes from 0x80 up are negative and keep their order. */
@@ -61,9 +61,15 @@ INLINE uint64_t find_escaped(uint64_t backslashes, struct carry *carry) {
     return escaped;
 }
 
+/* Looks up each byte by its low four bits, which differ among these letters. */
+INLINE bytes is_n_r_or_t(bytes b) {
+    __m128i table = _mm_setr_epi8(-1, 0, 'r', 0, 't', 0, 0, 0, 0, 0, 0, 0, 0, 0, 'n', 0);
+    return b == (bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), (__m256i)b);
+}
+
 /* `letters` are the escaped bytes other than quotes and backslashes. */
 INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct carry *carry) {
-    letters &= ~MASK(block, (b == 'n') | (b == 't') | (b == 'r'));
+    letters &= ~MASK(block, is_n_r_or_t(b));
     if (!(letters | carry->hex))
         return 0;
     uint64_t u = letters & MASK(block, b == 'u');

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "json/json.h"
 #include "json/node.h"
+#include "json/scan.h"
 
 enum { MAX_ESCAPE_LEN = 6 };
 
@@ -39,18 +40,21 @@ bool json_is_true(const json *value) {
     return value && node_raw(value).data[0] == 't';
 }
 
-bool json_equals_text(const json *value, struct slice text) {
-    if (json_kind(value) != JSON_STRING)
-        return false;
-    struct slice escaped = json_escaped(value);
-    if (!node_has_escapes(value))
-        return slice_equal(escaped, text);
+/* Kept apart, so that the usual case below is small enough to be inlined. */
+__attribute__((noinline)) static bool decodes_to(struct slice escaped, struct slice text) {
     if (escaped.size > text.size * MAX_ESCAPE_LEN)
         return false;
     struct arena arena = {0};
     bool same = slice_equal(json_unescape(&arena, escaped), text);
     arena_free(&arena);
     return same;
+}
+
+bool json_equals_text(const json *value, struct slice text) {
+    if (json_kind(value) != JSON_STRING)
+        return false;
+    return node_has_escapes(value) ? decodes_to(json_escaped(value), text)
+                                   : slice_equal(json_escaped(value), text);
 }
 
 const char *json_one_of(const json *value, const char *const *words) {
@@ -120,6 +124,25 @@ static uint32_t take_code_point(const char **at, const char *end) {
     return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
 }
 
+/* Returns how many bytes come before the next escape. It may copy more, since `out` has room for
+ * all of `text`. In source code escapes are so close together that calling memchr() would take
+ * longer. */
+static size_t copy_until_escape(char *out, struct slice text) {
+    size_t at = 0;
+#ifdef __SSE2__
+    for (__m128i block; at + sizeof block <= text.size; at += sizeof block) {
+        memcpy(&block, text.data + at, sizeof block);
+        memcpy(out + at, &block, sizeof block);
+        int escapes = _mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+        if (escapes)
+            return at + (size_t)__builtin_ctz((unsigned)escapes);
+    }
+#endif
+    for (; at < text.size && text.data[at] != '\\'; at++)
+        out[at] = text.data[at];
+    return at;
+}
+
 struct slice json_unescape(struct arena *arena, struct slice escaped) {
     static const char controls[128] = {['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r',
                                        ['t'] = '\t', ['"'] = '"',  ['/'] = '/',  ['\\'] = '\\'};
@@ -130,9 +153,8 @@ struct slice json_unescape(struct arena *arena, struct slice escaped) {
     const char *end = escaped.data + escaped.size;
     for (const char *at = escaped.data; at < end;) {
         if (*at != '\\') {
-            const char *escape = memchr(at, '\\', (size_t)(end - at));
-            size_t size = (size_t)((escape ? escape : end) - at);
-            out = mempcpy(out, at, size);
+            size_t size = copy_until_escape(out, (struct slice){at, (size_t)(end - at)});
+            out += size;
             at += size;
         } else if (at[1] == 'u') {
             out += utf8_encode(take_code_point(&at, end), out);

@@ -18,9 +18,14 @@ struct variety {
     bool seen[256];
 };
 
+static bool is_enough(const struct variety *variety) {
+    return variety->characters >= MIN_CHARACTERS && variety->symbols >= MIN_SYMBOLS &&
+           variety->class_changes >= MIN_CLASS_CHANGES;
+}
+
 static void add_variety(struct variety *variety, struct slice text) {
     enum character_class previous = CLASS_OTHER;
-    for (size_t at = 0; at < MIN(text.size, MAX_EXAMINED); at++) {
+    for (size_t at = 0; at < MIN(text.size, MAX_EXAMINED) && !is_enough(variety); at++) {
         unsigned char c = (unsigned char)text.data[at];
         enum character_class class = class_of(c);
         bool counts = class != CLASS_OTHER;
@@ -42,8 +47,7 @@ bool call_is_unguessable(const struct call_identity *call) {
     struct variety variety = {0};
     add_variety(&variety, slice_head(id, before_name));
     add_variety(&variety, slice_skip(id, before_name + call->name.size));
-    return variety.characters >= MIN_CHARACTERS && variety.symbols >= MIN_SYMBOLS &&
-           variety.class_changes >= MIN_CLASS_CHANGES;
+    return is_enough(&variety);
 }
 
 bool turn_is_unguessable(const struct turn_identity *turn) {

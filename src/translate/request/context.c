@@ -52,10 +52,8 @@ bool invalid_name(struct context *c, const struct path *path, const json *value,
     return invalid(c, path, "expected %s, but got '%.*s'", expected, SLICE_ARGS(name));
 }
 
-bool expect_kind(struct context *c, const struct path *path, const json *value, unsigned kinds) {
-    enum json_kind kind = json_kind(value);
-    if (kinds & 1U << kind || (kind <= JSON_NULL && !(kinds & REQUIRED)))
-        return true;
+__attribute__((cold)) static bool fail_as_wrong_kind(struct context *c, const struct path *path,
+                                                     enum json_kind kind, unsigned kinds) {
     if (kind == JSON_MISSING) {
         buf_add_char(
             start_error(c, path, "missing_required_parameter", "Missing required parameter: "),
@@ -72,6 +70,12 @@ bool expect_kind(struct context *c, const struct path *path, const json *value, 
     }
     buf_printf(message, ", but got %s.", json_kind_name(kind));
     return false;
+}
+
+bool expect_kind(struct context *c, const struct path *path, const json *value, unsigned kinds) {
+    enum json_kind kind = json_kind(value);
+    return kinds & 1U << kind || (kind <= JSON_NULL && !(kinds & REQUIRED)) ||
+           fail_as_wrong_kind(c, path, kind, kinds);
 }
 
 static const struct wanted *find_wanted(struct slice key, const struct wanted *wanted,
