@@ -6,9 +6,10 @@ import select
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, field, replace
+from functools import partial
 from statistics import median
 
 from .servers import HERE, Failure, Rig, Server, Starter
@@ -141,7 +142,16 @@ def take_turns(
     with ExitStack() as stack:
         upstream = stack.enter_context(rig.standin(tls))
         servers = [stack.enter_context(start(upstream)) for start in starters]
-        rounds = [[one_round(rig, each, workload) for each in servers] for _ in range(rig.rounds)]
+        return alternate(rig, [(server, workload) for server in servers])
+
+
+def proxy_cpu(rig: Rig, workload: Workload, **options: object) -> float:
+    return take_turns(rig, workload, [partial(rig.proxy, **options)])[0].cpu
+
+
+def alternate(rig: Rig, cases: Collection[tuple[Server, Workload]]) -> list[Cost]:
+    """Each case's medians over the rounds, in each of which every case has a turn."""
+    rounds = [[one_round(rig, *case) for case in cases] for _ in range(rig.rounds)]
     return [medians(costs) for costs in zip(*rounds, strict=True)]
 
 

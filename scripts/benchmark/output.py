@@ -13,6 +13,8 @@ def figure(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{figure(seconds)} s"
     return f"{figure(seconds * 1e6)} µs" if seconds < 1e-3 else f"{figure(seconds * 1e3)} ms"
 
 
@@ -22,6 +24,10 @@ def size(count: float) -> str:
 
 def ratio(value: float, baseline: float) -> str:
     return f"{figure(value / baseline)}x"
+
+
+def change(value: float, baseline: float) -> str:
+    return f"{value / baseline - 1:+.0%}"
 
 
 def print_table(title: str, heads: Row, rows: Iterable[Row]) -> None:

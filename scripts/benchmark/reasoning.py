@@ -1,10 +1,7 @@
 """What it costs to restore the reasoning of an agent's earlier turns."""
 
-import base64
 import http.client
 import json
-import random
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,28 +10,18 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from .bodies import Json, agent, encode
-from .load import ask, connect, medians, repeat
-from .output import Row, duration
-from .servers import Failure, Rig, Running, Server, free_port
+from .load import alternate, ask, connect
+from .output import Row, change, duration
+from .servers import Failure, Rig, Server, free_port
 from .workload import Workload, total_tokens
 
 RESTORED_TURNS = 50
 REASONING_SIZE = 1600  # as the stand-in's
 
 
-def history() -> Json:
-    """The agent's turn, with random call ids as OpenAI makes them."""
-    request = agent()
-    bits = random.Random(0)
-    for message, result in zip(request["messages"][2::2], request["messages"][3::2], strict=True):
-        call_id = "call_" + base64.b64encode(bits.randbytes(18), b"xy").decode()
-        message["tool_calls"][0]["id"] = result["tool_call_id"] = call_id
-    return request
-
-
 def earlier_outputs() -> list[list[Json]]:
     """What the model answered in each turn. It reasoned in the last fifty."""
-    calls = [message["tool_calls"][0] for message in history()["messages"][2::2]]
+    calls = [message["tool_calls"][0] for message in agent()["messages"][2::2]]
     outputs = [
         [{"type": "function_call", "call_id": call["id"], **call["function"]}] for call in calls
     ]
@@ -80,22 +67,13 @@ def play_earlier_turns(proxy: Server) -> None:
                 raise Failure(f"an earlier turn got {body!r}")
 
 
-def run_store(rig: Rig) -> Running:
-    if not (program := shutil.which("valkey-server") or shutil.which("redis-server")):
-        raise Failure("it takes valkey-server or redis-server")
-    port = free_port()
-    return rig.run(
-        rig.load_core, port, program, "--bind", "127.0.0.1", "--port", port, "--save", ""
-    )
-
-
 def reasoning(rig: Rig) -> Iterator[Row]:
     """A 150-message agent turn, with the reasoning of 50 turns restored"""
     yield ["", "CPU time", "Against off", "Round trip", "Added"]
     # The stand-in has one call id only, so another upstream plays the earlier turns on its port.
     upstream = Server(0, free_port())
     with ExitStack() as stack:
-        store = stack.enter_context(run_store(rig))
+        store = stack.enter_context(rig.store())
         start = partial(rig.proxy, upstream)
         shared = partial(start, carry_store=f"redis://127.0.0.1:{store.port}")
         starting = start(carry_memory=0), start(), shared(), shared(carry_memory=1)
@@ -107,7 +85,7 @@ def reasoning(rig: Rig) -> Iterator[Row]:
             rig.run(rig.load_core, upstream.port, rig.standin_program, upstream.port)
         )
 
-        answering = Workload("an answer", history)
+        answering = Workload("an answer", agent)
         calling = replace(answering, title="a call", reply_spec="call=1 reasons=1")
         cases = {
             "Carry-over off": (off, answering),
@@ -124,9 +102,8 @@ def reasoning(rig: Rig) -> Iterator[Row]:
         for title, (proxy, workload) in cases.items():
             if proxy != off and total_tokens(ask(proxy, workload)) < least:
                 raise Failure(f"the reasoning was not put back in '{title}'")
-        rounds = [[repeat(rig, *case) for case in cases.values()] for _ in range(rig.rounds)]
-    costs = [medians(each) for each in zip(*rounds, strict=True)]
+        costs = alternate(rig, cases.values())
     for title, cost in zip(cases, costs, strict=True):
-        change = f"{cost.cpu / costs[0].cpu - 1:+.0%}"
+        extra = change(cost.cpu, costs[0].cpu)
         added = duration(cost.round_trip - costs[0].round_trip)
-        yield [title, duration(cost.cpu), change, duration(cost.round_trip), added]
+        yield [title, duration(cost.cpu), extra, duration(cost.round_trip), added]

@@ -2,10 +2,13 @@
 
 import os
 import re
+import shutil
 import socket
+import ssl
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +30,12 @@ class Server:
     @property
     def url(self) -> str:
         return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}/v1"
+
+    def get(self, path: str, context: ssl.SSLContext | None = None) -> bytes:
+        handlers = urllib.request.HTTPSHandler(context=context), urllib.request.ProxyHandler({})
+        url = self.url.removesuffix("/v1") + path
+        with urllib.request.build_opener(*handlers).open(url) as reply:
+            return bytes(reply.read())
 
     def cpu(self) -> float:
         """Seconds of user and system time, over all threads, from the process's CPU clock."""
@@ -109,15 +118,34 @@ class Rig:
         identity = [self.certificate] * 2 if tls else []
         return self.run(self.load_core, port, self.standin_program, port, *identity, tls=tls)
 
-    def proxy(self, upstream: Server, /, **options: object) -> Running:
+    def counted(self, standin: Server, what: str) -> int:
+        """How many "connections" or "exports" the stand-in has had."""
+        context = ssl.create_default_context(cafile=self.certificate)
+        return int(standin.get(f"/{what}", context))
+
+    def proxy(
+        self, upstream: Server, environment: Mapping[str, str] | None = None, /, **options: object
+    ) -> Running:
         port = free_port()
         options = {"threads": 1, "access_log": "off", "upstream": upstream.url, **options}
         if upstream.tls:
             options["ca_file"] = self.certificate
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        return self.run(
-            self.server_core, port, self.program, "serve", f"--listen=127.0.0.1:{port}", *flags
-        )
+        command = (self.program, "serve", f"--listen=127.0.0.1:{port}", *flags)
+        return self.run(self.server_core, port, *command, tls=False, **environment or {})
+
+    def rule(self, setting: str) -> Path:
+        """A config file whose one rule applies the setting to every model."""
+        path = self.scratch / f"{setting}.ini"
+        path.write_text(f"[model *]\n{setting}\n")
+        return path
+
+    def store(self) -> Running:
+        if not (program := shutil.which("valkey-server") or shutil.which("redis-server")):
+            raise Failure("it takes valkey-server or redis-server")
+        port = free_port()
+        options = ("--bind", "127.0.0.1", "--port", port, "--save", "")
+        return self.run(self.load_core, port, program, *options)
 
     def floor(self, upstream: Server) -> Running:
         port = free_port()

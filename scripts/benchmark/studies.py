@@ -1,8 +1,6 @@
 """The other tables. Each study yields its column headings and then its rows."""
 
-import ssl
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,22 +8,21 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from .bodies import CODE, MB, Json, agent, chat, fill, huge_agent, tool_step, tools
+from .bodies import MB, agent, chat, huge_agent, tools
+from .commands import commands
+from .features import features, observing, rollback
 from .headline import WORKLOADS
 from .latency import latency
-from .load import ask, connect, medians, repeat, stream, take_turns
+from .load import alternate, ask, connect, proxy_cpu, stream, take_turns
 from .output import Row, duration, ratio, size
+from .reasoning import reasoning
 from .servers import Failure, Rig, Running, Server
-from .workload import Workload, documents, total_tokens
+from .workload import Workload
 
 HUGE = (
     Workload("50 MB request, one string", partial(chat, 50 * MB)),
     Workload("50 MB request, source code in 30,000 messages", partial(huge_agent, 50 * MB)),
 )
-
-
-def proxy_cpu(rig: Rig, workload: Workload, **options: object) -> float:
-    return take_turns(rig, workload, [partial(rig.proxy, **options)])[0].cpu
 
 
 def idle(rig: Rig) -> Iterator[Row]:
@@ -108,8 +105,7 @@ def silent(rig: Rig) -> Iterator[Row]:
                 if not connection.recv(65536).startswith(b"HTTP/1.1 200"):
                     raise Failure(f"{count} streams could not be opened")
             servers.append(server)
-        rounds = [[repeat(rig, server, small) for server in servers] for _ in range(rig.rounds)]
-    costs = [medians(each).cpu for each in zip(*rounds, strict=True)]
+        costs = [cost.cpu for cost in alternate(rig, [(server, small) for server in servers])]
     for count, cost in zip(counts, costs, strict=True):
         yield [f"{count:,}", duration(cost), ratio(cost, costs[0])]
 
@@ -170,83 +166,18 @@ def tls(rig: Rig) -> Iterator[Row]:
 def handshakes(rig: Rig) -> Iterator[Row]:
     """Connections to a TLS upstream"""
     yield ["", "Requests", "Connections", "CPU time per request"]
-    https = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=rig.certificate))
-    opener = urllib.request.build_opener(https, urllib.request.ProxyHandler({}))
-
-    def opened(upstream: Server) -> int:
-        with opener.open(upstream.url.removesuffix("v1") + "connections") as reply:
-            return int(reply.read())
-
     burst = Workload("burst", connections=200, stream=True, words=12, gap_ms=20)
     with rig.standin(tls=True) as upstream, rig.proxy(upstream) as proxy:
         for title in ("A first burst of streams", "The next burst"):
-            before = opened(upstream) + 1  # the next query opens a connection too
+            before = rig.counted(upstream, "connections") + 1  # the next query opens a connection too
             cpu = stream(proxy, burst).cpu
-            yield [title, str(burst.connections), str(opened(upstream) - before), duration(cpu)]
-
-
-def log(rig: Rig) -> Iterator[Row]:
-    """CPU time per request with the access log, as JSON to a file"""
-    yield ["Workload", "Off", "On", "Change"]
-    for workload, _ in (WORKLOADS["chat"], WORKLOADS["single"]):
-        off, on = take_turns(rig, workload, [rig.proxy, partial(rig.proxy, access_log="on")])
-        yield [workload.title, duration(off.cpu), duration(on.cpu), f"{on.cpu / off.cpu - 1:+.1%}"]
-
-
-def replay_cpu(rig: Rig, calling: Workload) -> float:
-    """CPU time of a request that returns a tool's result and gets its reasoning put back."""
-    with (
-        rig.standin() as upstream,
-        rig.proxy(upstream) as proxy,
-        rig.proxy(upstream) as fresh_proxy,
-    ):
-        (reply,) = documents(ask(proxy, calling))
-        (call,) = reply["choices"][0]["message"]["tool_calls"]
-        step = tool_step(call["id"], result=fill(CODE, 200), **call["function"])
-        extra = calling.extra | {"messages": calling.make()["messages"] + step}
-        returning = replace(calling, extra=extra, reply_spec="")
-        if total_tokens(ask(proxy, returning)) <= total_tokens(ask(fresh_proxy, returning)):
-            raise Failure("the reasoning was not put back")
-        return medians([repeat(rig, proxy, returning) for _ in range(rig.rounds)]).cpu
-
-
-def shadow_cpu(rig: Rig, workload: Workload) -> float:
-    workload = replace(workload, max_requests=100)  # each is written to disk
-    out = rig.scratch / "shadow" / workload.title
-    out.parent.mkdir(exist_ok=True)
-    cpu = proxy_cpu(rig, workload, shadow="100%", shadow_out=out, shadow_concurrency=1000)
-    if (out / "results.jsonl").read_bytes().count(b"\n") < workload.max_requests / 2:
-        raise Failure("most requests were not shadowed")
-    return cpu
-
-
-def features(rig: Rig) -> Iterator[Row]:
-    """CPU time per request of each feature, on one connection"""
-    yield ["", "1 kB request, 60-word reply", "250 kB request, 2,000-word reply"]
-    inputs = (Workload("small input"), Workload("large input", agent, words=2000))
-    near_misses = {"stop": [" the stand-in downstream", "model.\n", "\n\nUser:", "Thus"]}
-    logprobs = {"logprobs": True, "top_logprobs": 5}
-    reasoner = {"model": "gpt-5", "reasoning_effort": "low", "tools": tools(20)}
-    calling: Json = {"extra": reasoner, "reply_spec": "call=1 reasons=1"}
-
-    cpu = partial(proxy_cpu, rig)
-    cases: list[tuple[str, Callable[[Workload], float], Json]] = [
-        ("Plain", cpu, {}),
-        ("Streamed at full speed", cpu, {"stream": True}),
-        ("Four `stop` sequences that nearly match", cpu, {"extra": near_misses}),
-        ("The same, streamed", cpu, {"extra": near_misses, "stream": True}),
-        ("`n` of 128", cpu, {"extra": {"n": 128}}),
-        ("Logprobs with five alternatives", cpu, {"extra": logprobs, "reply_spec": "logprobs=5"}),
-        ("Carry-over with 20 tools: storing the reasoning", cpu, calling),
-        ("Carry-over with 20 tools: putting it back", partial(replay_cpu, rig), calling),
-        ("A relayed route", cpu, {"path": "/v1/responses"}),
-        ("Shadowing every request", partial(shadow_cpu, rig), {}),
-    ]
-    for title, measure, changes in cases:
-        yield [title, *(duration(measure(replace(each, **changes))) for each in inputs)]
+            yield [title, str(burst.connections), str(rig.counted(upstream, "connections") - before), duration(cpu)]
 
 
 STUDIES = {
     study.__name__: study
-    for study in (latency, silent, idle, memory, crowd, scaling, stall, tls, handshakes, log, features)
+    for study in (
+        *(latency, silent, idle, memory, crowd, scaling, stall, tls, handshakes),
+        *(features, reasoning, rollback, observing, commands),
+    )
 }

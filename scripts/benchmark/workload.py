@@ -13,6 +13,8 @@ from typing import cast
 from .bodies import Json, chat, encode
 from .servers import Failure
 
+CHANGES_HEADER = "X-Chat2Responses-Changes"
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -28,6 +30,7 @@ class Workload:
     stream: bool = False
     gap_ms: int = 0
     reply_spec: str = ""  # more settings for the X-Standin header
+    reported: str = ""  # a change that the proxy must report, to show that a feature was used
 
     @cached_property
     def request(self) -> bytes:
@@ -48,7 +51,7 @@ class Workload:
         """Returns the body if it has every word, and if the request reached the upstream."""
         reply.begin()
         body = reply.read()
-        if reply.status == 200:
+        if reply.status == 200 and self.reported in reply.getheader(CHANGES_HEADER, ""):
             text = "".join(piece for each in documents(body) for piece in pieces_of_text(each))
             # The stand-in counts four bytes as a token. Re-encoding may halve a request.
             arrived = total_tokens(body) * 4 > len(self.request) / 3

@@ -106,6 +106,8 @@ bool answer_from_spec(struct answer *answer, struct slice spec) {
             answer->logprobs = number;
         else if (slice_is(name, "reasons"))
             answer->reasons = number;
+        else if (slice_is(name, "chat_only"))
+            answer->chat_only = number;
         else if (slice_is(name, "call"))
             answer->kind = number ? ANSWER_CALL : ANSWER_TEXT;
         else

@@ -24,6 +24,7 @@ struct connection {
     uint64_t received; /* bytes of this request, whether kept in `in` or not */
     bool has_spec;     /* an X-Standin header specifies the answer, so the body is discarded */
 
+    bool is_chat;
     struct answer answer;
     struct stream_position position;
     struct timer word_timer;
@@ -108,7 +109,7 @@ static void add_due_words(struct connection *c, int64_t now) {
     bool more = false;
     do {
         buf_clear(&piece);
-        more = wire_add_events(&piece, &c->answer, &c->position);
+        more = (c->is_chat ? wire_add_chunks : wire_add_events)(&piece, &c->answer, &c->position);
         buf_printf(&c->out, "%zx\r\n%.*s\r\n", piece.size, SLICE_ARGS(buf_slice(&piece)));
     } while (more && !c->answer.gap_ms);
     if (more)
@@ -143,17 +144,27 @@ static bool choose_answer(struct connection *c) {
 
 static void add_reply(struct connection *c) {
     struct slice request = buf_slice(&c->in);
-    bool is_chat = slice_starts_with(request, "POST /v1/chat/completions ");
+    /* The proxy only relays the second path, so the benchmark can compare the same bytes. */
+    c->is_chat = slice_starts_with(request, "POST /v1/chat/completions ") ||
+                 slice_starts_with(request, "POST /v1/relayed ");
     buf_clear(&piece);
     if (slice_starts_with(request, "GET /connections ")) {
         buf_printf(&piece, "%" PRIu64, c->server->connections);
         add_json_reply(c, "200 OK");
-    } else if (!is_chat && !slice_starts_with(request, "POST /v1/responses ")) {
+    } else if (slice_starts_with(request, "GET /exports ")) {
+        buf_printf(&piece, "%" PRIu64, c->server->exports);
+        add_json_reply(c, "200 OK");
+    } else if (slice_starts_with(request, "POST /v1/traces ")) {
+        c->server->exports++;
+        add_json_reply(c, "200 OK");
+    } else if (!c->is_chat && !slice_starts_with(request, "POST /v1/responses ")) {
         add_error(c, "404 Not Found", "has no such route");
     } else if (!choose_answer(c)) {
         add_error(c, "400 Bad Request", "needs a JSON object with a length, or a valid X-Standin");
-    } else if (is_chat || !c->answer.stream) {
-        (is_chat ? wire_add_completion : wire_add_response)(&piece, &c->answer);
+    } else if (c->answer.chat_only && !c->is_chat) {
+        add_error(c, "400 Bad Request", "does not take this request");
+    } else if (!c->answer.stream) {
+        (c->is_chat ? wire_add_completion : wire_add_response)(&piece, &c->answer);
         add_json_reply(c, "200 OK");
     } else {
         add_head(c, "200 OK");

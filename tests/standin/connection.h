@@ -9,6 +9,7 @@ struct server {
     struct loop *loop;
     SSL_CTX *tls; /* NULL for plain HTTP */
     uint64_t connections;
+    uint64_t exports; /* of traces, for which it is the collector */
 };
 
 /* Serves a non-blocking socket until the peer leaves, then closes it. */

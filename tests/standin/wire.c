@@ -229,21 +229,54 @@ static void add_closing(const struct events *events) {
     add_response_event(events, "completed", true);
 }
 
+static struct slice next_word(const struct answer *answer, struct stream_position *position) {
+    struct slice rest = slice_skip(buf_slice(&answer->text), position->text_sent);
+    struct slice word = take_word(&rest);
+    position->text_sent += word.size;
+    return word;
+}
+
 bool wire_add_events(struct buf *out, const struct answer *answer,
                      struct stream_position *position) {
     const struct events events = {out, answer, position};
     if (!position->events_sent)
         add_opening(&events);
 
-    struct slice rest = slice_skip(buf_slice(&answer->text), position->text_sent);
-    struct slice word = take_word(&rest);
-    position->text_sent += word.size;
+    struct slice word = next_word(answer, position);
     open_content_event(&events, shapes[answer->kind].delta_event);
     json_put_string(out, "delta", word);
     put_logprobs(out, answer, word);
     close_event(&events);
 
-    if (!rest.size)
-        add_closing(&events);
-    return rest.size != 0;
+    if (position->text_sent < answer->text.size)
+        return true;
+    add_closing(&events);
+    return false;
+}
+
+static void open_chunk(struct buf *out) {
+    buf_add_text(out, "data: {\"id\":\"chatcmpl-canned\",\"object\":\"chat.completion.chunk\","
+                      "\"created\":1767225600,\"model\":\"canned-stand-in\","
+                      "\"service_tier\":\"default\",\"system_fingerprint\":null,\"choices\":[");
+}
+
+bool wire_add_chunks(struct buf *out, const struct answer *answer,
+                     struct stream_position *position) {
+    open_chunk(out);
+    buf_add_text(out, "{\"index\":0,\"delta\":{");
+    if (!position->text_sent)
+        json_put_text(out, "role", "assistant");
+    json_put_string(out, "content", next_word(answer, position));
+    buf_add_text(out, "},\"logprobs\":null,\"finish_reason\":null}],\"usage\":null}\n\n");
+    if (position->text_sent < answer->text.size)
+        return true;
+    open_chunk(out);
+    buf_add_text(out, "{\"index\":0,\"delta\":{},\"logprobs\":null,\"finish_reason\":\"stop\"}],"
+                      "\"usage\":null}\n\n");
+    open_chunk(out);
+    json_close_array(out);
+    json_open_object(out, "usage");
+    put_usage(out, answer, "prompt_tokens", "completion_tokens");
+    buf_add_text(out, "}}\n\ndata: [DONE]\n\n");
+    return false;
 }
