@@ -15,8 +15,8 @@ from .servers import Failure, Rig, Server
 REQUESTS = 10_000
 
 
-def run(rig: Rig, *arguments: object, expected: str, status: int = 0) -> float:
-    """The CPU time of a run, which must exit with `status` and print the `expected` text."""
+def run(rig: Rig, *arguments: object, expected: str) -> float:
+    """The CPU time of a run, which must succeed and print the `expected` text."""
     log = rig.scratch / "command.log"
     with log.open("wb") as output:
         process = subprocess.Popen(
@@ -27,7 +27,7 @@ def run(rig: Rig, *arguments: object, expected: str, status: int = 0) -> float:
         )
     _, ending, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(ending)
-    if process.returncode != status or expected not in log.read_text():
+    if process.returncode or expected not in log.read_text():
         raise Failure(f"{arguments[0]} ended with {process.returncode}:\n{log.read_text()[-2000:]}")
     return usage.ru_utime + usage.ru_stime
 
@@ -52,7 +52,7 @@ def translate(rig: Rig, times: int) -> float:
 
 def check(rig: Rig, times: int) -> float:
     count = REQUESTS * times
-    return run(rig, "check", requests_file(rig, count), expected=f"{count:,}")
+    return run(rig, "check", requests_file(rig, count), expected=f"{count} ")
 
 
 def compare(rig: Rig, upstream: Server, times: int) -> float:
@@ -60,7 +60,7 @@ def compare(rig: Rig, upstream: Server, times: int) -> float:
     out = rig.scratch / f"results-{times}"
     shutil.rmtree(out, ignore_errors=True)  # or the run would be resumed
     options = (f"--upstream={upstream.url}", f"--out={out}", "--concurrency=32")
-    return run(rig, "compare", requests_file(rig, count), *options, expected=f"{count:,}")
+    return run(rig, "compare", requests_file(rig, count), *options, expected=f"of {count:,} requests")
 
 
 def report(rig: Rig, times: int) -> float:
@@ -81,7 +81,6 @@ def commands(rig: Rig) -> Iterator[Row]:
             rounds = [(measure(1), measure(10)) for _ in range(rig.rounds)]
             small, large = (median(each) for each in zip(*rounds, strict=True))
             yield [title, duration(small), duration(large), ratio(large, small)]
-        # Canned answers fail some of the features, so the status is 1.
         probe = ("probe", f"--upstream={upstream.url}", "--model=gpt-4o")
-        runs = [run(rig, *probe, expected="works", status=1) for _ in range(rig.rounds)]
+        runs = [run(rig, *probe, expected="Fails: 0") for _ in range(rig.rounds)]
         yield ["`probe`", duration(median(runs)), "", ""]

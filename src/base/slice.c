@@ -21,7 +21,8 @@ bool slice_contains(struct slice s, const char *text) {
 bool slice_contains_nocase(struct slice s, const char *text) {
     size_t size = strlen(text);
     for (size_t at = 0; at + size <= s.size; at++)
-        if (strncasecmp(s.data + at, text, size) == 0)
+        if (size == 0 || (tolower((unsigned char)s.data[at]) == tolower((unsigned char)*text) &&
+                          strncasecmp(s.data + at, text, size) == 0))
             return true;
     return false;
 }

@@ -52,7 +52,8 @@ int main(int argc, char **argv) {
         return 2;
     }
     signal(SIGPIPE, SIG_IGN);
-    struct server server = {loop_new(), argc == 4 ? tls_from(argv[2], argv[3]) : NULL, 0};
+    struct server server = {.loop = loop_new(),
+                            .tls = argc == 4 ? tls_from(argv[2], argv[3]) : NULL};
     uint16_t port = (uint16_t)number;
     int listener = listen_on(&port);
     if (!server.loop || listener < 0 ||
