@@ -276,6 +276,18 @@ class ClientsThatLeave(Case):
     def test_while_waiting(self, stream):
         self.leave([stalling()], stream=stream)
 
+    def test_their_sockets_are_closed_while_an_older_connection_stays(self):
+        self.upstream.default = stalling(*opening("Hel"))
+        proxy = self.start("--threads", 1)
+        older = proxy.connect()
+        older.send("GET", "/healthz").reply().read()
+        before = proxy.descriptors()
+        for _ in range(30):
+            client = proxy.connect().send("POST", CHAT, chat_request(stream=True))
+            client.reply().read_until("Hel")
+            client.close()
+        wait_for(lambda: proxy.descriptors() < before + 15, "their sockets to be closed")
+
     def test_while_a_reply_is_buffered(self):
         self.leave([stalling(*opening("Hel"))])
 

@@ -166,10 +166,20 @@ enum MHD_Result incoming_step(void *context, struct MHD_Connection *mhd, const c
     return body.size ? take_body(connection, body) : await_reply(connection);
 }
 
+/* When a reply ends with an error, libmicrohttpd shuts the socket down, but frees the connection
+ * only in a later run, and only once it is the oldest. One with a timeout of its own is seen by
+ * every run. */
+static void free_soon(struct connection *connection) {
+    MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+    loop_defer(connection->server->loop, &connection->daemon->run);
+}
+
 void incoming_done(void *context, struct MHD_Connection *mhd, void **request_context,
                    enum MHD_RequestTerminationCode code) {
     (void)context, (void)mhd;
     struct connection *connection = *request_context;
+    if (connection && code != MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        free_soon(connection);
     if (!connection || connection->stage == STAGE_LINGERING)
         return;
     connection_finish_request(connection, code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
