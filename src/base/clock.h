@@ -7,9 +7,18 @@
 #define MILLISECOND INT64_C(1000)
 #define SECOND INT64_C(1000000)
 
+static inline int64_t clock_read(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
 /* Monotonic time, counted from an arbitrary moment. */
 static inline int64_t clock_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* Time since 1970. */
+static inline int64_t clock_wall(void) {
+    return clock_read(CLOCK_REALTIME);
 }

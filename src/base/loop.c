@@ -132,7 +132,6 @@ static void sift(struct loop *loop, struct timer *timer, size_t index) {
         heap[index] = heap[other];
         heap[index]->heap_index = index;
         index = other;
-        heap[index] = timer;
     }
     heap[index] = timer;
     timer->heap_index = index;

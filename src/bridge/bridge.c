@@ -297,7 +297,7 @@ static void release_request_of_stream(struct bridge *bridge) {
     if (carry->cache && !carry->has_seen_response && !bridge->outcome->first_output_at)
         return;
     if (carry->cache)
-        carry_prepare_to_store(carry, bridge->spec.client_tools);
+        carry_prepare_to_keep(carry, bridge->spec.client_tools);
     release_request(bridge);
 }
 

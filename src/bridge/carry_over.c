@@ -70,8 +70,7 @@ void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound
     carry->now = clock_now();
     carry_look_up_turns(carry, request);
     if (json_work(buf_slice(&request->body), &request->arena) >= OFFLOAD_THRESHOLD)
-        carry_prepare_to_store(carry,
-                               chat_request_get(request, "tools") != NULL); /* off the loop */
+        carry_prepare_to_keep(carry, chat_request_get(request, "tools") != NULL); /* off the loop */
 }
 
 bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void *context) {

@@ -158,6 +158,7 @@ static void record(const struct exchange *exchange, bool client_left) {
         .path = http->target,
         .model = buf_slice(&exchange->model),
         .status = http->status,
+        .is_chat = exchange->target.service == SERVICE_CHAT,
         .stream = exchange->stream,
         .client_left = client_left,
         .upstream_request_id = buf_slice(&exchange->upstream_request_id),

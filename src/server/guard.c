@@ -37,9 +37,8 @@ bool guard_web_pages(const struct config *config, const struct headers *headers,
         return api_error_set(error, 403, "foreign_host",
                              "This proxy holds a key and has no client keys, so it answers only to "
                              "localhost. Set client-keys to use another name.");
-    struct slice site =
-        /* Requests for images and links have no Origin header, but they do have this one. */
-        headers_get(headers, "sec-fetch-site");
+    /* Requests for images and links have no Origin header, but they do have this one. */
+    struct slice site = headers_get(headers, "sec-fetch-site");
     bool from_page = headers_get(headers, "origin").data || (site.size && !slice_is(site, "none"));
     return !from_page || is_listed_origin(config, headers) ||
            api_error_set(error, 403, "foreign_origin",

@@ -61,10 +61,17 @@ static void drain(void *context) {
 
 static bool reconfigure_workers(void *context, struct config *config, struct buf *why) {
     struct server *server = context;
-    for (size_t at = 0; at < server->shared.worker_count; at++)
-        if (!worker_reconfigure(server->shared.workers[at], config, why))
-            return false;
-    return true;
+    struct worker **workers = server->shared.workers;
+    size_t done = 0;
+    while (done < server->shared.worker_count && worker_reconfigure(workers[done], config, why))
+        done++;
+    if (done == server->shared.worker_count)
+        return true;
+    struct buf ignored = {0};
+    while (done > 0) /* so that all serve the old configuration, as the log will say */
+        worker_reconfigure(workers[--done], server->reloader.config, &ignored);
+    buf_free(&ignored);
+    return false;
 }
 
 static void on_signal(void *context, int signal) {

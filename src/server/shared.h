@@ -36,8 +36,8 @@ struct shared {
 /* What the requests of one worker thread use. */
 struct worker_context {
     struct shared *shared;
-    struct config
-        *config; /* a reload replaces it between events, so requests copy what they need */
+    /* A reload replaces it between events, so requests copy what they need. */
+    struct config *config;
     struct loop *loop;
     struct transport *transport;
     struct store_client *store; /* NULL without carry-store */
@@ -45,7 +45,8 @@ struct worker_context {
     struct timer trim; /* returns freed memory to the system */
 };
 
-/* Sets every member but `listener`. Call shared_close() afterwards, even if it fails. */
+/* Sets every member but `listener` and the workers. Call shared_close() afterwards, even if it
+ * fails. */
 bool shared_open(struct shared *shared, struct config *config, struct buf *why);
 void shared_close(struct shared *shared);
 

@@ -9,6 +9,10 @@ enum { MAX_IDLE_CONNECTIONS = 1024 }; /* of one thread */
 /* A server that closes connections sooner than this is not worth pinging. */
 static const int64_t MIN_PING_INTERVAL = FIRST_SAFE_AGE / 2;
 
+/* Without pings nothing can raise a safe age that a close has lowered, so the close is forgotten.
+ */
+static const int64_t UNMEASURED_CLOSE_LIFETIME = 60 * SECOND;
+
 struct connections {
     struct loop *loop;
     const struct pool_options *options;
@@ -71,8 +75,8 @@ static void free_unused_multis(struct connections *c) {
 
 /* From 0.7 to 0.95 of the safe age, so that pings cannot keep meeting evenly spaced requests. */
 static int64_t ping_interval(const struct connections *c, int64_t idle_since) {
-    uint64_t lot = hash_quick((uint64_t)idle_since, S("")) % 250;
-    return safe_idle_age(c) / 1000 * (700 + (int64_t)lot);
+    uint64_t jitter = hash_quick((uint64_t)idle_since, S("")) % 250;
+    return safe_idle_age(c) / 1000 * (700 + (int64_t)jitter);
 }
 
 static void keep_warm(struct connections *c) {
@@ -91,15 +95,27 @@ static void keep_warm(struct connections *c) {
         ping_send(&c->ping, warmest);
 }
 
+static bool may_ping(const struct connections *c) {
+    return c->options->keep_warm && c->options->keep_idle &&
+           loop_now(c->loop) >= c->origin->no_pings_until;
+}
+
 static bool is_wanted_warm(const struct connections *c) {
     int64_t now = loop_now(c->loop);
-    return now < c->last_used_at + c->options->keep_warm && now >= c->origin->no_pings_until;
+    return now < c->last_used_at + c->options->keep_warm && may_ping(c);
+}
+
+static void forget_old_close(struct connections *c) {
+    int64_t lowered_at = c->origin->lowered_at;
+    if (lowered_at && loop_now(c->loop) > lowered_at + UNMEASURED_CLOSE_LIFETIME &&
+        atomic_compare_exchange_strong(&c->origin->lowered_at, &lowered_at, 0))
+        c->origin->safe_idle_age = ASSUMED_SAFE_AGE;
 }
 
 static void do_upkeep(void *context) {
     struct connections *c = context;
     int64_t now = loop_now(c->loop);
-    if (c->ping.job.multi) /* its end comes back here */
+    if (c->ping.job.multi) /* on_pinged() sets the timer again */
         return;
     free_unused_multis(c);
     if (is_wanted_warm(c)) {
@@ -111,13 +127,15 @@ static void do_upkeep(void *context) {
         return;
     }
     idle_meter_stop(&c->meter);
+    if (!may_ping(c))
+        forget_old_close(c);
     if (c->multis.count > 1)
         timer_set(c->loop, &c->upkeep, now + MAX(safe_idle_age(c), SECOND));
 }
 
 static void on_pinged(void *context, enum ping_result result) {
     struct connections *c = context;
-    if (result == PING_FAILED) /* it is down, so wait for the next request */
+    if (result == PING_FAILED) /* it is down, so send no more pings until the next request */
         c->last_used_at = MIN(c->last_used_at, loop_now(c->loop) - c->options->keep_warm);
     timer_set(c->loop, &c->upkeep, loop_now(c->loop));
 }
@@ -150,7 +168,7 @@ struct connections *connections_new(struct loop *loop, const struct pool_options
 void connections_free(struct connections *c) {
     timer_cancel(c->loop, &c->upkeep);
     idle_meter_stop(&c->meter);
-    ping_free(&c->ping);
+    ping_cancel(&c->ping);
     VEC_EACH(multi, &c->multis)
         multi_free(*multi);
     alloc_free(c->multis.items);

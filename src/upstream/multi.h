@@ -16,7 +16,7 @@ struct job {
     /* Called from the loop. The job stays in its multi handle until job_remove(). */
     void (*completed)(void *context, CURLcode result);
     void *context;
-    bool needs_live_connection; /* it could not start again after meeting a dead one */
+    bool needs_live_connection; /* it cannot be sent again, so it must not get a closed one */
     struct multi *multi;        /* NULL unless it is in one */
     bool kept_connection;       /* on completion: the connection is now idle, and not closed */
 };

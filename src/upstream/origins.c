@@ -66,13 +66,13 @@ struct origin *origins_get(struct origins *origins, struct slice name, int64_t f
 }
 
 void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now) {
-    if (idle_age > origin->safe_idle_age + origin->safe_idle_age / 8)
+    int64_t safe_age = origin->safe_idle_age;
+    if (idle_age > safe_age + safe_age / 8 || safe_age == MIN_SAFE_AGE)
         return;
     /* Either its limit is lower than was thought, or it has restarted. Measuring will tell. */
     origin->safe_idle_age = MAX(idle_age / 2, MIN_SAFE_AGE);
-    int64_t next = origin->next_measurement;
-    if (next != INT64_MAX) /* which means that a measurement is under way */
-        atomic_compare_exchange_strong(&origin->next_measurement, &next, MIN(next, now + SECOND));
+    origin->lowered_at = now;
+    origin->next_measurement = MIN(origin->next_measurement, now + SECOND);
 }
 
 void *origins_tls_sessions(struct origins *origins) {

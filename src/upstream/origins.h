@@ -12,6 +12,7 @@ struct origin {
     /* A connection that has been idle for longer is not given a request, since the server might be
      * closing it just then, and a request that may have arrived is never sent again. */
     _Atomic int64_t safe_idle_age;
+    _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* of that age, by whichever thread comes first */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
     char name[];

@@ -6,6 +6,10 @@ enum { MAX_REPLY_BYTES = 256 * 1024, CLOSES_TO_GIVE_UP = 2 };
 
 static const int64_t REPLY_TIMEOUT = 5 * SECOND;
 static const int64_t MEASUREMENT_LIFETIME = 3600 * SECOND;
+static const int64_t RETRY_DELAY = 2 * SECOND; /* if the upstream could not be reached */
+
+/* In `next_measurement`, until the measurement ends or a close calls for another. */
+static const int64_t UNDER_WAY = INT64_MAX;
 
 static size_t discard(const char *data, size_t unit, size_t size, void *context) {
     (void)data, (void)unit;
@@ -53,7 +57,7 @@ void ping_send(struct ping *ping, struct multi *multi) {
     multi_start(multi, &ping->job);
 }
 
-void ping_free(struct ping *ping) {
+void ping_cancel(struct ping *ping) {
     job_remove(&ping->job);
     curl_easy_cleanup(ping->job.handle);
     ping->job.handle = NULL;
@@ -64,12 +68,17 @@ static int64_t with_margin(int64_t survived) {
     return survived / 5 * 4;
 }
 
-static void end_measurement(struct idle_meter *meter, int64_t next) {
+static void release_connection(struct idle_meter *meter) {
     timer_cancel(meter->loop, &meter->timer);
-    ping_free(&meter->ping);
+    ping_cancel(&meter->ping);
     multi_free(meter->multi);
     meter->multi = NULL;
-    meter->ping.origin->next_measurement = next;
+}
+
+static void end_measurement(struct idle_meter *meter, int64_t next) {
+    release_connection(meter);
+    atomic_compare_exchange_strong(&meter->ping.origin->next_measurement, &(int64_t){UNDER_WAY},
+                                   next);
 }
 
 static void on_meter_timer(void *context) {
@@ -84,6 +93,8 @@ static void on_meter_pinged(void *context, enum ping_result result) {
     struct idle_meter *meter = context;
     const struct pool_options *options = meter->ping.options;
     struct origin *origin = meter->ping.origin;
+    if (result == PING_FAILED && !meter->age)
+        origin->next_measurement = clock_now() + RETRY_DELAY;
     if (result == PING_REUSED)
         origin->safe_idle_age = MAX(origin->safe_idle_age, with_margin(meter->age));
     bool goes_on = result == (meter->age ? PING_REUSED : PING_CONNECTED) &&
@@ -102,8 +113,10 @@ void idle_meter_start(struct idle_meter *meter) {
     struct origin *origin = meter->ping.origin;
     int64_t due = origin->next_measurement;
     if (loop_now(meter->loop) < due ||
-        !atomic_compare_exchange_strong(&origin->next_measurement, &due, INT64_MAX))
+        !atomic_compare_exchange_strong(&origin->next_measurement, &due, UNDER_WAY))
         return;
+    if (meter->multi)
+        release_connection(meter);
     meter->age = 0;
     meter->multi = multi_new(meter->loop, origin, NULL);
     if (meter->multi)

@@ -28,8 +28,8 @@ void ping_init(struct ping *ping, const struct pool_options *options, struct ori
                ping_callback *done, void *context);
 void ping_send(struct ping *ping, struct multi *multi);
 
-/* Cancels it if it runs. It may be sent again afterwards. */
-void ping_free(struct ping *ping);
+/* Also frees what it holds. It may be sent again afterwards. */
+void ping_cancel(struct ping *ping);
 
 /* Leaves a connection of its own idle for ever longer times, and pings it after each. Each time
  * that it survives raises the origin's safe age. */

@@ -98,13 +98,19 @@ class Verdicts(CompareCase):
             cause = result["request"]["model"]
             self.assertEqual((result["verdict"], result["cause"]), ("not-moved", "route"))
             self.assertEqual(result["differences"][0]["path"], cause)
-            self.assertEqual({(r["route"], r["chat_cause"]) for r in result["new"]}, {("chat", cause)})
+            self.assertEqual(
+                {(r["route"], r["chat_cause"]) for r in result["new"]}, {("chat", cause)}
+            )
         self.assertIn("logit_bias=chat", self.results()[2]["changes"])
 
     def test_what_a_renamed_model_rejects_is_learned_once(self):
         def answer(call):
             if call.side == "new" and "temperature" in call.body:
-                rejection = {"message": "No.", "param": "temperature", "code": "unsupported_parameter"}
+                rejection = {
+                    "message": "No.",
+                    "param": "temperature",
+                    "code": "unsupported_parameter",
+                }
                 return Raw(400, json.dumps({"error": rejection}))
             return Say("a")
 

@@ -75,7 +75,9 @@ class GateCase(CompareCase):
             number = int(re.search(r"case (\d+)", json.dumps(call.body))[1])
             facts = facts_of(number)
             with lock:
-                dice = all_dice.setdefault((number, call.side), random.Random(f"{number}{call.side}"))
+                dice = all_dice.setdefault(
+                    (number, call.side), random.Random(f"{number}{call.side}")
+                )
             if call.side == "old":
                 return Say(word(dice, facts, 0))
             facts = change(facts) if number in CHANGED else facts
@@ -210,7 +212,9 @@ class Judge(GateCase):
         self.decide(0, *self.serve_with(fair_judge))
         asked = [question_in(call) for call in self.server.calls if call.model == "judge"]
         result = self.results()[0]
-        old, other_old, new = (r["choices"][0]["content"] for r in result["old"][:2] + result["new"][:1])
+        old, other_old, new = (
+            r["choices"][0]["content"] for r in result["old"][:2] + result["new"][:1]
+        )
         self.assertEqual(
             [(q["answer_a"], q["answer_b"]) for q in asked if q["question"] == "About case 0"],
             [(old, new), (new, old), (old, other_old), (other_old, old)],

@@ -158,7 +158,9 @@ class Pool(Case):
             with self.subTest(seconds=seconds):
                 limit = f"{seconds * 1000:.0f}ms"
                 upstream = self.new_upstream()
-                proxy = self.start("--threads", 1, "--keep-warm", 0, "--keep-idle", limit, upstream=upstream.url)
+                proxy = self.start(
+                    "--threads", 1, "--keep-warm", 0, "--keep-idle", limit, upstream=upstream.url
+                )
                 proxy.chat()
                 proxy.wait_idle()
                 time.sleep(seconds)  # the age under test; a longer sleep changes nothing

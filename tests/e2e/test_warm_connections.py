@@ -42,7 +42,9 @@ class WarmConnections(Case):
     def test_tls_sessions_are_resumed_across_threads(self):
         closing = {"Connection": "close"}
         upstream = self.new_upstream(lambda c: c.answer(response("Hi"), closing), certificate())
-        proxy = self.start("--threads", 4, *NO_PINGS, "--ca-file", authority(), upstream=upstream.url)
+        proxy = self.start(
+            "--threads", 4, *NO_PINGS, "--ca-file", authority(), upstream=upstream.url
+        )
         for _ in range(8):
             proxy.chat()
         self.assertEqual([each.resumed for each in upstream.connections], [False] + [True] * 7)
@@ -68,6 +70,29 @@ class WarmConnections(Case):
         proxy.chat()
         self.assertIsNone(self.upstream.last.idle_age)
 
+    def test_a_close_during_a_measurement_starts_another(self):
+        proxy = self.start("--threads", 1)
+        proxy.chat()
+        self.wait_until_proven(self.upstream, 0.9)
+        self.upstream.script(lambda call: (call.answer(response("Hi")), call.close()))
+        proxy.chat()
+        known = len(self.upstream.connections)
+        wait_for(lambda: len(self.upstream.connections) >= known + 2, "a meter and a warm one")
+        self.upstream.pings.clear()
+        wait_for(
+            lambda: any((ping.idle_age or 0) > 0.3 for ping in self.upstream.pings), "a longer wait"
+        )
+
+    def test_a_connection_whose_reply_waited_for_a_slow_client_is_not_reused(self):
+        proxy = self.start("--threads", 1, *NO_PINGS)
+        self.upstream.script(lambda call: call.send("x" * 24 * MB, 200))
+        with proxy.begin_chat(logit_bias={"1": 1}) as client:
+            self.upstream.wait_requests(1)
+            time.sleep(1.5)  # the wait under test
+            client.reply().read()
+        proxy.chat()
+        self.assertIsNone(self.upstream.last.idle_age)
+
     def test_a_cancelled_stream_leaves_a_connection_ready(self):
         self.upstream.script(Gate())
         proxy = self.start("--threads", 1)
@@ -77,7 +102,10 @@ class WarmConnections(Case):
         self.assertEqual(len({call.connection for call in self.upstream.pings}), 2)
 
     def test_a_server_that_closes_after_each_ping_is_soon_left_alone(self):
-        self.upstream.ping = lambda call: (call.send("", 501, {"Connection": "close"}), call.close())
+        self.upstream.ping = lambda call: (
+            call.send("", 501, {"Connection": "close"}),
+            call.close(),
+        )
         proxy = self.start("--threads", 1)
         proxy.chat()
         wait_for(lambda: len(self.upstream.pings) >= 3, "pings")
@@ -91,7 +119,9 @@ class WarmConnections(Case):
     def test_pings_end_after_keep_warm(self):
         proxy = self.start("--threads", 1, "--keep-warm", "1s")
         proxy.chat()
-        wait_for(lambda: sum(each.closed for each in self.upstream.connections), "the measuring to end")
+        wait_for(
+            lambda: sum(each.closed for each in self.upstream.connections), "the measuring to end"
+        )
         proxy.wait_idle()
         pings = len(self.upstream.pings)
         time.sleep(1)  # a window in which to count

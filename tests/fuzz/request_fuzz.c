@@ -35,7 +35,7 @@ static bool translates(const struct chat_request *request, enum loss_policy loss
         &translation, &error);
     if (ok) {
         check_body(&translation, arena);
-        carry_prepare_to_store(&carry, true);
+        carry_prepare_to_keep(&carry, true);
         buf_set(&error.param, param);
         translation_rename_param(&translation, &error.param);
     }

@@ -54,8 +54,8 @@ static struct daemon *daemon_with_room(struct http_server *server) {
 
 void http_server_adopt(struct http_server *server, int fd, const struct sockaddr *peer,
                        socklen_t size) {
-    MHD_add_connection(daemon_with_room(server)->mhd, fd, peer,
-                       size); /* on failure, it closes it */
+    /* If this fails, libmicrohttpd closes the socket. */
+    MHD_add_connection(daemon_with_room(server)->mhd, fd, peer, size);
 }
 
 size_t http_server_connections(const struct http_server *server) {

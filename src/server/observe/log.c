@@ -38,14 +38,8 @@ static struct {
     atomic_uint_fast64_t dropped;
 } logger;
 
-static int64_t wall_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
-
 static struct timespec deadline_in(int64_t duration) {
-    int64_t at = wall_clock() + duration;
+    int64_t at = clock_wall() + duration;
     return (struct timespec){at / SECOND, at % SECOND * 1000};
 }
 
@@ -144,7 +138,7 @@ void log_request(const struct request_record *record) {
     if (!lock_queue(queue))
         return;
     size_t size_before = queue->lines.size;
-    line_of_request(&queue->lines, logger.format, wall_clock(), record);
+    line_of_request(&queue->lines, logger.format, clock_wall(), record);
     unlock_queue(queue, size_before, false);
 }
 
@@ -158,7 +152,7 @@ void log_message(enum log_level level, const char *format, ...) {
     buf_vprintf(&message, format, args);
     va_end(args);
     size_t size_before = queue->lines.size;
-    line_of_message(&queue->lines, logger.format, wall_clock(), level, buf_slice(&message));
+    line_of_message(&queue->lines, logger.format, clock_wall(), level, buf_slice(&message));
     unlock_queue(queue, size_before, true);
     buf_free(&message);
 }

@@ -194,7 +194,7 @@ static bool has_fresh_ids(const struct carry *carry) {
     return in_a_row >= 2;
 }
 
-void carry_prepare_to_store(struct carry *carry, bool may_call) {
+void carry_prepare_to_keep(struct carry *carry, bool may_call) {
     unsigned traits = traits_of(carry);
     /* Fresh ids imply that the keys exist already, which is all that such a turn needs. */
     if (traits & TRAIT_USES_ALL_TURNS ||
@@ -273,7 +273,7 @@ static bool store_by_ids(struct carry *carry, const struct turn_identity *turn,
     return !is_reused;
 }
 
-void carry_store(struct carry *carry, const struct turn_identity *turn, struct slice record) {
+void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, struct slice record) {
     if (!keys_of(carry) || (turn_is_unguessable(turn) && store_by_ids(carry, turn, record)))
         return;
     if (turn->calls.count)

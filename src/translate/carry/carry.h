@@ -58,7 +58,7 @@ void carry_reject(struct carry *carry);
 /* Hashes now what storing the reply is likely to need of the request, so that the request can be
  * released before the reply has ended. `may_call` says that it offers tools which the client runs.
  */
-void carry_prepare_to_store(struct carry *carry, bool may_call);
+void carry_prepare_to_keep(struct carry *carry, bool may_call);
 
 /* Lets go of the request, and of the records that its translation has borrowed. */
 void carry_release_request(struct carry *carry);
@@ -71,11 +71,12 @@ bool carry_note_response(struct carry *carry, const json *response);
 void carry_note_hidden_reasoning(struct carry *carry);
 bool carry_model_hides_reasoning(const struct carry *carry);
 
-/* Whether a turn can be stored by digest. If not, carry_store() has no use for its arguments. */
+/* Whether a turn can be stored by digest. If not, carry_keep_turn() has no use for its arguments.
+ */
 bool carry_can_use_digest(const struct carry *carry);
 
 /* Keeps the record of a reply's turn. */
-void carry_store(struct carry *carry, const struct turn_identity *turn, struct slice record);
+void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, struct slice record);
 
 /* The memory that it holds until the request is released, in bytes. */
 static inline size_t carry_held(const struct carry *carry) {

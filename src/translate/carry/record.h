@@ -24,8 +24,8 @@ struct record {
     enum record_kind kind;
     enum phase phase; /* of the turn's text */
     bool keeps_ids;   /* only calls follow its reasoning, which may then be sent with its ids */
-    bool
-        model_hides_reasoning; /* unless it is asked for it; for replicas that have not seen that */
+    /* The model gives its reasoning only when asked. Other replicas learn that from here. */
+    bool model_hides_reasoning;
     struct slice items;
 };
 

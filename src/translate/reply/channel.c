@@ -75,7 +75,7 @@ static void send(struct item_context *c, struct item *item, enum channel channel
         c->latest_message = *c->was_cut ? c->latest_message : item->index;
     }
     if (!*c->was_cut && !c->is_final)
-        digest_add(&state->digest, event->text, is_json(item, channel));
+        text_hash_add(&state->text_hash, event->text, is_json(item, channel));
     state->sent.bytes += event->text.size;
     state->sent.characters += channel == CHANNEL_TEXT ? utf8_count(event->text) : 0;
     turn_pass(c->stage, event);
@@ -143,7 +143,7 @@ static struct progress enter_part(struct item_context *c, struct item *item, enu
         channel_flush(c, item, channel);
         state->part = part;
         state->before_part = state->sent;
-        state->digest_before_part = state->digest;
+        state->text_hash_before_part = state->text_hash;
     }
     return state->before_part;
 }
@@ -201,7 +201,7 @@ void channel_delta(struct item_context *c, struct item *item, enum channel chann
     delta.label = json_escaped(json_get(event, "obfuscation"));
     if (state->opening.size && delta.text.size)
         settle_opening(c, item, channel, delta.text);
-    if (item->statement && delta.text.size && !*c->was_cut)
+    if (item->whole_source && delta.text.size && !*c->was_cut)
         state->agreement = DISAGREES; /* it adds to a text that was said to be whole */
     send_logprobs(c, item, channel, event, &(size_t){state->sent.logprobs});
     send(c, item, channel, &delta, start.bytes == state->sent.bytes);
@@ -255,14 +255,14 @@ static const json *next_part(const struct item *item, enum channel channel, cons
 
 static enum agreement compare_parts(struct item_context *c, struct item *item, enum channel channel,
                                     const json *first) {
-    const struct digest *sent = &state_of(item, channel)->digest;
+    const struct text_hash *sent = &state_of(item, channel)->text_hash;
     if (sent->exact.size == 0)
         return AGREES;
     struct buf whole = {0};
     for (const json *part = first; part; part = next_part(item, channel, part))
         buf_add(&whole, text_of(c, item, channel, part));
-    enum agreement agreement = digest_compare(sent, (struct digest){0}, buf_slice(&whole),
-                                              is_json(item, channel), *c->was_cut);
+    enum agreement agreement = text_hash_compare(sent, (struct text_hash){0}, buf_slice(&whole),
+                                                 is_json(item, channel), *c->was_cut);
     buf_free(&whole);
     return agreement;
 }
@@ -292,8 +292,9 @@ void channel_done(struct item_context *c, struct item *item, enum channel channe
     struct progress at = enter_part(c, item, channel, part);
     struct slice text = text_of(c, item, channel, event);
     if (text.size) {
-        enum agreement agreement = digest_compare(&state->digest, state->digest_before_part, text,
-                                                  is_json(item, channel), *c->was_cut);
+        enum agreement agreement =
+            text_hash_compare(&state->text_hash, state->text_hash_before_part, text,
+                              is_json(item, channel), *c->was_cut);
         state->agreement = MAX(state->agreement, agreement);
     }
     finish_part(c, item, channel, event, &at);

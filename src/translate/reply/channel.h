@@ -3,7 +3,7 @@
  * on once, with its logprobs and citations, and check each whole text against what was sent. */
 #pragma once
 
-#include "translate/reply/digest.h"
+#include "translate/reply/text_hash.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
@@ -28,8 +28,8 @@ struct channel_state {
     struct progress sent;
     struct progress before_part;
     int64_t part;
-    struct digest digest; /* of what was sent, up to where a filter cut the answer */
-    struct digest digest_before_part;
+    struct text_hash text_hash; /* of what was sent, up to where a filter cut the answer */
+    struct text_hash text_hash_before_part;
     enum agreement agreement; /* with the latest whole text */
     struct slice opening;     /* text from an `added` event, which the deltas may yet repeat */
     char half_pair[6];        /* an escaped high surrogate that waits for the next delta */
@@ -38,7 +38,7 @@ struct channel_state {
 enum item_kind { ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL, ITEM_OTHER };
 
 /* Where a message or a call was last given whole, and not blank. */
-enum statement { NOT_STATED, STATED_WHEN_DONE, STATED_IN_FINAL_OUTPUT };
+enum whole_source { NEVER_WHOLE, WHOLE_IN_DONE_EVENT, WHOLE_IN_FINAL_OUTPUT };
 
 struct item {
     enum item_kind kind;
@@ -50,9 +50,9 @@ struct item {
     bool announced; /* its call or image has been passed on */
     bool done;
     bool paired;        /* with an item of the final output */
-    bool denied;        /* the final output lacks it, or names another tool */
+    bool contradicted;  /* the final output lacks it, or names another tool */
     uint64_t name_hash; /* of a call */
-    enum statement statement;
+    enum whole_source whole_source;
     struct slice done_value;        /* JSON, kept in case the turn must be read again */
     struct channel_state primary;   /* a message's text, reasoning text, or a call's arguments */
     struct channel_state secondary; /* a message's refusal, or a reasoning summary */

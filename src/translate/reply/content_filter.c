@@ -2,7 +2,7 @@
 
 #include "json/write.h"
 
-/* Every choice keeps its verdicts, so larger ones are left out. */
+/* Every choice keeps its filter results, so larger ones are left out. */
 enum { MAX_RESULTS_SIZE = 8192 };
 
 /* A text may be judged in several pieces. The one that was blocked counts, or else the first.

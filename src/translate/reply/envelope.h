@@ -17,7 +17,7 @@ struct envelope {
     struct buf metadata;              /* JSON */
     struct buf input_moderation;      /* results, or an error, as JSON */
     struct buf output_moderation;     /* likewise, one for each response */
-    struct buf prompt_filter_results; /* Azure's verdicts, as JSON */
+    struct buf prompt_filter_results; /* Azure's filter results, as JSON */
     struct usage_sum usage;
 };
 

@@ -40,7 +40,7 @@ static struct item *pair(struct items *items, size_t streamed, struct pairing *p
 /* Whether the client may have been given something of a message or a call. */
 static bool has_output(const struct item *item) {
     if (item->kind == ITEM_MESSAGE)
-        return item->primary.digest.loose.size || item->secondary.digest.loose.size;
+        return item->primary.text_hash.loose.size || item->secondary.text_hash.loose.size;
     return item->kind == ITEM_CALL && item->announced;
 }
 
@@ -52,8 +52,8 @@ static void read_item(struct items *items, size_t streamed, struct pairing *pair
     if (!item)
         item = items_add(items, kind, -1, 0);
     item->paired = true;
-    items_finish_item(items, item, value, STATED_IN_FINAL_OUTPUT);
-    pairing->has_output |= item->statement == STATED_IN_FINAL_OUTPUT;
+    items_finish_item(items, item, value, WHOLE_IN_FINAL_OUTPUT);
+    pairing->has_output |= item->whole_source == WHOLE_IN_FINAL_OUTPUT;
     if (kind == ITEM_MESSAGE && has_text(item)) {
         items->context.out_of_order |= item->index < pairing->latest_message;
         pairing->latest_message = item->index;
@@ -72,11 +72,11 @@ void final_output_read(struct items *items, const json *output) {
     JSON_EACH(value, output)
         read_item(items, streamed, pairings, value);
     /* Some servers leave all messages or all calls out of the final output, which says nothing
-     * about them. If it has others, it denies the ones that it lacks. */
+     * about them. If it has others, one that it lacks counts as contradicted. */
     VEC_EACH(item, &items->list.all) {
         if (!item->paired && has_output(item) && pairings[item->kind].has_output) {
-            item->statement = STATED_IN_FINAL_OUTPUT;
-            item->denied = item->phase != PHASE_COMMENTARY;
+            item->whole_source = WHOLE_IN_FINAL_OUTPUT;
+            item->contradicted = item->phase != PHASE_COMMENTARY;
         }
     }
     items_end(items);
@@ -91,16 +91,16 @@ enum agreement items_agreement(const struct items *items) {
     return worst;
 }
 
-enum statement items_whole_statement(const struct items *items) {
-    enum statement least = STATED_IN_FINAL_OUTPUT;
-    enum statement most = NOT_STATED;
+enum whole_source items_whole_source(const struct items *items) {
+    enum whole_source least = WHOLE_IN_FINAL_OUTPUT;
+    enum whole_source most = NEVER_WHOLE;
     VEC_EACH(item, &items->list.all) {
-        if (has_output(item) || item->statement) {
-            least = MIN(least, item->statement);
-            most = MAX(most, item->statement);
+        if (has_output(item) || item->whole_source) {
+            least = MIN(least, item->whole_source);
+            most = MAX(most, item->whole_source);
         }
     }
-    return least == most ? least : NOT_STATED;
+    return least == most ? least : NEVER_WHOLE;
 }
 
 void items_put_done(const struct items *items, struct buf *out) {

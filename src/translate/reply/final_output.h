@@ -10,7 +10,8 @@ void final_output_read(struct items *items, const json *output);
 enum agreement items_agreement(const struct items *items);
 
 /* Where every message and call that was passed on can be read whole, if in one place. */
-enum statement items_whole_statement(const struct items *items);
+enum whole_source items_whole_source(const struct items *items);
 
-/* Writes the items of the `done` events as an array. They are kept only for a plain client. */
+/* Writes the items of the `done` events as an array. They are kept only for a client that does not
+ * stream. */
 void items_put_done(const struct items *items, struct buf *out);

@@ -118,7 +118,7 @@ static void pass_item(struct items *items, const struct item *item, const json *
     turn_pass(items->context.stage,
               &(struct turn_event){.kind = TURN_ITEM,
                                    .index = (size_t)(item - items->list.all.items),
-                                   .size = item->kind,
+                                   .item_kind = item->kind,
                                    .source = value});
 }
 
@@ -147,35 +147,35 @@ static bool finish_call(struct items *items, struct item *item, const json *valu
     struct slice name = json_text(items->context.scratch, json_get(value, "name"));
     bool blank = !channel_has_text(CHANNEL_ARGUMENTS, item->custom, value);
     if (name.size)
-        item->denied = hash_quick(0, name) != item->name_hash;
+        item->contradicted = hash_quick(0, name) != item->name_hash;
     channel_finish(&items->context, item, CHANNEL_ARGUMENTS, value, blank);
     return !blank || item->primary.sent.bytes == 0;
 }
 
 void items_finish_item(struct items *items, struct item *item, const json *value,
-                       enum statement source) {
+                       enum whole_source source) {
     struct item_context *c = &items->context;
-    bool is_stated = false;
+    bool is_whole = false;
     item->done = true;
     pass_item(items, item, value);
     read_item_header(items, item, value);
     switch (item->kind) {
     case ITEM_MESSAGE:
-        is_stated = finish_message(items, item, value);
+        is_whole = finish_message(items, item, value);
         break;
     case ITEM_REASONING:
         channel_finish(c, item, CHANNEL_REASONING, json_get(value, "content"), false);
         channel_finish(c, item, CHANNEL_SUMMARY, json_get(value, "summary"), false);
         break;
     case ITEM_CALL:
-        is_stated = finish_call(items, item, value);
+        is_whole = finish_call(items, item, value);
         break;
     case ITEM_OTHER:
         finish_other(items, item, value);
     }
-    if (is_stated)
-        item->statement = source;
-    if (source == STATED_WHEN_DONE && !c->spec->stream && (is_stated || !item->statement))
+    if (is_whole)
+        item->whole_source = source;
+    if (source == WHOLE_IN_DONE_EVENT && !c->spec->stream && (is_whole || !item->whole_source))
         item->done_value = arena_copy(&c->kept, json_raw(value));
 }
 
@@ -212,7 +212,7 @@ struct item *items_done(struct items *items, const json *event) {
     const json *value = json_get(event, "item");
     struct item *item =
         find(items, event, json_get(value, "id"), items_kind_of(items, value), true);
-    items_finish_item(items, item, value, STATED_WHEN_DONE);
+    items_finish_item(items, item, value, WHOLE_IN_DONE_EVENT);
     return item;
 }
 
@@ -240,7 +240,7 @@ void items_end(struct items *items) {
 enum agreement item_agreement(const struct item *item) {
     if (item->kind == ITEM_REASONING)
         return AGREES; /* it is no part of the answer */
-    return item->denied ? DISAGREES : MAX(item->primary.agreement, item->secondary.agreement);
+    return item->contradicted ? DISAGREES : MAX(item->primary.agreement, item->secondary.agreement);
 }
 
 size_t items_held(const struct items *items) {

@@ -38,7 +38,7 @@ struct item *items_add(struct items *items, enum item_kind kind, int64_t output_
 
 /* Passes on what is new in an item that has come whole. */
 void items_finish_item(struct items *items, struct item *item, const json *value,
-                       enum statement source);
+                       enum whole_source source);
 
 /* Passes on what there is of the items that never came whole. */
 void items_end(struct items *items);

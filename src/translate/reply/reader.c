@@ -92,13 +92,13 @@ static struct turn_event end_of(const struct reader *reader, const json *respons
     struct usage usage = usage_of(json_get(response, "usage"));
     size_t reasoning_bytes = 0;
     VEC_EACH(item, &reader->items.list.all)
-        *(item->kind == ITEM_REASONING ? &reasoning_bytes : &end.size) +=
+        *(item->kind == ITEM_REASONING ? &reasoning_bytes : &end.visible_bytes) +=
             item->primary.sent.bytes + item->secondary.sent.bytes;
     /* Some servers count reasoning with the rest. Then its share can only be told from its text. */
     if (usage.reasoning == UNKNOWN_TOKENS && reader->items.has_reasoning && !reasoning_bytes)
         return end;
-    end.size += usage.reasoning > 0 ? 0 : reasoning_bytes;
-    end.index = (size_t)MAX(usage.completion - MAX(usage.reasoning, 0), 0);
+    end.visible_bytes += usage.reasoning > 0 ? 0 : reasoning_bytes;
+    end.visible_tokens = (size_t)MAX(usage.completion - MAX(usage.reasoning, 0), 0);
     return end;
 }
 
@@ -118,20 +118,20 @@ static void start_items(struct reader *reader, const struct reply_spec *spec) {
                                                .was_cut = reader->owner.was_cut}};
 }
 
-/* A plain client has been sent nothing yet. So if the deltas were wrong, or were cut at a token
- * limit that the answer is within, the turn is read again from its whole items. */
+/* A client that does not stream has been sent nothing yet. So if the deltas were wrong, or were cut
+ * at a token limit that the answer is within, the turn is read again from its whole items. */
 static bool should_read_again(const struct reader *reader, struct turn_event end) {
     const struct reply_spec *spec = reader->items.context.spec;
-    bool was_cut_needlessly =
-        *reader->owner.was_cut && end.index && end.index <= (size_t)spec->token_limit;
+    bool was_cut_needlessly = *reader->owner.was_cut && end.visible_tokens &&
+                              end.visible_tokens <= (size_t)spec->token_limit;
     return !spec->stream && reader->form == BODY_EVENTS &&
            (was_cut_needlessly || items_agreement(&reader->items) != AGREES) &&
-           items_whole_statement(&reader->items) != NOT_STATED;
+           items_whole_source(&reader->items) != NEVER_WHOLE;
 }
 
 static bool read_again(struct reader *reader, const json *response, struct api_error *error) {
     const json *output = json_get(response, "output");
-    if (items_whole_statement(&reader->items) == STATED_WHEN_DONE) {
+    if (items_whole_source(&reader->items) == WHOLE_IN_DONE_EVENT) {
         struct buf done = {0};
         items_put_done(&reader->items, &done);
         output = parse(reader, arena_copy(&reader->scratch, buf_slice(&done)), error);
@@ -244,7 +244,8 @@ static bool can_skip(const struct reader *reader, struct sse_event event,
            slice_is(event.data, "[DONE]");
 }
 
-/* Only a cut answer needs this hint, since any other is checked before it ends. */
+/* Notes a gap in sequence_number. Only an answer that a filter may cut needs this, since any other
+ * is checked against the final output. */
 static void note_number(struct reader *reader, const json *event) {
     const struct reply_spec *spec = reader->items.context.spec;
     if ((!spec->stop_count && !spec->token_limit) || *reader->owner.was_cut)

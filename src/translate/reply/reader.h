@@ -12,7 +12,8 @@ struct reader;
 /* What a reader needs of its owner. */
 struct reader_owner {
     const bool *was_cut; /* whether a filter has ended the answer */
-    /* Replaces the later stages with new ones, so that a plain client's turn can be read again. */
+    /* Replaces the later stages with new ones, so that the turn of a client that does not stream
+     * can be read again. */
     void (*restart)(struct reader *reader);
 };
 
@@ -28,7 +29,7 @@ struct reader {
     int64_t last_number;   /* the latest sequence_number that was looked at */
     int64_t last_numbered; /* `events` at that time, or 0 */
     bool may_be_damaged;   /* the numbers suggest that events were lost, repeated or reordered */
-    struct buf filter_results; /* Azure's verdicts on the output, as JSON */
+    struct buf filter_results; /* Azure's filter results on the output, as JSON */
     struct buf object;
     struct sse_reader sse;
     struct arena scratch;

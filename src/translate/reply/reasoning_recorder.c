@@ -76,7 +76,7 @@ static void take_item(struct recorder *recorder, const struct turn_event *event)
     while (recorder->items.count <= event->index)
         VEC_PUSH(&recorder->items, (struct output_item){.kind = ITEM_OTHER});
     struct output_item *item = &recorder->items.items[event->index];
-    item->kind = (enum item_kind)event->size;
+    item->kind = (enum item_kind)event->item_kind;
     if (item->is_whole || !event->source ||
         (item->kind == ITEM_REASONING && !hold_reasoning(recorder, item, event->source)))
         return;
@@ -156,7 +156,7 @@ static void store_turn(struct recorder *recorder, struct record header) {
     record_write_header(&record, header);
     if (header.kind == RECORD_WHOLE)
         write_items(recorder, &record);
-    carry_store(recorder->carry, &recorder->identity, buf_slice(&record));
+    carry_keep_turn(recorder->carry, &recorder->identity, buf_slice(&record));
     buf_free(&record);
     for (size_t at = 0; at < recorder->calls.count; at++)
         buf_free(&arguments[at]);

@@ -118,11 +118,12 @@ static void take_text(struct token_limit *limit, const struct turn_event *event)
 
 /* How many bytes of text the limit allows, by the usage that the end of a turn gives. */
 static size_t bytes_allowed_by(const struct turn_event *end, size_t limit) {
-    size_t tokens = MIN(end->index, end->size); /* a token has at least one byte */
+    size_t tokens =
+        MIN(end->visible_tokens, end->visible_bytes); /* a token has at least one byte */
     if (tokens == 0)
         return NO_USAGE;
-    return tokens <= limit ? end->size
-                           : (size_t)((double)end->size * (double)limit / (double)tokens);
+    return tokens <= limit ? end->visible_bytes
+                           : (size_t)((double)end->visible_bytes * (double)limit / (double)tokens);
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {

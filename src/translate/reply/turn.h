@@ -17,9 +17,9 @@ enum turn_kind {
     TURN_CALL,      /* index: the call; text: the name; label: the id */
     TURN_ARGUMENTS, /* index: the call */
     TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
-    TURN_ITEM,      /* index: its place in the output; size: its item_kind; source: the item,
+    TURN_ITEM,      /* index: its place in the output; item_kind; source: the item,
                        or NULL if it never came whole. It may be repeated */
-    TURN_END,       /* index: the visible tokens by usage, or 0; size: the bytes of those */
+    TURN_END,       /* visible_tokens: by usage, or 0; visible_bytes: of those tokens */
 };
 
 /* The slices are decoded text unless said otherwise, and are valid only during `take`. */
@@ -30,8 +30,15 @@ struct turn_event {
     bool cut;           /* of the end: a filter has ended the turn before the model did */
     bool custom;        /* of a call and its arguments */
     bool whole;         /* this text came in one piece, not as a delta */
-    size_t index;
-    size_t size;
+    union {
+        size_t index;
+        size_t visible_tokens;
+    };
+    union {
+        size_t size;
+        size_t visible_bytes;
+        size_t item_kind;
+    };
     struct slice text;
     struct slice label; /* of a delta: the upstream's padding, which hides the token's length */
     const json *source; /* as the upstream sent it */
@@ -40,8 +47,8 @@ struct turn_event {
 /* One link in the chain from reader to writer. It is the first member of its owner's struct. */
 struct turn_stage {
     void (*take)(struct turn_stage *stage, const struct turn_event *event);
-    void (*free_state)(
-        struct turn_stage *stage); /* what a filter has besides `held`; may be NULL */
+    /* Frees what a filter has besides `held`. May be NULL. */
+    void (*free_state)(struct turn_stage *stage);
     struct buf held; /* what a filter is holding back, which counts towards the limit on a reply */
     struct turn_stage *next;
 };

@@ -55,16 +55,16 @@ static void set_text(struct buf *field, const json *value) {
     arena_free(&arena);
 }
 
-/* Keeps an error object's other members, with Azure's filter verdicts where Chat has them. */
+/* Keeps an error object's other members, with Azure's filter results where Chat has them. */
 static void read_extras(const json *holder, const json *fields, struct api_error *error) {
     static const char *const replaced[] = {"innererror", "message", "type", "param", "code", NULL};
     if (slice_is(buf_slice(&error->code), "ContentFiltered"))
         buf_set(&error->code, S("content_filter"));
-    bool has_verdicts = slice_is(buf_slice(&error->code), "content_filter") &&
-                        (content_filter_put_inner_error(&error->extras, fields) ||
-                         content_filter_put_inner_error(&error->extras, holder));
+    bool has_results = slice_is(buf_slice(&error->code), "content_filter") &&
+                       (content_filter_put_inner_error(&error->extras, fields) ||
+                        content_filter_put_inner_error(&error->extras, holder));
     if (fields != holder)
-        json_put_members_except(&error->extras, fields, has_verdicts ? replaced : replaced + 1);
+        json_put_members_except(&error->extras, fields, has_results ? replaced : replaced + 1);
 }
 
 /* OpenRouter reduces its errors to a few codes, and gives the true one beside the error. On Chat

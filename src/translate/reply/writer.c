@@ -26,7 +26,7 @@ void put_logprobs(struct choice_writer *choice, bool shown, struct buf *out) {
     buf_add(out, buf_slice(&choice->logprobs));
     buf_add_text(out, "],\"refusal\":null}");
     if (choice->completion->spec->stream)
-        choice->completion->kept -= MIN(choice->completion->kept, choice->logprobs.size);
+        choice_writer_set_kept(choice, choice->kept - MIN(choice->kept, choice->logprobs.size));
     buf_free(&choice->logprobs);
 }
 
@@ -71,10 +71,10 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
         choice->was_cut = event->cut;
     } else if (event->kind == TURN_LOGPROB) {
         json_put_raw(&choice->logprobs, NULL, event->text);
-        completion->kept += event->text.size;
+        choice_writer_set_kept(choice, choice->kept + event->text.size);
     } else if (event->kind == TURN_CITATION || event->kind == TURN_IMAGE) {
         turn_hold(&choice->attachments, event);
-        completion->kept += sizeof *event + event->text.size;
+        choice_writer_set_kept(choice, choice->kept + sizeof *event + event->text.size);
     } else {
         if (event->kind == TURN_TEXT)
             record_text(choice, event->text);
@@ -86,6 +86,7 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
 }
 
 void choice_writer_free(struct choice_writer *choice) {
+    choice_writer_set_kept(choice, 0);
     buf_free(&choice->logprobs);
     buf_free(&choice->attachments);
     buf_free(&choice->content);

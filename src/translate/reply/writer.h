@@ -22,7 +22,8 @@ struct choice_writer {
     struct turn_stage stage;
     struct completion *completion;
     size_t index;
-    const struct buf *filter_results; /* Azure's verdicts on this choice, as JSON; may be empty */
+    const struct buf
+        *filter_results; /* Azure's filter results on this choice, as JSON; may be empty */
     bool ended;
     enum finish finish;
     bool was_cut; /* by a filter */
@@ -42,7 +43,13 @@ struct choice_writer {
     struct buf refusal;
     struct buf reasoning;
     VEC(struct buf) calls; /* each is JSON that ends inside the string of its arguments */
+    size_t kept;           /* its part of the completion's */
 };
+
+static inline void choice_writer_set_kept(struct choice_writer *choice, size_t kept) {
+    choice->completion->kept += kept - choice->kept;
+    choice->kept = kept;
+}
 
 /* Whether the choice is a complete answer in words, and plainly not JSON. */
 bool choice_writer_has_prose(const struct choice_writer *choice);

@@ -6,8 +6,8 @@ void object_take(struct turn_stage *stage, const struct turn_event *event) {
     struct choice_writer *choice = (struct choice_writer *)stage;
     if (!choice_writer_record(choice, event))
         return;
-    choice->completion->kept +=
-        event->text.size + (event->kind == TURN_CALL ? event->label.size : 0);
+    choice_writer_set_kept(choice, choice->kept + event->text.size +
+                                       (event->kind == TURN_CALL ? event->label.size : 0));
     if (event->kind == TURN_CALL) {
         VEC_PUSH(&choice->calls, (struct buf){0});
         put_call_start(event, choice->completion->spec->legacy_functions, VEC_LAST(&choice->calls));

@@ -31,7 +31,7 @@ static bool put_prompt_message(struct history *h, const json *message) {
     if (!read_prompt_message(h, message, &prompt))
         return false;
     open_item(h, S("{\"type\":\"message\""));
-    if (h->c->options->capabilities.quirks & QUIRK_NO_SYSTEM_ROLE && json_is(prompt.role, "system"))
+    if (has_quirk(h->c, QUIRK_NO_SYSTEM_ROLE) && json_is(prompt.role, "system"))
         json_put_text(h->c->json, "role", "developer");
     else
         json_put_value(h->c->json, "role", prompt.role);
@@ -99,7 +99,7 @@ static bool is_system(const json *role) {
 
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
-    bool is_assistant = json_is(role, "assistant");
+    bool is_assistant = message_is_assistants(message);
     if (is_assistant && !h->is_in_turn)
         begin_turn(h, message);
     h->is_in_turn = is_assistant;
@@ -117,8 +117,7 @@ static bool put_message(struct history *h, const json *message) {
 }
 
 static bool yields_an_item(const json *message) {
-    return !json_is(json_get(message, "role"), "assistant") ||
-           !is_blank(json_get(message, "content")) ||
+    return !message_is_assistants(message) || !is_blank(json_get(message, "content")) ||
            !json_is_empty(json_get(message, "refusal")) ||
            !json_is_empty(json_get(message, "tool_calls")) ||
            !json_is_empty(json_get(message, "function_call"));

@@ -91,7 +91,7 @@ static void answer(const struct reply_spec *spec, struct carry *carry, const cha
     server_stream(response, (struct dialect){.seed = 1}, &stream);
     if (given.streams) {
         carry_note_response(carry, response);
-        carry_prepare_to_store(carry, spec->client_tools);
+        carry_prepare_to_keep(carry, spec->client_tools);
         given.has_hashed_history = carry->keys && turn_keys_cover_request(carry->keys);
         carry_release_request(carry);
     }

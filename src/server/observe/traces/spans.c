@@ -57,16 +57,9 @@ static void add_reply(struct otlp *otlp, const struct reply_summary *reply) {
     add_tokens(otlp, "gen_ai.usage.reasoning.output_tokens", reply->usage.reasoning);
 }
 
-static bool is_chat(const struct request_record *record) {
-    struct slice target = record->path;
-    struct slice path = slice_take_until(&target, '?');
-    slice_take_suffix(&path, "/");
-    return slice_is(record->method, "POST") && slice_ends_with(path, "/chat/completions");
-}
-
 /* A Chat request may also make calls that only ask what kind of server the upstream is. */
 static bool is_inference(const struct writer *writer, const struct call_span *call) {
-    return is_chat(writer->record) && slice_is(buf_slice(&call->method), "POST");
+    return writer->record->is_chat && slice_is(buf_slice(&call->method), "POST");
 }
 
 /* A reply with several choices comes from several calls, whose tokens are known only as a sum. */
@@ -113,7 +106,7 @@ static void write_request(const struct writer *writer) {
     open_span(writer,
               (struct otlp_span){.id = request->own.span_id,
                                  .parent_id = request->has_parent ? request->parent_id : NULL,
-                                 .name = is_chat(record) ? S("POST " CHAT_ROUTE)
+                                 .name = record->is_chat ? S("POST " CHAT_ROUTE)
                                                          : name_of_method(record->method),
                                  .kind = SPAN_SERVER,
                                  .started_at = record->started_at,
@@ -122,7 +115,7 @@ static void write_request(const struct writer *writer) {
     add_http(otlp, record->method, record->status);
     otlp_add_text(otlp, "url.scheme", request->uses_tls ? S("https") : S("http"));
     otlp_add_text(otlp, "url.path", slice_take_until(&target, '?'));
-    if (is_chat(record)) {
+    if (record->is_chat) {
         otlp_add_text(otlp, "http.route", S(CHAT_ROUTE));
         otlp_add_text(otlp, "gen_ai.request.model", record->model);
     }
@@ -206,12 +199,8 @@ static void write_call(const struct writer *writer, const struct call_span *call
 
 size_t spans_write(const struct request_span *request, const struct request_record *record,
                    struct otlp *otlp) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    struct writer writer = {.otlp = otlp,
-                            .request = request,
-                            .record = record,
-                            .epoch = now.tv_sec * SECOND + now.tv_nsec / 1000 - clock_now()};
+    struct writer writer = {
+        .otlp = otlp, .request = request, .record = record, .epoch = clock_wall() - clock_now()};
     writer.answer = find_answer(&writer);
     write_request(&writer);
     size_t count = 1;

@@ -21,12 +21,12 @@ struct loose_hash {
 };
 
 /* `{0}` is that of no text. */
-struct digest {
+struct text_hash {
     struct exact_hash exact;
     struct loose_hash loose;
 };
 
-void digest_add(struct digest *digest, struct slice text, bool is_json);
+void text_hash_add(struct text_hash *text_hash, struct slice text, bool is_json);
 
 /* From best to worst. */
 enum agreement {
@@ -37,5 +37,5 @@ enum agreement {
 
 /* `before` is the part of `sent` that precedes `whole`. With `was_cut`, what follows the sent text
  * does not matter. */
-enum agreement digest_compare(const struct digest *sent, struct digest before, struct slice whole,
-                              bool is_json, bool was_cut);
+enum agreement text_hash_compare(const struct text_hash *sent, struct text_hash before,
+                                 struct slice whole, bool is_json, bool was_cut);

@@ -1,4 +1,4 @@
-#include "translate/reply/digest.h"
+#include "translate/reply/text_hash.h"
 
 #include <endian.h>
 
@@ -45,13 +45,13 @@ static struct loose_hash add_loosely(struct loose_hash hash, struct slice text, 
     return hash;
 }
 
-void digest_add(struct digest *digest, struct slice text, bool is_json) {
-    digest->exact = add_exactly(digest->exact, text);
-    digest->loose = add_loosely(digest->loose, text, is_json, SIZE_MAX);
+void text_hash_add(struct text_hash *text_hash, struct slice text, bool is_json) {
+    text_hash->exact = add_exactly(text_hash->exact, text);
+    text_hash->loose = add_loosely(text_hash->loose, text, is_json, SIZE_MAX);
 }
 
-enum agreement digest_compare(const struct digest *sent, struct digest before, struct slice whole,
-                              bool is_json, bool was_cut) {
+enum agreement text_hash_compare(const struct text_hash *sent, struct text_hash before,
+                                 struct slice whole, bool is_json, bool was_cut) {
     struct exact_hash exact =
         add_exactly(before.exact, slice_head(whole, sent->exact.size - before.exact.size));
     if (exact.size == sent->exact.size && exact.words == sent->exact.words &&

@@ -1,0 +1,20 @@
+/* Inside upstream/: one HTTP call through libcurl, and what the calls of one pool share. */
+#pragma once
+
+#include "upstream/connections.h"
+
+struct pool {
+    struct transport transport;
+    struct pool_options options;
+    struct origins *own_origins; /* if the options name none */
+    VEC(struct connections *) by_origin;
+    atomic_int idle_connections;
+    VEC(CURL *) spare_handles;
+    struct link transfers;
+};
+
+/* The functions of a pool's transport. */
+struct transport transfers_on(struct loop *loop);
+
+/* Destroys those that are left, without calling their events. */
+void transfers_destroy(struct pool *pool);
