@@ -60,7 +60,9 @@ def compare(rig: Rig, upstream: Server, times: int) -> float:
     out = rig.scratch / f"results-{times}"
     shutil.rmtree(out, ignore_errors=True)  # or the run would be resumed
     options = (f"--upstream={upstream.url}", f"--out={out}", "--concurrency=32")
-    return run(rig, "compare", requests_file(rig, count), *options, expected=f"of {count:,} requests")
+    return run(
+        rig, "compare", requests_file(rig, count), *options, expected=f"of {count:,} requests"
+    )
 
 
 def report(rig: Rig, times: int) -> float:

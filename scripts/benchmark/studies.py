@@ -169,9 +169,16 @@ def handshakes(rig: Rig) -> Iterator[Row]:
     burst = Workload("burst", connections=200, stream=True, words=12, gap_ms=20)
     with rig.standin(tls=True) as upstream, rig.proxy(upstream) as proxy:
         for title in ("A first burst of streams", "The next burst"):
-            before = rig.counted(upstream, "connections") + 1  # the next query opens a connection too
+            before = (
+                rig.counted(upstream, "connections") + 1
+            )  # the next query opens a connection too
             cpu = stream(proxy, burst).cpu
-            yield [title, str(burst.connections), str(rig.counted(upstream, "connections") - before), duration(cpu)]
+            yield [
+                title,
+                str(burst.connections),
+                str(rig.counted(upstream, "connections") - before),
+                duration(cpu),
+            ]
 
 
 STUDIES = {
