@@ -130,8 +130,6 @@ struct daemon *daemon_start(struct http_server *server, const char *cert, const 
         {MHD_OPTION_END, 0, NULL}};
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      (cert ? MHD_USE_TLS : 0);
-    /* A large memory increment lets the read buffer grow into most of the connection's memory,
-     * which saves a long upload over a quarter of its reads. */
     /* clang-format off */
     daemon->mhd = MHD_start_daemon(flags, 0, NULL, NULL, incoming_step, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, daemon,
@@ -139,7 +137,6 @@ struct daemon *daemon_start(struct http_server *server, const char *cert, const 
         MHD_OPTION_NOTIFY_COMPLETED, incoming_done, server,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
-        MHD_OPTION_CONNECTION_MEMORY_INCREMENT, (size_t)CONNECTION_MEMORY,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, tls,
