@@ -168,6 +168,8 @@ def handshakes(rig: Rig) -> Iterator[Row]:
     yield ["", "Requests", "Connections", "CPU time per request"]
     burst = Workload("burst", connections=200, stream=True, words=12, gap_ms=20)
     with rig.standin(tls=True) as upstream, rig.proxy(upstream) as proxy:
+        ask(proxy, Workload())
+        time.sleep(4)  # for the proxy to measure that a connection may be idle for over a second
         for title in ("A first burst of streams", "The next burst"):
             before = (
                 rig.counted(upstream, "connections") + 1

@@ -207,6 +207,11 @@ void carry_release_request(struct carry *carry) {
         carry_entry_release(turn->entry);
         turn->entry = NULL;
     }
+    if (carry->turns.count < carry->turns.capacity) { /* a stream keeps them to its end */
+        carry->turns.capacity = carry->turns.count;
+        carry->turns.items =
+            alloc_resize(carry->turns.items, carry->turns.count * sizeof *carry->turns.items);
+    }
     carry->record_bytes = 0;
     carry->request = NULL;
     if (carry->keys)
