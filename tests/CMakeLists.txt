@@ -36,7 +36,8 @@ foreach(file IN LISTS e2e_tests)
   add_test(NAME ${name} COMMAND python3 -m unittest discover -v -s tests/e2e -p ${file}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_property(TEST ${name} PROPERTY ENVIRONMENT
-               C2R_TEST_BIN=$<TARGET_FILE:chat2responses> C2R_TEST_STANDIN=$<TARGET_FILE:standin>)
+               C2R_TEST_BIN=$<TARGET_FILE:chat2responses> C2R_TEST_STANDIN=$<TARGET_FILE:standin>
+               TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
 endforeach()
 
 add_subdirectory(fuzz)

@@ -139,14 +139,15 @@ static void on_timer(void *context) {
     if (id->step != WAITING_FOR_ANOTHER) {
         id->status = 0;
         conclude(id, recognise(id));
-    } else if (recall(id->outbound, id->quirks, now)) {
-        id->done(id->context);
-    } else if (quirks_reserve(id->quirks, id->outbound->upstream_key, now, TIMEOUT)) {
+        return;
+    }
+    bool is_known = recall(id->outbound, id->quirks, now);
+    if (!is_known && quirks_reserve(id->quirks, id->outbound->upstream_key, now, TIMEOUT)) {
         id->step = ASKING_VERSION;
         id->asked_at = now;
         timer_set(loop, &id->timer, now + TIMEOUT);
         ask(id);
-    } else if (now < id->asked_at + TIMEOUT) {
+    } else if (!is_known && now < id->asked_at + TIMEOUT) {
         timer_set(loop, &id->timer, now + POLL_INTERVAL); /* the other may be on any thread */
     } else {
         id->done(id->context);

@@ -15,12 +15,13 @@ struct known_server {
     const char *models_owner;  /* `owned_by` in its list of models */
     bool has_api_version;      /* GET /api/version gives {"version":…} */
 
-    /* What it can take: Chat fields, as in struct capabilities. */
+    bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
+
+    /* What it can take, as in struct capabilities. The lists are of Chat fields. */
+    unsigned quirks;
     const char *native;
     const char *chat_only;
     const char *dropped;
-    unsigned quirks;
-    bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
 };
 
 extern const struct known_server known_servers[];

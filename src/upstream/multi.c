@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 
+enum { MAX_TIMEOUTS_IN_TURN = 4 };
+
 /* Newer libcurl checks an idle connection at most once a second. */
 static const int64_t UNCHECKED_TIME = 1100 * MILLISECOND;
 
@@ -83,7 +85,11 @@ static void act(struct multi *multi, curl_socket_t fd, int events) {
 }
 
 static void on_timeout(void *context) {
-    act(context, CURL_SOCKET_TIMEOUT, 0);
+    struct multi *multi = context;
+    int64_t turn = loop_now(multi->loop);
+    multi->timeouts_in_turn = turn == multi->last_timeout ? multi->timeouts_in_turn + 1 : 1;
+    multi->last_timeout = turn;
+    act(multi, CURL_SOCKET_TIMEOUT, 0);
 }
 
 static void on_ready(void *context, int fd, uint32_t events) {
@@ -127,7 +133,11 @@ static int set_timer(CURLM *curl, long milliseconds, void *context) {
     (void)curl;
     struct multi *multi = context;
     task_cancel(&multi->immediate_timeout);
-    if (milliseconds == 0)
+    /* libcurl asks to be called at once for as long as an upstream sends faster than we read. */
+    if (milliseconds == 0 && multi->timeouts_in_turn >= MAX_TIMEOUTS_IN_TURN &&
+        multi->last_timeout == loop_now(multi->loop))
+        loop_yield(multi->loop, &multi->immediate_timeout);
+    else if (milliseconds == 0)
         loop_defer(multi->loop, &multi->immediate_timeout);
     else if (milliseconds > 0)
         timer_set(multi->loop, &multi->timer, clock_now() + milliseconds * MILLISECOND);

@@ -33,6 +33,9 @@ struct multi {
     CURLM *curl;
     struct timer timer;
     struct task immediate_timeout;
+    int64_t last_timeout;
+    unsigned
+        timeouts_in_turn; /* of the loop, which then must get to its timers and other sockets */
     size_t jobs;
     size_t jobs_starting;             /* that have not taken a connection yet */
     int64_t last_shutdown;            /* of an idle connection */

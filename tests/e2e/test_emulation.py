@@ -197,7 +197,7 @@ class Stop(Case):
         def endless(call):
             call.begin(*opening("one END"))
             while True:
-                call.emit(text_delta("more"))
+                call.emit(*[text_delta("more")] * 2000)
 
         self.upstream.script(endless)
         self.assertEqual(self.start("--stop-wait", "100ms").chat(stop="END").text, "one ")
