@@ -199,7 +199,10 @@ static int compare(struct invocation *invocation) {
         run.judge = &judge;
     }
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
-    int status = run_open(&job.run, &run, &invocation->why) ? execute(&job) : EXIT_TROUBLE;
+    bool is_open = run_open(&job.run, &run, &invocation->why) &&
+                   gate_spares(&options->gate, run.input, &invocation->why) &&
+                   gate_spares(&options->gate, job.run.store.results.path, &invocation->why);
+    int status = is_open ? execute(&job) : EXIT_TROUBLE;
     run_free(&job.run);
     request_spec_free(&judge);
     return status;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "migrate/compare/decision/ci.h"
 #include "migrate/compare/decision/summary.h"
@@ -35,6 +36,17 @@ void gate_apply(const struct gate_options *options, struct thresholds *threshold
     apply(options->max_token_ratio, &thresholds->max_token_ratio);
     apply(options->max_time_ratio, &thresholds->max_time_ratio);
     thresholds->allows_chat |= options->allow_chat;
+}
+
+bool gate_spares(const struct gate_options *options, const char *path, struct buf *why) {
+    const char *const outputs[] = {options->json, options->markdown, options->junit};
+    struct stat kept;
+    struct stat output;
+    for (size_t at = 0; at < COUNT_OF(outputs); at++)
+        if (outputs[at] && stat(outputs[at], &output) == 0 && stat(path, &kept) == 0 &&
+            S_ISREG(kept.st_mode) && kept.st_dev == output.st_dev && kept.st_ino == output.st_ino)
+            return explain(why, "cannot write %s: the requests or results are there", outputs[at]);
+    return true;
 }
 
 static void add_json(const struct decision *decision, struct buf *out) {

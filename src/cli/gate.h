@@ -48,6 +48,9 @@ struct gate_options {
 /* Sets the thresholds that the options give. */
 void gate_apply(const struct gate_options *options, struct thresholds *thresholds);
 
+/* Fails if one of the files to write is the file at `path`, which must be kept. */
+bool gate_spares(const struct gate_options *options, const char *path, struct buf *why);
+
 /* Writes the files that the options ask for, and prints the summary if `prints`. Returns the
  * decision's exit status, or -1 after complaining that a file could not be written. */
 int gate_conclude(const struct gate_options *options, const struct tally *tally, bool prints);

@@ -50,10 +50,10 @@ static int report(struct invocation *invocation) {
     tally->scope = scope_read(report_path(&scope, given, SCOPE_NAME));
     gate_apply(&options->gate, &tally->scope.thresholds);
     const char *page_path = options->html ? options->html : report_path(&page, given, REPORT_NAME);
-    int status =
-        report_render(report_path(&results, given, NULL), tally, page_path, &invocation->why)
-            ? conclude(options, tally, slice_of(page_path))
-            : EXIT_TROUBLE;
+    const char *results_path = report_path(&results, given, NULL);
+    bool is_rendered = gate_spares(&options->gate, results_path, &invocation->why) &&
+                       report_render(results_path, tally, page_path, &invocation->why);
+    int status = is_rendered ? conclude(options, tally, slice_of(page_path)) : EXIT_TROUBLE;
     alloc_free(tally);
     buf_free(&results);
     buf_free(&scope);

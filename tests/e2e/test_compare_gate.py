@@ -180,6 +180,16 @@ class Runs(GateCase):
         self.serve()
         printed = self.compare(self.server.url, 2, "--junit", self.folder / "absent" / "junit.xml")
         self.assertIn("cannot write", printed)
+        for path in self.input, self.out / "results.jsonl":
+            before = path.read_text()
+            self.assertIn("cannot write", self.compare(self.server.url, 2, "--json", path))
+            self.assertEqual(path.read_text(), before)
+
+    def test_two_models_in_a_language_without_word_lists_leave_doubt(self):
+        text = "Lounas kuuluu hintaan tänä vuonna, joten omia eväitä tarvitaan vain retkellä. " * 3
+        self.serve()
+        self.server.answer = lambda call: Say(text + call.side)
+        self.assertEqual(set(self.decide(2, *self.renamed())), {"known-language"})
 
 
 def question_in(call):

@@ -78,7 +78,7 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
     size_t splits[TERM_CLASSES] = {0};
     bool is_followed[TERM_CLASSES] = {0};
     suspects->count = 0;
-    for (int kind = TERM_KIND_COUNT - 1; kind > TERM_HINT; kind--) {
+    for (int kind = TERM_KIND_COUNT - 1; kind >= TERM_PAIR; kind--) {
         VEC_EACH(term, &diff->terms) {
             if ((int)term->term->kind != kind || !splits_sides(diff, term))
                 continue;
@@ -99,6 +99,26 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
             remember(baseline, term->term,
                      split_count(&term->split, SIDE_OLD) + split_count(&term->split, SIDE_NEW) ==
                          diff->replies[SIDE_OLD] + diff->replies[SIDE_NEW]);
+}
+
+static void learn_asides(struct asides *asides, const struct feature *const *texts, size_t count) {
+    size_t negating = 0;
+    for (size_t at = 0; at < count; at++)
+        negating += texts[at]->prose.negations > 0;
+    for (size_t at = 0; count > 1 && at < count; at++) {
+        const struct prose *prose = &texts[at]->prose;
+        for (size_t term = 0; term < prose->count; term++)
+            if (prose->terms[term].kind == TERM_NEGATION_IN_CONTEXT)
+                asides_learn(asides, prose->terms[term].key, negating < count);
+    }
+}
+
+void baseline_learn_asides(struct baseline *baseline, const struct diff *diff) {
+    VEC_EACH(text, &diff->features)
+        for (enum side side = 0; text->is_reworded && text->is_everywhere && side < SIDE_COUNT;
+             side++)
+            learn_asides(&baseline->asides, &text->in[side * diff->replies[SIDE_OLD]],
+                         diff->replies[side]);
 }
 
 const struct suspect *suspects_find(const struct suspects *suspects,

@@ -101,8 +101,36 @@ static bool is_opposed(const struct varied *text, size_t count, const struct ter
     return opposing && (double)opposing >= MIN_OPPOSED * (double)lacking;
 }
 
+static bool is_count_of_negations(const struct term *term) {
+    return term->kind == TERM_NEGATION && !term->opposite;
+}
+
+/* Asides come and go. So they are ruled out if each side always has the same number of negations,
+ * or if one side always negates a certain word while the other mostly negates nothing. */
+static void mark_asides(struct diff *diff, const struct varied *text, size_t first_term) {
+    size_t without[SIDE_COUNT] = {0};
+    bool is_constant = text->is_everywhere;
+    for (size_t at = 0; text->is_everywhere && at < all_replies(diff); at++) {
+        size_t first = at < diff->replies[SIDE_OLD] ? 0 : diff->replies[SIDE_OLD];
+        is_constant &= text->in[at]->prose.negations == text->in[first]->prose.negations;
+        without[first ? SIDE_NEW : SIDE_OLD] += !text->in[at]->prose.negations;
+    }
+    bool is_firm = false;
+    for (size_t at = first_term; at < diff->terms.count; at++) {
+        const struct varied_term *term = &diff->terms.items[at];
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            is_firm |= term->term->kind == TERM_NEGATION && term->term->opposite &&
+                       split_count(&term->split, side) == diff->replies[side] &&
+                       without[!side] * 2 > diff->replies[!side];
+    }
+    for (size_t at = first_term; at < diff->terms.count; at++)
+        diff->terms.items[at].may_be_asides =
+            !is_constant && !is_firm && is_count_of_negations(diff->terms.items[at].term);
+}
+
 static void add_terms(struct diff *diff, struct varied *text) {
     size_t count = all_replies(diff);
+    size_t first_term = diff->terms.count;
     size_t taken[MAX_REPLIES] = {0};
     const struct term *found[MAX_REPLIES];
     while (take_term(text, count, taken, found)) {
@@ -115,16 +143,18 @@ static void add_terms(struct diff *diff, struct varied *text) {
                 varied.term = found[at];
             }
         }
-        if (!varied.term || varied.term->kind == TERM_HINT)
+        if (!varied.term || varied.term->kind < TERM_PAIR)
             continue;
         varied.is_opposed = varied.term->opposite && is_opposed(text, count, found);
         VEC_PUSH(&diff->terms, varied);
     }
+    if (text->is_reworded)
+        mark_asides(diff, text, first_term);
 }
 
 /* A word that only ever opens a sentence is a name if the question uses it as one. */
 static void take_names_from_question(struct diff *diff, const json *request) {
-    struct prose question = prose_of(&diff->arena, request_question(&diff->arena, request));
+    struct prose question = prose_of(&diff->arena, request_question(&diff->arena, request), NULL);
     VEC_EACH(varied, &diff->terms) {
         const struct term *asked = prose_find(&question, varied->term->key);
         if (varied->term->kind == TERM_POSSIBLE_NAME && asked && asked->kind == TERM_NAME)
@@ -132,12 +162,14 @@ static void take_names_from_question(struct diff *diff, const json *request) {
     }
 }
 
-void diff_find(struct diff *diff, const json *request, const struct samples *samples) {
+void diff_find(struct diff *diff, const json *request, const struct samples *samples,
+               const struct asides *asides) {
     *diff = (struct diff){0};
     features all = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         VEC_EACH(reply, &samples->of[side]) {
-            features_add(&all, &diff->arena, request, *reply, all_replies(diff));
+            features_add(&all, &diff->arena, request, *reply, all_replies(diff),
+                         samples->has_two_models ? asides : NULL);
             diff->replies[side]++;
         }
     }
@@ -172,10 +204,12 @@ static bool could_count(const struct varied_term *term) {
 }
 
 bool diff_term_counts(const struct diff *diff, const struct varied_term *term) {
-    /* Any heading or greeting may bring capitals, while a changed name takes the old one away. */
-    bool is_added_name =
-        term->term->kind == TERM_NAME && split_gap(&term->split, diff->replies) > 0;
-    return could_count(term) && !(term->text->is_reworded && is_added_name);
+    /* Any heading or greeting may bring capitals, and any phrase a comma. A changed name or a
+     * shortened list shows in what is gone. */
+    const struct term *what = term->term;
+    bool must_be_lost = what->kind == TERM_NAME || (what->kind == TERM_ITEM && what->opposite);
+    return could_count(term) &&
+           !(term->text->is_reworded && must_be_lost && split_gap(&term->split, diff->replies) > 0);
 }
 
 static double mean_between(const struct diff *diff, const struct varied *feature, size_t first_row,
@@ -259,7 +293,7 @@ double diff_test(struct diff *diff, double significance) {
         if (!diff_term_counts(diff, term))
             continue;
         least = fmin(least, term->split.p_value);
-        if (term->split.p_value <= significance)
+        if (term->split.p_value <= significance && !term->may_be_asides)
             confirm_term(diff, term);
     }
     return least;

@@ -27,6 +27,9 @@ struct varied_term {
     struct varied *text;
     const struct term *term; /* from wherever it is of the weightiest kind */
     bool is_opposed;         /* the replies that lack it have its opposite */
+    /* It is a number of negations between two models, and asides such as "no need to reply" could
+     * explain it. It is tested, and not confirmed. */
+    bool may_be_asides;
 };
 
 struct diff {
@@ -36,8 +39,10 @@ struct diff {
     VEC(struct varied_term) terms;
 };
 
-/* Borrows the request and the replies. Each side must have a reply. */
-void diff_find(struct diff *diff, const json *request, const struct samples *samples);
+/* Borrows the request and the replies. Each side must have a reply. The asides matter only between
+ * two models. */
+void diff_find(struct diff *diff, const json *request, const struct samples *samples,
+               const struct asides *asides);
 void diff_free(struct diff *diff);
 
 /* Whether the term's being on one side only would be a difference, and not just other wording. */

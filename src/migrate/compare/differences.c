@@ -58,17 +58,23 @@ static void choose_typical(const struct diff *diff, const struct varied *feature
     }
 }
 
-/* The text of a reply of that side, from a little before the term. */
-static void show_term(const struct diff *diff, const struct varied_term *term, enum side side,
-                      struct slice *value) {
+/* The text of a reply of that side. If the term is far into it, then from a word before the term.
+ */
+static struct slice excerpt(const struct diff *diff, const struct varied_term *term, enum side side,
+                            struct buf *room) {
     size_t reply =
         side * diff->replies[SIDE_OLD] + (size_t)__builtin_ctzll(term->split.members[side]);
     const struct feature *feature = term->text->in[reply];
     uintptr_t start = (uintptr_t)prose_find(&feature->prose, term->term->key)->text.data;
     size_t offset = start - (uintptr_t)feature->text.data;
-    *value = feature->shown;
-    if (offset < feature->text.size && offset > MAX_SHOWN - MAX_TERM_SHOWN)
-        *value = slice_skip(feature->text, utf8_head(feature->text, offset - MAX_SHOWN / 2).size);
+    if (offset >= feature->text.size || offset <= MAX_SHOWN - MAX_TERM_SHOWN)
+        return feature->shown;
+    struct slice rest =
+        slice_skip(feature->text, utf8_head(feature->text, offset - MAX_SHOWN / 2).size);
+    if (memchr(rest.data, ' ', MAX_TERM_SHOWN))
+        slice_take_until(&rest, ' ');
+    buf_printf(room, "…%.*s", SLICE_ARGS(utf8_head(rest, MAX_SHOWN)));
+    return buf_slice(room);
 }
 
 static void open_difference(struct buf *out, enum cause cause, struct slice path,
@@ -110,16 +116,19 @@ static void put_evidence(const struct varied *feature, struct buf *out) {
 static void put_feature(const struct diff *diff, const struct varied *feature, struct buf *out) {
     struct slice values[SIDE_COUNT];
     struct buf path = {0};
+    struct buf excerpts[SIDE_COUNT] = {0};
     choose_typical(diff, feature, values);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (feature->evidence[side])
-            show_term(diff, feature->evidence[side], side, &values[side]);
+            values[side] = excerpt(diff, feature->evidence[side], side, &excerpts[side]);
     feature_add_path(feature->any, &path);
     open_difference(out, feature->any->cause, slice_trim(buf_slice(&path)), values,
                     feature->confirmed);
     put_evidence(feature, out);
     json_close_object(out);
     buf_free(&path);
+    buf_free(&excerpts[SIDE_OLD]);
+    buf_free(&excerpts[SIDE_NEW]);
 }
 
 enum cause differences_put(const struct diff *diff, struct buf *out) {

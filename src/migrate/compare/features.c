@@ -19,6 +19,7 @@ struct reader {
     struct arena *arena;
     const json *request;
     size_t sample;
+    const struct asides *asides;
     struct buf scratch;
 };
 
@@ -64,7 +65,7 @@ static void add_words(struct reader *reader, struct feature *feature) {
     size_t limit = feature->cause == CAUSE_TOOL_ARGUMENTS ? MAX_ARGUMENT_LEN
                    : is_sentence                          ? MAX_SENTENCE_LABEL_LEN
                                                           : MAX_LABEL_LEN;
-    feature->prose = prose_of(reader->arena, feature->text);
+    feature->prose = prose_of(reader->arena, feature->text, reader->asides);
     feature->is_prose = feature->prose.length > limit;
 }
 
@@ -223,8 +224,9 @@ static void add_reply(struct reader *reader, const json *reply) {
 }
 
 void features_add(features *list, struct arena *arena, const json *request, const json *reply,
-                  size_t sample) {
-    struct reader reader = {.list = list, .arena = arena, .request = request, .sample = sample};
+                  size_t sample, const struct asides *asides) {
+    struct reader reader = {
+        .list = list, .arena = arena, .request = request, .sample = sample, .asides = asides};
     add_reply(&reader, reply);
     buf_free(&reader.scratch);
 }

@@ -29,9 +29,10 @@ struct feature {
 
 typedef VEC(const struct feature *) features;
 
-/* Appends the features of `reply`, which is in the form of results.jsonl and answers `request`. */
+/* Appends the features of `reply`, which is in the form of results.jsonl and answers `request`.
+ * `asides` is as for prose_of(). */
 void features_add(features *list, struct arena *arena, const json *request, const json *reply,
-                  size_t sample);
+                  size_t sample, const struct asides *asides);
 
 /* From 0 (equal) to 1 (nothing in common). NULL stands for a reply that lacks the feature. */
 double feature_distance(const struct feature *a, const struct feature *b);

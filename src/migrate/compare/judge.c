@@ -14,20 +14,23 @@ enum {
     LAST_ROUND = COUNT_OF(ROUNDS) - 1,
     MIN_TO_CONFIRM = 7, /* replies a side; then 2 of the 3,432 ways to split them are extreme */
     MIN_TO_FAIL = 3,
+    MIN_REQUESTS_TO_KNOW_ASIDES = 10,
     MIN_TO_BE_FLAKY = 4, /* replies, since one short outage may hit several in a row */
 };
 
 _Static_assert(MAX_FIRST_ROUND + 14 <= MAX_SIDE_REPLIES, "the last round must fit");
 
 /* Each request is tested at the run's significance divided by the number of requests, within the
- * limits. The lower limit is about what 15 replies a side can reach. */
+ * limits. The lower limit is what 15 replies a side can still reach among many features. */
 static const double RUN_SIGNIFICANCE = 0.01;
 static const double MAX_SIGNIFICANCE = 1e-3;
-static const double MIN_SIGNIFICANCE = 1e-7;
+static const double MIN_SIGNIFICANCE = 1e-6;
 static const double MAX_P_VALUE_TO_BE_UNSETTLED = 0.01;
 
-/* No endpoint is assumed to fail less often than this. */
+/* No endpoint is assumed to fail less often than this and, while a run has few replies to go by,
+ * once in ASSUMED_REPLIES more. */
 static const double MIN_TROUBLE_RATE = 0.01;
+static const double ASSUMED_REPLIES = 30;
 
 /* These only decide whether to pay for more calls. They cannot cause a false alarm. */
 static const double SUSPECT_EXCESS = 0.3;
@@ -121,8 +124,11 @@ static void learn_from_first_round(struct judge_state *state) {
 static double trouble_rate(const struct judge_state *state, enum side side) {
     const struct baseline *baseline = &state->judging->baseline;
     uint64_t own = MIN(baseline->troubled[side], state->troubled[side] ? 1 : 0);
+    double replies = (double)baseline->replies[side];
     double others = (double)(baseline->troubled[side] - own);
-    return fmin(MIN_TROUBLE_RATE + (others + sqrt(others)) / (double)baseline->replies[side], 0.5);
+    return fmin(MIN_TROUBLE_RATE + (others + sqrt(others)) / replies +
+                    1 / (replies + ASSUMED_REPLIES),
+                0.5);
 }
 
 static bool always_fails(const struct judge_state *state, enum side side) {
@@ -183,9 +189,17 @@ static bool is_suspect_term(const struct judge_state *state, const struct varied
     double gap = split_gap(&term->split, state->diff.replies);
     if (fabs(gap) < SUSPECT_GAP)
         return false;
+    if (term->may_be_asides) {
+        enum side side = gap > 0 ? SIDE_NEW : SIDE_OLD;
+        return split_count(&term->split, side) == state->counts[side] &&
+               state->judging->baseline.requests > MIN_REQUESTS_TO_KNOW_ASIDES &&
+               suspects_find(&state->judgement->suspects, term);
+    }
     bool counts = diff_term_counts(&state->diff, term);
-    bool is_plain_item = term->term->kind == TERM_ITEM && term->term->opposite;
-    if (counts && is_fact(term->term->kind) && ((gap < 0 && !is_plain_item) || term->is_opposed))
+    enum term_kind kind = term->term->kind;
+    bool is_lost = gap < 0 && !term->term->opposite;
+    bool is_negated = kind == TERM_NEGATION && term->text->is_reworded;
+    if (counts && is_fact(kind) && (is_lost || is_negated || term->is_opposed))
         return true;
     return suspects_find(&state->judgement->suspects, term) &&
            (counts || state->counts[SIDE_NEW] < STEADY_REPLIES);
@@ -221,6 +235,8 @@ static enum verdict verdict_on_differences(struct judge_state *state, bool is_la
     double trouble = chance_of_trouble(state);
     if (state->troubled[SIDE_NEW] >= MIN_TO_BE_FLAKY && trouble <= state->significance)
         return blame_new_side(state);
+    VEC_EACH(term, &state->diff.terms) /* no aside is in so many replies, in a run that has few */
+        term->may_be_asides &= !(is_last_round && is_suspect_term(state, term));
     double p_value = 0;
     if (state->counts[SIDE_NEW] >= MIN_TO_CONFIRM)
         p_value = diff_test(&state->diff, state->significance);
@@ -348,7 +364,8 @@ bool judge(struct judging *judging, const json *request, const struct samples *s
     count_replies(&state);
     if (lacks_replies(&state, 0))
         return false;
-    diff_find(&state.diff, request, samples);
+    diff_find(&state.diff, request, samples, &judging->baseline.asides);
+    baseline_learn_asides(&judging->baseline, &state.diff);
     if (!judgement->has_first_round)
         learn_from_first_round(&state);
     judgement->verdict = find_verdict(&state);

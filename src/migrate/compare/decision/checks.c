@@ -21,6 +21,8 @@ static const double MIN_DELAY_MS = 50;
 /* A judge is no use past this share of trials in which it is unclear, or faults the old side. */
 static const double MAX_USELESS_TRIALS = 0.25;
 
+static const double MAX_UNKNOWN_LANGUAGE = 0.25; /* of the long answers */
+
 static const double EPSILON = 1e-9;
 
 struct check *check_add(struct decision *decision, const char *name, const char *label,
@@ -177,6 +179,23 @@ static void check_lost_names(struct decision *decision) {
         alloc_free(found.items);
 }
 
+/* Between two models, negations and answers are known only from word lists. */
+static void check_known_language(struct decision *decision) {
+    const struct tally *tally = decision->tally;
+    uint64_t unknown = tally->in_language[false];
+    uint64_t all = unknown + tally->in_language[true];
+    if (!all || tally->meaning.trials)
+        return;
+    bool is_doubtful = (double)unknown > MAX_UNKNOWN_LANGUAGE * (double)all;
+    struct check *check = check_add(decision, "known-language", "Known language",
+                                    is_doubtful ? CHECK_DOUBT : CHECK_PASS);
+    add_percent(&check->text, share_of((double)unknown, (double)all));
+    buf_add_text(&check->text,
+                 " of the long answers are in no language whose negations are known.");
+    buf_add_text(&check->text,
+                 is_doubtful ? " Between two models, only --judge can compare those." : "");
+}
+
 static void check_drift(struct decision *decision) {
     const struct paired *drift = &decision->tally->drift;
     double old = share_of(drift->sums[SIDE_OLD], (double)drift->requests);
@@ -253,6 +272,7 @@ void checks_add_statistics(struct decision *decision) {
     check_rates(decision);
     check_words(decision);
     check_lost_names(decision);
+    check_known_language(decision);
     check_meaning(decision);
     for (size_t at = 0; at < MEASURE_COUNT; at++)
         check_measure(decision, at);

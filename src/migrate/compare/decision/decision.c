@@ -138,7 +138,9 @@ static void check_coverage(struct decision *decision) {
         buf_add_text(&check->text, " --min-coverage asks for ");
         add_percent(&check->text, least);
         buf_add_text(&check->text,
-                     tally->unsettled ? ", and more --samples may settle a request." : ".");
+                     tally->unsettled
+                         ? ", not counting the unsettled, which more --samples may settle."
+                         : ".");
     }
     check->examples = tally->left_out;
 }

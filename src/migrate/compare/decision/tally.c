@@ -14,6 +14,8 @@ const struct measure MEASURES[MEASURE_COUNT] = {
     {"length", "Length (words)", NULL, 1, LIMIT_LENGTH},
 };
 
+enum { MIN_LENGTH_TO_KNOW_LANGUAGE = 20 /* words */ };
+
 /* No figure of a reply is believed past this, so that sums stay finite. */
 static const double MAX_FIGURE = 1e12;
 
@@ -191,6 +193,10 @@ static void add_replies(struct tally *tally, const json *result, struct example 
                                                        sampled.replies[SIDE_NEW]};
     bool is_answered = replies[SIDE_OLD][0].is_answer && replies[SIDE_NEW][0].is_answer;
     tally->with_two_models += sampled.has_two_models;
+    if (is_answered && sampled.has_two_models && verdict_of(result) == VERDICT_NOISE &&
+        replies[SIDE_OLD][0].text->length >= MIN_LENGTH_TO_KNOW_LANGUAGE)
+        tally->in_language[replies[SIDE_OLD][0].text->has_known_language ||
+                           replies[SIDE_NEW][0].text->has_known_language]++;
     if (sampled.counts[SIDE_OLD] >= 2 && sampled.counts[SIDE_NEW])
         add_rates(tally, &sampled);
     if (is_answered)

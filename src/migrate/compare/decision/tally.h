@@ -72,6 +72,8 @@ struct tally {
     bool is_shadow;
     uint64_t requests;
     uint64_t with_two_models;
+    uint64_t
+        in_language[2]; /* those of them with long prose, in an unknown language and a known one */
     uint64_t unsettled;
     uint64_t calls;
     uint64_t tokens;

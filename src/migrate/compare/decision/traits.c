@@ -59,7 +59,7 @@ struct profile profile_of(struct arena *arena, const json *request, const json *
     JSON_EACH(choice, json_get(reply, "choices"))
         profile.traits |= traits_of_choice(arena, choice);
     features list = {0};
-    features_add(&list, arena, request, reply, 0);
+    features_add(&list, arena, request, reply, 0, NULL);
     VEC_EACH(each, &list) {
         const struct feature *feature = *each;
         profile.traits |= flag(TRAIT_INVALID_JSON, feature->is_violation) |

@@ -75,15 +75,21 @@ static void fill_table(void) {
 
 size_t language_identify(struct words words, size_t hits[static LANGUAGE_COUNT]) {
     pthread_once(&table_once, fill_table);
+    /* A word that several languages share says less, and one such word does not rule out English.
+     */
+    double scores[LANGUAGE_COUNT] = {0.5};
     memset(hits, 0, LANGUAGE_COUNT * sizeof *hits);
     for (size_t at = 0; at < words.count; at++) {
         uint64_t key = hash_then(first_key(ANY_LANGUAGE), words.items[at].hash);
-        for (uint32_t left = slot_for(key)->roles_or_languages; left; left &= left - 1)
+        uint32_t languages = slot_for(key)->roles_or_languages;
+        for (uint32_t left = languages; left; left &= left - 1) {
             hits[__builtin_ctz(left)]++;
+            scores[__builtin_ctz(left)] += 1.0 / __builtin_popcount(languages);
+        }
     }
     size_t best = 0;
     for (size_t language = 1; language < LANGUAGE_COUNT; language++)
-        if (hits[language] > hits[best])
+        if (scores[language] > scores[best])
             best = language;
     return best;
 }

@@ -39,7 +39,7 @@ static inline bool has_role(struct phrase phrase, enum role role) {
     return phrase.roles >> role & 1;
 }
 
-/* Counts each language's common words in `hits`, and returns the language with the most. */
+/* Counts each language's common words in `hits`, and returns the likeliest language. */
 size_t language_identify(struct words words, size_t hits[static LANGUAGE_COUNT]);
 
 /* The longest of the language's phrases that starts at word `at`. */

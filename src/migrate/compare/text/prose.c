@@ -7,16 +7,18 @@
 enum {
     MIN_TELLING_SIZE = 5, /* bytes; a shorter word is too common to say what was negated */
     NEGATION_REACH = 2,   /* words */
-    MAX_ITEM_LEN = 4,     /* words, in a list within a sentence */
+    MAX_ITEM_LEN = 6,     /* words, in a list within a sentence */
     MAX_ITEMS = 32,
     MIN_HITS_TO_BE_SURE = 8, /* common words of a language */
     MIN_HITS_TO_SUSPECT = 2,
+    MIN_COMMON_WORDS = 3, /* different ones, since any may be in other languages too */
     MIN_WORDS_FOR_SCRIPT = 12,
 };
 
 /* The first part of the key of a term that is not plain words. */
 enum tag {
     TAG_NEGATIONS = 1, /* the text has at least so many */
+    TAG_CONTEXT,
     TAG_NEGATED,
     TAG_AFFIRMED,
     TAG_ANSWER,
@@ -29,6 +31,7 @@ enum tag {
 
 struct reader {
     struct slice text;
+    const struct asides *asides;
     struct words words;
     size_t language;
     unsigned *roles; /* for each word, those of the phrase that it is in */
@@ -37,10 +40,11 @@ struct reader {
 };
 
 const char *term_kind_name(enum term_kind kind) {
-    static const char *const names[TERM_KIND_COUNT] = {"word",      "words",  "word",    "word",
-                                                       "list item", "name",   "figure",  "negation",
-                                                       "answer",    "format", "language"};
-    return names[kind];
+    static const char *const names[TERM_KIND_COUNT] = {
+        [TERM_PAIR] = "words",    [TERM_ITEM] = "list item",    [TERM_NAME] = "name",
+        [TERM_FIGURE] = "figure", [TERM_NEGATION] = "negation", [TERM_ANSWER] = "answer",
+        [TERM_FORMAT] = "format", [TERM_LANGUAGE] = "language"};
+    return names[kind] ? names[kind] : "word";
 }
 
 static uint64_t tagged(enum tag tag, uint64_t value) {
@@ -83,19 +87,48 @@ static bool stands_alone(const struct reader *reader, size_t at, size_t length) 
     return (last->pause || is_last || precedes_dash) && (opens || !is_unspaced(last));
 }
 
+static bool is_answer(struct phrase phrase) {
+    return has_role(phrase, ROLE_YES) || has_role(phrase, ROLE_NO);
+}
+
 /* A text of a few words may not show its language, so any language's "yes" and "no" count. */
 static struct phrase phrase_at(const struct reader *reader, size_t at) {
     struct phrase phrase = language_phrase_at(reader->language, reader->words, at);
-    for (size_t other = 0; !at && phrase.length < 2 && other < LANGUAGE_COUNT; other++) {
+    for (size_t other = 0; !at && !is_answer(phrase) && other < LANGUAGE_COUNT; other++) {
         struct phrase answer = language_phrase_at(other, reader->words, at);
-        if (answer.length > phrase.length &&
-            (has_role(answer, ROLE_YES) || has_role(answer, ROLE_NO)) &&
+        if (is_answer(answer) && answer.length >= phrase.length &&
             stands_alone(reader, at, answer.length))
             phrase = answer;
     }
     if (!phrase.length && has_negative_prefix(reader->words.items[at].text))
         return (struct phrase){.length = 1, .roles = 1U << ROLE_NEGATION};
     return phrase;
+}
+
+/* Adds the negation, and returns false if it is a known aside. */
+static bool read_negation(struct reader *reader, size_t at, size_t length) {
+    const struct word *first = &reader->words.items[at];
+    const struct word *last = first + length - 1;
+    size_t reach = is_unspaced(first) ? 2 * NEGATION_REACH : NEGATION_REACH;
+    const struct word *start = first;
+    const struct word *end = last;
+    if (LANGUAGES[reader->language].negates_afterwards || last->pause) {
+        while (start > reader->words.items && start + reach > first && !start[-1].pause)
+            start--;
+    } else {
+        while (end + 1 < reader->words.items + reader->words.count && end < last + reach &&
+               !end->pause)
+            end++;
+    }
+    uint64_t context = tagged(TAG_CONTEXT, 0);
+    for (; start <= end; start++)
+        context = hash_then(context, start->hash);
+    add(reader, TERM_NEGATION_IN_CONTEXT, context, S(""), 0);
+    if (reader->asides && asides_include(reader->asides, context))
+        return false;
+    add(reader, TERM_NEGATION, tagged(TAG_NEGATIONS, ++reader->negations), words_span(first, last),
+        0);
+    return true;
 }
 
 static void read_phrases(struct reader *reader) {
@@ -105,11 +138,11 @@ static void read_phrases(struct reader *reader) {
         const struct word *word = &reader->words.items[at];
         struct slice text = words_span(word, word + length - 1);
         bool is_yes = has_role(phrase, ROLE_YES);
-        if ((is_yes || has_role(phrase, ROLE_NO)) && stands_alone(reader, at, length)) {
+        if (is_answer(phrase) && stands_alone(reader, at, length)) {
             add(reader, TERM_ANSWER, tagged(TAG_ANSWER, is_yes), text, tagged(TAG_ANSWER, !is_yes));
             phrase.roles = 1U << ROLE_IDIOM;
-        } else if (has_role(phrase, ROLE_NEGATION)) {
-            add(reader, TERM_NEGATION, tagged(TAG_NEGATIONS, ++reader->negations), text, 0);
+        } else if (has_role(phrase, ROLE_NEGATION) && !read_negation(reader, at, length)) {
+            phrase.roles = 1U << ROLE_IDIOM;
         }
         while (length--)
             reader->roles[at++] = phrase.roles;
@@ -121,13 +154,20 @@ static void read_phrases(struct reader *reader) {
 static void read_clause(struct reader *reader, size_t first, size_t end) {
     bool looks_back = LANGUAGES[reader->language].negates_afterwards;
     bool has_negation = false;
-    for (size_t at = first; at < end; at++)
+    bool has_idiom = false;
+    for (size_t at = first; at < end; at++) {
         has_negation |= plays(reader, at, ROLE_NEGATION);
+        has_idiom |= plays(reader, at, ROLE_IDIOM);
+    }
     for (size_t at = first; at < end; at++) {
         struct term unit = unit_at(reader, at);
-        if (unit.text.size < MIN_TELLING_SIZE || reader->roles[at])
+        /* Kana mostly spell endings, which belong to a negation as much as to what it negates. */
+        bool is_ending =
+            reader->words.items[at].script == SCRIPT_KANA ||
+            (unit.key != reader->words.items[at].hash && plays(reader, at + 1, ROLE_NEGATION));
+        if (unit.text.size < MIN_TELLING_SIZE || reader->roles[at] || is_ending)
             continue;
-        if (!has_negation)
+        if (!has_negation && !has_idiom)
             add(reader, TERM_HINT, tagged(TAG_AFFIRMED, unit.key), unit.text, 0);
         size_t reach = looks_back && is_unspaced(&reader->words.items[at]) ? 3 * NEGATION_REACH
                                                                            : NEGATION_REACH;
@@ -171,9 +211,11 @@ static uint64_t read_words(struct reader *reader) {
     struct term previous = {0};
     for (size_t at = 0; at < reader->words.count;) {
         const struct word *word = &reader->words.items[at];
-        struct figure figure = plays(reader, at, ROLE_IDIOM)
-                                   ? (struct figure){0}
-                                   : figure_at(reader->language, reader->words, at);
+        bool is_no_figure =
+            plays(reader, at, ROLE_IDIOM) ||
+            (word->script == SCRIPT_DIGITS && is_item_number(reader->text, word->text));
+        struct figure figure =
+            is_no_figure ? (struct figure){0} : figure_at(reader->language, reader->words, at);
         const struct word *last = word + MAX(figure.length, 1) - 1;
         struct term term = {word->hash,
                             0,
@@ -182,9 +224,8 @@ static uint64_t read_words(struct reader *reader) {
                             word->is_capitalised,
                             is_unspaced(word)};
         if (figure.length) {
-            bool is_stated = !figure.is_doubtful && !is_item_number(reader->text, word->text);
             term.key = figure.hash;
-            term.kind = is_stated ? TERM_FIGURE : TERM_WORD;
+            term.kind = figure.is_doubtful ? TERM_WORD : TERM_FIGURE;
             size_t before = (size_t)(word->text.data - unhashed.data);
             fingerprint =
                 hash_then(hash_quick(fingerprint, slice_head(unhashed, before)), term.key);
@@ -221,7 +262,7 @@ static struct term longest_unit(const struct reader *reader, struct item item) {
 /* An item is gone from another text if that lacks its word, and has its neighbour in a list that is
  * shorter by one. Where the first item starts and the last ends is not marked, so only the words
  * nearest to the rest of the list stand for them. */
-static void add_list(struct reader *reader, struct list *list) {
+static void add_list(struct reader *reader, struct list *list, bool is_certain) {
     struct item *first = &list->items[0];
     struct item *last = &list->items[list->count - 1];
     size_t width = 1 + is_unspaced(&reader->words.items[first->end - 1]);
@@ -233,7 +274,7 @@ static void add_list(struct reader *reader, struct list *list) {
                 hash_then(tagged(TAG_IN_LIST, list->count), unit_at(reader, at).key), S(""), 0);
     first->first = first->end - MIN(first->end - first->first, width);
     last->end = MIN(last->end, last->first + 2);
-    for (struct item *item = first; list->count > 2 && item <= last; item++) {
+    for (struct item *item = first; is_certain && list->count > 2 && item <= last; item++) {
         struct term unit = longest_unit(reader, *item);
         struct term neighbour = longest_unit(reader, item == first ? item[1] : item[-1]);
         add(reader, TERM_ITEM, unit.key, unit.text,
@@ -241,10 +282,15 @@ static void add_list(struct reader *reader, struct list *list) {
     }
 }
 
-/* Finds "A, B and C", and "A、B、C". Every item but the first and the last must be short. */
+static bool follows_colon(const struct reader *reader, struct item item) {
+    return item.first && reader->words.items[item.first - 1].pause == PAUSE_CLAUSE;
+}
+
+/* Finds "A, B and C", "A、B、C" and ": A, B, C". Every item but the first and the last must be
+ * short. */
 static void read_lists(struct reader *reader) {
     struct list list = {0};
-    bool is_list = false; /* it has had a conjunction or a "、" */
+    bool is_list = false; /* it has had a conjunction or a list comma */
     for (size_t at = 0, first = 0; at < reader->words.count; at++) {
         const struct word *word = &reader->words.items[at];
         if (plays(reader, at, ROLE_CONJUNCTION)) {
@@ -267,8 +313,10 @@ static void read_lists(struct reader *reader) {
             continue;
         }
         list.items[list.count++] = item;
-        if (is_last && is_list)
-            add_list(reader, &list);
+        if (is_last && list.count > 1 &&
+            (is_list || list.count > 2 || follows_colon(reader, list.items[0])))
+            add_list(reader, &list,
+                     is_list || list.count > 3 || follows_colon(reader, list.items[0]));
         if (is_last) {
             list = (struct list){.items = {item}, .count = !is_end};
             is_list = false;
@@ -310,6 +358,19 @@ static void read_language(struct reader *reader) {
     }
 }
 
+static bool has_known_language(const struct reader *reader) {
+    uint64_t seen[MIN_COMMON_WORDS] = {0};
+    size_t count = 0;
+    for (size_t at = 0; at < reader->words.count && count < MIN_COMMON_WORDS; at++) {
+        size_t place = 0;
+        seen[count] = reader->words.items[at].hash;
+        while (seen[place] != seen[count])
+            place++;
+        count += place == count && plays(reader, at, ROLE_COMMON);
+    }
+    return count == MIN_COMMON_WORDS;
+}
+
 static int by_key(const void *a, const void *b) {
     uint64_t left = ((const struct term *)a)->key;
     uint64_t right = ((const struct term *)b)->key;
@@ -329,9 +390,10 @@ static void keep_terms(struct prose *prose, struct arena *arena, struct reader *
     }
 }
 
-struct prose prose_of(struct arena *arena, struct slice text) {
+struct prose prose_of(struct arena *arena, struct slice text, const struct asides *asides) {
     struct arena scratch = {0};
-    struct reader reader = {.text = text, .words = words_of(&scratch, text, MAX_PROSE_WORDS)};
+    struct reader reader = {
+        .text = text, .asides = asides, .words = words_of(&scratch, text, MAX_PROSE_WORDS)};
     struct prose prose = {0};
     reader.roles = arena_alloc(&scratch, reader.words.count * sizeof *reader.roles);
     read_language(&reader);
@@ -344,6 +406,8 @@ struct prose prose_of(struct arena *arena, struct slice text) {
             first = at + 1;
         }
     }
+    prose.negations = reader.negations;
+    prose.has_known_language = has_known_language(&reader);
     read_lists(&reader);
     prose.formats = read_layout(&reader);
     keep_terms(&prose, arena, &reader);

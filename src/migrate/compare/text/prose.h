@@ -1,13 +1,15 @@
 /* A text as a set of terms: its words, its pairs of words, and the facts that it states. */
 #pragma once
 
+#include "migrate/compare/text/asides.h"
 #include "migrate/compare/text/layout.h"
 #include "migrate/compare/text/words.h"
 
 /* A term that is of several kinds, in one text or in several, counts as the one listed last. So a
  * name is still present where it opens a sentence, and the figure 1 where it is spelled "one". */
 enum term_kind {
-    TERM_HINT, /* it only supports another term */
+    TERM_HINT,                /* it only supports another term */
+    TERM_NEGATION_IN_CONTEXT, /* its key is for struct asides */
     TERM_PAIR,
     TERM_WORD,
     TERM_POSSIBLE_NAME, /* it opens a sentence, or its script has no capitals */
@@ -36,16 +38,18 @@ struct term {
 struct prose {
     struct term *terms; /* sorted by key, each once */
     size_t count;
-    size_t length;        /* in words; two characters of a script without spaces count as one */
-    uint64_t fingerprint; /* equal for texts that differ only in how they spell their figures */
-    unsigned formats;     /* as in struct layout */
+    size_t length;           /* in words; two characters of a script without spaces count as one */
+    size_t negations;        /* without the known asides */
+    bool has_known_language; /* one of those in word_lists.c */
+    uint64_t fingerprint;    /* equal for texts that differ only in how they spell their figures */
+    unsigned formats;        /* as in struct layout */
 };
 
 /* Terms are taken from at most this many words of a text. */
 enum { MAX_PROSE_WORDS = 20000 };
 
-/* Borrows the text. */
-struct prose prose_of(struct arena *arena, struct slice text);
+/* Borrows the text. `asides`, which may be NULL, do not count as negations. */
+struct prose prose_of(struct arena *arena, struct slice text, const struct asides *asides);
 
 /* NULL if the text lacks the term. */
 const struct term *prose_find(const struct prose *prose, uint64_t key);

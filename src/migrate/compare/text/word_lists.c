@@ -11,7 +11,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "didn_t isn_t aren_t wasn_t weren_t won_t wouldn_t shouldn_t couldn_t hasn_t haven_t "
             "hadn_t mustn_t needn_t",
         [ROLE_IDIOM] = "not_hesitate don_t_hesitate never_hesitate not_worry don_t_worry "
-            "not_to_worry no_need_to_worry no_worries no_problem no_trouble no_later not_later "
+            "not_to_worry no_need_to_worry no_worries or_so "
+            " no_problem no_trouble no_later not_later "
             "no_more_than not_more_than no_less_than not_less_than no_fewer_than no_longer_than "
             "no_earlier no_sooner not_only not_just or_not if_not not_forget don_t_forget "
             "no_matter no_doubt no_rush no_extra no_additional no_cost no_charge why_not "
@@ -24,10 +25,12 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
         [ROLE_NUMBER] = "zero one two three four five six seven eight nine ten eleven twelve "
             "thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty=30 "
             "forty=40 fifty=50 sixty=60 seventy=70 eighty=80 ninety=90 hundred=100 thousand=1000 "
-            "million=1e6 billion=1e9 dozen=12 single/once=1 twice=2",
+            "million=1e6 billion=1e9 dozen=12 single/once=1 twice=2 "
+            "first=1 third=3 fourth=4 fifth=5 sixth=6 seventh=7 eighth=8 ninth=9 tenth=10",
     }},
     {.name = "Spanish", .phrases = {
-        [ROLE_COMMON] = "el la los las de que y en es su sus para con por del una se al lo usted "
+        [ROLE_COMMON] = "no todo como pero muy hay son ya te hemos donde desde hasta también cuando sin "
+            "el la los las de que y en es su sus para con por del una se al lo usted "
             "está puede un le tu si sí",
         [ROLE_NEGATION] = "no nunca jamás tampoco ningún ninguna ninguno nada nadie denegado "
             "denegada rechazado rechazada",
@@ -45,7 +48,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "mil=1000 millón/millones=1e6",
     }, .joins_numbers = true},
     {.name = "Portuguese", .phrases = {
-        [ROLE_COMMON] = "o os as de que e em é do da dos das para com por uma um seu sua você "
+        [ROLE_COMMON] = "com mais muito há são já também quando sem foi vai até pelo pela isso "
+            "o os as de que e em é do da dos das para com por uma um seu sua você "
             "não ao no na está pode a se",
         [ROLE_NEGATION] = "não nunca jamais nenhum nenhuma nada ninguém negado negada recusado "
             "recusada",
@@ -61,7 +65,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "cem/cento=100 duzentos=200 trezentos=300 quinhentos=500 mil=1000 milhão/milhões=1e6",
     }},
     {.name = "French", .phrases = {
-        [ROLE_COMMON] = "le la les de des du et est vous votre vos pour avec une un dans sur "
+        [ROLE_COMMON] = "ne tu te ton ta sont ont mais plus tout cette par aux être "
+            "le la les de des du et est vous votre vos pour avec une un dans sur "
             "nous que qui au ce en à sera pas l d il",
         [ROLE_NEGATION] = "pas jamais aucun aucune rien non nullement refusé refusée rejeté "
             "rejetée",
@@ -78,7 +83,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "million/millions=1e6",
     }},
     {.name = "Italian", .phrases = {
-        [ROLE_COMMON] = "il lo la gli le di che e è per con una un del della sono suo sua al nel "
+        [ROLE_COMMON] = "ha hai anche più questo questa come dei delle entro tutto "
+            "il lo la gli le di che e è per con una un del della sono suo sua al nel "
             "alla può non i in ti si",
         [ROLE_NEGATION] = "non mai nessun nessuna nessuno niente nulla rifiutato rifiutata",
         [ROLE_IDIOM] = "non_esiti non_esitare non_esitate non_si_preoccupi non_preoccuparti "
@@ -125,10 +131,10 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
     {.name = "Polish", .phrases = {
         [ROLE_COMMON] = "i w na z się jest że do to dla oraz przez od po są będzie pan pani nie "
             "o aby",
-        [ROLE_NEGATION] = "nie nigdy żaden żadna żadnych nic brak",
+        [ROLE_NEGATION] = "nie nigdy żaden żadna żadnych nic brak ne není nejste nelze nemáte",
         [ROLE_IDIOM] = "nie_wahaj nie_martw nie_tylko nie_później",
-        [ROLE_YES] = "tak",
-        [ROLE_NO] = "nie",
+        [ROLE_YES] = "tak ano",
+        [ROLE_NO] = "nie ne",
         [ROLE_CONJUNCTION] = "i oraz lub albo",
         [ROLE_TITLE] = "pan pani dr",
         [ROLE_NUMBER] = "zero jeden/jedna/jedno/jednego dwa/dwie/dwóch trzy/trzech "
@@ -187,13 +193,14 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
         [ROLE_NUMBER] = "нуль один/одна/одного два/дві/двох три/трьох чотири/чотирьох "
             "п'ять/п'яти шість/шести сім/семи вісім/восьми дев'ять/дев'яти десять/десяти",
     }},
-    {.name = "Swedish", .phrases = {
-        [ROLE_COMMON] = "och att det är på för med som av till du din ditt vi har inte en ett i om",
-        [ROLE_NEGATION] = "inte ej aldrig ingen inget inga",
+    {.name = "Scandinavian", .phrases = {
+        [ROLE_COMMON] = "och og er att det är på för med som av till du din ditt vi har inte en ett i "
+            "om",
+        [ROLE_NEGATION] = "inte ej aldrig ingen inget inga ikke aldri",
         [ROLE_IDIOM] = "tveka_inte inte_bara inga_problem glöm_inte",
         [ROLE_YES] = "ja",
-        [ROLE_NO] = "nej",
-        [ROLE_CONJUNCTION] = "och eller samt",
+        [ROLE_NO] = "nej nei",
+        [ROLE_CONJUNCTION] = "och eller samt og",
         [ROLE_NUMBER] = "noll en/ett två tre fyra fem sex sju åtta nio tio elva tolv tretton "
             "fjorton femton tjugo=20 trettio=30 hundra=100 tusen=1000",
     }},

@@ -88,10 +88,10 @@ static enum pause pause_at(uint32_t code) {
     case ',':
     case 0x60c:
         return PAUSE_COMMA;
+    case ';':
     case 0x3001:
         return PAUSE_LIST_COMMA;
     case ':':
-    case ';':
     case '(':
     case ')':
     case '|':

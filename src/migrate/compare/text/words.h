@@ -22,7 +22,13 @@ enum script {
 };
 
 /* The punctuation after a word; of several marks, the one listed last. */
-enum pause { PAUSE_NONE, PAUSE_COMMA, PAUSE_LIST_COMMA /* "、" */, PAUSE_CLAUSE, PAUSE_SENTENCE };
+enum pause {
+    PAUSE_NONE,
+    PAUSE_COMMA,
+    PAUSE_LIST_COMMA /* ";" or "、" */,
+    PAUSE_CLAUSE,
+    PAUSE_SENTENCE
+};
 
 struct word {
     struct slice text;

@@ -252,6 +252,8 @@ TEST(runs_are_called_safe_only_if_nothing_changed) {
         for (int has_two_models = 0; has_two_models < 2; has_two_models++, turn++) {
             size_t place = 0;
             JSON_EACH(subject, subjects) {
+                if ((size_t)has_two_models == json_count(json_get(subject, "models")))
+                    continue;
                 if (!asked && !is_quiet(scenario) && (place++ + turn) % 3)
                     continue; /* the quick version takes the subjects in turns */
                 struct score score = score_of(subject, scenario, has_two_models,
