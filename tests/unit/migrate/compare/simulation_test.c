@@ -67,6 +67,7 @@ static const char FOREIGN_TEXT[] =
 
 struct run {
     uint64_t seed;
+    const json *subjects; /* one, or an array from which each request draws */
     const json *subject;
     struct scenario scenario;
     bool has_two_models;
@@ -169,6 +170,8 @@ static void compare_request(struct run *run, bool is_changed) {
     struct arena arena = {0};
     struct samples samples = {.has_two_models = run->has_two_models};
     struct judgement judgement = {0};
+    bool is_mixed = json_kind(run->subjects) == JSON_ARRAY;
+    run->subject = is_mixed ? element_at(run->subjects, roll(&run->seed, SIZE_MAX)) : run->subjects;
     struct facts facts[SIDE_COUNT] = {facts_draw(&run->seed, run->subject)};
     facts[SIDE_NEW] = is_changed ? change_fact(run, facts[SIDE_OLD]) : facts[SIDE_OLD];
     while (!judge(run->judging, NULL, &samples, &judgement))
@@ -223,19 +226,25 @@ static struct score score_of(const json *subject, const struct scenario *scenari
     uint64_t seed = hash_quick(hash_quick(has_two_models, json_raw(json_get(subject, "name"))),
                                slice_of(scenario->name));
     for (size_t at = 0; at < score.runs; at++) {
-        struct run run = {roll(&seed, SIZE_MAX), subject, *scenario, has_two_models, .replies = 0};
+        struct run run = {roll(&seed, SIZE_MAX), subject,     NULL, *scenario,
+                          has_two_models,        .replies = 0};
         score.right += is_called_safe(&run) == is_quiet(scenario);
         score.replies += run.replies;
     }
     return score;
 }
 
-static void print_cell(const json *subject, const struct scenario *scenario, bool has_two_models,
-                       struct score score) {
-    print_message("%.*s\t%s\t%s\t%zu\t%zu\t%.2f\n",
-                  SLICE_ARGS(json_escaped(json_get(subject, "name"))),
+/* Makes the runs of one cell of the table, prints it, and adds it to the total. */
+static void add_cell(struct score *total, const json *subject, const struct scenario *scenario,
+                     bool has_two_models, size_t runs) {
+    struct score score = score_of(subject, scenario, has_two_models, runs);
+    struct slice name = json_kind(subject) == JSON_ARRAY ? S("All in one run")
+                                                         : json_escaped(json_get(subject, "name"));
+    print_message("%.*s\t%s\t%s\t%zu\t%zu\t%.2f\n", SLICE_ARGS(name),
                   has_two_models ? "two models" : "one model", scenario->name, score.right,
                   score.runs, (double)score.replies / (double)(score.runs * REQUESTS));
+    *total = (struct score){total->runs + score.runs, total->right + score.right,
+                            total->replies + score.replies};
 }
 
 TEST(runs_are_called_safe_only_if_nothing_changed) {
@@ -246,6 +255,7 @@ TEST(runs_are_called_safe_only_if_nothing_changed) {
     assert_true(file_read(path ? path : "tests/simulation/subjects.json", SIZE_MAX, &text));
     const json *subjects = json_parse(&arena, buf_slice(&text), NULL);
     struct score totals[2] = {0}; /* of runs with a change, and of quiet ones */
+    size_t runs = asked ? strtoul(asked, NULL, 10) : 1;
     size_t turn = 0;
     for (const struct scenario *scenario = SCENARIOS; scenario < SCENARIOS + COUNT_OF(SCENARIOS);
          scenario++) {
@@ -256,13 +266,9 @@ TEST(runs_are_called_safe_only_if_nothing_changed) {
                     continue;
                 if (!asked && !is_quiet(scenario) && (place++ + turn) % 3)
                     continue; /* the quick version takes the subjects in turns */
-                struct score score = score_of(subject, scenario, has_two_models,
-                                              asked ? strtoul(asked, NULL, 10) : 1);
-                print_cell(subject, scenario, has_two_models, score);
-                totals[is_quiet(scenario)].runs += score.runs;
-                totals[is_quiet(scenario)].right += score.right;
-                totals[is_quiet(scenario)].replies += score.replies;
+                add_cell(&totals[is_quiet(scenario)], subject, scenario, has_two_models, runs);
             }
+            add_cell(&totals[is_quiet(scenario)], subjects, scenario, has_two_models, runs);
         }
     }
     for (size_t at = 0; at < COUNT_OF(totals); at++)
