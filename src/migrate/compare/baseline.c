@@ -48,16 +48,16 @@ static size_t class_of(const struct baseline *baseline, const struct varied_term
            (term->split.members[SIDE_OLD] ? SIDE_OLD : SIDE_NEW);
 }
 
-static bool is_of_facts(size_t class) {
-    return is_fact(class / SIDE_COUNT / STEADINESS_LEVELS);
+static bool is_of_facts(size_t which) {
+    return is_fact(which / SIDE_COUNT / STEADINESS_LEVELS);
 }
 
 /* The allowance is spent on the quietest classes first. */
-static bool is_quiet(const struct baseline *baseline, size_t class) {
+static bool is_quiet(const struct baseline *baseline, size_t which) {
     double splits = 0;
     for (size_t other = 0; other < TERM_CLASSES; other++)
-        if (is_of_facts(other) == is_of_facts(class) &&
-            baseline->splits[other] <= baseline->splits[class])
+        if (is_of_facts(other) == is_of_facts(which) &&
+            baseline->splits[other] <= baseline->splits[which])
             splits += baseline->splits[other];
     double allowance = SUSPECT_ALLOWANCE + EARLY_ALLOWANCE / (double)(baseline->requests + 1);
     return splits <= allowance * (baseline->weight + 1);
@@ -82,16 +82,16 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
         VEC_EACH(term, &diff->terms) {
             if ((int)term->term->kind != kind || !splits_sides(diff, term))
                 continue;
-            size_t class = class_of(baseline, term);
-            if (!splits[class]++)
-                is_followed[class] = is_quiet(baseline, class);
-            if (is_followed[class] && suspects->count < MAX_SUSPECTS)
-                suspects->items[suspects->count++] = (struct suspect){key_of(term), class};
+            size_t which = class_of(baseline, term);
+            if (!splits[which]++)
+                is_followed[which] = is_quiet(baseline, which);
+            if (is_followed[which] && suspects->count < MAX_SUSPECTS)
+                suspects->items[suspects->count++] = (struct suspect){key_of(term), which};
         }
     }
-    for (size_t class = 0; class < TERM_CLASSES; class ++)
-        baseline->splits[class] =
-            baseline->splits[class] * FADING + (double)MIN(splits[class], MAX_SPLITS_COUNTED);
+    for (size_t which = 0; which < TERM_CLASSES; which++)
+        baseline->splits[which] =
+            baseline->splits[which] * FADING + (double)MIN(splits[which], MAX_SPLITS_COUNTED);
     baseline->weight = baseline->weight * FADING + 1;
     baseline->requests++;
     VEC_EACH(term, &diff->terms)
@@ -115,7 +115,7 @@ static void learn_asides(struct asides *asides, const struct feature *const *tex
 
 void baseline_learn_asides(struct baseline *baseline, const struct diff *diff) {
     VEC_EACH(text, &diff->features)
-        for (enum side side = 0; text->is_reworded && text->is_everywhere && side < SIDE_COUNT;
+        for (enum side side = 0; text->any->is_prose && text->is_everywhere && side < SIDE_COUNT;
              side++)
             learn_asides(&baseline->asides, &text->in[side * diff->replies[SIDE_OLD]],
                          diff->replies[side]);
@@ -131,5 +131,5 @@ const struct suspect *suspects_find(const struct suspects *suspects,
 }
 
 void baseline_confirm(struct baseline *baseline, const struct suspect *suspect) {
-    baseline->splits[suspect->class] = 0;
+    baseline->splits[suspect->which] = 0;
 }

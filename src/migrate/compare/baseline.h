@@ -36,7 +36,7 @@ struct suspects {
     size_t count;
     struct suspect {
         uint64_t key;
-        size_t class;
+        size_t which; /* its class */
     } items[MAX_SUSPECTS];
 };
 

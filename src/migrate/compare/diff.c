@@ -157,7 +157,8 @@ static void take_names_from_question(struct diff *diff, const json *request) {
     struct prose question = prose_of(&diff->arena, request_question(&diff->arena, request), NULL);
     VEC_EACH(varied, &diff->terms) {
         const struct term *asked = prose_find(&question, varied->term->key);
-        if (varied->term->kind == TERM_POSSIBLE_NAME && asked && asked->kind == TERM_NAME)
+        if (varied->term->kind == TERM_POSSIBLE_NAME && asked && asked->kind == TERM_NAME &&
+            !varied->text->any->prose.capitalises_nouns)
             varied->term = asked;
     }
 }
@@ -168,8 +169,7 @@ void diff_find(struct diff *diff, const json *request, const struct samples *sam
     features all = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         VEC_EACH(reply, &samples->of[side]) {
-            features_add(&all, &diff->arena, request, *reply, all_replies(diff),
-                         samples->has_two_models ? asides : NULL);
+            features_add(&all, &diff->arena, request, *reply, all_replies(diff), asides);
             diff->replies[side]++;
         }
     }

@@ -39,8 +39,7 @@ struct diff {
     VEC(struct varied_term) terms;
 };
 
-/* Borrows the request and the replies. Each side must have a reply. The asides matter only between
- * two models. */
+/* Borrows the request and the replies. Each side must have a reply. */
 void diff_find(struct diff *diff, const json *request, const struct samples *samples,
                const struct asides *asides);
 void diff_free(struct diff *diff);

@@ -198,7 +198,7 @@ static bool is_suspect_term(const struct judge_state *state, const struct varied
     bool counts = diff_term_counts(&state->diff, term);
     enum term_kind kind = term->term->kind;
     bool is_lost = gap < 0 && !term->term->opposite;
-    bool is_negated = kind == TERM_NEGATION && term->text->is_reworded;
+    bool is_negated = kind == TERM_NEGATION && !term->term->opposite;
     if (counts && is_fact(kind) && (is_lost || is_negated || term->is_opposed))
         return true;
     return suspects_find(&state->judgement->suspects, term) &&

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_WORDS_NAMED = 8 };
+enum { MAX_WORDS_NAMED = 8, MAX_NAME_LEN = 4 /* words or characters */, MIN_UNSURE_NAMES = 6 };
 
 /* The chance of a false alarm that each family of tests may have. Within a family it is divided
  * among the tests that had enough events to raise one. */
@@ -57,8 +57,7 @@ static void add_p_value(struct buf *out, double p_value) {
 
 static double rate_p_value(const struct rate *rate, enum trait trait) {
     double rise = odds_p_value(&rate->odds, SIDE_NEW);
-    return trait < TRAIT_TOOL_CALL ? rise
-                                   : fmin(2 * fmin(rise, odds_p_value(&rate->odds, SIDE_OLD)), 1);
+    return is_fault(trait) ? rise : fmin(2 * fmin(rise, odds_p_value(&rate->odds, SIDE_OLD)), 1);
 }
 
 static void check_rate(struct decision *decision, enum trait trait, size_t tests) {
@@ -73,8 +72,8 @@ static void check_rate(struct decision *decision, enum trait trait, size_t tests
     double rise = shares[SIDE_NEW] - shares[SIDE_OLD];
     double limit = trait == TRAIT_ERROR ? tally->scope.thresholds.max_error_rise : MIN_RATE_CHANGE;
     double p_value = fmin(rate_p_value(rate, trait) * (double)tests, 1);
-    bool fails = p_value <= RATES_SIGNIFICANCE &&
-                 (trait < TRAIT_TOOL_CALL ? rise : fabs(rise)) + EPSILON >= limit;
+    bool fails =
+        p_value <= RATES_SIGNIFICANCE && (is_fault(trait) ? rise : fabs(rise)) + EPSILON >= limit;
     struct check *check =
         check_add(decision, trait_name(trait), trait_label(trait), fails ? CHECK_FAIL : CHECK_PASS);
     add_percent(&check->text, shares[SIDE_NEW]);
@@ -84,7 +83,7 @@ static void check_rate(struct decision *decision, enum trait trait, size_t tests
     add_p_value(&check->text, p_value);
     if (fails && trait == TRAIT_ERROR)
         buf_add_text(&check->text, " --max-error-rise sets the limit.");
-    check->examples = rate->examples[rise < 0 && trait >= TRAIT_TOOL_CALL ? SIDE_OLD : SIDE_NEW];
+    check->examples = rate->examples[rise < 0 && !is_fault(trait) ? SIDE_OLD : SIDE_NEW];
 }
 
 static void check_rates(struct decision *decision) {
@@ -129,7 +128,7 @@ static void name_words(struct check *check, word_uses *words) {
 }
 
 static void check_words(struct decision *decision) {
-    const struct vocabulary *vocabulary = &decision->tally->vocabularies[false];
+    const struct vocabulary *vocabulary = &decision->tally->of_one_model;
     const struct word_use *end = vocabulary->words + VOCABULARY_SIZE;
     if (!vocabulary->requests)
         return;
@@ -154,25 +153,42 @@ static void check_words(struct decision *decision) {
     name_words(check, &found);
 }
 
+/* The words of one name come in the very same requests. So does a subject's fixed wording, but that
+ * has more of them. Returns 0 if the word's group is of no size for a name. */
+static size_t length_of_name(const word_uses *words, const struct word_use *word) {
+    size_t length = 0;
+    VEC_EACH(other, words)
+        length +=
+            (*other)->examples[0].index == word->examples[0].index && (*other)->lost == word->lost;
+    return length > word->is_unspaced && length <= MAX_NAME_LEN ? length : 0;
+}
+
+/* One name is enough if a capital, or its use elsewhere, shows it to be one. */
 static void check_lost_names(struct decision *decision) {
-    const struct vocabulary *vocabulary = &decision->tally->vocabularies[true];
+    const struct vocabulary *vocabulary = &decision->tally->of_two_models;
     if (!vocabulary->requests)
         return;
+    word_uses lost = {0};
+    for (size_t at = 0; at < VOCABULARY_SIZE; at++)
+        if (vocabulary->words[at].key && is_lost_name(vocabulary, &vocabulary->words[at]))
+            VEC_PUSH(&lost, &vocabulary->words[at]);
     word_uses found = {0};
-    bool is_doubtful = false;
-    for (const struct word_use *word = vocabulary->words;
-         word < vocabulary->words + VOCABULARY_SIZE; word++) {
-        if (!word->key || !is_lost_name(vocabulary, word))
+    double names = 0;
+    VEC_EACH(word, &lost) {
+        size_t length = length_of_name(&lost, *word);
+        if (!length)
             continue;
-        is_doubtful |= found.count || !word->is_unspaced; /* one character alone is no name */
-        VEC_PUSH(&found, word);
+        bool is_surely_name = (*word)->is_capitalised || is_still_used(vocabulary, *word);
+        names += is_surely_name ? MIN_UNSURE_NAMES : 1 / (double)length;
+        VEC_PUSH(&found, *word);
     }
+    alloc_free(lost.items);
+    bool is_doubtful = names + EPSILON >= MIN_UNSURE_NAMES;
     struct check *check =
         check_add(decision, "names", "Lost names", is_doubtful ? CHECK_DOUBT : CHECK_PASS);
-    buf_add_text(&check->text, is_doubtful
-                                   ? "In some requests the old model always gives these, which may "
-                                     "be names, and the new one never: "
-                                   : "No word that may be a name is lost.");
+    buf_add_text(&check->text, is_doubtful ? "These may be names, or parts of names, and some "
+                                             "requests get them from the old model only: "
+                                           : "No word that may be a name is lost.");
     if (is_doubtful)
         name_words(check, &found);
     else
@@ -218,8 +234,8 @@ static void check_measure(struct decision *decision, size_t which) {
     double new = paired->sums[SIDE_NEW] / (double)paired->requests;
     bool is_time = measure->limit == LIMIT_TIME;
     double limit = is_time ? thresholds->max_time_ratio : thresholds->max_token_ratio;
-    bool rises = new > old *limit && (!is_time || new - old >= MIN_DELAY_MS);
-    bool falls = measure->limit == LIMIT_LENGTH && old > new *limit;
+    bool rises = new > limit *old && (!is_time || new - old >= MIN_DELAY_MS);
+    bool falls = measure->limit == LIMIT_LENGTH && old > limit * new;
     double p_value = fmin(paired_p_value(paired, falls ? SIDE_OLD : SIDE_NEW) * MEASURE_COUNT, 1);
     /* Times and lengths scatter too much for a few requests to cast doubt. */
     enum check_outcome outcome = !rises && !falls                   ? CHECK_PASS

@@ -158,7 +158,7 @@ static void sort_checks(struct decision *decision) {
 
 static void add_findings(const struct decision *decision, struct buf *out) {
     buf_add_text(out, ": of ");
-    add_item(out, SIZE_MAX, "", decision->coverage.compared, "request compared, ",
+    add_item(out, out->size, "", decision->coverage.compared, "request compared, ",
              "requests compared, ");
     if (tally_flagged(decision->tally))
         add_flagged(decision->tally, out);
@@ -186,9 +186,8 @@ static void add_blind_spot(const struct decision *decision, struct buf *out) {
     add_percent(out, fmin(FAULTS_TO_FIND / compared, 1));
     buf_add_text(out, " of replies.");
     if (decision->tally->with_two_models && !decision->tally->meaning.trials)
-        buf_add_text(out,
-                     " The models differ, so prose was compared by its facts and form; --judge "
-                     "compares its meaning.");
+        buf_add_text(out, " The models differ, so prose was compared only by its figures, names, "
+                          "negations, lists and form; --judge compares its meaning.");
 }
 
 static void write_headline(struct decision *decision) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+enum { THIRD, HALF, TWO_THIRDS };
 static const double CHANCES[] = {1.0 / 3, 1.0 / 2, 2.0 / 3};
 
 /* The bound holds for any tilt, so a coarse search for the best is enough. */
@@ -12,7 +13,7 @@ static const double TILT_STEP = 0.85;
 void odds_add(struct odds *odds, size_t size, size_t having, bool is_in_new) {
     if (!having || having == size)
         return;
-    odds->groups[size == 2 ? 1 : 2 * (having - 1)]++;
+    odds->groups[size == 2 ? HALF : having == 1 ? THIRD : TWO_THIRDS]++;
     odds->in_new += is_in_new;
 }
 
@@ -30,5 +31,6 @@ double odds_p_value(const struct odds *odds, enum side side) {
 }
 
 double odds_least_p_value(const struct odds *odds) {
-    return pow(CHANCES[0], odds->groups[0] + odds->groups[2]) * pow(CHANCES[1], odds->groups[1]);
+    return pow(CHANCES[THIRD], odds->groups[THIRD] + odds->groups[TWO_THIRDS]) *
+           pow(CHANCES[HALF], odds->groups[HALF]);
 }

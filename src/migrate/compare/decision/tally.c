@@ -202,8 +202,8 @@ static void add_replies(struct tally *tally, const json *result, struct example 
     if (is_answered)
         add_measures(tally, &sampled);
     if (is_answered && replies[SIDE_OLD][1].is_answer)
-        vocabulary_add(&tally->vocabularies[sampled.has_two_models], replies, sampled.counts,
-                       example);
+        vocabulary_add(sampled.has_two_models ? &tally->of_two_models : &tally->of_one_model,
+                       replies, sampled.counts, example);
     arena_free(&arena);
 }
 

@@ -95,7 +95,8 @@ struct tally {
     struct paired drift; /* of the results' `disagreement` */
     struct paired ratios[MEASURE_COUNT];
     struct histogram histograms[MEASURE_COUNT][SIDE_COUNT];
-    struct vocabulary vocabularies[2]; /* of requests with one model, and with two */
+    struct vocabulary of_one_model;
+    struct vocabulary of_two_models;
 };
 
 /* Counts a parsed line. Ignores it, and returns false, unless it is a result. */

@@ -20,6 +20,11 @@ enum trait {
     TRAIT_COUNT = TRAIT_FORMAT + FORMAT_COUNT
 };
 
+/* Whether only a rise in it is a change for the worse. */
+static inline bool is_fault(enum trait trait) {
+    return trait < TRAIT_TOOL_CALL;
+}
+
 const char *trait_name(enum trait trait);
 const char *trait_label(enum trait trait);
 

@@ -9,9 +9,8 @@ enum {
 };
 
 /* A name belongs to a few requests, while a model's habits of wording show in many. */
-static const double MAX_SHARE_OF_RARE_OPENING = 0.03;
-static const double MAX_SHARE_OF_RARE_NAME = 0.12;
-static const double MAX_SHARE_OF_NAME = 0.35;
+static const double FEW_REQUESTS = 0.03;
+static const double MAX_SHARE_OF_NAME = 0.12;
 
 static struct word_use *find_or_add(struct vocabulary *vocabulary, const struct term *term) {
     struct word_use *first = &vocabulary->words[term->key % (VOCABULARY_SIZE / WAYS) * WAYS];
@@ -74,13 +73,23 @@ void vocabulary_add(struct vocabulary *vocabulary,
     }
 }
 
+static double share_in_old(const struct vocabulary *vocabulary, const struct word_use *word) {
+    return (double)word->in_old / 2 / (double)vocabulary->requests;
+}
+
+bool is_still_used(const struct vocabulary *vocabulary, const struct word_use *word) {
+    uint32_t kept = word->in_old / 2 - word->lost;
+    if (kept)
+        return kept >= word->lost && word->lost <= FEW_REQUESTS * (double)vocabulary->requests;
+    return share_in_old(vocabulary, word) <= MAX_SHARE_OF_NAME && word->in_new * 2 >= word->lost &&
+           word->in_new <= word->lost * 2;
+}
+
 bool is_lost_name(const struct vocabulary *vocabulary, const struct word_use *word) {
     if (word->is_ordinary || word->in_one_old ||
         (!word->lost_steadily && word->lost < MIN_LOSSES_TO_BE_STEADY))
         return false;
-    double share = (double)word->in_old / 2 / (double)vocabulary->requests;
-    /* A less rare word takes a sign that the new model uses it too, in other requests. */
-    return share <= (word->is_capitalised ? MAX_SHARE_OF_RARE_OPENING : MAX_SHARE_OF_RARE_NAME) ||
-           (share <= MAX_SHARE_OF_NAME && word->in_new >= word->lost &&
-            word->in_new <= word->in_old);
+    return share_in_old(vocabulary, word) <=
+               (word->is_capitalised ? FEW_REQUESTS : MAX_SHARE_OF_NAME) ||
+           is_still_used(vocabulary, word);
 }

@@ -40,5 +40,8 @@ void vocabulary_add(struct vocabulary *vocabulary,
                     const struct profile *const replies[static SIDE_COUNT],
                     const size_t counts[static SIDE_COUNT], struct example example);
 
-/* Whether, between two models, the new one seems to have replaced or dropped this name. */
+/* Whether, between two models, a word that may be a name is steadily lost in some requests. */
 bool is_lost_name(const struct vocabulary *vocabulary, const struct word_use *word);
+
+/* Whether the new model uses that word too, as it would a name and not a habit of the old one. */
+bool is_still_used(const struct vocabulary *vocabulary, const struct word_use *word);

@@ -4,7 +4,12 @@
 
 #include "base/alloc.h"
 
-enum { MAX_EXACT_DIGITS = 15, GROUP = 3, MAX_JOINED_LEN = 48 };
+enum {
+    MAX_EXACT_DIGITS = 15,
+    GROUP = 3,
+    MAX_JOINED_LEN = 48,
+    UNIT_REACH = 2 /* words, as in "5 working days" */
+};
 
 /* A number as it is put together from its parts, left to right. */
 struct sum {
@@ -20,7 +25,10 @@ static double total(struct sum sum) {
 /* Returns false if the part cannot continue the number, as in "two three". */
 static bool add_part(struct sum *sum, double part, bool tens_multiply) {
     if (part >= 1000) {
-        sum->thousands += fmax(sum->hundreds + sum->units, 1) * part;
+        if (sum->thousands < part) /* "two thousand million" */
+            sum->thousands = fmax(total(*sum), 1) * part;
+        else
+            sum->thousands += fmax(sum->hundreds + sum->units, 1) * part;
         sum->hundreds = sum->units = 0;
     } else if (part == 100 || (part == 10 && tens_multiply)) {
         sum->hundreds += (sum->units > 0 ? sum->units : 1) * part;
@@ -115,6 +123,25 @@ static uint64_t hash_of(double value) {
     value += 0.0; /* makes -0 into 0 */
     memcpy(&bits, &value, sizeof bits);
     return hash_then(hash_then(0, '#'), bits ^ bits >> 32);
+}
+
+int unit_of_figure(size_t language, struct words words, size_t first, size_t end) {
+    const struct word *figure = &words.items[first];
+    if (first && figure->text.data[-1] == '$')
+        return UNIT_DOLLAR;
+    struct phrase before =
+        first ? language_phrase_at(language, words, first - 1) : (struct phrase){0};
+    if (has_role(before, ROLE_UNIT) && figure[-1].script == SCRIPT_SYMBOL)
+        return (int)before.value;
+    for (size_t at = end; at < MIN(end + UNIT_REACH, words.count) && !words.items[at - 1].pause;
+         at++) {
+        struct phrase after = language_phrase_at(language, words, at);
+        if (has_role(after, ROLE_UNIT))
+            return (int)after.value;
+        if (after.length || words.items[at].script == SCRIPT_DIGITS)
+            break;
+    }
+    return -1;
 }
 
 struct figure figure_at(size_t language, struct words words, size_t at) {

@@ -11,3 +11,6 @@ struct figure {
 
 /* The figure that starts at word `at`. */
 struct figure figure_at(size_t language, struct words words, size_t at);
+
+/* The place in the list of units of that of the figure from word `first` up to `end`; else -1. */
+int unit_of_figure(size_t language, struct words words, size_t first, size_t end);

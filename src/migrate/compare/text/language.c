@@ -56,7 +56,7 @@ static void add_list(struct arena *arena, size_t language, enum role role) {
             for (size_t at = 0; at < words.count; at++)
                 insert(key = hash_then(key, words.items[at].hash));
             slot_for(key)->roles_or_languages |= 1U << role;
-            if (role == ROLE_NUMBER)
+            if (role == ROLE_NUMBER || role == ROLE_UNIT)
                 slot_for(key)->value = item.size ? strtof(item.data, NULL) : (float)place;
             if (role == ROLE_COMMON)
                 insert(hash_then(first_key(ANY_LANGUAGE), words.items[0].hash))

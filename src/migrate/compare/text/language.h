@@ -13,6 +13,7 @@ enum role {
     ROLE_TITLE,       /* it stands beside a name: "Dr", "さん" */
     ROLE_NUMBER,
     ROLE_COUNTER, /* after unspaced numerals, it shows that they count something */
+    ROLE_UNIT,    /* every language lists them in one order, which starts with the dollar */
     ROLE_COUNT
 };
 
@@ -24,7 +25,7 @@ struct language {
     bool joins_numbers;      /* "einundzwanzig" */
 };
 
-enum { LANGUAGE_COUNT = 20 };
+enum { UNIT_DOLLAR = 0, LANGUAGE_COUNT = 20 };
 
 /* English is first, and is assumed for a text that shows no sign of any. */
 extern const struct language LANGUAGES[LANGUAGE_COUNT];
@@ -32,7 +33,7 @@ extern const struct language LANGUAGES[LANGUAGE_COUNT];
 struct phrase {
     size_t length;  /* in words; 0 if there is no such phrase */
     unsigned roles; /* a bit for each */
-    double value;   /* of a number */
+    double value;   /* of a number; of a unit, its place in the list */
 };
 
 static inline bool has_role(struct phrase phrase, enum role role) {

@@ -8,6 +8,7 @@ enum {
     MIN_TELLING_SIZE = 5, /* bytes; a shorter word is too common to say what was negated */
     NEGATION_REACH = 2,   /* words */
     MAX_ITEM_LEN = 6,     /* words, in a list within a sentence */
+    MAX_LEAD_IN_LEN = 3,
     MAX_ITEMS = 32,
     MIN_HITS_TO_BE_SURE = 8, /* common words of a language */
     MIN_HITS_TO_SUSPECT = 2,
@@ -21,6 +22,10 @@ enum tag {
     TAG_CONTEXT,
     TAG_NEGATED,
     TAG_AFFIRMED,
+    TAG_IN_NEGATED_CLAUSE,
+    TAG_UNIT,
+    TAG_HAS_UNIT,
+    TAG_BEFORE_FIGURE,
     TAG_ANSWER,
     TAG_ITEMS,   /* the text has at least so many lines that are items */
     TAG_IN_LIST, /* a word is in a list of exactly so many items */
@@ -41,9 +46,9 @@ struct reader {
 
 const char *term_kind_name(enum term_kind kind) {
     static const char *const names[TERM_KIND_COUNT] = {
-        [TERM_PAIR] = "words",    [TERM_ITEM] = "list item",    [TERM_NAME] = "name",
-        [TERM_FIGURE] = "figure", [TERM_NEGATION] = "negation", [TERM_ANSWER] = "answer",
-        [TERM_FORMAT] = "format", [TERM_LANGUAGE] = "language"};
+        [TERM_PAIR] = "words",    [TERM_ITEM] = "list item", [TERM_NAME] = "name",
+        [TERM_FIGURE] = "figure", [TERM_UNIT] = "unit of",   [TERM_NEGATION] = "negation",
+        [TERM_ANSWER] = "answer", [TERM_FORMAT] = "format",  [TERM_LANGUAGE] = "language"};
     return names[kind] ? names[kind] : "word";
 }
 
@@ -56,6 +61,7 @@ static void add(struct reader *reader, enum term_kind kind, uint64_t key, struct
     VEC_PUSH(&reader->terms, (struct term){key, opposite, text, .kind = kind});
 }
 
+/* False past either end of the text; an index before its start wraps round to a huge one. */
 static bool plays(const struct reader *reader, size_t at, enum role role) {
     return at < reader->words.count && reader->roles[at] >> role & 1;
 }
@@ -71,8 +77,11 @@ static struct term unit_at(const struct reader *reader, size_t at) {
 
 /* "Ineligible", "unavailable", "impossible", and their cousins in the Romance languages. */
 static bool has_negative_prefix(struct slice word) {
-    bool has_prefix = slice_take_prefix(&word, "un") || slice_take_prefix(&word, "in") ||
-                      slice_take_prefix(&word, "im") || slice_take_prefix(&word, "ir");
+    static const char *const prefixes[] = {"un", "in", "im", "ir", "Un", "In", "Im", "Ir", NULL};
+    static const char *const lookalikes[] = {"der", "ter", "sta", NULL}; /* "understandable" */
+    bool has_prefix = slice_is_among(slice_head(word, 2), prefixes);
+    word = slice_skip(word, 2);
+    has_prefix &= !slice_is_among(slice_head(word, 3), lookalikes);
     return has_prefix && word.size >= 6 &&
            (slice_ends_with(word, "ble") || slice_ends_with(word, "bles") ||
             slice_ends_with(word, "bile") || slice_ends_with(word, "vel"));
@@ -169,6 +178,8 @@ static void read_clause(struct reader *reader, size_t first, size_t end) {
             continue;
         if (!has_negation && !has_idiom)
             add(reader, TERM_HINT, tagged(TAG_AFFIRMED, unit.key), unit.text, 0);
+        if (has_negation)
+            add(reader, TERM_PAIR, tagged(TAG_IN_NEGATED_CLAUSE, unit.key), unit.text, 0);
         size_t reach = looks_back && is_unspaced(&reader->words.items[at]) ? 3 * NEGATION_REACH
                                                                            : NEGATION_REACH;
         for (size_t step = 1; has_negation && step <= reach; step++) {
@@ -198,10 +209,27 @@ static enum term_kind kind_of_word(const struct reader *reader, size_t at) {
     if (!word->is_capitalised)
         return TERM_WORD;
     bool is_name = is_proper(reader, at);
-    if (is_name && LANGUAGES[reader->language].capitalises_nouns) /* a first name, then this one */
+    if (is_name && LANGUAGES[reader->language]
+                       .capitalises_nouns) /* only after a first name, unlike "3 Tage Zeit" */
         is_name = is_proper(reader, at - 1) && !word[-1].pause &&
                   word[-2].script != SCRIPT_DIGITS && !plays(reader, at - 2, ROLE_NUMBER);
     return is_name || plays(reader, at - 1, ROLE_TITLE) ? TERM_NAME : TERM_POSSIBLE_NAME;
+}
+
+/* Ties a figure to its unit, and to the word before the one before it, which often says whose it
+ * is. */
+static void read_around_figure(struct reader *reader, size_t at, struct figure figure) {
+    const struct word *word = &reader->words.items[at];
+    struct slice text = words_span(word, word + figure.length - 1);
+    int unit = unit_of_figure(reader->language, reader->words, at, at + figure.length);
+    if (unit >= 0 && !figure.is_doubtful) {
+        add(reader, TERM_HINT, tagged(TAG_HAS_UNIT, figure.hash), text, 0);
+        add(reader, TERM_UNIT, hash_then(tagged(TAG_UNIT, figure.hash), (uint64_t)unit), text,
+            tagged(TAG_HAS_UNIT, figure.hash));
+    }
+    if (at >= 2 && !word[-2].pause && !word[-1].pause)
+        add(reader, TERM_PAIR, hash_then(tagged(TAG_BEFORE_FIGURE, word[-2].hash), figure.hash),
+            words_span(word - 2, word), 0);
 }
 
 /* Adds the words, the figures and each pair of neighbours. Returns the text's fingerprint. */
@@ -224,6 +252,7 @@ static uint64_t read_words(struct reader *reader) {
                             word->is_capitalised,
                             is_unspaced(word)};
         if (figure.length) {
+            read_around_figure(reader, at, figure);
             term.key = figure.hash;
             term.kind = figure.is_doubtful ? TERM_WORD : TERM_FIGURE;
             size_t before = (size_t)(word->text.data - unhashed.data);
@@ -266,6 +295,10 @@ static void add_list(struct reader *reader, struct list *list, bool is_certain) 
     struct item *first = &list->items[0];
     struct item *last = &list->items[list->count - 1];
     size_t width = 1 + is_unspaced(&reader->words.items[first->end - 1]);
+    /* In "Until then, avoid A, B and C", the first part is no item. */
+    bool has_lead_in = list->count > 3 &&
+                       first[1].end - first[1].first > first[2].end - first[2].first &&
+                       first->end - first->first <= MAX_LEAD_IN_LEN;
     first->first = first->end - MIN(first->end - first->first, width * MAX_ITEM_LEN);
     last->end = MIN(last->end, last->first + width * MAX_ITEM_LEN);
     for (struct item *item = first; item <= last; item++)
@@ -274,7 +307,8 @@ static void add_list(struct reader *reader, struct list *list, bool is_certain) 
                 hash_then(tagged(TAG_IN_LIST, list->count), unit_at(reader, at).key), S(""), 0);
     first->first = first->end - MIN(first->end - first->first, width);
     last->end = MIN(last->end, last->first + 2);
-    for (struct item *item = first; is_certain && list->count > 2 && item <= last; item++) {
+    for (struct item *item = first + has_lead_in; is_certain && list->count > 2 && item <= last;
+         item++) {
         struct term unit = longest_unit(reader, *item);
         struct term neighbour = longest_unit(reader, item == first ? item[1] : item[-1]);
         add(reader, TERM_ITEM, unit.key, unit.text,
@@ -406,6 +440,7 @@ struct prose prose_of(struct arena *arena, struct slice text, const struct aside
             first = at + 1;
         }
     }
+    prose.capitalises_nouns = LANGUAGES[reader.language].capitalises_nouns;
     prose.negations = reader.negations;
     prose.has_known_language = has_known_language(&reader);
     read_lists(&reader);

@@ -17,6 +17,7 @@ enum term_kind {
     TERM_ITEM,
     TERM_NAME,
     TERM_FIGURE,
+    TERM_UNIT, /* of a figure */
     TERM_NEGATION,
     TERM_ANSWER, /* yes or no */
     TERM_FORMAT,
@@ -40,6 +41,7 @@ struct prose {
     size_t count;
     size_t length;           /* in words; two characters of a script without spaces count as one */
     size_t negations;        /* without the known asides */
+    bool capitalises_nouns;  /* its language does */
     bool has_known_language; /* one of those in word_lists.c */
     uint64_t fingerprint;    /* equal for texts that differ only in how they spell their figures */
     unsigned formats;        /* as in struct layout */

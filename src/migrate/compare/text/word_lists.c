@@ -4,6 +4,10 @@
 /* clang-format off */
 const struct language LANGUAGES[LANGUAGE_COUNT] = {
     {.name = "English", .phrases = {
+        [ROLE_UNIT] = "dollar/dollars/usd €/euro/euros/eur minute/minutes/min hour/hours "
+            "day/days week/weeks month/months year/years mg/milligrams g/grams "
+            "kg/kilograms ml/millilitres/milliliters km/kilometres/kilometers "
+            "mile/miles am pm",
         [ROLE_COMMON] = "the and of to is are you your for with will be this that it we has have "
             "can our was been from on at as by if a in an",
         [ROLE_NEGATION] = "not no never none nothing nobody neither cannot non unable invalid "
@@ -13,9 +17,9 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
         [ROLE_IDIOM] = "not_hesitate don_t_hesitate never_hesitate not_worry don_t_worry "
             "not_to_worry no_need_to_worry no_worries or_so "
             " no_problem no_trouble no_later not_later "
-            "no_more_than not_more_than no_less_than not_less_than no_fewer_than no_longer_than "
+            "no_less_than not_less_than no_fewer_than no_longer_than "
             "no_earlier no_sooner not_only not_just or_not if_not not_forget don_t_forget "
-            "no_matter no_doubt no_rush no_extra no_additional no_cost no_charge why_not "
+            "no_matter no_doubt no_rush why_not "
             "can_t_wait not_sure not_clear isn_t_clear doesn_t_make_sense incredible invaluable "
             "indispensable inevitable impeccable",
         [ROLE_YES] = "yes yeah yep",
@@ -29,6 +33,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "first=1 third=3 fourth=4 fifth=5 sixth=6 seventh=7 eighth=8 ninth=9 tenth=10",
     }},
     {.name = "Spanish", .phrases = {
+        [ROLE_UNIT] = "dólar/dólares €/euro/euros minuto/minutos hora/horas día/días "
+            "semana/semanas mes/meses año/años mg g kg ml km",
         [ROLE_COMMON] = "no todo como pero muy hay son ya te hemos donde desde hasta también cuando sin "
             "el la los las de que y en es su sus para con por del una se al lo usted "
             "está puede un le tu si sí",
@@ -48,6 +54,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "mil=1000 millón/millones=1e6",
     }, .joins_numbers = true},
     {.name = "Portuguese", .phrases = {
+        [ROLE_UNIT] = "dólar/dólares €/euro/euros minuto/minutos hora/horas dia/dias "
+            "semana/semanas mês/meses ano/anos mg g kg ml km",
         [ROLE_COMMON] = "com mais muito há são já também quando sem foi vai até pelo pela isso "
             "o os as de que e em é do da dos das para com por uma um seu sua você "
             "não ao no na está pode a se",
@@ -65,6 +73,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "cem/cento=100 duzentos=200 trezentos=300 quinhentos=500 mil=1000 milhão/milhões=1e6",
     }},
     {.name = "French", .phrases = {
+        [ROLE_UNIT] = "dollar/dollars €/euro/euros minute/minutes heure/heures jour/jours "
+            "semaine/semaines mois an/ans/années mg g kg ml km",
         [ROLE_COMMON] = "ne tu te ton ta sont ont mais plus tout cette par aux être "
             "le la les de des du et est vous votre vos pour avec une un dans sur "
             "nous que qui au ce en à sera pas l d il",
@@ -99,6 +109,8 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "ottanta=80 novanta=90 cento=100 mille/mila=1000 milione/milioni=1e6",
     }, .joins_numbers = true},
     {.name = "German", .phrases = {
+        [ROLE_UNIT] = "dollar €/euro minute/minuten stunde/stunden tag/tage/tagen woche/wochen "
+            "monat/monate/monaten jahr/jahre/jahren mg g kg ml km",
         [ROLE_COMMON] = "der die das und ist sie ihre ihr ihrem ihrer ihres "
             "ihnen ihren für mit von zu den dem ein "
             "eine wir wird auf sich bei im sind werden nicht es in",
@@ -245,12 +257,14 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "हज़ार/हजार=1000",
     }, .negates_afterwards = true},
     {.name = "Chinese", .phrases = {
+        [ROLE_UNIT] = "美元 €/欧元 分钟 小时/个小时 天/个工作日 周/星期/个星期 个月 年 mg/毫克 g/克 "
+            "kg/公斤/千克 ml/毫升 km/公里",
         [ROLE_COMMON] = "的 了 是 您 你 我 们 們 在 请 請 这 這 有 将 为 和 可 会 以 已 到 个 不",
         [ROLE_NEGATION] = "不 不是 不行 不可以 不对 不能 没 沒 未 无 無 并非 並非 勿 拒绝 拒絕",
         [ROLE_IDIOM] = "不客气 不用担心 不必担心 不要担心 无需担心 请勿担心 不要犹豫 不仅 不僅 "
-            "不但 不过 不過 不超过 不少于 不晚于 不迟于 不妨 不久 不同 不断 不错 不便 不好意思 "
+            "不但 不过 不過 不少于 不晚于 不迟于 不妨 不久 不同 不断 不错 不便 不好意思 "
             "不胜 不清楚 不明 对不起 對不起 没问题 沒問題 没关系 没错 无论 無論 不论 不管 未来 "
-            "未來 十分感谢 十分抱歉 十分重要 万分 千万",
+            "未來 十分感谢 十分抱歉 十分重要 万分",
         [ROLE_YES] = "是 是的 对 对的 對 可以 没错",
         [ROLE_NO] = "不 否 不是 不是的 不行 不可以 不对 不能",
         [ROLE_CONJUNCTION] = "和 及 以及 与 與 或 还有",
@@ -261,6 +275,7 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
             "条 片 粒 晚 台 本 米 公 克 毫 倍 种 号 楼 度 折",
     }},
     {.name = "Japanese", .phrases = {
+        [ROLE_UNIT] = "ドル €/ユーロ 分 時間 日/営業日 週 か月/ヶ月 年 mg g kg ml km",
         [ROLE_COMMON] = "の は を に が で と す ま し て た い か ら り お ご",
         [ROLE_NEGATION] = "ない ません なかった 不可 対象外 無効 かねます",
         [ROLE_IDIOM] = "すみません 申し訳ありません 申し訳ございません 問題ありません "
