@@ -88,7 +88,7 @@ class GateCase(CompareCase):
         self.write(ask("first", f"About case {number}") for number in range(100))
 
     def decide(self, status, *flags):
-        """Runs compare, checks that everything shows one decision, and returns what did not pass."""
+        """Checks that everything shows one decision, and returns the checks that did not pass."""
         files = {kind: self.folder / kind for kind in ("json", "markdown", "junit")}
         outputs = [part for kind, path in files.items() for part in (f"--{kind}", path)]
         self.printed = self.compare(self.server.url, status, *outputs, *flags)

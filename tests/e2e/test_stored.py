@@ -42,11 +42,15 @@ class Version2(CompareCase):
         for name in "results.jsonl", "run.json":
             shutil.copy(VERSION_2 / name, self.out)
         summary = self.folder / "summary.json"
-        done = subprocess.run([PROGRAM, "report", self.out, "--gate", "--json", summary], env={}, capture_output=True)
+        done = subprocess.run(
+            [PROGRAM, "report", self.out, "--gate", "--json", summary], env={}, capture_output=True
+        )
         self.assertEqual(done.returncode, 1)
         found = json.loads(summary.read_text())
         counts = {verdict: count for verdict, count in found["verdicts"].items() if count}
-        self.assertEqual(counts, dict.fromkeys(["differs", "not-moved", "noise", "same", "skipped"], 1))
+        self.assertEqual(
+            counts, dict.fromkeys(["differs", "not-moved", "noise", "same", "skipped"], 1)
+        )
         self.assertEqual((found["coverage"]["entries"], found["coverage"]["unreadable"]), (6, 1))
         self.assertIn("meaning", [check["name"] for check in found["checks"]])
         printed = self.compare("http://127.0.0.1:18801", 0, "--dry-run")

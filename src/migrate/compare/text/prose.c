@@ -46,9 +46,9 @@ struct reader {
 
 const char *term_kind_name(enum term_kind kind) {
     static const char *const names[TERM_KIND_COUNT] = {
-        [TERM_PAIR] = "words",    [TERM_ITEM] = "list item", [TERM_NAME] = "name",
-        [TERM_FIGURE] = "figure", [TERM_UNIT] = "unit of",   [TERM_NEGATION] = "negation",
-        [TERM_ANSWER] = "answer", [TERM_FORMAT] = "format",  [TERM_LANGUAGE] = "language"};
+        [TERM_PAIR] = "words",    [TERM_ITEM] = "list item",      [TERM_NAME] = "name",
+        [TERM_FIGURE] = "figure", [TERM_UNIT] = "unit or figure", [TERM_NEGATION] = "negation",
+        [TERM_ANSWER] = "answer", [TERM_FORMAT] = "format",       [TERM_LANGUAGE] = "language"};
     return names[kind] ? names[kind] : "word";
 }
 
