@@ -49,7 +49,7 @@ static size_t class_of(const struct baseline *baseline, const struct varied_term
 }
 
 static bool is_of_facts(size_t which) {
-    return is_fact(which / SIDE_COUNT / STEADINESS_LEVELS);
+    return is_fact((enum term_kind)(which / SIDE_COUNT / STEADINESS_LEVELS));
 }
 
 /* The allowance is spent on the quietest classes first. */

@@ -59,7 +59,7 @@ static double significance_for(size_t requests) {
 }
 
 static size_t round_size(size_t first_round, size_t round, enum side side) {
-    return first_round + (round ? ROUNDS[round] : side == SIDE_OLD);
+    return first_round + (round ? ROUNDS[MIN(round, LAST_ROUND)] : side == SIDE_OLD);
 }
 
 size_t judge_max_replies(size_t first_round) {

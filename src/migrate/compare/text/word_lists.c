@@ -1,6 +1,7 @@
 /* The word lists; language.c says how numbers are written. The lists are model-written. */
 #include "migrate/compare/text/language.h"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long lists are split over lines */
 /* clang-format off */
 const struct language LANGUAGES[LANGUAGE_COUNT] = {
     {.name = "English", .phrases = {
@@ -301,3 +302,4 @@ const struct language LANGUAGES[LANGUAGE_COUNT] = {
     }, .negates_afterwards = true},
 };
 /* clang-format on */
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
