@@ -153,14 +153,22 @@ static void check_words(struct decision *decision) {
     name_words(check, &found);
 }
 
-/* The words of one name come in the very same requests. So does a subject's fixed wording, but that
- * has more of them. Returns 0 if the word's group is of no size for a name. */
-static size_t length_of_name(const word_uses *words, const struct word_use *word) {
+/* How much of a sign of a lost name the word is, where MIN_UNSURE_NAMES is enough. The words of one
+ * name are lost in the same requests. So is a subject's fixed wording, but that has more of them.
+ */
+static double weight_as_name(const struct vocabulary *vocabulary, const word_uses *lost,
+                             const struct word_use *word) {
     size_t length = 0;
-    VEC_EACH(other, words)
-        length +=
-            (*other)->examples[0].index == word->examples[0].index && (*other)->lost == word->lost;
-    return length > word->is_unspaced && length <= MAX_NAME_LEN ? length : 0;
+    bool is_sure = true;
+    VEC_EACH(other, lost) {
+        if ((*other)->examples[0].index != word->examples[0].index || (*other)->lost != word->lost)
+            continue;
+        length++;
+        is_sure &= (*other)->is_capitalised || is_still_used(vocabulary, *other);
+    }
+    if (length <= word->is_unspaced || length > MAX_NAME_LEN)
+        return 0;
+    return is_sure ? MIN_UNSURE_NAMES : 1 / (double)length;
 }
 
 /* One name is enough if a capital, or its use elsewhere, shows it to be one. */
@@ -175,12 +183,10 @@ static void check_lost_names(struct decision *decision) {
     word_uses found = {0};
     double names = 0;
     VEC_EACH(word, &lost) {
-        size_t length = length_of_name(&lost, *word);
-        if (!length)
-            continue;
-        bool is_surely_name = (*word)->is_capitalised || is_still_used(vocabulary, *word);
-        names += is_surely_name ? MIN_UNSURE_NAMES : 1 / (double)length;
-        VEC_PUSH(&found, *word);
+        double weight = weight_as_name(vocabulary, &lost, *word);
+        names += weight;
+        if (weight > 0)
+            VEC_PUSH(&found, *word);
     }
     alloc_free(lost.items);
     bool is_doubtful = names + EPSILON >= MIN_UNSURE_NAMES;
