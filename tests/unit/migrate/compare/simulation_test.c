@@ -1,5 +1,5 @@
 /* Seeded runs of 100 requests through the real judge, tally and decision. With C2R_SIMULATION_RUNS
- * set, it makes that many runs for each cell and prints the table of docs/compare.md. */
+ * set, it makes that many runs for each cell and prints what docs/compare.md sums up. */
 #include "base/file.h"
 #include "base/hash.h"
 #include "migrate/compare/decision/decision.h"
