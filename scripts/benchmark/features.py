@@ -57,7 +57,7 @@ def features(rig: Rig) -> Iterator[Row]:
     calling: Json = {"extra": reasoner, "reply_spec": "call=1 reasons=1"}
     limited: Json = {
         "extra": {"max_tokens": 4000},
-        "reply_spec": "reasons=1",
+        "reply_spec": "reasons=1 stream=1",  # the proxy asks for a stream, to count its tokens
         "reported": "max_tokens=emulated",
     }
     untranslatable: Json = {"extra": {"logit_bias": {"50256": -100}}, "reported": "route=chat"}
