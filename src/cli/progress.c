@@ -10,8 +10,8 @@ enum { BAR_WIDTH = 24 };
 void progress_draw(const struct run *run) {
     char bar[BAR_WIDTH + 1] = {0};
     memset(bar, '.', BAR_WIDTH);
-    memset(bar, '#', BAR_WIDTH * run->judged / run->plan.requests);
-    fprintf(stderr, "\r[%s] %zu/%zu, ", bar, run->judged, run->plan.requests);
+    memset(bar, '#', BAR_WIDTH * run->assessed / run->plan.requests);
+    fprintf(stderr, "\r[%s] %zu/%zu, ", bar, run->assessed, run->plan.requests);
     if (run->stop == RUN_INTERRUPTED)
         fputs("finishing; Ctrl-C again to quit", stderr);
     else if (run->runner.paused_until > clock_now() + SECOND)
@@ -27,8 +27,8 @@ void progress_clear(void) {
 
 void progress_print_plan(const struct plan *plan) {
     printf("Requests: %zu", plan->requests);
-    if (plan->judged)
-        printf(", %zu of them done already", plan->judged);
+    if (plan->assessed)
+        printf(", %zu of them done already", plan->assessed);
     if (plan->to_skip)
         printf(", %zu skipped for possible side effects", plan->to_skip);
     if (plan->bad_lines)
@@ -45,7 +45,7 @@ void progress_print_plan(const struct plan *plan) {
 }
 
 void progress_explain_stop(struct run *run) {
-    size_t left = run->plan.requests - run->judged;
+    size_t left = run->plan.requests - run->assessed;
     if (run->failure.size && (run->stop == RUN_OUTAGE || !results_store_has_compared(&run->store)))
         complain("%s", buf_text(&run->failure));
     else if (!run->calls && run->store.verdicts[VERDICT_OLD_FAILS])

@@ -174,20 +174,20 @@ static void keep_reply(struct comparison *comparison) {
 
 static size_t replies_lacking(const struct comparison *comparison, size_t party) {
     size_t have = comparison->samples.of[party].count;
-    return MAX(comparison->judgement.wanted[party], have) - have;
+    return MAX(comparison->assessment.wanted[party], have) - have;
 }
 
 /* Picks whom to call next, or returns false if there is a verdict. The sides come in random order,
  * so that neither is favoured by a warm cache or by an upstream that changes over time. */
 static bool choose_party(struct comparison *comparison) {
     if (comparison->side_effect.size) {
-        comparison->judgement.verdict = VERDICT_SKIPPED;
+        comparison->assessment.verdict = VERDICT_SKIPPED;
         return false;
     }
     if (!replies_lacking(comparison, SIDE_OLD) && !replies_lacking(comparison, SIDE_NEW) &&
         !replies_lacking(comparison, JUDGE) &&
-        judge(comparison->runner->judging, comparison->request, &comparison->samples,
-              &comparison->judgement))
+        assess(comparison->runner->assessor, comparison->request, &comparison->samples,
+               &comparison->assessment))
         return false;
     size_t old = replies_lacking(comparison, SIDE_OLD);
     size_t draw;
@@ -208,9 +208,9 @@ static void leave_runner(struct comparison *comparison) {
     comparison->runner->running--;
 }
 
-static void end(struct comparison *comparison, bool judged) {
+static void end(struct comparison *comparison, bool assessed) {
     leave_runner(comparison);
-    comparison->runner->events->ended(comparison->runner->context, comparison, judged);
+    comparison->runner->events->ended(comparison->runner->context, comparison, assessed);
 }
 
 /* Runs whenever the comparison wakes: it handles a finished attempt, and then waits, starts the
@@ -259,7 +259,7 @@ void comparison_free(struct comparison *comparison) {
     secrets_free(&comparison->secrets);
     buf_free(&comparison->side_effect);
     buf_free(&comparison->id);
-    buf_free(&comparison->judgement.details);
+    buf_free(&comparison->assessment.details);
     arena_free(&comparison->arena);
     alloc_free(comparison);
 }
@@ -267,10 +267,10 @@ void comparison_free(struct comparison *comparison) {
 void runner_open(struct runner *runner, struct loop *loop, const struct pool_options *options) {
     runner->transport = pool_new(loop, options);
     runner->quirks = quirks_new(NULL);
-    runner->judging = NEW(struct judging);
-    runner->judging->first_round = runner->first_round;
-    runner->judging->requests = runner->requests;
-    runner->judging->asks_judge = runner->judge != NULL;
+    runner->assessor = NEW(struct assessor);
+    runner->assessor->first_round = runner->first_round;
+    runner->assessor->requests = runner->requests;
+    runner->assessor->asks_judge = runner->judge != NULL;
     list_init(&runner->comparisons);
 }
 
@@ -279,7 +279,7 @@ void runner_close(struct runner *runner) {
         comparison_free(OWNER_OF(at, struct comparison, link));
     pool_free(runner->transport);
     quirks_free(runner->quirks);
-    alloc_free(runner->judging);
+    alloc_free(runner->assessor);
 }
 
 void runner_halt(struct runner *runner) {

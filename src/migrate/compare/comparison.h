@@ -2,7 +2,7 @@
  * runner drives many comparisons on one event loop, and paces their calls after a 429. */
 #pragma once
 
-#include "migrate/compare/judge.h"
+#include "migrate/compare/assess.h"
 #include "migrate/compare/request_spec.h"
 #include "migrate/compare/sample.h"
 
@@ -17,12 +17,12 @@ struct runner_events {
     void (*replied)(void *context, const struct comparison *comparison, size_t party,
                     const json *reply);
     /* The last event of a comparison, which the receiver must free. */
-    void (*ended)(void *context, struct comparison *comparison, bool judged);
+    void (*ended)(void *context, struct comparison *comparison, bool assessed);
 };
 
 /* Set the members up to `context`, and then call runner_open(). */
 struct runner {
-    size_t first_round; /* this and `requests` are as in struct judging */
+    size_t first_round; /* this and `requests` are as in struct assessor */
     size_t requests;
     const struct request_spec *judge; /* where and how to ask about meaning; may be NULL */
     const char *judge_model;
@@ -30,7 +30,7 @@ struct runner {
     void *context;
     struct transport *transport;
     struct quirks *quirks;
-    struct judging *judging;
+    struct assessor *assessor;
     struct link comparisons;
     size_t running;
     bool halted;
@@ -55,7 +55,7 @@ struct comparison {
 
     struct arena arena;
     struct samples samples;
-    struct judgement judgement;
+    struct assessment assessment;
 
     struct runner *runner;
     struct link link;

@@ -30,17 +30,17 @@ struct comparison *comparison_for_item(const struct run_options *options,
     return comparison;
 }
 
-static void add_request(struct plan *plan, const struct comparison *comparison, bool is_judged,
+static void add_request(struct plan *plan, const struct comparison *comparison, bool is_assessed,
                         size_t samples) {
     plan->requests++;
-    if (is_judged) {
-        plan->judged++;
+    if (is_assessed) {
+        plan->assessed++;
     } else if (comparison->side_effect.size) {
         plan->to_skip++;
     } else {
         size_t calls_per_pair = 1 + comparison_calls_per_reply(comparison, SIDE_NEW);
         plan->min_calls += samples * calls_per_pair + 1;
-        plan->max_calls += judge_max_replies(samples) / SIDE_COUNT * calls_per_pair;
+        plan->max_calls += assess_max_replies(samples) / SIDE_COUNT * calls_per_pair;
     }
 }
 
@@ -132,9 +132,9 @@ struct request_file *plan_make(struct plan *plan, const struct run_options *opti
         (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
     struct request_file *input = ok ? open_input(path, options, why) : NULL;
     if (options->judge) {
-        size_t to_send = plan->requests - plan->judged - plan->to_skip;
+        size_t to_send = plan->requests - plan->assessed - plan->to_skip;
         plan->judge_calls = to_send * QUESTIONS_PER_TRIAL;
-        plan->max_calls += plan->judge_calls * judge_max_trials(plan->requests);
+        plan->max_calls += plan->judge_calls * assess_max_trials(plan->requests);
     }
     if (is_pipe)
         unlink(path);

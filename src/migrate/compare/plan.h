@@ -13,7 +13,7 @@ struct run_options {
     size_t limit;        /* how many requests to take from the start of the input; 0 for all */
     size_t token_budget; /* over all runs in the folder; 0 for no limit */
     size_t concurrency;
-    size_t samples; /* see `first_round` in judge.h */
+    size_t samples; /* see `first_round` in assess.h */
     bool retry_failed;
     const char *judge_model;          /* NULL if there is no judge */
     const struct request_spec *judge; /* where and how to ask it */
@@ -34,7 +34,7 @@ struct run_options {
 struct plan {
     size_t entries;  /* of the input, whatever they hold */
     size_t requests; /* in the input, up to the limit */
-    size_t judged;   /* by earlier runs */
+    size_t assessed; /* by earlier runs */
     size_t to_skip;
     size_t bad_lines;
     size_t beyond_limit; /* entries */

@@ -109,7 +109,7 @@ static void put_translation(const struct comparison *comparison, struct buf *out
 void result_write(const struct comparison *comparison, const char *source, struct buf *out) {
     result_open(comparison, out);
     json_put_int(out, "line", (int64_t)comparison->line);
-    json_put_text(out, "verdict", verdict_name(comparison->judgement.verdict));
+    json_put_text(out, "verdict", verdict_name(comparison->assessment.verdict));
     json_put_text(out, "source", source);
     if (comparison->id.size)
         json_put_string(out, "id", buf_slice(&comparison->id));
@@ -118,10 +118,10 @@ void result_write(const struct comparison *comparison, const char *source, struc
     json_put_int(out, "time", time(NULL));
     put_upstreams(comparison, out);
     json_put_int(out, "samples", (int64_t)comparison->runner->first_round);
-    if (comparison->judgement.verdict == VERDICT_SKIPPED) {
+    if (comparison->assessment.verdict == VERDICT_SKIPPED) {
         put_skip(comparison, out);
     } else {
-        json_put_raw(out, NULL, buf_slice(&comparison->judgement.details));
+        json_put_raw(out, NULL, buf_slice(&comparison->assessment.details));
         put_translation(comparison, out);
         json_open_object(out, "models");
         for (enum side side = 0; side < SIDE_COUNT; side++)

@@ -10,7 +10,7 @@ bool results_open(struct line_file *file, const char *folder, struct buf *why);
 /* Fails unless the current line is a result of this version, made by `source`. */
 bool result_check(const struct jsonl_reader *line, const char *source, struct buf *why);
 
-/* Appends a judged comparison's line. `source` is "compare" or "shadow". */
+/* Appends a assessed comparison's line. `source` is "compare" or "shadow". */
 void result_write(const struct comparison *comparison, const char *source, struct buf *out);
 
 /* Opens a JSON object with the members that identify a request: version, index and fingerprint. */

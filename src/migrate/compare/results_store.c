@@ -76,7 +76,7 @@ static bool filter(struct results_store *store, struct line_file *file,
     return ok;
 }
 
-static bool keep_if_unjudged(struct results_store *store, const json *line) {
+static bool keep_if_unassessed(struct results_store *store, const json *line) {
     if (results_store_earlier(store, index_of(line)))
         return false;
     struct slice copy = arena_copy(&store->arena, json_raw(line));
@@ -95,7 +95,7 @@ static bool open_pending(struct results_store *store, const char *folder, struct
     struct buf path = {0};
     buf_printf(&path, "%s/" PENDING_NAME, folder);
     bool ok = line_file_open(&store->pending, buf_text(&path), why) &&
-              filter(store, &store->pending, keep_if_unjudged, why);
+              filter(store, &store->pending, keep_if_unassessed, why);
     buf_free(&path);
     return ok;
 }
@@ -153,15 +153,15 @@ bool results_store_add_result(struct results_store *store, const struct comparis
     struct buf line = {0};
     result_write(comparison, "compare", &line);
     bool ok = line_file_append(&store->results, buf_slice(&line), why);
-    store->verdicts[comparison->judgement.verdict] += ok;
+    store->verdicts[comparison->assessment.verdict] += ok;
     buf_free(&line);
     return ok;
 }
 
 void results_store_finish(struct results_store *store) {
     VEC_EACH(line, &store->earlier_replies)
-        store->has_unjudged |= *line != NULL;
-    if (!store->pending.size || (!store->has_unjudged && fsync(store->results.fd) == 0))
+        store->has_unassessed |= *line != NULL;
+    if (!store->pending.size || (!store->has_unassessed && fsync(store->results.fd) == 0))
         unlink(store->pending.path);
 }
 

@@ -13,7 +13,7 @@ struct results_store {
     size_t earlier_results;
     struct arena arena;
     VEC(const json *) earlier_replies; /* lines of pending.jsonl; NULL once restored */
-    bool has_unjudged;                 /* this run left a request without a verdict */
+    bool has_unassessed;               /* this run left a request without a verdict */
 };
 
 /* Reads what earlier runs left. The results of failed requests are deleted, so that they are sent

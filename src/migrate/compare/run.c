@@ -55,7 +55,7 @@ static void halt_on_write_error(struct run *run, struct buf *why) {
     if (!run->why.size)
         buf_add(&run->why, buf_slice(why));
     buf_free(why);
-    run->store.has_unjudged = true;
+    run->store.has_unassessed = true;
     halt(run, RUN_BROKEN);
 }
 
@@ -77,21 +77,21 @@ static void on_reply(void *context, const struct comparison *comparison, size_t 
 
 /* Whether both sides failed for a reason that has nothing to do with this request. */
 static bool is_outage(const struct comparison *comparison) {
-    if (comparison->judgement.verdict != VERDICT_BOTH_FAIL)
+    if (comparison->assessment.verdict != VERDICT_BOTH_FAIL)
         return false;
     int64_t status = json_int(json_get(comparison->samples.of[SIDE_OLD].items[0], "status"), 0);
     return status == 401 || status == 429 || status >= 500;
 }
 
-static void on_comparison_end(void *context, struct comparison *comparison, bool judged) {
+static void on_comparison_end(void *context, struct comparison *comparison, bool assessed) {
     struct run *run = context;
     struct buf why = {0};
-    if (!judged) {
-        run->store.has_unjudged = true;
+    if (!assessed) {
+        run->store.has_unassessed = true;
     } else if (!results_store_add_result(&run->store, comparison, &why)) {
         halt_on_write_error(run, &why);
     } else {
-        run->judged++;
+        run->assessed++;
         run->outages = is_outage(comparison) ? run->outages + 1 : 0;
         if (run->outages >= MAX_OUTAGES && run->unread)
             halt(run, RUN_OUTAGE);
@@ -131,7 +131,7 @@ static void drive(struct run *run, struct loop *loop) {
     start_comparisons(run);
     if (run->runner.running)
         loop_run(loop);
-    run->store.has_unjudged |= run->runner.running > 0;
+    run->store.has_unassessed |= run->runner.running > 0;
     timer_cancel(loop, &run->ticker);
     runner_close(&run->runner);
 }
@@ -144,8 +144,8 @@ bool run_open(struct run *run, const struct run_options *options, struct buf *wh
     if (!results_store_open(&run->store, options->out, options->retry_failed, why))
         return false;
     run->input = plan_make(&run->plan, options, &run->store, why);
-    run->judged = run->plan.judged;
-    run->unread = run->plan.requests - run->judged;
+    run->assessed = run->plan.assessed;
+    run->unread = run->plan.requests - run->assessed;
     return run->input != NULL;
 }
 

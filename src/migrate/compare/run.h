@@ -11,7 +11,7 @@ struct run {
     struct results_store store;
     struct plan plan;
     struct scope scope; /* set by run_execute() */
-    size_t judged;      /* requests, including those judged by earlier runs */
+    size_t assessed;    /* requests, including those assessed by earlier runs */
     size_t calls;
     enum run_stop stop;
     struct buf failure; /* describes the latest call that failed */
@@ -28,7 +28,7 @@ struct run {
 /* Opens the folder and makes the plan. Free the run after a failure too. */
 bool run_open(struct run *run, const struct run_options *options, struct buf *why);
 
-/* Returns when every request is judged, or earlier with `stop` set. After SIGINT or SIGTERM it
+/* Returns when every request is assessed, or earlier with `stop` set. After SIGINT or SIGTERM it
  * waits for the calls in flight, since they are paid for; a second signal ends the wait. Both
  * signals stay blocked afterwards, so that they cannot interrupt the writing of the report. */
 void run_execute(struct run *run);

@@ -21,7 +21,7 @@ struct sample {
     enum chat_cause chat_cause;
     struct buf changes;
     struct sse_reader events;
-    struct buf body;    /* of a plain reply */
+    struct buf body;    /* of a reply that is not streamed */
     struct buf message; /* this and `code` describe the failure */
     struct buf code;
     struct buf id; /* this and the texts of the choices are kept as escaped JSON */

@@ -146,11 +146,11 @@ static bool record(struct shadow *shadow, struct comparison *comparison) {
     return written;
 }
 
-static void on_comparison_end(void *context, struct comparison *comparison, bool judged) {
+static void on_comparison_end(void *context, struct comparison *comparison, bool assessed) {
     struct shadow *shadow = context;
-    if (judged && record(shadow, comparison))
-        shadow->options.judged(shadow->options.context,
-                               verdict_name(comparison->judgement.verdict));
+    if (assessed && record(shadow, comparison))
+        shadow->options.assessed(shadow->options.context,
+                                 verdict_name(comparison->assessment.verdict));
     else
         report_shed(shadow, shadow->is_full ? "disk" : "calls");
     comparison_free(comparison);

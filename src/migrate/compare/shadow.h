@@ -19,7 +19,7 @@ struct shadow_options {
     /* For each sampled request, one of these two is called once, from any thread. `verdict` is a
      * verdict_name(). `reason` says why the request was shed (not compared): "load", "busy",
      * "size", "calls", "disk", "unanswered" or "shutdown". All these strings are constants. */
-    void (*judged)(void *context, const char *verdict);
+    void (*assessed)(void *context, const char *verdict);
     void (*shed)(void *context, const char *reason);
     void *context;
 };

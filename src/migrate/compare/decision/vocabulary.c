@@ -1,7 +1,7 @@
 #include "migrate/compare/decision/vocabulary.h"
 
 #include "base/utf8.h"
-#include "migrate/compare/judge.h"
+#include "migrate/compare/assess.h"
 
 enum {
     WAYS = 8, /* slots in which a word may be */

@@ -2,8 +2,8 @@
  * set, it makes that many runs for each cell and prints what docs/compare.md sums up. */
 #include "base/file.h"
 #include "base/hash.h"
+#include "migrate/compare/assess.h"
 #include "migrate/compare/decision/decision.h"
-#include "migrate/compare/judge.h"
 #include "subject.h"
 #include "unit/test.h"
 #include "json/write.h"
@@ -71,7 +71,7 @@ struct run {
     const json *subject;
     struct scenario scenario;
     bool has_two_models;
-    struct judging *judging;
+    struct assessor *assessor;
     struct tally *tally;
     size_t replies;
 };
@@ -145,15 +145,15 @@ static struct facts change_fact(struct run *run, struct facts facts) {
 }
 
 static void tally_result(struct run *run, const struct samples *samples,
-                         const struct judgement *judgement) {
+                         const struct assessment *assessment) {
     struct arena arena = {0};
     struct buf line = {0};
     buf_printf(
         &line,
         "{\"version\":2,\"index\":%d,\"verdict\":\"%s\",\"models\":{\"old\":\"a\",\"new\":\"%s\"}",
-        (int)run->tally->requests, verdict_name(judgement->verdict),
+        (int)run->tally->requests, verdict_name(assessment->verdict),
         run->has_two_models ? "b" : "a");
-    json_put_raw(&line, NULL, buf_slice(&judgement->details));
+    json_put_raw(&line, NULL, buf_slice(&assessment->details));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         json_open_array(&line, side_name(side));
         VEC_EACH(reply, &samples->of[side])
@@ -169,17 +169,17 @@ static void tally_result(struct run *run, const struct samples *samples,
 static void compare_request(struct run *run, bool is_changed) {
     struct arena arena = {0};
     struct samples samples = {.has_two_models = run->has_two_models};
-    struct judgement judgement = {0};
+    struct assessment assessment = {0};
     bool is_mixed = json_kind(run->subjects) == JSON_ARRAY;
     run->subject = is_mixed ? element_at(run->subjects, roll(&run->seed, SIZE_MAX)) : run->subjects;
     struct facts facts[SIDE_COUNT] = {facts_draw(&run->seed, run->subject)};
     facts[SIDE_NEW] = is_changed ? change_fact(run, facts[SIDE_OLD]) : facts[SIDE_OLD];
-    while (!judge(run->judging, NULL, &samples, &judgement))
+    while (!assess(run->assessor, NULL, &samples, &assessment))
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            while (samples.of[side].count < judgement.wanted[side])
+            while (samples.of[side].count < assessment.wanted[side])
                 VEC_PUSH(&samples.of[side], draw_reply(run, &arena, side, &facts[side]));
-    tally_result(run, &samples, &judgement);
-    buf_free(&judgement.details);
+    tally_result(run, &samples, &assessment);
+    buf_free(&assessment.details);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         alloc_free(samples.of[side].items);
     arena_free(&arena);
@@ -188,9 +188,9 @@ static void compare_request(struct run *run, bool is_changed) {
 /* It stops at a flagged request, after which no run is safe, and leaves the rest out of its scope.
  */
 static bool is_called_safe(struct run *run) {
-    run->judging = NEW(struct judging);
-    run->judging->first_round = 1;
-    run->judging->requests = REQUESTS;
+    run->assessor = NEW(struct assessor);
+    run->assessor->first_round = 1;
+    run->assessor->requests = REQUESTS;
     run->tally = NEW(struct tally);
     size_t to_change =
         run->scenario.change >= NEGATION ? run->scenario.percent * REQUESTS / 100 : 0;
@@ -205,7 +205,7 @@ static bool is_called_safe(struct run *run) {
     decision_make(&decision, run->tally);
     bool is_safe = decision_exit_status(&decision) == 0;
     decision_free(&decision);
-    alloc_free(run->judging);
+    alloc_free(run->assessor);
     alloc_free(run->tally);
     return is_safe;
 }

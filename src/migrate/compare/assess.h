@@ -11,8 +11,8 @@ enum { MAX_FIRST_ROUND = 20 };
 /* Replies a side after which a word that only one side has is taken to be steady. */
 enum { STEADY_REPLIES = 5 };
 
-/* What the judgements of one run share. Set the first members in a zeroed one. */
-struct judging {
+/* What the assessments of one run share. Set the first members in a zeroed one. */
+struct assessor {
     size_t first_round;
     size_t requests; /* in the whole run; 0 if that is not known. More need stronger evidence */
     bool asks_judge; /* a model is asked about meaning; see meaning.h */
@@ -20,8 +20,8 @@ struct judging {
 };
 
 /* Start with `{0}`, and pass the same one until there is a verdict. */
-struct judgement {
-    size_t wanted[PARTY_COUNT]; /* the total of replies needed before judging again */
+struct assessment {
+    size_t wanted[PARTY_COUNT]; /* the total of replies needed before the next assessment */
     enum verdict verdict;
     struct buf details; /* JSON members: differences, cause, unsettled and disagreement */
     bool has_first_round;
@@ -29,11 +29,11 @@ struct judgement {
 };
 
 /* Returns true with a verdict and `details`, which the caller frees, or false with `wanted`. */
-bool judge(struct judging *judging, const json *request, const struct samples *samples,
-           struct judgement *judgement);
+bool assess(struct assessor *assessor, const json *request, const struct samples *samples,
+            struct assessment *assessment);
 
 /* The most replies that one request can take, both sides together. */
-size_t judge_max_replies(size_t first_round);
+size_t assess_max_replies(size_t first_round);
 
 /* The most trials of meaning that one request can take, in a run of so many. */
-size_t judge_max_trials(size_t requests);
+size_t assess_max_trials(size_t requests);

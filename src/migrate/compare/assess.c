@@ -1,4 +1,4 @@
-#include "migrate/compare/judge.h"
+#include "migrate/compare/assess.h"
 
 #include <math.h>
 
@@ -38,10 +38,10 @@ static const double SUSPECT_GAP = 0.7;
 static const double SUSPECT_TROUBLE_RATE = 0.25;
 static const double MAX_P_VALUE_TO_CONTINUE = 0.25;
 
-struct judge_state {
-    struct judging *judging;
+struct assess_state {
+    struct assessor *assessor;
     const struct samples *samples;
-    struct judgement *judgement;
+    struct assessment *assessment;
     double significance;
     size_t counts[SIDE_COUNT];
     size_t failures[SIDE_COUNT]; /* a reply that came by the last resort is one too */
@@ -62,7 +62,7 @@ static size_t round_size(size_t first_round, size_t round, enum side side) {
     return first_round + (round ? ROUNDS[MIN(round, LAST_ROUND)] : side == SIDE_OLD);
 }
 
-size_t judge_max_replies(size_t first_round) {
+size_t assess_max_replies(size_t first_round) {
     return 2 * round_size(first_round, LAST_ROUND, SIDE_OLD);
 }
 
@@ -71,31 +71,31 @@ static size_t trials_to_confirm(double significance) {
     return (size_t)ceil(log(significance) / log(0.25));
 }
 
-size_t judge_max_trials(size_t requests) {
+size_t assess_max_trials(size_t requests) {
     return trials_to_confirm(significance_for(requests));
 }
 
 /* Sets `wanted` to the size of the round, and returns whether either side has fewer replies. */
-static bool lacks_replies(const struct judge_state *state, size_t round) {
+static bool lacks_replies(const struct assess_state *state, size_t round) {
     bool lacks = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t size = round_size(state->judging->first_round, round, side);
-        state->judgement->wanted[side] = MAX(size, state->counts[side]);
+        size_t size = round_size(state->assessor->first_round, round, side);
+        state->assessment->wanted[side] = MAX(size, state->counts[side]);
         lacks |= size > state->counts[side];
     }
     return lacks;
 }
 
-static size_t current_round(const struct judge_state *state) {
+static size_t current_round(const struct assess_state *state) {
     size_t round = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++)
         while (round < LAST_ROUND &&
-               state->counts[side] > round_size(state->judging->first_round, round, side))
+               state->counts[side] > round_size(state->assessor->first_round, round, side))
             round++;
     return round;
 }
 
-static void count_replies(struct judge_state *state) {
+static void count_replies(struct assess_state *state) {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         state->counts[side] = state->samples->of[side].count;
         VEC_EACH(reply, &state->samples->of[side]) {
@@ -110,19 +110,19 @@ static void count_replies(struct judge_state *state) {
     }
 }
 
-static void learn_from_first_round(struct judge_state *state) {
-    struct baseline *baseline = &state->judging->baseline;
-    baseline_meet(baseline, &state->diff, &state->judgement->suspects);
+static void learn_from_first_round(struct assess_state *state) {
+    struct baseline *baseline = &state->assessor->baseline;
+    baseline_meet(baseline, &state->diff, &state->assessment->suspects);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         baseline->replies[side] += state->counts[side];
         baseline->troubled[side] += state->troubled[side];
     }
-    state->judgement->has_first_round = true;
+    state->assessment->has_first_round = true;
 }
 
 /* How often the run's other requests meet trouble on that side, erring on the high side. */
-static double trouble_rate(const struct judge_state *state, enum side side) {
-    const struct baseline *baseline = &state->judging->baseline;
+static double trouble_rate(const struct assess_state *state, enum side side) {
+    const struct baseline *baseline = &state->assessor->baseline;
     uint64_t own = MIN(baseline->troubled[side], state->troubled[side] ? 1 : 0);
     double replies = (double)baseline->replies[side];
     double others = (double)(baseline->troubled[side] - own);
@@ -131,27 +131,27 @@ static double trouble_rate(const struct judge_state *state, enum side side) {
                 0.5);
 }
 
-static bool always_fails(const struct judge_state *state, enum side side) {
+static bool always_fails(const struct assess_state *state, enum side side) {
     return state->failures[side] == state->counts[side];
 }
 
-static enum verdict blame_new_side(struct judge_state *state) {
+static enum verdict blame_new_side(struct assess_state *state) {
     state->cause = state->last_resort ? CAUSE_ROUTE : CAUSE_STATUS;
     return state->last_resort ? VERDICT_NOT_MOVED : VERDICT_NEW_FAILS;
 }
 
 /* The new side has failed every time so far, and the old one never. */
-static enum verdict verdict_on_failures(struct judge_state *state) {
+static enum verdict verdict_on_failures(struct assess_state *state) {
     double needed = ceil(log(state->significance) / log(trouble_rate(state, SIDE_OLD)));
-    size_t most = round_size(state->judging->first_round, LAST_ROUND, SIDE_NEW);
-    state->judgement->wanted[SIDE_NEW] = MIN(MAX((size_t)needed, MIN_TO_FAIL), most);
-    return state->counts[SIDE_NEW] < state->judgement->wanted[SIDE_NEW] ? VERDICT_COUNT
-                                                                        : blame_new_side(state);
+    size_t most = round_size(state->assessor->first_round, LAST_ROUND, SIDE_NEW);
+    state->assessment->wanted[SIDE_NEW] = MIN(MAX((size_t)needed, MIN_TO_FAIL), most);
+    return state->counts[SIDE_NEW] < state->assessment->wanted[SIDE_NEW] ? VERDICT_COUNT
+                                                                         : blame_new_side(state);
 }
 
 /* The chance that a request meets so much trouble on the new side, if it is like the run's others.
  * It is 1 unless the trouble is frequent, and on that side only. */
-static double chance_of_trouble(const struct judge_state *state) {
+static double chance_of_trouble(const struct assess_state *state) {
     size_t replies = state->counts[SIDE_NEW];
     size_t troubled = state->troubled[SIDE_NEW];
     if (state->troubled[SIDE_OLD] || (double)troubled < SUSPECT_TROUBLE_RATE * (double)replies)
@@ -185,15 +185,15 @@ static bool is_suspect_feature(const struct diff *diff, const struct varied *fea
 
 /* A fact that is lost or reversed is always worth more replies. Other terms are so only if the
  * first round made them suspects. */
-static bool is_suspect_term(const struct judge_state *state, const struct varied_term *term) {
+static bool is_suspect_term(const struct assess_state *state, const struct varied_term *term) {
     double gap = split_gap(&term->split, state->diff.replies);
     if (fabs(gap) < SUSPECT_GAP)
         return false;
     if (term->may_be_asides) {
         enum side side = gap > 0 ? SIDE_NEW : SIDE_OLD;
         return split_count(&term->split, side) == state->counts[side] &&
-               state->judging->baseline.requests > MIN_REQUESTS_TO_KNOW_ASIDES &&
-               suspects_find(&state->judgement->suspects, term);
+               state->assessor->baseline.requests > MIN_REQUESTS_TO_KNOW_ASIDES &&
+               suspects_find(&state->assessment->suspects, term);
     }
     bool counts = diff_term_counts(&state->diff, term);
     enum term_kind kind = term->term->kind;
@@ -201,11 +201,11 @@ static bool is_suspect_term(const struct judge_state *state, const struct varied
     bool is_negated = kind == TERM_NEGATION && !term->term->opposite;
     if (counts && is_fact(kind) && (is_lost || is_negated || term->is_opposed))
         return true;
-    return suspects_find(&state->judgement->suspects, term) &&
+    return suspects_find(&state->assessment->suspects, term) &&
            (counts || state->counts[SIDE_NEW] < STEADY_REPLIES);
 }
 
-static bool has_suspect(const struct judge_state *state) {
+static bool has_suspect(const struct assess_state *state) {
     VEC_EACH(feature, &state->diff.features)
         if (is_suspect_feature(&state->diff, feature))
             return true;
@@ -215,23 +215,23 @@ static bool has_suspect(const struct judge_state *state) {
     return false;
 }
 
-static bool has_confirmed(struct judge_state *state) {
+static bool has_confirmed(struct assess_state *state) {
     bool confirmed = false;
     VEC_EACH(feature, &state->diff.features) {
         confirmed |= feature->confirmed;
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             const struct varied_term *term = feature->evidence[side];
             const struct suspect *suspect =
-                term ? suspects_find(&state->judgement->suspects, term) : NULL;
+                term ? suspects_find(&state->assessment->suspects, term) : NULL;
             if (suspect)
-                baseline_confirm(&state->judging->baseline, suspect);
+                baseline_confirm(&state->assessor->baseline, suspect);
         }
     }
     return confirmed;
 }
 
 /* Returns VERDICT_COUNT (no verdict) if another round is needed. */
-static enum verdict verdict_on_differences(struct judge_state *state, bool is_last_round) {
+static enum verdict verdict_on_differences(struct assess_state *state, bool is_last_round) {
     double trouble = chance_of_trouble(state);
     if (state->troubled[SIDE_NEW] >= MIN_TO_BE_FLAKY && trouble <= state->significance)
         return blame_new_side(state);
@@ -250,8 +250,8 @@ static enum verdict verdict_on_differences(struct judge_state *state, bool is_la
 }
 
 /* Trials go on for as long as each one goes against the new side alone. */
-static enum verdict verdict_on_meaning(struct judge_state *state) {
-    size_t *wanted = state->judgement->wanted;
+static enum verdict verdict_on_meaning(struct assess_state *state) {
+    size_t *wanted = state->assessment->wanted;
     size_t asked = state->samples->of[JUDGE].count;
     size_t trials = asked / QUESTIONS_PER_TRIAL;
     if (trials && asked % QUESTIONS_PER_TRIAL == 0) {
@@ -266,8 +266,8 @@ static enum verdict verdict_on_meaning(struct judge_state *state) {
     }
     size_t round = 0;
     while (round < LAST_ROUND &&
-           (round_size(state->judging->first_round, round, SIDE_OLD) < trials + 2 ||
-            round_size(state->judging->first_round, round, SIDE_NEW) < trials + 1))
+           (round_size(state->assessor->first_round, round, SIDE_OLD) < trials + 2 ||
+            round_size(state->assessor->first_round, round, SIDE_NEW) < trials + 1))
         round++;
     if (!lacks_replies(state, round))
         wanted[JUDGE] = (trials + 1) * QUESTIONS_PER_TRIAL;
@@ -275,7 +275,7 @@ static enum verdict verdict_on_meaning(struct judge_state *state) {
 }
 
 /* Returns VERDICT_COUNT (no verdict) if more replies are needed, and then has set `wanted`. */
-static enum verdict find_verdict(struct judge_state *state) {
+static enum verdict find_verdict(struct assess_state *state) {
     if (always_fails(state, SIDE_OLD)) {
         state->cause = CAUSE_STATUS;
         return always_fails(state, SIDE_NEW) && !state->last_resort ? VERDICT_BOTH_FAIL
@@ -289,13 +289,13 @@ static enum verdict find_verdict(struct judge_state *state) {
     enum verdict verdict = verdict_on_differences(state, round == LAST_ROUND);
     if (verdict == VERDICT_COUNT)
         lacks_replies(state, round + 1);
-    return verdict == VERDICT_NOISE && state->judging->asks_judge ? verdict_on_meaning(state)
-                                                                  : verdict;
+    return verdict == VERDICT_NOISE && state->assessor->asks_judge ? verdict_on_meaning(state)
+                                                                   : verdict;
 }
 
 /* Uses only the first round. Later rounds happen only after a disagreement, and would bias it. */
-static void put_disagreement(const struct judge_state *state, struct buf *out) {
-    size_t first_round = state->judging->first_round;
+static void put_disagreement(const struct assess_state *state, struct buf *out) {
+    size_t first_round = state->assessor->first_round;
     struct mean_distances sum = {0};
     size_t varied = 0;
     VEC_EACH(feature, &state->diff.features) {
@@ -312,7 +312,7 @@ static void put_disagreement(const struct judge_state *state, struct buf *out) {
 }
 
 /* The difference behind a verdict that no feature of the diff stands for. */
-static void put_cause(struct judge_state *state, struct buf *out) {
+static void put_cause(struct assess_state *state, struct buf *out) {
     struct arena *arena = &state->diff.arena;
     struct slice values[SIDE_COUNT] = {0};
     struct slice path = S("");
@@ -335,7 +335,7 @@ static void put_cause(struct judge_state *state, struct buf *out) {
     buf_free(&text);
 }
 
-static void put_details(struct judge_state *state, enum verdict verdict, struct buf *out) {
+static void put_details(struct assess_state *state, enum verdict verdict, struct buf *out) {
     bool is_outright = always_fails(state, SIDE_OLD) || always_fails(state, SIDE_NEW);
     json_open_array(out, "differences");
     enum cause cause = state->cause;
@@ -356,21 +356,21 @@ static void put_details(struct judge_state *state, enum verdict verdict, struct 
         put_disagreement(state, out);
 }
 
-bool judge(struct judging *judging, const json *request, const struct samples *samples,
-           struct judgement *judgement) {
-    size_t requests = MAX(judging->requests, judging->baseline.requests);
-    struct judge_state state = {judging, samples, judgement, significance_for(requests),
-                                .cause = CAUSE_COUNT};
+bool assess(struct assessor *assessor, const json *request, const struct samples *samples,
+            struct assessment *assessment) {
+    size_t requests = MAX(assessor->requests, assessor->baseline.requests);
+    struct assess_state state = {assessor, samples, assessment, significance_for(requests),
+                                 .cause = CAUSE_COUNT};
     count_replies(&state);
     if (lacks_replies(&state, 0))
         return false;
-    diff_find(&state.diff, request, samples, &judging->baseline.asides);
-    baseline_learn_asides(&judging->baseline, &state.diff);
-    if (!judgement->has_first_round)
+    diff_find(&state.diff, request, samples, &assessor->baseline.asides);
+    baseline_learn_asides(&assessor->baseline, &state.diff);
+    if (!assessment->has_first_round)
         learn_from_first_round(&state);
-    judgement->verdict = find_verdict(&state);
-    if (judgement->verdict != VERDICT_COUNT)
-        put_details(&state, judgement->verdict, &judgement->details);
+    assessment->verdict = find_verdict(&state);
+    if (assessment->verdict != VERDICT_COUNT)
+        put_details(&state, assessment->verdict, &assessment->details);
     diff_free(&state.diff);
-    return judgement->verdict != VERDICT_COUNT;
+    return assessment->verdict != VERDICT_COUNT;
 }

@@ -1,5 +1,5 @@
 /* Seeded simulations: made-up endpoints answer until the judge has a verdict. */
-#include "migrate/compare/judge.h"
+#include "migrate/compare/assess.h"
 
 #include "base/hash.h"
 #include "migrate/compare/decision/decision.h"
@@ -36,12 +36,12 @@ struct simulation {
 };
 
 static uint64_t seed;
-static struct judging judging;
+static struct assessor assessor;
 
 /* Forgets what has been learned from earlier requests. */
 static void start_run(size_t requests) {
-    memset(&judging, 0, sizeof judging);
-    judging.requests = requests;
+    memset(&assessor, 0, sizeof assessor);
+    assessor.requests = requests;
 }
 
 static unsigned draw(unsigned sides) {
@@ -123,24 +123,24 @@ static struct simulation simulate(const char *request, const struct model *old,
                                   const struct model *new, size_t first_round) {
     struct simulation result = {0};
     struct samples samples = {0};
-    struct judgement judgement = {0};
-    judging.first_round = first_round;
+    struct assessment assessment = {0};
+    assessor.first_round = first_round;
     const json *parsed = json_parse(&result.arena, slice_of(request), NULL);
     assert_non_null(parsed);
-    while (!judge(&judging, parsed, &samples, &judgement)) {
+    while (!assess(&assessor, parsed, &samples, &assessment)) {
         size_t before = result.calls;
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            for (; samples.of[side].count < judgement.wanted[side]; result.calls++)
+            for (; samples.of[side].count < assessment.wanted[side]; result.calls++)
                 VEC_PUSH(&samples.of[side], answer(&result.arena, side == SIDE_OLD ? old : new));
-        assert_in_range(result.calls, before + 1, judge_max_replies(first_round));
+        assert_in_range(result.calls, before + 1, assess_max_replies(first_round));
     }
     struct buf object = {0};
-    buf_printf(&object, "{%s}", buf_text(&judgement.details));
+    buf_printf(&object, "{%s}", buf_text(&assessment.details));
     result.details = json_parse(&result.arena, arena_copy(&result.arena, buf_slice(&object)), NULL);
     assert_non_null(result.details);
-    result.verdict = judgement.verdict;
+    result.verdict = assessment.verdict;
     buf_free(&object);
-    buf_free(&judgement.details);
+    buf_free(&assessment.details);
     alloc_free(samples.of[SIDE_OLD].items);
     alloc_free(samples.of[SIDE_NEW].items);
     return result;
