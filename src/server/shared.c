@@ -54,7 +54,7 @@ static bool start_shadow_and_capture(struct shared *shared, const struct config 
         .disk = config->shadow_disk,
         .memory = &shared->memory,
         .pool = pool_options_of(shared, config),
-        .judged = count_verdict,
+        .assessed = count_verdict,
         .shed = count_shed,
         .context = shared,
     };
