@@ -10,19 +10,41 @@ enum { MAX_TIMEOUTS_IN_TURN = 4 };
 /* Newer libcurl checks an idle connection at most once a second. */
 static const int64_t UNCHECKED_TIME = 1100 * MILLISECOND;
 
-/* Returns when the connection became idle, or 0 if it was not. */
-static int64_t remove_idle(struct multi *multi, int fd) {
+/* A server that closes a connection because its stream has ended does so within this time. */
+static const int64_t CLOSING_TIME = 50 * MILLISECOND;
+
+/* Returns zeros if the connection was not idle. */
+static struct idle_connection remove_idle(struct multi *multi, int fd) {
     VEC_EACH(idle, &multi->idle) {
         if (idle->fd != fd)
             continue;
-        int64_t since = idle->since;
+        struct idle_connection removed = *idle;
         memmove(idle, idle + 1, (size_t)(VEC_LAST(&multi->idle) - idle) * sizeof *idle);
         multi->idle.count--;
         if (multi->idle_total)
             atomic_fetch_sub_explicit(multi->idle_total, 1, memory_order_relaxed);
-        return since;
+        return removed;
     }
-    return 0;
+    return (struct idle_connection){0};
+}
+
+static bool has_just_ended_stream(const struct multi *multi, struct idle_connection idle) {
+    return idle.carried_stream && loop_now(multi->loop) < idle.since + CLOSING_TIME;
+}
+
+/* Whether the server may be closing one of the idle connections just now. */
+static bool may_be_closing(struct multi *multi) {
+    if (!multi->origin || !multi->origin->closes_after_streams)
+        return false;
+    VEC_EACH(idle, &multi->idle) {
+        if (has_just_ended_stream(multi, *idle))
+            return true;
+        if (idle->carried_stream) {
+            multi->origin->closes_after_streams = false;
+            break;
+        }
+    }
+    return false;
 }
 
 /* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
@@ -37,14 +59,16 @@ static void on_idle_event(void *context, int fd, uint32_t events) {
     shutdown(fd, SHUT_WR);
     loop_unwatch(multi->loop, fd);
     int64_t now = multi->last_shutdown = loop_now(multi->loop);
-    int64_t since = remove_idle(multi, fd);
-    if (since)
-        origin_note_close(multi->origin, now - since, now);
+    struct idle_connection idle = remove_idle(multi, fd);
+    if (has_just_ended_stream(multi, idle))
+        multi->origin->closes_after_streams = true;
+    else if (idle.since)
+        origin_note_close(multi->origin, now - idle.since, now);
 }
 
-static void add_idle(struct multi *multi, int fd) {
+static void add_idle(struct multi *multi, int fd, bool carried_stream) {
     remove_idle(multi, fd); /* a quick job can take it and finish without asking for a watch */
-    VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop)});
+    VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop), carried_stream});
     if (multi->idle_total)
         atomic_fetch_add_explicit(multi->idle_total, 1, memory_order_relaxed);
     loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
@@ -71,7 +95,7 @@ static void complete(struct multi *multi, CURL *handle, CURLcode result) {
     job->kept_connection = fd != CURL_SOCKET_BAD;
     /* libcurl may have given the connection to another job already. */
     if (job->kept_connection && multi->origin && !loop_is_watched_by(multi->loop, fd, on_ready))
-        add_idle(multi, fd);
+        add_idle(multi, fd, job->is_stream);
     job->completed(job->context, result);
 }
 
@@ -124,7 +148,8 @@ static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, vo
 
 static int close_socket(void *context, curl_socket_t fd) {
     struct multi *multi = context;
-    remove_idle(multi, fd);
+    if (has_just_ended_stream(multi, remove_idle(multi, fd))) /* libcurl has found it closed */
+        multi->origin->closes_after_streams = true;
     loop_unwatch(multi->loop, fd);
     return close(fd);
 }
@@ -150,9 +175,10 @@ void multi_start(struct multi *multi, struct job *job) {
     curl_easy_setopt(job->handle, CURLOPT_PRIVATE, job);
     curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     curl_easy_setopt(job->handle, CURLOPT_CLOSESOCKETDATA, multi);
+    bool may_meet_closed =
+        job->needs_live_connection && loop_now(multi->loop) < multi->last_shutdown + UNCHECKED_TIME;
     curl_easy_setopt(job->handle, CURLOPT_FRESH_CONNECT,
-                     (long)(job->needs_live_connection &&
-                            loop_now(multi->loop) < multi->last_shutdown + UNCHECKED_TIME));
+                     (long)(may_meet_closed || may_be_closing(multi)));
     job->multi = multi;
     multi->jobs++;
     multi->jobs_starting++;

@@ -17,6 +17,7 @@ struct job {
     void (*completed)(void *context, CURLcode result);
     void *context;
     bool needs_live_connection; /* it cannot be sent again, so it must not get a closed one */
+    bool is_stream;             /* its reply is a stream of events */
     struct multi *multi;        /* NULL unless it is in one */
     bool kept_connection;       /* on completion: the connection is now idle, and not closed */
 };
@@ -24,6 +25,7 @@ struct job {
 struct idle_connection {
     int fd;
     int64_t since;
+    bool carried_stream;
 };
 
 struct multi {

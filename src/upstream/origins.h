@@ -15,6 +15,8 @@ struct origin {
     _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* of that age, by whichever thread comes first */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
+    /* As llama.cpp does, at once and unannounced. Cleared when one such connection stays open. */
+    atomic_bool closes_after_streams;
     char name[];
 };
 

@@ -207,8 +207,11 @@ static int before_sending(void *context, char *remote, char *local, int remote_p
     curl_easy_getinfo(t->job.handle, CURLINFO_REQUEST_SIZE, &written);
     if (t->state == RUNNING && (t->send_attempts++ == 0 || written == 0 || t->is_idempotent))
         return CURL_PREREQFUNC_OK;
-    if (t->state == RUNNING)
-        origin_note_close(connections_origin(t->connections), t->safe_idle_age, loop_now(t->loop));
+    if (t->state == RUNNING) {
+        struct origin *origin = connections_origin(t->connections);
+        origin_note_close(origin, t->safe_idle_age, loop_now(t->loop));
+        origin->closes_after_streams = true; /* that may be why, and it is soon disproved if not */
+    }
     t->abort_reason = "it closed the connection after the request was sent";
     return CURL_PREREQFUNC_ABORT;
 }
@@ -261,6 +264,8 @@ static bool end_headers(struct transfer *t) {
         return false;
     }
     t->head_done = status >= 200;
+    t->job.is_stream =
+        slice_starts_with(headers_get(&t->headers, "content-type"), "text/event-stream");
     t->decodes = !t->keeps_encoding && headers_get(&t->headers, "content-encoding").size;
     if (t->head_done)
         t->events->head(t->context, (int)status, &t->headers);

@@ -93,6 +93,17 @@ class WarmConnections(Case):
         proxy.chat()
         self.assertIsNone(self.upstream.last.idle_age)
 
+    def test_no_request_is_lost_to_a_server_that_closes_just_after_each_stream(self):
+        def answer_and_close(call):
+            call.answer(response("Hi"))
+            time.sleep(0.005)  # the race under test: the next request comes before the close
+            call.close()
+
+        self.upstream.default = answer_and_close
+        proxy = self.start("--threads", 1, *NO_PINGS)
+        statuses = [proxy.chat(stream=True).status for _ in range(20)]
+        self.assertGreaterEqual(statuses.count(200), 17, statuses)  # it takes one close to learn
+
     def test_a_cancelled_stream_leaves_a_connection_ready(self):
         self.upstream.script(Gate())
         proxy = self.start("--threads", 1)
