@@ -7,6 +7,7 @@
 enum { ENCRYPTED_BLOCKS = 32 };
 
 /* The settings that every response repeats, indented as in OpenAI's objects. */
+/* It has no `text.format`: a fixed one would tell the proxy that a schema had been ignored. */
 static const char settings[] =
     "\"object\": \"response\",  \"created_at\": 1767225600,  \"background\": false,  "
     "\"billing\": {    \"payer\": \"developer\"  },  \"completed_at\": null,  \"error\": null,  "
@@ -19,8 +20,8 @@ static const char settings[] =
     "\"previous_response_id\": null,  \"prompt_cache_key\": null,  "
     "\"prompt_cache_retention\": null,  \"reasoning\": {    \"effort\": null,    "
     "\"summary\": null  },  \"safety_identifier\": null,  \"service_tier\": \"default\",  "
-    "\"store\": false,  \"temperature\": 1.0,  \"text\": {    \"format\": {      "
-    "\"type\": \"text\"    },    \"verbosity\": \"medium\"  },  \"tool_choice\": \"auto\",  "
+    "\"store\": false,  \"temperature\": 1.0,  \"text\": {    "
+    "\"verbosity\": \"medium\"  },  \"tool_choice\": \"auto\",  "
     "\"tools\": [],  \"top_logprobs\": 0,  \"top_p\": 1.0,  \"truncation\": \"disabled\",  "
     "\"user\": null,  \"metadata\": {}";
 
