@@ -34,17 +34,31 @@ static bool has_just_ended_stream(const struct multi *multi, struct idle_connect
 
 /* Whether the server may be closing one of the idle connections just now. */
 static bool may_be_closing(struct multi *multi) {
-    if (!multi->origin || !multi->origin->closes_after_streams)
+    if (!multi->origin || multi->origin->after_stream != AFTER_STREAM_CLOSES)
         return false;
-    VEC_EACH(idle, &multi->idle) {
-        if (has_just_ended_stream(multi, *idle))
-            return true;
-        if (idle->carried_stream) {
-            multi->origin->closes_after_streams = false;
-            break;
-        }
-    }
+    VEC_EACH(idle, &multi->idle)
+        if (idle->carried_stream) /* if the oldest has lasted, let a request try it */
+            return has_just_ended_stream(multi, *idle);
     return false;
+}
+
+/* NULL for a handle of libcurl's own. */
+static struct job *job_of(CURL *handle) {
+    char *private = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
+    return (struct job *)(void *)private;
+}
+
+static void take_idle(struct multi *multi, int fd, CURL *handle) {
+    if (remove_idle(multi, fd).carried_stream && job_of(handle))
+        job_of(handle)->follows_stream = true;
+}
+
+static void note_answer_after_stream(struct origin *origin, const struct job *job) {
+    long connects = 0;
+    if (origin->after_stream != AFTER_STREAM_KEEPS &&
+        curl_easy_getinfo(job->handle, CURLINFO_NUM_CONNECTS, &connects) == CURLE_OK && !connects)
+        origin->after_stream = AFTER_STREAM_KEEPS;
 }
 
 /* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
@@ -61,14 +75,14 @@ static void on_idle_event(void *context, int fd, uint32_t events) {
     int64_t now = multi->last_shutdown = loop_now(multi->loop);
     struct idle_connection idle = remove_idle(multi, fd);
     if (has_just_ended_stream(multi, idle))
-        multi->origin->closes_after_streams = true;
+        origin_note_close_after_stream(multi->origin);
     else if (idle.since)
         origin_note_close(multi->origin, now - idle.since, now);
 }
 
-static void add_idle(struct multi *multi, int fd, bool carried_stream) {
-    remove_idle(multi, fd); /* a quick job can take it and finish without asking for a watch */
-    VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop), carried_stream});
+static void add_idle(struct multi *multi, int fd, const struct job *job) {
+    take_idle(multi, fd, job->handle); /* a quick job finishes without asking for a watch */
+    VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop), job->is_stream});
     if (multi->idle_total)
         atomic_fetch_add_explicit(multi->idle_total, 1, memory_order_relaxed);
     loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
@@ -87,15 +101,15 @@ void multi_retire_idle(struct multi *multi, int64_t time) {
 static void on_ready(void *context, int fd, uint32_t events);
 
 static void complete(struct multi *multi, CURL *handle, CURLcode result) {
-    char *private = NULL;
     curl_socket_t fd = CURL_SOCKET_BAD;
-    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
     curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &fd);
-    struct job *job = (struct job *)(void *)private;
+    struct job *job = job_of(handle);
     job->kept_connection = fd != CURL_SOCKET_BAD;
     /* libcurl may have given the connection to another job already. */
     if (job->kept_connection && multi->origin && !loop_is_watched_by(multi->loop, fd, on_ready))
-        add_idle(multi, fd, job->is_stream);
+        add_idle(multi, fd, job);
+    if (job->follows_stream && result == CURLE_OK)
+        note_answer_after_stream(multi->origin, job);
     job->completed(job->context, result);
 }
 
@@ -136,7 +150,7 @@ static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, vo
     struct multi *multi = context;
     uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
     if (what != CURL_POLL_REMOVE) {
-        remove_idle(multi, fd);
+        take_idle(multi, fd, handle);
         loop_watch(multi->loop, fd, events, on_ready, multi);
     } else if (is_kept_for_reuse(multi, handle, fd)) { /* saves the next request two system calls */
         loop_watch(multi->loop, fd, EPOLLIN, on_idle_event, multi);
@@ -149,7 +163,7 @@ static int set_watch(CURL *handle, curl_socket_t fd, int what, void *context, vo
 static int close_socket(void *context, curl_socket_t fd) {
     struct multi *multi = context;
     if (has_just_ended_stream(multi, remove_idle(multi, fd))) /* libcurl has found it closed */
-        multi->origin->closes_after_streams = true;
+        origin_note_close_after_stream(multi->origin);
     loop_unwatch(multi->loop, fd);
     return close(fd);
 }
@@ -179,6 +193,7 @@ void multi_start(struct multi *multi, struct job *job) {
         job->needs_live_connection && loop_now(multi->loop) < multi->last_shutdown + UNCHECKED_TIME;
     curl_easy_setopt(job->handle, CURLOPT_FRESH_CONNECT,
                      (long)(may_meet_closed || may_be_closing(multi)));
+    job->follows_stream = false;
     job->multi = multi;
     multi->jobs++;
     multi->jobs_starting++;

@@ -18,6 +18,7 @@ struct job {
     void *context;
     bool needs_live_connection; /* it cannot be sent again, so it must not get a closed one */
     bool is_stream;             /* its reply is a stream of events */
+    bool follows_stream;        /* so was the last reply on its connection */
     struct multi *multi;        /* NULL unless it is in one */
     bool kept_connection;       /* on completion: the connection is now idle, and not closed */
 };

@@ -75,6 +75,11 @@ void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now) {
     origin->next_measurement = MIN(origin->next_measurement, now + SECOND);
 }
 
+void origin_note_close_after_stream(struct origin *origin) {
+    atomic_compare_exchange_strong(&origin->after_stream,
+                                   &(enum after_stream){AFTER_STREAM_UNKNOWN}, AFTER_STREAM_CLOSES);
+}
+
 void *origins_tls_sessions(struct origins *origins) {
     return origins->tls_sessions;
 }

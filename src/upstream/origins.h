@@ -8,6 +8,10 @@
 
 struct origins;
 
+/* What a server does with a connection when a stream on it has ended. llama.cpp closes it at once,
+ * without saying so. One request that is answered on such a connection settles the question. */
+enum after_stream { AFTER_STREAM_UNKNOWN, AFTER_STREAM_CLOSES, AFTER_STREAM_KEEPS };
+
 struct origin {
     /* A connection that has been idle for longer is not given a request, since the server might be
      * closing it just then, and a request that may have arrived is never sent again. */
@@ -15,8 +19,7 @@ struct origin {
     _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* of that age, by whichever thread comes first */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
-    /* As llama.cpp does, at once and unannounced. Cleared when one such connection stays open. */
-    atomic_bool closes_after_streams;
+    _Atomic enum after_stream after_stream;
     char name[];
 };
 
@@ -28,6 +31,9 @@ struct origin *origins_get(struct origins *origins, struct slice name, int64_t f
 
 /* The server has closed a connection that had been idle this long. */
 void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now);
+
+/* The server has closed a connection just after its stream ended. */
+void origin_note_close_after_stream(struct origin *origin);
 
 /* A libcurl share handle. */
 void *origins_tls_sessions(struct origins *origins);

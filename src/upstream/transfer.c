@@ -210,7 +210,8 @@ static int before_sending(void *context, char *remote, char *local, int remote_p
     if (t->state == RUNNING) {
         struct origin *origin = connections_origin(t->connections);
         origin_note_close(origin, t->safe_idle_age, loop_now(t->loop));
-        origin->closes_after_streams = true; /* that may be why, and it is soon disproved if not */
+        if (t->job.follows_stream)
+            origin_note_close_after_stream(origin);
     }
     t->abort_reason = "it closed the connection after the request was sent";
     return CURL_PREREQFUNC_ABORT;

@@ -6,8 +6,8 @@
 
 enum { ENCRYPTED_BLOCKS = 32 };
 
-/* The settings that every response repeats, indented as in OpenAI's objects. */
-/* It has no `text.format`: a fixed one would tell the proxy that a schema had been ignored. */
+/* The settings that every response repeats, indented as in OpenAI's objects. There is
+ * no `text.format`: a fixed one would tell the proxy that a schema had been ignored. */
 static const char settings[] =
     "\"object\": \"response\",  \"created_at\": 1767225600,  \"background\": false,  "
     "\"billing\": {    \"payer\": \"developer\"  },  \"completed_at\": null,  \"error\": null,  "
