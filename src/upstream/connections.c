@@ -82,10 +82,13 @@ static int64_t ping_interval(const struct connections *c, int64_t idle_since) {
 static void keep_warm(struct connections *c) {
     int64_t now = loop_now(c->loop);
     struct multi *warmest = NULL;
-    VEC_EACH(multi, &c->multis)
-        if (!warmest || newest_idle_since(*multi) > newest_idle_since(warmest))
+    int64_t idle_since = 0;
+    VEC_EACH(multi, &c->multis) {
+        if (newest_idle_since(*multi) > idle_since) {
             warmest = *multi;
-    int64_t idle_since = warmest ? newest_idle_since(warmest) : 0;
+            idle_since = newest_idle_since(warmest);
+        }
+    }
     /* With none idle, as after a cancelled stream, a ping opens one once things have gone quiet. */
     int64_t due = idle_since ? idle_since + ping_interval(c, idle_since)
                              : c->last_used_at + MIN_PING_INTERVAL;

@@ -108,7 +108,7 @@ static void complete(struct multi *multi, CURL *handle, CURLcode result) {
     /* libcurl may have given the connection to another job already. */
     if (job->kept_connection && multi->origin && !loop_is_watched_by(multi->loop, fd, on_ready))
         add_idle(multi, fd, job);
-    if (job->follows_stream && result == CURLE_OK)
+    if (multi->origin && job->follows_stream && result == CURLE_OK)
         note_answer_after_stream(multi->origin, job);
     job->completed(job->context, result);
 }

@@ -29,7 +29,7 @@ static void unlock_share(CURL *handle, curl_lock_data data, void *context) {
 struct origins *origins_new(void) {
     struct origins *origins = NEW(struct origins);
     pthread_mutex_init(&origins->lock, NULL);
-    for (size_t at = 0; at < COUNT_OF(origins->share_locks); at++)
+    for (size_t at = 0; at < CURL_LOCK_DATA_LAST; at++)
         pthread_mutex_init(&origins->share_locks[at], NULL);
     origins->tls_sessions = alloc_checked(curl_share_init());
     curl_share_setopt(origins->tls_sessions, CURLSHOPT_USERDATA, origins);

@@ -45,6 +45,8 @@ struct transfer {
     struct task task;
     struct timer idle_timer;
     int64_t last_activity;
+    int64_t paused_at;
+    int64_t time_paused;
     int64_t safe_idle_age; /* when it started, so that one crash does not lower it many times */
 
     struct curl_slist *header_lines; /* one allocation, with their text */
@@ -64,11 +66,9 @@ struct transfer {
     bool decodes;         /* the reply is compressed, and libcurl decodes it */
     struct claim decoded; /* what libcurl has decoded during this pause */
     size_t decoded_size;
-    bool is_over_budget;
     size_t discarded; /* since it was abandoned */
+    bool is_over_budget;
     bool paused;
-    int64_t paused_at;
-    int64_t time_paused;
     bool curl_paused;
     bool is_refused_by_proxy;
     const char *abort_reason; /* why a callback of ours aborted it */
