@@ -8,10 +8,9 @@ static const struct {
 struct capabilities observed_in_reply(const struct reply *reply,
                                       const struct request_options *options) {
     struct capabilities observed = {0};
-    unsigned ignored = reply_ignored(reply);
-    for (size_t at = 0; at < COUNT_OF(ignorable); at++)
-        if (ignored & ignorable[at].bit)
-            observed.chat_only |= field_set_of(slice_of(ignorable[at].field));
+    /* Logprobs that one reply lacks teach nothing: a server may leave them out of some replies. */
+    if (reply_ignored(reply) & REPLY_IGNORED_FORMAT)
+        observed.chat_only = field_set_of(S("response_format"));
     if (!options->reasoning_allowance)
         return observed;
     /* Some models skip reasoning on an easy prompt. So a reply without reasoning counts only if

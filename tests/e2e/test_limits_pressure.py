@@ -111,7 +111,7 @@ class Crowd(Case):
         self.assertEqual(proxy.chat(huge).status, 200)
         self.assert_peak_memory_below(proxy, 35 * MB)
 
-    @unittest.skipIf(is_sanitized(), "a sanitizer needs far more address space")
+    @unittest.skipIf(is_sanitized(), "address space cannot be limited under a sanitizer")
     def test_the_default_limit_heeds_a_limit_on_address_space(self):
         limited = self.write("limited", f'#!/bin/sh\nulimit -v {MB} && exec {PROGRAM} "$@"')
         limited.chmod(0o700)
@@ -120,7 +120,7 @@ class Crowd(Case):
         reply = proxy.connect().send("POST", CHAT, headers={"Content-Length": 300 * MB}).reply()
         self.assertIn("max-buffered", self.assert_error(reply, 413))
 
-    @unittest.skipIf(is_sanitized(), "a sanitizer needs far more address space")
+    @unittest.skipIf(is_sanitized(), "address space cannot be limited under a sanitizer")
     def test_bodies_that_are_only_declared_take_neither_address_space_nor_room(self):
         proxy = self.start("--max-buffered", "100MB")
         resource.prlimit(proxy.process.pid, resource.RLIMIT_AS, (1024 * MB, 1024 * MB))

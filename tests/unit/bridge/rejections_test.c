@@ -378,12 +378,14 @@ TEST(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed) {
     assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
 }
 
-TEST(missing_logprobs_are_reported_and_then_take_chat) {
+TEST(missing_logprobs_are_reported_or_refused) {
     rig_send("'logprobs':true");
     upstream_answer(0, 200, REPLY(""));
     assert_header("x-chat2responses-changes", "logprobs=dropped");
+    options()->loss = LOSS_REFUSE;
     rig_send("'logprobs':true");
-    assert_true(went_to_chat(0));
+    upstream_answer(0, 200, REPLY(""));
+    assert_true(rig.status == 400 && contains(&rig.body, "'param':'logprobs'"));
 }
 
 int main(void) {
@@ -414,7 +416,7 @@ int main(void) {
         WITH_RIG(the_allowance_is_left_off_only_while_it_pays_for_nothing_but_cut_text),
         WITH_RIG(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused),
         WITH_RIG(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed),
-        WITH_RIG(missing_logprobs_are_reported_and_then_take_chat),
+        WITH_RIG(missing_logprobs_are_reported_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
