@@ -1,10 +1,9 @@
 #include "upstream/endpoint.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdio.h>
 
-#include "base/alloc.h"
+#include "upstream/url_parts.h"
 
 static bool store(char *field, size_t room, struct slice text) {
     return (size_t)snprintf(field, room, "%.*s", SLICE_ARGS(text)) < room;
@@ -51,8 +50,6 @@ static bool set_path(struct endpoint *endpoint, struct slice path, struct slice 
            store(endpoint->query, sizeof endpoint->query, query);
 }
 
-enum { SCHEME, USER, HOST, PORT, PATH, QUERY, PART_COUNT };
-
 static const char *assemble(struct endpoint *endpoint, char *const parts[PART_COUNT]) {
     if (!slice_is(slice_of(parts[SCHEME]), "http") && !slice_is(slice_of(parts[SCHEME]), "https"))
         return "it must start with http:// or https://";
@@ -71,22 +68,14 @@ static const char *assemble(struct endpoint *endpoint, char *const parts[PART_CO
 }
 
 const char *endpoint_parse(struct endpoint *endpoint, struct slice url) {
-    static const CURLUPart names[PART_COUNT] = {CURLUPART_SCHEME, CURLUPART_USER, CURLUPART_HOST,
-                                                CURLUPART_PORT,   CURLUPART_PATH, CURLUPART_QUERY};
     *endpoint = (struct endpoint){0};
     if (!slice_contains(url, "://"))
         return "it must start with http:// or https://";
-    char *text = slice_dup(slice_trim(url));
-    CURLU *parsed = alloc_checked(curl_url());
-    CURLUcode code = curl_url_set(parsed, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
-    char *parts[PART_COUNT] = {0};
-    for (int at = 0; at < PART_COUNT; at++)
-        curl_url_get(parsed, names[at], &parts[at], CURLU_NO_DEFAULT_PORT);
-    const char *problem = code == CURLUE_OK ? assemble(endpoint, parts) : curl_url_strerror(code);
-    for (int at = 0; at < PART_COUNT; at++)
-        curl_free(parts[at]);
-    curl_url_cleanup(parsed);
-    alloc_free(text);
+    char *parts[PART_COUNT];
+    const char *problem = url_split(slice_trim(url), false, parts);
+    if (!problem)
+        problem = assemble(endpoint, parts);
+    url_parts_free(parts);
     return problem;
 }
 
