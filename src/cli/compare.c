@@ -76,8 +76,7 @@ static const struct syntax syntax = {
              "Exits with 0 only if it is safe to move, with 1 if it found a difference, and with 2 "
              "if there is too little evidence or it could not compare.",
     .options = option_specs,
-    .shared = (const char *const[]){UPSTREAM_OPTIONS, "on-loss", "stop-wait", "server",
-                                    "chat-endpoint", NULL},
+    .shared = (const char *const[]){UPSTREAM_OPTIONS, NULL},
 };
 
 static void init_spec(struct request_spec *spec, const struct job *job, struct policy policy,

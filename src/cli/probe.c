@@ -31,8 +31,7 @@ static const struct syntax syntax = {
         "Exits with 1 if a feature fails, and with 2 if it could not probe, as with a wrong "
         "key, model or URL.",
     .options = option_specs,
-    .shared = (const char *const[]){UPSTREAM_OPTIONS, "server", "chat-endpoint", "on-loss",
-                                    "stop-wait", NULL},
+    .shared = (const char *const[]){UPSTREAM_OPTIONS, NULL},
 };
 
 static void print_result(const struct probe_result *result) {

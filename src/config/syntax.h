@@ -6,7 +6,8 @@
 /* Names for `shared`: what a command needs to call the upstream the way `serve` does. */
 #define UPSTREAM_OPTIONS                                                                           \
     "config", "upstream", "upstream-key", "upstream-stream", "ca-file", "connect-timeout",         \
-        "idle-timeout", "keep-idle", "max-reply"
+        "idle-timeout", "keep-idle", "max-reply", "on-loss", "stop-wait", "server",                \
+        "chat-endpoint"
 
 struct syntax {
     const char *name;      /* "compare" */
