@@ -1,6 +1,7 @@
 #include "bridge/policy.h"
 
 #include "base/hash.h"
+#include "bridge/renaming.h"
 
 static void edit_request(const struct rule *rule, struct chat_request *request) {
     for (size_t at = 0; at < rule->drop.count; at++) {
@@ -79,12 +80,6 @@ static void choose_server(const struct config *config, const struct rule *rule,
                          server_capabilities(policy->server));
 }
 
-static void expect_another_model(const struct rule *rule, struct request_options *options) {
-    options->renamed = true;
-    options->reasoning_allowance = (int64_t)rule->reasoning_allowance;
-    options->capabilities.dropped = field_set_of(S("logit_bias")); /* its token ids differ */
-}
-
 static struct policy apply_rule(const struct config *config, const struct rule *rule,
                                 struct chat_request *request, enum route route) {
     struct policy policy = {
@@ -104,8 +99,7 @@ static struct policy apply_rule(const struct config *config, const struct rule *
         policy.options.translation.form = rule->upstream_stream;
     }
     if (rule && route == ROUTE_RESPONSES) { /* the old side gets the application's own request */
-        if (rule->rename && !slice_is(chat_request_model(request), rule->rename))
-            expect_another_model(rule, &policy.options.translation);
+        renaming_set_options(rule, chat_request_model(request), &policy.options.translation);
         edit_request(rule, request);
     }
     choose_credential(config, rule, &policy);
