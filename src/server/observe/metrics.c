@@ -12,7 +12,7 @@ enum { MAX_MODELS = 100, MAX_CODES = 100, MAX_OTHER_VALUES = 48, CACHE_LINE = 64
 /* Only a scrape ever competes for the lock. */
 struct metrics_shard {
     pthread_mutex_t lock;
-    struct counter_map counters;
+    struct counters counters;
     struct metrics *metrics;
     char padding[CACHE_LINE]; /* keeps the next shard off this one's cache line */
 };
@@ -67,7 +67,7 @@ struct metrics *metrics_new(void) {
 void metrics_free(struct metrics *metrics) {
     VEC_EACH(shard, &metrics->shards) {
         pthread_mutex_destroy(&(*shard)->lock);
-        counter_map_free(&(*shard)->counters);
+        counters_free(&(*shard)->counters);
         alloc_free(*shard);
     }
     for (int label = 0; label < LABEL_COUNT; label++)
@@ -94,9 +94,9 @@ static unsigned number_of(const struct metrics_shard *shard, enum label label, s
 }
 
 /* An amount of 0, or UNKNOWN_TOKENS, creates no series. */
-static void count(struct counter_map *counters, uint64_t key, int64_t amount) {
+static void count(struct counters *counters, uint64_t key, int64_t amount) {
     if (amount > 0)
-        counter_map_add(counters, key, (uint64_t)amount);
+        counters_add(counters, key, (uint64_t)amount);
 }
 
 static bool is_renamed(const struct outcome *outcome) {
@@ -119,7 +119,7 @@ static uint64_t series_of_request(const struct metrics_shard *shard,
                   (unsigned)MIN(record_status(record), MAX_LABEL_NUMBER));
 }
 
-static void count_reply(struct counter_map *counters, uint64_t request,
+static void count_reply(struct counters *counters, uint64_t request,
                         const struct reply_summary *reply) {
     const struct usage *usage = &reply->usage;
     if (reply->has_usage) {
@@ -134,7 +134,7 @@ static void count_reply(struct counter_map *counters, uint64_t request,
     count(counters, series_like(request, METRIC_REFUSALS, 0), reply->refusals);
 }
 
-static void count_times(struct counter_map *counters, uint64_t request,
+static void count_times(struct counters *counters, uint64_t request,
                         const struct request_record *record) {
     const struct outcome *outcome = record->outcome;
     if (outcome->first_output_at && record->status / 100 == 2)
@@ -147,7 +147,7 @@ static void count_times(struct counter_map *counters, uint64_t request,
         series_observe(counters, SERIES(METRIC_OWN_TIME, 0), outcome->translating);
 }
 
-static void count_carry_over(struct counter_map *counters, const struct outcome *outcome) {
+static void count_carry_over(struct counters *counters, const struct outcome *outcome) {
     count(counters, SERIES(METRIC_CARRY, CARRY_HIT), outcome->carry_hits);
     count(counters, SERIES(METRIC_CARRY, CARRY_MISS), outcome->carry_misses);
     count(counters, SERIES(METRIC_CARRY, CARRY_REJECTED), outcome->carry_rejected);
@@ -174,7 +174,7 @@ static void count_chat_route(struct metrics_shard *shard, const struct request_r
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record) {
     const struct outcome *outcome = record->outcome;
-    struct counter_map *counters = &shard->counters;
+    struct counters *counters = &shard->counters;
     bool has_failed = record->status >= 400 || (record->status && *outcome->error_code);
     bool is_served = record->status / 100 == 2 && !has_failed;
     uint64_t request = series_of_request(shard, record, is_served);
@@ -213,25 +213,26 @@ void metrics_count_reload(struct metrics *metrics, bool succeeded) {
     count_event(metrics->common, METRIC_RELOADS, succeeded);
 }
 
-static void add_zero_endings(struct counter_map *counters, uint64_t like) {
+static void add_zero_endings(struct counters *counters, uint64_t like) {
     for (unsigned finish = 0; finish < FINISH_COUNT; finish++)
-        counter_map_add(counters, series_like(like, METRIC_FINISHES, finish), 0);
-    counter_map_add(counters, series_like(like, METRIC_REFUSALS, 0), 0);
+        counters_add(counters, series_like(like, METRIC_FINISHES, finish), 0);
+    counters_add(counters, series_like(like, METRIC_REFUSALS, 0), 0);
 }
 
 /* Adds a shard's counters. Finish reasons and refusals start at 0 for each model that has answered,
  * so that Prometheus sees their first rise. */
-static void add_shard(struct counter_map *total, struct metrics_shard *shard) {
+static void add_shard(struct counters *total, struct metrics_shard *shard) {
     pthread_mutex_lock(&shard->lock);
-    counter_map_merge(total, &shard->counters);
-    for (size_t at = 0; at < shard->counters.capacity; at++)
-        if (series_metric(shard->counters.entries[at].key) == METRIC_FINISHES)
-            add_zero_endings(total, shard->counters.entries[at].key);
+    VEC_EACH(counter, &shard->counters.all) {
+        counters_add(total, (*counter)->key, (*counter)->value);
+        if (series_metric((*counter)->key) == METRIC_FINISHES)
+            add_zero_endings(total, (*counter)->key);
+    }
     pthread_mutex_unlock(&shard->lock);
 }
 
 void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct buf *out) {
-    struct counter_map counters = {0};
+    struct counters counters = {0};
     pthread_mutex_lock(&metrics->lock);
     VEC_EACH(shard, &metrics->shards)
         add_shard(&counters, *shard);
@@ -241,15 +242,15 @@ void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct 
                      SERIES(METRIC_NONE, ROUTE_RESPONSES, SIDE_NEW,
                             number_of(metrics->common, LABEL_MODEL, S(""), false),
                             number_of(metrics->common, LABEL_UPSTREAM_MODEL, S(""), false)));
-    counter_map_add(&counters, SERIES(METRIC_LAST_RELOAD, 0), !metrics->has_reload_failed);
-    counter_map_add(&counters, SERIES(METRIC_DROPPED_LINES, 0), log_dropped_lines());
-    counter_map_add(&counters, SERIES(METRIC_DROPPED_SPANS, 0), gauges->dropped_spans);
-    counter_map_add(&counters, SERIES(METRIC_IN_FLIGHT, 0), gauges->requests_in_flight);
-    counter_map_add(&counters, SERIES(METRIC_BUFFERED, 0), gauges->bytes_in_flight);
-    counter_map_add(&counters, SERIES(METRIC_CARRY_BYTES, 0), gauges->carry_bytes);
+    counters_add(&counters, SERIES(METRIC_LAST_RELOAD, 0), !metrics->has_reload_failed);
+    counters_add(&counters, SERIES(METRIC_DROPPED_LINES, 0), log_dropped_lines());
+    counters_add(&counters, SERIES(METRIC_DROPPED_SPANS, 0), gauges->dropped_spans);
+    counters_add(&counters, SERIES(METRIC_IN_FLIGHT, 0), gauges->requests_in_flight);
+    counters_add(&counters, SERIES(METRIC_BUFFERED, 0), gauges->bytes_in_flight);
+    counters_add(&counters, SERIES(METRIC_CARRY_BYTES, 0), gauges->carry_bytes);
     if (gauges->has_store)
-        counter_map_add(&counters, SERIES(METRIC_STORE_UP, 0), gauges->store.is_up);
-    counter_map_add(&counters, SERIES(METRIC_STORE_FAILURES, 0), gauges->store.failures);
-    counter_map_add(&counters, SERIES(METRIC_BUILD, 0), 1);
+        counters_add(&counters, SERIES(METRIC_STORE_UP, 0), gauges->store.is_up);
+    counters_add(&counters, SERIES(METRIC_STORE_FAILURES, 0), gauges->store.failures);
+    counters_add(&counters, SERIES(METRIC_BUILD, 0), 1);
     series_write(&counters, metrics->values, out);
 }

@@ -43,6 +43,21 @@ static const struct {
     [LABEL_VERSION] = {"version", {C2R_VERSION}},
 };
 
+void counters_add(struct counters *counters, uint64_t key, uint64_t amount) {
+    struct counter *counter =
+        map_insert(&counters->by_key, &counters->arena, key, S(""), sizeof *counter);
+    if (!counter->key) {
+        counter->key = key;
+        VEC_PUSH(&counters->all, counter);
+    }
+    counter->value += amount;
+}
+
+void counters_free(struct counters *counters) {
+    alloc_free(counters->all.items);
+    arena_free(&counters->arena);
+}
+
 /* A histogram's keys use the last label for the bucket: 0 to 14, then +Inf, then the sum. */
 enum { BUCKETS = 15, SUM = BUCKETS + 1 };
 
@@ -56,13 +71,13 @@ static const int64_t *bounds_of(enum metric metric) {
     return metric == METRIC_OWN_TIME ? microseconds : seconds;
 }
 
-void series_observe(struct counter_map *counters, uint64_t key, int64_t duration) {
+void series_observe(struct counters *counters, uint64_t key, int64_t duration) {
     const int64_t *bounds = bounds_of(series_metric(key));
     unsigned bucket = 0;
     while (bucket < BUCKETS && duration > bounds[bucket])
         bucket++;
-    counter_map_add(counters, key + bucket, 1);
-    counter_map_add(counters, key + SUM, (uint64_t)MAX(duration, 0));
+    counters_add(counters, key + bucket, 1);
+    counters_add(counters, key + SUM, (uint64_t)MAX(duration, 0));
 }
 
 struct page {
@@ -121,13 +136,13 @@ static void end_sample(struct page page, uint64_t value) {
 }
 
 /* Writes the histogram that starts at `entry`, and returns the entry after it. */
-static const struct counter *write_histogram(struct page page, const struct counter *entry) {
-    uint64_t key = entry->key - series_label(entry->key, MAX_LABELS - 1);
+static struct counter **write_histogram(struct page page, struct counter **entry) {
+    uint64_t key = (*entry)->key - series_label((*entry)->key, MAX_LABELS - 1);
     uint64_t count = 0;
     struct buf bound = {0};
     for (unsigned bucket = 0; bucket <= BUCKETS; bucket++) {
-        if (entry->key == key + bucket)
-            count += entry++->value;
+        if ((*entry)->key == key + bucket)
+            count += (*entry++)->value;
         buf_clear(&bound);
         if (bucket < BUCKETS)
             buf_printf(&bound, "%g", (double)bounds_of(series_metric(key))[bucket] / SECOND);
@@ -136,7 +151,7 @@ static const struct counter *write_histogram(struct page page, const struct coun
     }
     buf_free(&bound);
     start_sample(page, key, "_sum", NULL);
-    buf_printf(page.out, "%.6f\n", (double)entry->value / SECOND);
+    buf_printf(page.out, "%.6f\n", (double)(*entry)->value / SECOND);
     start_sample(page, key, "_count", NULL);
     end_sample(page, count);
     return entry + 1;
@@ -144,36 +159,43 @@ static const struct counter *write_histogram(struct page page, const struct coun
 
 /* Counters whose labels are known in advance start at 0, so that Prometheus sees their first
  * rise. */
-static void add_zeros(struct counter_map *counters, enum metric id) {
+static void add_zeros(struct counters *counters, enum metric id) {
     const struct declaration *metric = &declarations[id];
     enum label label = metric->labels[0];
     if (metric->type != COUNTER || metric->labels[1])
         return;
     for (unsigned number = 0; label ? labels[label].values[number] != NULL : number == 0; number++)
-        counter_map_add(counters, SERIES(id, number), 0);
+        counters_add(counters, SERIES(id, number), 0);
 }
 
-void series_write(struct counter_map *counters,
-                  struct label_values *const values[static LABEL_COUNT], struct buf *out) {
+static int compare_keys(const void *left, const void *right) {
+    uint64_t a = (*(struct counter *const *)left)->key;
+    uint64_t b = (*(struct counter *const *)right)->key;
+    return (a > b) - (a < b);
+}
+
+void series_write(struct counters *counters, struct label_values *const values[static LABEL_COUNT],
+                  struct buf *out) {
     struct page page = {values, out};
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++)
         add_zeros(counters, id);
-    counter_map_sort(counters);
-    const struct counter *entry = counters->entries; /* sorted, and ended by a free entry */
+    counters_add(counters, SERIES(METRIC_COUNT, 0), 0); /* sorts last, and so ends the loops */
+    struct counter **entry = counters->all.items;
+    qsort(entry, counters->all.count, sizeof(struct counter *), compare_keys);
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {
         const struct declaration *metric = &declarations[id];
         buf_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
                    type_names[metric->type]);
-        while (series_metric(entry->key) == id) {
+        while (series_metric((*entry)->key) == id) {
             if (metric->type == HISTOGRAM) {
                 entry = write_histogram(page, entry);
                 continue;
             }
-            start_sample(page, entry->key, "", NULL);
-            end_sample(page, entry++->value);
+            start_sample(page, (*entry)->key, "", NULL);
+            end_sample(page, (*entry++)->value);
         }
     }
-    counter_map_free(counters);
+    counters_free(counters);
 }
 
 void metrics_describe(struct buf *out) {

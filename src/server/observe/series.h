@@ -1,9 +1,10 @@
 /* Prometheus series and their text format. A series is a metric with a number for each label's
- * value, packed into one 64-bit key of a counter map. */
+ * value, packed into one 64-bit key. */
 #pragma once
 
 #include "base/buf.h"
-#include "server/observe/counter_map.h"
+#include "base/map.h"
+#include "base/vec.h"
 #include "server/observe/label_values.h"
 
 enum metric {
@@ -69,10 +70,26 @@ static inline uint64_t series_like(uint64_t like, enum metric metric, unsigned l
     return SERIES(metric, 0) + traffic + last;
 }
 
+struct counter {
+    uint64_t key;
+    uint64_t value;
+};
+
+/* The values of many series. `{0}` is empty. Only a new series makes it allocate. */
+struct counters {
+    struct map *by_key;
+    VEC(struct counter *) all;
+    struct arena arena;
+};
+
+/* An amount of 0 still creates the series. */
+void counters_add(struct counters *counters, uint64_t key, uint64_t amount);
+void counters_free(struct counters *counters);
+
 /* Counts a duration in the histogram of `key`, whose last label must be 0. */
-void series_observe(struct counter_map *counters, uint64_t key, int64_t duration);
+void series_observe(struct counters *counters, uint64_t key, int64_t duration);
 
 /* Appends the text exposition of `counters`, and frees them. `values` has an entry for each label
  * whose values are not known in advance. */
-void series_write(struct counter_map *counters,
-                  struct label_values *const values[static LABEL_COUNT], struct buf *out);
+void series_write(struct counters *counters, struct label_values *const values[static LABEL_COUNT],
+                  struct buf *out);

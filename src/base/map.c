@@ -1,0 +1,49 @@
+/* A digital search tree. It branches on the bits of a key's hash and then on those of its text, so
+ * that a search is no deeper than its key is long, even if keys were chosen to collide.
+ *
+ * A key's number is only the seed of the hash, and is not stored: for one text, no two seeds give
+ * the same hash. */
+#include "base/map.h"
+
+#include "base/hash.h"
+
+enum { BRANCH_BITS = 2, BRANCHES = 1 << BRANCH_BITS, HASH_BITS = 64 };
+
+struct map {
+    struct map *children[BRANCHES];
+    uint64_t hash;
+    struct slice text;
+    uint64_t value[];
+};
+
+static size_t branch(uint64_t hash, struct slice text, size_t bit) {
+    if (bit < HASH_BITS)
+        return (hash >> bit) % BRANCHES;
+    size_t at = (bit - HASH_BITS) / 8;
+    return at < text.size ? (size_t)((unsigned char)text.data[at] >> bit % 8) % BRANCHES : 0;
+}
+
+/* The link that points to the key's node, or the NULL link where that node belongs. */
+static inline struct map **locate(struct map **link, uint64_t hash, struct slice text) {
+    for (size_t bit = 0; *link && !((*link)->hash == hash && slice_equal((*link)->text, text));
+         bit += BRANCH_BITS)
+        link = &(*link)->children[branch(hash, text, bit)];
+    return link;
+}
+
+void *map_find(struct map *map, uint64_t number, struct slice text) {
+    struct map *node = *locate(&map, hash_quick(number, text), text);
+    return node ? node->value : NULL;
+}
+
+void *map_insert(struct map **map, struct arena *arena, uint64_t number, struct slice text,
+                 size_t size) {
+    uint64_t hash = hash_quick(number, text);
+    struct map **link = locate(map, hash, text);
+    if (!*link) {
+        *link = arena_alloc(arena, sizeof **link + size);
+        **link = (struct map){.hash = hash, .text = text};
+        memset((*link)->value, 0, size);
+    }
+    return (*link)->value;
+}
