@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(chat2responses VERSION 0.2.0 LANGUAGES C
+project(chat2responses VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Reverse proxy from OpenAI Chat Completions to the Responses API")
 
 option(C2R_WERROR "Treat compiler warnings as errors" OFF)

@@ -35,7 +35,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: chat2responses
-          image: registry.example/chat2responses:0.2.0
+          image: registry.example/chat2responses:0.3.0
           env:
             - { name: C2R_CONFIG, value: /etc/chat2responses/rules.ini }
             - { name: C2R_CARRY_STORE, value: "redis://chat2responses-store:6379" }

@@ -27,7 +27,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       initContainers:
         - name: chat2responses
-          image: registry.example/chat2responses:0.2.0
+          image: registry.example/chat2responses:0.3.0
           restartPolicy: Always
           env:
             # Only this pod can connect. The kubelet cannot, so the probes run in the container.
