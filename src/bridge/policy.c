@@ -47,63 +47,67 @@ static enum route choose_route(const struct rule *rule, struct chat_request *req
     return place < rule->chat ? ROUTE_CHAT : ROUTE_RESPONSES;
 }
 
-static bool is_global_origin(const struct config *config, const struct policy *policy) {
-    return strcmp(policy->endpoint->origin, config->upstream.origin) == 0;
-}
-
 static bool is_automatic(const char *server) {
     return !server || strcasecmp(server, "auto") == 0;
 }
 
-static void choose_credential(const struct config *config, const struct rule *rule,
-                              struct policy *policy) {
-    bool is_global = is_global_origin(config, policy);
-    policy->key = rule && rule->upstream_key ? rule->upstream_key
-                  : is_global                ? config->upstream_key
-                                             : NULL;
+/* A key, like the name of a kind of server, holds only for the origin that it was given with. */
+static const char *for_origin(const struct endpoint *endpoint, const struct endpoint *given_with,
+                              const char *value, const char *otherwise) {
+    return value && endpoints_share_origin(endpoint, given_with) ? value : otherwise;
+}
+
+/* Sets where the policy's side goes: the endpoint, its kind of server and the credential. */
+static void choose_destination(const struct config *config, struct policy *policy) {
+    const struct rule *rule = policy->rule;
+    bool is_old = rule && policy->route == ROUTE_CHAT;
+    const struct endpoint *endpoint = is_old ? &rule->old_upstream
+                                      : rule ? &rule->upstream
+                                             : &config->upstream;
+    const char *key = for_origin(endpoint, &config->upstream, config->upstream_key, NULL);
+    const char *server = for_origin(endpoint, &config->upstream, config->server, NULL);
+    if (rule) {
+        key = for_origin(endpoint, &rule->upstream, rule->upstream_key, key);
+        server = for_origin(endpoint, &rule->upstream, rule->server, server);
+    }
+    if (is_old && rule->old_upstream_key)
+        key = rule->old_upstream_key;
     /* With client keys, what a client presents is the proxy's own secret. */
     bool may_forward =
-        !config->client_keys.count && (is_global || (rule && rule->forward_client_key));
-    policy->credential = policy->key   ? CREDENTIAL_HELD
-                         : may_forward ? CREDENTIAL_CLIENTS
-                                       : CREDENTIAL_NONE;
+        !config->client_keys.count &&
+        (endpoints_share_origin(endpoint, &config->upstream) || (rule && rule->forward_client_key));
+    policy->endpoint = endpoint;
+    policy->server = is_automatic(server) ? server_at(endpoint) : server_named(server);
+    policy->key = key;
+    policy->credential = key ? CREDENTIAL_HELD : may_forward ? CREDENTIAL_CLIENTS : CREDENTIAL_NONE;
 }
 
-static void choose_server(const struct config *config, const struct rule *rule,
-                          struct policy *policy) {
-    const char *name = rule && rule->server               ? rule->server
-                       : is_global_origin(config, policy) ? config->server
-                                                          : NULL;
-    policy->server = is_automatic(name) ? server_at(policy->endpoint) : server_named(name);
-    if (policy->server)
-        capabilities_add(&policy->options.translation.capabilities,
-                         server_capabilities(policy->server));
-}
-
-static struct policy apply_rule(const struct config *config, const struct rule *rule,
-                                struct chat_request *request, enum route route) {
+struct policy policy_of_side(const struct config *config, const struct rule *rule,
+                             enum route route) {
     struct policy policy = {
         .route = route,
         .rule = rule,
-        .endpoint = &config->upstream,
-        .options = {.translation = {.loss = config->on_loss,
-                                    .form = config->upstream_stream,
+        .options = {.translation = {.loss = rule ? rule->on_loss : config->on_loss,
+                                    .form = rule ? rule->upstream_stream : config->upstream_stream,
                                     .may_use_chat = config->chat_endpoint},
                     .heartbeat = config->heartbeat,
                     .stop_wait = config->stop_wait,
                     .max_reply = config->max_reply},
     };
-    if (rule) {
-        policy.endpoint = &rule->upstream;
-        policy.options.translation.loss = rule->on_loss;
-        policy.options.translation.form = rule->upstream_stream;
-    }
+    choose_destination(config, &policy);
+    return policy;
+}
+
+static struct policy apply_rule(const struct config *config, const struct rule *rule,
+                                struct chat_request *request, enum route route) {
+    struct policy policy = policy_of_side(config, rule, route);
     if (rule && route == ROUTE_RESPONSES) { /* the old side gets the application's own request */
         renaming_set_options(rule, chat_request_model(request), &policy.options.translation);
         edit_request(rule, request);
     }
-    choose_credential(config, rule, &policy);
-    choose_server(config, rule, &policy);
+    if (policy.server)
+        capabilities_add(&policy.options.translation.capabilities,
+                         server_capabilities(policy.server));
     return policy;
 }
 
@@ -115,6 +119,13 @@ struct policy policy_apply(const struct config *config, struct chat_request *req
 struct policy policy_apply_to(const struct config *config, struct chat_request *request,
                               enum route route) {
     return apply_rule(config, rule_find(config, chat_request_model(request)), request, route);
+}
+
+struct policy policy_for_other_path(const struct config *config, struct slice model) {
+    const struct rule *rule = model.size ? rule_find(config, model) : NULL;
+    if (!rule || !rule->routes_other_paths)
+        return policy_of_side(config, NULL, ROUTE_RESPONSES);
+    return policy_of_side(config, rule, rule->chat >= 1 ? ROUTE_CHAT : ROUTE_RESPONSES);
 }
 
 static bool check_server_name(const char *name, struct buf *why) {

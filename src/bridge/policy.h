@@ -37,9 +37,19 @@ struct policy {
  * gives the policy for traffic that no rule applies to. */
 struct policy policy_apply(const struct config *config, struct chat_request *request);
 
-/* The same, for a request that is to take `route` whatever the rule's `chat` share says. */
+/* The same for one side, whatever the rule's `chat` share says. ROUTE_CHAT is the old side, for
+ * which the request is not edited. */
 struct policy policy_apply_to(const struct config *config, struct chat_request *request,
                               enum route route);
+
+/* The part of a policy that depends on no request: where a side of the rule goes, with which
+ * credential and limits. `rule` may be NULL. */
+struct policy policy_of_side(const struct config *config, const struct rule *rule,
+                             enum route route);
+
+/* Where a relayed request that names this model goes, such as one for embeddings. `model` may be
+ * empty. It takes a rule's old side only when all Chat requests do. */
+struct policy policy_for_other_path(const struct config *config, struct slice model);
 
 /* Checks what only the policy can judge of a configuration. Call it after each load. */
 bool policy_validate(const struct config *config, struct buf *why);

@@ -46,7 +46,7 @@ void config_release(struct config *config) {
 
 bool config_holds_key(const struct config *config) {
     VEC_EACH(rule, &config->rules)
-        if (rule->upstream_key)
+        if (rule->upstream_key || rule->old_upstream_key)
             return true;
     return config->upstream_key;
 }
@@ -93,7 +93,8 @@ static bool check_safe_to_serve(const struct config *config, struct buf *why) {
     if (config->shadow > 0 && !config->shadow_out)
         return explain(why, "shadow needs shadow-out, a folder for the comparisons");
     VEC_EACH(rule, &config->rules)
-        if (!check_no_loop(config, &rule->upstream, why))
+        if (!check_no_loop(config, &rule->upstream, why) ||
+            !check_no_loop(config, &rule->old_upstream, why))
             return false;
     return check_no_loop(config, &config->upstream, why);
 }

@@ -22,6 +22,8 @@ struct config {
 #include "config/options.def"
 #undef SETTING
     VEC(struct rule) rules;
+    bool routes_other_paths; /* whether any rule does */
+    bool renames;            /* likewise */
     struct machine machine;
     struct tracing tracing;    /* read at the start only: a reload leaves it empty */
     struct slice tls_cert_pem; /* the texts of those two files, each followed by a NUL */

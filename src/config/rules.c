@@ -42,25 +42,30 @@ static const struct option_type option_additions = {.value = "JSON", .parse = pa
 const struct option_spec rule_options[] = {
     OPTION(struct rule, rename, "rename", text, NULL, "Model to ask the upstream for instead",
            .value = "MODEL"),
-    OPTION(
-        struct rule, reasoning_allowance, "reasoning-allowance", count, "16384",
-        "Tokens that a renamed model may spend on reasoning, on top of the request's token limit",
-        .max = 1000000),
+    OPTION(struct rule, reasoning_allowance, "reasoning-allowance", count, "16384",
+           "Tokens added to the request's limit for a renamed model that is asked to reason, or is "
+           "seen to. Otherwise the limit is exact",
+           .max = 1000000),
     OPTION(struct rule, upstream, "upstream", endpoint, NULL,
            "Base URL for these models, in place of the global one"),
     OPTION(struct rule, upstream_key, "upstream-key", key, NULL,
            "Key to send upstream for these models"),
+    OPTION(struct rule, old_upstream, "old-upstream", endpoint, NULL,
+           "Base URL for the old side: the chat share, and the old model's calls in compare and "
+           "shadowing. Without it, both sides use the same upstream"),
+    OPTION(struct rule, old_upstream_key, "old-upstream-key", key, NULL,
+           "Key to send for the old side"),
     OPTION(struct rule, forward_client_key, "forward-client-key", toggle, "off",
-           "Send the client's credential to this rule's upstream, even if that is not the global "
-           "upstream's server"),
+           "Send the client's credential to this rule's servers, even if they are not the global "
+           "upstream's"),
     OPTION(struct rule, drop, "drop", fields, NULL,
            "Top-level fields to remove from each request, separated by commas"),
     OPTION(struct rule, add, "add", additions, NULL,
            "JSON object of fields to add where the client did not set them; its tools are added to "
            "the client's. Nothing is added to requests that go to the Chat endpoint"),
     OPTION(struct rule, chat, "chat", share, "none",
-           "Share of conversations to send to the upstream's Chat endpoint: all, none or a "
-           "percentage"),
+           "Share of conversations to keep on the old side, which gets the application's own "
+           "request at its Chat endpoint: all, none or a percentage"),
     OPTION(struct rule, on_loss, "on-loss", choice, NULL, "Overrides --on-loss for these models",
            .value = LOSS_NAMES),
     OPTION(struct rule, upstream_stream, "upstream-stream", choice, NULL,
@@ -105,6 +110,13 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
     }
     if (!settings_apply(&settings, &rule, why))
         return false;
+    rule.sets_upstream = settings_find(&settings, S("upstream"))->listed_at;
+    rule.sets_old_upstream = settings_find(&settings, S("old-upstream"))->listed_at;
+    if (!rule.sets_old_upstream)
+        rule.old_upstream = rule.upstream;
+    rule.routes_other_paths = rule.sets_upstream && !rule.rename && strcmp(rule.pattern, "*") != 0;
+    config->routes_other_paths |= rule.routes_other_paths;
+    config->renames |= rule.rename != NULL;
     VEC_PUSH(&config->rules, rule);
     return true;
 }

@@ -11,12 +11,18 @@
 struct config;
 struct ini_section;
 
-/* The upstream, on_loss and upstream_stream are the global ones unless the section sets them. */
+/* The upstream, on_loss and upstream_stream are the global ones unless the section sets them, and
+ * old_upstream is the rule's upstream. */
 struct rule {
     const char *pattern;
     const char *rename;
     struct endpoint upstream;
     const char *upstream_key;
+    struct endpoint old_upstream;
+    const char *old_upstream_key;
+    bool sets_upstream;
+    bool sets_old_upstream;
+    bool routes_other_paths; /* such as /embeddings, besides Chat */
     bool forward_client_key;
     struct text_list drop;
     const char *add;

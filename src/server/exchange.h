@@ -15,7 +15,7 @@
  *
  * An error, or an early reply, leads to ANSWERED from any state. */
 enum exchange_state {
-    EXCHANGE_NEW,
+    EXCHANGE_NEW,       /* it may wait here for the body's first bytes, to see if they are JSON */
     EXCHANGE_READING,   /* the body is being collected in memory */
     EXCHANGE_PARSING,   /* perhaps on another thread */
     EXCHANGE_UPLOADING, /* the body is being relayed as it arrives */
@@ -75,6 +75,10 @@ bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_er
 
 /* Where the reply is written. */
 struct sink exchange_sink(struct exchange *exchange);
+
+/* Two of that sink's events, whose context is the exchange. */
+void exchange_send_data(void *context, struct slice bytes);
+void exchange_send_end(void *context, bool whole);
 
 /* Call when the client has read all that was written, to resume reading from the upstream. */
 void exchange_drained(struct exchange *exchange);

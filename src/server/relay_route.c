@@ -3,18 +3,27 @@
 #include "bridge/models.h"
 #include "bridge/stored.h"
 #include "server/routes.h"
+#include "translate/reply/upstream_error.h"
 
 enum { MAX_UPLOAD_BACKLOG = 128 * 1024 };
 
+static bool is_legacy_completion(const struct target *target) {
+    return slice_is(target->path, "/completions") || slice_is(target->path, "/completions/");
+}
+
 /* Azure's older URLs have the model in the path, and all other URLs have it in the body. If the
  * client uses one style and the upstream the other, the model must be moved. */
-bool relay_route_needs_body(const struct exchange *exchange) {
-    const struct endpoint *upstream = &exchange->worker->config->upstream;
+bool relay_route_needs_json(const struct exchange *exchange) {
+    const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
-    bool moves = target->deployment.size
-                     ? !upstream->is_dated
-                     : endpoint_names_model(upstream, target->path) && !*upstream->deployment;
-    return moves && target->service == SERVICE_RELAY && slice_is(exchange->http->method, "POST") &&
+    bool is_needed = config->renames && is_legacy_completion(target);
+    if (target->deployment.size)
+        is_needed |= !policy_for_other_path(config, buf_slice(&exchange->model)).endpoint->is_dated;
+    else
+        is_needed |=
+            config->routes_other_paths || (endpoint_names_model(&config->upstream, target->path) &&
+                                           !*config->upstream.deployment);
+    return is_needed && target->service == SERVICE_RELAY && exchange->http->length != 0 &&
            !slice_contains_nocase(headers_get(&exchange->http->headers, "content-type"),
                                   "multipart/");
 }
@@ -63,22 +72,48 @@ static void rewrite_reply(struct exchange *exchange, struct buf *out) {
     buf_free(&name);
 }
 
+static void explain_unrenamed(struct exchange *exchange) {
+    struct collector *reply = &exchange->collector;
+    upstream_error_from_http(reply->status, buf_slice(&reply->body), &reply->error);
+    struct buf *message = &reply->error.message;
+    buf_printf(message,
+               "%s A rule of the proxy renames this model, but rules rename only Chat requests. "
+               "This request to /v1/completions was relayed with the old name.",
+               slice_ends_with(buf_slice(message), ".") ? "" : ".");
+}
+
 static void on_collected(void *context) {
     struct exchange *exchange = context;
     struct buf rewritten = {0};
-    if (!exchange->collector.error.status)
+    if (!exchange->collector.error.status && exchange->target.service == SERVICE_RELAY)
+        explain_unrenamed(exchange);
+    else if (!exchange->collector.error.status)
         rewrite_reply(exchange, &rewritten);
     collector_answer(&exchange->collector, &rewritten, exchange_sink(exchange));
 }
 
-static void collect_reply(struct exchange *exchange, struct headers *headers) {
+static struct sink start_collector(struct exchange *exchange) {
     exchange->collector = (struct collector){.relay = &exchange->relay,
                                              .max_reply = exchange->worker->config->max_reply,
                                              .memory = {.budget = exchange->memory.budget},
                                              .done = on_collected,
                                              .context = exchange};
-    exchange->relay.sink = collector_sink(&exchange->collector);
-    collector_ask_for_plain_reply(headers);
+    return collector_sink(&exchange->collector);
+}
+
+/* A wrong key, a rate limit and a failure to connect have nothing to do with the model's name. */
+static void choose_sink(void *context, int status, const struct headers *headers, int64_t length) {
+    struct exchange *exchange = context;
+    struct relay *relay = &exchange->relay;
+    bool may_be_about_model = relay->has_head && status >= 400 && status != 401 && status != 429;
+    relay->sink = may_be_about_model ? start_collector(exchange) : exchange_sink(exchange);
+    relay->sink.events->head(relay->sink.context, status, headers, length);
+}
+
+/* A sink that collects an error, to add to its message, and passes any other reply on. */
+static struct sink error_collecting_sink(struct exchange *exchange) {
+    static const struct sink_events events = {choose_sink, exchange_send_data, exchange_send_end};
+    return (struct sink){&events, exchange};
 }
 
 /* Both bodies are passed on as they are, so their encodings are for the two ends to agree on. */
@@ -91,10 +126,21 @@ static void forward_encodings(const struct http_request *http, bool uploads, str
         headers_set(out, "Accept-Encoding", accepted);
 }
 
+/* After a rollback to another server, only that server need be running. */
+static bool find_rolled_back(const struct config *config, struct slice model,
+                             struct policy *policy) {
+    const struct rule *rule = rule_find(config, model);
+    if (!rule || rule->chat < 1 || !rule->sets_old_upstream)
+        return false;
+    *policy = policy_of_side(config, rule, ROUTE_CHAT);
+    return true;
+}
+
 /* Appends the upstream's path, and returns whether the reply must be rewritten. A completion that
  * was made through the proxy is stored upstream as a response. A renamed model is asked for under
  * its new name, and under the policy of its rule. */
-static bool choose_path(struct exchange *exchange, struct policy *policy, struct buf *path) {
+static bool choose_path(struct exchange *exchange, struct slice model, struct policy *policy,
+                        struct buf *path) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
     struct slice id =
@@ -104,29 +150,42 @@ static bool choose_path(struct exchange *exchange, struct policy *policy, struct
         exchange->outcome.route = ROUTE_RESPONSES;
         return true;
     }
-    struct buf name = {0};
-    buf_add_percent_decoded(&name, target->model);
-    bool is_renamed = name.size && models_find_renamed(config, buf_slice(&name), policy, path);
-    buf_free(&name);
-    if (is_renamed)
+    if (target->model.size && !find_rolled_back(config, model, policy) &&
+        models_find_renamed(config, model, policy, path))
         return true;
     buf_add(path, target->path);
     return target->service == SERVICE_MODELS && !target->model.size && models_has_old_names(config);
 }
 
+/* Appends the model that the request names, in its path or in a parsed body. */
+static void add_model(struct exchange *exchange, struct buf *out) {
+    const struct target *target = &exchange->target;
+    buf_add_percent_decoded(out, target->model.size ? target->model : target->deployment);
+    if (!out->size)
+        buf_add(out, chat_request_model(&exchange->body.request));
+}
+
+static bool is_renamed(const struct config *config, struct slice model) {
+    const struct rule *rule = model.size ? rule_find(config, model) : NULL;
+    return rule && rule->rename && !slice_is(model, rule->rename);
+}
+
 void relay_route_serve(struct exchange *exchange) {
     const struct http_request *http = exchange->http;
-    struct policy policy = policy_apply(exchange->worker->config, NULL);
+    const struct config *config = exchange->worker->config;
     struct headers headers = {0};
     struct transfer_request request = {.method = http->method.data, .headers = &headers};
     exchange->outcome.route = ROUTE_RELAY;
     exchange->relay = (struct relay){.transport = exchange->transport,
                                      .sink = exchange_sink(exchange),
                                      .outcome = &exchange->outcome};
+    struct buf model = {0};
     struct buf path = {0};
     struct buf query = {0};
     struct buf url = {0};
-    bool rewrites = choose_path(exchange, &policy, &path);
+    add_model(exchange, &model);
+    struct policy policy = policy_for_other_path(config, buf_slice(&model));
+    bool rewrites = choose_path(exchange, buf_slice(&model), &policy, &path);
     target_add_query(&exchange->target, !exchange->target.is_azure && !policy.endpoint->is_dated,
                      &query);
     endpoint_url(policy.endpoint, buf_slice(&path), buf_slice(&query), buf_slice(&exchange->model),
@@ -134,15 +193,22 @@ void relay_route_serve(struct exchange *exchange) {
     request.url = buf_text(&url);
     exchange_add_upstream_headers(exchange, &policy, &headers);
     if (rewrites) {
-        collect_reply(exchange, &headers);
+        exchange->relay.sink = start_collector(exchange);
+        collector_ask_for_plain_reply(&headers);
         if (slice_is(http->method, "HEAD")) /* the length is that of the rewritten body */
             request.method = "GET";
     } else {
         choose_body(exchange, &request);
         forward_encodings(http, request.uploads, &headers);
     }
+    if (!request.uploads && is_legacy_completion(&exchange->target) &&
+        is_renamed(config, buf_slice(&model))) {
+        exchange->relay.sink = error_collecting_sink(exchange);
+        collector_ask_for_plain_reply(&headers);
+    }
     relay_start(&exchange->relay, &request);
     headers_free(&headers);
+    buf_free(&model);
     buf_free(&path);
     buf_free(&query);
     buf_free(&url);

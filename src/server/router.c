@@ -37,6 +37,27 @@ static bool admit(struct exchange *exchange, struct api_error *error) {
            exchange_admit(exchange, error);
 }
 
+static void start_body(struct exchange *exchange, bool is_parsed) {
+    const struct http_request *http = exchange->http;
+    exchange_set_state(exchange, is_parsed ? EXCHANGE_READING : EXCHANGE_UPLOADING);
+    if (!is_parsed)
+        relay_route_serve(exchange);
+    else if (!request_body_begin(&exchange->body, http->length,
+                                 headers_get(&http->headers, "content-encoding")))
+        exchange_fail(exchange, &exchange->body.error);
+}
+
+/* Many servers read JSON under any Content-Type, so the first bytes count too. A doubtful body is
+ * parsed, and refused if that fails: relayed unread, it could reach the wrong server. */
+static bool may_be_json_object(const struct headers *headers, struct slice start) {
+    start = slice_trim(start);
+    if (!start.size || start.data[0] == '{' || start.data[0] == '\xef' /* a byte-order mark */ ||
+        headers_get(headers, "content-encoding").size)
+        return true;
+    return start.data[0] != '[' &&
+           slice_contains_nocase(headers_get(headers, "content-type"), "json");
+}
+
 static void on_begin(void *context, struct http_request *http) {
     struct exchange *exchange = http->context = exchange_new(context, http);
     struct api_error error = {0};
@@ -48,20 +69,17 @@ static void on_begin(void *context, struct http_request *http) {
     }
     buf_add_percent_decoded(&exchange->model, exchange->target.deployment);
     exchange->body.is_translated = exchange->target.service == SERVICE_CHAT;
-    bool needs_body = exchange->body.is_translated || relay_route_needs_body(exchange);
-    exchange_set_state(exchange, needs_body ? EXCHANGE_READING : EXCHANGE_UPLOADING);
-    if (!needs_body)
-        relay_route_serve(exchange);
-    else if (!request_body_begin(&exchange->body, http->length,
-                                 headers_get(&http->headers, "content-encoding")))
-        exchange_fail(exchange, &exchange->body.error);
+    if (exchange->body.is_translated || !relay_route_needs_json(exchange))
+        start_body(exchange, exchange->body.is_translated);
 }
 
 static void on_data(struct http_request *http, struct slice bytes) {
     struct exchange *exchange = http->context;
+    if (exchange->state == EXCHANGE_NEW)
+        start_body(exchange, may_be_json_object(&http->headers, bytes));
     if (exchange->state == EXCHANGE_UPLOADING)
         relay_route_upload(exchange, bytes);
-    else if (!request_body_add(&exchange->body, bytes))
+    else if (exchange->state == EXCHANGE_READING && !request_body_add(&exchange->body, bytes))
         exchange_fail(exchange, &exchange->body.error);
     exchange_update_memory(exchange);
 }
@@ -88,6 +106,8 @@ static void on_parsed(void *context) {
 
 static void on_complete(struct http_request *http) {
     struct exchange *exchange = http->context;
+    if (exchange->state == EXCHANGE_NEW) /* the body was empty */
+        start_body(exchange, false);
     if (exchange->state == EXCHANGE_UPLOADING) {
         exchange_set_state(exchange, EXCHANGE_SERVING);
         relay_route_upload(exchange, S(""));

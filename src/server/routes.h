@@ -10,8 +10,11 @@ bool local_route_serve(struct exchange *exchange);
 /* Serves POST /v1/chat/completions, once its body has been parsed. */
 void chat_route_serve(struct exchange *exchange);
 
-/* Relays any other request. If its body must be edited, that is parsed first. Otherwise the body
- * follows through relay_route_upload(), where empty bytes end it. */
-bool relay_route_needs_body(const struct exchange *exchange);
+/* Whether the body of a relayed request must be parsed if it is JSON, because the model that it
+ * names matters. */
+bool relay_route_needs_json(const struct exchange *exchange);
+
+/* Relays any other request. A body that has not been parsed follows through relay_route_upload(),
+ * where empty bytes end it. */
 void relay_route_serve(struct exchange *exchange);
 void relay_route_upload(struct exchange *exchange, struct slice bytes);

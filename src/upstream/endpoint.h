@@ -24,5 +24,9 @@ void endpoint_url(const struct endpoint *endpoint, struct slice path, struct sli
 /* Whether requests to `path` go to a URL that names the model. */
 bool endpoint_names_model(const struct endpoint *endpoint, struct slice path);
 
+static inline bool endpoints_share_origin(const struct endpoint *a, const struct endpoint *b) {
+    return strcmp(a->origin, b->origin) == 0;
+}
+
 /* Whether HOST or HOST:PORT is literally localhost or a loopback address. DNS is not consulted. */
 bool is_loopback_authority(struct slice authority);

@@ -92,8 +92,7 @@ static struct policy policy_for(const struct config *config, const char *model) 
     return policy;
 }
 
-static const char *credential_for(const struct config *config, const char *model) {
-    struct policy to = policy_for(config, model);
+static const char *credential_of(struct policy to) {
     if (to.credential == CREDENTIAL_HELD)
         return to.key;
     assert_null(to.key);
@@ -123,8 +122,47 @@ TEST(no_credential_goes_to_the_wrong_place) {
         setenv("C2R_CLIENT_KEYS", cases[at].client_keys, true);
         const struct config *config = load_file(rules);
         for (size_t model = 0; model < COUNT_OF(models); model++)
-            assert_string_equal(credential_for(config, models[model]), cases[at].sent[model]);
+            assert_string_equal(credential_of(policy_for(config, models[model])),
+                                cases[at].sent[model]);
     }
+}
+
+TEST(each_side_has_its_server_and_only_that_servers_key) {
+    static const struct {
+        const char *keys;
+        const char *old_side;
+    } cases[] = {
+        {"", "9001 new ollama"},
+        {"old-upstream-key = old", "9001 old ollama"},
+        {"old-upstream = http://127.0.0.1:9001/other", "9001 new ollama"},
+        {"old-upstream = http://127.0.0.1:9000", "9000 client's vllm"},
+        {"old-upstream = http://127.0.0.1:9000\nold-upstream-key = old", "9000 old vllm"},
+        {"old-upstream = http://127.0.0.1:9002", "9002 none unknown"},
+        {"old-upstream = http://127.0.0.1:9002\nforward-client-key = on", "9002 client's unknown"},
+    };
+    struct buf text = {0};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        buf_set(&text, S("server = vllm\n[model *]\nupstream = http://127.0.0.1:9001\n"
+                         "upstream-key = new\nserver = ollama\n"));
+        buf_add_text(&text, cases[at].keys);
+        const struct config *config = load_file(buf_text(&text));
+        for (enum route route = ROUTE_RESPONSES; route <= ROUTE_CHAT; route++) {
+            struct chat_request request = request_of("{}");
+            struct policy side = policy_apply_to(config, &request, route);
+            buf_clear(&text);
+            buf_printf(&text, "%s %s %s", strrchr(side.endpoint->origin, ':') + 1,
+                       credential_of(side), side.server ? side.server->name : "unknown");
+            assert_slice(buf_slice(&text),
+                         route == ROUTE_CHAT ? cases[at].old_side : "9001 new ollama");
+            chat_request_free(&request);
+        }
+    }
+    buf_free(&text);
+}
+
+TEST(an_old_side_is_checked_like_any_upstream) {
+    assert_mentions(file_error("[model *]\nold-upstream = http://127.0.0.1:8080"), "proxy itself");
+    assert_mentions(file_error("listen = :8080\n[model *]\nold-upstream-key = k"), "client keys");
 }
 
 TEST(a_rule_inherits_what_it_does_not_set) {
@@ -148,6 +186,8 @@ int main(void) {
         IN_SCRATCH(a_conversation_keeps_its_side_as_it_grows_and_as_the_share_does),
         IN_SCRATCH(state_kept_by_responses_stays_there),
         IN_SCRATCH(no_credential_goes_to_the_wrong_place),
+        IN_SCRATCH(each_side_has_its_server_and_only_that_servers_key),
+        IN_SCRATCH(an_old_side_is_checked_like_any_upstream),
         IN_SCRATCH(a_rule_inherits_what_it_does_not_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
