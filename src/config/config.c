@@ -178,16 +178,6 @@ static bool check_arguments(const struct syntax *syntax, const arguments *given,
     return true;
 }
 
-/* A platform may set the OTEL_ variables for every program, so they never stop the start. */
-static void read_tracing(struct config *config) {
-    struct buf why = {0};
-    if (!tracing_read(&config->tracing, &config->arena, &why)) {
-        config->tracing = (struct tracing){0};
-        add_warning(config, "traces are off: %s", buf_text(&why));
-    }
-    buf_free(&why);
-}
-
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why) {
     struct config *config = config_new();
@@ -205,7 +195,7 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
               read_file(config, syntax->overlooks_mistakes, &file, why) &&
               apply(config, &file, why) && (!syntax->serves || prepare_to_serve(config, why));
     if (ok && syntax->serves)
-        read_tracing(config);
+        tracing_read(config);
     for (struct settings **table = tables; *table; table++)
         warn_of_repeated_flags(config, *table);
     if (syntax->serves)

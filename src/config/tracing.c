@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "config/text.h"
+#include "config/warnings.h"
 #include "upstream/endpoint.h"
 
 struct variable {
@@ -39,50 +40,63 @@ static bool lists(struct slice list, const char *word) {
     return false;
 }
 
-static bool read_number(struct variable given, uint64_t fallback, uint64_t least, uint64_t *number,
-                        struct buf *why) {
-    *number = fallback;
-    return !given.text.size ||
-           (slice_to_uint(given.text, number) && *number >= least && *number <= INT32_MAX) ||
-           reject(given, least ? "a whole number above 0" : "a whole number", why);
+/* OpenTelemetry specifies that a value which is not understood is reported and counts as unset. */
+static void ignore(struct config *config, struct variable given, const char *expected) {
+    add_warning(config, "%s: '%.*s' is ignored; use %s", given.name, SLICE_ARGS(given.text),
+                expected);
 }
 
-static bool read_limits(struct tracing *tracing, struct buf *why) {
-    uint64_t timeout;
-    uint64_t delay;
-    uint64_t queued;
-    uint64_t batch;
-    if (!read_number(exporter_variable("TIMEOUT"), 10000, 0, &timeout, why) ||
-        !read_number(variable("BSP_", "SCHEDULE_DELAY"), 5000, 0, &delay, why) ||
-        !read_number(variable("BSP_", "MAX_QUEUE_SIZE"), 2048, 1, &queued, why) ||
-        !read_number(variable("BSP_", "MAX_EXPORT_BATCH_SIZE"), 512, 1, &batch, why))
-        return false;
+static uint64_t read_number(struct config *config, struct variable given, uint64_t fallback,
+                            uint64_t least) {
+    uint64_t number;
+    if (slice_to_uint(given.text, &number) && number >= least && number <= INT32_MAX)
+        return number;
+    if (given.text.size)
+        ignore(config, given, least ? "a whole number above 0" : "a whole number");
+    return fallback;
+}
+
+static void read_limits(struct config *config) {
+    struct tracing *tracing = &config->tracing;
+    uint64_t timeout = read_number(config, exporter_variable("TIMEOUT"), 10000, 0);
+    uint64_t delay = read_number(config, variable("BSP_", "SCHEDULE_DELAY"), 5000, 0);
+    uint64_t batch = read_number(config, variable("BSP_", "MAX_EXPORT_BATCH_SIZE"), 512, 1);
     tracing->timeout = (int64_t)(timeout ? timeout : INT32_MAX) * MILLISECOND; /* 0 is no limit */
     tracing->delay = (int64_t)delay * MILLISECOND;
-    tracing->max_queued = queued;
-    tracing->max_batch = MIN(batch, queued);
-    return true;
+    tracing->max_queued = read_number(config, variable("BSP_", "MAX_QUEUE_SIZE"), 2048, 1);
+    tracing->max_batch = MIN(batch, tracing->max_queued);
 }
 
-static bool read_sampler(struct tracing *tracing, struct arena *arena, struct buf *why) {
-    struct variable sampler = variable("TRACES_", "SAMPLER");
-    struct variable ratio = variable("TRACES_", "SAMPLER_ARG");
-    struct slice name = sampler.text.size ? sampler.text : S("parentbased_always_on");
+static double read_share(struct config *config) {
+    struct variable given = variable("TRACES_", "SAMPLER_ARG");
+    if (!given.text.size)
+        return 1;
+    char *end = NULL;
+    double share = strtod(arena_copy(&config->arena, given.text).data, &end);
+    if (!*end && share >= 0 && share <= 1)
+        return share;
+    ignore(config, given, "a number from 0 to 1");
+    return 1;
+}
+
+static void read_sampler(struct config *config) {
+    struct tracing *tracing = &config->tracing;
+    struct variable given = variable("TRACES_", "SAMPLER");
+    struct slice name = given.text;
     tracing->follows_parent =
         slice_is_nocase(slice_head(name, strlen("parentbased_")), "parentbased_");
     name = slice_skip(name, tracing->follows_parent ? strlen("parentbased_") : 0);
-    tracing->sampled_share = slice_is_nocase(name, "always_off") ? 0 : 1;
-    if (slice_is_nocase(name, "always_on") || slice_is_nocase(name, "always_off"))
-        return true;
-    if (!slice_is_nocase(name, "traceidratio"))
-        return reject(sampler, "always_on, always_off or traceidratio, or one after parentbased_",
-                      why);
-    if (!ratio.text.size)
-        return true;
-    char *end = NULL;
-    tracing->sampled_share = strtod(arena_copy(arena, ratio.text).data, &end);
-    return (!*end && tracing->sampled_share >= 0 && tracing->sampled_share <= 1) ||
-           reject(ratio, "a number from 0 to 1", why);
+    tracing->sampled_share = 1;
+    if (slice_is_nocase(name, "always_off")) {
+        tracing->sampled_share = 0;
+    } else if (slice_is_nocase(name, "traceidratio")) {
+        tracing->sampled_share = read_share(config);
+    } else if (!slice_is_nocase(name, "always_on")) {
+        tracing->follows_parent = true; /* the default is parentbased_always_on */
+        if (given.text.size)
+            ignore(config, given,
+                   "always_on, always_off or traceidratio, with or without parentbased_");
+    }
 }
 
 /* Reads "name=value,name=value", with percent-encoded values. A later name replaces an earlier. */
@@ -128,28 +142,34 @@ static bool read_headers(struct tracing *tracing, struct arena *arena, struct bu
     return ok;
 }
 
-static bool read_resource(struct tracing *tracing, struct arena *arena, struct buf *why) {
+static void read_resource(struct config *config) {
     struct slice service = variable("", "SERVICE_NAME").text;
     struct headers list = {0};
-    headers_append(&list, (struct header){S("service.name"), S("chat2responses")});
-    headers_append(&list, (struct header){S("service.version"), S(C2R_VERSION)});
-    bool ok = read_pairs(variable("", "RESOURCE_ATTRIBUTES"), &list, why);
-    if (service.size)
-        headers_set(&list, "service.name", service);
-    tracing->resource = move_to_arena(&list, arena);
-    return ok;
+    struct buf why = {0};
+    if (!read_pairs(variable("", "RESOURCE_ATTRIBUTES"), &list, &why)) {
+        add_warning(config, "%s, so the variable is ignored", buf_text(&why));
+        headers_free(&list);
+    }
+    if (service.size || !headers_get(&list, "service.name").size)
+        headers_set(&list, "service.name", service.size ? service : S("chat2responses"));
+    if (!headers_get(&list, "service.version").size)
+        headers_set(&list, "service.version", S(C2R_VERSION));
+    config->tracing.resource = move_to_arena(&list, &config->arena);
+    buf_free(&why);
 }
 
-static bool read_protocol(struct tracing *tracing, struct buf *why) {
+static bool read_protocol(struct config *config, struct buf *why) {
     struct variable protocol = exporter_variable("PROTOCOL");
     struct variable propagators = variable("", "PROPAGATORS");
-    tracing->encoding = slice_is_nocase(protocol.text, "http/json") ? OTLP_JSON : OTLP_PROTOBUF;
-    if (protocol.text.size && tracing->encoding != OTLP_JSON &&
-        !slice_is_nocase(protocol.text, "http/protobuf"))
+    if (slice_is_nocase(protocol.text, "grpc"))
         return reject(protocol,
                       "http/protobuf or http/json (usually on port 4318), or set "
                       "OTEL_TRACES_EXPORTER=none",
                       why);
+    if (slice_is_nocase(protocol.text, "http/json"))
+        config->tracing.encoding = OTLP_JSON;
+    else if (protocol.text.size && !slice_is_nocase(protocol.text, "http/protobuf"))
+        ignore(config, protocol, "http/protobuf or http/json");
     return !propagators.text.size || lists(propagators.text, "tracecontext") ||
            reject(propagators, "a list with tracecontext", why);
 }
@@ -183,17 +203,30 @@ static bool read_url(struct tracing *tracing, struct arena *arena, struct buf *w
     return true;
 }
 
-bool tracing_read(struct tracing *tracing, struct arena *arena, struct buf *why) {
+/* Fails if spans could not reach the collector in the way that the variables ask for. */
+static bool read_destination(struct config *config, struct variable exporter, struct buf *why) {
+    struct tracing *tracing = &config->tracing;
+    struct arena *arena = &config->arena;
+    if (exporter.text.size && !lists(exporter.text, "otlp"))
+        return reject(exporter, "otlp or none", why);
+    return read_protocol(config, why) && read_url(tracing, arena, why) &&
+           read_certificates(tracing, arena, why) && read_headers(tracing, arena, why);
+}
+
+void tracing_read(struct config *config) {
     struct variable exporter = variable("TRACES_", "EXPORTER");
-    *tracing = (struct tracing){0};
     if (slice_is_nocase(variable("", "SDK_DISABLED").text, "true") ||
         slice_is_nocase(exporter.text, "none") ||
         (!exporter.text.size && !exporter_variable("ENDPOINT").text.size))
-        return true;
-    if (exporter.text.size && !slice_is_nocase(exporter.text, "otlp"))
-        return reject(exporter, "otlp or none", why);
-    return read_protocol(tracing, why) && read_url(tracing, arena, why) &&
-           read_certificates(tracing, arena, why) && read_headers(tracing, arena, why) &&
-           read_resource(tracing, arena, why) && read_sampler(tracing, arena, why) &&
-           read_limits(tracing, why);
+        return;
+    struct buf why = {0};
+    if (read_destination(config, exporter, &why)) {
+        read_resource(config);
+        read_sampler(config);
+        read_limits(config);
+    } else {
+        config->tracing = (struct tracing){0};
+        add_warning(config, "traces are off: %s", buf_text(&why));
+    }
+    buf_free(&why);
 }

@@ -20,5 +20,8 @@ struct tracing {
     bool follows_parent; /* a client's traceparent decides, in place of the share */
 };
 
-/* All that `tracing` points to is in the arena. A message never quotes a header or the URL. */
-bool tracing_read(struct tracing *tracing, struct arena *arena, struct buf *why);
+struct config;
+
+/* Sets `config->tracing`. A platform may set the variables for every program, so a mistake in one
+ * never stops the start: it adds a warning, which quotes no header and no URL. */
+void tracing_read(struct config *config);

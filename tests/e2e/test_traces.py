@@ -288,23 +288,38 @@ class Variables(TraceCase):
                 proxy.chat(headers=headers)
                 self.assertEqual(len(self.spans(proxy)), 2 if is_sampled else 0)
 
+    def test_a_value_that_is_not_understood_is_named_and_counts_as_unset(self):
+        for name, value in {
+            "TRACES_SAMPLER": "xray",
+            "TRACES_SAMPLER_ARG": "0%",
+            "EXPORTER_OTLP_TIMEOUT": "0.001s",
+            "BSP_MAX_QUEUE_SIZE": 0,
+            "RESOURCE_ATTRIBUTES": "service.name=half,zone",
+        }.items():
+            with self.subTest(name):
+                self.collector.requests.clear()
+                usual = {"TRACES_SAMPLER": "parentbased_traceidratio", "TRACES_EXPORTER": "a,otlp"}
+                proxy = self.traced(**usual | {name: value})
+                proxy.chat()
+                proxy.chat(headers=UNSAMPLED)
+                self.assertEqual(len(self.spans(proxy)), 2)
+                self.assertRegex(proxy.log, f"OTEL_{name}: .* is ignored")
+                resource = attributes_of(self.collector.last.json["resourceSpans"][0]["resource"])
+                self.assertEqual(resource["service.name"], "chat2responses")
+
     def test_what_cannot_be_honoured_turns_traces_off_and_is_named(self):
         for name, value in {
             "EXPORTER_OTLP_PROTOCOL": "grpc",
             "EXPORTER_OTLP_ENDPOINT": "http://user:sesame@127.0.0.1:1",
             "EXPORTER_OTLP_TRACES_HEADERS": "Bearer sesame",
             "EXPORTER_OTLP_HEADERS": "a=sesame%0d%0ab: c",
-            "EXPORTER_OTLP_TIMEOUT": "10s",
             "EXPORTER_OTLP_CERTIFICATE": self.folder / "missing",
             "EXPORTER_OTLP_CLIENT_CERTIFICATE": authority(),
             "TRACES_EXPORTER": "zipkin",
-            "TRACES_SAMPLER": "xray",
-            "TRACES_SAMPLER_ARG": "50%",
             "PROPAGATORS": "b3",
-            "BSP_MAX_QUEUE_SIZE": 0,
         }.items():
             with self.subTest(name):
-                env = self.variables(**{"TRACES_SAMPLER": "traceidratio", name: value})
+                env = self.variables(**{name: value})
                 done = run("serve", "--check-config", "--upstream", self.upstream.url, env=env)
                 self.assertEqual(done.returncode, 0)
                 self.assertIn(f"traces are off: OTEL_{name}:", done.stderr)
