@@ -188,7 +188,7 @@ class Capture(Case):
         proxy.stop()
         self.assertEqual(len(server.calls), 1)
         typed, captured = read_lines(file)
-        self.assertEqual((typed["model"], captured["capture"]), ("typed", 1))
+        self.assertEqual((typed["model"], captured["capture"]), ("typed", 2))
         self.assertEqual(captured["request"], json.loads(body.replace(KEY, "[redacted]")))
         self.assertEqual(file.stat().st_mode & 0o777, 0o600)
         run("compare", file, "--upstream", server.url, "--out", self.folder)

@@ -32,6 +32,20 @@ bool is_example(const json *record) {
            prompt_of(body);
 }
 
+const json *example_answer(const json *example) {
+    const json *body = body_of(example);
+    if (json_is_set(json_get(body, "ideal")))
+        return json_get(body, "ideal");
+    const json *answer = NULL;
+    JSON_EACH(message, prompt_of(body)) {
+        if (!json_is(json_get(message, "role"), "assistant"))
+            answer = NULL;
+        else if (!answer)
+            answer = message;
+    }
+    return answer ? answer : json_first(json_get(example, "preferred_output"));
+}
+
 /* Puts the messages, without the assistant's at the end, and says whether any are left. */
 static bool put_messages(struct buf *out, const json *messages) {
     static const char *const training_only[] = {"weight", NULL};

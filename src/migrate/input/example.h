@@ -12,6 +12,10 @@
 /* Whether the record has one of those forms, and no model. */
 bool is_example(const json *record);
 
+/* The example's "ideal", its preferred output or its final assistant message; NULL if it has none.
+ */
+const json *example_answer(const json *example);
+
 /* Appends the request for `model`: the example's Chat fields, and its messages up to the final
  * answer. The name of each other member goes to `labels`, followed by a NUL. Returns false if no
  * message is left. */

@@ -55,8 +55,8 @@ static const json *unwrap(struct request_file *file, const json *record) {
     const json *url = json_get(record, "url");
     const json *body = json_get(record, "body");
     const json *request = json_get(body, "messages") ? body : json_get(record, "request");
-    if (version && json_int(version, 0) != CAPTURE_VERSION)
-        buf_printf(&file->problem, "capture version %.*s is unknown; this program reads version %d",
+    if (version && (json_int(version, 0) < 1 || json_int(version, 0) > CAPTURE_VERSION))
+        buf_printf(&file->problem, "capture version %.*s is unknown; this program reads up to %d",
                    SLICE_ARGS(quoted(version)), CAPTURE_VERSION);
     else if (url && !is_chat_url(json_text(&file->arena, url)))
         buf_printf(&file->problem, "a Batch line for %.*s, not for /v1/chat/completions",
@@ -87,6 +87,7 @@ static void take_example(struct request_file *file, const json *example,
     if (!item->value)
         buf_printf(&file->problem, "no request can be made from this example: %s", error.cause);
     item->is_example = true;
+    item->answer = example_answer(example);
     item->labels = buf_slice(&file->labels);
 }
 
@@ -108,6 +109,9 @@ static void take_request(struct request_file *file, const json *record, struct r
                    SLICE_ARGS(utf8_head(json_key(logged), MAX_QUOTE_LEN)));
     else
         item->value = request;
+    if (json_is_set(json_get(record, "ideal")))
+        item->answer = json_get(record, "ideal");
+    item->capture = json_get(record, "capture") ? record : NULL;
 }
 
 /* After the last piece: gives the read error as an item, once, if there was one. */

@@ -2,14 +2,14 @@
  *
  * A file holds JSON objects, one a line or pretty-printed, bare or in an array. Each is a request,
  * a line of an OpenAI Batch file, or a record with the request under "request", such as a capture:
- * {"capture":1,"time":UNIX,"request":{…}}. Given a model, it may also be an example from a
+ * {"capture":2,"time":UNIX,"request":{…}}. Given a model, it may also be an example from a
  * fine-tuning or eval file. The file may be compressed with gzip. */
 #pragma once
 
 #include "base/buf.h"
 #include "json/json.h"
 
-enum { CAPTURE_VERSION = 1 };
+enum { CAPTURE_VERSION = 2 }; /* the newest; every earlier one is read too */
 
 /* One entry of the file. Its pointers are valid until the next request_file_next(). */
 struct request_item {
@@ -18,6 +18,8 @@ struct request_item {
     const char *problem; /* NULL, or why this is no request; it may quote the file */
     struct slice text;   /* the request alone, as written: perhaps on several lines */
     const json *value;   /* an object that has "messages" */
+    const json *capture; /* the capture's whole line, which may hold the reply; else NULL */
+    const json *answer;  /* what is expected: an "ideal", an example's final message, or NULL */
     struct slice id;     /* a Batch line's custom_id, decoded; else empty */
     bool is_example;     /* it named no model, so the request was made from it (see example.h) */
     struct slice labels; /* the names of an example's members that were left off, each NUL-ended */

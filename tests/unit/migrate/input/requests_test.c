@@ -67,7 +67,7 @@ TEST(unwraps_batch_lines_and_captures) {
            "1:a-1 ", "");
     expect(S("{\"url\":\"/v1/embeddings\",\"body\":" REQUEST("a") "}"), "1! ", "/v1/embeddings");
     expect(S("{\"capture\":1,\"time\":5,\"request\":" REQUEST("a") "}"), "1:a ", "");
-    expect(S("{\"capture\":2,\"request\":" REQUEST("a") "}"), "1! ", "capture version 2");
+    expect(S("{\"capture\":3,\"request\":" REQUEST("a") "}"), "1! ", "capture version 3");
     expect(S("{\"model\":\"a\",\"input\":\"hi\"}"), "1! ", "no \"messages\"");
 }
 
