@@ -1,34 +1,18 @@
 #include "migrate/schema/lookup.h"
 
-#include <search.h>
-
-#include "base/alloc.h"
 #include "base/buf.h"
 
-struct lookup_entry {
-    uintptr_t owner;
-    struct slice name;
-    const void *value;
-};
-
-static int compare_entries(const void *left, const void *right) {
-    const struct lookup_entry *a = left;
-    const struct lookup_entry *b = right;
-    return a->owner == b->owner ? slice_order(a->name, b->name) : a->owner < b->owner ? -1 : 1;
-}
-
 const void *lookup_get(const struct lookup *lookup, const void *owner, struct slice name) {
-    struct lookup_entry wanted = {(uintptr_t)owner, name, NULL};
-    struct lookup_entry *const *found = tfind(&wanted, &lookup->tree, compare_entries);
-    return found ? (*found)->value : NULL;
+    const void **value = map_find(lookup->map, (uintptr_t)owner, name);
+    return value ? *value : NULL;
 }
 
 bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value) {
     if (lookup_get(lookup, owner, name))
         return false;
-    struct lookup_entry *entry = arena_alloc(&lookup->arena, sizeof *entry);
-    *entry = (struct lookup_entry){(uintptr_t)owner, arena_copy(&lookup->arena, name), value};
-    alloc_checked(tsearch(entry, &lookup->tree, compare_entries));
+    name = arena_copy(&lookup->arena, name);
+    *(const void **)map_insert(&lookup->map, &lookup->arena, (uintptr_t)owner, name, sizeof value) =
+        value;
     return true;
 }
 
@@ -99,12 +83,7 @@ const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref)
     return target;
 }
 
-static void keep_entry(void *entry) {
-    (void)entry;
-}
-
 void lookup_free(struct lookup *lookup) {
-    tdestroy(lookup->tree, keep_entry);
     arena_free(&lookup->arena);
-    lookup->tree = NULL;
+    lookup->map = NULL;
 }

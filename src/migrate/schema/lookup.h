@@ -2,10 +2,11 @@
  * linear search, which would make work on wide schemas quadratic. `{0}` is empty. */
 #pragma once
 
+#include "base/map.h"
 #include "json/json.h"
 
 struct lookup {
-    void *tree;
+    struct map *map;
     struct arena arena; /* holds the entries; callers may use it too */
 };
 

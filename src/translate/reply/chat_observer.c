@@ -14,6 +14,8 @@ enum place {
     USAGE,
     PROMPT_DETAILS,
     COMPLETION_DETAILS,
+    ID,
+    MODEL,
     INDEX,
     FINISH_REASON,
     OUTPUT,
@@ -32,7 +34,10 @@ static const struct member {
     struct slice key;
     enum place place;
 } members[][MAX_MEMBERS + 1] = {
-    [ROOT] = {{SLICE_INIT("choices"), CHOICES}, {SLICE_INIT("usage"), USAGE}},
+    [ROOT] = {{SLICE_INIT("id"), ID},
+              {SLICE_INIT("model"), MODEL},
+              {SLICE_INIT("choices"), CHOICES},
+              {SLICE_INIT("usage"), USAGE}},
     [CHOICE] = {{SLICE_INIT("index"), INDEX},
                 {SLICE_INIT("delta"), MESSAGE},
                 {SLICE_INIT("message"), MESSAGE},
@@ -80,6 +85,9 @@ static void end_string(struct chat_observer *observer) {
         return;
     if (d->member == OUTPUT || d->member == REFUSAL || container_of(d) == OUTPUT)
         observer->has_output = true;
+    if (d->member == ID || d->member == MODEL)
+        summary_set_text(d->member == ID ? observer->summary.id : observer->summary.model,
+                         token_of(d));
     if (d->member == REFUSAL)
         d->choice_ending |= REFUSED;
     for (unsigned finish = 0; d->member == FINISH_REASON && finish < FINISH_COUNT; finish++)
@@ -160,8 +168,8 @@ static void end_usage(struct chat_observer *observer) {
         return;
     if (usage.total == UNKNOWN_TOKENS)
         usage.total = usage.prompt + usage.completion;
-    observer->usage = usage;
-    observer->has_usage = true;
+    observer->summary.usage = usage;
+    observer->summary.has_usage = true;
 }
 
 static void close_container(struct chat_observer *observer) {
@@ -293,7 +301,7 @@ void chat_observer_feed(struct chat_observer *observer, struct slice bytes) {
 }
 
 void chat_observer_summarise(const struct chat_observer *observer, struct reply_summary *summary) {
-    *summary = (struct reply_summary){.has_usage = observer->has_usage, .usage = observer->usage};
+    *summary = observer->summary;
     for (size_t at = 0; at < MAX_CHOICES; at++) {
         unsigned finish = observer->endings[at] & FINISH_BITS;
         if (finish) {

@@ -7,7 +7,7 @@
 #include "translate/reply_spec.h"
 #include "translate/sse.h"
 
-enum { OBSERVED_DEPTH = 5, OBSERVED_TOKEN_LEN = 32 };
+enum { OBSERVED_DEPTH = 5, OBSERVED_TOKEN_LEN = SUMMARY_TEXT_SIZE };
 
 /* The position in one JSON document: the object, or an event's data. */
 struct chat_document {
@@ -33,8 +33,7 @@ struct chat_observer {
     bool after_cr;
     bool in_event;
     struct chat_document document;
-    bool has_usage;
-    struct usage usage;
+    struct reply_summary summary; /* without the finishes and refusals, which `endings` has */
     uint8_t endings[MAX_CHOICES];
 };
 

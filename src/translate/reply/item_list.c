@@ -1,36 +1,17 @@
 #include "translate/reply/item_list.h"
 
-#include <search.h>
-
 #include "base/hash.h"
 
 /* An event is nearly always about one of the newest items, which are searched one by one. */
-enum { NEWEST_ITEMS = 32, TREE_NODE_SIZE = 32 };
+enum { NEWEST_ITEMS = 32 };
 
-struct key {
-    bool is_id;
-    uint64_t value; /* an id's hash, or an output index */
-    size_t position;
-};
-
-static int compare_keys(const void *first, const void *second) {
-    const struct key *a = first;
-    const struct key *b = second;
-    if (a->is_id != b->is_id)
-        return a->is_id - b->is_id;
-    return (a->value > b->value) - (a->value < b->value);
+static void put_position(struct item_list *list, struct map **map, uint64_t key, size_t position) {
+    *(size_t *)map_insert(map, &list->arena, key, S(""), sizeof position) = position;
 }
 
-static void put_older(struct item_list *list, struct key key) {
-    struct key *copy = arena_alloc(&list->keys, sizeof *copy);
-    *copy = key;
-    struct key **kept = alloc_checked(tsearch(copy, &list->older, compare_keys));
-    (*kept)->position = key.position;
-}
-
-static struct item *find_older(const struct item_list *list, struct key key) {
-    struct key **kept = tfind(&key, &list->older, compare_keys);
-    return kept ? &list->all.items[(*kept)->position] : NULL;
+static struct item *find_older(const struct item_list *list, struct map *map, uint64_t key) {
+    const size_t *position = map_find(map, key, S(""));
+    return position ? &list->all.items[*position] : NULL;
 }
 
 uint64_t item_id_hash(const json *id) {
@@ -41,8 +22,8 @@ struct item *item_list_add(struct item_list *list, struct item item) {
     if (list->all.count >= NEWEST_ITEMS) {
         size_t position = list->all.count - NEWEST_ITEMS;
         const struct item *aged = &list->all.items[position];
-        put_older(list, (struct key){true, aged->id_hash, position});
-        put_older(list, (struct key){false, (uint64_t)aged->output_index, position});
+        put_position(list, &list->older_by_id, aged->id_hash, position);
+        put_position(list, &list->older_by_index, (uint64_t)aged->output_index, position);
     }
     VEC_PUSH(&list->all, item);
     return VEC_LAST(&list->all);
@@ -86,8 +67,8 @@ struct item *item_list_find(const struct item_list *list, enum item_kind kind, i
     for (size_t back = 0; search.best != CERTAIN && back < newest; back++)
         consider(&search, VEC_LAST(&list->all) - back);
     if (search.best != CERTAIN) {
-        consider(&search, find_older(list, (struct key){.is_id = true, .value = id_hash}));
-        consider(&search, find_older(list, (struct key){.value = (uint64_t)output_index}));
+        consider(&search, find_older(list, list->older_by_id, id_hash));
+        consider(&search, find_older(list, list->older_by_index, (uint64_t)output_index));
     }
     return search.found;
 }
@@ -99,16 +80,10 @@ struct item *item_list_find_id(const struct item_list *list, enum item_kind kind
 }
 
 size_t item_list_held(const struct item_list *list) {
-    size_t keys = list->keys.held / sizeof(struct key);
-    return list->all.count * sizeof(struct item) + list->keys.held + keys * TREE_NODE_SIZE;
-}
-
-static void leave_key_to_arena(void *key) {
-    (void)key;
+    return list->all.count * sizeof(struct item) + list->arena.held;
 }
 
 void item_list_free(struct item_list *list) {
-    tdestroy(list->older, leave_key_to_arena);
-    arena_free(&list->keys);
+    arena_free(&list->arena);
     alloc_free(list->all.items);
 }

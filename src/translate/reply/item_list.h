@@ -3,13 +3,15 @@
  * index or the same id. */
 #pragma once
 
+#include "base/map.h"
 #include "translate/reply/channel.h"
 
 /* `{0}` is empty. */
 struct item_list {
     VEC(struct item) all;
-    void *older; /* a tsearch() tree of the ids and indexes of all but the newest items */
-    struct arena keys;
+    struct map *older_by_id; /* the positions of all but the newest items */
+    struct map *older_by_index;
+    struct arena arena;
 };
 
 uint64_t item_id_hash(const json *id);

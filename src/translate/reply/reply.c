@@ -269,6 +269,8 @@ void reply_summarise(const struct reply *reply, struct reply_summary *summary) {
     bool has_answer = reply->state == REPLY_AWAITS_USAGE || reply->state == REPLY_DONE;
     *summary = (struct reply_summary){.has_usage = has_usage(reply),
                                       .usage = reply->completion.envelope.usage.tokens};
+    summary_set_text(summary->id, buf_slice(&reply->completion.envelope.id));
+    summary_set_text(summary->model, buf_slice(&reply->completion.envelope.model));
     for (size_t at = 0; has_answer && at < reply->count; at++) {
         summary->finishes[reply->choices[at].writer.finish]++;
         summary->refusals += reply->choices[at].writer.has_refusal;

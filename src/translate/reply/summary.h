@@ -1,8 +1,7 @@
 /* The usage and finish reasons of a reply, for logs, metrics and budgets. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/slice.h"
 
 enum finish {
     FINISH_STOP,
@@ -28,7 +27,12 @@ struct usage {
     int64_t reasoning;
 };
 
+enum { SUMMARY_TEXT_SIZE = 96 };
+
 struct reply_summary {
+    /* As the upstream gave them. Each is empty if it is unknown or too long. */
+    char id[SUMMARY_TEXT_SIZE];
+    char model[SUMMARY_TEXT_SIZE];
     bool has_usage;
     struct usage usage;
     unsigned finishes[FINISH_COUNT]; /* choices that ended each way */
@@ -36,3 +40,9 @@ struct reply_summary {
 };
 
 const char *finish_name(enum finish finish);
+
+/* Sets a summary's `id` or `model`, unless the text is too long. */
+static inline void summary_set_text(char field[static SUMMARY_TEXT_SIZE], struct slice text) {
+    if (text.size && text.size < SUMMARY_TEXT_SIZE)
+        *(char *)mempcpy(field, text.data, text.size) = '\0';
+}
