@@ -22,6 +22,7 @@ struct bridge {
     struct bridge_options options;
     struct bridge_shared shared;
     struct outcome *outcome;
+    struct buf *sent;
     struct claim memory;
     struct task start;
     struct offload offload; /* its work may outlive the outcome, and so must not touch it */
@@ -419,6 +420,10 @@ static void start_sending(struct bridge *bridge) {
     size_t count = bridge->spec.extra_choices + 1;
     struct transfer_request request =
         outbound_to_responses(bridge->outbound, &bridge->translation, count == 1 && !is_resend);
+    if (bridge->sent) {
+        buf_clear(bridge->sent);
+        rope_flatten(request.body, bridge->sent);
+    }
     bridge->outcome->calls += calls_send(&bridge->calls, count, &request);
 }
 
@@ -528,6 +533,7 @@ struct bridge *bridge_start(const struct bridge_params *params, struct chat_requ
         .options = params->policy.options,
         .shared = params->shared,
         .outcome = params->outcome,
+        .sent = params->sent,
         .memory = {.budget = params->shared.memory},
         .start = {.run = start, .context = bridge},
         .outbound = outbound_new(params, request),

@@ -29,6 +29,7 @@ struct bridge_params {
     struct slice caller;           /* the key that the client presented, if any */
     struct sink sink;
     struct outcome *outcome; /* filled in until the sink's end; must outlive the bridge */
+    struct buf *sent;        /* if not NULL, is set to each body that goes to Responses */
 };
 
 /* Takes the request's contents, and copies the rest. The sink is first called from the loop, never

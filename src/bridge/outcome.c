@@ -8,8 +8,8 @@ const char *route_name(enum route route) {
 }
 
 const char *chat_cause_name(enum chat_cause cause) {
-    static const char *const names[CHAT_CAUSE_COUNT] = {"", "rule", "model", "untranslatable",
-                                                        "rejected"};
+    static const char *const names[CHAT_CAUSE_COUNT] = {
+        "", "rule", "model", "untranslatable", "rejected", "ignored"};
     return names[cause];
 }
 
@@ -32,8 +32,11 @@ void outcome_note_chat(struct outcome *outcome, enum chat_cause cause,
                        const struct api_error *error) {
     outcome->route = cause ? ROUTE_CHAT : ROUTE_RESPONSES;
     outcome->chat_cause = cause;
+    bool is_rejected = cause == CHAT_CAUSE_REJECTED;
     set_text(outcome->rejection_code, sizeof outcome->rejection_code,
-             cause == CHAT_CAUSE_REJECTED ? code_of(error) : S(""));
+             is_rejected ? code_of(error) : S(""));
+    outcome->rejection_status = is_rejected ? error->status : 0;
+    buf_set(&outcome->rejection_message, is_rejected ? buf_slice(&error->message) : S(""));
 }
 
 void outcome_note_failure(struct outcome *outcome, const struct api_error *error) {
@@ -48,5 +51,6 @@ void outcome_note_failure(struct outcome *outcome, const struct api_error *error
 
 void outcome_free(struct outcome *outcome) {
     changes_free(&outcome->changes);
+    buf_free(&outcome->rejection_message);
     buf_free(&outcome->error_detail);
 }

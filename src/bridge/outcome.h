@@ -21,6 +21,7 @@ enum chat_cause {
     CHAT_CAUSE_MODEL,          /* the Responses endpoint does not serve the model */
     CHAT_CAUSE_UNTRANSLATABLE, /* a field of it works only on Chat */
     CHAT_CAUSE_REJECTED,       /* the Responses endpoint rejected the translation */
+    CHAT_CAUSE_IGNORED,        /* its reply ignored response_format */
     CHAT_CAUSE_COUNT
 };
 
@@ -31,10 +32,12 @@ struct outcome {
     changes changes;
     struct reply_summary reply;
     /* These are cut to fit, may hold any bytes, and are empty where they do not apply. */
-    char model[104];           /* that the upstream was asked for */
-    char error_code[48];       /* of a failure, even one after a 200 */
-    char error_param[64];      /* the field that the failure names */
-    char rejection_code[48];   /* of the rejection that led to the Chat endpoint */
+    char model[104];              /* that the upstream was asked for */
+    char error_code[48];          /* of a failure, even one after a 200 */
+    char error_param[64];         /* the field that the failure names */
+    char rejection_code[48];      /* of the rejection that led to the Chat endpoint */
+    int rejection_status;         /* of that rejection, or 0 */
+    struct buf rejection_message; /* it may quote the prompt, so it is never logged */
     struct buf error_detail;   /* why the upstream gave no whole reply: a refused connection, say */
     unsigned calls;            /* made to the upstream */
     struct carry_report carry; /* all zero unless the Responses endpoint accepted the request */

@@ -6,7 +6,7 @@
 #include "migrate/check/inspect.h"
 #include "migrate/check/summary.h"
 #include "migrate/input/text.h"
-#include "migrate/schema/strict.h"
+#include "schema/strict.h"
 #include "json/copy.h"
 #include "json/write.h"
 

@@ -1,7 +1,7 @@
 /* A schema is linted, made strict, and used on what follows a NUL. */
 #include "fuzz/fuzz.h"
-#include "migrate/schema/strict.h"
-#include "migrate/schema/validate.h"
+#include "schema/strict.h"
+#include "schema/validate.h"
 
 static void on_problem(void *context, const struct schema_problem *problem) {
     (void)context;

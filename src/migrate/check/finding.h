@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "migrate/schema/lint.h"
+#include "schema/lint.h"
 
 /* Worst first. */
 enum finding_kind {

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "migrate/schema/equal.h"
-#include "migrate/schema/path.h"
-#include "migrate/schema/validate.h"
+#include "schema/equal.h"
+#include "schema/path.h"
+#include "schema/validate.h"
 
 /* The most words of a label, of one that ends like a sentence, and of a tool's argument. */
 enum { MAX_LABEL_LEN = 4, MAX_SENTENCE_LABEL_LEN = 2, MAX_ARGUMENT_LEN = 8 };

@@ -1,7 +1,7 @@
 /* Experiments on what a request may hold and on the form of its reply. */
 #include "migrate/probe/experiments.h"
 
-#include "migrate/schema/validate.h"
+#include "schema/validate.h"
 
 #define GREETING "Say hello."
 

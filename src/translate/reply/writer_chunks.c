@@ -56,10 +56,13 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     buf_add_text(out, "}\n\n");
 }
 
-/* OpenAI's first chunk has the role, and an empty string for the field that is about to be used. */
+/* OpenAI's first chunk has the role, and an empty string for the field that is about to be used.
+ * While that field is not known, `content` is left out: old applications join each delta's content
+ * and fail on a null, while SDKs would keep an empty string as the content of a tool call. */
 static void put_role_chunk(struct choice_writer *choice, enum turn_kind first) {
     struct buf *out = open_delta(choice);
-    json_put_text(out, "content", first == TURN_TEXT ? "" : NULL);
+    if (first == TURN_TEXT || first == TURN_REFUSAL)
+        json_put_text(out, "content", first == TURN_TEXT ? "" : NULL);
     json_put_text(out, "refusal", first == TURN_REFUSAL ? "" : NULL);
     close_delta(choice, (struct chunk_end){0});
 }

@@ -38,7 +38,7 @@ static void assert_heartbeat(struct reply_spec spec, const char *events, const c
 
 TEST(a_heartbeat_continues_the_latest_delta) {
     struct reply_spec plain = {0};
-    assert_heartbeat(plain, "", "'delta':{'role':'assistant','content':null,'refusal':null}");
+    assert_heartbeat(plain, "", "'delta':{'role':'assistant','refusal':null}");
     assert_heartbeat(plain, TEXT("a"), "'delta':{'content':''}");
     assert_heartbeat(plain, DELTA("refusal", "'delta':'a'"), "'delta':{'refusal':''}");
     assert_heartbeat(plain, TEXT("a") CALL("function_call") CALL("function_call"),

@@ -1,7 +1,7 @@
-#include "migrate/schema/depth.h"
+#include "schema/depth.h"
 
-#include "migrate/schema/dialect.h"
-#include "migrate/schema/path.h"
+#include "schema/dialect.h"
+#include "schema/path.h"
 
 enum { MAX_REF_CHAIN = 32 };
 

@@ -1,11 +1,11 @@
-#include "migrate/schema/strict.h"
+#include "schema/strict.h"
 
 #include "base/vec.h"
-#include "migrate/schema/dialect.h"
-#include "migrate/schema/equal.h"
-#include "migrate/schema/lookup.h"
-#include "migrate/schema/path.h"
-#include "migrate/schema/pattern.h"
+#include "schema/dialect.h"
+#include "schema/equal.h"
+#include "schema/lookup.h"
+#include "schema/path.h"
+#include "schema/pattern.h"
 #include "json/write.h"
 
 enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };

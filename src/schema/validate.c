@@ -1,14 +1,14 @@
-#include "migrate/schema/validate.h"
+#include "schema/validate.h"
 
 #include <math.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
-#include "migrate/schema/dialect.h"
-#include "migrate/schema/equal.h"
-#include "migrate/schema/lookup.h"
-#include "migrate/schema/path.h"
-#include "migrate/schema/pattern.h"
+#include "schema/dialect.h"
+#include "schema/equal.h"
+#include "schema/lookup.h"
+#include "schema/path.h"
+#include "schema/pattern.h"
 
 enum { MAX_DEPTH = 4 * JSON_MAX_DEPTH };
 

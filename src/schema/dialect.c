@@ -1,4 +1,4 @@
-#include "migrate/schema/dialect.h"
+#include "schema/dialect.h"
 
 enum keyword_class keyword_class(struct slice name) {
     static const char *const supported[] = {

@@ -1,4 +1,4 @@
-#include "migrate/schema/pattern.h"
+#include "schema/pattern.h"
 
 #include <arpa/inet.h>
 #define PCRE2_CODE_UNIT_WIDTH 8

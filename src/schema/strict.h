@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "migrate/schema/lint.h"
+#include "schema/lint.h"
 
 /* Appends the schema as compact JSON, in its key order. Objects get "additionalProperties": false,
  * every property becomes required (optional ones nullable), oneOf becomes anyOf, allOf is merged,

@@ -1,11 +1,11 @@
-#include "migrate/schema/lint.h"
+#include "schema/lint.h"
 
 #include "base/utf8.h"
-#include "migrate/schema/depth.h"
-#include "migrate/schema/dialect.h"
-#include "migrate/schema/lookup.h"
-#include "migrate/schema/path.h"
-#include "migrate/schema/pattern.h"
+#include "schema/depth.h"
+#include "schema/dialect.h"
+#include "schema/lookup.h"
+#include "schema/path.h"
+#include "schema/pattern.h"
 
 enum {
     MAX_PROPERTIES = 5000,

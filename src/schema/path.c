@@ -1,4 +1,4 @@
-#include "migrate/schema/path.h"
+#include "schema/path.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "migrate/schema/equal.h"
+#include "schema/equal.h"
 
 #include "json/copy.h"
 #include "json/write.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "migrate/schema/lookup.h"
+#include "schema/lookup.h"
 
 enum { MAX_LEVELS = 10 };
 

@@ -1,4 +1,4 @@
-#include "migrate/schema/lookup.h"
+#include "schema/lookup.h"
 
 #include "base/buf.h"
 

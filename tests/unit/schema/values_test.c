@@ -1,9 +1,9 @@
 /* Equality and validation. */
 #include "unit/test.h"
 
-#include "migrate/schema/equal.h"
-#include "migrate/schema/pattern.h"
-#include "migrate/schema/validate.h"
+#include "schema/equal.h"
+#include "schema/pattern.h"
+#include "schema/validate.h"
 
 static struct arena arena;
 
