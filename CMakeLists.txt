@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(chat2responses VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Reverse proxy from OpenAI Chat Completions to the Responses API")
 

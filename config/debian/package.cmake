@@ -1,6 +1,7 @@
 # What `cmake --install` copies, and the Debian package that `cpack -G DEB` makes of it.
 install(TARGETS chat2responses)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME NEWS)
 install(FILES config/chat2responses.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(DIRECTORY config/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.in EXCLUDE
@@ -13,7 +14,10 @@ install(FILES config/chat2responses.ini DESTINATION /etc/chat2responses
         COMPONENT service EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The chat2responses authors")
+# Debian requires an address. This one is reserved for having no mailbox; give your own with -D.
+set(CPACK_PACKAGE_CONTACT "The chat2responses authors <authors@chat2responses.invalid>"
+    CACHE STRING "The package's maintainer")
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/documents.cmake)
 set(CPACK_PACKAGE_DESCRIPTION
     "An application written for Chat Completions changes its base URL and then
 runs on the Responses API. The program also checks and compares recorded
