@@ -9,6 +9,14 @@
 
 enum { MEGABYTE = 1024 * 1024, MIN_SIZE_FOR_HUGE_PAGES = 16 * MEGABYTE };
 
+void heap_prefer_huge_pages(char *memory, size_t size) {
+    size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= MIN_SIZE_FOR_HUGE_PAGES)
+        madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+#ifdef __GLIBC__
+
 static int kept; /* how much may lie free at the end of a thread's heap */
 
 void heap_init(size_t spare) {
@@ -18,14 +26,7 @@ void heap_init(size_t spare) {
     mallopt(M_MXFAST, 0); /* each of libcurl's buffers would make malloc merge the fast bins */
 }
 
-void heap_prefer_huge_pages(char *memory, size_t size) {
-    size_t lead = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= MIN_SIZE_FOR_HUGE_PAGES)
-        madvise(memory + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-}
-
-/* A small block in the heap of each recent short-lived thread, through which that heap is reached.
- */
+/* A small block in the heap of each recent short-lived thread, for heap_trim() to resize. */
 static void *anchors[16];
 static pthread_mutex_t trim_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -52,3 +53,17 @@ void heap_trim(void) {
     pthread_mutex_unlock(&trim_lock);
     malloc_trim(0);
 }
+
+#else /* musl's allocator has no settings, and returns freed memory at once */
+
+void heap_init(size_t spare) {
+    (void)spare;
+}
+
+void heap_register_thread(void) {
+}
+
+void heap_trim(void) {
+}
+
+#endif
