@@ -1,5 +1,5 @@
-# Prometheus rules that compare the new side of a migration with the old. List this file under
-# rule_files. The old side is a rule's `chat` share, so a model is compared only while it has one.
+# Prometheus rules for the proxy; list this file under rule_files. The NewSide alerts compare a
+# model's new side with its old one, a rule's `chat` share, and so work only while it has both.
 groups:
   - name: chat2responses
     rules:
@@ -38,6 +38,21 @@ groups:
           sum by (model, side) (increase(chat2responses_tokens_total{kind="completion"}[15m]))
             / sum by (model, side) (increase(chat2responses_tokens_total{kind="prompt"}[15m]))
           and model_side:chat2responses_requests:increase15m
+
+      # Needs no old side. It also covers what the proxy refuses or relays, where side is empty.
+      - alert: Chat2ResponsesRequestsFail
+        expr: |
+          (sum by (model, side) (increase(chat2responses_errors_total[15m])) >= 5)
+            / sum by (model, side) (increase(chat2responses_requests_total[15m])) > 0.1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of requests{{ with $labels.model }} for {{ . }}{{ end }}
+            fail{{ with $labels.side }} on the {{ . }} side{{ end }}
+          description: >-
+            chat2responses_errors_total and the log have the codes. The model "other" stands for
+            models that have never answered, such as one that has been shut down.
 
       - alert: Chat2ResponsesNewSideFailsMore
         expr: |

@@ -1,4 +1,4 @@
-# For `promtool test rules`. In each case, only the model named bad deserves the alert.
+# For `promtool test rules`. In each case, only the model named bad deserves a NewSide alert.
 rule_files: [../../config/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
@@ -16,11 +16,37 @@ tests:
       - { series: 'chat2responses_requests_total{model="rare", side="new"}', values: 0+1x40 }
       - { series: 'chat2responses_errors_total{model="rare", side="new"}', values: 0+1x40 }
     promql_expr_test:
-      - expr: &firing count by (alertname, model) (ALERTS{alertstate="firing"})
+      - expr: &worse count by (alertname, model) (ALERTS{alertstate="firing", alertname=~".*NewSide.*"})
         eval_time: 20m
         exp_samples:
           - { labels: '{alertname="Chat2ResponsesNewSideFailsMore", model="bad"}', value: 1 }
-      - { expr: *firing, eval_time: 40m, exp_samples: [] }
+      - { expr: *worse, eval_time: 40m, exp_samples: [] }
+
+  - name: errors as such
+    interval: 1m
+    input_series:
+      - { series: 'chat2responses_requests_total{model="gone", side="old"}', values: 0+90x40 }
+      - { series: 'chat2responses_errors_total{model="gone", side="old"}', values: 0+90x20 1800x20 }
+      - { series: 'chat2responses_requests_total{model="gone", side="new"}', values: 0+10x40 }
+      - { series: 'chat2responses_requests_total{model="moved", side="new"}', values: 0+10x40 }
+      - { series: 'chat2responses_errors_total{model="moved", side="new"}', values: 0+4x20 80x20 }
+      - { series: 'chat2responses_requests_total{model="rare", side="new"}', values: 0+1x40 }
+      - { series: 'chat2responses_errors_total{model="rare", side="new"}', values: 0+1x20 20x20 }
+      - { series: 'chat2responses_requests_total{route="local"}', values: 0+10x40 }
+      - { series: 'chat2responses_errors_total{route="local"}', values: 0+10x20 200x20 }
+      - { series: 'chat2responses_requests_total{model="busy", side="new"}', values: 0+100x40 }
+      - { series: 'chat2responses_errors_total{model="busy", side="new"}', values: 0+5x40 }
+      - { series: 'chat2responses_requests_total{model="once", side="new"}', values: 0x9 2x31 }
+      - { series: 'chat2responses_errors_total{model="once", side="new"}', values: 0x9 2x31 }
+    promql_expr_test:
+      - expr: &by_side count by (alertname, model, side) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="Chat2ResponsesRequestsFail", model="gone", side="old"}', value: 1 }
+          - { labels: '{alertname="Chat2ResponsesRequestsFail", model="moved", side="new"}', value: 1 }
+          - { labels: '{alertname="Chat2ResponsesRequestsFail", model="rare", side="new"}', value: 1 }
+          - { labels: '{alertname="Chat2ResponsesRequestsFail"}', value: 1 }
+      - { expr: *by_side, eval_time: 40m, exp_samples: [] }
 
   - name: answers
     interval: 1m
@@ -57,7 +83,7 @@ tests:
       - { series: 'chat2responses_time_to_first_token_seconds_bucket{model="good", side="new", le="2"}', values: 0+100x40 }
       - { series: 'chat2responses_time_to_first_token_seconds_bucket{model="good", side="new", le="+Inf"}', values: 0+100x40 }
     promql_expr_test:
-      - expr: *firing
+      - expr: &firing count by (alertname, model) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples:
           - { labels: '{alertname="Chat2ResponsesNewSideCutShort", model="bad"}', value: 1 }

@@ -24,18 +24,24 @@ from support.bodies import (
     usage,
     user,
 )
+from support.upstream import rejecting
 from support.waiting import PATIENCE, wait_for
 
 ALERTS = Path("config/monitoring/alerts.yaml").resolve()
 DASHBOARD = json.loads(Path("config/monitoring/dashboard.json").read_text())
 RULES = "[model good]\nrename = good-2\nchat = 50%\n[model bad]\nrename = bad-2\nchat = 50%\n"
+RULES += "[model agent]\nchat = none\n[model *]\nchat = all\n"
 SAMPLES = ["fails", "is cut", "is refused", "is rejected"]
 
 
 def answer(call):
     """Every model answers alike, except for bad-2, which does what the prompt says."""
     sample = next((each for each in SAMPLES if each.encode() in call.body), None)
-    if call.path.endswith("/chat/completions"):
+    if call.json["model"] == "gone":
+        call.send(error_body("Shut down", "model_not_found"), 404)
+    elif call.path.endswith("/chat/completions") and b"has no usage" in call.body:
+        call.send(chat_completion() | {"usage": None})
+    elif call.path.endswith("/chat/completions"):
         call.send(chat_completion())
     elif "tools" in call.json:
         call.answer(response(reasoning_item("sealed"), call_item()))
@@ -48,7 +54,7 @@ def answer(call):
     elif sample == "is refused":
         call.answer(response(refusal_item("No")))
     else:
-        call.send(error_body("Not here", "invalid_value"), 400)
+        call.send(error_body("Not here", "invalid_value", param="input"), 400)
 
 
 class Prometheus:
@@ -85,6 +91,9 @@ class Prometheus:
         found = self.get("query", query=expression)["result"]
         return [each["metric"] for each in found if math.isfinite(float(each["value"][1]))]
 
+    def values(self, expression):
+        return [float(each["value"][1]) for each in self.get("query", query=expression)["result"]]
+
     def wait_for_scrape(self):
         now = time.time()
         wait_for(lambda: self.query(f"timestamp(up) > {now} and up == 1"), "a scrape")
@@ -96,15 +105,20 @@ class Monitoring(Case):
         for number in range(120):
             for model in "good", "bad":
                 proxy.chat(f"{number} {SAMPLES[number % 4]}", model=model, seed=1)
-        turn = proxy.chat(tools=[WEATHER_TOOL]).json["choices"][0]["message"]
+            proxy.chat(model="gone")
+        turn = proxy.chat(model="agent", tools=[WEATHER_TOOL]).json["choices"][0]["message"]
         result = {"role": "tool", "tool_call_id": turn["tool_calls"][0]["id"], "content": "Rain"}
-        proxy.chat(messages=[user("Hi"), turn, result], tools=[WEATHER_TOOL])
+        proxy.chat(model="agent", messages=[user("Hi"), turn, result], tools=[WEATHER_TOOL])
 
-    def watch_a_canary(self):
+    def start_both(self):
         self.upstream.default = answer
         proxy = self.start(config=RULES)
         prometheus = Prometheus(self.folder, proxy)
         self.addCleanup(prometheus.stop)
+        return proxy, prometheus
+
+    def watch_a_canary(self):
+        proxy, prometheus = self.start_both()
         self.send_traffic(proxy)
         prometheus.wait_for_scrape()  # a rate needs a sample before the traffic and one after it
         self.send_traffic(proxy)
@@ -147,6 +161,7 @@ class Monitoring(Case):
         names = ["FailsMore", "CutShort", "RefusesMore", "UsesMoreTokens"]
         expected = {(f"NewSide{name}", "bad") for name in names}
         expected |= {("StillNeedsChat", "bad"), ("ReloadFailed", None)}
+        expected |= {("RequestsFail", "bad"), ("RequestsFail", "other")}
         with contextlib.suppress(AssertionError):  # the comparison below says more
             wait_for(lambda: raised() == expected)
         self.assertEqual(raised(), expected)
@@ -164,6 +179,32 @@ class Monitoring(Case):
         self.check_dashboard(prometheus)
         self.check_documented_queries(prometheus)
         self.check_rules(prometheus)
+
+    def test_the_guides_query_is_zero_until_a_single_request_needs_chat(self):
+        [query] = re.findall(r"`(sum\(increase.*?)`", Path("docs/migrating.md").read_text())
+        proxy, prometheus = self.start_both()
+        for _ in range(2):
+            self.assertEqual(proxy.chat(model="unmoved").status, 200)
+            prometheus.wait_for_scrape()
+        self.assertEqual(prometheus.values(query), [0])
+        self.upstream.script(rejecting(error_body("Not here", "invalid_value", param="input")))
+        self.assertEqual(proxy.chat(model="agent").status, 200)
+        proxy.wait_metric("needed_chat_total", 1)
+        prometheus.wait_for_scrape()
+        self.assertGreaterEqual(prometheus.values(query)[0], 1)
+
+    def test_replies_without_usage_do_not_lower_the_mean(self):
+        [panel] = [each for each in DASHBOARD["panels"] if each["title"] == "Tokens per reply"]
+        query = panel["targets"][0]["expr"].replace("$model", "unmoved")
+        proxy, prometheus = self.start_both()
+        for rounds in 1, 2:
+            for text in "has no usage", "has usage":
+                reported = proxy.chat(text, model="unmoved").json["usage"]
+            proxy.wait_metric("requests_total", 2 * rounds, model="unmoved")
+            prometheus.wait_for_scrape()
+        query = f"{query} and on (kind) chat2responses_tokens_total{{kind='completion'}}"
+        [mean] = prometheus.values(query.replace("$__rate_interval", "15m"))
+        self.assertAlmostEqual(mean, reported["completion_tokens"])
 
     def test_each_alert_fires_when_it_should_and_only_then(self):
         cases = Path("tests/e2e/alerts_test.yaml")

@@ -123,6 +123,7 @@ static void count_reply(struct counters *counters, uint64_t request,
                         const struct reply_summary *reply) {
     const struct usage *usage = &reply->usage;
     if (reply->has_usage) {
+        count(counters, series_like(request, METRIC_WITH_USAGE, 0), 1);
         count(counters, series_like(request, METRIC_TOKENS, KIND_PROMPT), usage->prompt);
         count(counters, series_like(request, METRIC_TOKENS, KIND_COMPLETION), usage->completion);
         count(counters, series_like(request, METRIC_TOKENS, KIND_CACHED), usage->cached);
@@ -170,6 +171,7 @@ static void count_chat_route(struct metrics_shard *shard, const struct request_r
     unsigned model = number_of(shard, LABEL_MODEL, record->model, false);
     unsigned code = number_of(shard, LABEL_CODE, slice_of(outcome->rejection_code), true);
     count(&shard->counters, SERIES(METRIC_CHAT_ROUTE, model, outcome->chat_cause, code), 1);
+    count(&shard->counters, SERIES(METRIC_NEEDED_CHAT, 0), record_side(record) == SIDE_NEW);
 }
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record) {

@@ -27,7 +27,7 @@ static int tear_down(void **state) {
 #define TRAFFIC(route, side, model, asked)                                                         \
     "route=\"" route "\",side=\"" side "\",model=\"" model "\",upstream_model=\"" asked "\""
 #define TRANSLATED(model, asked) TRAFFIC("responses", "new", model, asked)
-#define GPT_5 TRANSLATED("gpt-5", "gpt-5")
+#define LUNA TRANSLATED("gpt-6-luna", "gpt-6-luna")
 
 static const char *scrape(void) {
     buf_clear(&page);
@@ -85,28 +85,28 @@ static void record_everything(void) {
 
 TEST(shards_add_up) {
     record_everything();
-    assert_samples("requests_total{" GPT_5 ",status=\"200\"} 2\n"
+    assert_samples("requests_total{" LUNA ",status=\"200\"} 2\n"
                    "requests_total{route=\"local\",side=\"\",model=\"\",upstream_model=\"\",status="
                    "\"499\"} 1\n"
                    "late_failures_total{code=\"server_error\"} 1\n"
-                   "errors_total{" GPT_5 ",code=\"server_error\"} 1\n"
+                   "errors_total{" LUNA ",code=\"server_error\"} 1\n"
                    "config_last_reload_successful 1\n"
                    "abandoned_requests_total 1\n"
-                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"0.1\"} 0\n"
-                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"0.25\"} 1\n"
-                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"600\"} 1\n"
-                   "time_to_first_token_seconds_bucket{" GPT_5 ",le=\"+Inf\"} 2\n"
-                   "time_to_first_token_seconds_sum{" GPT_5 "} 999.250000\n"
-                   "upstream_duration_seconds_count{" GPT_5 "} 2\n"
+                   "time_to_first_token_seconds_bucket{" LUNA ",le=\"0.1\"} 0\n"
+                   "time_to_first_token_seconds_bucket{" LUNA ",le=\"0.25\"} 1\n"
+                   "time_to_first_token_seconds_bucket{" LUNA ",le=\"600\"} 1\n"
+                   "time_to_first_token_seconds_bucket{" LUNA ",le=\"+Inf\"} 2\n"
+                   "time_to_first_token_seconds_sum{" LUNA "} 999.250000\n"
+                   "upstream_duration_seconds_count{" LUNA "} 2\n"
                    "translation_duration_seconds_bucket{le=\"5e-05\"} 2\n"
                    "translation_duration_seconds_sum 0.000062\n"
                    "upstream_calls_total{route=\"responses\"} 3\n"
-                   "tokens_total{" GPT_5 ",kind=\"prompt\"} 1624\n"
-                   "tokens_total{" GPT_5 ",kind=\"completion\"} 128\n"
-                   "tokens_total{" GPT_5 ",kind=\"cached\"} 1024\n"
-                   "finish_reasons_total{" GPT_5 ",reason=\"tool_calls\"} 2\n"
-                   "finish_reasons_total{" GPT_5 ",reason=\"content_filter\"} 0\n"
-                   "refusals_total{" GPT_5 "} 1\n"
+                   "tokens_total{" LUNA ",kind=\"prompt\"} 1624\n"
+                   "tokens_total{" LUNA ",kind=\"completion\"} 128\n"
+                   "tokens_total{" LUNA ",kind=\"cached\"} 1024\n"
+                   "finish_reasons_total{" LUNA ",reason=\"tool_calls\"} 2\n"
+                   "finish_reasons_total{" LUNA ",reason=\"content_filter\"} 0\n"
+                   "refusals_total{" LUNA "} 1\n"
                    "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
                    "carry_over_total{result=\"hit\"} 2\n"
                    "carry_over_total{result=\"miss\"} 0\n"
@@ -145,9 +145,11 @@ TEST(old_and_new_are_counted_apart) {
     outcome.reply = (struct reply_summary){0};
     metrics_record(shard, &record);
 #define OLD TRAFFIC("chat", "old", "gpt-4", "gpt-4")
-#define LAST_RESORT TRAFFIC("chat", "new", "gpt-4", "gpt-5")
+#define LAST_RESORT TRAFFIC("chat", "new", "gpt-4", "gpt-6-luna")
     assert_samples("tokens_total{" OLD ",kind=\"prompt\"} 812\n"
                    "tokens_total{" LAST_RESORT ",kind=\"prompt\"} 812\n"
+                   "replies_with_usage_total{" OLD "} 1\n"
+                   "needed_chat_total 1\n"
                    "refusals_total{" OLD "} 0\n"
                    "errors_total{" OLD ",code=\"unknown\"} 1\n"
                    "time_to_first_token_seconds_count{" OLD "} 1\n"
@@ -184,9 +186,9 @@ TEST(invented_names_crowd_out_no_real_one) {
         "other") ",status=\"404\"} 5000\n"
                  "requests_total{" TRANSLATED(
                      "real",
-                     "gpt-5") ",status=\"429\"} 1\n"
-                              "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
-                              "changed_fields_total{field=\"other\",fate=\"dropped\"} 4951");
+                     "gpt-6-luna") ",status=\"429\"} 1\n"
+                                   "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
+                                   "changed_fields_total{field=\"other\",fate=\"dropped\"} 4951");
     buf_free(&name);
 }
 
@@ -203,8 +205,8 @@ TEST(a_label_is_always_text) {
     record_odd_models();
     assert_samples("requests_total{" TRANSLATED(
         "a\\\"b\\\\c \xc3\xa9",
-        "gpt-5") ",status=\"200\"} 1\n"
-                 "requests_total{" TRANSLATED("other", "gpt-5") ",status=\"200\"} 5");
+        "gpt-6-luna") ",status=\"200\"} 1\n"
+                      "requests_total{" TRANSLATED("other", "gpt-6-luna") ",status=\"200\"} 5");
 }
 
 static void *record_many_models(void *unused) {
@@ -228,8 +230,9 @@ TEST(threads_lose_no_count_and_labels_stay_bounded) {
         pthread_join(threads[at], NULL);
     }
     assert_samples("requests_total{" TRANSLATED(
-        "m99", "gpt-5") ",status=\"200\"} 80\n"
-                        "requests_total{" TRANSLATED("other", "gpt-5") ",status=\"200\"} 16000");
+        "m99", "gpt-6-luna") ",status=\"200\"} 80\n"
+                             "requests_total{" TRANSLATED("other",
+                                                          "gpt-6-luna") ",status=\"200\"} 16000");
 }
 
 static void assert_promtool_accepts(const char *text) {

@@ -7,7 +7,7 @@
 static inline struct outcome sample_outcome(void) {
     return (struct outcome){
         .route = ROUTE_RESPONSES,
-        .model = "gpt-5",
+        .model = "gpt-6-luna",
         .reply = {.has_usage = true,
                   .usage = {.prompt = 812,
                             .completion = 64,
@@ -26,7 +26,7 @@ static inline struct request_record sample_record(const struct outcome *outcome)
     return (struct request_record){
         .method = S("POST"),
         .path = S("/v1/chat/completions"),
-        .model = S("gpt-5"),
+        .model = S("gpt-6-luna"),
         .status = 200,
         .stream = true,
         .request_id = S("4f1c9a7e02b6d385"),
