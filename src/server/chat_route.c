@@ -49,12 +49,18 @@ static void offer_to_shadow(struct exchange *exchange, struct chat_request *requ
 }
 
 static void start_bridge(struct exchange *exchange, struct chat_request *request) {
-    capture_add(exchange->worker->shared->capture, request, &exchange->http->headers);
+    struct shared *shared = exchange->worker->shared;
+    if (shared->capture)
+        exchange->capture = capture_begin(shared->capture, request);
     offer_to_shadow(exchange, request);
     struct headers headers = {0};
     struct buf query = {0};
     struct bridge_params params =
         params_for(exchange, policy_apply(exchange->worker->config, request), &headers, &query);
+    if (exchange->capture) {
+        capture_hide(exchange->capture, &exchange->http->headers, params.query);
+        capture_hide(exchange->capture, &headers, slice_of(params.policy.endpoint->query));
+    }
     /* The request moves to the bridge. Our claim ends first, so that it is never counted twice. */
     struct chat_request moved = *request;
     *request = (struct chat_request){0};

@@ -84,6 +84,8 @@ static void send_head(void *context, int status, const struct headers *headers, 
     struct http_request *http = exchange->http;
     struct headers *out = &http->reply_headers;
     shadow_head(exchange->shadow, status, headers);
+    if (exchange->capture)
+        capture_head(exchange->capture, status, headers);
     if (exchange->stream) /* its request has been freed, long before it will end */
         schedule_trim(exchange->worker);
     HEADERS_EACH(header, headers) {
@@ -107,6 +109,8 @@ void exchange_send_data(void *context, struct slice bytes) {
     shadow_data(exchange->shadow, bytes);
     exchange->reply_buffered = http_write(exchange->http, bytes);
     exchange_update_memory(exchange);
+    if (exchange->capture)
+        capture_data(exchange->capture, bytes);
     /* A reply cannot be sent until the upload ends, and the upstream may not read more of the
      * upload until we have read its reply. So during an upload, far more may be buffered. */
     size_t most =
@@ -116,11 +120,18 @@ void exchange_send_data(void *context, struct slice bytes) {
         pause_upstream(exchange, true);
 }
 
+static void end_capture(struct exchange *exchange, enum reply_ending ending) {
+    if (exchange->capture)
+        capture_end(exchange->capture, ending, &exchange->outcome, exchange->http->started_at);
+    exchange->capture = NULL;
+}
+
 void exchange_send_end(void *context, bool whole) {
     struct exchange *exchange = context;
     exchange_set_state(exchange, EXCHANGE_ANSWERED);
     shadow_submit(exchange->shadow, &exchange->outcome, whole);
     exchange->shadow = NULL;
+    end_capture(exchange, whole ? ENDED_WHOLE : ENDED_BY_UPSTREAM);
     http_end(exchange->http, whole);
 }
 
@@ -157,7 +168,7 @@ static void record(const struct exchange *exchange, bool client_left) {
         .method = http->method,
         .path = http->target,
         .model = buf_slice(&exchange->model),
-        .status = http->status,
+        .status = http->status || !worker->is_cutting_off ? http->status : 503,
         .is_chat = exchange->target.service == SERVICE_CHAT,
         .stream = exchange->stream,
         .client_left = client_left,
@@ -196,12 +207,26 @@ static void free_exchange(void *context) {
     alloc_free(exchange);
 }
 
+static void note_shutdown(struct outcome *outcome) {
+    struct api_error error = {0};
+    api_error_set(&error, 503, "shutdown",
+                  "The proxy stopped before the reply's end. Running requests get drain-timeout "
+                  "to finish.");
+    outcome_note_failure(outcome, &error);
+    buf_set(&outcome->error_detail, buf_slice(&error.message));
+    api_error_free(&error);
+}
+
 void exchange_finish(struct exchange *exchange, bool client_left) {
+    bool is_cut_off = client_left && exchange->worker->is_cutting_off;
     bridge_free(exchange->bridge);
     relay_cancel(&exchange->relay);
     shadow_drop(exchange->shadow);
+    end_capture(exchange, is_cut_off ? ENDED_BY_SHUTDOWN : ENDED_BY_CLIENT);
+    if (is_cut_off)
+        note_shutdown(&exchange->outcome);
     if (exchange->target.service > SERVICE_METRICS) { /* health checks and scrapes are not logged */
-        record(exchange, client_left);
+        record(exchange, client_left && !is_cut_off);
         schedule_trim(exchange->worker);
     }
     claim_set(&exchange->slots, 0);

@@ -44,6 +44,7 @@ struct exchange {
 
     struct bridge *bridge;
     struct shadow_job *shadow;
+    struct capture_entry *capture; /* NULL unless it is being captured */
 
     struct relay relay;
     struct rope edited_body;    /* a relayed body, after its model was moved from or to the URL */

@@ -1,5 +1,8 @@
 #include "server/guard.h"
 
+enum { MAX_QUOTE_LEN = 200 };
+
+/* Where clients present a key, in the order in which they are read. */
 static const char *const key_headers[] = {"authorization", "api-key", "x-api-key",
                                           "x-goog-api-key"};
 
@@ -26,24 +29,35 @@ bool is_listed_origin(const struct config *config, const struct headers *headers
     return false;
 }
 
-bool guard_web_pages(const struct config *config, const struct headers *headers,
+static bool refuse_page(struct slice origin, struct api_error *error) {
+    if (!origin.size)
+        return api_error_set(error, 403, "foreign_origin",
+                             "This proxy holds a key and has no client keys, so it refuses web "
+                             "pages that send no Origin. Others can be listed in cors-origins.");
+    return api_error_set(error, 403, "foreign_origin",
+                         "The web page at %.*s may not call this proxy. To allow it, add that "
+                         "origin to cors-origins.",
+                         SLICE_ARGS(slice_head(origin, MAX_QUOTE_LEN)));
+}
+
+bool guard_web_pages(const struct config *config, const struct headers *headers, bool is_preflight,
                      struct api_error *error) {
-    if (config->client_keys.count || !config_holds_key(config))
+    bool has_open_key = !config->client_keys.count && config_holds_key(config);
+    if (!has_open_key && !is_preflight)
         return true;
     /* DNS rebinding: a page whose host name resolves to loopback sends no foreign Origin, but its
      * name shows in Host. */
     struct slice host = headers_get(headers, "host");
-    if (host.size && !address_path(&config->listen) && !is_loopback_authority(host))
+    if (has_open_key && host.size && !address_path(&config->listen) && !is_loopback_authority(host))
         return api_error_set(error, 403, "foreign_host",
                              "This proxy holds a key and has no client keys, so it answers only to "
-                             "localhost. Set client-keys to use another name.");
+                             "localhost. Set client-keys to use the name %.*s.",
+                             SLICE_ARGS(slice_head(host, MAX_QUOTE_LEN)));
     /* Requests for images and links have no Origin header, but they do have this one. */
     struct slice site = headers_get(headers, "sec-fetch-site");
-    bool from_page = headers_get(headers, "origin").data || (site.size && !slice_is(site, "none"));
-    return !from_page || is_listed_origin(config, headers) ||
-           api_error_set(error, 403, "foreign_origin",
-                         "This proxy holds a key and has no client keys, so it refuses web pages "
-                         "that are not listed in cors-origins.");
+    struct slice origin = headers_get(headers, "origin");
+    bool from_page = is_preflight || origin.data || (site.size && !slice_is(site, "none"));
+    return !from_page || is_listed_origin(config, headers) || refuse_page(origin, error);
 }
 
 bool guard_client_key(const struct config *config, const struct headers *headers,

@@ -11,8 +11,9 @@ struct slice presented_key(const struct headers *headers);
 /* Whether the request comes from a web page that the operator has listed. */
 bool is_listed_origin(const struct config *config, const struct headers *headers);
 
-/* Returns false, with a 403, if an unlisted web page would be spending the proxy's upstream key. */
-bool guard_web_pages(const struct config *config, const struct headers *headers,
+/* Returns false, with a 403, if an unlisted web page asks for permission, in a CORS preflight, or
+ * would be spending the proxy's upstream key. */
+bool guard_web_pages(const struct config *config, const struct headers *headers, bool is_preflight,
                      struct api_error *error);
 
 /* Returns false, with a 401, if client keys are set and the request presents none of them. */

@@ -1,4 +1,4 @@
-/* The one listening socket, which all workers accept from. */
+/* Listening sockets. All workers accept from the same one. */
 #pragma once
 
 #include "config/address.h"

@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "server/listener.h"
+#include "server/monitoring.h"
 #include "server/reloader.h"
 #include "server/worker.h"
 
@@ -15,6 +16,7 @@ struct server {
     struct shared shared;
     struct reloader reloader;
     struct address address;
+    struct monitoring_listener *monitoring; /* NULL without metrics-listen */
     struct loop *loop;
     size_t draining; /* workers that still have connections */
     struct timer next_step;
@@ -101,11 +103,21 @@ static bool watch_signals(struct server *server, struct buf *why) {
            explain(why, "cannot start: %s", strerror(errno));
 }
 
+static bool listen_for_monitoring(struct server *server, struct buf *why) {
+    struct address address = server->reloader.config->metrics_listen;
+    if (!address.length)
+        return true;
+    server->monitoring = monitoring_listen(&server->shared, server->loop, &address, why);
+    if (server->monitoring)
+        log_message(LEVEL_INFO, "serving metrics and health checks at %s", address.text);
+    return server->monitoring;
+}
+
 static bool start(struct server *server, struct buf *why) {
     struct config *config = server->reloader.config;
     if (!watch_signals(server, why) ||
         (server->shared.listener = listener_open(&server->address, why)) < 0 ||
-        !shared_open(&server->shared, config, why))
+        !shared_open(&server->shared, config, why) || !listen_for_monitoring(server, why))
         return false;
     while (server->shared.worker_count < config->threads) {
         struct worker *worker = worker_start(&server->shared, server->reloader.config, why);
@@ -141,6 +153,7 @@ bool server_run(struct config *config, struct buf *why) {
     if (started)
         loop_run(server.loop);
     stop_listening(&server);
+    monitoring_close(server.monitoring);
     for (size_t at = 0; at < server.shared.worker_count; at++)
         worker_stop(server.shared.workers[at]);
     shared_close(&server.shared);

@@ -35,13 +35,8 @@ static void count_shed(void *context, const char *reason) {
         log_message(LEVEL_WARNING, "shadowing has stopped: it has used up shadow-%s", reason);
 }
 
-static void warn_if_uncaptured(void *context, const char *outcome) {
-    struct shared *shared = context;
-    if (strcmp(outcome, "written") != 0 && !atomic_exchange(&shared->warned_of_capture, true))
-        log_message(LEVEL_WARNING, "requests are going uncaptured: %s",
-                    strcmp(outcome, "disk") == 0
-                        ? "the file is at capture-disk, or the disk is full"
-                        : "the disk is too slow, or memory is short");
+static void log_warning(const char *sentence) {
+    log_message(LEVEL_WARNING, "%s", sentence);
 }
 
 static bool start_shadow_and_capture(struct shared *shared, const struct config *config,
@@ -61,8 +56,7 @@ static bool start_shadow_and_capture(struct shared *shared, const struct config 
     struct capture_options capture = {.path = config->capture,
                                       .disk = config->capture_disk,
                                       .memory = &shared->memory,
-                                      .done = warn_if_uncaptured,
-                                      .context = shared};
+                                      .warn = log_warning};
     return (config->shadow == 0 || (shared->shadow = shadow_start(&shadow, why))) &&
            (!config->capture || (shared->capture = capture_start(&capture, why)));
 }

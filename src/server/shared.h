@@ -21,7 +21,6 @@ struct shared {
     struct buf via; /* our Via header's value, unique to the process, to detect loops */
     struct metrics *metrics;
     atomic_bool warned_of_shadow;
-    atomic_bool warned_of_capture;
     struct worker *workers[MAX_THREADS];
     atomic_size_t worker_count; /* a worker is stored before it is counted */
     struct origins *origins;
@@ -42,7 +41,8 @@ struct worker_context {
     struct transport *transport;
     struct store_client *store; /* NULL without carry-store */
     struct metrics_shard *metrics;
-    struct timer trim; /* returns freed memory to the system */
+    bool is_cutting_off; /* the worker is ending the requests that outlasted the shutdown */
+    struct timer trim;   /* returns freed memory to the system */
 };
 
 /* Sets every member but `listener` and the workers. Call shared_close() afterwards, even if it

@@ -247,5 +247,6 @@ void worker_drain(struct worker *worker, loop_callback *done, void *context) {
 void worker_stop(struct worker *worker) {
     send_command((struct command){.worker = worker, .kind = STOP});
     pthread_join(worker->thread, NULL);
+    worker->context.is_cutting_off = true;
     free_worker(worker);
 }

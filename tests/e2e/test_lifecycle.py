@@ -83,6 +83,11 @@ class Drain(Case):
         self.terminate(proxy)
         self.assertEqual(proxy.process.wait(PATIENCE), 0)
         self.assertTrue(stream.read().cut or stream.error, str(stream))
+        records = proxy.records(3)
+        self.assertEqual(sorted(record["status"] for record in records), [200, 503, 503])
+        for record in records:
+            self.assertEqual((record["error"], record.get("client_left")), ("shutdown", None))
+            self.assertIn("drain-timeout", record["error_detail"])
 
 
 class UnderLoad(Case):

@@ -111,6 +111,13 @@ class WebPages(Case):
         for host in "localhost", f"127.0.0.1:{proxy.port}", f"[::1]:{proxy.port}", "LOCALHOST:1":
             self.assertEqual(statuses(proxy, {"Host": host}), {200})
 
+    def test_the_log_names_a_refused_origin_and_the_option(self):
+        preflight = {"Origin": PAGE, "Access-Control-Request-Method": "POST"}
+        for env in {}, HELD:
+            proxy = self.start(env=env)
+            self.assert_error(proxy.request("OPTIONS", CHAT, None, preflight), 403)
+            self.assertRegex(proxy.records(1)[0]["error_detail"], f"{PAGE} .* cors-origins")
+
     def test_any_host_will_do_when_callers_bring_a_key(self):
         for env in {}, {**HELD, "C2R_CLIENT_KEYS": "mine"}:
             self.assertEqual(statuses(self.start(env=env), {"Host": "c2r", **CREDENTIALS}), {200})

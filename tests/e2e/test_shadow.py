@@ -1,4 +1,4 @@
-"""`serve --shadow` and `serve --capture`."""
+"""`serve --shadow`."""
 
 import collections
 import json
@@ -176,30 +176,3 @@ class Shadow(Case):
         self.assertEqual([result["line"] for result in read_lines(self.file)], [1, 2])
         done = run("compare", "-", "--upstream", self.server.url, "--out", self.file.parent)
         self.assertIn("would mix", done.stderr)
-
-
-class Capture(Case):
-    def test_records_requests_for_compare(self):
-        server = DualApiServer(self)
-        file = self.write("capture.jsonl", '{"model":"typed","messages":[]}')
-        proxy = self.start("--capture", file, upstream=server.url)
-        body = json.dumps(ask("m", f"é {KEY}", seed=2**53 + 1), indent=2)
-        proxy.request("POST", "/v1/chat/completions", body, AUTHORIZED)
-        proxy.stop()
-        self.assertEqual(len(server.calls), 1)
-        typed, captured = read_lines(file)
-        self.assertEqual((typed["model"], captured["capture"]), ("typed", 2))
-        self.assertEqual(captured["request"], json.loads(body.replace(KEY, "[redacted]")))
-        self.assertEqual(file.stat().st_mode & 0o777, 0o600)
-        run("compare", file, "--upstream", server.url, "--out", self.folder)
-        verdicts = {r["line"]: r["verdict"] for r in read_lines(self.folder / "results.jsonl")}
-        self.assertEqual(verdicts[2], "same")
-
-    def test_stops_at_its_size_and_says_so(self):
-        file = self.folder / "capture.jsonl"
-        proxy = self.start("--capture", file, "--capture-disk", "1kB")
-        for _ in range(20):
-            self.assertEqual(proxy.chat().status, 200)
-        proxy.wait_log("uncaptured")
-        self.assertIn(file.stat().st_size, range(800, 1025))
-        self.assertTrue(file.read_text().endswith("}\n"))

@@ -1,131 +1,262 @@
 #include "migrate/compare/capture.h"
 
-#include <stdatomic.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/utf8.h"
 #include "migrate/compare/background.h"
-#include "migrate/compare/line_file.h"
+#include "migrate/compare/capture_file.h"
+#include "migrate/compare/completion.h"
 #include "migrate/compare/secrets.h"
 #include "migrate/input/requests.h"
+#include "translate/reply/upstream_error.h"
 #include "json/write.h"
 
-enum { MAX_QUEUED = 32 * 1024 * 1024 };
+enum { MAX_MESSAGE_LEN = 2000 };
+
+enum loss { LOST_TO_MEMORY, LOST_TO_SIZE, LOST_TO_WRITE_ERROR, LOST_REPLY, LOSS_COUNT };
 
 struct capture {
     struct capture_options options;
-    struct line_file file;
+    struct capture_file file;
     struct background background;
-
     atomic_bool is_full;
+    atomic_bool has_warned[LOSS_COUNT];
 };
 
-struct entry {
+struct capture_entry {
     struct capture *capture;
     struct background_claim memory;
     time_t time;
     struct secrets secrets;
-    struct buf body;
+    struct buf request;
+    struct buf facts; /* the line's members that tell who answered, and how fast */
+    int status;
+    struct completion reply;
+    size_t claimed_for_reply;
+    bool is_reply_lost;
+    enum reply_ending ending;
 };
 
-/* If the file's last line lacks its newline, adds one, so that the next record starts a line. */
-static bool start_on_a_new_line(struct line_file *file, struct buf *why) {
-    char last = '\n';
-    return !file->size || (pread(file->fd, &last, 1, (off_t)file->size - 1) == 1 && last == '\n') ||
-           line_file_append(file, S("\n"), why);
+/* `detail` may be NULL. */
+static void report_loss(struct capture *capture, enum loss loss, const char *detail) {
+    static const char *const sentences[LOSS_COUNT] = {
+        "requests are going uncaptured: writing is too slow, or memory is short",
+        "requests are going uncaptured: capture-disk has been reached",
+        "requests are going uncaptured: ",
+        "replies are going uncaptured: memory is short, or the upstream compresses them"};
+    if (atomic_exchange(&capture->has_warned[loss], true))
+        return;
+    struct buf sentence = {0};
+    buf_printf(&sentence, "%s%s", sentences[loss], detail ? detail : "");
+    capture->options.warn(buf_text(&sentence));
+    buf_free(&sentence);
 }
 
-struct capture *capture_start(const struct capture_options *options, struct buf *why) {
-    struct capture *capture = NEW(struct capture);
-    capture->options = *options;
-    if (line_file_open(&capture->file, options->path, why) &&
-        start_on_a_new_line(&capture->file, why) &&
-        background_start(&capture->background, MAX_QUEUED, options->memory, why))
-        return capture;
-    line_file_close(&capture->file);
-    alloc_free(capture);
-    return NULL;
+static void lose_reply(struct capture_entry *entry) {
+    completion_free(&entry->reply);
+    entry->is_reply_lost = true;
+    report_loss(entry->capture, LOST_REPLY, NULL);
+}
+
+/* What runs on the background thread. */
+
+/* Adds to `memory` what it takes to parse the text, redact it and write it out. Like all background
+ * work, that must leave half of the budget to clients. */
+static bool claim_to_copy(struct claim *memory, const struct buf *text) {
+    size_t more = json_memory_needed(buf_slice(text)) + text->size;
+    return budget_room(memory->budget) >= memory->budget->limit / 2 + more &&
+           claim_set(memory, memory->size + more);
+}
+
+static const json *parse(struct arena *arena, const struct buf *text) {
+    return json_parse_within(arena, buf_slice(text), SIZE_MAX, NULL);
+}
+
+/* Returns the completion; or NULL, with the reason in the reply's `error`. */
+static const json *read_reply(struct capture_entry *entry, struct claim *memory,
+                              struct arena *arena) {
+    static const char *const cut_off[][2] = {
+        [ENDED_WHOLE] = {"incomplete_reply", "The reply was cut off."},
+        [ENDED_BY_UPSTREAM] = {"incomplete_reply", "The reply was cut off."},
+        [ENDED_BY_CLIENT] = {"client_left", "The client left before the reply's end."},
+        [ENDED_BY_SHUTDOWN] = {"shutdown", "The proxy stopped before the reply's end."}};
+    struct api_error *error = &entry->reply.error;
+    bool is_whole = completion_end(&entry->reply, entry->ending == ENDED_WHOLE);
+    if (is_whole && !claim_to_copy(memory, &entry->reply.body))
+        lose_reply(entry);
+    const json *reply = is_whole ? parse(arena, &entry->reply.body) : NULL;
+    if (entry->is_reply_lost)
+        api_error_set(error, 502, "not_recorded", "The reply was too large, or was compressed.");
+    else if (!is_whole && !error->status)
+        api_error_set(error, 502, cut_off[entry->ending][0], "%s", cut_off[entry->ending][1]);
+    else if (!json_is_empty(json_get(reply, "error")))
+        upstream_error_from_json(reply, error);
+    else if (is_whole && json_is_empty(json_get(reply, "choices")))
+        api_error_set(error, 502, "invalid_reply", "The reply has no choices.");
+    return error->status ? NULL : reply;
+}
+
+static void put_error_text(struct capture_entry *entry, struct arena *arena, struct buf *line,
+                           const char *key, const struct buf *text) {
+    struct slice redacted = secrets_redact(&entry->secrets, arena, buf_slice(text), true);
+    if (redacted.size)
+        json_put_string(line, key, utf8_head(redacted, MAX_MESSAGE_LEN));
+    else
+        json_put_text(line, key, NULL);
+}
+
+static void put_line(struct capture_entry *entry, struct claim *memory, struct buf *line) {
+    struct arena arena = {0};
+    json_open_object(line, NULL);
+    json_put_int(line, "capture", CAPTURE_VERSION);
+    json_put_int(line, "time", entry->time);
+    secrets_put(&entry->secrets, line, "request", parse(&arena, &entry->request));
+    json_put_raw(line, NULL, buf_slice(&entry->facts));
+    const json *reply = read_reply(entry, memory, &arena);
+    secrets_put(&entry->secrets, line, "reply", reply);
+    if (reply) {
+        json_put_text(line, "error", NULL);
+    } else {
+        json_open_object(line, "error");
+        put_error_text(entry, &arena, line, "message", &entry->reply.error.message);
+        put_error_text(entry, &arena, line, "code", &entry->reply.error.code);
+        json_close_object(line);
+    }
+    buf_add_text(line, "}\n");
+    arena_free(&arena);
+}
+
+static void append_line(struct capture *capture, struct slice line) {
+    struct buf why = {0};
+    if (capture->file.lines.size + line.size > capture->options.disk)
+        capture->is_full = true;
+    if (capture->is_full)
+        report_loss(capture, LOST_TO_SIZE, NULL);
+    else if (!capture_file_append(&capture->file, line, &why))
+        report_loss(capture, LOST_TO_WRITE_ERROR, buf_text(&why));
+    buf_free(&why);
 }
 
 static void write_entry(void *context) {
-    struct entry *entry = context;
-    struct capture *capture = entry->capture;
-    struct arena arena = {0};
+    struct capture_entry *entry = context;
+    struct claim memory = {.budget = entry->capture->options.memory};
     struct buf line = {0};
-    struct buf why = {0};
-    json_open_object(&line, NULL);
-    json_put_int(&line, "capture", CAPTURE_VERSION);
-    json_put_int(&line, "time", entry->time);
-    secrets_put(&entry->secrets, &line, "request",
-                json_parse_within(&arena, buf_slice(&entry->body), SIZE_MAX, NULL));
-    buf_add_text(&line, "}\n");
-    if (capture->file.size + line.size > capture->options.disk)
-        capture->is_full = true;
-    bool written = !capture->is_full && line_file_append(&capture->file, buf_slice(&line), &why);
-    capture->options.done(capture->options.context, written ? "written" : "disk");
-    background_release(&entry->memory);
-    buf_free(&why);
-    buf_free(&line);
-    arena_free(&arena);
-    secrets_free(&entry->secrets);
-    buf_free(&entry->body);
-    alloc_free(entry);
-}
-
-void capture_add(struct capture *capture, const struct chat_request *request,
-                 const struct headers *headers) {
-    if (!capture)
-        return;
-    struct background_claim memory = {0};
-    if (capture->is_full || !background_claim(&capture->background, &memory,
-                                              sizeof(struct entry) + request->body.size)) {
-        capture->options.done(capture->options.context, capture->is_full ? "disk" : "busy");
-        return;
+    if (claim_to_copy(&memory, &entry->request)) {
+        put_line(entry, &memory, &line);
+        append_line(entry->capture, buf_slice(&line));
+    } else {
+        report_loss(entry->capture, LOST_TO_MEMORY, NULL);
     }
-    struct entry *entry = NEW(struct entry);
-    *entry = (struct entry){.capture = capture, .memory = memory, .time = time(NULL)};
-    secrets_add_headers(&entry->secrets, headers);
-    struct rope body = {0};
-    chat_request_write(request, &body);
-    rope_flatten(&body, &entry->body);
-    rope_free(&body);
-    loop_post(capture->background.loop, write_entry, entry);
+    buf_free(&line);
+    secrets_free(&entry->secrets);
+    buf_free(&entry->request);
+    buf_free(&entry->facts);
+    completion_free(&entry->reply);
+    claim_set(&memory, 0);
+    background_release(&entry->memory);
+    alloc_free(entry);
 }
 
 static void follow_rotation(void *context) {
     struct capture *capture = context;
-    struct stat named;
-    struct stat held;
-    if (stat(capture->file.path, &named) == 0 && fstat(capture->file.fd, &held) == 0 &&
-        named.st_dev == held.st_dev && named.st_ino == held.st_ino) {
-        if ((uint64_t)held.st_size < capture->file.size)
-            capture->is_full = false;
-        capture->file.size = (uint64_t)held.st_size;
-        return;
-    }
-    struct line_file fresh = {0};
-    struct buf why = {0};
-    if (line_file_open(&fresh, capture->file.path, &why) && start_on_a_new_line(&fresh, &why)) {
-        line_file_close(&capture->file);
-        capture->file = fresh;
+    if (capture_file_follow_rotation(&capture->file))
         capture->is_full = false;
-    } else {
-        line_file_close(&fresh); /* the old file stays in use until the next try */
-    }
-    buf_free(&why);
+}
+
+/* What runs on the main thread. */
+
+struct capture *capture_start(const struct capture_options *options, struct buf *why) {
+    struct capture *capture = NEW(struct capture);
+    capture->options = *options;
+    if (capture_file_open(&capture->file, options->path, why) &&
+        background_start(&capture->background, options->memory->limit / 4, options->memory, why))
+        return capture;
+    capture_file_close(&capture->file);
+    alloc_free(capture);
+    return NULL;
 }
 
 void capture_follow_rotation(struct capture *capture) {
-    if (capture)
+    if (capture && !capture->file.is_pipe)
         loop_post(capture->background.loop, follow_rotation, capture);
 }
 
 void capture_stop(struct capture *capture) {
-    if (!capture)
-        return;
+    capture->file.is_closing = true;
     background_stop(&capture->background);
     loop_free(capture->background.loop);
-    line_file_close(&capture->file);
+    capture_file_close(&capture->file);
     alloc_free(capture);
+}
+
+/* What runs on the worker threads. */
+
+struct capture_entry *capture_begin(struct capture *capture, const struct chat_request *request) {
+    struct background_claim memory = {0};
+    if (capture->is_full || !background_claim(&capture->background, &memory,
+                                              sizeof(struct capture_entry) + request->body.size)) {
+        report_loss(capture, capture->is_full ? LOST_TO_SIZE : LOST_TO_MEMORY, NULL);
+        return NULL;
+    }
+    struct capture_entry *entry = NEW(struct capture_entry);
+    *entry = (struct capture_entry){.capture = capture, .memory = memory, .time = time(NULL)};
+    struct rope body = {0};
+    chat_request_write(request, &body);
+    rope_flatten(&body, &entry->request);
+    rope_free(&body);
+    return entry;
+}
+
+void capture_hide(struct capture_entry *entry, const struct headers *headers, struct slice query) {
+    secrets_add_headers(&entry->secrets, headers);
+    secrets_add_query(&entry->secrets, query);
+}
+
+void capture_head(struct capture_entry *entry, int status, const struct headers *headers) {
+    entry->status = status;
+    entry->reply = (struct completion){.status = status, .memory = entry->capture->options.memory};
+    struct slice encoding = headers_get(headers, "content-encoding");
+    if (encoding.size && !slice_is_nocase(encoding, "identity"))
+        lose_reply(entry);
+}
+
+/* A stream is joined as it comes, since its text is a fiftieth of its bytes. */
+void capture_data(struct capture_entry *entry, struct slice bytes) {
+    if (entry->is_reply_lost)
+        return;
+    size_t needed = completion_size(&entry->reply) + bytes.size;
+    size_t more = needed - MIN(needed, entry->claimed_for_reply);
+    entry->claimed_for_reply += more;
+    if ((more && !background_claim(&entry->capture->background, &entry->memory, more)) ||
+        !completion_feed(&entry->reply, bytes))
+        lose_reply(entry);
+}
+
+static void put_milliseconds(struct buf *out, const char *key, int64_t from, int64_t to) {
+    json_put_key(out, key);
+    if (to)
+        buf_printf(out, "%.1f", (double)(to - from) / MILLISECOND);
+    else
+        buf_add_text(out, "null");
+}
+
+void capture_end(struct capture_entry *entry, enum reply_ending ending,
+                 const struct outcome *outcome, int64_t started_at) {
+    struct buf *facts = &entry->facts;
+    struct arena arena = {0};
+    json_put_text(facts, "side", outcome->chat_cause == CHAT_CAUSE_RULE ? "old" : "new");
+    json_put_text(facts, "route", route_name(outcome->route));
+    json_put_string(facts, "model",
+                    secrets_redact(&entry->secrets, &arena, slice_of(outcome->model), false));
+    if (entry->status)
+        json_put_int(facts, "status", entry->status);
+    else
+        json_put_text(facts, "status", NULL);
+    put_milliseconds(facts, "first_token_ms", started_at,
+                     entry->reply.form == BODY_EVENTS ? outcome->first_output_at : 0);
+    put_milliseconds(facts, "total_ms", started_at, clock_now());
+    arena_free(&arena);
+    entry->ending = ending;
+    loop_post(entry->capture->background.loop, write_entry, entry);
 }

@@ -50,7 +50,7 @@ def run(*arguments, stdin="", env=None):
 class Proxy:
     """`serve` on a free loopback port, unless the flags name another place."""
 
-    def __init__(self, upstream_url, *flags, env=None, descriptors=None):
+    def __init__(self, upstream_url, *flags, env=None, descriptors=None, stdout=None):
         # Set as environment variables, so that a test's flags override them.
         usual = {"C2R_LISTEN": "127.0.0.1:0", "C2R_THREADS": "2", "C2R_UPSTREAM": upstream_url}
         limit = ["/bin/sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "-"]
@@ -58,6 +58,7 @@ class Proxy:
             [*(limit if descriptors else []), PROGRAM, "serve", *map(str, flags)],
             env=environment({**usual, **(env or {})}),
             stdin=subprocess.DEVNULL,
+            stdout=stdout,
             stderr=subprocess.PIPE,
         )
         self.lines = []
