@@ -1,6 +1,5 @@
 #include "bridge/policy.h"
 
-#include "base/hash.h"
 #include "bridge/renaming.h"
 
 static void edit_request(const struct rule *rule, struct chat_request *request) {
@@ -18,24 +17,8 @@ static void edit_request(const struct rule *rule, struct chat_request *request) 
         chat_request_add(request, slice_of(rule->add));
 }
 
-/* Every turn repeats the first user message. Only its text counts, because clients respell the
- * rest: a string turns into a text part, or an old image is taken out. */
-static uint64_t hash_conversation(struct chat_request *request) {
-    const json *message = json_first(chat_request_get(request, "messages"));
-    while (message && !json_is(json_get(message, "role"), "user"))
-        message = json_next(message);
-    const json *content = json_get(message, "content");
-    if (json_kind(content) != JSON_ARRAY)
-        return hash_quick(0, json_text(&request->arena, content));
-    struct buf text = {0};
-    JSON_EACH(part, content)
-        buf_add(&text, json_text(&request->arena, json_get(part, "text")));
-    uint64_t hash = hash_quick(0, buf_slice(&text));
-    buf_free(&text);
-    return hash;
-}
-
-static enum route choose_route(const struct rule *rule, struct chat_request *request) {
+static enum route choose_route(const struct rule *rule, struct canary *canary,
+                               const struct chat_request *request) {
     if (rule->chat <= 0)
         return ROUTE_RESPONSES;
     if (rule->chat >= 1)
@@ -43,8 +26,7 @@ static enum route choose_route(const struct rule *rule, struct chat_request *req
     if (json_is_set(chat_request_get(request, "previous_response_id")) ||
         json_is_set(chat_request_get(request, "conversation")))
         return ROUTE_RESPONSES;
-    double place = (double)(hash_conversation(request) >> 11) * 0x1p-53; /* from 0 up to 1 */
-    return place < rule->chat ? ROUTE_CHAT : ROUTE_RESPONSES;
+    return canary_number(canary, request) < rule->chat ? ROUTE_CHAT : ROUTE_RESPONSES;
 }
 
 static bool is_automatic(const char *server) {
@@ -111,9 +93,15 @@ static struct policy apply_rule(const struct config *config, const struct rule *
     return policy;
 }
 
-struct policy policy_apply(const struct config *config, struct chat_request *request) {
+struct policy policy_apply_live(const struct config *config, struct canary *canary,
+                                struct chat_request *request) {
     const struct rule *rule = request ? rule_find(config, chat_request_model(request)) : NULL;
-    return apply_rule(config, rule, request, rule ? choose_route(rule, request) : ROUTE_RESPONSES);
+    return apply_rule(config, rule, request,
+                      rule ? choose_route(rule, canary, request) : ROUTE_RESPONSES);
+}
+
+struct policy policy_apply(const struct config *config, struct chat_request *request) {
+    return policy_apply_live(config, NULL, request);
 }
 
 struct policy policy_apply_to(const struct config *config, struct chat_request *request,

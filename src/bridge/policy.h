@@ -2,6 +2,7 @@
  * and shadowing all ask here, so they cannot disagree. */
 #pragma once
 
+#include "bridge/canary.h"
 #include "bridge/outcome.h"
 #include "bridge/servers.h"
 #include "config/config.h"
@@ -33,9 +34,12 @@ struct policy {
 };
 
 /* Finds the rule for the request's model, makes its edits to the request, and says where and how to
- * send it. Every turn of a conversation gets the same route, on every replica. With a NULL request,
- * gives the policy for traffic that no rule applies to. */
+ * send it. With a NULL request, gives the policy for traffic that no rule applies to. */
 struct policy policy_apply(const struct config *config, struct chat_request *request);
+
+/* The same for live traffic, from which `canary` learns to keep a rule's `chat` share true. */
+struct policy policy_apply_live(const struct config *config, struct canary *canary,
+                                struct chat_request *request);
 
 /* The same for one side, whatever the rule's `chat` share says. ROUTE_CHAT is the old side, for
  * which the request is not edited. */

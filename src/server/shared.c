@@ -87,6 +87,7 @@ bool shared_open(struct shared *shared, struct config *config, struct buf *why) 
     buf_text(&shared->via);
     shared->metrics = metrics_new();
     shared->origins = origins_new();
+    shared->canary = canary_new();
     shared->quirks = quirks_new(log_learned);
     if (config->carry_memory)
         shared->carry = carry_cache_new(config->carry_memory, config->carry_age);
@@ -124,6 +125,7 @@ void shared_close(struct shared *shared) {
     store_free(shared->store);
     carry_cache_free(shared->carry);
     origins_free(shared->origins);
+    canary_free(shared->canary);
     quirks_free(shared->quirks);
     buf_free(&shared->via);
 }

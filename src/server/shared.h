@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "bridge/canary.h"
 #include "bridge/quirks.h"
 #include "bridge/store/store.h"
 #include "config/config.h"
@@ -25,6 +26,7 @@ struct shared {
     atomic_size_t worker_count; /* a worker is stored before it is counted */
     struct origins *origins;
     struct quirks *quirks;
+    struct canary *canary;
     struct carry_cache *carry; /* this and the rest are NULL if they are off */
     struct store *store;
     struct exporter *exporter;

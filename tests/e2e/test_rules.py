@@ -73,6 +73,12 @@ class Rules(RulesCase):
         self.assertEqual(on_chat(self.start(config="[model *]\nchat = 50%"), *later), first)
         self.assertLess(on_chat(self.start(config="[model *]\nchat = 20%")), first)
 
+    def test_the_share_holds_for_requests_that_all_open_alike(self):
+        proxy = self.start(config="[model *]\nchat = 50%")
+        example = user("I love it."), {"role": "assistant", "content": "positive"}
+        routes = [self.route(proxy.chat(messages=[*example, user(f"No. {n}")])) for n in range(200)]
+        self.assertAlmostEqual(routes.count("chat"), 100, delta=30)
+
 
 class LossPolicy(RulesCase):
     def test_default_drops_hints_and_sends_the_rest_to_chat(self):
