@@ -243,20 +243,3 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
     config->files.previous = NULL;
     return finish(config, &file, ok);
 }
-
-/* Many complete files lack a final line break, so that alone proves nothing. It takes a file that
- * is its old text broken off inside a value. */
-static bool looks_truncated(struct slice now, struct slice before) {
-    return now.size < before.size && slice_equal(now, slice_head(before, now.size)) &&
-           !slice_ends_with(now, "\n") &&
-           (now.size == 0 || !strchr(",\r\n", before.data[now.size]));
-}
-
-const char *config_find_truncated(const struct config *reloaded, const struct config *running) {
-    VEC_EACH(file, &reloaded->files.list) {
-        const struct source_file *before = source_files_find(&running->files, file->path);
-        if (before && looks_truncated(file->text, before->text))
-            return file->path;
-    }
-    return NULL;
-}

@@ -51,9 +51,6 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
  * Fails like config_load(). `running` is left as it is. */
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
 
-/* The path of a file that looks like its version in `running`, cut short; else NULL. */
-const char *config_find_truncated(const struct config *reloaded, const struct config *running);
-
 /* Part of loading: replaces each "auto" with what fits `machine`. */
 void config_fit(struct config *config);
 

@@ -34,12 +34,13 @@ static bool parse_keys(const struct option_input *input, void *field) {
         }
     }
     struct key_set *set = field;
-    *set = (struct key_set){arena_alloc(input->arena, keys.count * SHA256_SIZE), 0};
+    *set = (struct key_set){.digests = arena_alloc(input->arena, keys.count * SHA256_SIZE)};
     /* An empty set would let everybody in. */
     bool ok = keys.count || check_key(S(""), input->why);
     VEC_EACH(key, &keys) {
         ok = ok && check_key(*key, input->why);
         hash_sha256(*key, set->digests[set->count++]);
+        set->longest = MAX(set->longest, key->size);
     }
     alloc_free(keys.items);
     return ok;

@@ -8,6 +8,7 @@
 struct key_set {
     unsigned char (*digests)[SHA256_SIZE];
     size_t count;
+    size_t longest; /* the size of the longest key */
 };
 
 OPTION_TYPE(key, const char *);    /* valid in a header; NULL for none */

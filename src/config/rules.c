@@ -112,6 +112,7 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
         return false;
     rule.sets_upstream = settings_find(&settings, S("upstream"))->listed_at;
     rule.sets_old_upstream = settings_find(&settings, S("old-upstream"))->listed_at;
+    rule.sets_chat = settings_find(&settings, S("chat"))->listed_at;
     if (!rule.sets_old_upstream)
         rule.old_upstream = rule.upstream;
     rule.routes_other_paths = rule.sets_upstream && !rule.rename && strcmp(rule.pattern, "*") != 0;

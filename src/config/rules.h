@@ -22,6 +22,7 @@ struct rule {
     const char *old_upstream_key;
     bool sets_upstream;
     bool sets_old_upstream;
+    bool sets_chat;
     bool routes_other_paths; /* such as /embeddings, besides Chat */
     bool forward_client_key;
     struct text_list drop;

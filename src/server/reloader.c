@@ -1,6 +1,7 @@
 #include "server/reloader.h"
 
 #include "bridge/policy.h"
+#include "config/cut_files.h"
 
 static const int64_t POLL_INTERVAL = 2 * SECOND;
 
@@ -54,11 +55,8 @@ static void finish_reload(struct reloader *reloader, struct config *config, stru
 static bool check_fully_written(const struct reloader *reloader, const struct config *config,
                                 struct buf *why) {
     const char *path = file_watch_unfinished(&reloader->watch);
-    if (path)
-        return explain(why, "%s is still open for writing", path);
-    path = config_find_truncated(config, reloader->config);
-    return !path ||
-           explain(why, "%s looks cut short; if it is complete, end it with a line break", path);
+    return path ? explain(why, "%s is still open for writing", path)
+                : check_no_file_is_cut(config, reloader->config, why);
 }
 
 static void reload(struct reloader *reloader, bool is_forced) {

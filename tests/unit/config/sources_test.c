@@ -229,38 +229,6 @@ TEST(a_reload_is_judged_by_the_listener_that_is_open) {
     assert_reload_fails(running, "cannot be read again");
 }
 
-/* Whether `after` looks cut short when it follows `before` in the file at `path`. */
-static bool looks_truncated(const char *path, const char *before, const char *after) {
-    write_text("c2r.ini", "");
-    write_text("keys", "key");
-    write_text(path, before);
-    const struct config *running = load(WORDS("--config", "c2r.ini", "--client-keys-file", "keys"));
-    write_text(path, after);
-    struct buf why = {0};
-    struct config *reloaded = alloc_checked(config_reload(running, &why, &why));
-    bool found = slice_is(slice_of(config_find_truncated(reloaded, running)), path);
-    config_release(reloaded);
-    buf_free(&why);
-    return found;
-}
-
-TEST(a_file_that_was_cut_short_is_told_from_one_that_was_edited) {
-    const char *rules = "[model a]\nrename = gpt-5\nchat = 90%\n";
-    assert_true(looks_truncated("c2r.ini", rules, ""));
-    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt"));
-    assert_true(looks_truncated("c2r.ini", rules, "[model a]\nrename ="));
-    assert_true(looks_truncated("keys", "first-key", "first"));
-
-    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5\n"));
-    assert_false(looks_truncated("c2r.ini", rules, "[model a]\nrename = gpt-5"));
-    assert_false(looks_truncated("c2r.ini", rules, "[model *]\nchat = all"));
-    assert_false(looks_truncated("c2r.ini", rules, "\n"));
-    assert_false(looks_truncated("c2r.ini", "[model a]\n", "[model a]\nchat = all"));
-    assert_false(looks_truncated("keys", "one,two", "one"));
-    assert_false(looks_truncated("keys", "one\r\ntwo\r\n", "one"));
-    assert_false(looks_truncated("keys", "a-long-key\n", "short"));
-}
-
 TEST(what_has_no_effect_gets_a_warning) {
     setenv("C2R_CHAT", "all", true);
     setenv("C2R_UPSTRAEM_KEY", "SECRET", true);
@@ -309,7 +277,6 @@ int main(void) {
         IN_SCRATCH(options_that_need_another_say_so),
         IN_SCRATCH(a_reload_takes_rules_and_keys_but_not_the_listener),
         IN_SCRATCH(a_reload_is_judged_by_the_listener_that_is_open),
-        IN_SCRATCH(a_file_that_was_cut_short_is_told_from_one_that_was_edited),
         IN_SCRATCH(what_has_no_effect_gets_a_warning),
         IN_SCRATCH(an_upstream_is_one_url),
     };
