@@ -53,7 +53,7 @@ TEST(the_example_loads_as_shipped_and_with_every_line_in_use) {
     setenv("C2R_UPSTREAM_KEY", "in-place-of-the-file", true);
     setenv("C2R_CLIENT_KEYS", "likewise", true);
     setenv("C2R_CARRY_STORE_PASSWORD", "likewise", true);
-    assert_int_equal(load_file(buf_text(&used))->rules.count, 4);
+    assert_int_equal(load_file(buf_text(&used))->rules.count, 5);
     assert_int_equal(leave_scratch(NULL), 0);
     buf_free(&example);
     buf_free(&used);
