@@ -85,7 +85,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
     struct headers *out = &http->reply_headers;
     shadow_head(exchange->shadow, status, headers);
     if (exchange->capture)
-        capture_head(exchange->capture, status, headers);
+        capture_head(exchange->capture, status, headers, length);
     if (exchange->stream) /* its request has been freed, long before it will end */
         schedule_trim(exchange->worker);
     HEADERS_EACH(header, headers) {

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import MB, Case, in_both_forms
 from support.bodies import (
@@ -99,6 +100,13 @@ class Replies(CaptureCase):
         line = self.of_old_side(lambda call: call.send(chat_completion(extra=[1])))
         self.assertEqual((line["side"], line["route"]), ("old", "chat"))
         self.assertEqual(line["reply"], chat_completion(extra=[1]))
+
+    def test_a_client_that_hangs_up_on_the_last_byte_has_had_the_reply(self):
+        self.upstream.default = lambda call: call.send(chat_completion("x" * (MB // 4)))
+        proxy = self.capture(config=OLD_SIDE)
+        with ThreadPoolExecutor(4) as clients:
+            list(clients.map(proxy.chat, ["Hi"] * 60))
+        self.assertEqual([line["error"] for line in self.lines()], [None] * 60)
 
     def test_chunks_are_joined_as_servers_really_send_them(self):
         def tokens(text):

@@ -33,7 +33,8 @@ struct capture_entry {
     struct buf facts; /* the line's members that tell who answered, and how fast */
     int status;
     struct completion reply;
-    size_t claimed_for_reply;
+    struct background_claim reply_memory;
+    int64_t bytes_to_come; /* negative if the reply's length is not known */
     bool is_reply_lost;
     enum reply_ending ending;
 };
@@ -55,6 +56,7 @@ static void report_loss(struct capture *capture, enum loss loss, const char *det
 
 static void lose_reply(struct capture_entry *entry) {
     completion_free(&entry->reply);
+    background_release(&entry->reply_memory);
     entry->is_reply_lost = true;
     report_loss(entry->capture, LOST_REPLY, NULL);
 }
@@ -155,6 +157,7 @@ static void write_entry(void *context) {
     completion_free(&entry->reply);
     claim_set(&memory, 0);
     background_release(&entry->memory);
+    background_release(&entry->reply_memory);
     alloc_free(entry);
 }
 
@@ -213,23 +216,30 @@ void capture_hide(struct capture_entry *entry, const struct headers *headers, st
     secrets_add_query(&entry->secrets, query);
 }
 
-void capture_head(struct capture_entry *entry, int status, const struct headers *headers) {
+void capture_head(struct capture_entry *entry, int status, const struct headers *headers,
+                  int64_t length) {
     entry->status = status;
+    entry->bytes_to_come = length;
     entry->reply = (struct completion){.status = status, .memory = entry->capture->options.memory};
     struct slice encoding = headers_get(headers, "content-encoding");
     if (encoding.size && !slice_is_nocase(encoding, "identity"))
         lose_reply(entry);
 }
 
-/* A stream is joined as it comes, since its text is a fiftieth of its bytes. */
+/* Replies leave a quarter of the queue to requests. */
+static bool claim_for_reply(struct capture_entry *entry, size_t size) {
+    struct background *background = &entry->capture->background;
+    size_t more = size - MIN(size, entry->reply_memory.queue.size);
+    return !more || (budget_room(&background->queue) >= background->queue.limit / 4 + more &&
+                     background_claim(background, &entry->reply_memory, more));
+}
+
+/* A stream is joined as it comes, since its text is a small part of its bytes. */
 void capture_data(struct capture_entry *entry, struct slice bytes) {
-    if (entry->is_reply_lost)
-        return;
-    size_t needed = completion_size(&entry->reply) + bytes.size;
-    size_t more = needed - MIN(needed, entry->claimed_for_reply);
-    entry->claimed_for_reply += more;
-    if ((more && !background_claim(&entry->capture->background, &entry->memory, more)) ||
-        !completion_feed(&entry->reply, bytes))
+    entry->bytes_to_come -= (int64_t)bytes.size;
+    if (!entry->is_reply_lost &&
+        !(claim_for_reply(entry, completion_size(&entry->reply) + bytes.size) &&
+          completion_feed(&entry->reply, bytes)))
         lose_reply(entry);
 }
 
@@ -257,6 +267,7 @@ void capture_end(struct capture_entry *entry, enum reply_ending ending,
                      entry->reply.form == BODY_EVENTS ? outcome->first_output_at : 0);
     put_milliseconds(facts, "total_ms", started_at, clock_now());
     arena_free(&arena);
-    entry->ending = ending;
+    /* A client may hang up on the last byte, before the upstream's end has been noticed. */
+    entry->ending = entry->status && entry->bytes_to_come == 0 ? ENDED_WHOLE : ending;
     loop_post(entry->capture->background.loop, write_entry, entry);
 }

@@ -37,7 +37,8 @@ struct capture_entry *capture_begin(struct capture *capture, const struct chat_r
 void capture_hide(struct capture_entry *entry, const struct headers *headers, struct slice query);
 
 /* The reply, as the client is sent it. */
-void capture_head(struct capture_entry *entry, int status, const struct headers *headers);
+void capture_head(struct capture_entry *entry, int status, const struct headers *headers,
+                  int64_t length);
 void capture_data(struct capture_entry *entry, struct slice bytes);
 
 enum reply_ending { ENDED_WHOLE, ENDED_BY_UPSTREAM, ENDED_BY_CLIENT, ENDED_BY_SHUTDOWN };
