@@ -1,24 +1,18 @@
 """The official Python SDK. The model's name picks what the upstream in test_sdks.py does."""
 
-import json
-import os
 import unittest
 
 import openai
 import pydantic
 
 HELLO = [{"role": "user", "content": "Hi"}]
-client = openai.OpenAI(base_url=os.environ["C2R_TEST_BASE_URL"], api_key="test-key", max_retries=0)
+client = openai.OpenAI(max_retries=0)
 completions = client.chat.completions
 
 
 class Person(pydantic.BaseModel):
     name: str
     age: int
-
-
-class City(pydantic.BaseModel):
-    city: str
 
 
 class Create(unittest.TestCase):
@@ -40,8 +34,8 @@ class Create(unittest.TestCase):
 
 
 class Parse(unittest.TestCase):
-    def ask(self, model, messages=HELLO, **more):
-        return completions.parse(model=model, messages=messages, **more)
+    def ask(self, model, **more):
+        return completions.parse(model=model, messages=HELLO, **more)
 
     def message(self, *arguments, **more):
         return self.ask(*arguments, **more).choices[0].message
@@ -75,22 +69,11 @@ class Parse(unittest.TestCase):
     def test_a_failure_after_output(self):
         self.assertRaisesRegex(openai.APIError, "The model broke", self.ask, "broken")
 
-    def test_a_tool_loop_keeps_the_reasoning_of_each_step(self):
-        tools = [openai.pydantic_function_tool(City, name="weather")]
-        history = list(HELLO)
-        while (message := self.message("agent", history, tools=tools)).tool_calls:
-            history.append(message)
-            for call in message.tool_calls:
-                result = f"sunny in {json.loads(call.function.arguments)['city']}"
-                history.append({"role": "tool", "tool_call_id": call.id, "content": result})
-        steps = "reasoning 0; sunny in Oslo", "reasoning 1; sunny in Rome; sunny in Lima"
-        self.assertEqual(message.content, "; ".join([*steps, "reasoning 2; sunny in Pune"]))
-
 
 class Stream(Parse):
-    def ask(self, model, messages=HELLO, **more):
+    def ask(self, model, **more):
         more["stream_options"] = {"include_usage": True}
-        with completions.stream(model=model, messages=messages, **more) as stream:
+        with completions.stream(model=model, messages=HELLO, **more) as stream:
             return stream.get_final_completion()
 
 

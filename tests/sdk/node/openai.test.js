@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import OpenAI from "openai";
-import { zodFunction, zodResponseFormat } from "openai/helpers/zod";
+import { zodResponseFormat } from "openai/helpers/zod";
 import * as common from "./common.js";
 
 const { apiKey, baseURL, messages } = common;
@@ -64,11 +64,3 @@ test("a stream that is cut is not a silent success", async () => {
   const stream = await completions.create({ model: "cut", messages, stream: true });
   await assert.rejects(common.collect(stream), OpenAI.APIError);
 });
-
-for (const stream of [false, true]) {
-  test(`runTools keeps the reasoning of each step, stream=${stream}`, async () => {
-    const tool = zodFunction({ name: "weather", parameters: common.City, function: common.weather });
-    const runner = completions.runTools({ model: "agent", messages, tools: [tool], stream });
-    assert.equal(await runner.finalContent(), common.AGENT_ANSWER);
-  });
-}

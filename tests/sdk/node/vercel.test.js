@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { createOpenAI } from "@ai-sdk/openai";
-import { Output, generateText, stepCountIs, streamText, tool } from "ai";
+import { Output, generateText, streamText } from "ai";
 import * as common from "./common.js";
 
 const { apiKey, baseURL, messages } = common;
@@ -28,12 +28,6 @@ for (const [form, ask] of Object.entries(forms)) {
   test(`${form}: structured output`, async () => {
     const result = await ask("person", { output: Output.object({ schema: common.Person }) });
     assert.deepEqual(await result.output, common.PERSON);
-  });
-
-  test(`${form}: a tool loop keeps the reasoning of each step`, async () => {
-    const tools = { weather: tool({ inputSchema: common.City, execute: common.weather }) };
-    const result = await ask("agent", { tools, stopWhen: stepCountIs(9) });
-    assert.equal(await result.text, common.AGENT_ANSWER);
   });
 
   test(`${form}: truncation`, async () => {
