@@ -270,7 +270,7 @@ static void flush_reply(struct bridge *bridge) {
     enum reply_state state = reply_state(bridge->reply);
     if (state == REPLY_FAILED) {
         struct api_error *error = reply_error(bridge->reply);
-        unsigned quirk = carry_over_note_failure(&bridge->carry_over, error, bridge->outcome);
+        unsigned quirk = carry_over_note_failure(&bridge->carry_over, error);
         learn(bridge, (struct capabilities){.quirks = quirk});
         translation_rename_param(&bridge->translation, &error->param);
         fail(bridge, error);
@@ -304,7 +304,7 @@ static void release_request_of_stream(struct bridge *bridge) {
 
 static void start_reading(struct bridge *bridge) {
     set_state(bridge, BRIDGE_READING);
-    bridge->suspected.quirks |= carry_over_note_accepted(&bridge->carry_over, bridge->outcome);
+    bridge->suspected.quirks |= carry_over_note_accepted(&bridge->carry_over);
     learn(bridge, bridge->suspected);
     release_request_of_stream(bridge);
 }
@@ -478,7 +478,7 @@ static void look_up(void *context) {
 
 static void on_fetched(void *context) {
     struct bridge *bridge = context;
-    carry_over_restore(&bridge->carry_over, bridge->outbound, bridge->outcome);
+    carry_over_restore(&bridge->carry_over, bridge->outbound);
     start_translating(bridge);
 }
 

@@ -1,6 +1,7 @@
 #include "bridge/carry_over.h"
 
 #include "base/thread.h"
+#include "bridge/quirks.h"
 #include "bridge/rejection.h"
 
 static struct store_secret secret_of(const struct carry_key *key) {
@@ -35,7 +36,7 @@ static void on_found(void *context, size_t index, struct slice value) {
 
 static void end_fetch(struct carry_over *carry_over, bool is_answered) {
     VEC_EACH(turn, &carry_over->fetching)
-        if (!is_answered && !(*turn)->entry)
+        if (!is_answered && !(*turn)->is_found)
             (*turn)->result = RECALL_STORE_FAILED;
     carry_over->fetching.count = 0;
 }
@@ -56,7 +57,11 @@ void carry_over_init(struct carry_over *carry_over, const struct bridge_params *
         .carry = {.cache = params->shared.carry,
                   .scope = write_scope,
                   .context = outbound,
-                  .has_store = params->store != NULL},
+                  .has_store = params->store != NULL,
+                  .model = quirks_key(params->shared.quirks, outbound->upstream_key,
+                                      chat_request_model(&outbound->request))},
+        .quirks = params->shared.quirks,
+        .model_key = outbound->model_key,
         .store = params->store,
         .call = {.found = on_found, .done = on_store_done, .context = carry_over},
     };
@@ -78,9 +83,11 @@ bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void
         return false;
     VEC(struct store_secret) secrets = {0};
     VEC_EACH(turn, &carry_over->carry.turns) {
-        if (!turn->entry) {
-            VEC_PUSH(&carry_over->fetching, turn);
-            VEC_PUSH(&secrets, secret_of(&turn->key));
+        for (enum key_kind kind = 0; kind < KEY_KINDS; kind++) {
+            if (carry_turn_lacks(turn, kind)) {
+                VEC_PUSH(&carry_over->fetching, turn);
+                VEC_PUSH(&secrets, secret_of(&turn->keys[kind]));
+            }
         }
     }
     carry_over->resume = resume;
@@ -93,68 +100,88 @@ bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void
     return waits;
 }
 
-/* The released counters describe the newest turn with calls. */
-static void count_newest_turn(const struct carry *carry, struct outcome *outcome) {
-    const struct carry_turn *newest = NULL;
-    VEC_EACH(turn, &carry->turns)
-        newest = turn->has_calls ? turn : newest;
-    if (newest && newest->is_counted) {
-        outcome->carry_hits = newest->result == RECALL_RESTORED;
-        outcome->carry_misses = !outcome->carry_hits;
-    }
-}
+static const unsigned QUIRK_OF_LIMIT[] = {
+    [LIMIT_NEWEST_TURN] = QUIRK_ONE_TURN_OF_REASONING, [LIMIT_NO_TURNS] = QUIRK_NO_CARRY_OVER};
 
-void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound,
-                        struct outcome *outcome) {
+void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound) {
     struct carry *carry = &carry_over->carry;
     struct request_options *options = &outbound->options;
     if (!carry->cache)
         return;
     share(carry_over, NULL);
-    if (options->capabilities.quirks & QUIRK_NO_CARRY_OVER)
-        carry_withhold(carry, 0);
-    else if (options->capabilities.quirks & QUIRK_ONE_TURN_OF_REASONING)
-        carry_withhold(carry, 1);
-    count_newest_turn(carry, outcome);
+    unsigned quirks = options->capabilities.quirks;
+    carry_withhold(carry, quirks & QUIRK_NO_CARRY_OVER           ? LIMIT_NO_TURNS
+                          : quirks & QUIRK_ONE_TURN_OF_REASONING ? LIMIT_NEWEST_TURN
+                                                                 : LIMIT_NONE);
+    struct capabilities known = {0};
+    quirks_recall(carry_over->quirks, carry->model, carry->now, &known);
+    carry->hides_reasoning |= (known.quirks & QUIRK_HIDES_REASONING) != 0;
     options->carry = carry;
-    /* Asking a model without reasoning for its reasoning is an error, so it takes a sign. */
-    options->ask_for_reasoning =
-        carry_model_hides_reasoning(carry) || outbound_asks_for_effort(outbound);
+    /* A model that does not reason rejects a request for its reasoning, so only a model that is
+     * known to reason is asked. */
+    options->ask_for_reasoning = carry->hides_reasoning || outbound_asks_for_effort(outbound);
 }
 
-/* Reasoning goes stale when the upstream changes its keys, which says nothing of the next turn's.
- * Nor does a failure that no resend has explained. Those teach only if the next turn fails too. */
-static unsigned lesson_of(const struct carry *carry, bool is_conclusive) {
+/* The limit that would have avoided the rejection. Reasoning goes stale when the upstream changes
+ * its keys, which says nothing of the next turn's reasoning. Nor does a failure that no resend has
+ * explained. Those suggest a limit only if the next turn fails too. */
+static enum turn_limit limit_suggested(const struct carry *carry, bool is_conclusive) {
     if (!is_conclusive && !carry_follows_rejection(carry))
-        return 0;
-    return carry_count_sent(carry) > 1 ? QUIRK_ONE_TURN_OF_REASONING : QUIRK_NO_CARRY_OVER;
+        return LIMIT_NONE;
+    return carry_count_sent(carry) > 1 ? LIMIT_NEWEST_TURN : LIMIT_NO_TURNS;
 }
 
 void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound) {
     carry_over->is_left_out = true;
-    carry_over->lesson =
-        lesson_of(&carry_over->carry, !rejection_is_of_stale_reasoning(&outbound->error));
+    carry_over->is_conclusive = !rejection_is_of_stale_reasoning(&outbound->error);
     outbound->options.carry = NULL;
 }
 
-static unsigned reject(struct carry_over *carry_over, unsigned lesson, struct outcome *outcome) {
-    carry_over->carry.now = clock_now();
-    carry_reject(&carry_over->carry);
-    share(carry_over, NULL);
-    outcome->carry_rejected = true;
-    return lesson;
+/* The key that is reserved in the table of quirks while one conversation has suggested `limit`. */
+static uint64_t suspicion_key(const struct carry_over *carry_over, enum turn_limit limit) {
+    return quirks_key(carry_over->quirks, carry_over->model_key,
+                      limit == LIMIT_NO_TURNS ? S("no turns") : S("newest turn"));
 }
 
-unsigned carry_over_note_accepted(struct carry_over *carry_over, struct outcome *outcome) {
-    carry_over->is_accepted = true;
-    return carry_over->is_left_out ? reject(carry_over, carry_over->lesson, outcome) : 0;
+/* Notes that this conversation suggests `limit`. Returns whether another conversation has too. */
+static bool is_second_witness(struct carry_over *carry_over, enum turn_limit limit) {
+    const struct carry_turn *turn = carry_over->carry.turns.items;
+    while (!turn->is_sent)
+        turn++;
+    turn += turn->keyed_call;
+    struct quirks *quirks = carry_over->quirks;
+    int64_t now = carry_over->carry.now;
+    uint64_t suspicion = suspicion_key(carry_over, limit);
+    /* Copies of one request may be in flight together, and count once. */
+    uint64_t witness =
+        quirks_key(quirks, suspicion, (struct slice){(const char *)turn->keys, sizeof turn->keys});
+    return quirks_reserve(quirks, witness, now, QUIRKS_LIFETIME) &&
+           !quirks_reserve(quirks, suspicion, now, QUIRKS_LIFETIME);
 }
 
-unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error,
-                                 struct outcome *outcome) {
-    if (!carry_count_sent(&carry_over->carry) || !rejection_may_be_of_reasoning(error))
+/* A conversation keeps to a limit after two rejections of its own. The limit becomes a quirk, which
+ * holds for all of the caller's conversations, only once two of them have suggested it. */
+static unsigned reject(struct carry_over *carry_over, bool is_conclusive) {
+    struct carry *carry = &carry_over->carry;
+    if (carry_count_sent(carry) == 0)
         return 0;
-    return reject(carry_over, lesson_of(&carry_over->carry, false), outcome);
+    carry->now = clock_now();
+    enum turn_limit limit = limit_suggested(carry, is_conclusive);
+    bool is_repeated = carry_has_rejected_turn(carry);
+    bool was_witness = is_conclusive && is_repeated;
+    bool is_learned = limit && !was_witness && is_second_witness(carry_over, limit);
+    carry_reject(carry, is_repeated ? limit : LIMIT_NONE);
+    share(carry_over, NULL);
+    return is_learned ? QUIRK_OF_LIMIT[limit] : 0;
+}
+
+unsigned carry_over_note_accepted(struct carry_over *carry_over) {
+    carry_over->is_accepted = true;
+    return carry_over->is_left_out ? reject(carry_over, carry_over->is_conclusive) : 0;
+}
+
+unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error) {
+    return rejection_may_be_of_reasoning(error) ? reject(carry_over, false) : 0;
 }
 
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context) {
@@ -168,8 +195,19 @@ bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void 
 
 void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome) {
     store_cancel(&carry_over->call);
-    if (carry_over->is_accepted)
-        carry_report(&carry_over->carry, &outcome->carry);
+    if (!carry_over->is_accepted)
+        return;
+    struct carry *carry = &carry_over->carry;
+    carry_report(carry, &outcome->carry);
+    /* Reasoning that the upstream has taken shows that an earlier rejection was a stray one. */
+    if (outcome->carry.turns[RECALL_RESTORED] > 0)
+        quirks_release(carry_over->quirks, suspicion_key(carry_over, LIMIT_NO_TURNS));
+    if (outcome->carry.turns[RECALL_RESTORED] > 1)
+        quirks_release(carry_over->quirks, suspicion_key(carry_over, LIMIT_NEWEST_TURN));
+    struct capabilities hides = {.quirks = QUIRK_HIDES_REASONING};
+    if (carry->hides_reasoning &&
+        quirks_learn(carry_over->quirks, carry->model, carry->now, QUIRKS_LIFETIME, hides))
+        quirks_log(carry_over->quirks, outcome->model, hides);
 }
 
 void carry_over_free(struct carry_over *carry_over) {

@@ -1,5 +1,5 @@
-/* Inside bridge/: a request's reasoning carry-over, joined to the shared store, to what is learned
- * from rejections, and to the outcome. With carry-over off, every function does nothing. */
+/* Inside bridge/: joins a request's reasoning carry-over to the shared store, the table of quirks
+ * and the outcome. With carry-over off, every function does nothing. */
 #pragma once
 
 #include "bridge/outbound.h"
@@ -8,14 +8,16 @@
 
 struct carry_over {
     struct carry carry;
+    struct quirks *quirks;
+    uint64_t model_key; /* in that table */
     struct store_client *store;
     struct store_call call;
     VEC(struct carry_turn *) fetching;
     loop_callback *resume;
     void *context;
     bool is_accepted;
-    bool is_left_out; /* a rejected request is being sent again without its reasoning */
-    unsigned lesson;  /* the quirk that this shows, if it succeeds */
+    bool is_left_out;   /* a rejected request is being sent again without its reasoning */
+    bool is_conclusive; /* if that succeeds, the server does not take such reasoning */
 };
 
 /* It borrows `outbound` until carry_release_request(), and must not be moved. */
@@ -30,20 +32,18 @@ void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound
  * is something to wait for, and then calls `resume` later, within the store's timeout. */
 bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void *context);
 
-/* Sets the options under which what was found goes into the request. */
-void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound,
-                        struct outcome *outcome);
+/* Sets the translation's options so that the reasoning which was found goes into the request. */
+void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound);
 
-/* Sets the options for a resend without it, after the latest rejection. */
+/* Sets the options for a resend without carried reasoning, after the latest rejection. */
 void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound);
 
 /* The upstream has accepted the request, or has failed with `error` after that. Both erase
- * reasoning that has turned out to be rejected, and return the quirk that this shows, or 0. */
-unsigned carry_over_note_accepted(struct carry_over *carry_over, struct outcome *outcome);
-unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error,
-                                 struct outcome *outcome);
+ * reasoning that has turned out to be rejected, and return a quirk to learn, or 0. */
+unsigned carry_over_note_accepted(struct carry_over *carry_over);
+unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error);
 
-/* Sends the store what the reply has kept. The client must not see the reply end before `resume`,
+/* Sends the reply's turn to the store. The client must not see the reply end before `resume`,
  * since it may then ask another replica. */
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context);
 

@@ -35,12 +35,11 @@ static size_t clients_of(const struct worker *worker) {
  * preferred only while it has hardly more clients, so that a crowd is still spread evenly. */
 static struct worker *choose_worker(struct worker *own) {
     struct shared *shared = own->context.shared;
-    if (pool_has_idle_connection(own->context.transport))
+    if (own->context.transport->idle_connections)
         return own;
     for (size_t at = 0; at < shared->worker_count; at++) {
         struct worker *other = shared->workers[at];
-        if (pool_has_idle_connection(other->context.transport) &&
-            clients_of(other) <= clients_of(own) + 1)
+        if (other->context.transport->idle_connections && clients_of(other) <= clients_of(own) + 1)
             return other;
     }
     return own;

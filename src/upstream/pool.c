@@ -14,10 +14,6 @@ struct transport *pool_new(struct loop *loop, const struct pool_options *options
     return &pool->transport;
 }
 
-bool pool_has_idle_connection(const struct transport *transport) {
-    return ((const struct pool *)transport)->idle_connections > 0;
-}
-
 void pool_free(struct transport *transport) {
     struct pool *pool = (struct pool *)transport;
     transfers_destroy(pool);

@@ -6,6 +6,7 @@
 #include "upstream/transport.h"
 
 struct pool_options {
+    const char *peer;    /* the word for the server in a failure's message; NULL for "upstream" */
     const char *ca_file; /* NULL: see trust.h */
     int64_t connect_timeout;
     int64_t idle_timeout; /* the longest silence from the upstream */
@@ -21,6 +22,3 @@ void upstream_init(void);
 /* Copies the options. Every transfer must have ended or been cancelled before pool_free(). */
 struct transport *pool_new(struct loop *loop, const struct pool_options *options);
 void pool_free(struct transport *transport);
-
-/* Any thread may ask. */
-bool pool_has_idle_connection(const struct transport *transport);

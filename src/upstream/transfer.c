@@ -116,16 +116,17 @@ static void describe_failure(const struct transfer *t, CURLcode result, struct a
     const char *cause = t->abort_reason    ? t->abort_reason
                         : *t->curl_message ? t->curl_message
                                            : curl_easy_strerror(result);
+    const char *peer = t->pool->options.peer ? t->pool->options.peer : "upstream";
     long os_error = 0; /* libcurl's message does not say why a connection failed */
     if (result == CURLE_COULDNT_CONNECT)
         curl_easy_getinfo(t->job.handle, CURLINFO_OS_ERRNO, &os_error);
     if (t->is_over_budget)
         over_budget_error(failure, &t->decoded, t->decoded_size);
     else if (result != CURLE_OK && (t->send_attempts == 0 || t->is_refused_by_proxy))
-        api_error_set(failure, 502, "upstream_unreachable", "Could not reach the upstream: %s%s%s.",
+        api_error_set(failure, 502, "upstream_unreachable", "Could not reach the %s: %s%s%s.", peer,
                       cause, os_error ? ": " : "", os_error ? strerror((int)os_error) : "");
     else if (result != CURLE_OK || !t->head_done)
-        api_error_set(failure, 502, "upstream_interrupted", "The upstream gave no whole reply: %s.",
+        api_error_set(failure, 502, "upstream_interrupted", "The %s gave no whole reply: %s.", peer,
                       result == CURLE_OK ? "it ended inside its headers" : cause);
 }
 
@@ -389,8 +390,8 @@ static struct connections *connections_to(struct pool *pool, struct slice origin
     VEC_EACH(connections, &pool->by_origin)
         if (slice_is(origin, connections_origin(*connections)->name))
             return *connections;
-    struct connections *added =
-        connections_new(pool->transport.loop, &pool->options, origin, &pool->idle_connections);
+    struct connections *added = connections_new(pool->transport.loop, &pool->options, origin,
+                                                &pool->transport.idle_connections);
     VEC_PUSH(&pool->by_origin, added);
     return added;
 }
@@ -480,8 +481,8 @@ static void transfer_abandon(struct transfer *t) {
 
 struct transport transfers_on(struct loop *loop) {
     return (struct transport){
-        loop,           transfer_start,  transfer_upload, transfer_has_sent_body,
-        transfer_pause, transfer_cancel, transfer_abandon};
+        loop,           transfer_start,  transfer_upload,  transfer_has_sent_body,
+        transfer_pause, transfer_cancel, transfer_abandon, .idle_connections = 0};
 }
 
 void transfers_destroy(struct pool *pool) {

@@ -8,7 +8,6 @@ struct pool {
     struct pool_options options;
     struct origins *own_origins; /* if the options name none */
     VEC(struct connections *) by_origin;
-    atomic_int idle_connections;
     VEC(CURL *) spare_handles;
     struct link transfers;
 };

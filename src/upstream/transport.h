@@ -2,6 +2,8 @@
  * and unit tests with a fake. A request is delivered at most once, and no redirect is followed. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/headers.h"
 #include "base/loop.h"
 #include "base/rope.h"
@@ -58,4 +60,6 @@ struct transport {
     /* Like cancel(), but for a reply that is about to end: the rest is read and discarded, so that
      * the connection can be reused. */
     void (*abandon)(struct transfer *transfer);
+
+    atomic_int idle_connections; /* any thread may read it; 0 if the transport keeps none */
 };

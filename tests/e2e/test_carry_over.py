@@ -1,10 +1,11 @@
 """Reasoning is put back when its tool calls return, and only to the conversation that made it."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import KB, Case, in_both_forms
-from support.agent import Agent, answered, call_id, secrets_in
+from support.agent import Agent, answered, call_id, merged, secrets_in
 from support.bodies import (
     WEATHER_TOOL,
     call_item,
@@ -16,7 +17,7 @@ from support.bodies import (
     user,
 )
 from support.upstream import Gate, rejecting
-from support.waiting import wait_for
+from support.waiting import PATIENCE, wait_for
 
 ALICE = {"Authorization": "Bearer alice"}
 BOB = {"Authorization": "Bearer bob"}
@@ -64,8 +65,6 @@ class CarryOver(Case):
         self.assertEqual(self.carried(proxy, history, model="other"), [])
         self.assertEqual(self.carried(proxy, [user("Other words"), *history[1:]]), [])
         self.assertEqual(self.carried(proxy, history), ["secret"])
-        proxy.wait_metric("carry_over_total", 1, result="hit")
-        self.assertGreater(proxy.metric("carry_over_total", result="miss"), 0)
 
     def test_end_users_stay_apart_though_a_rule_drops_the_field_that_names_them(self):
         proxy = self.start(config="[model *]\ndrop = user\n")
@@ -94,6 +93,36 @@ class CarryOver(Case):
         proxy.reload()
         self.assertEqual(self.carried(proxy, history), ["secret"])
         self.assertEqual(self.upstream.last.headers["Authorization"], "Bearer second")
+
+    def test_an_id_that_only_looks_random_does_not_cross_between_replicas(self):
+        made = call_item(call_id="call_a1b2c3d4e5f6a7b8c9d0_1")
+        one, two = self.start(), self.start()
+        for number in range(10):  # the gateway's other back end has random ids
+            self.turn(two, [user("Hi")], reasoning_item("x"), call_item(call_id=call_id(number)))
+        mine = self.turn(one, [user("Mine")], reasoning_item("mine"), made)
+        theirs = self.turn(two, [user("Theirs")], reasoning_item("theirs"), made)
+        self.assertEqual((self.carried(two, mine), self.carried(two, theirs)), ([], ["theirs"]))
+
+    @in_both_forms
+    def test_turns_that_the_client_merges_go_up_as_they_happened(self, stream):
+        agent = self.upstream.default = Agent()
+        proxy = self.start()
+        history = [user("Weather?")]
+        for _ in range(10):
+            reply = proxy.chat(messages=merged(history), tools=[WEATHER_TOOL], stream=stream)
+            history = answered(history, reply.message)
+        self.assertEqual((len(agent.restored), agent.lost), (45, []))
+        kinds = [item["type"] for item in self.upstream.last.json["input"]]
+        self.assertEqual(kinds[1:], ["reasoning", "function_call", "function_call_output"] * 9)
+
+    def test_an_error_names_the_clients_own_message_in_a_merged_history(self):
+        self.upstream.default = Agent()
+        proxy = self.start()
+        history = [user("Weather?")]
+        for _ in range(2):
+            history = answered(history, proxy.chat(messages=history, tools=[WEATHER_TOOL]).message)
+        history[2]["content"] = 5
+        self.assertEqual(proxy.chat(messages=merged(history)).error["param"], "messages[2].content")
 
     def test_a_group_whose_calls_were_edited_is_not_put_back(self):
         proxy = self.start()
@@ -136,7 +165,6 @@ class CarryOver(Case):
         self.carried(proxy, history, stream=stream)
         self.carried(proxy, history, stream=stream)
         self.assertEqual(list(map(secrets_in, self.upstream.requests[1:])), [["secret"], [], []])
-        proxy.wait_metric("carry_over_total", 1, result="rejected")
 
     def test_asking_for_it_cannot_fail_a_model_that_has_none(self):
         def plain_model(call):
@@ -253,17 +281,47 @@ class Rejections(Case):
         conflict = error_body("Conflicting authenticated continuation identities.", param="input")
         self.objecting(lambda request: len(reasoning_of(request)) > 1 and conflict)
         proxy = self.start()
+        first = [[0], [1], [2, 0], [1], [2, 0], [1], [1]]
+        self.assertEqual(self.loop(proxy, 7, stream=stream), first)
+        self.assertEqual(secrets_in(self.upstream.last), [f"before {call_id(5)}"])
+        proxy.wait_metric("carry_over_turns_total", 1, result="withheld")
+        self.assertNotIn("learned", proxy.log)
         self.assertEqual(self.loop(proxy, stream=stream), [[0], [1], [2, 0], [1], [1], [1]])
-        self.assertEqual(secrets_in(self.upstream.last), [f"before {call_id(4)}"])
-        proxy.wait_metric("carry_over_turns_total", 3, result="withheld")
+        self.assertEqual(self.loop(proxy, 4, stream=stream), [[0], [1], [1], [1]])
 
     def test_a_server_that_takes_none_gets_none_from_that_caller(self):
         self.objecting(lambda request: reasoning_of(request) and error_body("Not like this."))
         proxy = self.start()
-        self.assertEqual(self.loop(proxy, 4), [[0], [1, 0], [0], [0]])
+        self.assertEqual(self.loop(proxy, 5), [[0], [1, 0], [1, 0], [0], [0]])
+        self.assertEqual(self.loop(proxy, 3), [[0], [1, 0], [0]])
         self.assertEqual(self.loop(proxy, 2), [[0], [0]])
         self.assertEqual(self.loop(proxy, 2, BOB), [[0], [1, 0]])
         proxy.wait_log("rejects the reasoning of earlier turns")
+
+    def test_stray_rejections_cost_other_conversations_nothing(self):
+        stray = {f"before {call_id(number)}" for number in (0, 5)}
+        error = error_body("Something went wrong.", param="input")
+        self.objecting(
+            lambda request: (
+                stray & {i["encrypted_content"] for i in reasoning_of(request)} and error
+            )
+        )
+        proxy = self.start()
+        for _ in range(2):
+            self.assertEqual(self.loop(proxy, 2), [[0], [1, 0]])
+            self.assertEqual(self.loop(proxy, 3), [[0], [1], [2]])
+
+    def test_copies_of_one_rejected_request_are_one_witness(self):
+        self.upstream.default = Agent()
+        proxy = self.start()
+        options = {"tools": [WEATHER_TOOL], "headers": ALICE}
+        history = answered([user("Hi")], proxy.chat(**options).message)
+        error = error_body("Something went wrong.", param="input")
+        both_sent = threading.Barrier(2, timeout=PATIENCE)
+        self.upstream.script(*[lambda call: (both_sent.wait(), call.send(error, 400))] * 2)
+        for client in [proxy.begin_chat(messages=history, **options) for _ in range(2)]:
+            self.assertEqual(client.reply().read().status, 200)
+        self.assertEqual(self.loop(proxy, 3), [[0], [1], [2]])
 
     def test_stale_reasoning_teaches_nothing(self):
         stale = {f"before {call_id(number)}" for number in (0, 3)}

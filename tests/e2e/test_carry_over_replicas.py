@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Case, in_both_forms
-from support.agent import Agent, answered, call_id, secrets_in
+from support.agent import Agent, answered, call_id, merged, secrets_in
 from support.bodies import WEATHER_TOOL, call_item, error_body, reasoning_item, response, user
 from support.redis import Redis
 from support.upstream import rejecting
@@ -147,7 +147,7 @@ class Replicas(Case):
         self.assertNotIn(b'"finish_reason":"', peek(client))
         self.redis.thaw()
         self.assertEqual(client.reply().read().message["tool_calls"][0]["id"], call_id(0))
-        self.assertEqual(self.redis.command("DBSIZE"), 1)
+        self.assertEqual(self.redis.command("DBSIZE"), 2)  # a first id is not trusted alone
 
     def test_a_store_that_hangs_is_a_miss(self):
         history = self.step(self.replica())
@@ -174,10 +174,11 @@ class Replicas(Case):
     def test_swapped_or_damaged_entries_are_misses(self):
         first = self.replica()
         history = self.step(first, self.step(first, self.step(first)))
-        a, b, c = names = self.redis.command("KEYS", "*")
+        names = self.redis.command("KEYS", "*")
         values = [self.redis.command("GET", name) for name in names]
         self.assertFalse([each for each in names + values if b"before" in each or b"call_" in each])
-        self.redis.command("MSET", a, values[1], b, values[0], c, values[2][:-1])
+        for name, value in zip(names, [values[0][:-1], *values[2:], values[1]], strict=True):
+            self.redis.command("SET", name, value)
         self.step(self.replica(), history)
         self.assertEqual(len(self.agent.lost), 3)
 
@@ -197,6 +198,31 @@ class Replicas(Case):
         self.upstream.default = response("Hello there")
         self.replica().chat(messages=[*history, reply.message, user("Why?")], headers=ALICE)
         self.assertEqual(secrets_in(self.upstream.last), ["one", "two"])
+
+    def test_a_new_replica_uses_ids_that_another_has_come_to_trust(self):
+        first = self.replica()
+        history = [self.step(first) for _ in range(3)][-1]
+        self.step(self.replica(), [user("A summary"), *history[1:]])
+        self.assertEqual(self.agent.restored, [call_id(2)])
+
+    def test_conversations_that_got_one_id_on_two_replicas_each_get_their_own(self):
+        made = call_item(call_id="call_a1b2c3d4e5f6a7b8c9d0_1")
+        replicas = self.replica(), self.replica()
+        histories = {}
+        for name, replica in zip(("mine", "theirs"), replicas, strict=True):
+            self.upstream.script(response(reasoning_item(name), made))
+            histories[name] = self.step(replica, [user(name)])
+        self.upstream.default = response("Hello there")
+        for replica in (*replicas, self.replica()):
+            for name, history in histories.items():
+                replica.chat(messages=history, headers=ALICE)
+                self.assertEqual(secrets_in(self.upstream.last), [name])
+
+    def test_merged_turns_come_from_the_store_in_one_request(self):
+        history = self.step(self.replica(), self.step(self.replica(), self.step(self.replica())))
+        self.agent.restored.clear()
+        self.step(self.replica(), merged(history))
+        self.assertEqual(self.agent.restored, [call_id(number) for number in range(3)])
 
     def test_what_one_replica_saw_rejected_no_other_fetches(self):
         first = self.replica()

@@ -34,11 +34,23 @@ static void check(const struct chat_request *request, const struct carry *carry,
 static void fuzz(struct slice input, struct arena *arena) {
     struct buf body = {0};
     struct chat_request request;
-    struct carry carry = {.cache = carry_cache_new(4096, 1), .scope = write_scope};
+    struct carry carry = {
+        .cache = carry_cache_new(4096, 1), .scope = write_scope, .has_store = true};
     buf_add_text(&body, REQUEST);
     REQUIRE(chat_request_parse(&request, &body, &(struct api_error){0}));
     carry_look_up_turns(&carry, &request);
     carry_take_fetched(&carry, &carry.turns.items[0], input);
+    if (record_is_valid(input)) { /* again as the record of these calls, which is hard to guess */
+        struct record record = record_read(input);
+        struct buf bytes = {0};
+        record.call_count = 1 + record.call_count % 2;
+        record.calls_hash = 0;
+        for (size_t at = 0; at < record.call_count; at++)
+            record.calls_hash += carry.turns.items[at].call_hashes[BY_DIGEST];
+        record_write(&bytes, record);
+        carry_take_fetched(&carry, &carry.turns.items[0], buf_slice(&bytes));
+        buf_free(&bytes);
+    }
     check(&request, &carry, 0, arena);
     check(&request, &carry, QUIRK_NEEDS_ITEM_IDS, arena);
     carry_free(&carry);

@@ -4,10 +4,7 @@
 
 #include "base/hash.h"
 
-enum { BYTES_PER_SLOT = 512, MIN_SLOTS = 64, MODEL_SLOTS = 4096 };
-
-/* A model's slot is its hash, with the traits in place of the low bits. */
-static const uint64_t TRAIT_BITS = 0xff;
+enum { BYTES_PER_SLOT = 512, MIN_SLOTS = 64 };
 
 struct carry_cache {
     pthread_mutex_t lock;
@@ -18,7 +15,6 @@ struct carry_cache {
     size_t slot_count;
     struct carry_entry **slots;
     struct link by_age; /* the least recently used comes first */
-    _Atomic uint64_t models[MODEL_SLOTS];
 };
 
 struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age) {
@@ -119,23 +115,6 @@ size_t carry_cache_sweep(struct carry_cache *cache, int64_t now) {
     size_t bytes = cache->bytes;
     pthread_mutex_unlock(&cache->lock);
     return bytes;
-}
-
-static unsigned traits_in(uint64_t slot, uint64_t model) {
-    return (slot ^ model) & ~TRAIT_BITS ? 0 : (unsigned)(slot & TRAIT_BITS);
-}
-
-unsigned carry_cache_traits(struct carry_cache *cache, uint64_t model) {
-    return traits_in(atomic_load(&cache->models[model % MODEL_SLOTS]), model);
-}
-
-void carry_cache_add_traits(struct carry_cache *cache, uint64_t model, unsigned traits) {
-    _Atomic uint64_t *slot = &cache->models[model % MODEL_SLOTS];
-    uint64_t seen = atomic_load(slot);
-    while (traits & ~traits_in(seen, model) &&
-           !atomic_compare_exchange_weak(slot, &seen,
-                                         (model & ~TRAIT_BITS) | traits_in(seen, model) | traits))
-        continue;
 }
 
 void carry_cache_free(struct carry_cache *cache) {

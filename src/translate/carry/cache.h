@@ -1,5 +1,4 @@
-/* What carry-over keeps in memory: the records of turns, limited in size and age, and what each
- * model's replies have shown. Every function is thread-safe. */
+/* The records of turns in memory, limited in size and age. Every function is thread-safe. */
 #pragma once
 
 #include <stdatomic.h>
@@ -39,15 +38,3 @@ void carry_entry_release(struct carry_entry *entry); /* accepts NULL */
 
 /* Drops what has expired, and returns the bytes still held. */
 size_t carry_cache_sweep(struct carry_cache *cache, int64_t now);
-
-/* What a model's replies have shown. Acting on a trait that it lacks costs only time. */
-enum model_trait {
-    TRAIT_HAS_REPLIED = 1 << 0,
-    TRAIT_USES_ALL_TURNS = 1 << 1,  /* it reads the reasoning of turns without calls too */
-    TRAIT_GUESSABLE_IDS = 1 << 2,   /* some of its call ids were counted, short or reused */
-    TRAIT_HIDES_REASONING = 1 << 3, /* it gives encrypted reasoning only when it is asked to */
-};
-
-/* `model` is a hash of its name. The table has a fixed size, and a collision only forgets. */
-unsigned carry_cache_traits(struct carry_cache *cache, uint64_t model);
-void carry_cache_add_traits(struct carry_cache *cache, uint64_t model, unsigned traits);

@@ -1,13 +1,11 @@
 #include "translate/carry/carry.h"
 
 #include "base/hash.h"
-#include "translate/slice_map.h"
 
-/* The store sees no use of an entry that memory has, so it gets the entry again this often within
- * the time after which it would expire. */
-enum { REFRESHES_PER_AGE = 4 };
+/* After this many turns with trusted ids, a stream's next turn is expected to have one too. */
+enum { STEADY_TURNS = 64 };
 
-static struct turn_keys *keys_of(struct carry *carry) {
+struct turn_keys *carry_keys(struct carry *carry) {
     if (!carry->keys && carry->request) {
         struct buf scope = {0};
         carry->scope(carry->context, &scope);
@@ -17,129 +15,20 @@ static struct turn_keys *keys_of(struct carry *carry) {
     return carry->keys;
 }
 
-static unsigned traits_of(const struct carry *carry) {
-    return carry_cache_traits(carry->cache, carry->model);
-}
-
-static void share(struct carry *carry, struct carry_entry *entry) {
+void carry_share(struct carry *carry, struct carry_entry *entry) {
     if (!carry->has_store)
         return;
     atomic_store(&entry->shared_at, carry->now);
     VEC_PUSH(&carry->unshared, carry_entry_retain(entry));
 }
 
-static void keep(struct carry *carry, const struct carry_key *key, struct slice record) {
-    struct carry_entry *entry = carry_cache_put(carry->cache, key, carry->now, record);
-    share(carry, entry);
+static void keep(struct carry *carry, const struct carry_key *key, struct record record) {
+    struct buf bytes = {0};
+    record_write(&bytes, record);
+    struct carry_entry *entry = carry_cache_put(carry->cache, key, carry->now, buf_slice(&bytes));
+    carry_share(carry, entry);
     carry_entry_release(entry);
-}
-
-/* Replaces an entry by one that says only why it is gone. */
-static void erase(struct carry *carry, const struct carry_key *key, enum record_kind why) {
-    struct buf record = {0};
-    record_write_header(&record, (struct record){.kind = why});
-    keep(carry, key, buf_slice(&record));
-    buf_free(&record);
-}
-
-/* Looking up */
-
-static void attach(struct carry *carry, struct carry_turn *turn, struct carry_entry *entry) {
-    static const enum recall_result results[RECORD_KIND_COUNT] = {
-        [RECORD_WHOLE] = RECALL_RESTORED,
-        [RECORD_UNUSABLE] = RECALL_UNUSABLE,
-        [RECORD_REJECTED] = RECALL_REJECTED,
-        [RECORD_IDS_REUSED] = RECALL_NOT_FOUND,
-    };
-    struct record record = record_read(entry->record);
-    bool reasoned = record_has_reasoning(record);
-    turn->entry = entry;
-    turn->result = results[record.kind];
-    turn->is_counted = reasoned || record.kind != RECORD_WHOLE;
-    turn->is_sent = reasoned || record.phase != PHASE_NONE;
-    carry->record_bytes += entry->record.size;
-    if (record.model_hides_reasoning)
-        carry_note_hidden_reasoning(carry);
-}
-
-static void recall(struct carry *carry, struct carry_turn *turn) {
-    struct carry_entry *entry = carry_cache_get(carry->cache, &turn->key, carry->now);
-    turn->result = turn->needs_digest ? RECALL_NOT_MATCHED : RECALL_NOT_FOUND;
-    if (!entry)
-        return;
-    if (!turn->needs_digest && record_read(entry->record).kind == RECORD_IDS_REUSED) {
-        turn->needs_digest = true;
-        carry_entry_release(entry);
-        return;
-    }
-    attach(carry, turn, entry);
-    int64_t shared_at = atomic_load(&entry->shared_at);
-    if (!shared_at ||
-        carry->now - shared_at > carry_cache_max_age(carry->cache) / REFRESHES_PER_AGE)
-        share(carry, entry);
-}
-
-static void list_turns(struct carry *carry) {
-    unsigned traits = traits_of(carry);
-    bool uses_all_turns = traits & TRAIT_USES_ALL_TURNS;
-    /* Until a model has replied here, the store may hold any kind of turn from other replicas. */
-    bool lists_all = uses_all_turns || (carry->has_store && !(traits & TRAIT_HAS_REPLIED));
-    struct arena scratch = {0};
-    struct turn_identity identity = {0};
-    for (const json *message = json_first(chat_request_get(carry->request, "messages")); message;) {
-        if (!message_is_assistants(message)) {
-            message = json_next(message);
-            continue;
-        }
-        struct carry_turn turn = {.first = message};
-        message = turn_read(&identity, message, false, &scratch);
-        turn.has_calls = identity.calls.count;
-        turn.is_counted = turn.has_calls || uses_all_turns;
-        turn.needs_digest = !turn_is_unguessable(&identity);
-        if (!turn.needs_digest)
-            turn.key = key_by_ids(keys_of(carry), &identity);
-        if (turn.has_calls || lists_all)
-            VEC_PUSH(&carry->turns, turn);
-    }
-    alloc_free(identity.calls.items);
-    arena_free(&scratch);
-}
-
-/* Ids identify only the first turn of a conversation that has them. */
-static void find_reused_ids(struct carry *carry) {
-    struct arena arena = {0};
-    struct slice_map *keys = NULL;
-    VEC_EACH(turn, &carry->turns) {
-        if (turn->needs_digest)
-            continue;
-        struct slice key = {(const char *)&turn->key, sizeof turn->key};
-        bool *is_used = slice_map_insert(&keys, &arena, key, sizeof *is_used);
-        turn->needs_digest = *is_used;
-        *is_used = true;
-    }
-    arena_free(&arena);
-}
-
-void carry_look_up_turns(struct carry *carry, const struct chat_request *request) {
-    carry->request = request;
-    carry->model = hash_quick(0, json_raw(chat_request_get(request, "model")));
-    list_turns(carry);
-    find_reused_ids(carry);
-    VEC_EACH(turn, &carry->turns) {
-        if (!turn->needs_digest)
-            recall(carry, turn); /* which may find that it does */
-        if (turn->needs_digest) {
-            turn->key = key_by_digest(keys_of(carry), turn->first);
-            recall(carry, turn);
-        }
-    }
-}
-
-void carry_take_fetched(struct carry *carry, struct carry_turn *turn, struct slice record) {
-    if (!record_is_valid(record))
-        return;
-    attach(carry, turn, carry_cache_put(carry->cache, &turn->key, carry->now, record));
-    atomic_store(&turn->entry->shared_at, carry->now);
+    buf_free(&bytes);
 }
 
 /* Rejections */
@@ -156,11 +45,21 @@ size_t carry_count_sent(const struct carry *carry) {
     return count;
 }
 
-void carry_withhold(struct carry *carry, size_t kept) {
+void carry_withhold(struct carry *carry, enum turn_limit limit) {
+    static const size_t allowed[] = {
+        [LIMIT_NONE] = SIZE_MAX, [LIMIT_NEWEST_TURN] = 1, [LIMIT_NO_TURNS] = 0};
+    size_t kept = allowed[MAX(limit, carry->limit)];
     size_t left = carry_count_sent(carry);
     VEC_EACH(turn, &carry->turns)
         if (turn->is_sent && left-- > kept)
             leave_out(turn, RECALL_WITHHELD);
+}
+
+bool carry_has_rejected_turn(const struct carry *carry) {
+    VEC_EACH(turn, &carry->turns)
+        if (turn->result == RECALL_REJECTED)
+            return true;
+    return false;
 }
 
 bool carry_follows_rejection(const struct carry *carry) {
@@ -174,32 +73,41 @@ bool carry_follows_rejection(const struct carry *carry) {
     return false;
 }
 
-void carry_reject(struct carry *carry) {
+/* Replaces the turn's record under one key by a record that says only why it is gone. */
+static void erase(struct carry *carry, const struct carry_turn *turn, enum key_kind kind,
+                  enum turn_limit limit) {
+    struct record record = {.kind = RECORD_REJECTED,
+                            .limit = limit,
+                            .is_by_id = kind == BY_ID,
+                            .is_id_trusted = turn->record.is_id_trusted,
+                            .call_count = turn->record.call_count};
+    for (size_t at = 0; at < record.call_count; at++)
+        record.calls_hash += turn[at].call_hashes[kind];
+    keep(carry, &turn[turn->keyed_call].keys[kind], record);
+}
+
+void carry_reject(struct carry *carry, enum turn_limit limit) {
     VEC_EACH(turn, &carry->turns) {
-        if (turn->is_sent) {
-            erase(carry, &turn->key, RECORD_REJECTED);
-            leave_out(turn, RECALL_REJECTED);
-        }
+        if (!turn->is_sent)
+            continue;
+        if (turn[turn->keyed_call].trust != ID_DISTRUSTED)
+            erase(carry, turn, BY_ID, limit);
+        if (!turn->record.is_by_id)
+            erase(carry, turn, BY_DIGEST, limit);
+        leave_out(turn, RECALL_REJECTED);
     }
 }
 
 /* Storing */
 
-/* Whether the history shows that each turn gets new, unguessable ids. It takes two to show it. */
-static bool has_fresh_ids(const struct carry *carry) {
-    size_t in_a_row = 0;
-    VEC_EACH(turn, &carry->turns)
-        if (turn->has_calls)
-            in_a_row = turn->needs_digest ? 0 : in_a_row + 1;
-    return in_a_row >= 2;
-}
-
 void carry_prepare_to_keep(struct carry *carry, bool may_call) {
-    unsigned traits = traits_of(carry);
-    /* Fresh ids imply that the keys exist already, which is all that such a turn needs. */
-    if (traits & TRAIT_USES_ALL_TURNS ||
-        (may_call && (traits & TRAIT_GUESSABLE_IDS || !has_fresh_ids(carry))))
-        turn_keys_digest_all(keys_of(carry));
+    struct model_summary model = summary_read(carry->cache, carry->model, carry->now);
+    bool expects_trusted_id =
+        model.trusted_in_a_row >= STEADY_TURNS && carry->turns.count && !carry->needs_digest;
+    if (model.uses_all_turns || (may_call && !expects_trusted_id))
+        turn_keys_digest_all(carry_keys(carry));
+    else if (may_call)
+        carry_keys(carry);
 }
 
 void carry_release_request(struct carry *carry) {
@@ -207,11 +115,12 @@ void carry_release_request(struct carry *carry) {
         carry_entry_release(turn->entry);
         turn->entry = NULL;
     }
-    if (carry->turns.count < carry->turns.capacity) { /* a stream keeps them to its end */
+    if (carry->turns.count < carry->turns.capacity) { /* a stream keeps the turns to its end */
         carry->turns.capacity = carry->turns.count;
         carry->turns.items =
             alloc_resize(carry->turns.items, carry->turns.count * sizeof *carry->turns.items);
     }
+    arena_free(&carry->ids);
     carry->record_bytes = 0;
     carry->request = NULL;
     if (carry->keys)
@@ -226,12 +135,22 @@ static enum discard_reason discard_reason_of(const json *reason) {
     return at;
 }
 
+static void note_context(struct carry *carry, bool uses_all_turns) {
+    struct model_summary model = summary_read(carry->cache, carry->model, carry->now);
+    if (model.has_replied && model.uses_all_turns >= uses_all_turns)
+        return;
+    model = summary_lock(carry->cache, carry->model, carry->now);
+    model.has_replied = true;
+    model.uses_all_turns |= uses_all_turns;
+    summary_write(carry->cache, carry->model, carry->now, &model);
+}
+
 bool carry_note_response(struct carry *carry, const json *response) {
     bool uses_all_turns =
         json_is(json_get(json_get(response, "reasoning"), "context"), "all_turns");
     carry->has_seen_response = true;
-    carry_cache_add_traits(carry->cache, carry->model,
-                           TRAIT_HAS_REPLIED | (uses_all_turns ? TRAIT_USES_ALL_TURNS : 0));
+    if (uses_all_turns || carry->has_store)
+        note_context(carry, uses_all_turns);
     const json *transformations = json_get(response, "input_transformations");
     if (json_first(transformations)) /* each choice repeats the list, and each event */
         memset(carry->discarded, 0, sizeof carry->discarded);
@@ -242,50 +161,102 @@ bool carry_note_response(struct carry *carry, const json *response) {
     return uses_all_turns;
 }
 
-void carry_note_hidden_reasoning(struct carry *carry) {
-    carry_cache_add_traits(carry->cache, carry->model, TRAIT_HIDES_REASONING);
-}
-
-bool carry_model_hides_reasoning(const struct carry *carry) {
-    return traits_of(carry) & TRAIT_HIDES_REASONING;
-}
-
 bool carry_can_use_digest(const struct carry *carry) {
     return carry->request || (carry->keys && turn_keys_cover_request(carry->keys));
 }
 
-static bool is_in_history(const struct carry *carry, const struct carry_key *key) {
+void carry_distrust_ids(struct carry *carry, uint64_t length_bit) {
+    struct model_summary model = summary_lock(carry->cache, carry->model, carry->now);
+    model.ids.alike |= length_bit;
+    model.ids_alike_at = carry->now;
+    summary_write(carry->cache, carry->model, carry->now, &model);
+}
+
+/* Compares the id of a new turn with the model's earlier ids. */
+static enum id_trust note_id(struct model_summary *model, const struct id_sample *id, int64_t now) {
+    uint64_t was_alike = model->ids.alike;
+    model->ids.alike = 0;
+    id_evidence_add(&model->ids, id);
+    if (model->ids.alike)
+        model->ids_alike_at = now;
+    model->ids.alike |= was_alike;
+    enum id_trust trust = id_trust_of(&model->ids, id->length_bit);
+    model->trusted_in_a_row = trust == ID_TRUSTED ? model->trusted_in_a_row + 1 : 0;
+    return trust;
+}
+
+/* Whether another turn is kept under the key. `*is_replay` says that this turn is: an upstream with
+ * a cache gives the same reply again. */
+static bool is_taken(struct carry *carry, const struct carry_key *key, struct record record,
+                     bool *is_replay) {
+    struct carry_entry *entry = carry_cache_get(carry->cache, key, carry->now);
+    if (!entry)
+        return false;
+    struct record earlier = record_read(entry->record);
+    *is_replay = earlier.kind == record.kind && slice_equal(earlier.items, record.items);
+    carry_entry_release(entry);
+    return !*is_replay;
+}
+
+static void keep_by_id(struct carry *carry, const struct carry_key *key,
+                       const struct turn_identity *turn, struct record record,
+                       enum id_trust trust) {
+    VEC_EACH(call, &turn->calls)
+        record.calls_hash += hash_quick(0, call->id);
+    if (trust == ID_DISTRUSTED) /* this tells the replicas that have not found out yet */
+        record = (struct record){.kind = RECORD_ID_DISTRUSTED};
+    record.is_by_id = true;
+    record.is_id_trusted = trust == ID_TRUSTED;
+    keep(carry, key, record);
+}
+
+static void keep_by_digest(struct carry *carry, const struct turn_identity *turn,
+                           struct record record) {
+    struct carry_key key;
+    if (!key_of_reply(carry->keys, turn, &key))
+        return;
+    VEC_EACH(call, &turn->calls)
+        record.calls_hash += hash_of_call(carry->keys, call);
+    keep(carry, &key, record);
+}
+
+/* Whether the history has shown the id's kind to be unsafe, which this replica may not have seen.
+ */
+static bool history_distrusts(const struct carry *carry, const struct id_sample *id) {
     VEC_EACH(turn, &carry->turns)
-        if (memcmp(&turn->key, key, sizeof *key) == 0)
+        if (turn->id_length_bit == id->length_bit && turn->trust == ID_DISTRUSTED)
             return true;
     return false;
 }
 
-/* Returns false if the ids have been used before. If that was in another conversation, nobody can
- * tell whose turn they name, so from now on they find none. */
-static bool store_by_ids(struct carry *carry, const struct turn_identity *turn,
-                         struct slice record) {
-    struct carry_key key = key_by_ids(carry->keys, turn);
-    if (is_in_history(carry, &key))
-        return false;
-    struct carry_entry *earlier = carry_cache_get(carry->cache, &key, carry->now);
-    bool is_reused = earlier && !slice_equal(earlier->record, record);
-    carry_entry_release(earlier);
-    if (is_reused)
-        erase(carry, &key, RECORD_IDS_REUSED);
-    else
-        keep(carry, &key, record);
-    return !is_reused;
-}
-
-void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, struct slice record) {
-    if (!keys_of(carry) || (turn_is_unguessable(turn) && store_by_ids(carry, turn, record)))
+void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, struct record record) {
+    if (!carry_keys(carry))
         return;
-    if (turn->calls.count)
-        carry_cache_add_traits(carry->cache, carry->model, TRAIT_GUESSABLE_IDS);
-    struct carry_key key;
-    if (key_of_reply(carry->keys, turn, &key))
-        keep(carry, &key, record);
+    record.call_count = turn->calls.count;
+    struct id_sample id =
+        turn->calls.count ? id_sample_of(turn->calls.items) : (struct id_sample){0};
+    struct carry_key key = {0};
+    bool is_replay = false;
+    if (id.length_bit) {
+        key = key_by_id(carry->keys, turn->calls.items[0].id);
+        if (is_taken(carry, &key, record, &is_replay))
+            carry_distrust_ids(carry, id.length_bit);
+    }
+
+    struct model_summary model = summary_lock(carry->cache, carry->model, carry->now);
+    enum id_trust trust = turn->calls.count && !is_replay ? note_id(&model, &id, carry->now)
+                                                          : id_trust_of(&model.ids, id.length_bit);
+    model.has_replied = true;
+    model.has_reasoned |=
+        record.kind != RECORD_WHOLE || record.phase != PHASE_NONE || record_has_reasoning(record);
+    summary_write(carry->cache, carry->model, carry->now, &model);
+
+    if (history_distrusts(carry, &id))
+        trust = ID_DISTRUSTED;
+    if (id.length_bit)
+        keep_by_id(carry, &key, turn, record, trust);
+    if (trust != ID_TRUSTED && (model.has_reasoned || carry->has_store))
+        keep_by_digest(carry, turn, record);
 }
 
 void carry_report(const struct carry *carry, struct carry_report *report) {

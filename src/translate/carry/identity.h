@@ -1,5 +1,5 @@
-/* What tells one turn from another: the part of it that is the same in the reply that made it and
- * in any history that a client sends back. */
+/* The parts of a turn that are the same in the reply that made it and in any history that a client
+ * sends back. */
 #pragma once
 
 #include "base/vec.h"
@@ -17,12 +17,6 @@ struct turn_identity {
     VEC(struct call_identity) calls;
     uint64_t text_hash; /* counts only if there are no calls; 0 for no text */
 };
-
-/* Whether a call's id looks random, and is not counted, short, or made of the tool's name. */
-bool call_is_unguessable(const struct call_identity *call);
-
-/* Whether any of the turn's calls is. */
-bool turn_is_unguessable(const struct turn_identity *turn);
 
 /* Adds text that may be cut anywhere. White space is left out, since clients trim and join. */
 void turn_add_text(struct turn_identity *turn, struct slice text);

@@ -1,301 +1,197 @@
-/* Every value is hashed as its bytes, followed by their count and a letter for its kind. Read from
- * the end, such a sequence has one meaning, so different conversations never hash the same bytes.
- */
 #include "translate/carry/keys.h"
 
-#include <openssl/evp.h>
-#include <pthread.h>
+#include "translate/carry/digest.h"
 
-enum {
-    DECODED_AT_ONCE = 65536,
-    LONGEST_ESCAPE = 6,
-    MAX_ARGUMENT_VALUES = 10000, /* larger arguments are hashed as text */
-};
+enum { MAX_ARGUMENT_VALUES = 10000 }; /* larger arguments are hashed as text */
 
-/* The fields that say whose conversation it is, and those that add to what it means. */
+/* The fields that say whose conversation it is, and those that add to its meaning. */
 static const char *const OWNER_FIELDS[] = {"model", "user", "safety_identifier", "conversation",
                                            "previous_response_id"};
 static const char *const CONTEXT_FIELDS[] = {"instructions", "prompt", "prompt_cache_key"};
 
 struct turn_keys {
     const struct chat_request *request;
-    struct carry_key scope;
-    EVP_MD_CTX *spare;
-    struct buf ids;
+    unsigned char scope[SHA256_SIZE];
+    struct digest ids;  /* without a key until it is needed, like `conversation` */
+    struct digest call; /* never has a key */
 
-    EVP_MD_CTX *conversation; /* NULL until it is needed */
-    const json *unhashed;     /* the first message that it does not cover yet */
-    EVP_MD_CTX *before_reply; /* NULL until the whole request has been hashed */
-    struct turn_identity turn;
+    struct digest conversation;
+    bool covers_request;
+    const json *unhashed;     /* the first message that has not been read */
+    const json *first;        /* of the assistant messages that were read last */
+    struct turn_identity run; /* their calls or text */
+    size_t calls_hashed;
     struct arena scratch;
+    struct carry_key latest; /* the key of the call or text that was hashed last */
+    uint64_t latest_call_hash;
 };
 
-static EVP_MD *sha256;
-
-static void fetch_sha256(void) {
-    sha256 = alloc_checked(EVP_MD_fetch(NULL, "SHA256", NULL));
+struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *request) {
+    struct turn_keys *keys = alloc_bytes(sizeof *keys);
+    *keys = (struct turn_keys){.request = request};
+    digest_add_text(&keys->call, scope);
+    for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++)
+        digest_add_json(&keys->call, chat_request_get_even_removed(request, OWNER_FIELDS[at]));
+    hash_sha256(buf_slice(&keys->call.pending), keys->scope);
+    return keys;
 }
 
-static void must(int succeeded) {
-    if (!succeeded)
-        abort();
-}
-
-static EVP_MD_CTX *begin(EVP_MD_CTX *hash) {
-    must(EVP_DigestInit_ex2(hash, sha256, NULL));
-    return hash;
-}
-
-static struct carry_key finish(EVP_MD_CTX *hash) {
+static struct carry_key finish(const struct turn_keys *keys, struct digest *digest) {
     struct carry_key key;
-    must(EVP_DigestFinal_ex(hash, key.bytes, NULL));
+    digest_finish(digest, key.bytes);
+    memcpy(key.bytes + DIGEST_SIZE, keys->scope, sizeof key - DIGEST_SIZE);
     return key;
 }
 
-static EVP_MD_CTX *copy_to(EVP_MD_CTX *copy, const EVP_MD_CTX *hash) {
-    must(EVP_MD_CTX_copy_ex(copy, hash));
-    return copy;
+struct carry_key key_by_id(struct turn_keys *keys, struct slice id) {
+    if (!keys->ids.key)
+        keys->ids = digest_new(keys->scope);
+    digest_add_text(&keys->ids, id);
+    digest_end_value(&keys->ids, 1, 'd');
+    return finish(keys, &keys->ids);
 }
 
-static void add(EVP_MD_CTX *hash, struct slice bytes) {
-    must(EVP_DigestUpdate(hash, bytes.data, bytes.size));
+/* Also leaves the call's bytes in `keys->call`. */
+uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call) {
+    struct arena arena = {0};
+    const json *arguments = json_parse_within(&arena, call->arguments, MAX_ARGUMENT_VALUES, NULL);
+    buf_clear(&keys->call.pending);
+    digest_add_text(&keys->call, call->id);
+    digest_add_text(&keys->call, call->name);
+    if (arguments || call->arguments.size == 0)
+        digest_add_json(&keys->call, arguments);
+    else
+        digest_add_text(&keys->call, call->arguments);
+    arena_free(&arena);
+    return hash_quick(0, buf_slice(&keys->call.pending));
 }
 
-static void end_value(EVP_MD_CTX *hash, uint64_t count, char kind) {
-    char bytes[sizeof count + 1] = {[sizeof count] = kind};
-    for (size_t at = 0; at < sizeof count; at++)
-        bytes[at] = (char)(count >> 8 * at);
-    add(hash, (struct slice){bytes, sizeof bytes});
-}
-
-static void add_text(EVP_MD_CTX *hash, struct slice text) {
-    add(hash, text);
-    end_value(hash, text.size, 's');
-}
-
-/* Whether escaped text can be cut before `at` without dividing an escape or a surrogate pair. */
-static bool is_boundary(const char *at) {
-    if (at[0] != '\\')
-        return !memchr(at - LONGEST_ESCAPE, '\\', LONGEST_ESCAPE);
-    return at[-1] != '\\' && !(at[1] == 'u' && (at[2] | 0x20) == 'd' && (at[3] | 0x20) >= 'c');
-}
-
-/* Adds a string's decoded bytes and returns their count. A long one is decoded in pieces, so that
- * it is never copied whole. */
-static size_t add_decoded(EVP_MD_CTX *hash, const json *string) {
-    size_t count = 0;
-    for (struct slice rest = json_escaped(string); rest.size;) {
-        size_t size = MIN(rest.size, DECODED_AT_ONCE);
-        while (size < rest.size && !is_boundary(rest.data + size))
-            size++;
-        struct arena arena = {0};
-        struct slice text = json_unescape(&arena, slice_head(rest, size));
-        add(hash, text);
-        count += text.size;
-        arena_free(&arena);
-        rest = slice_skip(rest, size);
-    }
-    return count;
-}
-
-static void add_value(EVP_MD_CTX *hash, const json *value);
-
-static int compare_members(const void *a, const void *b) {
-    return slice_order(json_key(*(const json *const *)a), json_key(*(const json *const *)b));
-}
-
-static void add_object(EVP_MD_CTX *hash, const json *object) {
-    VEC(const json *) members = {0};
-    JSON_EACH(member, object)
-        if (!json_is_empty(member))
-            VEC_PUSH(&members, member);
-    if (members.count)
-        qsort(members.items, members.count, sizeof(void *), compare_members);
-    VEC_EACH(member, &members) {
-        add_text(hash, json_key(*member));
-        add_value(hash, *member);
-    }
-    end_value(hash, members.count, 'o');
-    alloc_free(members.items);
-}
-
-/* Leaves aside the order of keys, how strings and numbers are spelt, and null against empty. */
-static void add_value(EVP_MD_CTX *hash, const json *value) {
-    enum json_kind kind = json_kind(value);
-    int64_t whole = 0;
-    if (json_is_empty(value)) {
-        end_value(hash, 0, 'o');
-    } else if (kind == JSON_STRING) {
-        end_value(hash, add_decoded(hash, value), 's');
-    } else if (kind == JSON_OBJECT) {
-        add_object(hash, value);
-    } else if (kind == JSON_ARRAY) {
-        JSON_EACH(element, value)
-            add_value(hash, element);
-        end_value(hash, json_count(value), 'a');
-    } else if (kind == JSON_BOOL) {
-        end_value(hash, json_is_true(value), 'b');
-    } else if (json_to_int(value, &whole)) {
-        end_value(hash, (uint64_t)whole, 'i');
+/* Adds one of the turn's calls to the conversation, or its text if it has none. Text beside calls
+ * is left out, since clients drop it or move it to a message of its own. */
+static struct carry_key add_step(struct turn_keys *keys, struct digest *conversation,
+                                 const struct turn_identity *turn, size_t call) {
+    if (turn->calls.count) {
+        keys->latest_call_hash = hash_of_call(keys, &turn->calls.items[call]);
+        digest_add_text(conversation, buf_slice(&keys->call.pending));
     } else {
-        union {
-            double real;
-            uint64_t bits;
-        } number = {json_number(value, 0)};
-        end_value(hash, number.bits, 'f');
+        keys->latest_call_hash = 0;
+        digest_end_value(conversation, turn->text_hash, 'x');
     }
+    struct carry_key key = finish(keys, conversation);
+    digest_add_text(conversation, (struct slice){(const char *)key.bytes, DIGEST_SIZE});
+    return key;
 }
 
-/* A message that is not the assistant's. Text is the same as a string or in parts, and a part's
- * other members are left out, because clients move cache markers from turn to turn. */
-static void add_message(EVP_MD_CTX *hash, const json *message) {
+static struct carry_key key_if_added(struct turn_keys *keys, const struct turn_identity *turn) {
+    struct digest copy = digest_copy(&keys->conversation);
+    struct carry_key key = add_step(keys, &copy, turn, 0);
+    digest_free(&copy);
+    return key;
+}
+
+/* Hashes the next message, which is not the assistant's. Text is the same as a string or in parts.
+ * A part's other members are left out, because clients move cache markers from turn to turn. */
+static void add_message(struct turn_keys *keys) {
+    struct digest *digest = &keys->conversation;
+    const json *message = keys->unhashed;
     const json *content = json_get(message, "content");
-    size_t text_size = add_decoded(hash, content);
+    size_t text_size = digest_add_part(digest, content);
     size_t attachments = 0;
     JSON_EACH(part, content) {
         const json *type = json_get(part, "type");
         if (json_is(type, "text")) {
-            text_size += add_decoded(hash, json_get(part, "text"));
+            text_size += digest_add_part(digest, json_get(part, "text"));
             continue;
         }
         const json *payload = json_member(part, json_escaped(type));
-        end_value(hash, text_size, 's');
-        add_value(hash, payload ? payload : part);
+        digest_end_value(digest, text_size, 's');
+        digest_add_json(digest, payload ? payload : part);
         text_size = 0;
         attachments++;
     }
-    end_value(hash, text_size, 's');
-    add_value(hash, json_get(message, "role"));
-    add_value(hash, json_get(message, "name"));
-    add_value(hash, json_get(message, "tool_call_id"));
-    end_value(hash, attachments, 'm');
+    digest_end_value(digest, text_size, 's');
+    digest_add_json(digest, json_get(message, "role"));
+    digest_add_json(digest, json_get(message, "name"));
+    digest_add_json(digest, json_get(message, "tool_call_id"));
+    digest_end_value(digest, attachments, 'm');
+    keys->unhashed = json_next(message);
 }
 
-/* Text beside calls is left out, since clients drop it or move it to a message of its own. */
-static void add_turn(EVP_MD_CTX *hash, const struct turn_identity *turn) {
-    VEC_EACH(call, &turn->calls) {
-        struct arena arena = {0};
-        const json *arguments =
-            json_parse_within(&arena, call->arguments, MAX_ARGUMENT_VALUES, NULL);
-        add_text(hash, call->id);
-        add_text(hash, call->name);
-        if (arguments || call->arguments.size == 0)
-            add_value(hash, arguments);
-        else
-            add_text(hash, call->arguments);
-        arena_free(&arena);
+static void read_run(struct turn_keys *keys) {
+    arena_free(&keys->scratch);
+    keys->first = keys->unhashed;
+    keys->unhashed = turn_read(&keys->run, keys->first, true, &keys->scratch);
+    keys->calls_hashed = 0;
+    if (keys->run.calls.count)
+        return;
+    /* Assistant text at the end of a request becomes part of the reply's turn. */
+    keys->latest = keys->unhashed ? add_step(keys, &keys->conversation, &keys->run, 0)
+                                  : key_if_added(keys, &keys->run);
+}
+
+/* Calls and results are hashed alternately, so merging turns into one message changes nothing. */
+static void advance(struct turn_keys *keys) {
+    if (keys->calls_hashed < keys->run.calls.count) {
+        keys->latest = add_step(keys, &keys->conversation, &keys->run, keys->calls_hashed++);
+        if (json_is(json_get(keys->unhashed, "role"), "tool"))
+            add_message(keys);
+    } else if (message_is_assistants(keys->unhashed)) {
+        read_run(keys);
+    } else {
+        add_message(keys);
     }
-    if (turn->calls.count)
-        end_value(hash, turn->calls.count, 'c');
-    else
-        end_value(hash, turn->text_hash, 't');
-}
-
-static struct slice bytes_of(const struct carry_key *key) {
-    return (struct slice){(const char *)key->bytes, sizeof key->bytes};
-}
-
-struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *request) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fetch_sha256);
-    struct turn_keys *keys = alloc_bytes(sizeof *keys);
-    *keys = (struct turn_keys){.request = request, .spare = alloc_checked(EVP_MD_CTX_new())};
-    add_text(begin(keys->spare), scope);
-    for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++)
-        add_value(keys->spare, chat_request_get_even_removed(request, OWNER_FIELDS[at]));
-    keys->scope = finish(keys->spare);
-    return keys;
-}
-
-static int compare_ids(const void *a, const void *b) {
-    return slice_order(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-struct carry_key key_by_ids(struct turn_keys *keys, const struct turn_identity *turn) {
-    buf_clear(&keys->ids);
-    struct slice *ids = (void *)buf_reserve(&keys->ids, turn->calls.count * sizeof *ids);
-    for (size_t at = 0; at < turn->calls.count; at++)
-        ids[at] = turn->calls.items[at].id;
-    if (turn->calls.count > 1)
-        qsort(ids, turn->calls.count, sizeof *ids, compare_ids);
-    add(begin(keys->spare), bytes_of(&keys->scope));
-    for (size_t at = 0; at < turn->calls.count; at++) {
-        add(keys->spare, ids[at]);
-        end_value(keys->spare, ids[at].size, 'd');
-    }
-    return finish(keys->spare);
 }
 
 static void begin_conversation(struct turn_keys *keys) {
-    keys->conversation = begin(alloc_checked(EVP_MD_CTX_new()));
-    add(keys->conversation, bytes_of(&keys->scope));
+    if (keys->conversation.key)
+        return;
+    keys->conversation = digest_new(keys->scope);
     for (size_t at = 0; at < COUNT_OF(CONTEXT_FIELDS); at++)
-        add_value(keys->conversation, chat_request_get(keys->request, CONTEXT_FIELDS[at]));
+        digest_add_json(&keys->conversation, chat_request_get(keys->request, CONTEXT_FIELDS[at]));
     keys->unhashed = json_first(chat_request_get(keys->request, "messages"));
 }
 
-static void note_before_reply(struct turn_keys *keys) {
-    if (!keys->before_reply)
-        keys->before_reply = copy_to(alloc_checked(EVP_MD_CTX_new()), keys->conversation);
-}
-
-/* Hashes the next message, or the next turn. */
-static void advance(struct turn_keys *keys) {
-    if (!message_is_assistants(keys->unhashed)) {
-        add_message(keys->conversation, keys->unhashed);
-        keys->unhashed = json_next(keys->unhashed);
-        return;
-    }
-    keys->unhashed = turn_read(&keys->turn, keys->unhashed, true, &keys->scratch);
-    if (!keys->unhashed) /* the reply will be a neighbour of these messages, and so their turn */
-        note_before_reply(keys);
-    add_turn(keys->conversation, &keys->turn);
-    arena_free(&keys->scratch);
-}
-
-static void advance_to(struct turn_keys *keys, const json *message) {
-    if (!keys->conversation)
-        begin_conversation(keys);
-    while (keys->unhashed != message)
+struct carry_key key_by_digest(struct turn_keys *keys, const json *first, size_t call,
+                               uint64_t *call_hash) {
+    begin_conversation(keys);
+    while (keys->first != first || keys->calls_hashed < MIN(call + 1, keys->run.calls.count))
         advance(keys);
-}
-
-struct carry_key key_by_digest(struct turn_keys *keys, const json *first) {
-    advance_to(keys, first);
-    advance(keys);
-    return finish(copy_to(keys->spare, keys->conversation));
+    *call_hash = keys->latest_call_hash;
+    return keys->latest;
 }
 
 void turn_keys_digest_all(struct turn_keys *keys) {
-    advance_to(keys, NULL);
-    note_before_reply(keys);
+    begin_conversation(keys);
+    while (keys->unhashed || keys->calls_hashed < keys->run.calls.count)
+        advance(keys);
+    keys->covers_request = true;
 }
 
 bool turn_keys_cover_request(const struct turn_keys *keys) {
-    return keys->before_reply != NULL;
+    return keys->covers_request;
 }
 
 bool key_of_reply(struct turn_keys *keys, const struct turn_identity *turn, struct carry_key *key) {
     if (keys->request)
         turn_keys_digest_all(keys);
-    if (!turn_keys_cover_request(keys))
-        return false;
-    add_turn(copy_to(keys->spare, keys->before_reply), turn);
-    *key = finish(keys->spare);
-    return true;
+    if (keys->covers_request)
+        *key = key_if_added(keys, turn);
+    return keys->covers_request;
 }
 
 void turn_keys_release_request(struct turn_keys *keys) {
     keys->request = NULL;
+    arena_free(&keys->scratch);
+    buf_free(&keys->call.pending);
 }
 
 void turn_keys_free(struct turn_keys *keys) {
     if (!keys)
         return;
-    EVP_MD_CTX_free(keys->spare);
-    EVP_MD_CTX_free(keys->conversation);
-    EVP_MD_CTX_free(keys->before_reply);
-    buf_free(&keys->ids);
-    alloc_free(keys->turn.calls.items);
+    digest_free(&keys->ids);
+    digest_free(&keys->call);
+    digest_free(&keys->conversation);
+    arena_free(&keys->scratch);
+    alloc_free(keys->run.calls.items);
     alloc_free(keys);
 }

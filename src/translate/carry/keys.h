@@ -1,6 +1,8 @@
-/* The keys under which a conversation's turns are kept. A key is a SHA-256 digest that is the same
- * in every process, and that only someone who holds the conversation and its credential can make.
- */
+/* The keys under which a conversation's turns are kept. A key is the same in every process, and
+ * only someone who holds the conversation and its credential can make it.
+ *
+ * A turn's key is made from its first call alone, since a client may merge several turns into one
+ * message, and only the turn's record can then say where the turn ends. */
 #pragma once
 
 #include "translate/carry/identity.h"
@@ -19,12 +21,18 @@ struct turn_keys;
 struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *request);
 void turn_keys_free(struct turn_keys *keys);
 
-/* The key that depends only on a turn's call ids, in any order. */
-struct carry_key key_by_ids(struct turn_keys *keys, const struct turn_identity *turn);
+/* The key that depends only on a call's id. */
+struct carry_key key_by_id(struct turn_keys *keys, struct slice id);
 
-/* The key that depends on what the conversation means, up to and including the turn that begins at
- * the message `first`. Turns must be asked for in order, so that each message is hashed once. */
-struct carry_key key_by_digest(struct turn_keys *keys, const json *first);
+/* The key that depends on a call and on all that the conversation held before it. The call is
+ * number `call` of the neighbouring assistant messages that begin at `first`; if they have no
+ * calls, their text stands in. Ask for calls in order, so that each message is hashed once. Also
+ * gives the call's hash_of_call(). */
+struct carry_key key_by_digest(struct turn_keys *keys, const json *first, size_t call,
+                               uint64_t *call_hash);
+
+/* A hash of the call's id, name and arguments, however those are spelt. */
+uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call);
 
 /* Hashes the rest of the request's messages; and says whether that has been done. */
 void turn_keys_digest_all(struct turn_keys *keys);

@@ -2,9 +2,15 @@
 
 #include "json/json.h"
 
-enum { HEADER_SIZE = 4, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
+enum { HEADER_SIZE = 17, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
 
-enum { FLAG_KEEPS_IDS = 1, FLAG_HIDES_REASONING = 2, ALL_FLAGS = 3 };
+enum {
+    FLAG_KEEPS_IDS = 1,
+    FLAG_HIDES_REASONING = 2,
+    FLAG_BY_ID = 4,
+    FLAG_ID_TRUSTED = 8,
+    ALL_FLAGS = 15
+};
 
 static void write_number(struct buf *out, size_t number) {
     for (int shift = 0; shift < 32; shift += 8)
@@ -23,11 +29,17 @@ static bool is_sendable_id(struct slice id) {
     return id.size <= MAX_ID_LEN;
 }
 
-void record_write_header(struct buf *out, struct record record) {
-    int flags =
-        record.keeps_ids * FLAG_KEEPS_IDS + record.model_hides_reasoning * FLAG_HIDES_REASONING;
-    char header[HEADER_SIZE] = {RECORD_VERSION, (char)record.kind, (char)record.phase, (char)flags};
-    buf_add(out, (struct slice){header, sizeof header});
+void record_write(struct buf *out, struct record record) {
+    int flags = record.keeps_ids * FLAG_KEEPS_IDS +
+                record.model_hides_reasoning * FLAG_HIDES_REASONING + record.is_by_id * FLAG_BY_ID +
+                record.is_id_trusted * FLAG_ID_TRUSTED;
+    char bytes[] = {RECORD_VERSION, (char)record.kind, (char)record.phase, (char)record.limit,
+                    (char)flags};
+    buf_add(out, (struct slice){bytes, sizeof bytes});
+    write_number(out, record.call_count);
+    write_number(out, (uint32_t)record.calls_hash);
+    write_number(out, (uint32_t)(record.calls_hash >> 32));
+    buf_add(out, record.items);
 }
 
 void record_write_item(struct buf *out, struct record_item item) {
@@ -41,8 +53,17 @@ void record_write_item(struct buf *out, struct record_item item) {
 
 struct record record_read(struct slice bytes) {
     const unsigned char *header = (const unsigned char *)bytes.data;
-    return (struct record){header[1], header[2], header[3] & FLAG_KEEPS_IDS,
-                           header[3] & FLAG_HIDES_REASONING, slice_skip(bytes, HEADER_SIZE)};
+    return (struct record){.kind = header[1],
+                           .phase = header[2],
+                           .limit = header[3],
+                           .keeps_ids = header[4] & FLAG_KEEPS_IDS,
+                           .model_hides_reasoning = header[4] & FLAG_HIDES_REASONING,
+                           .is_by_id = header[4] & FLAG_BY_ID,
+                           .is_id_trusted = header[4] & FLAG_ID_TRUSTED,
+                           .call_count = read_number(header + 5),
+                           .calls_hash =
+                               read_number(header + 9) | (uint64_t)read_number(header + 13) << 32,
+                           .items = slice_skip(bytes, HEADER_SIZE)};
 }
 
 bool record_take_item(struct slice *items, size_t position, struct record_item *item) {
@@ -85,7 +106,8 @@ static bool is_reasoning_item(struct slice text) {
 bool record_is_valid(struct slice bytes) {
     const unsigned char *header = (const unsigned char *)bytes.data;
     if (bytes.size < HEADER_SIZE || bytes.size > MAX_RECORD_SIZE || header[0] != RECORD_VERSION ||
-        header[1] >= RECORD_KIND_COUNT || header[2] > PHASE_ANSWER || header[3] > ALL_FLAGS)
+        header[1] >= RECORD_KIND_COUNT || header[2] > PHASE_ANSWER || header[3] > LIMIT_NO_TURNS ||
+        header[4] > ALL_FLAGS)
         return false;
     struct record record = record_read(bytes);
     size_t position = 0;

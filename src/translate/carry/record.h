@@ -1,7 +1,7 @@
-/* What is kept of one turn, as bytes that are the same in memory and in the shared store.
+/* The record of one turn, as bytes that are the same in memory and in the shared store.
  *
- *   record: version, kind, phase, flags (a byte each), and then its items
- *   item:   position (4 bytes), JSON size (4), id size (1), the id, the JSON
+ *   record: version, kind, phase, limit, flags (a byte each), call count (4), calls' hash (8),
+ * items item:   position (4 bytes), JSON size (4), id size (1), the id, the JSON
  *
  * Numbers are little-endian. Any change needs a new version, since replicas of two releases may
  * share a store. */
@@ -10,15 +10,18 @@
 #include "base/buf.h"
 #include "translate/phase.h"
 
-enum { RECORD_VERSION = 1, MAX_RECORD_SIZE = 4 * 1024 * 1024 };
+enum { RECORD_VERSION = 2, MAX_RECORD_SIZE = 4 * 1024 * 1024 };
 
 enum record_kind {
-    RECORD_WHOLE,      /* all of the turn's reasoning, which may be none */
-    RECORD_UNUSABLE,   /* only its phase, since some reasoning cannot be sent back */
-    RECORD_REJECTED,   /* nothing, since the upstream has rejected it */
-    RECORD_IDS_REUSED, /* nothing, since several turns had these call ids */
+    RECORD_WHOLE,         /* all of the turn's reasoning, which may be none */
+    RECORD_UNUSABLE,      /* only its phase, since some reasoning cannot be sent back */
+    RECORD_REJECTED,      /* nothing, since the upstream has rejected it */
+    RECORD_ID_DISTRUSTED, /* nothing, since this call id may name several turns */
     RECORD_KIND_COUNT
 };
+
+/* How many earlier turns may have their reasoning in a request. */
+enum turn_limit { LIMIT_NONE, LIMIT_NEWEST_TURN, LIMIT_NO_TURNS };
 
 struct record {
     enum record_kind kind;
@@ -26,6 +29,11 @@ struct record {
     bool keeps_ids;   /* only calls follow its reasoning, which may then be sent with its ids */
     /* The model gives its reasoning only when asked. Other replicas learn that from here. */
     bool model_hides_reasoning;
+    enum turn_limit limit; /* for the conversation of a rejected turn */
+    bool is_by_id;         /* its key is its first call's id, and not a digest */
+    bool is_id_trusted;    /* by the replica that kept it */
+    size_t call_count;
+    uint64_t calls_hash; /* the sum of a hash of each call, or of each id if `is_by_id` */
     struct slice items;
 };
 
@@ -40,8 +48,9 @@ struct record_item {
     struct slice json; /* an object without `id` */
 };
 
-/* Write the header first, and then the items in order. An id that could not be sent is left out. */
-void record_write_header(struct buf *out, struct record record);
+void record_write(struct buf *out, struct record record);
+
+/* Appends to a record's `items`, in order. An id that could not be sent is left out. */
 void record_write_item(struct buf *out, struct record_item item);
 
 /* Whether untrusted bytes are a record of this version that can add only reasoning to a request. */

@@ -115,15 +115,14 @@ static struct record header_of(const struct recorder *recorder) {
         if (item->kind == ITEM_REASONING && !item->is_whole)
             record.kind = RECORD_UNUSABLE;
     }
-    if (record.kind == RECORD_UNUSABLE)
-        carry_note_hidden_reasoning(recorder->carry);
+    recorder->carry->hides_reasoning |= record.kind == RECORD_UNUSABLE;
     record.keeps_ids = only_calls_follow;
-    record.model_hides_reasoning = carry_model_hides_reasoning(recorder->carry);
+    record.model_hides_reasoning = recorder->carry->hides_reasoning;
     return record;
 }
 
-/* Chat has one text, and then the calls. Reasoning goes before the next of those that followed it,
- * or before the last if none did. */
+/* A Chat message has one text, and then the calls. A reasoning item goes before the text or call
+ * that followed it in the output; if nothing followed it, before the last call or the text. */
 static void write_items(const struct recorder *recorder, struct buf *out) {
     size_t position = POSITION_CALL;
     VEC_EACH(item, &recorder->items) {
@@ -143,7 +142,7 @@ static void write_items(const struct recorder *recorder, struct buf *out) {
     }
 }
 
-static void store_turn(struct recorder *recorder, struct record header) {
+static void store_turn(struct recorder *recorder, struct record record) {
     struct buf *arguments = alloc_zeroed((recorder->calls.count + 1) * sizeof *arguments);
     VEC_EACH(fragment, &recorder->arguments)
         buf_add(&arguments[fragment->call], text_of(recorder, fragment->text));
@@ -152,12 +151,12 @@ static void store_turn(struct recorder *recorder, struct record header) {
                  (struct call_identity){text_of(recorder, recorder->calls.items[at].id),
                                         text_of(recorder, recorder->calls.items[at].name),
                                         buf_slice(&arguments[at])});
-    struct buf record = {0};
-    record_write_header(&record, header);
-    if (header.kind == RECORD_WHOLE)
-        write_items(recorder, &record);
-    carry_keep_turn(recorder->carry, &recorder->identity, buf_slice(&record));
-    buf_free(&record);
+    struct buf items = {0};
+    if (record.kind == RECORD_WHOLE)
+        write_items(recorder, &items);
+    record.items = buf_slice(&items);
+    carry_keep_turn(recorder->carry, &recorder->identity, record);
+    buf_free(&items);
     for (size_t at = 0; at < recorder->calls.count; at++)
         buf_free(&arguments[at]);
     alloc_free(arguments);

@@ -11,7 +11,7 @@ struct id_use {
 };
 
 static struct id_use *use_of(struct call_ids *ids, struct slice id) {
-    return slice_map_insert(&ids->uses, ids->arena, id, sizeof(struct id_use));
+    return map_insert(&ids->uses, ids->arena, 0, id, sizeof(struct id_use));
 }
 
 static struct slice invent_id(struct call_ids *ids) {
@@ -34,7 +34,7 @@ const struct history_call *call_ids_add(struct call_ids *ids, struct slice id, e
     *call = (struct history_call){.kind = kind};
     if (use->is_taken || id.size == 0)
         call->new_id = invent_id(ids);
-    if (use->last && use->turn == turn)
+    if (use->unanswered && use->turn == turn)
         use->last->next = call;
     else
         use->unanswered = call;
@@ -43,11 +43,17 @@ const struct history_call *call_ids_add(struct call_ids *ids, struct slice id, e
 }
 
 const struct history_call *call_ids_answer(struct call_ids *ids, struct slice id) {
-    struct id_use *use = slice_map_find(ids->uses, id);
+    struct id_use *use = map_find(ids->uses, 0, id);
     if (!use)
         return NULL;
     const struct history_call *call = use->unanswered;
-    if (call && call->next)
-        use->unanswered = call->next;
+    if (!call)
+        return use->last;
+    use->unanswered = call->next;
     return call;
+}
+
+bool call_ids_awaits(const struct call_ids *ids, struct slice id, size_t turn) {
+    const struct id_use *use = map_find(ids->uses, 0, id);
+    return use && use->unanswered && use->turn == turn;
 }

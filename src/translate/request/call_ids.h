@@ -3,7 +3,7 @@
  * on the messages before it, so it is the same in every request of a conversation. */
 #pragma once
 
-#include "translate/slice_map.h"
+#include "base/map.h"
 
 enum call_kind { CALL_FUNCTION, CALL_CUSTOM, CALL_COMPUTER };
 
@@ -16,7 +16,7 @@ struct history_call {
 /* Set `arena`, which must also outlive the ids, and leave the rest zero. */
 struct call_ids {
     struct arena *arena;
-    struct slice_map *uses;
+    struct map *uses;
     size_t invented;
 };
 
@@ -27,3 +27,6 @@ const struct history_call *call_ids_add(struct call_ids *ids, struct slice id, e
 /* The call that the next result with this id answers, or NULL if no call had it. That is a call of
  * the latest turn to use the id, and if it has several they are answered in order. */
 const struct history_call *call_ids_answer(struct call_ids *ids, struct slice id);
+
+/* Whether a call of that turn with this id has no result yet. */
+bool call_ids_awaits(const struct call_ids *ids, struct slice id, size_t turn);

@@ -1,22 +1,40 @@
 /* Puts the reasoning of earlier turns back among their text and calls. */
 #include "translate/request/history.h"
 
-/* The record of the turn that begins at `first`, if it is to be sent. */
-static struct record next_record(struct history *h, const json *first) {
+/* The turn that was found to begin at the next call or text; NULL if none was. */
+static const struct carry_turn *take_turn(struct history *h) {
     const struct carry *carry = h->c->options->carry;
-    if (!carry || h->turns_passed == carry->turns.count ||
-        carry->turns.items[h->turns_passed].first != first)
-        return (struct record){0};
-    const struct carry_turn *turn = &carry->turns.items[h->turns_passed++];
-    h->c->out->carries_reasoning |= turn->is_sent;
-    return turn->is_sent ? record_read(turn->entry->record) : (struct record){0};
+    while (carry && h->turns_passed < carry->turns.count) {
+        const struct carry_turn *turn = &carry->turns.items[h->turns_passed];
+        if (turn->first != h->run.first || turn->call > h->run.calls)
+            break;
+        h->turns_passed++;
+        if (turn->entry)
+            return turn;
+    }
+    return NULL;
 }
 
-void begin_turn(struct history *h, const json *first) {
-    struct record record = next_record(h, first);
-    h->turn = (struct history_turn){.number = h->turn.number + 1,
-                                    .record = record,
-                                    .has_reasoning = record_has_reasoning(record)};
+void begin_run(struct history *h, const json *first) {
+    h->run =
+        (struct history_run){.first = first, .index = h->path.index, .number = h->run.number + 1};
+    h->turn = (struct history_turn){0};
+}
+
+bool begin_turn_if_due(struct history *h) {
+    const struct carry_turn *next = take_turn(h);
+    bool is_sent = next && next->is_sent;
+    bool ends_sent_turn =
+        h->turn.is_sent && h->turn.calls && h->turn.calls == h->turn.record.call_count;
+    if (!is_sent && !ends_sent_turn)
+        return true;
+    h->turn = (struct history_turn){.is_sent = is_sent};
+    if (is_sent) {
+        h->turn.record = next->record;
+        h->turn.has_reasoning = record_has_reasoning(next->record);
+        h->c->out->carries_reasoning = true;
+    }
+    return h->run.calls == 0 || put_results_early(h);
 }
 
 void put_echoed_reasoning(struct history *h, const json *text) {

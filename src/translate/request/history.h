@@ -5,19 +5,30 @@
 #include "translate/request/call_ids.h"
 #include "translate/request/context.h"
 
-/* A run of neighbouring assistant messages. */
-struct history_turn {
+/* Neighbouring assistant messages. They are one turn, unless the client has merged several. */
+struct history_run {
+    const json *first;
+    size_t index; /* of `first` in `messages` */
     size_t number;
     size_t calls;         /* written so far */
-    struct record record; /* what is carried; its items are those not yet written */
+    size_t early_results; /* of the messages after the run, those that have been written already */
+    struct path next_result_path; /* of the message after those; unset until it is needed */
+    const json *next_result;
+};
+
+struct history_turn {
+    size_t calls;         /* written so far */
+    bool is_sent;         /* its record is carried */
+    struct record record; /* its items are those not yet written */
     bool has_reasoning;
 };
 
 struct history {
     struct context *c;
     struct path path;         /* of the current message */
+    struct history_run run;   /* the latest */
     struct history_turn turn; /* the latest */
-    bool is_in_turn;          /* the previous message was the assistant's */
+    bool is_in_run;           /* the previous message was the assistant's */
     size_t turns_passed;      /* of those that carry-over has listed */
     struct call_ids call_ids;
     bool has_calls;      /* any message so far had tool_calls */
@@ -31,7 +42,14 @@ static inline void open_item(struct history *h, struct slice opening) {
     json_put_raw(h->c->json, NULL, opening);
 }
 
-void begin_turn(struct history *h, const json *first);
+void begin_run(struct history *h, const json *first);
+
+/* Call it before each text or call of a run. Where carried reasoning shows that a new turn begins,
+ * it first writes the results of the turns that the client has merged with that one. */
+bool begin_turn_if_due(struct history *h);
+
+/* Writes the tool messages after the run, for as long as they answer calls already written. */
+bool put_results_early(struct history *h);
 
 /* Rebuilds reasoning from a message's `reasoning_content`, if the server needs it and none is
  * carried. */

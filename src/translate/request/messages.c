@@ -87,6 +87,8 @@ static bool put_assistant(struct history *h, const json *message) {
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
     bool has_text = !is_blank(content) || !is_blank(refusal);
+    if ((h->run.calls == 0 || json_first(calls) || legacy_call) && !begin_turn_if_due(h))
+        return false;
     if (has_text || json_first(calls) || legacy_call || message_is_assistants(json_next(message)))
         put_echoed_reasoning(h, reasoning);
     return (!has_text || put_assistant_text(h, content, refusal)) &&
@@ -100,13 +102,17 @@ static bool is_system(const json *role) {
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
     bool is_assistant = message_is_assistants(message);
-    if (is_assistant && !h->is_in_turn)
-        begin_turn(h, message);
-    h->is_in_turn = is_assistant;
+    if (is_assistant && !h->is_in_run)
+        begin_run(h, message);
+    h->is_in_run = is_assistant;
     if (is_assistant)
         return put_assistant(h, message);
     if (json_is(role, "user") || is_system(role))
         return put_prompt_message(h, message);
+    if (h->run.early_results) {
+        h->run.early_results--;
+        return true;
+    }
     if (json_is(role, "tool"))
         return put_tool_result(h, message);
     if (json_is(role, "function"))

@@ -3,6 +3,7 @@
 
 static void open_call(struct history *h, struct slice opening) {
     struct slice id = put_reasoning_before(h, POSITION_CALL + h->turn.calls++);
+    h->run.calls++;
     open_item(h, opening);
     if (id.size)
         json_put_escaped(h->c->json, "id", id);
@@ -78,7 +79,7 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
                                                                                 : CALL_FUNCTION;
     open_call(h, slice_of(openings[kind]));
     put_call_id(c, AT_MEMBER(path, "id"), id,
-                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->turn.number));
+                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->run.number));
     if (kind == CALL_COMPUTER)
         return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
     json_put_value(c->json, "name", name);
@@ -99,7 +100,7 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
     h->has_calls |= json_first(calls) != NULL;
     struct path path = {.parent = AT_MEMBER(&h->path, "tool_calls")};
     JSON_EACH(call, calls) {
-        if (!put_call(h, &path, call))
+        if (!begin_turn_if_due(h) || !put_call(h, &path, call))
             return false;
         path.index++;
     }
@@ -158,6 +159,30 @@ bool put_tool_result(struct history *h, const json *message) {
     bool ok =
         kind == CALL_COMPUTER ? put_screenshot(c, content_path, content) : put_output(h, content);
     json_close_object(c->json);
+    return ok;
+}
+
+bool put_results_early(struct history *h) {
+    struct history_run *run = &h->run;
+    struct path path = h->path;
+    if (!run->next_result_path.parent) {
+        run->next_result_path = (struct path){.parent = path.parent, .index = run->index};
+        for (run->next_result = run->first; message_is_assistants(run->next_result);
+             run->next_result = json_next(run->next_result))
+            run->next_result_path.index++;
+    }
+    bool ok = true;
+    while (ok && json_is(json_get(run->next_result, "role"), "tool") &&
+           call_ids_awaits(&h->call_ids,
+                           json_text(&h->c->scratch, json_get(run->next_result, "tool_call_id")),
+                           run->number)) {
+        h->path = run->next_result_path;
+        ok = put_tool_result(h, run->next_result);
+        run->next_result = json_next(run->next_result);
+        run->next_result_path.index++;
+        run->early_results++;
+    }
+    h->path = path;
     return ok;
 }
 

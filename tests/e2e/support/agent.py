@@ -26,6 +26,13 @@ def answered(messages, message):
     return [*messages, message, *results]
 
 
+def merged(history):
+    """The history as Mastra sends it: all calls in one message, and then all their results."""
+    calls = [call for message in history for call in message.get("tool_calls", [])]
+    results = [message for message in history if message["role"] == "tool"]
+    return [history[0], {"role": "assistant", "tool_calls": calls}, *results] if calls else history
+
+
 class Agent:
     """An upstream step. It calls a tool in each request that has tools, up to `turns` times."""
 

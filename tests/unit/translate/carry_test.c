@@ -11,6 +11,8 @@
 #define ID_A "call_O2IvSLQcJ0bwIvJZ2ovGV69M"
 #define ID_B "call_fHeIT46fj9tK0YhyHu7Q9878"
 #define ID_C "call_x7PnR2mQe5LbT8vKd3WsY6zA"
+#define ID_D "call_Hq4ZmW9cUe2NfK7rXb5TgJ1p"
+#define COUNTED(number) "call_a1b2c3d4e5f6a7b8c9d0_" #number
 #define USER(text) "{'role':'user','content':'" text "'}"
 #define SAID(text) ",{'role':'assistant','content':'" text "'}"
 #define CALL(id, arguments) "{'id':'" id "','function':{'name':'f','arguments':'" arguments "'}}"
@@ -27,7 +29,7 @@
 #define FIRST_STEP USER("q") STEP("c0")
 #define TOOLS "'tools':[{'type':'function','name':'f'}]"
 
-enum { AGE = 100, ROOM = 10000 };
+enum { AGE = 100, ROOM = 40000 };
 
 /* The settings for the next call of exchange(), and what the last one found. */
 static struct setting {
@@ -121,7 +123,7 @@ static void exchange(const char *messages, const char *input, const char *output
     assert_true(translate_request(&request, &options, &translation, &(struct api_error){0}));
     assert_input(&translation, input);
     if (given.rejects)
-        carry_reject(&carry);
+        carry_reject(&carry, LIMIT_NONE);
     answer(&translation.spec, &carry, output);
     carry_report(&carry, &given.report);
     translation_free(&translation);
@@ -137,37 +139,82 @@ static void begin_with_reasoning(void) {
     exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL("c0", "{}"));
 }
 
-static bool is_unguessable(const char *id, const char *name) {
-    return call_is_unguessable(&(struct call_identity){slice_of(id), slice_of(name), S("")});
+static void add_random_id(struct buf *out, const char *pattern, uint64_t *seed, int number) {
+    static const char symbols[] =
+        "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
+    for (; *pattern; pattern++) {
+        if (*pattern == '#')
+            buf_add_int(out, number);
+        else if (*pattern == '*' || *pattern == '%')
+            buf_add_char(out, symbols[random_below(seed, *pattern == '*' ? 64 : 16)]);
+        else
+            buf_add_char(out, *pattern);
+    }
 }
 
-TEST(random_ids_are_told_from_those_that_can_be_guessed) {
-    const char *random[] = {ID_A,
-                            "toolu_01QtTcuATkmQ8H6qANmihWBo",
-                            "call-7b2ad7c2-75ce-47f2-9606-a7b7003d683e-0",
-                            "chatcmpl-tool-504f8147f83f44f3a5f14d87bfd01bda",
-                            "resp_c6npxt3zfnuohdeovuudcjrpqsm6aixyo3ttvu7s2ur6kjwwo65q:call_0",
-                            "getWeatherForecastV2ForCity_O2IvSLQcJ0bwIvJZ2ovGV69M"};
-    const char *guessable[] = {"",
-                               "call_0",
-                               "6k7x6c84",
-                               "call_000000000000000000000017",
-                               "call_0000000000000000000a1b2c",
-                               "call_1735820193846_12",
-                               "call_20270102T124533_0001",
-                               "call_get_current_weather_forecast_12",
-                               "functions.getWeatherForecastV2ForCity:0"};
-    for (size_t at = 0; at < COUNT_OF(random); at++)
-        assert_true(is_unguessable(random[at], "getWeatherForecastV2ForCity"));
-    for (size_t at = 0; at < COUNT_OF(guessable); at++)
-        assert_false(is_unguessable(guessable[at], "getWeatherForecastV2ForCity"));
+/* Has the model give random ids like ID_A in other conversations. */
+static void show_random_ids(int count) {
     uint64_t seed = 1;
-    for (int round = 0; round < 20000; round++) {
-        char id[] = ID_A;
-        for (char *at = id + strlen("call_"); *at; at++)
-            *at = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"[random_below(
-                &seed, 62)];
-        assert_true(is_unguessable(id, "f"));
+    for (int at = 0; at < count; at++) {
+        struct buf output = {0};
+        buf_add_text(&output, "{'type':'function_call','name':'f','call_id':'");
+        add_random_id(&output, "call_************************'}", &seed, 0);
+        exchange(USER("another"), "user", buf_text(&output));
+        buf_free(&output);
+    }
+}
+
+/* How many ids of a pattern it takes until they are trusted, if they still are after 30; else 0. In
+ * the pattern, * is a random symbol, % a random hexadecimal digit and # a counter. With
+ * `back_ends`, the ids take their random parts in turn from that many fixed ones. */
+static int ids_until_trusted(const char *pattern, uint64_t seed, int back_ends) {
+    struct id_evidence evidence = {0};
+    int needed = 0;
+    for (int number = 1; number <= 30; number++) {
+        struct buf id = {0};
+        uint64_t fixed = seed + (uint64_t)(back_ends ? number % back_ends : 0) * 7919;
+        add_random_id(&id, pattern, back_ends ? &fixed : &seed, 100 + number);
+        struct id_sample sample =
+            id_sample_of(&(struct call_identity){buf_slice(&id), S("getWeatherForecast"), S("")});
+        id_evidence_add(&evidence, &sample);
+        bool is_trusted = id_trust_of(&evidence, sample.length_bit) == ID_TRUSTED;
+        if (is_trusted && !needed)
+            needed = number;
+        buf_free(&id);
+        if (needed && !is_trusted)
+            return -1;
+    }
+    return needed;
+}
+
+TEST(ids_are_trusted_once_several_differ_throughout) {
+    const char *random[] = {"call_************************", "toolu_01**********************",
+                            "chatcmpl-tool-%%%%%%%%%%%%%%%%%%%%%%%%%%%%%%%%",
+                            "%%%%%%%%-%%%%-4%%%-a%%%-%%%%%%%%%%%%",
+                            "getWeatherForecast_************************"};
+    const char *counted[] = {"",
+                             "call_0",
+                             "????????",
+                             "call_000000000000000000000#",
+                             "call_1735820193%%%_#",
+                             "call_20270102T124533_0#",
+                             "functions.getWeatherForecast:#",
+                             "call_#_a1b2c3d4e5f6a7b8c9d0e1f2g3h4"};
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        for (size_t at = 0; at < COUNT_OF(random); at++)
+            assert_in_range(ids_until_trusted(random[at], seed, 0), 3, 5);
+        for (size_t at = 0; at < COUNT_OF(counted); at++)
+            assert_int_equal(ids_until_trusted(counted[at], seed, 0), 0);
+    }
+}
+
+TEST(a_random_prefix_with_a_counter_is_trusted_only_if_each_reply_has_its_own) {
+    const char *patterns[] = {"call_********************_#", "call_%%%%%%%%%%%%%%%%%%%%%%00#",
+                              "resp_************************:call_0"};
+    for (size_t at = 0; at < COUNT_OF(patterns); at++) {
+        assert_int_equal(ids_until_trusted(patterns[at], 1, 0), IDS_COMPARED + 1);
+        for (int back_ends = 1; back_ends <= IDS_COMPARED; back_ends++)
+            assert_int_equal(ids_until_trusted(patterns[at], 1, back_ends), 0);
     }
 }
 
@@ -186,8 +233,9 @@ TEST(reasoning_and_phase_return_in_their_places) {
     }
 }
 
-TEST(unguessable_ids_find_a_turn_in_any_history) {
+TEST(trusted_ids_find_a_turn_in_any_history) {
     IN_BOTH_FORMS {
+        show_random_ids(2);
         exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "1") "," OUT_CALL(ID_B, "2"));
         given.fields = TOOLS ",'instructions':'new'";
         exchange(USER("a summary") TURN("added", CALL(ID_B, "{}") "," CALL(ID_A, "{}")),
@@ -197,6 +245,7 @@ TEST(unguessable_ids_find_a_turn_in_any_history) {
 
 TEST(but_not_for_another_caller_or_end_user) {
     begin();
+    show_random_ids(2);
     given.fields = TOOLS ",'user':'ann'";
     exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
     const char *others[] = {TOOLS, TOOLS ",'user':'ben'", TOOLS ",'safety_identifier':'ann'"};
@@ -211,8 +260,89 @@ TEST(but_not_for_another_caller_or_end_user) {
     assert_int_equal(given.report.turns[RECALL_NOT_FOUND], 1);
 }
 
+TEST(until_then_only_the_same_conversation_does) {
+    IN_BOTH_FORMS {
+        exchange(USER("mine"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
+        exchange(USER("theirs") STEP(ID_A), "user call result", "");
+        exchange(USER("mine") STEP(ID_A), "user <A># call result", "");
+        /* A history can show by itself that its ids differ. */
+        exchange(USER("edited") STEP(ID_A) STEP(ID_B) STEP(ID_C),
+                 "user <A># call result call result call result", "");
+    }
+}
+
+TEST(the_random_ids_of_one_back_end_do_not_vouch_for_those_of_another) {
+    IN_BOTH_FORMS {
+        show_random_ids(20);
+        exchange(USER("theirs"), "user", OUT_THOUGHT("A") OUT_CALL(COUNTED(1), "{}"));
+        exchange(USER("mine") STEP(ID_A) STEP(ID_B) STEP(ID_C) STEP(COUNTED(1)),
+                 "user call result call result call result call result", "");
+        exchange(USER("theirs") STEP(COUNTED(1)), "user <A># call result",
+                 OUT_THOUGHT("B") OUT_CALL(COUNTED(2), "{}"));
+        exchange(USER("theirs") STEP(COUNTED(1)) STEP(COUNTED(2)),
+                 "user <A># call result <B># call result", "");
+        exchange(USER("q"), "user", OUT_THOUGHT("C") OUT_CALL(ID_D, "{}"));
+        exchange(USER("edited") STEP(ID_D), "user <C># call result", "");
+    }
+}
+
+TEST(one_reused_id_ends_the_trust_in_all_of_its_kind_for_a_while) {
+    begin();
+    show_random_ids(2);
+    exchange(USER("one"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
+    exchange(USER("one"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}")); /* from a cache */
+    exchange(USER("two"), "user", OUT_THOUGHT("B") OUT_CALL(ID_B, "{}"));
+    exchange(USER("other") STEP(ID_B), "user <B># call result", "");
+    exchange(USER("three"), "user", OUT_THOUGHT("C") OUT_CALL(ID_A, "{}"));
+    given.now = AGE - 1;
+    exchange(USER("other") STEP(ID_B), "user call result", "");
+    given.now = AGE;
+    show_random_ids(2);
+    exchange(USER("four"), "user", OUT_THOUGHT("D") OUT_CALL(ID_D, "{}"));
+    exchange(USER("other") STEP(ID_D), "user <D># call result", "");
+}
+
+#define MERGED(calls) USER("q") TURN("", calls)
+#define EXPECT_MERGED_TURNS_APART(a, b, c, d)                                                      \
+    IN_BOTH_FORMS {                                                                                \
+        exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL(a, "1"));                            \
+        exchange(MERGED(CALL(a, "1")) RESULT(a), "user <A># call result",                          \
+                 OUT_THOUGHT("B") OUT_CALL(b, "2") "," OUT_CALL(c, "3"));                          \
+        exchange(MERGED(CALL(a, "1") "," CALL(b, "2") "," CALL(c, "3")) RESULT(a) RESULT(c)        \
+                     RESULT(b),                                                                    \
+                 "user <A># call result <B># call call result result",                             \
+                 OUT_THOUGHT("C") OUT_CALL(d, "4"));                                               \
+        exchange(MERGED(CALL(a, "1") "," CALL(b, "2") "," CALL(c, "3") "," CALL(d, "4")) RESULT(a) \
+                     RESULT(c) RESULT(b) RESULT(d) "," USER("more"),                               \
+                 "user <A># call result <B># call call result result <C># call result user", "");  \
+        assert_int_equal(given.report.turns[RECALL_RESTORED], 3);                                  \
+    }
+
+TEST(turns_that_a_client_has_merged_go_up_as_they_happened){
+    EXPECT_MERGED_TURNS_APART(ID_A, ID_B, ID_C, ID_D)
+        EXPECT_MERGED_TURNS_APART("c0", "c1", "c2", "c3")
+            EXPECT_MERGED_TURNS_APART("c0", "c0", "c1", "c0")
+                EXPECT_MERGED_TURNS_APART(COUNTED(1), COUNTED(2), COUNTED(3), COUNTED(4))}
+
+TEST(a_merged_turn_that_is_not_found_leaves_the_others_whole) {
+    begin();
+    show_random_ids(2);
+    exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_TEXT("commentary") OUT_CALL(ID_A, ""));
+    exchange(USER("q"), "user", OUT_THOUGHT("C") OUT_TEXT("commentary") OUT_CALL(ID_C, ""));
+    exchange(USER("q") TURN("t", CALL(ID_A, "") "," CALL(ID_B, "") "," CALL(ID_C, "")) RESULT(ID_A)
+                 RESULT(ID_B) RESULT(ID_C),
+             "user <A> commentary call result call result <C> call result", "");
+    assert_int_equal(given.report.turns[RECALL_NOT_FOUND], 1);
+    exchange(USER("q") TURN("t", CALL(ID_A, "")) TURN("t", CALL(ID_C, "")) RESULT(ID_A)
+                 RESULT(ID_C),
+             "user <A> commentary call result <C> commentary call result", "");
+    exchange(MERGED(CALL(ID_A, "") "," CALL(ID_C, "")) RESULT(ID_C) RESULT(ID_A),
+             "user <A> call <C> call result result", "");
+}
+
 TEST(a_history_with_fresh_ids_is_not_hashed) {
     begin();
+    show_random_ids(70);
     given.streams = true;
     exchange(USER("q") STEP(ID_A) STEP(ID_B), "user call result call result",
              OUT_THOUGHT("C") OUT_CALL(ID_C, "{}"));
@@ -241,7 +371,7 @@ TEST(a_long_id_that_two_conversations_got_does_not_cross_between_them) {
     IN_BOTH_FORMS {
         exchange(USER("one"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
         exchange(USER("two"), "user", OUT_THOUGHT("B") OUT_CALL(ID_A, "{}"));
-        exchange(USER("one") STEP(ID_A), "user call result", "");
+        exchange(USER("one") STEP(ID_A), "user <A># call result", "");
         exchange(USER("two") STEP(ID_A), "user <B># call result", "");
     }
 }
@@ -277,14 +407,14 @@ TEST(how_a_conversation_is_spelt_does_not_matter) {
 
 /* Long text is decoded in pieces, which must not cut an escape wherever it falls. */
 TEST(escapes_in_long_text_do_not_matter_either) {
-    for (int shift = 0; shift < 20; shift++) {
+    for (int shift = 0; shift < 70; shift++) {
         struct buf plain = {0};
         struct buf escaped = {0};
         buf_printf(&plain, "{'role':'user','content':'%*s", shift, "");
         buf_add(&escaped, buf_slice(&plain));
         for (int at = 0; at < 5000; at++) {
-            buf_add_text(&plain, "\xf0\x9f\x98\x80\\\\u/x");
-            buf_add_text(&escaped, "\\ud83d\\uDE00\\\\u\\/x");
+            buf_add_text(&plain, at % 1000 ? "\xf0\x9f\x98\x80" : "\\\\u/x\\n\\\\");
+            buf_add_text(&escaped, at % 1000 ? "\\ud83d\\uDE00" : "\\\\u\\/\\u0078\\u000a\\u005c");
         }
         buf_add_text(&plain, "'}");
         buf_add_text(&escaped, "'}" STEP("c0"));
@@ -302,13 +432,13 @@ TEST(keys_are_the_same_in_every_process) {
     struct buf hex = {0};
     struct chat_request request;
     begin();
-    struct carry carry = {.cache = given.cache, .scope = write_scope};
+    struct carry carry = {.cache = given.cache, .scope = write_scope, .has_store = true};
     add_quoted(&body, "{'model':'m','messages':[" USER("q") STEP(ID_A) STEP("c0") "]}");
     assert_true(chat_request_parse(&request, &body, &(struct api_error){0}));
     carry_look_up_turns(&carry, &request);
-    VEC_EACH(turn, &carry.turns)
-        buf_add_hex(&hex, (struct slice){(const char *)turn->key.bytes, 8});
-    assert_slice(buf_slice(&hex), "f1b8185f0589bb3ef3a1d9be13f9c694");
+    buf_add_hex(&hex, (struct slice){(const char *)&carry.turns.items[0].keys[BY_ID], 8});
+    buf_add_hex(&hex, (struct slice){(const char *)&carry.turns.items[1].keys[BY_DIGEST], 8});
+    assert_slice(buf_slice(&hex), "64cd892541d3d1d10cad28812a495a71");
     buf_free(&hex);
     carry_free(&carry);
     chat_request_free(&request);
@@ -333,6 +463,7 @@ TEST(a_turn_that_had_no_reasoning_is_no_miss) {
 
 TEST(ids_are_kept_where_only_calls_follow_or_the_server_needs_them) {
     begin();
+    show_random_ids(2);
     exchange(USER("q"), "user",
              OUT_THOUGHT("A") "{'type':'web_search_call'}," OUT_THOUGHT("B") OUT_CALL(ID_A, "{}"));
     exchange(USER("q"), "user", OUT_THOUGHT("C") OUT_TEXT("commentary") OUT_CALL(ID_B, "{}"));
@@ -383,6 +514,13 @@ TEST(legacy_calls_carry_reasoning_too) {
 }
 
 TEST(rejected_reasoning_is_forgotten) {
+    begin();
+    exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
+    given.rejects = true;
+    exchange(USER("q") STEP(ID_A), "user <A># call result", "");
+    show_random_ids(2); /* after which the turn is looked for under its other key */
+    exchange(USER("q") STEP(ID_A), "user call result", "");
+
     begin_with_reasoning();
     given.rejects = true;
     exchange(FIRST_STEP, "user <A># call result", "");
@@ -412,7 +550,7 @@ TEST(only_a_record_of_reasoning_is_taken_from_the_store) {
                  {S("{\"type\":\"reasoning\" }"), false}};
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         struct buf record = {0};
-        record_write_header(&record, (struct record){0});
+        record_write(&record, (struct record){0});
         record_write_item(&record, (struct record_item){POSITION_CALL, S("rs"), cases[at].json});
         assert_int_equal(record_is_valid(buf_slice(&record)), cases[at].is_valid);
         assert_false(record_is_valid(slice_head(buf_slice(&record), record.size - 2)));
@@ -493,10 +631,16 @@ TEST(threads_share_the_cache) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_ids_are_told_from_those_that_can_be_guessed),
+        cmocka_unit_test(ids_are_trusted_once_several_differ_throughout),
+        cmocka_unit_test(a_random_prefix_with_a_counter_is_trusted_only_if_each_reply_has_its_own),
         cmocka_unit_test(reasoning_and_phase_return_in_their_places),
-        cmocka_unit_test(unguessable_ids_find_a_turn_in_any_history),
+        cmocka_unit_test(trusted_ids_find_a_turn_in_any_history),
         cmocka_unit_test(but_not_for_another_caller_or_end_user),
+        cmocka_unit_test(until_then_only_the_same_conversation_does),
+        cmocka_unit_test(the_random_ids_of_one_back_end_do_not_vouch_for_those_of_another),
+        cmocka_unit_test(one_reused_id_ends_the_trust_in_all_of_its_kind_for_a_while),
+        cmocka_unit_test(turns_that_a_client_has_merged_go_up_as_they_happened),
+        cmocka_unit_test(a_merged_turn_that_is_not_found_leaves_the_others_whole),
         cmocka_unit_test(a_history_with_fresh_ids_is_not_hashed),
         cmocka_unit_test(each_turn_gets_its_own_though_ids_are_reused),
         cmocka_unit_test(a_long_id_that_two_conversations_got_does_not_cross_between_them),

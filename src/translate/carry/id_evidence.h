@@ -1,0 +1,34 @@
+/* Whether call ids can be trusted to name one turn in all conversations. One id shows nothing,
+ * however random it looks, so ids are compared with each other. Each length of id is judged by
+ * itself, since a gateway may mix back ends that make their ids in different ways. */
+#pragma once
+
+#include "translate/carry/identity.h"
+
+enum { ID_TAIL_SIZE = 24, IDS_COMPARED = 8 };
+
+/* The end of an id, without the tool's name. */
+struct id_sample {
+    uint64_t length_bit; /* 0 if the id is too short ever to be trusted */
+    bool ends_in_counter;
+    unsigned char tail[ID_TAIL_SIZE];
+};
+
+/* What the ids of different turns have shown, with a bit for each length. `{0}` is nothing yet. */
+struct id_evidence {
+    uint64_t differing; /* several ids differed throughout */
+    uint64_t alike;     /* two ids were nearly or wholly the same */
+    size_t count;
+    struct id_sample recent[IDS_COMPARED];
+};
+
+enum id_trust { ID_DISTRUSTED, ID_UNPROVEN, ID_TRUSTED };
+
+struct id_sample id_sample_of(const struct call_identity *call);
+
+/* Whether two ids differ, but only a little. The calls of one turn may have such ids. */
+bool ids_are_siblings(const struct id_sample *a, const struct id_sample *b);
+
+void id_evidence_add(struct id_evidence *evidence, const struct id_sample *sample);
+
+enum id_trust id_trust_of(const struct id_evidence *evidence, uint64_t length_bit);
