@@ -22,7 +22,7 @@ class Store(Case):
 
     def first_turn(self, proxy, reasoning="private thoughts"):
         """Returns the history that answers the model's call."""
-        call_id = f"call_Qm7xT2vLp9RfK4sWb8NcYd3H{len(self.upstream.requests)}"
+        call_id = f"call_{len(self.upstream.requests)}"
         self.upstream.script(response(reasoning_item(reasoning), call_item(call_id=call_id)))
         message = proxy.chat("Weather?", CALLER, tools=[WEATHER_TOOL]).message
         result = {"role": "tool", "tool_call_id": call_id, "content": "Sunny"}
