@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -W
                     -fstack-protector-strong -fno-plt -fvisibility=hidden
                     $<$<BOOL:${C2R_WERROR}>:-Werror>)
 add_link_options(-pie LINKER:-z,relro,-z,now)
+add_link_options(LINKER:-z,stack-size=8388608) # as on glibc; musl would give a thread only 128 kB
 if(C2R_SANITIZE)
   add_compile_options(-fsanitize=${C2R_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${C2R_SANITIZE})
