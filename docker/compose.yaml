@@ -12,10 +12,13 @@ services:
     environment:
       C2R_UPSTREAM: ${C2R_UPSTREAM:-https://api.openai.com/v1}
       C2R_CONFIG: /etc/chat2responses/rules.ini
+      C2R_CAPTURE: ${C2R_CAPTURE:-} # such as /capture/requests.jsonl
+      C2R_CAPTURE_DISK: 100MB
       C2R_CARRY_STORE: redis://store:6379
       C2R_CARRY_STORE_PASSWORD_FILE: /run/secrets/store-password
     # The folder is mounted, because a mounted file would not follow an editor that replaces it.
     volumes: ["./rules:/etc/chat2responses:ro"]
+    tmpfs: ["/capture:uid=65532,mode=0700"]
     secrets: [store-password]
     depends_on: [store]
     # No port is published: only this file's services reach it.
@@ -60,7 +63,7 @@ services:
       - >-
         curl -sS --fail-with-body "$$OPENAI_BASE_URL/chat/completions"
         -H "Authorization: Bearer $$OPENAI_API_KEY"
-        -d '{"model":"gpt-4o-mini","messages":[{"role":"user","content":"Say hello."}]}'
+        -d '{"model":"gpt-6-luna","messages":[{"role":"user","content":"Say hello."}]}'
 
 secrets:
   store-password:

@@ -9,8 +9,20 @@ data:
   # Edits are taken up without a restart, unless the file is mounted with subPath.
   rules.ini: |
     ;[model gpt-4o]
-    ;rename = gpt-5
+    ;rename = gpt-6-luna
     ;chat = 90%
+
+    # A move to another server, whose key is in the Secret chat2responses-keys.
+    ;[model gpt-4o-mini]
+    ;rename = qwen3.5-27b
+    ;upstream = http://vllm:8000/v1
+    ;upstream-key-file = /run/secrets/keys/vllm
+    ;old-upstream = https://api.openai.com/v1
+    ;chat = 90%
+
+    # Leaves all other models on Chat.
+    ;[model *]
+    ;chat = all
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -26,7 +38,7 @@ spec:
       labels: { app.kubernetes.io/name: chat2responses }
       annotations:
         prometheus.io/scrape: "true"
-        prometheus.io/port: "8080"
+        prometheus.io/port: "9464"
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 130 # longer than the drain's delay and timeout together
@@ -37,18 +49,29 @@ spec:
         - name: chat2responses
           image: registry.example/chat2responses:0.3.0
           env:
+            # A port for Prometheus alone, so that a NetworkPolicy can keep it off the proxy.
+            - { name: C2R_METRICS_LISTEN, value: ":9464" }
+            # A proxy that holds a server's key must check its clients' keys, and then forwards none.
+            # - { name: C2R_UPSTREAM_KEY_FILE, value: /run/secrets/keys/openai }
+            # - { name: C2R_CLIENT_KEYS_FILE, value: /run/secrets/keys/clients }
             - { name: C2R_CONFIG, value: /etc/chat2responses/rules.ini }
             - { name: C2R_CARRY_STORE, value: "redis://chat2responses-store:6379" }
             - { name: C2R_CARRY_STORE_PASSWORD_FILE, value: /run/secrets/store/password }
             - { name: C2R_THREADS, value: "1" }
+            # To capture requests, set this to /capture/requests.jsonl.
+            - { name: C2R_CAPTURE, value: "" }
+            - { name: C2R_CAPTURE_DISK, value: 200MB }
             # Time for the Service to stop sending new connections, then for long answers to end.
             - { name: C2R_DRAIN_DELAY, value: 5s }
             - { name: C2R_DRAIN_TIMEOUT, value: 2m }
           volumeMounts:
             - { name: rules, mountPath: /etc/chat2responses, readOnly: true }
+            - { name: keys, mountPath: /run/secrets/keys, readOnly: true }
+            - { name: capture, mountPath: /capture }
             - { name: store, mountPath: /run/secrets/store, readOnly: true }
           ports:
             - { name: http, containerPort: 8080 }
+            - { name: metrics, containerPort: 9464 }
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 2
@@ -64,6 +87,8 @@ spec:
             capabilities: { drop: [ALL] }
       volumes:
         - { name: rules, configMap: { name: chat2responses } }
+        - { name: keys, secret: { secretName: chat2responses-keys, optional: true } }
+        - { name: capture, emptyDir: { sizeLimit: 256Mi } } # above capture-disk, or the pod is evicted
         - { name: store, secret: { secretName: chat2responses-store } }
 ---
 apiVersion: v1

@@ -8,8 +8,20 @@ data:
   # Edits are taken up without a restart, unless the file is mounted with subPath.
   rules.ini: |
     ;[model gpt-4o]
-    ;rename = gpt-5
+    ;rename = gpt-6-luna
     ;chat = 90%
+
+    # A move to another server, whose key is in the Secret app-chat2responses-keys.
+    ;[model gpt-4o-mini]
+    ;rename = qwen3.5-27b
+    ;upstream = http://vllm:8000/v1
+    ;upstream-key-file = /run/secrets/keys/vllm
+    ;old-upstream = https://api.openai.com/v1
+    ;chat = 90%
+
+    # Leaves all other models on Chat.
+    ;[model *]
+    ;chat = all
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -21,6 +33,9 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: app }
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9464"
     spec:
       securityContext:
         runAsNonRoot: true
@@ -33,10 +48,19 @@ spec:
             # Only this pod can connect. The kubelet cannot, so the probes run in the container.
             # The application shares the pod's ports, and may well want 8080 itself.
             - { name: C2R_LISTEN, value: "127.0.0.1:18080" }
+            # Prometheus connects here. This port serves only metrics and health checks.
+            - { name: C2R_METRICS_LISTEN, value: ":9464" }
             - { name: C2R_CONFIG, value: /etc/chat2responses/rules.ini }
             - { name: C2R_THREADS, value: "1" }
+            # To capture requests, set this to /capture/requests.jsonl.
+            - { name: C2R_CAPTURE, value: "" }
+            - { name: C2R_CAPTURE_DISK, value: 200MB }
           volumeMounts:
             - { name: rules, mountPath: /etc/chat2responses, readOnly: true }
+            - { name: keys, mountPath: /run/secrets/keys, readOnly: true }
+            - { name: capture, mountPath: /capture }
+          ports:
+            - { name: metrics, containerPort: 9464 }
           startupProbe:
             exec: { command: [chat2responses, health] }
             periodSeconds: 1
@@ -65,3 +89,5 @@ spec:
             capabilities: { drop: [ALL] }
       volumes:
         - { name: rules, configMap: { name: app-chat2responses } }
+        - { name: keys, secret: { secretName: app-chat2responses-keys, optional: true } }
+        - { name: capture, emptyDir: { sizeLimit: 256Mi } } # above capture-disk, or the pod is evicted
