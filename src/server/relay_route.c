@@ -11,8 +11,9 @@ static bool is_legacy_completion(const struct target *target) {
     return slice_is(target->path, "/completions") || slice_is(target->path, "/completions/");
 }
 
-/* Azure's older URLs have the model in the path, and all other URLs have it in the body. If the
- * client uses one style and the upstream the other, the model must be moved. */
+/* The model matters to a rule that routes other paths, and to the error for a renamed model. And
+ * Azure's older URLs have it in the path, while all others have it in the body: if the client uses
+ * one style and the upstream the other, it must be moved. */
 bool relay_route_needs_json(const struct exchange *exchange) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
