@@ -154,6 +154,23 @@ class Spans(TraceCase):
         self.assert_has(second, {"status": None, "openai.api.type": "chat_completions"})
         self.assertNotEqual(first["spanId"], second["spanId"])
 
+    @in_both_forms
+    def test_the_call_that_answered_has_the_upstreams_id_and_model(self, stream):
+        translated = {"id": "resp_" + "0" * 50, "model": "new-2026-11-05"}
+        relayed = {"id": "chatcmpl-" + "1" * 29, "model": "old-2024-08-06"}
+        chunk = relayed | {"choices": [{"index": 0, "delta": {"content": "Hi"}}]}
+        events = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
+        self.upstream.script(
+            response("Hello") | translated,
+            lambda call: call.send(events if stream else chat_completion() | relayed),
+        )
+        proxy = self.traced("--threads", "1", config="[model old]\nchat = all\n")
+        for model in "new", "old":
+            proxy.chat(model=model, stream=stream)
+        names = [{n: s.get(f"gen_ai.response.{n}") for n in relayed} for s in self.spans(proxy)]
+        none = {"id": None, "model": None}
+        self.assertEqual(names, [none, translated, none, relayed])
+
     def test_the_tokens_of_several_choices_are_counted_once(self):
         proxy = self.traced()
         total = proxy.chat(n=3).json["usage"]["completion_tokens"]
@@ -363,7 +380,7 @@ class Collector(TraceCase):
             proxy.wait_metric("trace_spans_dropped_total", 2 * count)
         proxy.stop()
         self.assertEqual(len(self.collector.requests), 2)
-        self.assertEqual(proxy.log.count("it answered 401"), 1)
+        self.assertEqual(proxy.log.count("The collector answered 401"), 1)
 
     def test_a_slow_or_dead_collector_is_named_in_the_log(self):
         self.collector.default = stalling()
@@ -372,4 +389,4 @@ class Collector(TraceCase):
         slow.wait_log("OTEL_EXPORTER_OTLP_TIMEOUT")
         self.collector.stop()
         self.assertEqual(dead.chat().text, "Hello there")
-        dead.wait_log("not reaching the collector")
+        dead.wait_log("Could not reach the collector: ")

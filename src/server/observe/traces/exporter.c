@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/hash.h"
 #include "base/thread.h"
 #include "server/observe/log.h"
 #include "server/observe/traces/otlp.h"
@@ -108,18 +109,25 @@ static bool is_temporary(int status) {
     return status == 0 || status == 429 || status == 502 || status == 503 || status == 504;
 }
 
+int64_t exporter_retry_wait(unsigned attempts, int64_t retry_after) {
+    int64_t least = MAX(FIRST_RETRY << (attempts - 1), retry_after);
+    uint32_t jitter;
+    random_fill(&jitter, sizeof jitter);
+    return least + jitter % (least / 2);
+}
+
 /* `problem` is NULL after a success. */
 static void end_attempt(struct exporter *exporter, const char *problem) {
     exporter->transfer = NULL;
     timer_cancel(exporter->loop, &exporter->timer);
     if (problem && !exporter->is_failing)
-        log_message(LEVEL_WARNING, "traces are not reaching the collector: %s", problem);
+        log_message(LEVEL_WARNING, "traces are not reaching the collector. %s", problem);
     else if (!problem && exporter->is_failing)
         log_message(LEVEL_INFO, "traces are reaching the collector again");
     exporter->is_failing = problem != NULL;
     if (problem && is_temporary(exporter->status) && exporter->attempts < MAX_ATTEMPTS &&
         !exporter->is_stopping) {
-        int64_t wait = MAX(FIRST_RETRY << (exporter->attempts - 1), exporter->retry_after);
+        int64_t wait = exporter_retry_wait(exporter->attempts, exporter->retry_after);
         timer_set(exporter->loop, &exporter->timer, clock_now() + wait);
         return;
     }
@@ -145,13 +153,10 @@ static void on_data(void *context, struct slice bytes) {
 static void on_end(void *context, const struct api_error *failure) {
     struct exporter *exporter = context;
     struct buf problem = {0};
-    if (exporter->status) {
-        buf_printf(&problem, "it answered %d", exporter->status);
-    } else { /* the message calls the server "the upstream" before its colon */
-        struct slice cause = buf_slice(&failure->message);
-        slice_take_until(&cause, ':');
-        buf_add(&problem, slice_trim(cause));
-    }
+    if (exporter->status)
+        buf_printf(&problem, "The collector answered %d.", exporter->status);
+    else
+        buf_add(&problem, buf_slice(&failure->message));
     end_attempt(exporter, exporter->status / 100 == 2 ? NULL : buf_text(&problem));
     buf_free(&problem);
 }
@@ -177,7 +182,7 @@ static void on_timer(void *context) {
         return;
     }
     exporter->transport->cancel(exporter->transfer);
-    end_attempt(exporter, "it did not answer within OTEL_EXPORTER_OTLP_TIMEOUT");
+    end_attempt(exporter, "No answer came within OTEL_EXPORTER_OTLP_TIMEOUT.");
 }
 
 /* Starts the next export, if one is due and none is in progress. */
@@ -250,7 +255,8 @@ struct exporter *exporter_start(struct config *config, struct buf *why) {
     pthread_mutex_init(&exporter->lock, NULL);
     list_init(&exporter->batches);
     if (exporter->loop) {
-        struct pool_options options = {.ca_file = config->tracing.ca_file,
+        struct pool_options options = {.peer = "collector",
+                                       .ca_file = config->tracing.ca_file,
                                        .connect_timeout = config->tracing.timeout,
                                        .keep_idle = 30 * SECOND};
         exporter->transport = pool_new(exporter->loop, &options);

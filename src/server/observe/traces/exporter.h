@@ -18,5 +18,9 @@ const struct config *exporter_config(const struct exporter *exporter);
 /* From any thread: queues a sequence of `count` encoded spans. */
 void exporter_add(struct exporter *exporter, struct slice spans, size_t count);
 
+/* The wait before the next attempt, after `attempts` have failed. Up to half as much again is added
+ * at random, so that replicas do not all return to a recovering collector at the same moment. */
+int64_t exporter_retry_wait(unsigned attempts, int64_t retry_after);
+
 /* From any thread: how many spans did not fit in the queue, or did not reach the collector. */
 uint64_t exporter_dropped_spans(struct exporter *exporter);

@@ -42,6 +42,8 @@ static void add_tokens(struct otlp *otlp, const char *key, int64_t count) {
 }
 
 static void add_reply(struct otlp *otlp, const struct reply_summary *reply) {
+    otlp_add_text(otlp, "gen_ai.response.id", slice_of(reply->id));
+    otlp_add_text(otlp, "gen_ai.response.model", slice_of(reply->model));
     VEC(struct slice) reasons = {0};
     for (enum finish finish = 0; finish < FINISH_COUNT; finish++)
         for (unsigned left = reply->finishes[finish]; left; left--)
