@@ -199,7 +199,6 @@ void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome) {
         return;
     struct carry *carry = &carry_over->carry;
     carry_report(carry, &outcome->carry);
-    outcome->carry_hits = outcome->carry.turns[RECALL_RESTORED] > 0;
     /* Reasoning that the upstream has taken shows that an earlier rejection was a stray one. */
     if (outcome->carry.turns[RECALL_RESTORED] > 0)
         quirks_release(carry_over->quirks, suspicion_key(carry_over, LIMIT_NO_TURNS));

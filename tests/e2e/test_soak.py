@@ -204,7 +204,7 @@ class Soak(Case):
         print(f"\n{self.sent} requests in {time.monotonic() - began:.1f} s. After each tenth:")
         print("kB resident:", *(each // KB for each in memory), "\ndescriptors:", *descriptors)
         self.assertTrue(self.sent <= proxy.metric("requests_total") <= self.sent + self.left_early)
-        proxy.wait_metric("carry_over_total", self.calls, result="hit")
+        proxy.wait_metric("carry_over_turns_total", self.calls, result="restored")
         proxy.wait_metric("in_flight_bytes", 0)
         # The pools may keep a connection for each call that can run at once.
         self.assertLess(max(descriptors), 30 + CLIENTS + THREADS * CLIENTS * CHOICES)

@@ -209,9 +209,6 @@ void line_of_request(struct buf *out, enum log_format format, int64_t now,
     put_reply(line, &outcome->reply);
     put_changes(line, &outcome->changes);
     put_count(line, "calls", outcome->calls, 2);
-    put_count(line, "carry_hits", outcome->carry_hits, 1);
-    put_count(line, "carry_misses", outcome->carry_misses, 1);
-    put_flag(line, "carry_rejected", outcome->carry_rejected);
     put_carry_report(line, &outcome->carry);
     put_text(line, "request_id", record->request_id);
     put_text(line, "upstream_request_id", record->upstream_request_id);

@@ -149,9 +149,6 @@ static void count_times(struct counters *counters, uint64_t request,
 }
 
 static void count_carry_over(struct counters *counters, const struct outcome *outcome) {
-    count(counters, SERIES(METRIC_CARRY, CARRY_HIT), outcome->carry_hits);
-    count(counters, SERIES(METRIC_CARRY, CARRY_MISS), outcome->carry_misses);
-    count(counters, SERIES(METRIC_CARRY, CARRY_REJECTED), outcome->carry_rejected);
     for (unsigned result = 0; result < RECALL_RESULT_COUNT; result++)
         count(counters, SERIES(METRIC_CARRY_TURNS, result), outcome->carry.turns[result]);
     for (unsigned reason = 0; reason < DISCARD_REASON_COUNT; reason++)

@@ -35,7 +35,6 @@ static const struct {
     [LABEL_REASON] = {.name = "reason"},
     [LABEL_FIELD] = {.name = "field"},
     [LABEL_FATE] = {.name = "fate"},
-    [LABEL_CARRY] = {"result", {"hit", "miss", "rejected"}},
     [LABEL_RECALL] = {"result", {RECALL_RESULT_NAMES, NULL}},
     [LABEL_DISCARD] = {"reason", {DISCARD_REASON_NAMES, NULL}},
     [LABEL_VERDICT] = {.name = "verdict"},

@@ -70,8 +70,8 @@ static void record_everything(void) {
     changes_note(&outcome.changes, S("seed"), FATE_DROPPED);
     strcpy(outcome.error_code, "server_error");
     outcome.first_output_at = 1000 * SECOND;
-    outcome.calls = outcome.carry_hits = 2;
-    outcome.carry_rejected = record.client_left = true;
+    outcome.calls = 2;
+    record.client_left = true;
     outcome.carry = (struct carry_report){{[RECALL_RESTORED] = 4, [RECALL_WITHHELD] = 1},
                                           {[DISCARD_OTHER] = 2}};
     outcome.reply.refusals = 1;
@@ -108,9 +108,6 @@ TEST(shards_add_up) {
                    "finish_reasons_total{" LUNA ",reason=\"content_filter\"} 0\n"
                    "refusals_total{" LUNA "} 1\n"
                    "changed_fields_total{field=\"seed\",fate=\"dropped\"} 1\n"
-                   "carry_over_total{result=\"hit\"} 2\n"
-                   "carry_over_total{result=\"miss\"} 0\n"
-                   "carry_over_total{result=\"rejected\"} 1\n"
                    "shadow_comparisons_total{verdict=\"shed\"} 1\n"
                    "config_reloads_total{result=\"success\"} 1\n"
                    "config_reloads_total{result=\"failure\"} 0\n"
