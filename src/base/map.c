@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 
-enum { BRANCH_BITS = 2, BRANCHES = 1 << BRANCH_BITS, HASH_BITS = 64 };
+enum { BRANCH_BITS = 2, BRANCHES = 1 << BRANCH_BITS };
 
 struct map {
     struct map *children[BRANCHES];
@@ -16,18 +16,21 @@ struct map {
     uint64_t value[];
 };
 
-static size_t branch(uint64_t hash, struct slice text, size_t bit) {
-    if (bit < HASH_BITS)
-        return (hash >> bit) % BRANCHES;
-    size_t at = (bit - HASH_BITS) / 8;
-    return at < text.size ? (size_t)((unsigned char)text.data[at] >> bit % 8) % BRANCHES : 0;
+static bool ends_search(const struct map *node, uint64_t hash, struct slice text) {
+    return !node || (node->hash == hash && slice_equal(node->text, text));
 }
 
 /* The link that points to the key's node, or the NULL link where that node belongs. */
 static inline struct map **locate(struct map **link, uint64_t hash, struct slice text) {
-    for (size_t bit = 0; *link && !((*link)->hash == hash && slice_equal((*link)->text, text));
-         bit += BRANCH_BITS)
-        link = &(*link)->children[branch(hash, text, bit)];
+    for (uint64_t path = hash; path; path >>= BRANCH_BITS) {
+        if (ends_search(*link, hash, text))
+            return link;
+        link = &(*link)->children[path % BRANCHES];
+    }
+    for (size_t bit = 0; !ends_search(*link, hash, text); bit += BRANCH_BITS) {
+        size_t byte = bit / 8 < text.size ? (unsigned char)text.data[bit / 8] : 0;
+        link = &(*link)->children[(byte >> bit % 8) % BRANCHES];
+    }
     return link;
 }
 
