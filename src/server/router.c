@@ -54,8 +54,8 @@ static bool may_be_json_object(const struct headers *headers, struct slice start
     if (!start.size || start.data[0] == '{' || start.data[0] == '\xef' /* a byte-order mark */ ||
         headers_get(headers, "content-encoding").size)
         return true;
-    return start.data[0] != '[' &&
-           slice_contains_nocase(headers_get(headers, "content-type"), "json");
+    bool may_be_utf16 = start.data[0] == '\0' || (unsigned char)start.data[0] >= 0xfe;
+    return may_be_utf16 && slice_contains_nocase(headers_get(headers, "content-type"), "json");
 }
 
 static void on_begin(void *context, struct http_request *http) {

@@ -125,6 +125,7 @@ class OtherPaths(Case):
             (b'{ "model": "public" }', "application/json"),
             (b"{}", "application/json"),
             (b"[1]", "application/json"),
+            (b"mislabelled", "application/json"),
             (b"", "application/json"),
             (b"\xff\xd8" * MB, "image/jpeg"),
             (b"\r\n--b" * MB, "multipart/form-data; boundary=b"),
