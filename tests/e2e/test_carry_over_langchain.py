@@ -1,14 +1,9 @@
 """LangChain's agents edit their history, and still get back every turn that is left in it."""
 
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
 from harness import Case, in_both_forms
 from support.agent import Agent, call_id
+from support.sdks import python
 
-PROGRAM = Path(__file__).resolve().parents[1] / "sdk" / "langchain_agent.py"
 TURNS = 6
 EVERY_TURN_EVERY_TIME = sum(range(TURNS + 1))
 
@@ -16,13 +11,9 @@ EVERY_TURN_EVERY_TIME = sum(range(TURNS + 1))
 class LangChain(Case):
     def run_agent(self, middleware, stream):
         """Returns how many turns were restored, over all requests."""
-        if not (python := os.environ.get("C2R_TEST_LANGCHAIN_PYTHON")):
-            self.skipTest("C2R_TEST_LANGCHAIN_PYTHON does not name a Python that has LangChain")
         agent = self.upstream.default = Agent(TURNS)
         proxy = self.start()
-        command = [shutil.which(python) or python, PROGRAM, middleware, *["stream"] * stream]
-        env = {"PATH": os.environ["PATH"], "C2R_TEST_BASE_URL": proxy.url}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+        done = python("langchain_agent.py").run(proxy.url, middleware, *["stream"] * stream)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(bool(self.upstream.last.json.get("stream")), stream)
         self.assertEqual(agent.lost, [])

@@ -56,6 +56,9 @@ def failing(code, message, *output):
     return lambda _: response(*output, status="failed", error={"code": code, "message": message})
 
 
+BREAKING = failing("server_error", "The model broke", "So far")
+
+
 class Contract:
     program: Program
     bad_request: str  # a pattern for the client's own error for status 400
@@ -137,8 +140,7 @@ class Contract:
         self.assert_fails(done, self.bad_request, "The prompt is odd")
 
     def test_an_error_in_the_middle_of_a_stream(self):
-        model = failing("server_error", "The model broke", "So far")
-        self.assert_fails(self.run_task("stream", model, silences=True), "The model broke")
+        self.assert_fails(self.run_task("stream", BREAKING, silences=True), "The model broke")
 
 
 class OpenAiPython(Contract, Case):
@@ -215,6 +217,11 @@ class LangChain4j(Contract, Case):
 class SpringAi1(Contract, Case):
     program = java("spring-ai-1", "SpringAiClient")
     bad_request = "NonTransientAiException: HTTP 400"
+
+    def test_an_error_in_the_middle_of_a_stream(self):
+        """This version ignores Chat's error event, whichever server sends it."""
+        self.assert_prints(self.run_task("stream", BREAKING, silences=True), "So far")
+        self.assertIn('data: {"error":{"message":"The model broke"', str(self.tap))
 
 
 class SpringAi2(Contract, Case):

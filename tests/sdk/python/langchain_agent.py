@@ -1,7 +1,6 @@
 """Usage: langchain_agent.py MIDDLEWARE [stream]. Runs a LangChain agent to its end."""
 
 import itertools
-import os
 import sys
 
 from langchain.agents import create_agent
@@ -27,10 +26,7 @@ def clock(_request):
 
 
 def chat_model(**options):
-    url = os.environ["C2R_TEST_BASE_URL"]
-    return ChatOpenAI(
-        model="m", base_url=url, api_key="key", max_retries=0, use_responses_api=False, **options
-    )
+    return ChatOpenAI(model="m", max_retries=0, use_responses_api=False, **options)
 
 
 MIDDLEWARE = {
