@@ -1,5 +1,6 @@
 #include "upstream/redis_url.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "upstream/url_parts.h"
@@ -30,4 +31,36 @@ const char *redis_url_parse(struct redis_url *url, struct slice text) {
         problem = assemble(url, parts);
     url_parts_free(parts);
     return problem;
+}
+
+/* Cuts "HOST:PORT" at its last colon, and returns the host. */
+static struct slice take_host(struct slice *authority) {
+    const char *colon = memrchr(authority->data, ':', authority->size);
+    struct slice host = slice_head(*authority, colon ? (size_t)(colon - authority->data) : 0);
+    *authority = slice_skip(*authority, colon ? host.size + 1 : authority->size);
+    return host;
+}
+
+static bool is_host(struct slice text) {
+    for (size_t at = 0; at < text.size; at++)
+        if (!isalnum((unsigned char)text.data[at]) && !memchr(".-_:", text.data[at], 4))
+            return false;
+    return text.size < MAX_AUTHORITY - strlen("[]:65535");
+}
+
+bool redis_read_redirect(struct redis_address *address, struct slice error,
+                         const struct redis_address *from) {
+    if (!slice_take_prefix(&error, "MOVED ") && !slice_take_prefix(&error, "ASK "))
+        return false;
+    slice_take_until(&error, ' '); /* the slot */
+    struct slice host = take_host(&error);
+    uint64_t port = 0;
+    if (!is_host(host) || !slice_to_uint(error, &port) || port == 0 || port > UINT16_MAX)
+        return false;
+    bool is_ipv6 = memchr(host.data, ':', host.size);
+    if (host.size == 0) /* a server that does not know its own address means the same host */
+        host = take_host(&(struct slice){from->authority, strlen(from->authority)});
+    snprintf(address->authority, sizeof address->authority, "%s%.*s%s:%u", is_ipv6 ? "[" : "",
+             SLICE_ARGS(host), is_ipv6 ? "]" : "", (unsigned)port);
+    return true;
 }

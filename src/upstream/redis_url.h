@@ -4,13 +4,24 @@
 
 #include "base/slice.h"
 
+enum { MAX_AUTHORITY = 272 };
+
 /* Plain data. `{0}` names no server. */
 struct redis_url {
-    char authority[272]; /* HOST:PORT */
-    char user[128];      /* empty for the default user */
+    char authority[MAX_AUTHORITY]; /* HOST:PORT */
+    char user[128];                /* empty for the default user */
     unsigned database;
     bool uses_tls;
 };
 
 /* Returns NULL, or a constant phrase that says what is wrong with the text. */
 const char *redis_url_parse(struct redis_url *url, struct slice text);
+
+struct redis_address {
+    char authority[MAX_AUTHORITY];
+};
+
+/* Reads the server that a cluster's MOVED or ASK error names, which came from the server at `from`.
+ * Returns false, and changes nothing, for any other text. */
+bool redis_read_redirect(struct redis_address *address, struct slice error,
+                         const struct redis_address *from);

@@ -10,7 +10,9 @@ enum { READ_SIZE = 16 * 1024, READS_PER_TURN = 64 };
 
 struct tcp_stream {
     struct multi *multi; /* outlives the connections, since it caches the trusted certificates */
-    struct buf url;
+    char *service;
+    bool uses_tls;
+    struct curl_slist *connect_to;
     char *ca_file;
     const struct tcp_events *events;
     void *context;
@@ -33,6 +35,8 @@ void tcp_stream_close(struct tcp_stream *stream) {
     job_remove(&stream->job);
     curl_easy_cleanup(stream->job.handle);
     stream->job.handle = NULL;
+    curl_slist_free_all(stream->connect_to);
+    stream->connect_to = NULL;
     stream->fd = CURL_SOCKET_BAD;
     buf_free(&stream->sending);
     buf_free(&stream->queued);
@@ -116,10 +120,28 @@ static void on_connected(void *context, CURLcode result) {
         send_waiting(stream);
 }
 
-void tcp_stream_open(struct tcp_stream *stream) {
+static bool is_ip_address(const char *authority) {
+    return *authority == '[' || !authority[strspn(authority, "0123456789.:")];
+}
+
+/* In connect-only mode, the URL says only whether to use TLS, and which name to verify. */
+static void set_server(struct tcp_stream *stream, const char *authority) {
+    bool takes_name = is_ip_address(authority) && !is_ip_address(stream->service);
+    struct buf text = {0};
+    buf_printf(&text, "%s://%s", stream->uses_tls ? "https" : "http",
+               takes_name ? stream->service : authority);
+    curl_easy_setopt(stream->job.handle, CURLOPT_URL, buf_text(&text));
+    buf_clear(&text);
+    buf_printf(&text, "::%s", authority);
+    stream->connect_to = alloc_checked(curl_slist_append(NULL, buf_text(&text)));
+    curl_easy_setopt(stream->job.handle, CURLOPT_CONNECT_TO, stream->connect_to);
+    buf_free(&text);
+}
+
+void tcp_stream_open(struct tcp_stream *stream, const char *authority) {
     CURL *handle = stream->job.handle = alloc_checked(curl_easy_init());
     *stream->curl_message = '\0';
-    curl_easy_setopt(handle, CURLOPT_URL, buf_text(&stream->url));
+    set_server(stream, authority);
     curl_easy_setopt(handle, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(handle, CURLOPT_SSL_ENABLE_ALPN, 0L); /* or it would offer HTTP */
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
@@ -146,20 +168,20 @@ struct tcp_stream *tcp_stream_new(struct loop *loop, const struct tcp_options *o
         .multi = alloc_checked(multi_new(loop, NULL, NULL)),
         .job = {.completed = on_connected, .context = stream},
         .ca_file = options->ca_file ? slice_dup(slice_of(options->ca_file)) : NULL,
+        .service = slice_dup(slice_of(options->authority)),
+        .uses_tls = options->uses_tls,
         .events = events,
         .context = context,
         .fd = CURL_SOCKET_BAD,
         .resume = {.run = resume, .context = stream},
     };
-    /* In connect-only mode, the scheme says no more than whether to use TLS. */
-    buf_printf(&stream->url, "%s://%s", options->uses_tls ? "https" : "http", options->authority);
     return stream;
 }
 
 void tcp_stream_free(struct tcp_stream *stream) {
     tcp_stream_close(stream);
     multi_free(stream->multi);
-    buf_free(&stream->url);
+    alloc_free(stream->service);
     alloc_free(stream->ca_file);
     alloc_free(stream);
 }

@@ -51,7 +51,7 @@ class Store(Case):
         store = self.new_store()
         history = self.first_turn(self.replica(store.url, "--carry-age", "1h"))
         [name] = store.command("KEYS", "*")
-        self.assertRegex(name, rb"^c2r:[0-9a-f]{32}$")
+        self.assertRegex(name, rb"^c2r:\{carry\}[0-9a-f]{32}$")
         self.assertNotRegex(store.command("GET", name), rb"private|alice|call_|reasoning")
         self.assertTrue(0 < store.command("TTL", name) <= 3600)
         self.carried(self.replica(store.url, "--carry-age", "2h"), history)
@@ -72,7 +72,7 @@ class Store(Case):
 
     def test_a_user_with_only_the_documented_rights_in_a_database_of_its_own(self):
         store = self.new_store(password="other")
-        rights = "~c2r:* +get +set +pexpire +ping +select"
+        rights = "~c2r:* +get +set +pexpire +asking +select"
         store.command("ACL", "SETUSER", "app", "on", ">sesame", *rights.split())
         url = f"redis://app@localhost:{store.port}/3"
         self.assert_shared(url, env={"C2R_CARRY_STORE_PASSWORD": "sesame"})

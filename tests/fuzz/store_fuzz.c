@@ -17,6 +17,10 @@ static void read_replies(struct slice input) {
         struct slice text;
         resp_feed(&reader, buf_slice(&piece));
         while ((kind = resp_next(&reader, &text)) != RESP_INCOMPLETE && kind != RESP_INVALID) {
+            struct redis_address address = {""};
+            if (kind == RESP_ERROR)
+                redis_read_redirect(&address, text, &(struct redis_address){"host:1"});
+            REQUIRE(!strpbrk(address.authority, "/@?#% \r\n"));
             REQUIRE(text.size <= MAX_REPLY + piece.size);
             REQUIRE(!entry_decrypt(&secret, text, &value) && value.size == 0);
         }

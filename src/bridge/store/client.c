@@ -1,20 +1,20 @@
-/* One connection to the store. Commands are pipelined, so replies come in the order of the batches.
+/* One loop's client of the store.
  *
  *   CLOSED ─▶ GREETING ─▶ READY, and from either of those back to CLOSED
  *
- * The greeting is AUTH and SELECT, where they are needed, and a PING.
+ * All entries are in one hash slot, so even in a cluster they are on one server, the `owner`. A
+ * command that is redirected is sent again where it belongs. The greeting ends with the first ping.
  */
-#include <stdio.h>
-
-#include "base/alloc.h"
 #include "base/clock.h"
-#include "bridge/store/common.h"
+#include "base/vec.h"
+#include "bridge/store/connection.h"
 #include "bridge/store/entry.h"
-#include "bridge/store/resp.h"
-#include "upstream/tcp_stream.h"
 
-/* The commands that await replies may take this many bytes. Later ones are skipped. */
-enum { MAX_PENDING = 2 * STORE_MAX_VALUE, MAX_ERROR_CODE = 16 };
+enum {
+    MAX_PENDING = 2 * STORE_MAX_VALUE, /* bytes of unanswered commands; later ones are skipped */
+    MAX_CONNECTIONS = 3, /* to the slot's owner, its last owner, and the next while it migrates */
+    MAX_REDIRECTS = 4,
+};
 
 static const int64_t FIRST_RETRY = 25 * MILLISECOND;
 static const int64_t LONGEST_RETRY = SECOND;
@@ -24,21 +24,31 @@ static const int64_t PING_INTERVAL = 2 * SECOND;
 /* How long start-up waits for all the workers to connect. They then go on in the background. */
 static const int64_t LONGEST_START = SECOND;
 
+/* Names of no entry, in the middle of each third of a cluster's slots. Their redirects show other
+ * servers, which can be asked for the new owner when the old one has failed. */
+static const char *const LANDMARKS[] = {"c2r:a3", "c2r:v0", "c2r:d3"};
+
+struct batch_command {
+    struct command command;
+    struct store_batch *batch;
+    size_t end; /* of its bytes, in the batch's */
+    enum { OTHER_COMMAND, GET_ENTRY, FIND_LANDMARK } kind;
+    size_t index; /* of its secret, or of its landmark */
+    struct store_secret secret;
+    unsigned redirects;
+};
+
 /* Commands that were sent together. */
 struct store_batch {
     struct store_client *client;
     struct link link;
     struct store_call *call; /* NULL if nobody waits */
     struct timer deadline;
-    size_t size; /* of the commands */
-    size_t replies;
-    size_t replies_read;
+    struct buf bytes; /* of the commands, kept in case they are redirected */
+    VEC(struct batch_command) commands;
+    size_t unanswered;
     bool is_late;
-    bool is_refused;
-    /* For a get, whose replies come in pairs: a value, then the result of resetting its age. */
-    size_t first_index;
-    size_t secret_count;
-    struct store_secret secrets[];
+    bool has_failed;
 };
 
 struct store_client {
@@ -46,10 +56,13 @@ struct store_client {
     struct loop *loop;
     enum { CLOSED, GREETING, READY } state;
     bool is_starting; /* store_client_new() is running the loop */
-    struct tcp_stream *stream;
-    struct resp_reader reader;
+    struct connection connections[MAX_CONNECTIONS];
+    struct connection *owner;
+    /* The servers to try in turn: the configured one, and then those that have the landmarks. */
+    struct redis_address servers[1 + COUNT_OF(LANDMARKS)];
+    size_t attempts; /* to connect, since the client was last ready */
     struct link batches;
-    size_t pending; /* the sum of their sizes */
+    size_t pending; /* the bytes of their commands */
     size_t late_batches;
 
     struct timer timer; /* for the next attempt, the end of the greeting or the next ping */
@@ -90,16 +103,18 @@ static void end_call(struct store_call *call, bool is_answered) {
 
 static void end_batch(struct store_batch *batch) {
     struct store_client *client = batch->client;
-    bool is_answered = batch->replies_read == batch->replies && !batch->is_refused;
+    bool is_answered = !batch->unanswered && !batch->has_failed;
     if (!is_answered && timer_is_set(&batch->deadline))
         count_failure(client);
     timer_cancel(client->loop, &batch->deadline);
     list_remove(&batch->link);
-    client->pending -= batch->size;
+    client->pending -= batch->bytes.size;
     client->late_batches -= batch->is_late;
     if (client->ping == batch)
         client->ping = NULL;
     end_call(batch->call, is_answered);
+    buf_free(&batch->bytes);
+    alloc_free(batch->commands.items);
     alloc_free(batch);
 }
 
@@ -112,23 +127,36 @@ static void on_deadline(void *context) {
     end_call(batch->call, false);
 }
 
-/* Sends and frees the commands. The batch has room for `secret_count` secrets. */
-static struct store_batch *send_batch(struct store_client *client, struct buf *commands,
-                                      size_t replies, size_t secret_count) {
-    struct store_batch *batch = alloc_bytes(sizeof *batch + secret_count * sizeof *batch->secrets);
-    *batch = (struct store_batch){.client = client,
-                                  .deadline = {.run = on_deadline, .context = batch},
-                                  .size = commands->size,
-                                  .replies = replies,
-                                  .secret_count = secret_count};
-    list_append(&client->batches, &batch->link);
-    client->pending += batch->size;
-    tcp_stream_write(client->stream, buf_slice(commands));
-    buf_free(commands);
+static struct store_batch *new_batch(struct store_client *client) {
+    struct store_batch *batch = alloc_bytes(sizeof *batch);
+    *batch =
+        (struct store_batch){.client = client, .deadline = {.run = on_deadline, .context = batch}};
     return batch;
 }
 
-/* The connection */
+/* Ends the command that has just been appended to the batch's bytes. */
+static void end_command(struct store_batch *batch, struct batch_command command) {
+    command.batch = batch;
+    command.end = batch->bytes.size;
+    VEC_PUSH(&batch->commands, command);
+}
+
+static struct store_batch *send_batch(struct store_batch *batch) {
+    struct store_client *client = batch->client;
+    size_t start = 0;
+    VEC_EACH(each, &batch->commands) {
+        each->command.bytes = (struct slice){batch->bytes.data + start, each->end - start};
+        start = each->end;
+        connection_await(client->owner, &each->command);
+    }
+    batch->unanswered = batch->commands.count;
+    list_append(&client->batches, &batch->link);
+    client->pending += batch->bytes.size;
+    connection_send(client->owner, buf_slice(&batch->bytes));
+    return batch;
+}
+
+/* Connecting */
 
 static void stop_starting(void *context) {
     struct store_client *client = context;
@@ -137,36 +165,51 @@ static void stop_starting(void *context) {
     client->is_starting = false;
 }
 
-static void close_connection(struct store_client *client) {
+static void disconnect(struct store_client *client) {
     if (client->state == READY)
         atomic_fetch_add(&client->store->disconnected, 1);
     client->state = CLOSED;
-    tcp_stream_close(client->stream);
-    resp_reader_reset(&client->reader);
+    for (size_t at = 0; at < MAX_CONNECTIONS; at++)
+        connection_close(&client->connections[at]);
     LIST_EACH(link, &client->batches)
         end_batch(OWNER_OF(link, struct store_batch, link));
 }
 
-static void fail_connection(void *context, const char *problem) {
-    struct store_client *client = context;
+static void fail_client(struct store_client *client, const char *problem) {
     note_problem(client, problem);
-    close_connection(client);
+    disconnect(client);
     timer_set(client->loop, &client->timer, clock_now() + client->retry_delay);
     client->retry_delay = MIN(client->retry_delay * 2, LONGEST_RETRY);
     stop_starting(client);
 }
 
-static void open_connection(struct store_client *client) {
-    struct buf commands = {0};
+/* A ping is a PEXPIRE of no entry, since a cluster answers PING itself and never redirects it. */
+static void send_ping(struct store_client *client, int64_t limit) {
+    struct store_batch *batch = new_batch(client);
+    resp_add(&batch->bytes, S("PEXPIRE"), S(ENTRY_PREFIX), S("1"));
+    end_command(batch, (struct batch_command){0});
+    for (size_t at = 0; at < COUNT_OF(LANDMARKS); at++) {
+        resp_add(&batch->bytes, S("PEXPIRE"), slice_of(LANDMARKS[at]), S("1"));
+        end_command(batch, (struct batch_command){.kind = FIND_LANDMARK, .index = at});
+    }
+    client->ping = send_batch(batch);
+    timer_set(client->loop, &client->timer, clock_now() + limit);
+}
+
+static void connect_to_next_server(struct store_client *client) {
+    const struct redis_address *server;
+    do
+        server = &client->servers[client->attempts++ % COUNT_OF(client->servers)];
+    while (!*server->authority);
     client->state = GREETING;
-    tcp_stream_open(client->stream);
-    send_batch(client, &commands, store_add_greeting(client->store, &commands), 0);
-    timer_set(client->loop, &client->timer, clock_now() + GREETING_LIMIT);
+    connection_open(client->owner, server);
+    send_ping(client, GREETING_LIMIT);
 }
 
 static void become_ready(struct store_client *client) {
     client->state = READY;
     client->had_problem = false;
+    client->attempts = 0;
     atomic_fetch_sub(&client->store->disconnected, 1);
     timer_set(client->loop, &client->timer, clock_now() + PING_INTERVAL);
     stop_starting(client);
@@ -181,73 +224,111 @@ static void ping(struct store_client *client) {
         client->retry_delay = FIRST_RETRY;
     }
     client->had_problem = client->late_batches > 0;
-    struct buf command = {0};
-    resp_add(&command, S("PING"));
-    client->ping = send_batch(client, &command, 1, 0);
-    timer_set(client->loop, &client->timer, clock_now() + PING_INTERVAL);
+    send_ping(client, PING_INTERVAL);
 }
 
 static void on_timer(void *context) {
     struct store_client *client = context;
     if (client->state == CLOSED)
-        open_connection(client);
-    else if (client->state == GREETING || client->ping)
-        fail_connection(client, "it does not answer");
+        connect_to_next_server(client);
+    else if (client->ping)
+        fail_client(client, "it does not answer");
     else
         ping(client);
 }
 
 /* Replies */
 
-/* Only an error's first word, its code, is logged: the rest may quote the password. */
-static void take_error(struct store_client *client, struct store_batch *batch, struct slice text) {
-    struct slice code = slice_head(slice_take_until(&text, ' '), MAX_ERROR_CODE);
-    char problem[96];
-    snprintf(problem, sizeof problem, "it refused %s with %.*s",
-             client->state == GREETING ? "the user, password or database" : "a command",
-             SLICE_ARGS(code));
-    batch->is_refused = true;
-    /* READONLY follows a failover, after which the same name leads to the new primary. */
-    if (client->state == GREETING || slice_is(code, "READONLY") || slice_is(code, "NOAUTH"))
-        fail_connection(client, problem);
-    else
-        note_problem(client, problem);
+/* A connection to the address, which may be new; NULL if all are in use for other addresses. */
+static struct connection *connection_to(struct store_client *client,
+                                        const struct redis_address *address,
+                                        const struct connection *being_read) {
+    struct connection *spare = NULL;
+    for (size_t at = 0; at < MAX_CONNECTIONS; at++) {
+        struct connection *each = &client->connections[at];
+        if (strcmp(each->address.authority, address->authority) == 0)
+            return each;
+        if (each != client->owner && each != being_read &&
+            (!connection_is_open(each) || (!spare && list_is_empty(&each->commands))))
+            spare = each;
+    }
+    if (spare)
+        connection_open(spare, address);
+    return spare;
 }
 
-static void take_entry(struct store_batch *batch, size_t at, struct slice entry) {
-    struct buf value = {0};
-    if (entry_decrypt(&batch->secrets[at], entry, &value))
-        batch->call->found(batch->call->context, batch->first_index + at, buf_slice(&value));
+/* Sends the command again, if the error is a redirect that can be followed. MOVED names the slot's
+ * owner. ASK names the server that the slot is migrating to, for this command alone. */
+static bool follow_redirect(struct connection *from, struct batch_command *sent,
+                            struct slice error) {
+    struct store_client *client = from->context;
+    struct redis_address address;
+    struct connection *to = NULL;
+    if (sent->redirects++ < MAX_REDIRECTS && redis_read_redirect(&address, error, &from->address))
+        to = connection_to(client, &address, from);
+    if (!to)
+        return false;
+    sent->command.follows_asking = slice_starts_with(error, "ASK ");
+    if (sent->command.follows_asking)
+        connection_send(to, S("*1\r\n$6\r\nASKING\r\n"));
     else
-        note_problem(batch->client, "it returned an entry that is damaged or of another version");
+        client->owner = to;
+    connection_await(to, &sent->command);
+    connection_send(to, sent->command.bytes);
+    return true;
+}
+
+/* Returns false if that has ended all batches. */
+static bool take_error(struct store_client *client, struct store_batch *batch, struct slice error) {
+    char problem[MAX_PROBLEM];
+    describe_refusal(problem, "a command", error);
+    batch->has_failed = true;
+    /* READONLY follows a failover, after which the same name leads to the new primary. */
+    if (client->state == GREETING || slice_starts_with(error, "READONLY") ||
+        slice_starts_with(error, "NOAUTH"))
+        fail_client(client, problem);
+    else
+        note_problem(client, problem);
+    return client->state != CLOSED;
+}
+
+static void take_entry(const struct batch_command *get, struct slice entry) {
+    const struct store_call *call = get->batch->call;
+    struct buf value = {0};
+    if (entry_decrypt(&get->secret, entry, &value))
+        call->found(call->context, get->index, buf_slice(&value));
+    else
+        note_problem(get->batch->client,
+                     "it returned an entry that is damaged or of another version");
     buf_free(&value);
 }
 
-static void take_reply(struct store_client *client, enum resp_kind kind, struct slice text) {
-    if (kind == RESP_INVALID || list_is_empty(&client->batches)) {
-        fail_connection(client, "its reply is too large, or not that of Valkey or Redis");
-        return;
+static void on_reply(struct connection *connection, struct command *command, enum resp_kind kind,
+                     struct slice text) {
+    struct store_client *client = connection->context;
+    struct batch_command *sent = OWNER_OF(command, struct batch_command, command);
+    struct store_batch *batch = sent->batch;
+    if (sent->kind == FIND_LANDMARK) {
+        if (kind == RESP_ERROR)
+            redis_read_redirect(&client->servers[1 + sent->index], text, &connection->address);
+    } else if (kind == RESP_ERROR) {
+        if (follow_redirect(connection, sent, text) || !take_error(client, batch, text))
+            return;
+    } else if (kind == RESP_STRING && sent->kind == GET_ENTRY && batch->call) {
+        take_entry(sent, text);
     }
-    struct store_batch *batch = OWNER_OF(client->batches.next, struct store_batch, link);
-    size_t at = batch->replies_read++;
-    if (kind == RESP_ERROR)
-        take_error(client, batch, text);
-    else if (kind == RESP_STRING && batch->call && batch->secret_count && at % 2 == 0)
-        take_entry(batch, at / 2, text);
-    if (client->state == CLOSED || batch->replies_read < batch->replies)
+    if (--batch->unanswered)
         return;
     end_batch(batch);
     if (client->state == GREETING)
         become_ready(client);
 }
 
-static void on_data(void *context, struct slice bytes) {
-    struct store_client *client = context;
-    struct slice text = {0};
-    enum resp_kind kind;
-    resp_feed(&client->reader, bytes);
-    while (client->state != CLOSED && (kind = resp_next(&client->reader, &text)) != RESP_INCOMPLETE)
-        take_reply(client, kind, text);
+/* A server that no longer has the slot may close its connection without harm. */
+static void on_connection_failed(struct connection *connection, const char *problem) {
+    struct store_client *client = connection->context;
+    if (connection == client->owner || !list_is_empty(&connection->commands))
+        fail_client(client, problem);
 }
 
 /* Calls */
@@ -275,21 +356,20 @@ bool store_get(struct store_client *client, struct store_call *call,
         return false;
     if (!can_send(client) || client->late_batches)
         return count_failure(client);
-    size_t first = count - MIN(count, STORE_MAX_GET);
-    struct buf commands = {0};
+    struct store_batch *batch = new_batch(client);
     struct buf name = {0};
-    /* GETEX would do both, but needs Redis 6.2. MGET fails on a store that is sharded. */
-    for (size_t at = first; at < count; at++) {
+    /* GETEX would do both, but needs Redis 6.2. MGET fails while the slot migrates. */
+    for (size_t at = count - MIN(count, STORE_MAX_GET); at < count; at++) {
         buf_clear(&name);
         entry_name(&secrets[at], &name);
-        resp_add(&commands, S("GET"), buf_slice(&name));
-        resp_add(&commands, S("PEXPIRE"), buf_slice(&name), buf_slice(&client->store->max_age));
+        resp_add(&batch->bytes, S("GET"), buf_slice(&name));
+        end_command(batch,
+                    (struct batch_command){.kind = GET_ENTRY, .index = at, .secret = secrets[at]});
+        resp_add(&batch->bytes, S("PEXPIRE"), buf_slice(&name), buf_slice(&client->store->max_age));
+        end_command(batch, (struct batch_command){0});
     }
     buf_free(&name);
-    struct store_batch *batch = send_batch(client, &commands, 2 * (count - first), count - first);
-    batch->first_index = first;
-    memcpy(batch->secrets, secrets + first, batch->secret_count * sizeof *secrets);
-    return await(batch, call);
+    return await(send_batch(batch), call);
 }
 
 bool store_put(struct store_client *client, struct store_call *call,
@@ -298,33 +378,34 @@ bool store_put(struct store_client *client, struct store_call *call,
         return count_failure(client);
     struct buf name = {0};
     struct buf entry = {0};
-    struct buf command = {0};
+    struct store_batch *batch = new_batch(client);
     entry_name(secret, &name);
     entry_encrypt(secret, value, &entry);
-    resp_add(&command, S("SET"), buf_slice(&name), buf_slice(&entry), S("PX"),
+    resp_add(&batch->bytes, S("SET"), buf_slice(&name), buf_slice(&entry), S("PX"),
              buf_slice(&client->store->max_age));
+    end_command(batch, (struct batch_command){0});
     buf_free(&name);
     buf_free(&entry);
-    return await(send_batch(client, &command, 1, 0), call);
+    return await(send_batch(batch), call);
 }
 
 struct store_client *store_client_new(struct store *store, struct loop *loop) {
-    static const struct tcp_events events = {on_data, fail_connection};
-    const struct redis_url *url = &store->options.url;
-    struct tcp_options tcp = {url->authority, url->uses_tls, store->options.ca_file};
+    static const struct connection_events events = {on_reply, on_connection_failed};
     struct store_client *client = alloc_bytes(sizeof *client);
     *client = (struct store_client){
         .store = store,
         .loop = loop,
         .is_starting = !store_is_failing(store),
-        .stream = tcp_stream_new(loop, &tcp, &events, client),
-        .reader = {.max_reply = STORE_MAX_VALUE + 2 * ENTRY_OVERHEAD}, /* with room for framing */
+        .owner = client->connections,
         .timer = {.run = on_timer, .context = client},
         .retry_delay = FIRST_RETRY,
     };
+    for (size_t at = 0; at < MAX_CONNECTIONS; at++)
+        client->connections[at] = (struct connection){store, loop, &events, .context = client};
+    memcpy(client->servers[0].authority, store->options.url.authority, MAX_AUTHORITY);
     list_init(&client->batches);
     atomic_fetch_add(&store->disconnected, 1);
-    open_connection(client);
+    connect_to_next_server(client);
     struct timer start_limit = {.run = stop_starting, .context = client};
     timer_set(loop, &start_limit, store->created_at + LONGEST_START);
     if (client->is_starting)
@@ -336,9 +417,10 @@ struct store_client *store_client_new(struct store *store, struct loop *loop) {
 void store_client_free(struct store_client *client) {
     if (!client)
         return;
-    close_connection(client);
+    disconnect(client);
     atomic_fetch_sub(&client->store->disconnected, 1);
     timer_cancel(client->loop, &client->timer);
-    tcp_stream_free(client->stream);
+    for (size_t at = 0; at < MAX_CONNECTIONS; at++)
+        connection_free(&client->connections[at]);
     alloc_free(client);
 }

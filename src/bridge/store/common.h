@@ -1,4 +1,4 @@
-/* Inside store/: what the clients of a store have in common, across threads. */
+/* Inside store/: the state that a store's clients share across threads. */
 #pragma once
 
 #include <pthread.h>

@@ -23,7 +23,7 @@ static void derive(const struct store_secret *secret, const char *label,
 void entry_name(const struct store_secret *secret, struct buf *out) {
     unsigned char name[SHA256_SIZE];
     derive(secret, "chat2responses entry name", name);
-    buf_add_text(out, "c2r:");
+    buf_add_text(out, ENTRY_PREFIX);
     buf_add_hex(out, (struct slice){(const char *)name, NAME_SIZE});
 }
 

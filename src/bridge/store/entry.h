@@ -1,9 +1,12 @@
-/* What the store holds for a secret: an opaque name, and a value that only the secret opens. The
+/* The store's entry for a secret: an opaque name, and a value that only the secret opens. The
  * format is in docs/security.md. */
 #pragma once
 
 #include "base/buf.h"
 #include "bridge/store/store.h"
+
+/* The braces are a hash tag, which puts all entries in one slot of a cluster. */
+#define ENTRY_PREFIX "c2r:{carry}"
 
 /* How much longer an entry is than its value: the version, the nonce and the tag. */
 enum { ENTRY_OVERHEAD = 1 + 12 + 16 };

@@ -55,8 +55,7 @@ size_t store_add_greeting(struct store *store, struct buf *out) {
         buf_free(&number);
         count++;
     }
-    resp_add(out, S("PING"));
-    return count + 1;
+    return count;
 }
 
 void store_report(struct store *store, const char *problem) {

@@ -1,5 +1,5 @@
 /* The store, Valkey or Redis, through which replicas share carried reasoning. It sees only opaque
- * names and ciphertext. Whatever goes wrong with it is a miss, never an error. */
+ * names and ciphertext. A failure of the store is a miss, never an error. */
 #pragma once
 
 #include "base/loop.h"
@@ -34,7 +34,7 @@ struct store_figures {
 /* From any thread. */
 struct store_figures store_figures(struct store *store);
 
-/* One loop's connection to the store, which is made again whenever it is lost. */
+/* One loop's client. It connects again after any failure, and follows a cluster's redirects. */
 struct store_client;
 
 /* Runs the loop, which must not be running, until the first attempt to connect has ended or the
@@ -45,7 +45,7 @@ void store_client_free(struct store_client *client);
 
 enum { STORE_SECRET_SIZE = 32, STORE_MAX_VALUE = 4 * 1024 * 1024, STORE_MAX_GET = 1000 };
 
-/* What an entry's name and encryption key are derived from. */
+/* An entry's name and encryption key are derived from this. */
 struct store_secret {
     unsigned char bytes[STORE_SECRET_SIZE];
 };

@@ -20,6 +20,7 @@ static const struct store_secret secrets[] = {{{1}}, {{2}}, {{3}}};
 static struct scene {
     struct loop *loop;
     int listener;
+    int port;
     int peer;
     unsigned connections;
     struct buf received;
@@ -48,8 +49,8 @@ static void on_commands(void *context, int fd, uint32_t events) {
     ssize_t size = read(fd, bytes, sizeof bytes);
     if (size <= 0)
         hang_up();
-    else if (slice_is((struct slice){bytes, (size_t)size}, "*1\r\n$4\r\nPING\r\n"))
-        answer(S("+PONG\r\n"));
+    else if (slice_contains((struct slice){bytes, (size_t)size}, ENTRY_PREFIX "\r\n"))
+        answer(S(":0\r\n:0\r\n:0\r\n:0\r\n"));
     else
         buf_add(&scene.received, (struct slice){bytes, (size_t)size});
 }
@@ -101,10 +102,10 @@ static void start(int64_t timeout) {
     assert_int_equal(bind(scene.listener, (struct sockaddr *)&address, size), 0);
     assert_int_equal(listen(scene.listener, 8), 0);
     getsockname(scene.listener, (struct sockaddr *)&address, &size);
+    scene.port = ntohs(address.sin_port);
     loop_watch(scene.loop, scene.listener, EPOLLIN, on_connection, NULL);
     struct store_options options = {.max_age = 60 * SECOND, .timeout = timeout, .log = on_log};
-    snprintf(options.url.authority, sizeof options.url.authority, "127.0.0.1:%d",
-             ntohs(address.sin_port));
+    snprintf(options.url.authority, sizeof options.url.authority, "127.0.0.1:%d", scene.port);
     scene.store = store_new(&options);
     scene.client = store_client_new(scene.store, scene.loop);
     assert_true(store_figures(scene.store).is_up);
@@ -179,7 +180,7 @@ TEST(no_two_entries_share_a_nonce) {
 TEST(the_format_is_the_documented_one) {
     struct buf out = {0};
     entry_name(&secrets[0], &out);
-    assert_slice(buf_slice(&out), "c2r:7ed82be1f8f17b86cbd9696c7ff5afb8");
+    assert_slice(buf_slice(&out), "c2r:{carry}7ed82be1f8f17b86cbd9696c7ff5afb8");
     buf_clear(&out);
     assert_true(
         entry_decrypt(&secrets[0],
@@ -314,6 +315,46 @@ TEST(a_bad_reply_is_a_miss_and_the_client_connects_again) {
     finish();
 }
 
+TEST(a_redirect_names_a_host_and_a_port_and_nothing_else) {
+    static const struct redis_address from = {"[::1]:7000"};
+    static const char *const cases[][2] = {{"MOVED 1 10.0.0.2:6379", "10.0.0.2:6379"},
+                                           {"ASK 1 node-2.example:1", "node-2.example:1"},
+                                           {"MOVED 1 fd00::2:6379", "[fd00::2]:6379"},
+                                           {"MOVED 1 :7001", "[::1]:7001"},
+                                           {"MOVED 1 ?:7001", ""},
+                                           {"MOVED 1 a@b:1", ""},
+                                           {"MOVED 1 a/b:1", ""},
+                                           {"MOVED 1 a:65536", ""},
+                                           {"MOVED 1 a:0", ""},
+                                           {"MOVED 1 7001", ""},
+                                           {"MOVED ", ""},
+                                           {"ERR 1 a:1", ""}};
+    for (size_t at = 0; at < COUNT_OF(cases); at++) {
+        struct redis_address address = {""};
+        assert_int_equal(redis_read_redirect(&address, slice_of(cases[at][0]), &from),
+                         *cases[at][1] != 0);
+        assert_string_equal(address.authority, cases[at][1]);
+    }
+}
+
+TEST(redirects_that_never_end_are_a_miss) {
+    start(NEVER);
+    assert_true(store_put(scene.client, &scene.call, &secrets[0], S("value")));
+    RUN_UNTIL(slice_ends_with(buf_slice(&scene.received), "60000\r\n"));
+    size_t size = scene.received.size;
+    struct buf moved = {0};
+    buf_printf(&moved, "-MOVED 1 :%d\r\n", scene.port);
+    for (size_t sent = 1; !scene.dones; sent++) {
+        assert_in_range(sent, 1, 5);
+        answer(buf_slice(&moved));
+        RUN_UNTIL(scene.dones || scene.received.size > sent * size);
+    }
+    assert_false(scene.call.is_answered);
+    assert_true(slice_ends_with(buf_slice(&scene.log), "with MOVED\n"));
+    buf_free(&moved);
+    finish();
+}
+
 TEST(a_reply_without_end_is_refused) {
     struct resp_reader reader = {.max_reply = 10};
     struct slice text;
@@ -347,6 +388,8 @@ int main(void) {
         cmocka_unit_test(nobody_waits_behind_a_late_answer),
         cmocka_unit_test(what_waits_for_a_silent_store_is_bounded),
         cmocka_unit_test(a_bad_reply_is_a_miss_and_the_client_connects_again),
+        cmocka_unit_test(a_redirect_names_a_host_and_a_port_and_nothing_else),
+        cmocka_unit_test(redirects_that_never_end_are_a_miss),
         cmocka_unit_test(a_reply_without_end_is_refused),
         cmocka_unit_test(only_the_code_of_an_error_is_logged),
     };
