@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "upstream/ping.h"
 
-enum { MAX_IDLE_CONNECTIONS = 1024 }; /* of one thread */
+enum { MAX_IDLE_CONNECTIONS = 1024, MAX_LEFT_ALONE = 15 }; /* both for one thread */
 
 /* A server that closes connections sooner than this is not worth pinging. */
 static const int64_t MIN_PING_INTERVAL = FIRST_SAFE_AGE / 2;
@@ -29,15 +29,20 @@ static int64_t safe_idle_age(const struct connections *c) {
     return MIN(c->origin->safe_idle_age, c->options->keep_idle);
 }
 
-/* The first multi handle that has a spare connection, or else the first that has room. */
+/* The first multi handle that has a spare connection, or else the first that has room. One whose
+ * connections may be closing is left alone, so that those which stay open can be reused later. */
 static struct multi *choose_multi(struct connections *c) {
     struct multi *with_room = NULL;
+    size_t left_alone = 0;
     int64_t oldest_allowed = loop_now(c->loop) - safe_idle_age(c);
     VEC_EACH(each, &c->multis) {
         struct multi *multi = *each;
         multi_retire_idle(multi, oldest_allowed);
-        if (multi->idle.count > multi->jobs_starting)
+        bool may_be_closing = multi_may_be_closing(multi);
+        if (!may_be_closing && multi->idle.count > multi->jobs_starting)
             return multi;
+        if (may_be_closing && left_alone++ < MAX_LEFT_ALONE)
+            continue;
         if (!with_room && multi->jobs < MAX_JOBS_PER_MULTI)
             with_room = multi;
     }

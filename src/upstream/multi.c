@@ -32,14 +32,19 @@ static bool has_just_ended_stream(const struct multi *multi, struct idle_connect
     return idle.carried_stream && loop_now(multi->loop) < idle.since + CLOSING_TIME;
 }
 
-/* Whether the server may be closing one of the idle connections just now. */
-static bool may_be_closing(struct multi *multi) {
-    if (!multi->origin || multi->origin->after_stream != AFTER_STREAM_CLOSES)
+bool multi_may_be_closing(struct multi *multi) {
+    if (!multi->origin || !multi->origin->streams_to_outlast)
         return false;
-    VEC_EACH(idle, &multi->idle)
-        if (idle->carried_stream) /* if the oldest has lasted, let a request try it */
-            return has_just_ended_stream(multi, *idle);
-    return false;
+    bool may_be = false;
+    VEC_EACH(idle, &multi->idle) {
+        if (has_just_ended_stream(multi, *idle)) {
+            may_be = true;
+        } else if (idle->carried_stream) {
+            idle->carried_stream = false;
+            origin_note_open_after_stream(multi->origin);
+        }
+    }
+    return may_be;
 }
 
 /* NULL for a handle of libcurl's own. */
@@ -52,13 +57,6 @@ static struct job *job_of(CURL *handle) {
 static void take_idle(struct multi *multi, int fd, CURL *handle) {
     if (remove_idle(multi, fd).carried_stream && job_of(handle))
         job_of(handle)->follows_stream = true;
-}
-
-static void note_answer_after_stream(struct origin *origin, const struct job *job) {
-    long connects = 0;
-    if (origin->after_stream != AFTER_STREAM_KEEPS &&
-        curl_easy_getinfo(job->handle, CURLINFO_NUM_CONNECTS, &connects) == CURLE_OK && !connects)
-        origin->after_stream = AFTER_STREAM_KEEPS;
 }
 
 /* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
@@ -108,8 +106,6 @@ static void complete(struct multi *multi, CURL *handle, CURLcode result) {
     /* libcurl may have given the connection to another job already. */
     if (job->kept_connection && multi->origin && !loop_is_watched_by(multi->loop, fd, on_ready))
         add_idle(multi, fd, job);
-    if (multi->origin && job->follows_stream && result == CURLE_OK)
-        note_answer_after_stream(multi->origin, job);
     job->completed(job->context, result);
 }
 
@@ -192,7 +188,7 @@ void multi_start(struct multi *multi, struct job *job) {
     bool may_meet_closed =
         job->needs_live_connection && loop_now(multi->loop) < multi->last_shutdown + UNCHECKED_TIME;
     curl_easy_setopt(job->handle, CURLOPT_FRESH_CONNECT,
-                     (long)(may_meet_closed || may_be_closing(multi)));
+                     (long)(may_meet_closed || multi_may_be_closing(multi)));
     job->follows_stream = false;
     job->multi = multi;
     multi->jobs++;

@@ -51,6 +51,10 @@ struct multi *multi_new(struct loop *loop, struct origin *origin, atomic_int *id
 /* Closes its connections. It must have no jobs. */
 void multi_free(struct multi *multi);
 
+/* Whether the server may be closing one of the idle connections just now. libcurl may pick any of
+ * them, so a job would get a new connection. */
+bool multi_may_be_closing(struct multi *multi);
+
 /* Runs the job on one of the idle connections, or on a new one if there is none. */
 void multi_start(struct multi *multi, struct job *job);
 

@@ -9,6 +9,10 @@
 /* Under load, connections are reused within this time, whatever one odd close has suggested. */
 static const int64_t MIN_SAFE_AGE = 20 * MILLISECOND;
 
+/* One stray close costs few connections, while a back end that closes one stream in a few hundred
+ * is never forgotten. */
+enum { STREAMS_PER_CLOSE = 512, MAX_STREAMS_TO_OUTLAST = 8192 };
+
 struct origins {
     pthread_mutex_t lock;
     VEC(struct origin *) all;
@@ -76,8 +80,14 @@ void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now) {
 }
 
 void origin_note_close_after_stream(struct origin *origin) {
-    atomic_compare_exchange_strong(&origin->after_stream,
-                                   &(enum after_stream){AFTER_STREAM_UNKNOWN}, AFTER_STREAM_CLOSES);
+    origin->streams_to_outlast =
+        MIN(origin->streams_to_outlast + STREAMS_PER_CLOSE, MAX_STREAMS_TO_OUTLAST);
+}
+
+void origin_note_open_after_stream(struct origin *origin) {
+    int count = origin->streams_to_outlast;
+    if (count > 0) /* if another thread has just changed the count, its change stands */
+        atomic_compare_exchange_strong(&origin->streams_to_outlast, &count, count - 1);
 }
 
 void *origins_tls_sessions(struct origins *origins) {

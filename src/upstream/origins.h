@@ -1,4 +1,4 @@
-/* What the pools of all threads know of each upstream origin (scheme, host and port): how long it
+/* The facts about each upstream origin (scheme, host and port) that all threads share: how long it
  * keeps an idle connection open, and its TLS sessions. */
 #pragma once
 
@@ -8,10 +8,6 @@
 
 struct origins;
 
-/* What a server does with a connection when a stream on it has ended. llama.cpp closes it at once,
- * without saying so. One request that is answered on such a connection settles the question. */
-enum after_stream { AFTER_STREAM_UNKNOWN, AFTER_STREAM_CLOSES, AFTER_STREAM_KEEPS };
-
 struct origin {
     /* A connection that has been idle for longer is not given a request, since the server might be
      * closing it just then, and a request that may have arrived is never sent again. */
@@ -19,7 +15,10 @@ struct origin {
     _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* of that age, by whichever thread comes first */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
-    _Atomic enum after_stream after_stream;
+    /* Some servers, such as llama.cpp, close the connection after a stream without saying so, and
+     * behind a gateway only some back ends may. So this many connections must outlast their streams
+     * before one is reused straight after its stream again. */
+    _Atomic int streams_to_outlast;
     char name[];
 };
 
@@ -34,6 +33,9 @@ void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now);
 
 /* The server has closed a connection just after its stream ended. */
 void origin_note_close_after_stream(struct origin *origin);
+
+/* A connection has stayed open after its stream. */
+void origin_note_open_after_stream(struct origin *origin);
 
 /* A libcurl share handle. */
 void *origins_tls_sessions(struct origins *origins);

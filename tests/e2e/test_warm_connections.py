@@ -10,12 +10,33 @@ from support.upstream import Gate
 from support.waiting import wait_for
 
 NO_PINGS = ("--keep-warm", 0)
+CLOSING_TIME = 0.05
 
 
 def idle_ages(upstream):
     """How long its connection had been idle, for each ping and request that reused one."""
     calls = upstream.pings + upstream.requests
     return [call.idle_age for call in calls if call.idle_age is not None]
+
+
+class ClosingAfterStreams:
+    """An upstream step for the worst case of a close after a stream: the next request wins the race,
+    and is lost. Every `every`th stream is followed by a close, which takes up to CLOSING_TIME."""
+
+    def __init__(self, every):
+        self.every = every
+        self.streams = self.lost = 0
+        self.closing_until = {}
+
+    def __call__(self, call):
+        if time.monotonic() < self.closing_until.get(call.connection, 0):
+            self.lost += 1
+            call.close()
+            return
+        self.streams += 1
+        if self.streams % self.every == 0:
+            self.closing_until[call.connection] = time.monotonic() + CLOSING_TIME
+        call.answer(response("Hi"))
 
 
 class WarmConnections(Case):
@@ -93,16 +114,16 @@ class WarmConnections(Case):
         proxy.chat()
         self.assertIsNone(self.upstream.last.idle_age)
 
-    def test_no_request_is_lost_to_a_server_that_closes_just_after_each_stream(self):
-        def answer_and_close(call):
-            call.answer(response("Hi"))
-            time.sleep(0.005)  # the race under test: the next request comes before the close
-            call.close()
-
-        self.upstream.default = answer_and_close
-        proxy = self.start("--threads", 1, *NO_PINGS)
-        statuses = [proxy.chat(stream=True).status for _ in range(20)]
-        self.assertGreaterEqual(statuses.count(200), 17, statuses)  # it takes one close to learn
+    def test_back_ends_that_close_after_a_stream_cost_one_request_at_most(self):
+        for every in 1, 2, 5:
+            with self.subTest(f"one stream in {every}"):
+                back_ends = ClosingAfterStreams(every)
+                upstream = self.new_upstream(back_ends)
+                proxy = self.start("--threads", 1, *NO_PINGS, upstream=upstream.url)
+                statuses = [proxy.chat(stream=True).status for _ in range(40)]
+                self.assertLessEqual(back_ends.lost, 1)  # the one that shows the close
+                self.assertEqual(statuses.count(200), 40 - back_ends.lost)
+                self.assertEqual(len(upstream.requests), 40)
 
     def test_a_cancelled_stream_leaves_a_connection_ready(self):
         self.upstream.script(Gate())
