@@ -83,15 +83,16 @@ def tool_step(call_id: str, name: str, arguments: str, result: str) -> list[Json
     ]
 
 
-def agent(messages: int = 150, result_size: int = 2970) -> Json:
+def agent(messages: int = 150, result_size: int = 2970, counted: bool = False) -> Json:
     """A coding agent's turn: its tool results are source code, full of escapes. Its call ids are
-    random, like OpenAI's."""
+    random, like OpenAI's, or counted, like those of some self-hosted servers."""
     history = chat()["messages"]
     source = fill(CODE, result_size)
     dice = random.Random(0)
     for step in range(messages // 2 - 1):
         arguments = json.dumps({"path": f"src/module_{step}.py", "mode": "read"})
-        call_id = "call_" + "".join(dice.choices(string.ascii_letters + string.digits, k=24))
+        letters = "".join(dice.choices(string.ascii_letters + string.digits, k=24))
+        call_id = f"call_{step if counted else letters}"
         history += tool_step(call_id, f"tool_{step % 20}", arguments, source)
     return request(*history, tools=tools(20))
 

@@ -9,7 +9,7 @@ from functools import partial
 from .bodies import CODE, Json, agent, fill, tool_step, tools
 from .load import alternate, ask, proxy_cpu
 from .output import Row, change, duration
-from .servers import Failure, Rig
+from .servers import Failure, Rig, Running
 from .workload import Workload, documents, total_tokens
 
 SMALL = Workload("1 kB request, 60-word reply")
@@ -33,8 +33,10 @@ def replay_cpu(rig: Rig, calling: Workload, **options: object) -> float:
         return alternate(rig, [(proxy, returning)])[0].cpu
 
 
-def with_store(rig: Rig, measure: Callable[..., float], workload: Workload) -> float:
-    with rig.store() as store:
+def with_store(
+    rig: Rig, start: Callable[[], Running], measure: Callable[..., float], workload: Workload
+) -> float:
+    with start() as store:
         return measure(rig, workload, carry_store=f"redis://127.0.0.1:{store.port}")
 
 
@@ -53,7 +55,7 @@ def features(rig: Rig) -> Iterator[Row]:
     yield ["", SMALL.title, LARGE.title]
     near_misses = {"stop": [" the stand-in downstream", "model.\n", "\n\nUser:", "Thus"]}
     logprobs = {"logprobs": True, "top_logprobs": 5}
-    reasoner = {"model": "gpt-5", "reasoning_effort": "low", "tools": tools(20)}
+    reasoner = {"model": "gpt-6-luna", "reasoning_effort": "low", "tools": tools(20)}
     calling: Json = {"extra": reasoner, "reply_spec": "call=1 reasons=1"}
     limited: Json = {
         "extra": {"max_tokens": 4000},
@@ -64,7 +66,7 @@ def features(rig: Rig) -> Iterator[Row]:
     rejected: Json = {"reply_spec": "chat_only=1", "reported": "route=chat"}
 
     cpu = partial(proxy_cpu, rig)
-    renamed = partial(cpu, config=rig.rule("rename = gpt-5"))
+    renamed = partial(cpu, config=rig.rule("rename = gpt-6-luna"))
     cases: list[tuple[str, Callable[[Workload], float], Json]] = [
         ("Plain", cpu, {}),
         ("Streamed at full speed", cpu, {"stream": True}),
@@ -77,9 +79,10 @@ def features(rig: Rig) -> Iterator[Row]:
         ("`n` of 128", cpu, {"extra": {"n": 128}}),
         ("Logprobs with five alternatives", cpu, {"extra": logprobs, "reply_spec": "logprobs=5"}),
         ("Carry-over by digest, with 20 tools: keeping a turn", cpu, calling),
-        ("The same, with a store", partial(with_store, rig, proxy_cpu), calling),
+        ("The same, with a store", partial(with_store, rig, rig.store, proxy_cpu), calling),
+        ("The same, with a cluster", partial(with_store, rig, rig.cluster, proxy_cpu), calling),
         ("Carry-over by digest, with 20 tools: putting it back", partial(replay_cpu, rig), calling),
-        ("The same, with a store", partial(with_store, rig, replay_cpu), calling),
+        ("The same, with a store", partial(with_store, rig, rig.store, replay_cpu), calling),
         ("Shadowing every request", partial(shadow_cpu, rig), {}),
     ]
     for title, measure, changes in cases:

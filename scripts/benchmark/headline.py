@@ -15,6 +15,10 @@ WORKLOADS = {
     "chat": (Workload("1 kB chat, 32 connections", connections=32), 2.0),
     "single": (Workload("1 kB chat, one connection"), 2.0),
     "agent": (Workload("250 kB agent turn", agent, connections=8), 3.0),
+    "counted": (
+        Workload("250 kB agent turn, counted call ids", partial(agent, counted=True), connections=8),
+        3.0,
+    ),
     "chinese": (
         Workload("250 kB of Chinese, raw", partial(chinese, 250 * KB, False), connections=8),
         3.0,

@@ -1,4 +1,4 @@
-"""What it costs to restore the reasoning of an agent's earlier turns."""
+"""The cost of restoring the reasoning of an agent's earlier turns."""
 
 import http.client
 import json
@@ -19,24 +19,18 @@ RESTORED_TURNS = 50
 REASONING_SIZE = 1600  # as the stand-in's
 
 
-def earlier_outputs() -> list[list[Json]]:
-    """What the model answered in each turn. It reasoned in the last fifty."""
-    calls = [message["tool_calls"][0] for message in agent()["messages"][2::2]]
-    outputs = [
-        [{"type": "function_call", "call_id": call["id"], **call["function"]}] for call in calls
-    ]
-    for number, output in enumerate(outputs[-RESTORED_TURNS:]):
-        blob = "x" * REASONING_SIZE
-        output.insert(0, {"type": "reasoning", "id": f"rs_{number:050}", "encrypted_content": blob})
-    return outputs
-
-
-class Echo(BaseHTTPRequestHandler):
-    """An upstream whose output is the JSON in the request's message."""
+class EarlierTurns(BaseHTTPRequestHandler):
+    """An upstream that makes the call in the request's `metadata`, and reasons first if told to."""
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = encode({"output": json.loads(request["input"][0]["content"])})
+        order = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["metadata"]
+        call = json.loads(order["call"])
+        output = [{"type": "function_call", "call_id": call["id"], **call["function"]}]
+        if order["reasons"]:
+            blob = "x" * REASONING_SIZE
+            item_id = f"rs_{order['reasons']:0>50}"
+            output.insert(0, {"type": "reasoning", "id": item_id, "encrypted_content": blob})
+        body = encode({"output": output})
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -47,8 +41,8 @@ class Echo(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def echoing(port: int) -> Iterator[None]:
-    with ThreadingHTTPServer(("127.0.0.1", port), Echo) as server:
+def playing(port: int) -> Iterator[None]:
+    with ThreadingHTTPServer(("127.0.0.1", port), EarlierTurns) as server:
         threading.Thread(target=server.serve_forever).start()
         try:
             yield
@@ -56,9 +50,16 @@ def echoing(port: int) -> Iterator[None]:
             server.shutdown()
 
 
-def play_earlier_turns(proxy: Server) -> None:
-    for output in earlier_outputs():
-        turn = Workload(extra={"messages": [{"role": "user", "content": json.dumps(output)}]})
+def play_earlier_turns(proxy: Server, request: Json) -> None:
+    """Holds the conversation that leads to the request. The model reasons in the last fifty turns."""
+    messages = request["messages"]
+    turns = range(2, len(messages), 2)
+    for at in turns:
+        order = {
+            "call": json.dumps(messages[at]["tool_calls"][0]),
+            "reasons": str(at) if at in turns[-RESTORED_TURNS:] else "",
+        }
+        turn = Workload(make=request.copy, extra={"messages": messages[:at], "metadata": order})
         with connect(proxy) as connection:
             connection.sendall(turn.request)
             reply = http.client.HTTPResponse(connection)
@@ -74,13 +75,17 @@ def reasoning(rig: Rig) -> Iterator[Row]:
     upstream = Server(0, free_port())
     with ExitStack() as stack:
         store = stack.enter_context(rig.store())
+        cluster = stack.enter_context(rig.cluster())
         start = partial(rig.proxy, upstream)
         shared = partial(start, carry_store=f"redis://127.0.0.1:{store.port}")
-        starting = start(carry_memory=0), start(), shared(), shared(carry_memory=1)
-        off, in_memory, with_store, forgetful = map(stack.enter_context, starting)
-        with echoing(upstream.port):
-            play_earlier_turns(in_memory)
-            play_earlier_turns(with_store)
+        clustered = start(carry_store=f"redis://127.0.0.1:{cluster.port}", carry_memory=1)
+        starting = start(carry_memory=0), start(), shared(), shared(carry_memory=1), clustered
+        off, in_memory, with_store, forgetful, with_cluster = map(stack.enter_context, starting)
+        counted = partial(agent, counted=True)
+        with playing(upstream.port):
+            play_earlier_turns(in_memory, counted())
+            for proxy in in_memory, with_store, with_cluster:
+                play_earlier_turns(proxy, agent())
         stack.enter_context(
             rig.run(rig.load_core, upstream.port, rig.standin_program, upstream.port)
         )
@@ -90,7 +95,9 @@ def reasoning(rig: Rig) -> Iterator[Row]:
         cases = {
             "Carry-over off": (off, answering),
             "From memory": (in_memory, answering),
+            "From memory, with counted call ids": (in_memory, Workload("an answer", counted)),
             "All from the store, as after a restart": (forgetful, answering),
+            "All from a cluster of three shards": (with_cluster, answering),
             "From memory, and the conversation is hashed to store the reply's turn": (
                 in_memory,
                 calling,
@@ -98,8 +105,8 @@ def reasoning(rig: Rig) -> Iterator[Row]:
             "The same, and that turn goes to the store": (with_store, calling),
         }
         restored_tokens = RESTORED_TURNS * REASONING_SIZE // 4
-        least = total_tokens(ask(off, answering)) + restored_tokens
         for title, (proxy, workload) in cases.items():
+            least = total_tokens(ask(off, workload)) + restored_tokens
             if proxy != off and total_tokens(ask(proxy, workload)) < least:
                 raise Failure(f"the reasoning was not put back in '{title}'")
         costs = alternate(rig, cases.values())

@@ -9,7 +9,7 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -140,12 +140,34 @@ class Rig:
         path.write_text(f"[model *]\n{setting}\n")
         return path
 
-    def store(self) -> Running:
+    def store(self, *settings: object) -> Running:
         if not (program := shutil.which("valkey-server") or shutil.which("redis-server")):
             raise Failure("it takes valkey-server or redis-server")
         port = free_port()
-        options = ("--bind", "127.0.0.1", "--port", port, "--save", "")
+        options = ("--bind", "127.0.0.1", "--port", port, "--save", "", *settings)
         return self.run(self.load_core, port, program, *options)
+
+    @contextmanager
+    def cluster(self) -> Iterator[Server]:
+        """Three shards. It gives the first, which does not have the proxy's slot."""
+        client = shutil.which("valkey-cli") or "redis-cli"
+        with ExitStack() as stack:
+            nodes = []
+            for _ in range(3):
+                bus = free_port()
+                settings = f"--cluster-enabled yes --cluster-port {bus} --cluster-config-file {bus}"
+                nodes.append(stack.enter_context(self.store(*settings.split())))
+            addresses = [f"127.0.0.1:{node.port}" for node in nodes]
+            create = [client, "--cluster", "create", *addresses, "--cluster-yes"]
+            subprocess.run(create, check=True, capture_output=True)
+            deadline = time.monotonic() + 60
+            for node in nodes:
+                info = [client, "-p", str(node.port), "cluster", "info"]
+                while b"cluster_state:ok" not in subprocess.check_output(info):
+                    if time.monotonic() > deadline:
+                        raise Failure("the cluster did not form")
+                    time.sleep(0.1)
+            yield nodes[0]
 
     def floor(self, upstream: Server) -> Running:
         port = free_port()
