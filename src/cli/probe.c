@@ -26,7 +26,8 @@ static const struct syntax syntax = {
     .about =
         "Sends about 20 tiny requests to one model, as the proxy would, and says which features "
         "work, are emulated, take the Chat endpoint, are ignored or fail, and what to do about "
-        "each. This spends tokens, with the key in C2R_UPSTREAM_KEY or else OPENAI_API_KEY; it "
+        "each, and when the model is shut down. This spends tokens, with the key in "
+        "C2R_UPSTREAM_KEY or else OPENAI_API_KEY; it "
         "first says how many at most.\n"
         "Exits with 1 if a feature fails, and with 2 if it could not probe, as with a wrong "
         "key, model or URL.",
@@ -51,8 +52,10 @@ static int run(struct probe *probe, bool as_json, struct buf *why) {
     bool finished = probe_run(probe, why);
     if (as_json)
         probe_put_json(probe, finished ? NULL : buf_text(why), &text);
-    else if (finished)
+    if (!as_json && finished)
         probe_print_totals(probe, &text);
+    if (!as_json)
+        probe_print_shutdowns(probe, &text);
     print_and_free(stdout, &text);
     return finish_output(!finished ? EXIT_TROUBLE : probe->counts[PROBE_FAILS] ? EXIT_FINDINGS : 0);
 }

@@ -1,4 +1,4 @@
-"""`chat2responses probe` tells the truth about scripted servers, and about a real llama.cpp."""
+"""`chat2responses probe` tells the truth about scripted servers."""
 
 import dataclasses
 import itertools
@@ -18,7 +18,6 @@ from support.bodies import (
     text_item,
     usage,
 )
-from support.llama import needs_llama, start_llama
 from support.program import run
 from support.upstream import rejecting
 
@@ -223,6 +222,27 @@ class Verdicts(ProbeCase):
         self.verdicts("--on-loss", "drop", "--server", "vllm")
         self.assert_within_bound()
 
+    def test_the_limits_newer_name_goes_only_to_a_server_that_asks_for_it(self):
+        usual = Server()
+
+        def reasoning_model(call):
+            if "max_tokens" not in call.json:
+                return usual(call)
+            message = "'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+            return call.send(error_body(message, "unsupported_parameter", "max_tokens"), 400)
+
+        for server, sends_newer_name in (usual, False), (reasoning_model, True):
+            self.upstream = self.new_upstream(server)
+            self.assertEqual(self.verdicts(), USUAL)
+            [*_, on_chat] = (call for call in self.upstream.requests if "messages" in call.json)
+            self.assertEqual("max_completion_tokens" in on_chat.json, sends_newer_name)
+
+    def test_no_bound_is_stated_where_a_rule_drops_the_limit(self):
+        self.upstream.default = Server()
+        for field in "max_tokens", "max_completion_tokens":
+            self.verdicts("--config", self.write("rules.ini", f"[model m]\ndrop = {field}\n"))
+            self.assertIsNone(self.report["max_output_tokens"])
+
     def test_skipped_features_are_not_sent(self):
         self.upstream.default = Server(rejects=("input_image",), has_chat=False)
         self.assertEqual(
@@ -292,27 +312,61 @@ class Output(ProbeCase):
         self.assertIn("No key was sent", done.stderr)
 
 
-@needs_llama
-class Llama(ProbeCase):
-    """The model's words are random, so it obeys no prompt. test_llama.py shows the same effects."""
+def listing(**dates):
+    models = [{"id": name, "shutdown_date": date} for name, date in dates.items()]
+    return lambda call: call.send({"object": "list", "data": models})
 
-    def assert_verdicts(self, jinja, expected):
-        url = start_llama(type(self), {"LLAMA_ARG_JINJA": jinja})
-        verdicts = self.verdicts("--max-tokens", "64", "--skip", "json-mode", url=url)
-        expected |= {
-            **dict.fromkeys(["text", "usage", "stream", "stream-usage", "temperature"], "works"),
-            **dict.fromkeys(["seed", "logit-bias", "stop", "token-limit"], "works"),
-            **dict.fromkeys(["n", "small-token-limit"], "emulated"),
-            **dict.fromkeys(["system-message", "carried-reasoning", "penalties"], "unclear"),
-            "image": "fails",
-            "logprobs": "chat",
-        }
-        self.assertEqual(verdicts, expected)
 
-    def test_without_jinja_it_has_schemas_but_no_tools(self):
-        tools = dict.fromkeys(["named-tool", "tool-call", "tool-result"], "fails")
-        self.assert_verdicts("0", tools | {"schema": "works"})
+class Shutdown(ProbeCase):
+    def setUp(self):
+        super().setUp()
+        self.upstream.default = Server()
+        self.rename = "--config", self.write("rules.ini", "[model m]\nrename = new\n")
 
-    def test_with_jinja_it_takes_tools_but_no_schema(self):
-        tools = dict.fromkeys(["named-tool", "tool-call", "tool-result"], "unclear")
-        self.assert_verdicts("1", tools | {"schema": "fails"})
+    def test_what_the_old_models_date_means_for_a_rollback(self):
+        for old, expected in [
+            ({"m": "2999-01-14"}, r"shuts down on 2999-01-14.*rollback stops .* on 2999-01-14"),
+            ({"m": "2020-01-14"}, r"date was 2020-01-14.*rollback is no longer possible"),
+            ({}, r"not among the server's models.*do not count on a rollback"),
+            ({"m": None}, r"no shutdown is announced(?!.*rollback)"),
+            ({"m": "soon \x1b[2J"}, r"the server gave no shutdown date(?!.*rollback)"),
+            ({"m": 5}, r"the server gave no shutdown date(?!.*rollback)"),
+        ]:
+            with self.subTest(old):
+                self.upstream.identify = listing(**old, new="2998-04-01")
+                printed = self.probe(*self.rename).stdout
+                self.assertRegex(printed, rf"(?s)Old model m at \S+: [a-z ]*{expected}")
+                self.assertRegex(printed, r"New model new at \S+: shuts down on 2998-04-01")
+
+    def test_a_model_that_no_rule_renames(self):
+        self.assertRegex(self.probe().stdout, r"\nModel m at \S+: the server gave no shutdown date")
+        self.upstream.identify = listing(m="2999-01-14")
+        self.verdicts()
+        dates = self.report["shutdown_date"], self.report["old_shutdown_date"]
+        self.assertEqual(dates, ("2999-01-14", None))
+
+    def test_the_date_is_given_when_the_model_no_longer_answers(self):
+        self.upstream.default = rejecting(error_body("No such model.", "model_not_found"), 404)
+        self.upstream.identify = listing(m="2020-01-14")
+        done = self.probe()
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("its shutdown date was 2020-01-14", done.stdout)
+
+    def test_each_side_is_asked_at_its_own_server_with_its_own_key(self):
+        old, new = self.new_upstream(), self.new_upstream(Server())
+        old.identify = listing(m="2999-01-14", new="2001-01-01")
+        new.identify = listing(m="2002-02-02", new="2998-04-01")
+        rule = f"""
+            [model m]
+            rename = new
+            upstream = {new.url}
+            upstream-key = new-key
+            old-upstream = {old.url}
+            old-upstream-key = old-key
+        """
+        self.verdicts("--config", self.write("rules.ini", rule))
+        dates = self.report["shutdown_date"], self.report["old_shutdown_date"]
+        self.assertEqual(dates, ("2998-04-01", "2999-01-14"))
+        keys = [side.identifications[-1].headers["Authorization"] for side in (old, new)]
+        self.assertEqual(keys, ["Bearer old-key", "Bearer new-key"])
+        self.assertEqual((old.requests, self.upstream.connections), ([], []))

@@ -1,20 +1,23 @@
 #include "migrate/probe/client.h"
 
+#include "bridge/collector.h"
 #include "bridge/quirks.h"
 #include "migrate/compare/sample.h"
 #include "translate/carry/cache.h"
 #include "json/write.h"
 
-enum { MAX_ATTEMPTS = 4, TOO_MANY_REQUESTS = 429 };
+enum { MAX_ATTEMPTS = 4, BAD_REQUEST = 400, TOO_MANY_REQUESTS = 429 };
 
 static const int64_t DEFAULT_WAIT = 5 * SECOND; /* after a 429 that does not say how long */
 static const int64_t MAX_WAIT = 60 * SECOND;
+static const int64_t MODELS_TIMEOUT = 10 * SECOND;
 
 struct probe_client {
     const struct probe_options *options;
     struct loop *loop;
     struct transport *transport;
     struct bridge_shared shared;
+    const char *limit_field;
     struct secrets secrets;
     struct arena arena; /* holds the answers */
     VEC(struct answer *) answers;
@@ -30,6 +33,7 @@ struct probe_client *probe_client_new(const struct probe_options *options) {
     struct pool_options pool = policy_pool_options(config);
     struct probe_client *client = NEW(struct probe_client);
     client->options = options;
+    client->limit_field = "max_tokens";
     client->loop = loop;
     client->transport = pool_new(loop, &pool);
     client->shared.quirks = quirks_new(NULL);
@@ -55,7 +59,7 @@ void probe_client_free(struct probe_client *client) {
 }
 
 static void make_request(const struct probe_options *options, struct question question,
-                         struct chat_request *request) {
+                         const char *limit_field, struct chat_request *request) {
     struct buf body = {0};
     json_open_object(&body, NULL);
     json_put_text(&body, "model", options->model);
@@ -66,11 +70,8 @@ static void make_request(const struct probe_options *options, struct question qu
     } else {
         json_put_raw(&body, "messages", slice_of(question.messages));
     }
-    /* Reasoning models take only the newer name on the Chat endpoint. */
-    if (question.max_tokens)
-        json_put_int(&body, "max_tokens", question.max_tokens);
-    else
-        json_put_int(&body, "max_completion_tokens", (int64_t)options->max_tokens);
+    json_put_int(&body, limit_field,
+                 question.max_tokens ? question.max_tokens : (int64_t)options->max_tokens);
     if (question.fields)
         json_put_raw(&body, NULL, slice_of(question.fields));
     json_close_object(&body);
@@ -79,10 +80,9 @@ static void make_request(const struct probe_options *options, struct question qu
     api_error_free(&error);
 }
 
-/* The new side is what is being probed, whatever share a rule keeps on Chat. */
-static struct policy apply_policy(const struct probe_options *options,
-                                  struct chat_request *request) {
-    struct policy policy = policy_apply_to(options->config, request, ROUTE_RESPONSES);
+static struct policy apply_policy(const struct probe_options *options, struct chat_request *request,
+                                  enum route side) {
+    struct policy policy = policy_apply_to(options->config, request, side);
     if (policy.credential == CREDENTIAL_CLIENTS && options->own_key) {
         policy.credential = CREDENTIAL_HELD;
         policy.key = options->own_key;
@@ -91,11 +91,10 @@ static struct policy apply_policy(const struct probe_options *options,
     return policy;
 }
 
-struct policy probe_policy(const struct probe_options *options, bool *has_limit) {
+struct policy probe_policy(const struct probe_options *options, enum route side) {
     struct chat_request request;
-    make_request(options, (struct question){.prompt = ""}, &request);
-    struct policy policy = apply_policy(options, &request);
-    *has_limit = chat_request_get(&request, "max_completion_tokens") != NULL;
+    make_request(options, (struct question){.prompt = ""}, "max_tokens", &request);
+    struct policy policy = apply_policy(options, &request, side);
     chat_request_free(&request);
     return policy;
 }
@@ -124,10 +123,11 @@ static void exchange(struct probe_client *client, struct question question,
     sample_free(&client->sample);
     buf_clear(&client->body);
     struct chat_request request;
-    make_request(client->options, question, &request);
+    make_request(client->options, question, client->limit_field, &request);
     struct headers headers = {0};
     struct bridge_params params = {.transport = client->transport,
-                                   .policy = apply_policy(client->options, &request),
+                                   .policy =
+                                       apply_policy(client->options, &request, ROUTE_RESPONSES),
                                    .shared = client->shared,
                                    .headers = &headers,
                                    .sink = {&events, client},
@@ -145,16 +145,21 @@ static void stop_loop(void *loop) {
     loop_stop(loop);
 }
 
+/* Returns after `duration`, or sooner if an event stops the loop. */
+static void run_loop_for(struct probe_client *client, int64_t duration) {
+    struct timer timer = {.run = stop_loop, .context = client->loop};
+    timer_set(client->loop, &timer, clock_now() + duration);
+    loop_run(client->loop);
+    timer_cancel(client->loop, &timer);
+}
+
 /* Returns false, at once, if the reply is not a rate limit that waiting may cure. */
 static bool wait_out_rate_limit(struct probe_client *client) {
     const struct sample *sample = &client->sample;
     if (sample->status != TOO_MANY_REQUESTS || !sample_is_transient(sample) ||
         sample->retry_after > MAX_WAIT)
         return false;
-    struct timer timer = {.run = stop_loop, .context = client->loop};
-    timer_set(client->loop, &timer,
-              clock_now() + (sample->retry_after ? sample->retry_after : DEFAULT_WAIT));
-    loop_run(client->loop);
+    run_loop_for(client, sample->retry_after ? sample->retry_after : DEFAULT_WAIT);
     return true;
 }
 
@@ -184,20 +189,56 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
     answer->hit_limit = json_is(json_get(choice, "finish_reason"), "length");
 }
 
+/* Some Chat endpoints ignore the limit's newer name, and then generate without end. So that name is
+ * sent only to a server that asks for it, as OpenAI's does for its reasoning models. */
+static bool switch_limit_field(struct probe_client *client) {
+    static const char newer[] = "max_completion_tokens";
+    if (client->limit_field == newer || client->sample.status != BAD_REQUEST ||
+        !slice_contains_nocase(buf_slice(&client->sample.message), newer))
+        return false;
+    client->limit_field = newer;
+    return true;
+}
+
 const struct answer *probe_client_ask(struct probe_client *client, struct question question) {
     struct answer *answer = arena_alloc(&client->arena, sizeof *answer);
     *answer = (struct answer){0};
     VEC_PUSH(&client->answers, answer);
-    exchange(client, question, &answer->outcome);
-    for (int attempts = 1; attempts < MAX_ATTEMPTS && wait_out_rate_limit(client); attempts++) {
+    int attempts = 0;
+    do {
         outcome_free(&answer->outcome);
         *answer = (struct answer){0};
         exchange(client, question, &answer->outcome);
-    }
+    } while (switch_limit_field(client) ||
+             (++attempts < MAX_ATTEMPTS && wait_out_rate_limit(client)));
     read_answer(client, answer);
     answer->ran_out = !question.max_tokens && answer->hit_limit && !answer->text.size &&
                       !json_first(answer->tool_calls);
     return answer;
+}
+
+const json *probe_client_models(struct probe_client *client, const struct policy *side) {
+    struct buf url = {0};
+    endpoint_url(side->endpoint, S("/models"), S(""), S(""), &url);
+    struct headers headers = {0};
+    policy_add_headers(side, &(struct headers){0}, &headers);
+    headers_add(&headers, S("User-Agent"),
+                S("chat2responses/" C2R_VERSION " (server identification)"));
+    struct outcome outcome = {0};
+    struct relay relay = {client->transport, .outcome = &outcome};
+    struct collector reply = {&relay, side->options.max_reply, .done = stop_loop,
+                              .context = client->loop};
+    relay.sink = collector_sink(&reply);
+    relay_start(&relay, &(struct transfer_request){
+                            .method = "GET", .url = buf_text(&url), .headers = &headers});
+    run_loop_for(client, MODELS_TIMEOUT);
+    relay_cancel(&relay);
+    const json *models = json_get(parse_copy(&client->arena, &reply.body), "data");
+    collector_free(&reply);
+    outcome_free(&outcome);
+    headers_free(&headers);
+    buf_free(&url);
+    return models;
 }
 
 struct probe_spending probe_client_spending(const struct probe_client *client) {

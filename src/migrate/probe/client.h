@@ -45,8 +45,12 @@ void probe_client_free(struct probe_client *client);
 /* The answer lasts as long as the client. A rate limit is waited out a few times. */
 const struct answer *probe_client_ask(struct probe_client *client, struct question question);
 
-/* The policy that the model's requests get. `*has_limit` is false if a rule drops token limits. */
-struct policy probe_policy(const struct probe_options *options, bool *has_limit);
+/* The array of models that a side's server lists, or NULL. It lasts as long as the client. */
+const json *probe_client_models(struct probe_client *client, const struct policy *side);
+
+/* The policy of the model's old side (ROUTE_CHAT) or new side (ROUTE_RESPONSES). Questions go to
+ * the new side, whatever share a rule keeps on the old one. */
+struct policy probe_policy(const struct probe_options *options, enum route side);
 
 struct probe_spending {
     size_t requests;

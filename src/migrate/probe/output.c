@@ -64,6 +64,39 @@ void probe_print_totals(const struct probe *probe, struct buf *out) {
         buf_add_text(out, "Where it could not tell, try your own requests with `compare`.\n");
 }
 
+static void print_shutdown(const char *side, const struct shutdown *shutdown, struct buf *out) {
+    static const char *const states[] = {
+        [SHUTDOWN_UNKNOWN] = "the server gave no shutdown date",
+        [SHUTDOWN_UNLISTED] = "not among the server's models",
+        [SHUTDOWN_NONE] = "no shutdown is announced",
+        [SHUTDOWN_COMING] = "shuts down on ",
+        [SHUTDOWN_PAST] = "its shutdown date was ",
+    };
+    buf_printf(out, "%s ", side);
+    utf8_add_printable(out, slice_of(shutdown->model));
+    buf_printf(out, " at %s: %s%s.\n", shutdown->origin, states[shutdown->state], shutdown->date);
+}
+
+void probe_print_shutdowns(const struct probe *probe, struct buf *out) {
+    const struct shutdown *old = &probe->shutdowns.old;
+    if (!probe->shutdowns.new.model)
+        return;
+    buf_add_char(out, '\n');
+    if (old->model)
+        print_shutdown("Old model", old, out);
+    print_shutdown(old->model ? "New model" : "Model", &probe->shutdowns.new, out);
+    if (old->state == SHUTDOWN_COMING)
+        buf_printf(out, "A rollback stops being possible on %s.\n", old->date);
+    else if (old->state == SHUTDOWN_PAST)
+        buf_add_text(out, "A rollback is no longer possible.\n");
+    else if (old->state == SHUTDOWN_UNLISTED)
+        buf_add_text(out, "The old model may be gone already, so do not count on a rollback.\n");
+}
+
+static void put_date(struct buf *out, const char *key, const struct shutdown *shutdown) {
+    json_put_text(out, key, *shutdown->date ? shutdown->date : NULL);
+}
+
 void probe_put_json(const struct probe *probe, const char *stopped, struct buf *out) {
     json_open_object(out, NULL);
     json_put_int(out, "version", PROBE_VERSION);
@@ -71,6 +104,8 @@ void probe_put_json(const struct probe *probe, const char *stopped, struct buf *
     json_put_text(out, "stopped", stopped);
     json_put_text(out, "model", probe->options.model);
     json_put_text(out, "upstream", probe->plan.policy.endpoint->origin);
+    put_date(out, "shutdown_date", &probe->shutdowns.new);
+    put_date(out, "old_shutdown_date", &probe->shutdowns.old);
     if (probe->plan.max_tokens)
         json_put_int(out, "max_output_tokens", (int64_t)probe->plan.max_tokens);
     else

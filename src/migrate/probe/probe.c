@@ -2,11 +2,16 @@
 
 #include <errno.h>
 
-static bool is_skipped(const struct probe *probe, const struct feature *feature) {
-    for (size_t at = 0; at < probe->skipped.count; at++)
-        if (strcmp(probe->skipped.items[at], feature->name) == 0)
+static bool is_listed(const struct text_list *list, const char *name) {
+    for (size_t at = 0; at < list->count; at++)
+        if (strcmp(list->items[at], name) == 0)
             return true;
     return false;
+}
+
+static bool drops_limit(const struct rule *rule) {
+    return rule && (is_listed(&rule->drop, "max_tokens") ||
+                    is_listed(&rule->drop, "max_completion_tokens"));
 }
 
 /* The first feature shows whether anything can be probed, so it cannot be skipped. */
@@ -26,11 +31,12 @@ bool probe_prepare(struct probe *probe, struct buf *why) {
             return false;
     struct probe_plan *plan = &probe->plan;
     for (size_t at = 0; at < feature_count; at++)
-        plan->max_replies += is_skipped(probe, &features[at]) ? 0 : features[at].max_replies;
-    bool has_limit = false;
-    plan->policy = probe_policy(&probe->options, &has_limit);
+        plan->max_replies +=
+            is_listed(&probe->skipped, features[at].name) ? 0 : features[at].max_replies;
+    plan->policy = probe_policy(&probe->options, ROUTE_RESPONSES);
     size_t allowance = (size_t)plan->policy.options.translation.reasoning_allowance;
-    plan->max_tokens = has_limit ? plan->max_replies * (probe->options.max_tokens + allowance) : 0;
+    if (!drops_limit(plan->policy.rule))
+        plan->max_tokens = plan->max_replies * (probe->options.max_tokens + allowance);
     return true;
 }
 
@@ -61,7 +67,7 @@ bool probe_run(struct probe *probe, struct buf *why) {
         return explain(why, "cannot start: %s", strerror(errno));
     const char *advice = NULL;
     for (const struct feature *feature = features; feature < features + feature_count; feature++) {
-        if (is_skipped(probe, feature))
+        if (is_listed(&probe->skipped, feature->name))
             continue;
         struct evidence evidence = feature->try(&experiments);
         if ((advice = advice_to_stop(probe, evidence.answer))) {
@@ -75,6 +81,7 @@ bool probe_run(struct probe *probe, struct buf *why) {
         if (probe->on_result)
             probe->on_result(VEC_LAST(&probe->results));
     }
+    probe->shutdowns = shutdowns_look_up(experiments.client, &probe->options);
     probe->spending = probe_client_spending(experiments.client);
     probe_client_free(experiments.client);
     return !advice;

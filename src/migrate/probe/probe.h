@@ -1,6 +1,7 @@
 /* Tries each feature on one model, through the bridge. */
 #pragma once
 
+#include "migrate/probe/shutdown.h"
 #include "migrate/probe/verdict.h"
 
 /* The most that a run can ask for. */
@@ -20,6 +21,7 @@ struct probe {
     VEC(struct probe_result) results;
     size_t counts[PROBE_VERDICTS];
     struct probe_spending spending;
+    struct shutdowns shutdowns;
 };
 
 /* Fills in the plan. Returns false if `skipped` has a name that cannot be skipped. */

@@ -1,0 +1,24 @@
+/* When the models of a move are shut down, by their servers' lists of models. */
+#pragma once
+
+#include "migrate/probe/client.h"
+
+struct shutdown {
+    const char *model; /* NULL for the old side, if the rule names no other model or server */
+    const char *origin;
+    enum {
+        SHUTDOWN_UNKNOWN,  /* the server gives no dates */
+        SHUTDOWN_UNLISTED, /* the server gives dates, but does not list this model */
+        SHUTDOWN_NONE,
+        SHUTDOWN_COMING,
+        SHUTDOWN_PAST, /* or today */
+    } state;
+    char date[sizeof "2027-01-14"]; /* empty unless it is coming or past */
+};
+
+struct shutdowns {
+    struct shutdown old, new;
+};
+
+struct shutdowns shutdowns_look_up(struct probe_client *client,
+                                   const struct probe_options *options);
