@@ -16,6 +16,8 @@ struct options {
     struct run_options run;
     struct endpoint old;
     const char *old_key;
+    struct endpoint judge_upstream;
+    const char *judge_key;
     bool dry_run;
     struct gate_options gate;
 };
@@ -48,13 +50,27 @@ static const struct option_spec option_specs[] = {
            "How many calls to make at a time", .min = 1, .max = 256),
     OPTION(struct options, run.samples, "samples", count, "1",
            "Replies to get from the new endpoint in the first round. The old endpoint is asked for "
-           "one more",
+           "one more, unless scores decide",
            .min = 1, .max = MAX_FIRST_ROUND),
-    OPTION(
-        struct options, run.judge_model, "judge", text, NULL,
-        "Also ask this model, at the upstream, whether unequal answers mean the same. That takes "
-        "at least four more calls for each such request",
-        .value = "MODEL"),
+    OPTION(struct options, run.grading.answer, "answer", text, NULL,
+           "Compare only this part of each reply with the expected answer in FILE: the first group "
+           "of the pattern's last match",
+           .value = "REGEX"),
+    OPTION(struct options, run.grading.grader, "grader", text, NULL,
+           "Score each reply with this shell command. It reads a JSON object with request, reply "
+           "and expected, and prints a number from 0 to 1",
+           .value = "COMMAND"),
+    OPTION(struct options, run.grading.grader_timeout, "grader-timeout", duration, "30s",
+           "How long the grader may take for one reply; 0 for no limit"),
+    OPTION(struct options, run.grading.judge, "judge", text, NULL,
+           "Ask this model whether each new answer is better, worse or a tie. That takes two more "
+           "calls for each request",
+           .value = "MODEL"),
+    OPTION(struct options, judge_upstream, "judge-upstream", endpoint, NULL,
+           "Base URL at which to ask the judge, instead of where each request's new side goes"),
+    OPTION(struct options, judge_key, "judge-key", key, NULL,
+           "Key for --judge-upstream. If that is on another origin than the upstream, no other key "
+           "is ever sent there"),
     OPTION(struct options, run.retry_failed, "retry-failed", flag, NULL,
            "When resuming, send again the requests that failed on either side or did not move"),
     OPTION(struct options, dry_run, "dry-run", flag, NULL,
@@ -68,13 +84,15 @@ static const struct syntax syntax = {
     .arguments = "FILE --out DIR",
     .min_arguments = 1,
     .max_arguments = 1,
-    .about = "Sends each Chat request in FILE (- for standard input) twice to the old endpoint and "
-             "once, translated, to the new one. It reports the requests whose new replies differ "
-             "from the old ones by more than the old ones differ from each other. A request that "
-             "looks different is sent several more times. This spends tokens, with the key in "
-             "C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
-             "Exits with 0 only if it is safe to move, with 1 if it found a difference, and with 2 "
-             "if there is too little evidence or it could not compare.",
+    .about =
+        "Sends each Chat request in FILE (- for standard input) to the old endpoint and, "
+        "translated, to the new one. With one model on both sides, it asks whether the replies "
+        "are the same, and sends a request that looks different several more times. If a rule "
+        "renames the model, it asks whether the new model is no worse, by the expected answers in "
+        "FILE, --grader or --judge. This spends tokens, with the key in "
+        "C2R_UPSTREAM_KEY or else OPENAI_API_KEY.\n"
+        "Exits with 0 only if it is safe to move, with 1 if it is not, and with 2 "
+        "if there is too little evidence or it could not compare.",
     .options = option_specs,
     .shared = (const char *const[]){UPSTREAM_OPTIONS, NULL},
 };
@@ -93,28 +111,49 @@ static void init_spec(struct request_spec *spec, const struct job *job, struct p
     headers_free(&headers);
 }
 
+static bool is_at(const struct policy *policy, const struct endpoint *endpoint) {
+    return strcmp(policy->endpoint->origin, endpoint->origin) == 0;
+}
+
+/* Follows an option that names another place, where a key goes only if it is meant for that origin.
+ * Without such a place, `key` is for the global upstream, and never for a rule's. */
+static struct policy redirect(const struct config *config, struct policy policy,
+                              const struct endpoint *place, const char *key) {
+    if (place->origin[0] && !is_at(&policy, place)) {
+        policy = policy_of_side(config, NULL, policy.route);
+        if (!is_at(&policy, place)) {
+            policy.credential = CREDENTIAL_NONE;
+            policy.key = NULL;
+        }
+    }
+    if (place->origin[0])
+        policy.endpoint = place;
+    if (key && (place->origin[0] || is_at(&policy, &config->upstream))) {
+        policy.credential = CREDENTIAL_HELD;
+        policy.key = key;
+    }
+    return policy;
+}
+
 /* The old side gets the request as the application sends it today. The new side gets it as the
- * proxy would send it, with its model rule applied. */
+ * proxy would send it, with its model rule applied. The judge is asked where the new side goes. */
 static void make_specs(void *context, struct chat_request *request,
-                       struct request_spec specs[SIDE_COUNT]) {
+                       struct request_spec specs[PARTY_COUNT]) {
     const struct job *job = context;
     const struct options *options = job->options;
     const struct config *config = job->config;
-    struct policy old = policy_apply(config, NULL);
-    if (options->old.origin[0])
-        old.endpoint = &options->old;
-    if (strcmp(old.endpoint->origin, config->upstream.origin) != 0) {
-        old.credential = CREDENTIAL_NONE;
-        old.key = NULL;
-        /* Stored results have this in their fingerprints, which must match for a run to resume. */
-        old.options.translation.loss = LOSS_DEFAULT;
-    }
-    if (options->old_key) {
-        old.credential = CREDENTIAL_HELD;
-        old.key = options->old_key;
-    }
+    struct policy old = redirect(config, policy_apply_to(config, request, ROUTE_CHAT),
+                                 &options->old, options->old_key);
+    /* Stored results have this in their fingerprints, which must match for a run to resume. */
+    old.options.translation.loss = is_at(&old, &config->upstream) ? config->on_loss : LOSS_DEFAULT;
     init_spec(&specs[SIDE_OLD], job, old, request);
-    init_spec(&specs[SIDE_NEW], job, policy_apply_to(config, request, ROUTE_RESPONSES), request);
+    struct policy new = policy_apply_to(config, request, ROUTE_RESPONSES);
+    init_spec(&specs[SIDE_NEW], job, new, request);
+    if (options->run.grading.judge)
+        init_spec(&specs[JUDGE], job,
+                  redirect(config, policy_of_side(config, new.rule, ROUTE_RESPONSES),
+                           &options->judge_upstream, options->judge_key),
+                  &(struct chat_request){0});
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {
@@ -148,7 +187,7 @@ static int conclude(struct job *job) {
         printf("Report: %s\n", buf_text(&page));
     fflush(stdout);
     progress_explain_stop(run);
-    alloc_free(tally);
+    tally_free(tally);
     buf_free(&page);
     buf_free(&why);
     if (run->stop == RUN_INTERRUPTED)
@@ -160,8 +199,12 @@ static int execute(struct job *job) {
     struct run *run = &job->run;
     if (!run->plan.requests)
         return complain("%s holds no request", run->options->input);
-    if (run->options->model && !run->plan.has_examples)
+    if (run->options->model && !run->plan.uses_model)
         return complain_of_unused_model(run->options->input);
+    if (run->options->grading.answer && !run->plan.with_answers)
+        return complain(
+            "--answer needs expected answers, and %s has none: give each line an \"ideal\"",
+            run->options->input);
     progress_print_plan(&run->plan);
     if (job->options->dry_run)
         return 0;
@@ -172,6 +215,20 @@ static int execute(struct job *job) {
     return conclude(job);
 }
 
+static bool prepare_grading(struct options *options, struct buf *why) {
+    struct grading *grading = &options->run.grading;
+    if (!!grading->answer + !!grading->grader + !!grading->judge > 1)
+        return explain(why, "give only one of --answer, --grader and --judge");
+    if (options->judge_upstream.origin[0] && !grading->judge)
+        return explain(why, "--judge-upstream needs --judge MODEL");
+    struct buf cause = {0};
+    bool ok = !grading->answer || (grading->answer_pattern = regex_new(grading->answer, &cause)) ||
+              explain(why, "--answer: '%s' is not a regular expression: %s", grading->answer,
+                      buf_text(&cause));
+    buf_free(&cause);
+    return ok;
+}
+
 static int compare(struct invocation *invocation) {
     struct options *options = invocation->options;
     struct config config = without_client_keys(invocation->config);
@@ -180,7 +237,7 @@ static int compare(struct invocation *invocation) {
         return complain("compare needs --out DIR, the folder for its results");
     if (options->dry_run && options->run.retry_failed)
         return complain("--retry-failed removes results, so it cannot go with --dry-run");
-    if (!read_own_key(invocation, &job.openai_key))
+    if (!read_own_key(invocation, &job.openai_key) || !prepare_grading(options, &invocation->why))
         return EXIT_TROUBLE;
     struct run_options run = options->run;
     run.input = invocation->arguments.items[0];
@@ -192,18 +249,14 @@ static int compare(struct invocation *invocation) {
     run.context = &job;
     run.thresholds = DEFAULT_THRESHOLDS;
     gate_apply(&options->gate, &run.thresholds);
-    struct request_spec judge = {0};
-    if (run.judge_model) {
-        init_spec(&judge, &job, policy_apply(&config, NULL), &(struct chat_request){0});
-        run.judge = &judge;
-    }
+    run.prices = options->gate.prices;
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     bool is_open = run_open(&job.run, &run, &invocation->why) &&
                    gate_spares(&options->gate, run.input, &invocation->why) &&
                    gate_spares(&options->gate, job.run.store.results.path, &invocation->why);
     int status = is_open ? execute(&job) : EXIT_TROUBLE;
     run_free(&job.run);
-    request_spec_free(&judge);
+    regex_free(run.grading.answer_pattern);
     return status;
 }
 

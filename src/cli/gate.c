@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "migrate/compare/decision/ci.h"
+#include "migrate/compare/decision/prices.h"
 #include "migrate/compare/decision/summary.h"
 
 static bool parse_share(const struct option_input *input, void *field) {
@@ -22,6 +25,13 @@ static bool parse_ratio(const struct option_input *input, void *field) {
             option_reject(input, "a ratio of at least 1, such as 2.5"));
 }
 
+static bool parse_prices(const struct option_input *input, void *field) {
+    *(const char **)field = input->text.data;
+    return prices_are_valid(input->text) ||
+           option_reject(input, "a list such as old-model=2.5/10/1.25,new-model=1.25/10");
+}
+
+const struct option_type option_prices = {.value = "PRICES", .parse = parse_prices};
 const struct option_type option_threshold_share = {.value = "SHARE", .parse = parse_share};
 const struct option_type option_threshold_ratio = {.value = "RATIO", .parse = parse_ratio};
 
@@ -31,6 +41,7 @@ static void apply(struct threshold_option option, double *threshold) {
 }
 
 void gate_apply(const struct gate_options *options, struct thresholds *thresholds) {
+    apply(options->margin, &thresholds->margin);
     apply(options->min_coverage, &thresholds->min_coverage);
     apply(options->max_error_rise, &thresholds->max_error_rise);
     apply(options->max_token_ratio, &thresholds->max_token_ratio);
@@ -75,8 +86,10 @@ int gate_conclude(const struct gate_options *options, const struct tally *tally,
     struct decision decision;
     struct buf summary = {0};
     decision_make(&decision, tally);
+    struct winsize terminal = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
     if (prints)
-        summary_print(&decision, &summary);
+        summary_print(&decision, terminal.ws_col ? terminal.ws_col : SIZE_MAX, &summary);
     fputs(buf_text(&summary), stdout);
     fflush(stdout);
     bool ok = write_file(options->json, add_json, &decision) &&

@@ -12,13 +12,16 @@ struct threshold_option {
 
 OPTION_TYPE(threshold_share, struct threshold_option);
 OPTION_TYPE(threshold_ratio, struct threshold_option);
+OPTION_TYPE(prices, const char *);
 
 struct gate_options {
+    struct threshold_option margin;
     struct threshold_option min_coverage;
     struct threshold_option max_error_rise;
     struct threshold_option max_token_ratio;
     struct threshold_option max_time_ratio;
     bool allow_chat;
+    const char *prices;
     const char *json;
     const char *markdown;
     const char *junit;
@@ -26,18 +29,22 @@ struct gate_options {
 
 /* The rows for a struct of options whose member `gate` is a struct gate_options. */
 #define GATE_OPTIONS(owner)                                                                        \
-    OPTION(owner, gate.min_coverage, "min-coverage", threshold_share, NULL,                        \
-           "The share of the input that must be compared and settled; by default 98%"),            \
+    OPTION(owner, gate.margin, "margin", threshold_share, NULL,                                    \
+           "How far the new model's score may lie below the old model's; by default 5%"),          \
+        OPTION(owner, gate.min_coverage, "min-coverage", threshold_share, NULL,                    \
+               "The share of the input that must be compared and settled; by default 98%"),        \
         OPTION(owner, gate.max_error_rise, "max-error-rise", threshold_share, NULL,                \
                "How much larger a share of calls may fail on the new endpoint; by default 1%"),    \
         OPTION(owner, gate.max_token_ratio, "max-token-ratio", threshold_ratio, NULL,              \
-               "How many times the old tokens, or length of answers, the new endpoint may take; "  \
-               "by default 1.5"),                                                                  \
+               "How many times the old tokens the new endpoint may take; by default 1.5"),         \
         OPTION(owner, gate.max_time_ratio, "max-time-ratio", threshold_ratio, NULL,                \
                "How many times the old time the new endpoint may take; by default 1.5"),           \
         OPTION(owner, gate.allow_chat, "allow-chat", flag, NULL,                                   \
                "Accept requests that only the Chat endpoint can serve. They still count as not "   \
                "compared"),                                                                        \
+        OPTION(owner, gate.prices, "prices", prices, NULL,                                         \
+               "Show what 1,000 requests cost, from each model's prices for a million tokens: "    \
+               "MODEL=INPUT/OUTPUT[/CACHED_INPUT],..."),                                           \
         OPTION(owner, gate.json, "json", text, NULL, "Write the decision here as JSON",            \
                .value = "FILE"),                                                                   \
         OPTION(owner, gate.markdown, "markdown", text, NULL,                                       \

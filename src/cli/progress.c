@@ -14,7 +14,7 @@ void progress_draw(const struct run *run) {
     fprintf(stderr, "\r[%s] %zu/%zu, ", bar, run->assessed, run->plan.requests);
     if (run->stop == RUN_INTERRUPTED)
         fputs("finishing; Ctrl-C again to quit", stderr);
-    else if (run->runner.paused_until > clock_now() + SECOND)
+    else if (run->runner.pace.paused_until > clock_now() + SECOND)
         fputs("waiting out a rate limit", stderr);
     else
         fprintf(stderr, "%zu calls, %zu tokens", run->calls, (size_t)run->store.tokens);
@@ -29,24 +29,35 @@ void progress_print_plan(const struct plan *plan) {
     printf("Requests: %zu", plan->requests);
     if (plan->assessed)
         printf(", %zu of them done already", plan->assessed);
+    if (plan->to_regrade)
+        printf(", %zu to be graded from their stored replies", plan->to_regrade);
     if (plan->to_skip)
         printf(", %zu skipped for possible side effects", plan->to_skip);
     if (plan->bad_lines)
         printf(". Bad lines left out: %zu", plan->bad_lines);
-    if (plan->max_calls)
-        printf(
-            ".\nThis will make %zu calls, and more for requests that look different, up to %zu.\n",
-            plan->min_calls, plan->max_calls);
-    else
-        puts(".\nThis will make 0 calls.");
+    printf(".\nThis will make %zu calls", plan->min_calls);
+    if (plan->max_calls > plan->min_calls)
+        printf(", and more for requests that look different, up to %zu", plan->max_calls);
+    puts(".");
     if (plan->judge_calls)
-        printf("That limit includes the judge, which takes about %zu.\n", plan->judge_calls);
+        printf("The judge takes up to %zu more.\n", plan->judge_calls);
+    if (plan->without_source)
+        printf("Nothing scores the %zu requests whose model is renamed, so only labels, JSON "
+               "values and tool calls can be compared. See --judge and --grader.\n",
+               plan->without_source);
     fflush(stdout);
 }
 
 void progress_explain_stop(struct run *run) {
     size_t left = run->plan.requests - run->assessed;
-    if (run->failure.size && (run->stop == RUN_OUTAGE || !results_store_has_compared(&run->store)))
+    if (run->unsent)
+        complain("the old model does not answer (%s), and no reply of it is recorded, so %zu "
+                 "requests were not sent. "
+                 "Use a file that serve --capture recorded while the model still answered, or name "
+                 "a server that still has it with --old",
+                 buf_text(&run->gone), run->unsent);
+    else if (run->failure.size &&
+             (run->stop == RUN_OUTAGE || (!run->stop && !results_store_has_compared(&run->store))))
         complain("%s", buf_text(&run->failure));
     else if (!run->calls && run->store.verdicts[VERDICT_OLD_FAILS])
         complain("failures of an earlier run stand; --retry-failed sends those requests again");

@@ -47,14 +47,16 @@ static int report(struct invocation *invocation) {
     struct buf scope = {0};
     struct buf page = {0};
     struct tally *tally = NEW(struct tally);
-    tally->scope = scope_read(report_path(&scope, given, SCOPE_NAME));
+    tally->scope = scope_read(&invocation->arena, report_path(&scope, given, SCOPE_NAME));
     gate_apply(&options->gate, &tally->scope.thresholds);
+    if (options->gate.prices)
+        tally->scope.prices = options->gate.prices;
     const char *page_path = options->html ? options->html : report_path(&page, given, REPORT_NAME);
     const char *results_path = report_path(&results, given, NULL);
     bool is_rendered = gate_spares(&options->gate, results_path, &invocation->why) &&
                        report_render(results_path, tally, page_path, &invocation->why);
     int status = is_rendered ? conclude(options, tally, slice_of(page_path)) : EXIT_TROUBLE;
-    alloc_free(tally);
+    tally_free(tally);
     buf_free(&results);
     buf_free(&scope);
     buf_free(&page);

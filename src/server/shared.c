@@ -27,12 +27,11 @@ static void count_verdict(void *context, const char *verdict) {
     metrics_count_shadow(((struct shared *)context)->metrics, verdict);
 }
 
-static void count_shed(void *context, const char *reason) {
+static void count_shed(void *context, const char *stop_cause) {
     struct shared *shared = context;
-    bool is_lasting = strcmp(reason, "calls") == 0 || strcmp(reason, "disk") == 0;
     count_verdict(context, "shed");
-    if (is_lasting && !atomic_exchange(&shared->warned_of_shadow, true))
-        log_message(LEVEL_WARNING, "shadowing has stopped: it has used up shadow-%s", reason);
+    if (stop_cause && !atomic_exchange(&shared->warned_of_shadow, true))
+        log_message(LEVEL_WARNING, "shadowing has stopped: %s", stop_cause);
 }
 
 static void log_warning(const char *sentence) {

@@ -39,7 +39,9 @@ class Verdicts(CompareCase):
         self.write(ask(m, response_format=FORMAT, stream=s) for m in PLANTED for s in (False, True))
         printed = self.compare(server.url, 1)
         self.assertIn("This will make 72 calls", printed)
-        self.assertIn("of 20 requests compared, 16 differ and 2 fail only", printed)
+        self.assertIn("2 requests kept failing with the new side", printed)
+        self.assertIn("16 requests kept getting another answer", printed)
+        self.assertIn("Compared 20 of the 24 requests", printed)
         self.assertEqual([result["line"] for result in self.results()], list(range(1, 25)))
         for result in self.results():
             request = result["request"]
@@ -92,8 +94,11 @@ class Verdicts(CompareCase):
             self, lambda call: rejections[call.model] if call.side == "new" else Say("a")
         )
         self.write([ask("model"), ask("rejected"), ask("untranslatable", logit_bias={"1": 5})])
-        self.assertIn("untranslatable (logit_bias)", self.compare(server.url, 1))
-        self.assertIn("0% of the 3", self.compare(server.url, 2, "--allow-chat"))
+        self.assertIn("a field works only on Chat (logit_bias)", self.compare(server.url, 1))
+        self.assertIn("0 of the 3", self.compare(server.url, 2, "--allow-chat"))
+        rejection = self.results()[1]["new"][0]["rejection"]
+        self.assertEqual(rejection["status"], 400)
+        self.assertIn(rejection["message"], rejections["rejected"].body)
         for result in self.results():
             cause = result["request"]["model"]
             self.assertEqual((result["verdict"], result["cause"]), ("not-moved", "route"))

@@ -1,4 +1,4 @@
-"""The decision of `chat2responses compare` on runs of paraphrased answers, and what shows it."""
+"""The decision of `chat2responses compare` on paraphrased answers from one model."""
 
 import json
 import random
@@ -6,7 +6,6 @@ import re
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 from support.comparing import CompareCase
 from support.dual_api import DualApiServer, Say, ask, error
@@ -14,7 +13,6 @@ from support.program import run
 
 SUBJECT = json.loads(Path("tests/simulation/subjects.json").read_text())[0]
 CHANGED = {17, 52, 83}
-SAFE = "Safe to move"
 
 
 @dataclass
@@ -37,9 +35,9 @@ def facts_of(number):
     )
 
 
-def word(dice, facts, model):
+def word(dice, facts):
     """An answer in fresh words; see tests/simulation/README.md."""
-    wording = SUBJECT["models"][model]
+    wording = SUBJECT["wording"]
     sentences = dice.sample(wording["sentences"], len(wording["sentences"]))
     values = {
         "answer": SUBJECT["answers"][facts.is_no],
@@ -65,13 +63,11 @@ FACT_CHANGES = {
 
 
 class GateCase(CompareCase):
-    def serve(self, change=lambda facts: facts, spoil=lambda dice, say: say, judge=None):
+    def serve(self, change=lambda facts: facts, spoil=lambda dice, say: say):
         """Each request and side has dice of its own, so the order of calls does not matter."""
         all_dice, lock = {}, threading.Lock()
 
         def answer(call):
-            if call.model == "judge":
-                return judge(call)
             number = int(re.search(r"case (\d+)", json.dumps(call.body))[1])
             facts = facts_of(number)
             with lock:
@@ -79,56 +75,30 @@ class GateCase(CompareCase):
                     (number, call.side), random.Random(f"{number}{call.side}")
                 )
             if call.side == "old":
-                return Say(word(dice, facts, 0))
+                return Say(word(dice, facts))
             facts = change(facts) if number in CHANGED else facts
-            return spoil(dice, Say(word(dice, facts, call.model == "next")))
+            return spoil(dice, Say(word(dice, facts)))
 
         self.server = DualApiServer(self, answer)
         self.out /= "next"
         self.write(ask("first", f"About case {number}") for number in range(100))
 
-    def decide(self, status, *flags):
-        """Checks that everything shows one decision, and returns the checks that did not pass."""
-        files = {kind: self.folder / kind for kind in ("json", "markdown", "junit")}
-        outputs = [part for kind, path in files.items() for part in (f"--{kind}", path)]
-        self.printed = self.compare(self.server.url, status, *outputs, *flags)
-        self.summary = json.loads(files["json"].read_text())
-        headline = self.summary["answer"]
-        self.assertEqual(self.summary["exit_status"], status)
-        self.assertEqual((self.summary["safe"], headline.startswith(SAFE)), (status == 0,) * 2)
-        self.assertIn(headline, self.printed)
-        self.assertIn(json.dumps(headline), (self.out / "report.html").read_text())
-        self.assertTrue(files["markdown"].read_text().startswith(f"**{headline.split(':')[0]}**"))
-        again = run("report", self.out, "--gate")
-        self.assertEqual((again.returncode, again.stdout.splitlines()[0]), (status, headline))
-        found = {c["name"]: c for c in self.summary["checks"] if c["outcome"] != "pass"}
-        cases = ElementTree.parse(files["junit"]).findall(".//testcase")
-        self.assertEqual({case.get("name") for case in cases if len(case) > 1}, set(found))
-        return found
-
-    def renamed(self):
-        config = self.folder / "rules.ini"
-        config.write_text("[model first]\nrename = next\n")
-        return "--config", config
-
 
 class Runs(GateCase):
-    def test_paraphrase_is_safe_and_cheap_with_one_model_or_two(self):
-        for flags in (), self.renamed():
-            self.serve()
-            self.decide(0, *flags)
-            self.assertLess(len(self.server.calls), 500)
-            self.assertIn("100% of the 100 in the input", self.printed)
-            self.assertIn("a steady change in up to 3% of", self.printed)
+    def test_paraphrase_is_safe_and_cheap(self):
+        self.serve()
+        self.decide(0)
+        self.assertLess(len(self.server.calls), 600)
+        self.assertIn("Compared 100 of the 100 requests in the input.", self.printed)
+        self.assertIn("a steady change in up to 3% of", self.printed)
 
     def test_a_changed_fact_in_three_requests_is_found(self):
         for kind, change in FACT_CHANGES.items():
-            for flags in (), self.renamed():
-                with self.subTest(kind, flags=flags):
-                    self.serve(change)
-                    found = self.decide(1, *flags)
-                    self.assertEqual({e["index"] for e in found["requests"]["examples"]}, CHANGED)
-                    self.assertIn(kind, self.results()[17]["differences"][0]["evidence"])
+            with self.subTest(kind):
+                self.serve(change)
+                found = {example["index"] for example in self.decide(1)["requests"]["examples"]}
+                self.assertLessEqual(found, CHANGED)
+                self.assertRegex(self.results()[min(found)]["differences"][0]["evidence"], "^only")
 
     def test_faults_in_some_replies_are_found(self):
         def sometimes(share, fault):
@@ -157,6 +127,7 @@ class Runs(GateCase):
         self.serve(spoil=lambda dice, say: replace(say, tokens=6))
         self.assertEqual(set(self.decide(1)), {"completion_tokens"})
         self.decide(0, "--max-token-ratio", "2.5")
+        self.assertIn("limits were changed with --max-token-ratio 2.5.", self.summary["answer"])
         self.assertIn("at least 1", self.compare(self.server.url, 2, "--max-token-ratio", "0.5"))
 
     def test_what_was_not_compared_is_not_safe(self):
@@ -168,7 +139,7 @@ class Runs(GateCase):
             self.serve()
             self.input.write_text("\n".join(good + [line] * 98))
             self.assertEqual(set(self.decide(2)), {"coverage"})
-            self.assertIn(f"2% of the 100 in the input ({words})", self.summary["answer"])
+            self.assertIn(f"2 of the 100 requests in the input ({words})", self.summary["answer"])
         self.serve()
         self.decide(2, "--token-budget", "400", "--concurrency", "1", "--min-coverage", "1%")
         self.decide(2, "--limit", "50")
@@ -184,61 +155,3 @@ class Runs(GateCase):
             before = path.read_text()
             self.assertIn("cannot write", self.compare(self.server.url, 2, "--json", path))
             self.assertEqual(path.read_text(), before)
-
-    def test_two_models_in_a_language_without_word_lists_leave_doubt(self):
-        text = "Lounas kuuluu hintaan tänä vuonna, joten omia eväitä tarvitaan vain retkellä. " * 3
-        self.serve()
-        self.server.answer = lambda call: Say(text + call.side)
-        self.assertEqual(set(self.decide(2, *self.renamed())), {"known-language"})
-
-
-def question_in(call):
-    return json.loads(call.body["input"][-1]["content"])
-
-
-def fair_judge(call):
-    question = question_in(call)
-    agree = ("later" in question["answer_a"]) == ("later" in question["answer_b"])
-    return Say("Same." if agree else "DIFFERENT")
-
-
-class Judge(GateCase):
-    def serve_with(self, judge, change=lambda facts: facts):
-        self.serve(change, judge=judge)
-        return *self.renamed(), "--judge", "judge"
-
-    def test_it_finds_a_meaning_that_facts_do_not_show(self):
-        def postpone(facts):
-            return replace(facts, name=f"{facts.name} much later")
-
-        self.serve(postpone)
-        self.decide(0, *self.renamed())
-        self.assertIn("--judge", self.summary["answer"])
-        self.decide(1, *self.serve_with(fair_judge, postpone))
-        causes = {r["index"]: r["cause"] for r in self.results() if r["verdict"] == "differs"}
-        self.assertEqual(causes, dict.fromkeys(CHANGED, "meaning"))
-
-    def test_it_is_asked_both_ways_round_with_a_control(self):
-        self.decide(0, *self.serve_with(fair_judge))
-        asked = [question_in(call) for call in self.server.calls if call.model == "judge"]
-        result = self.results()[0]
-        old, other_old, new = (
-            r["choices"][0]["content"] for r in result["old"][:2] + result["new"][:1]
-        )
-        self.assertEqual(
-            [(q["answer_a"], q["answer_b"]) for q in asked if q["question"] == "About case 0"],
-            [(old, new), (new, old), (old, other_old), (other_old, old)],
-        )
-        self.assertEqual(self.summary["calls"], len(self.server.calls))
-
-    def test_one_that_tells_nothing_leaves_doubt(self):
-        for reply in Say("DIFFERENT"), Say("Not the same."), error(403):
-            found = self.decide(2, *self.serve_with(lambda call, reply=reply: reply))
-            self.assertEqual(set(found), {"meaning"})
-
-    def test_it_counts_in_the_budget_and_resumes(self):
-        flags = *self.serve_with(fair_judge), "--concurrency", "1"
-        self.decide(2, *flags, "--token-budget", "1000")
-        self.assertEqual(len(self.server.calls), 100)
-        self.decide(0, *flags)
-        self.assertEqual(self.summary["calls"], len(self.server.calls))

@@ -1,11 +1,10 @@
-"""`chat2responses compare` on real replies: recorded ones, and those of a llama.cpp server."""
+"""`chat2responses compare` on recorded replies of both APIs."""
 
 import unittest
 from pathlib import Path
 
 from support.comparing import CompareCase
-from support.dual_api import DualApiServer, Raw, ask, read_lines
-from support.llama import needs_llama, start_llama
+from support.dual_api import DualApiServer, Raw, read_lines
 
 CORPUS = Path("../shared/corpus")
 
@@ -71,48 +70,3 @@ class RecordedPairs(CompareCase):
                 }
                 self.assertEqual(found, STRUCTURAL.get(pair, set()))
                 self.assertEqual(result["verdict"], "same" if pair in SAME else "differs")
-
-
-@needs_llama
-class Llama(CompareCase):
-    # With its Jinja templates, this server tries to enforce a schema and gives up with a 400 on the
-    # tiny model's tokenizer.
-    variables = {}
-    with_a_schema = ("both-fail", 2)  # verdict, exit status
-
-    @classmethod
-    def setUpClass(cls):
-        cls.url = start_llama(cls, cls.variables)
-
-    def test_plain_conversations_are_the_same(self):
-        turns = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Hello."), ("user", "Why?")]
-        talk = {"model": "tiny", "messages": [{"role": r, "content": c} for r, c in turns]}
-        self.write(
-            {**request, "temperature": 0, "max_tokens": 24, "stream": stream}
-            for request in (ask("tiny"), ask("tiny", "Name a colour."), talk)
-            for stream in (False, True)
-        )
-        self.compare(self.url, 0, "--concurrency", "1")
-        self.assertEqual(self.verdicts(), ["same"] * 6)
-
-    def test_a_schema_fares_alike_on_both_sides(self):
-        schema = {
-            "type": "object",
-            "properties": {"ok": {"type": "boolean"}},
-            "required": ["ok"],
-            "additionalProperties": False,
-        }
-        wanted = {
-            "type": "json_schema",
-            "json_schema": {"name": "s", "strict": True, "schema": schema},
-        }
-        self.write([ask("tiny", temperature=0, max_tokens=100, response_format=wanted)])
-        verdict, status = self.with_a_schema
-        self.compare(self.url, status)
-        (result,) = self.results()
-        self.assertEqual(result["verdict"], verdict)
-
-
-class LlamaWithoutJinja(Llama):
-    variables = {"LLAMA_ARG_JINJA": "0"}
-    with_a_schema = ("same", 0)

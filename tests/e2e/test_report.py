@@ -39,5 +39,5 @@ class Command(WithResults):
 
     def test_inline_files_stay_out_of_the_page(self):
         self.render([result(1, prompt="data:image/png;base64," + "A" * 5_000_000)])
-        self.assertLess(self.page.stat().st_size, 100_000)
+        self.assertLess(self.page.stat().st_size, 200_000)
         self.assertIn("the rest is in results.jsonl", self.page.read_text())

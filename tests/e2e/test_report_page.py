@@ -17,7 +17,8 @@ from support.waiting import PATIENCE, wait_for
 
 MARKUP = "<!--<script></script><img src=x onerror=\"document.title='run'\"><b>@rows@&amp;\u2028"
 LONG = " ".join(f"Sentence {n} says nothing new about the order." for n in range(90))
-VERDICTS = "new-fails differs both-fail old-fails not-moved noise same skipped".split()
+VERDICTS = "new-fails differs worse both-fail old-fails not-moved".split()
+VERDICTS += "ungraded noise tie same better skipped".split()
 
 
 def failure(status=500, message="It broke.", **members):
@@ -42,7 +43,8 @@ def timed(line, old_ms, new_ms):
 
 def check(name, outcome, text="", examples=()):
     examples = [{"index": index} for index in examples]
-    return dict(name=name, label=name.title(), outcome=outcome, text=text, examples=examples)
+    texts = {"label": name.title(), "text": text, "advice": ""}
+    return {"name": name, "outcome": outcome, "examples": examples, **texts}
 
 
 def contrast(*colours):
@@ -100,7 +102,7 @@ class Overview:
         verdicts = "same", "noise", "differs", "new-fails"
         results = (result(n, verdict) for n, verdict in enumerate(verdicts, 1))
         page = self.show(*results, tail='{"version":1,"li')
-        self.assertRegex(page.texts("h1 strong")[0], "^Not safe to move")
+        self.assertRegex(page.texts("h1")[0], "^Not safe to move")
         self.assertEqual(page.texts(".row .badge"), list(reversed(verdicts)))
         self.assertIn("1 damaged or unfinished line", page.texts("#notices")[0])
         self.assertEqual(
@@ -129,10 +131,10 @@ class Overview:
     def test_shows_the_decision_that_it_is_given_and_makes_none(self):
         colours = set()
         for decision in "safe", "look-closer", "not-safe":
-            given = {"decision": decision, "answer": "So it is: for a reason: this."}
+            given = {"decision": decision, "answer": "So it is: x: y.", "statements": ["x: y."]}
             page = self.show(result(1, "differs"), decision=given)
-            self.assertEqual(page.texts("h1, h1 strong"), [given["answer"], "So it is:"])
-            colours.update(page.each("h1 strong", "getComputedStyle(e).color"))
+            self.assertEqual(page.texts("h1, #statements p"), ["So it is", "x: y."])
+            colours.update(page.each("h1", "getComputedStyle(e).color"))
         self.assertEqual(len(colours), 3)
 
     def test_findings_come_first_and_lead_to_their_requests(self):
@@ -151,7 +153,7 @@ class Overview:
         self.assertEqual(self.places(".row[open]"), ["line 4"])
         page.click(".finding a:last-child")
         page.reload()
-        self.assertEqual(self.places(), ["line 2", "line 4"])
+        self.assertEqual(self.places(), ["line 4", "line 2"])
         self.assertIn("Refusals", page.texts("#subset")[0])
         page.click("#clear")
         self.assertEqual(len(self.places()), 5)
@@ -171,10 +173,55 @@ class Overview:
         done = subprocess.run(command, env={}, capture_output=True, text=True, timeout=PATIENCE)
         page = self.browser
         page.open(self.page.as_uri())
-        self.assertEqual(page.texts("h1 .not-safe"), ["Not safe to move yet:"])
-        self.assertIn(page.texts("h1")[0], " ".join(done.stdout.split()))
+        self.assertEqual(page.texts("h1.not-safe"), ["Not safe to move yet"])
+        self.assertIn("\n  ".join(page.texts("h1, #statements p")), done.stdout)
         page.click("#findings-list [href='#finding=refusals']")
         self.assertEqual(self.places(), [f"line {n}" for n in range(2, 25, 2)])
+
+    def test_scores_come_with_their_interval_and_the_largest_loss_first(self):
+        def graded(line, verdict, score):
+            grade = {"source": "judge", "old": 1 - score, "new": score, "expected": MARKUP}
+            members = {"models": {"old": "a", "new": "b"}, "question": "no-worse", "grade": grade}
+            return result(line, verdict, version=3, judge=[reply("It is so.")], **members)
+
+        page = self.show(graded(1, "better", 1), graded(2, "worse", 0.25), graded(3, "worse", 0))
+        self.assertEqual(page.texts(".score strong"), ["58.3% → 41.7%"])
+        (interval,), (zero,) = page.boxes(".interval"), page.boxes(".zero")
+        self.assertTrue(interval["left"] < zero["left"] < interval["right"])
+        self.assertEqual(self.places(), ["line 3", "line 2", "line 1"])
+        page.click(".row > summary")
+        page.wait_until("!!document.querySelector('.detail')")
+        self.assertEqual(page.texts(".message .text"), ["Well?", MARKUP, "It is so."])
+
+    def test_a_rejection_shows_beside_the_reply_from_chat(self):
+        rejected = {**reply("yes"), "rejection": {"status": 422, "message": "No such field."}}
+        page = self.opened({**result(1, "not-moved"), "new": [rejected]})
+        self.assertIn("HTTP 422: No such field.", page.texts(".failure")[0])
+
+    def test_the_address_keeps_the_chosen_samples_and_a_search_leaves_an_example(self):
+        page = self.show(*(result(n, prompt=f"Question {n}") for n in range(1, 80)))
+        page.evaluate("(location.hash = '#open=70')")
+        page.wait_until("!!document.querySelector('.detail')")
+        self.assert_in_view(".replies select")
+        page.choose(".replies select", "Old, sample 2 of 2")
+        page.reload()
+        self.assertEqual(page.each(".replies select", "e.selectedIndex"), [1, 1])
+        page.evaluate("(location.hash = '#requests=70&open=70')")
+        page.choose("#search", '"Question 8"')
+        self.assertEqual(self.places(), ["line 8"])
+
+    def test_a_scrolled_row_hides_no_focus_and_stays_in_view_when_closed(self):
+        page = self.show(*(result(n, "differs", LONG, LONG.upper()) for n in range(1, 60)))
+        page.click(".row > summary")
+        page.wait_until("!!document.querySelector('.detail')")
+        page.evaluate(
+            "scrollBy(0, document.querySelector('.replies select').getClientRects()[0].y)"
+        )
+        page.evaluate("document.querySelector('.replies select').focus()")
+        self.assert_in_view(".replies select")
+        page.evaluate("scrollBy(0, 300)")
+        page.each(".row[open] > summary", "e.click()")
+        page.wait_until("document.querySelector('.row').getBoundingClientRect().top >= -1")
 
     def test_groups_the_requests_still_on_chat_by_reason(self):
         audio = "untranslatable", "audio=chat, seed=dropped, route=chat"
@@ -329,7 +376,7 @@ class List:
     def test_ten_thousand_rows_by_keyboard(self):
         page = self.show(*(result(n, new=f"Reply <{n}>") for n in range(1, 10_001)))
         self.assertEqual(len(self.places()), 100)
-        self.assertNotRegex(page.texts("h1")[0], r"\d{4}")
+        self.assertNotRegex(page.texts("#statements")[0], r"\d{4}")
         page.each(".row:last-child > summary", "e.focus()")
         page.press("j", "j", "k", "Enter")
         self.assertEqual(page.texts(".row[open] .replies .text"), ["yes", "Reply <101>"])
@@ -378,7 +425,7 @@ class Failures:
         for messages in 7, [None, {"role": {}, "content": [None, 1, {"type": {}}]}]:
             request = {"model": {}, "messages": messages}
             page = self.opened(result(1, "both-fail", request=request, translated=None))
-            self.assertIn("Not translated", page.texts(".take-away p"))
+            self.assertIn("Nothing was sent there", page.texts(".take-away p"))
             page.choose("#search", "anything")
 
 
@@ -397,11 +444,13 @@ class Replies:
         )
         page = self.opened(
             {**one, "old": [calling], "new": [failure(400, MARKUP)]},
-            decision={"answer": MARKUP, "checks": [check(MARKUP, "fail", MARKUP, [0, 0])]},
+            decision={"statements": [MARKUP], "checks": [check(MARKUP, "fail", MARKUP, [0, 0])]},
         )
         page.each("details", "e.open = true")
         self.point_at_dot(".crosses")
-        self.assertEqual(page.texts("h1, .finding p, .message .text, .tip .quiet"), [MARKUP] * 4)
+        self.assertEqual(
+            page.texts("#statements p, .finding p, .message .text, .tip .quiet"), [MARKUP] * 4
+        )
         self.assertEqual(page.texts("img, b, main script"), [])
         self.assertNotEqual(page.evaluate("document.title"), "run")
 

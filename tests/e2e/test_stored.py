@@ -29,7 +29,7 @@ class Version1(CompareCase):
         self.out.mkdir(parents=True)
         shutil.copy(VERSION_1 / "results.jsonl", self.out)
         self.run_program("report", self.out)
-        self.assertIn("of 2 requests compared", (self.out / "report.html").read_text())
+        self.assertIn("Compared 2 of the 2 requests", (self.out / "report.html").read_text())
         old = ("--old", "http://127.0.0.1:18802")
         printed = self.compare("http://127.0.0.1:18801", 0, *old, "--dry-run")
         self.assertIn("2 of them done already", printed)
@@ -52,6 +52,9 @@ class Version2(CompareCase):
             counts, dict.fromkeys(["differs", "not-moved", "noise", "same", "skipped"], 1)
         )
         self.assertEqual((found["coverage"]["entries"], found["coverage"]["unreadable"]), (6, 1))
-        self.assertIn("meaning", [check["name"] for check in found["checks"]])
+        replies = (
+            r for each in self.results() for side in ("old", "new", "judge") for r in each[side]
+        )
+        self.assertEqual(found["calls"], sum(reply["attempts"] for reply in replies))
         printed = self.compare("http://127.0.0.1:18801", 0, "--dry-run")
         self.assertIn("5 of them done already", printed)

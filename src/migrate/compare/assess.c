@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "migrate/compare/differences.h"
-#include "migrate/compare/meaning.h"
 #include "migrate/compare/reply.h"
 #include "json/write.h"
 
@@ -14,7 +13,6 @@ enum {
     LAST_ROUND = COUNT_OF(ROUNDS) - 1,
     MIN_TO_CONFIRM = 7, /* replies a side; then 2 of the 3,432 ways to split them are extreme */
     MIN_TO_FAIL = 3,
-    MIN_REQUESTS_TO_KNOW_ASIDES = 10,
     MIN_TO_BE_FLAKY = 4, /* replies, since one short outage may hit several in a row */
 };
 
@@ -43,6 +41,7 @@ struct assess_state {
     const struct samples *samples;
     struct assessment *assessment;
     double significance;
+    bool is_single_round; /* scores decide, or the old side has only its recorded reply */
     size_t counts[SIDE_COUNT];
     size_t failures[SIDE_COUNT]; /* a reply that came by the last resort is one too */
     size_t troubled[SIDE_COUNT];
@@ -66,20 +65,14 @@ size_t assess_max_replies(size_t first_round) {
     return 2 * round_size(first_round, LAST_ROUND, SIDE_OLD);
 }
 
-/* If the sides are alike, at most one trial in four goes against the new side alone. */
-static size_t trials_to_confirm(double significance) {
-    return (size_t)ceil(log(significance) / log(0.25));
-}
-
-size_t assess_max_trials(size_t requests) {
-    return trials_to_confirm(significance_for(requests));
-}
-
 /* Sets `wanted` to the size of the round, and returns whether either side has fewer replies. */
 static bool lacks_replies(const struct assess_state *state, size_t round) {
     bool lacks = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t size = round_size(state->assessor->first_round, round, side);
+        size_t size = round_size(state->assessor->first_round, round,
+                                 state->is_single_round ? SIDE_NEW : side);
+        if (side == SIDE_OLD && samples_are_recorded(state->samples))
+            size = 1;
         state->assessment->wanted[side] = MAX(size, state->counts[side]);
         lacks |= size > state->counts[side];
     }
@@ -101,7 +94,7 @@ static void count_replies(struct assess_state *state) {
         VEC_EACH(reply, &state->samples->of[side]) {
             state->failures[side] += !reply_is_ok(*reply) || reply_took_chat(*reply);
             state->troubled[side] += reply_is_troubled(*reply);
-            if (reply_took_chat(*reply))
+            if (reply_took_chat(*reply) && !state->last_resort)
                 state->last_resort = *reply;
             if (side == SIDE_NEW && reply_is_troubled(*reply) &&
                 (!state->trouble || !reply_is_ok(*reply)))
@@ -183,26 +176,12 @@ static bool is_suspect_feature(const struct diff *diff, const struct varied *fea
            SUSPECT_EXCESS * fmin(has_terms ? 1 : means.new_old, 1 - within);
 }
 
-/* A fact that is lost or reversed is always worth more replies. Other terms are so only if the
- * first round made them suspects. */
+/* A lost name or number is always worth more replies. Other terms are so only if the first round
+ * made them suspects. */
 static bool is_suspect_term(const struct assess_state *state, const struct varied_term *term) {
     double gap = split_gap(&term->split, state->diff.replies);
-    if (fabs(gap) < SUSPECT_GAP)
-        return false;
-    if (term->may_be_asides) {
-        enum side side = gap > 0 ? SIDE_NEW : SIDE_OLD;
-        return split_count(&term->split, side) == state->counts[side] &&
-               state->assessor->baseline.requests > MIN_REQUESTS_TO_KNOW_ASIDES &&
-               suspects_find(&state->assessment->suspects, term);
-    }
-    bool counts = diff_term_counts(&state->diff, term);
-    enum term_kind kind = term->term->kind;
-    bool is_lost = gap < 0 && !term->term->opposite;
-    bool is_negated = kind == TERM_NEGATION && !term->term->opposite;
-    if (counts && is_fact(kind) && (is_lost || is_negated || term->is_opposed))
-        return true;
-    return suspects_find(&state->assessment->suspects, term) &&
-           (counts || state->counts[SIDE_NEW] < STEADY_REPLIES);
+    return fabs(gap) >= SUSPECT_GAP && ((gap < 0 && term->term->kind >= TERM_NAME) ||
+                                        suspects_find(&state->assessment->suspects, term));
 }
 
 static bool has_suspect(const struct assess_state *state) {
@@ -235,8 +214,6 @@ static enum verdict verdict_on_differences(struct assess_state *state, bool is_l
     double trouble = chance_of_trouble(state);
     if (state->troubled[SIDE_NEW] >= MIN_TO_BE_FLAKY && trouble <= state->significance)
         return blame_new_side(state);
-    VEC_EACH(term, &state->diff.terms) /* no aside is in so many replies, in a run that has few */
-        term->may_be_asides &= !(is_last_round && is_suspect_term(state, term));
     double p_value = 0;
     if (state->counts[SIDE_NEW] >= MIN_TO_CONFIRM)
         p_value = diff_test(&state->diff, state->significance);
@@ -246,32 +223,15 @@ static enum verdict verdict_on_differences(struct assess_state *state, bool is_l
     if (p_value <= MAX_P_VALUE_TO_CONTINUE && !is_last_round)
         return VERDICT_COUNT;
     state->unsettled = p_value <= MAX_P_VALUE_TO_BE_UNSETTLED;
+    if (state->samples->has_two_models && state->diff.has_prose)
+        return VERDICT_UNGRADED;
     return state->diff.features.count || state->unsettled ? VERDICT_NOISE : VERDICT_SAME;
 }
 
-/* Trials go on for as long as each one goes against the new side alone. */
-static enum verdict verdict_on_meaning(struct assess_state *state) {
-    size_t *wanted = state->assessment->wanted;
-    size_t asked = state->samples->of[JUDGE].count;
-    size_t trials = asked / QUESTIONS_PER_TRIAL;
-    if (trials && asked % QUESTIONS_PER_TRIAL == 0) {
-        struct trial last =
-            meaning_read_trial(&state->samples->of[JUDGE].items[asked - QUESTIONS_PER_TRIAL]);
-        if (!last.new_differs || last.old_differs)
-            return VERDICT_NOISE;
-        if (trials >= trials_to_confirm(state->significance)) {
-            state->cause = CAUSE_MEANING;
-            return VERDICT_DIFFERS;
-        }
-    }
-    size_t round = 0;
-    while (round < LAST_ROUND &&
-           (round_size(state->assessor->first_round, round, SIDE_OLD) < trials + 2 ||
-            round_size(state->assessor->first_round, round, SIDE_NEW) < trials + 1))
-        round++;
-    if (!lacks_replies(state, round))
-        wanted[JUDGE] = (trials + 1) * QUESTIONS_PER_TRIAL;
-    return VERDICT_COUNT;
+static enum verdict verdict_on_single_round(const struct assess_state *state) {
+    bool has_unscored_prose =
+        state->samples->has_two_models && state->diff.has_prose && !state->samples->is_graded;
+    return state->diff.features.count || has_unscored_prose ? VERDICT_UNGRADED : VERDICT_SAME;
 }
 
 /* Returns VERDICT_COUNT (no verdict) if more replies are needed, and then has set `wanted`. */
@@ -283,14 +243,15 @@ static enum verdict find_verdict(struct assess_state *state) {
     }
     if (always_fails(state, SIDE_NEW) && !state->failures[SIDE_OLD])
         return verdict_on_failures(state);
+    if (state->is_single_round)
+        return state->last_resort ? blame_new_side(state) : verdict_on_single_round(state);
     size_t round = current_round(state);
     if (lacks_replies(state, round))
         return VERDICT_COUNT;
     enum verdict verdict = verdict_on_differences(state, round == LAST_ROUND);
     if (verdict == VERDICT_COUNT)
         lacks_replies(state, round + 1);
-    return verdict == VERDICT_NOISE && state->assessor->asks_judge ? verdict_on_meaning(state)
-                                                                   : verdict;
+    return verdict;
 }
 
 /* Uses only the first round. Later rounds happen only after a disagreement, and would bias it. */
@@ -320,9 +281,6 @@ static void put_cause(struct assess_state *state, struct buf *out) {
     if (state->cause == CAUSE_ROUTE) {
         path = json_text(arena, json_get(state->last_resort, "chat_cause"));
         values[SIDE_NEW] = json_text(arena, json_get(state->last_resort, "changes"));
-    } else if (state->cause == CAUSE_MEANING) {
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            values[side] = reply_content(arena, state->samples->of[side].items[0]);
     } else {
         struct slice why = json_text(arena, json_get(json_get(state->trouble, "error"), "message"));
         buf_printf(&text, "%zu of %zu replies failed or had to be retried%s%.*s",
@@ -350,7 +308,7 @@ static void put_details(struct assess_state *state, enum verdict verdict, struct
     json_close_array(out);
     json_put_text(out, "cause", cause < CAUSE_COUNT ? cause_name(cause) : NULL);
     json_put_bool(out, "unsettled", state->unsettled && verdict == VERDICT_NOISE);
-    if (state->cause == CAUSE_STATUS || state->cause == CAUSE_ROUTE)
+    if (state->cause == CAUSE_STATUS || state->cause == CAUSE_ROUTE || state->is_single_round)
         json_put_text(out, "disagreement", NULL);
     else
         put_disagreement(state, out);
@@ -361,11 +319,12 @@ bool assess(struct assessor *assessor, const json *request, const struct samples
     size_t requests = MAX(assessor->requests, assessor->baseline.requests);
     struct assess_state state = {assessor, samples, assessment, significance_for(requests),
                                  .cause = CAUSE_COUNT};
+    state.is_single_round =
+        samples_are_recorded(samples) || (samples->has_two_models && samples->is_graded);
     count_replies(&state);
     if (lacks_replies(&state, 0))
         return false;
-    diff_find(&state.diff, request, samples, &assessor->baseline.asides);
-    baseline_learn_asides(&assessor->baseline, &state.diff);
+    diff_find(&state.diff, request, samples);
     if (!assessment->has_first_round)
         learn_from_first_round(&state);
     assessment->verdict = find_verdict(&state);

@@ -5,35 +5,30 @@
 #include "migrate/compare/baseline.h"
 
 /* The first round takes `first_round` new replies, and one more than that from the old endpoint. A
- * request that looks different gets more rounds, by default up to 15 replies a side. */
+ * request that looks different gets more rounds, by default up to 15 replies a side. If scores are
+ * to decide, `first_round` replies a side are all. */
 enum { MAX_FIRST_ROUND = 20 };
-
-/* Replies a side after which a word that only one side has is taken to be steady. */
-enum { STEADY_REPLIES = 5 };
 
 /* What the assessments of one run share. Set the first members in a zeroed one. */
 struct assessor {
     size_t first_round;
     size_t requests; /* in the whole run; 0 if that is not known. More need stronger evidence */
-    bool asks_judge; /* a model is asked about meaning; see meaning.h */
     struct baseline baseline;
 };
 
 /* Start with `{0}`, and pass the same one until there is a verdict. */
 struct assessment {
-    size_t wanted[PARTY_COUNT]; /* the total of replies needed before the next assessment */
+    size_t wanted[SIDE_COUNT]; /* the total of replies needed before the next assessment */
     enum verdict verdict;
     struct buf details; /* JSON members: differences, cause, unsettled and disagreement */
     bool has_first_round;
     struct suspects suspects;
 };
 
-/* Returns true with a verdict and `details`, which the caller frees, or false with `wanted`. */
+/* Returns true with a verdict and `details`, which the caller frees, or false with `wanted`. The
+ * verdict VERDICT_UNGRADED stands until scores replace it. */
 bool assess(struct assessor *assessor, const json *request, const struct samples *samples,
             struct assessment *assessment);
 
 /* The most replies that one request can take, both sides together. */
 size_t assess_max_replies(size_t first_round);
-
-/* The most trials of meaning that one request can take, in a run of so many. */
-size_t assess_max_trials(size_t requests);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* How many false suspects a request may bring on average: this many among facts, and as many among
- * plain words. Each costs about two calls. The first few requests may bring more. */
+/* How many false suspects a request may bring on average: this many among plain words, and as
+ * many among other terms. Each costs about two calls. The first few requests may bring more. */
 static const double SUSPECT_ALLOWANCE = 0.3;
 static const double EARLY_ALLOWANCE = 2;
 
@@ -48,15 +48,15 @@ static size_t class_of(const struct baseline *baseline, const struct varied_term
            (term->split.members[SIDE_OLD] ? SIDE_OLD : SIDE_NEW);
 }
 
-static bool is_of_facts(size_t which) {
-    return is_fact((enum term_kind)(which / SIDE_COUNT / STEADINESS_LEVELS));
+static bool is_of_plain_words(size_t which) {
+    return is_plain((enum term_kind)(which / SIDE_COUNT / STEADINESS_LEVELS));
 }
 
 /* The allowance is spent on the quietest classes first. */
 static bool is_quiet(const struct baseline *baseline, size_t which) {
     double splits = 0;
     for (size_t other = 0; other < TERM_CLASSES; other++)
-        if (is_of_facts(other) == is_of_facts(which) &&
+        if (is_of_plain_words(other) == is_of_plain_words(which) &&
             baseline->splits[other] <= baseline->splits[which])
             splits += baseline->splits[other];
     double allowance = SUSPECT_ALLOWANCE + EARLY_ALLOWANCE / (double)(baseline->requests + 1);
@@ -67,11 +67,8 @@ static uint64_t key_of(const struct varied_term *term) {
     return hash_then(term->text->any->key, term->term->key);
 }
 
-/* Between two models, a lost word that may be a name is followed up too, for the run's check. */
 static bool splits_sides(const struct diff *diff, const struct varied_term *term) {
-    double gap = split_gap(&term->split, diff->replies);
-    return term->text->is_everywhere && fabs(gap) >= 1 &&
-           (diff_term_counts(diff, term) || (term->term->kind == TERM_POSSIBLE_NAME && gap < 0));
+    return term->text->is_everywhere && fabs(split_gap(&term->split, diff->replies)) >= 1;
 }
 
 void baseline_meet(struct baseline *baseline, const struct diff *diff, struct suspects *suspects) {
@@ -85,7 +82,7 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
             size_t which = class_of(baseline, term);
             if (!splits[which]++)
                 is_followed[which] = is_quiet(baseline, which);
-            if (is_followed[which] && suspects->count < MAX_SUSPECTS)
+            if ((is_followed[which] || term->is_insertion) && suspects->count < MAX_SUSPECTS)
                 suspects->items[suspects->count++] = (struct suspect){key_of(term), which};
         }
     }
@@ -99,26 +96,6 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
             remember(baseline, term->term,
                      split_count(&term->split, SIDE_OLD) + split_count(&term->split, SIDE_NEW) ==
                          diff->replies[SIDE_OLD] + diff->replies[SIDE_NEW]);
-}
-
-static void learn_asides(struct asides *asides, const struct feature *const *texts, size_t count) {
-    size_t negating = 0;
-    for (size_t at = 0; at < count; at++)
-        negating += texts[at]->prose.negations > 0;
-    for (size_t at = 0; count > 1 && at < count; at++) {
-        const struct prose *prose = &texts[at]->prose;
-        for (size_t term = 0; term < prose->count; term++)
-            if (prose->terms[term].kind == TERM_NEGATION_IN_CONTEXT)
-                asides_learn(asides, prose->terms[term].key, negating < count);
-    }
-}
-
-void baseline_learn_asides(struct baseline *baseline, const struct diff *diff) {
-    VEC_EACH(text, &diff->features)
-        for (enum side side = 0; text->any->is_prose && text->is_everywhere && side < SIDE_COUNT;
-             side++)
-            learn_asides(&baseline->asides, &text->in[side * diff->replies[SIDE_OLD]],
-                         diff->replies[side]);
 }
 
 const struct suspect *suspects_find(const struct suspects *suspects,

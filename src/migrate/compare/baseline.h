@@ -3,7 +3,8 @@
  *
  * In freely worded text, some term is always in both old replies and not in the new one. So terms
  * are put in classes by their kind, by how steady they have been in earlier requests, and by the
- * side that has them. A class that seldom splits the sides is followed up whenever it does. */
+ * side that has them. A class that seldom splits the sides is followed up whenever it does. So is
+ * a word that one side slips in between two others, which is how most languages negate. */
 #pragma once
 
 #include "migrate/compare/diff.h"
@@ -21,7 +22,6 @@ struct baseline {
     uint64_t troubled[SIDE_COUNT];
     double splits[TERM_CLASSES]; /* with less weight for earlier requests */
     double weight;               /* the number of requests, weighted in the same way */
-    struct asides asides;
     struct history {
         uint32_t check;  /* the bits of the term's key that did not choose its slot */
         uint16_t steady; /* requests in which every reply had the term */
@@ -42,9 +42,6 @@ struct suspects {
 
 /* Chooses the suspects of a request's first round, and then learns from it. */
 void baseline_meet(struct baseline *baseline, const struct diff *diff, struct suspects *suspects);
-
-/* Learns from the replies of any round. */
-void baseline_learn_asides(struct baseline *baseline, const struct diff *diff);
 
 /* NULL if the term is not among them. */
 const struct suspect *suspects_find(const struct suspects *suspects,

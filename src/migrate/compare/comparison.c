@@ -3,15 +3,10 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "bridge/quirks.h"
-#include "migrate/compare/meaning.h"
+#include "migrate/compare/grading/expected.h"
+#include "migrate/compare/grading/judge.h"
 
-/* How a transient failure is retried. The wait doubles after each failure. */
-static const struct retry_policy {
-    unsigned max_failures;
-    int64_t first_wait;
-} FOR_ERRORS = {3, 200 * MILLISECOND}, FOR_RATE_LIMITS = {6, 500 * MILLISECOND};
-
-enum { MAX_ATTEMPTS = 30, MAX_SPACING = 5 * SECOND };
+enum { MAX_GRADER_POLL = 50 * MILLISECOND };
 
 /* Stored results are matched by this hash, so what goes into it must never change. */
 static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spec) {
@@ -22,18 +17,20 @@ static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spe
     return hash_quick(hash, buf_slice(&spec->body));
 }
 
-struct comparison *comparison_new(struct request_spec specs[static SIDE_COUNT]) {
+struct comparison *comparison_new(struct request_spec specs[static PARTY_COUNT]) {
     struct comparison *comparison = NEW(struct comparison);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct request_spec *spec = &comparison->specs[side];
-        *spec = specs[side];
-        specs[side] = (struct request_spec){0};
-        if (!comparison->side_effect.size)
-            request_spec_prepare(spec, &comparison->side_effect);
-        comparison->models[side] = arena_copy(&comparison->arena, buf_slice(&spec->model));
+    for (size_t party = 0; party < PARTY_COUNT; party++) {
+        struct request_spec *spec = &comparison->specs[party];
+        *spec = specs[party];
+        specs[party] = (struct request_spec){0};
         secrets_add_headers(&comparison->secrets, &spec->headers);
         secrets_add_query(&comparison->secrets, buf_slice(&spec->query));
         secrets_add_query(&comparison->secrets, slice_of(spec->endpoint.query));
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct request_spec *spec = &comparison->specs[side];
+        request_spec_prepare(spec, &comparison->side_effect);
+        comparison->models[side] = buf_slice(&spec->model);
         comparison->fingerprint = add_to_fingerprint(comparison->fingerprint, spec);
     }
     comparison->request = json_parse_within(
@@ -54,149 +51,92 @@ const json *comparison_add_reply(struct comparison *comparison, size_t party, st
     return copy;
 }
 
+void comparison_put_sent(const struct comparison *comparison, struct buf *out) {
+    struct arena arena = {0};
+    secrets_put(&comparison->secrets, out, "translated",
+                json_parse_within(&arena, buf_slice(&comparison->sent), SIZE_MAX, NULL));
+    arena_free(&arena);
+}
+
 static void wake_at(struct comparison *comparison, int64_t due) {
     timer_set(comparison->runner->transport->loop, &comparison->timer, due);
 }
 
-static const struct request_spec *spec_of_call(const struct comparison *comparison) {
-    size_t party = comparison->call.party;
-    return party == JUDGE ? comparison->runner->judge : &comparison->specs[party];
+static void wake(void *comparison) {
+    wake_at(comparison, 0);
 }
 
-static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
-    struct comparison *comparison = context;
-    (void)length;
-    sample_head(&comparison->call.sample, status, headers);
-}
-
-static void on_end(void *context, bool whole) {
-    struct comparison *comparison = context;
-    if (!comparison->call.sample.ended_at)
-        sample_end(&comparison->call.sample, whole, clock_now());
-    wake_at(comparison, 0); /* a bridge cannot be freed from inside its own event */
-}
-
-static void on_data(void *context, struct slice bytes) {
-    struct comparison *comparison = context;
-    struct call *call = &comparison->call;
-    size_t limit = spec_of_call(comparison)->options.max_reply;
-    call->received += bytes.size;
-    if (limit && call->received > limit)
-        on_end(comparison, false);
-    else
-        sample_data(&call->sample, bytes, clock_now());
-}
-
-static void make_question(const struct comparison *comparison, struct chat_request *request) {
+static void make_question(struct comparison *comparison, struct chat_request *request) {
+    const struct grade *grade = &comparison->grade;
     struct buf body = {0};
     struct api_error error = {0};
-    meaning_put_question(comparison->request, &comparison->samples, comparison->runner->judge_model,
-                         &body);
+    judge_put_question(grade->grading->judge, comparison->request,
+                       grade->expected ? expected_text(&comparison->arena, grade->expected)
+                                       : (struct slice){0},
+                       &comparison->samples, &body);
     chat_request_parse(request, &body, &error); /* cannot fail: we have just written it */
     api_error_free(&error);
 }
 
 static void start_attempt(struct comparison *comparison) {
-    static const struct sink_events events = {on_head, on_data, on_end};
-    struct call *call = &comparison->call;
-    const struct request_spec *spec = spec_of_call(comparison);
+    const struct request_spec *spec = &comparison->specs[comparison->party];
     struct chat_request request;
-    if (call->party == JUDGE)
+    if (comparison->party == JUDGE)
         make_question(comparison, &request);
     else
         request_spec_request(spec, &request);
-    call->attempts++;
-    call->sample.started_at = clock_now();
-    if (comparison->runner->spacing)
-        comparison->runner->paused_until = clock_now() + comparison->runner->spacing;
     struct bridge_params params = request_spec_params(spec);
     params.transport = comparison->runner->transport;
     params.shared.quirks = comparison->runner->quirks;
-    params.policy.route = call->party == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
-    params.sink = (struct sink){&events, comparison};
-    params.outcome = &call->outcome;
-    call->bridge = bridge_start(&params, &request);
-}
-
-static void clear_attempt(struct call *call) {
-    bridge_free(call->bridge);
-    outcome_free(&call->outcome);
-    sample_free(&call->sample);
-    *call = (struct call){.party = call->party,
-                          .attempts = call->attempts,
-                          .failures = call->failures,
-                          .limited = call->limited,
-                          .answered = call->answered};
-}
-
-/* Returns the time at which to retry, or 0 if the reply is final. */
-static int64_t plan_retry(struct comparison *comparison) {
-    struct call *call = &comparison->call;
-    struct runner *runner = comparison->runner;
-    if (!sample_is_transient(&call->sample))
-        return 0;
-    bool is_limited = call->sample.status == 429;
-    call->limited += is_limited;
-    const struct retry_policy *retry = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
-    int64_t wait =
-        call->sample.retry_after ? call->sample.retry_after : retry->first_wait << call->failures;
-    /* A 429 does not count while other calls succeed: this one only lost a race for quota. */
-    call->failures += !is_limited || call->answered == runner->answered[call->party];
-    call->answered = runner->answered[call->party];
-    if (call->failures >= retry->max_failures || call->attempts == MAX_ATTEMPTS)
-        return 0;
-    int64_t due = clock_now() + wait;
-    if (is_limited) {
-        runner->paused_until = MAX(runner->paused_until, due);
-        /* If all the waiting calls resumed at once, they would hit the limit again. */
-        runner->spacing = MIN(MAX(runner->spacing * 2, wait / 8), MIN(wait, MAX_SPACING));
-    }
-    return due;
+    params.policy.route = comparison->party == SIDE_OLD ? ROUTE_CHAT : ROUTE_RESPONSES;
+    params.sent = comparison->party == SIDE_NEW ? &comparison->sent : NULL;
+    call_attempt(&comparison->call, params, &request);
 }
 
 static void keep_reply(struct comparison *comparison) {
     struct call *call = &comparison->call;
     struct runner *runner = comparison->runner;
     struct buf text = {0};
-    call->sample.rate_limited = call->limited;
-    sample_note_outcome(&call->sample, &call->outcome);
-    sample_write(&call->sample, call->outcome.calls ? call->attempts : 0, &comparison->secrets,
-                 &text);
-    const json *reply = comparison_add_reply(comparison, call->party, buf_slice(&text));
-    buf_free(&text);
-    runner->answered[call->party] += !call->sample.failed;
-    if (call->sample.status != 429)
-        runner->spacing = runner->spacing > MILLISECOND ? runner->spacing * 7 / 8 : 0;
-    call->attempts = call->failures = call->limited = 0;
-    if (runner->events->replied)
-        runner->events->replied(runner->context, comparison, call->party, reply);
-}
-
-static size_t replies_lacking(const struct comparison *comparison, size_t party) {
-    size_t have = comparison->samples.of[party].count;
-    return MAX(comparison->assessment.wanted[party], have) - have;
-}
-
-/* Picks whom to call next, or returns false if there is a verdict. The sides come in random order,
- * so that neither is favoured by a warm cache or by an upstream that changes over time. */
-static bool choose_party(struct comparison *comparison) {
-    if (comparison->side_effect.size) {
-        comparison->assessment.verdict = VERDICT_SKIPPED;
-        return false;
+    call_finish(call, &comparison->secrets, &text);
+    if (comparison->party == SIDE_OLD && call->sample.failed && comparison->recording.size &&
+        !comparison->samples.of[SIDE_OLD].count) {
+        buf_set(&text, comparison->recording);
+        comparison->assessment.wanted[SIDE_OLD] = 1;
     }
-    if (!replies_lacking(comparison, SIDE_OLD) && !replies_lacking(comparison, SIDE_NEW) &&
-        !replies_lacking(comparison, JUDGE) &&
-        assess(comparison->runner->assessor, comparison->request, &comparison->samples,
-               &comparison->assessment))
+    const json *reply = comparison_add_reply(comparison, comparison->party, buf_slice(&text));
+    buf_free(&text);
+    runner->answered[comparison->party] += !call->sample.failed;
+    if (runner->events->replied)
+        runner->events->replied(runner->context, comparison, comparison->party, reply);
+}
+
+static size_t replies_lacking(const struct comparison *comparison, enum side side) {
+    size_t have = comparison->samples.of[side].count;
+    return MAX(comparison->assessment.wanted[side], have) - have;
+}
+
+static void call_next(struct comparison *comparison, size_t party) {
+    comparison->party = party;
+    comparison->call.answered = comparison->runner->answered[party];
+}
+
+/* Picks the side to call next, or returns false if there is a verdict. The sides come in random
+ * order, so that neither is favoured by a warm cache or by an upstream that changes over time. */
+static bool choose_side(struct comparison *comparison) {
+    if (comparison->side_effect.size)
+        comparison->assessment.verdict = VERDICT_SKIPPED;
+    comparison->is_assessed =
+        comparison->is_assessed || comparison->side_effect.size ||
+        (!replies_lacking(comparison, SIDE_OLD) && !replies_lacking(comparison, SIDE_NEW) &&
+         assess(comparison->runner->assessor, comparison->request, &comparison->samples,
+                &comparison->assessment));
+    if (comparison->is_assessed)
         return false;
     size_t old = replies_lacking(comparison, SIDE_OLD);
     size_t draw;
     random_fill(&draw, sizeof draw);
     draw %= MAX(old + replies_lacking(comparison, SIDE_NEW), 1);
-    comparison->call.party = replies_lacking(comparison, JUDGE) ? JUDGE
-                             : draw < old                       ? SIDE_OLD
-                                                                : SIDE_NEW;
-    comparison->call.answered = comparison->runner->answered[comparison->call.party];
+    call_next(comparison, draw < old ? SIDE_OLD : SIDE_NEW);
     return true;
 }
 
@@ -213,6 +153,28 @@ static void end(struct comparison *comparison, bool assessed) {
     comparison->runner->events->ended(comparison->runner->context, comparison, assessed);
 }
 
+/* Grades an assessed comparison. Returns true if the judge is to be called; otherwise the
+ * comparison has ended, or will wake to look at its grader again. */
+static bool grade_replies(struct comparison *comparison) {
+    struct grade *grade = &comparison->grade;
+    enum verdict *verdict = &comparison->assessment.verdict;
+    enum grade_step next = *verdict == VERDICT_SKIPPED || *verdict == VERDICT_NOT_MOVED
+                               ? GRADE_DONE
+                               : grade_advance(grade, comparison->request, &comparison->samples,
+                                               comparison->runner->first_round);
+    if (next == GRADE_DONE && *verdict == VERDICT_UNGRADED)
+        *verdict = grade_verdict(grade);
+    if (next == GRADE_ASKS_JUDGE) {
+        call_next(comparison, JUDGE);
+    } else if (next == GRADE_WAITS_FOR_GRADER && !comparison->runner->halted) {
+        int64_t waited = clock_now() - grade->grader.started_at;
+        wake_at(comparison, clock_now() + MIN(MILLISECOND + waited / 8, MAX_GRADER_POLL));
+    } else {
+        end(comparison, next == GRADE_DONE);
+    }
+    return next == GRADE_ASKS_JUDGE;
+}
+
 /* Runs whenever the comparison wakes: it handles a finished attempt, and then waits, starts the
  * next attempt or ends. */
 static void step(void *context) {
@@ -221,19 +183,19 @@ static void step(void *context) {
     struct call *call = &comparison->call;
     int64_t not_before = 0;
     if (call->bridge) {
-        not_before = plan_retry(comparison);
+        not_before = call_retry_at(call, runner->answered[comparison->party]);
         if (!not_before)
             keep_reply(comparison);
-        clear_attempt(call);
+        call_clear(call);
     }
-    not_before = MAX(not_before, runner->paused_until);
-    if (!call->attempts && !choose_party(comparison))
-        end(comparison, true);
-    else if (!runner->halted && not_before > clock_now())
+    not_before = MAX(not_before, runner->pace.paused_until);
+    if (!call->attempts && !choose_side(comparison) && !grade_replies(comparison))
+        return;
+    if (!runner->halted && not_before > clock_now())
         wake_at(comparison, not_before);
     else if (!runner->halted &&
              runner->events->may_call(runner->context,
-                                      comparison_calls_per_reply(comparison, call->party)))
+                                      comparison_calls_per_reply(comparison, comparison->party)))
         start_attempt(comparison);
     else
         end(comparison, false);
@@ -241,8 +203,8 @@ static void step(void *context) {
 
 void comparison_start(struct comparison *comparison, struct runner *runner) {
     comparison->runner = runner;
-    if (runner->judge)
-        secrets_add_headers(&comparison->secrets, &runner->judge->headers);
+    comparison->samples.is_graded = comparison->grade.source != SOURCE_NONE;
+    comparison->call = (struct call){&runner->pace, wake, .context = comparison};
     comparison->timer = (struct timer){.run = step, .context = comparison};
     list_append(&runner->comparisons, &comparison->link);
     runner->running++;
@@ -251,14 +213,16 @@ void comparison_start(struct comparison *comparison, struct runner *runner) {
 
 void comparison_free(struct comparison *comparison) {
     leave_runner(comparison);
-    clear_attempt(&comparison->call);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        request_spec_free(&comparison->specs[side]);
-    for (size_t party = 0; party < PARTY_COUNT; party++)
+    call_clear(&comparison->call);
+    for (size_t party = 0; party < PARTY_COUNT; party++) {
+        request_spec_free(&comparison->specs[party]);
         alloc_free(comparison->samples.of[party].items);
+    }
+    grade_free(&comparison->grade);
     secrets_free(&comparison->secrets);
     buf_free(&comparison->side_effect);
     buf_free(&comparison->id);
+    buf_free(&comparison->sent);
     buf_free(&comparison->assessment.details);
     arena_free(&comparison->arena);
     alloc_free(comparison);
@@ -270,7 +234,6 @@ void runner_open(struct runner *runner, struct loop *loop, const struct pool_opt
     runner->assessor = NEW(struct assessor);
     runner->assessor->first_round = runner->first_round;
     runner->assessor->requests = runner->requests;
-    runner->assessor->asks_judge = runner->judge != NULL;
     list_init(&runner->comparisons);
 }
 

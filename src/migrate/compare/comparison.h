@@ -1,10 +1,11 @@
-/* The comparison of one request: it makes one call at a time until the judge has a verdict. A
+/* The comparison of one request: it makes one call at a time until it has a verdict and scores. A
  * runner drives many comparisons on one event loop, and paces their calls after a 429. */
 #pragma once
 
 #include "migrate/compare/assess.h"
+#include "migrate/compare/call.h"
+#include "migrate/compare/grading/grade.h"
 #include "migrate/compare/request_spec.h"
-#include "migrate/compare/sample.h"
 
 struct comparison;
 
@@ -24,8 +25,6 @@ struct runner_events {
 struct runner {
     size_t first_round; /* this and `requests` are as in struct assessor */
     size_t requests;
-    const struct request_spec *judge; /* where and how to ask about meaning; may be NULL */
-    const char *judge_model;
     const struct runner_events *events;
     void *context;
     struct transport *transport;
@@ -34,53 +33,50 @@ struct runner {
     struct link comparisons;
     size_t running;
     bool halted;
-    int64_t paused_until;           /* after a 429, no call starts before this time */
-    int64_t spacing;                /* the gap between calls after a 429; each reply shortens it */
+    struct pace pace;
     uint64_t answered[PARTY_COUNT]; /* calls that succeeded */
 };
 
 struct comparison {
     /* Set by comparison_new(). */
-    struct request_spec specs[SIDE_COUNT];
+    struct request_spec specs[PARTY_COUNT]; /* the judge's has no body */
     struct secrets secrets;
     const json *request;
     struct slice models[SIDE_COUNT];
     struct buf side_effect; /* if not empty, the field or tool for which the request is skipped */
     uint64_t fingerprint;
 
-    /* Where the request is in the input. Set by the caller. */
+    /* What the input says of the request, and where. Set by the caller. */
     size_t line;
     size_t index;
     struct buf id;
+    struct grade grade;
+    struct slice recording; /* a reply that stands in if the old side fails; may be empty */
 
     struct arena arena;
     struct samples samples;
     struct assessment assessment;
+    struct buf sent;  /* the body that was last sent to the Responses endpoint */
+    bool is_assessed; /* only the scores are still to come */
 
     struct runner *runner;
     struct link link;
     struct timer timer;
-    struct call { /* the reply that is being fetched */
-        size_t party;
-        unsigned attempts; /* 0 between replies */
-        unsigned failures; /* the failed attempts that count towards giving up */
-        unsigned limited;  /* the attempts that met a 429 */
-        uint64_t answered; /* the runner's `answered` at the previous attempt */
-        struct bridge *bridge;
-        struct outcome outcome;
-        struct sample sample;
-        size_t received;
-    } call;
+    size_t party; /* that is being called */
+    struct call call;
 };
 
-/* Takes over the contents of both specs, and calls request_spec_prepare() on them. */
-struct comparison *comparison_new(struct request_spec specs[static SIDE_COUNT]);
+/* Takes over the contents of the specs, and calls request_spec_prepare() on those of the sides. */
+struct comparison *comparison_new(struct request_spec specs[static PARTY_COUNT]);
 
 /* How many upstream calls one reply takes: the Responses API needs one for each choice. */
 size_t comparison_calls_per_reply(const struct comparison *comparison, size_t party);
 
 /* Adds a copy of a reply, as sample_write() wrote it. Call it before comparison_start(). */
 const json *comparison_add_reply(struct comparison *comparison, size_t party, struct slice reply);
+
+/* Writes `sent`, with keys redacted, as the member "translated". */
+void comparison_put_sent(const struct comparison *comparison, struct buf *out);
 
 void comparison_start(struct comparison *comparison, struct runner *runner);
 

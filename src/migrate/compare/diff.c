@@ -7,10 +7,16 @@
 /* Past this many, the most deeply nested values are left out. */
 enum { MAX_VARIED = 4096 };
 
-/* Of the replies that lack a term, the share that must have its opposite. */
-static const double MIN_OPPOSED = 0.7;
-
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+bool samples_are_recorded(const struct samples *samples) {
+    return samples->of[SIDE_OLD].count && reply_is_recorded(samples->of[SIDE_OLD].items[0]);
+}
+
+enum question samples_question(const struct samples *samples) {
+    return samples->has_two_models || samples_are_recorded(samples) ? QUESTION_NO_WORSE
+                                                                    : QUESTION_SAME;
+}
 
 static size_t all_replies(const struct diff *diff) {
     return diff->replies[SIDE_OLD] + diff->replies[SIDE_NEW];
@@ -38,29 +44,46 @@ static int by_cause(const void *a, const void *b) {
                                        : ORDER(left->order, right->order);
 }
 
+/* A label's Markdown emphasis is a matter of style, as in **spam**. */
+static struct slice without_emphasis(struct slice label) {
+    label = slice_trim(label);
+    while (label.size > 2 && strchr("*_`", *label.data) &&
+           *label.data == label.data[label.size - 1])
+        label = (struct slice){label.data + 1, label.size - 2};
+    return label;
+}
+
+static double distance_between_models(const struct feature *a, const struct feature *b,
+                                      bool is_prose) {
+    bool is_alike =
+        a && b && a->kind == b->kind &&
+        (is_prose || (a->cause == CAUSE_TEXT &&
+                      slice_equal(without_emphasis(a->text), without_emphasis(b->text))));
+    return is_alike ? 0 : feature_distance(a, b);
+}
+
 static void keep_if_varied(struct diff *diff, const struct feature *any, const struct feature **in,
                            bool has_two_models) {
     size_t count = all_replies(diff);
     struct varied varied = {any, .is_everywhere = true};
     bool varies = false;
+    bool is_prose = false;
     for (size_t at = 0; at < count; at++) {
         varies |= at && feature_distance(in[0], in[at]) > 0;
         varied.is_everywhere &= in[at] != NULL;
-        varied.is_reworded |= has_two_models && in[at] && in[at]->is_prose;
+        is_prose |= at < diff->replies[SIDE_OLD] && in[at] && in[at]->is_prose;
     }
-    if (!varies)
+    diff->has_prose |= is_prose;
+    if (!varies || diff->features.count == MAX_VARIED)
         return;
     size_t size = count * sizeof(const struct feature *);
     varied.in = memcpy(arena_alloc(&diff->arena, size), in, size);
     varied.between = arena_alloc(&diff->arena, count * count * sizeof *varied.between);
-    for (size_t row = 0; row < count; row++) {
-        for (size_t column = 0; column <= row; column++) {
-            bool is_rewording = has_two_models && in[row] && in[column] && in[row]->is_prose &&
-                                in[column]->is_prose;
+    for (size_t row = 0; row < count; row++)
+        for (size_t column = 0; column <= row; column++)
             varied.between[row * count + column] = varied.between[column * count + row] =
-                is_rewording || row == column ? 0 : (float)feature_distance(in[row], in[column]);
-        }
-    }
+                (float)(has_two_models ? distance_between_models(in[row], in[column], is_prose)
+                                       : feature_distance(in[row], in[column]));
     VEC_PUSH(&diff->features, varied);
 }
 
@@ -85,98 +108,49 @@ static bool take_term(const struct varied *text, size_t count, size_t *taken,
     return least != NULL;
 }
 
-static bool is_opposed(const struct varied *text, size_t count, const struct term **found) {
-    size_t lacking = 0;
-    size_t opposing = 0;
-    for (size_t at = 0; at < count; at++) {
-        if (found[at] || !text->in[at])
-            continue;
-        bool opposes = false;
-        for (size_t other = 0; other < count && !opposes; other++)
-            opposes = found[other] && found[other]->opposite &&
-                      prose_find(&text->in[at]->prose, found[other]->opposite);
-        lacking++;
-        opposing += opposes;
+static bool is_insertion(const struct varied *text, size_t count, const struct term **found) {
+    for (size_t having = 0; having < count; having++) {
+        bool all_skip = found[having] && found[having]->skipping;
+        for (size_t at = 0; all_skip && at < count; at++)
+            all_skip = found[at] ||
+                       (text->in[at] && prose_find(&text->in[at]->prose, found[having]->skipping));
+        if (all_skip)
+            return true;
     }
-    return opposing && (double)opposing >= MIN_OPPOSED * (double)lacking;
-}
-
-static bool is_count_of_negations(const struct term *term) {
-    return term->kind == TERM_NEGATION && !term->opposite;
-}
-
-/* Asides come and go. So they are ruled out if each side always has the same number of negations,
- * or if one side always negates a certain word while the other mostly negates nothing. */
-static void mark_asides(struct diff *diff, const struct varied *text, size_t first_term) {
-    size_t without[SIDE_COUNT] = {0};
-    bool is_constant = text->is_everywhere;
-    for (size_t at = 0; text->is_everywhere && at < all_replies(diff); at++) {
-        size_t first = at < diff->replies[SIDE_OLD] ? 0 : diff->replies[SIDE_OLD];
-        is_constant &= text->in[at]->prose.negations == text->in[first]->prose.negations;
-        without[first ? SIDE_NEW : SIDE_OLD] += !text->in[at]->prose.negations;
-    }
-    bool is_firm = false;
-    for (size_t at = first_term; at < diff->terms.count; at++) {
-        const struct varied_term *term = &diff->terms.items[at];
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            is_firm |= term->term->kind == TERM_NEGATION && term->term->opposite &&
-                       split_count(&term->split, side) == diff->replies[side] &&
-                       without[!side] * 2 > diff->replies[!side];
-    }
-    for (size_t at = first_term; at < diff->terms.count; at++)
-        diff->terms.items[at].may_be_asides =
-            !is_constant && !is_firm && is_count_of_negations(diff->terms.items[at].term);
+    return false;
 }
 
 static void add_terms(struct diff *diff, struct varied *text) {
     size_t count = all_replies(diff);
-    size_t first_term = diff->terms.count;
     size_t taken[MAX_REPLIES] = {0};
     const struct term *found[MAX_REPLIES];
     while (take_term(text, count, taken, found)) {
-        struct varied_term varied = {.text = text};
+        struct varied_term varied = {.text = text,
+                                     .is_insertion = is_insertion(text, count, found)};
         for (size_t at = 0; at < count; at++) {
             if (!found[at])
                 continue;
             split_add(diff, &varied.split, at);
-            if (!varied.term || found[at]->kind > varied.term->kind) {
+            if (!varied.term || found[at]->kind > varied.term->kind)
                 varied.term = found[at];
-            }
         }
-        if (!varied.term || varied.term->kind < TERM_PAIR)
-            continue;
-        varied.is_opposed = varied.term->opposite && is_opposed(text, count, found);
         VEC_PUSH(&diff->terms, varied);
     }
-    if (text->is_reworded)
-        mark_asides(diff, text, first_term);
 }
 
-/* A word that only ever opens a sentence is a name if the question uses it as one. */
-static void take_names_from_question(struct diff *diff, const json *request) {
-    struct prose question = prose_of(&diff->arena, request_question(&diff->arena, request), NULL);
-    VEC_EACH(varied, &diff->terms) {
-        const struct term *asked = prose_find(&question, varied->term->key);
-        if (varied->term->kind == TERM_POSSIBLE_NAME && asked && asked->kind == TERM_NAME &&
-            !varied->text->any->prose.capitalises_nouns)
-            varied->term = asked;
-    }
-}
-
-void diff_find(struct diff *diff, const json *request, const struct samples *samples,
-               const struct asides *asides) {
+void diff_find(struct diff *diff, const json *request, const struct samples *samples) {
     *diff = (struct diff){0};
     features all = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         VEC_EACH(reply, &samples->of[side]) {
-            features_add(&all, &diff->arena, request, *reply, all_replies(diff), asides);
+            features_add(&all, &diff->arena, request, *reply, all_replies(diff));
             diff->replies[side]++;
         }
     }
     if (!all.items)
         return;
     qsort(all.items, all.count, sizeof(const struct feature *), by_rank);
-    for (size_t at = 0; at < all.count && diff->features.count < MAX_VARIED;) {
+    for (size_t at = 0; at < all.count;) {
         const struct feature *any = all.items[at];
         const struct feature *in[MAX_REPLIES] = {0};
         for (; at < all.count && all.items[at]->key == any->key; at++)
@@ -187,29 +161,14 @@ void diff_find(struct diff *diff, const json *request, const struct samples *sam
     if (diff->features.items)
         qsort(diff->features.items, diff->features.count, sizeof(struct varied), by_cause);
     VEC_EACH(feature, &diff->features)
-        add_terms(diff, feature);
-    if (samples->has_two_models && diff->terms.count)
-        take_names_from_question(diff, request);
+        if (!samples->has_two_models)
+            add_terms(diff, feature);
 }
 
 void diff_free(struct diff *diff) {
     alloc_free(diff->features.items);
     alloc_free(diff->terms.items);
     arena_free(&diff->arena);
-}
-
-static bool could_count(const struct varied_term *term) {
-    return !term->text->is_reworded ||
-           (is_fact(term->term->kind) && (!term->term->opposite || term->is_opposed));
-}
-
-bool diff_term_counts(const struct diff *diff, const struct varied_term *term) {
-    /* Any heading or greeting may bring capitals, and any phrase a comma. A changed name or a
-     * shortened list shows in what is gone. */
-    const struct term *what = term->term;
-    bool must_be_lost = what->kind == TERM_NAME || (what->kind == TERM_ITEM && what->opposite);
-    return could_count(term) &&
-           !(term->text->is_reworded && must_be_lost && split_gap(&term->split, diff->replies) > 0);
 }
 
 static double mean_between(const struct diff *diff, const struct varied *feature, size_t first_row,
@@ -266,7 +225,6 @@ static void confirm_term(const struct diff *diff, const struct varied_term *term
         *evidence = term;
 }
 
-/* Plain words are tested apart from the rest, since they are so many that they would drown it. */
 double diff_test(struct diff *diff, double significance) {
     size_t each = SPLITS_PER_REPLY * all_replies(diff);
     size_t count = each * diff->features.count;
@@ -277,8 +235,7 @@ double diff_test(struct diff *diff, double significance) {
     for (size_t at = 0; at < count; at++)
         VEC_PUSH(&families[0], &of_features[at]);
     VEC_EACH(term, &diff->terms)
-        if (could_count(term))
-            VEC_PUSH(&families[!is_fact(term->term->kind)], &term->split);
+        VEC_PUSH(&families[is_plain(term->term->kind)], &term->split);
     for (size_t at = 0; at < COUNT_OF(families); at++) {
         splits_test(families[at].items, families[at].count, diff->replies);
         alloc_free(families[at].items);
@@ -290,10 +247,8 @@ double diff_test(struct diff *diff, double significance) {
         diff->features.items[at / each].confirmed |= of_features[at].p_value <= significance;
     }
     VEC_EACH(term, &diff->terms) {
-        if (!diff_term_counts(diff, term))
-            continue;
         least = fmin(least, term->split.p_value);
-        if (term->split.p_value <= significance && !term->may_be_asides)
+        if (term->split.p_value <= significance)
             confirm_term(diff, term);
     }
     return least;

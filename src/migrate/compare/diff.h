@@ -7,8 +7,14 @@
 /* Replies in the form that results.jsonl gives them. */
 struct samples {
     VEC(const json *) of[PARTY_COUNT]; /* at most MAX_SIDE_REPLIES for a side */
-    bool has_two_models;               /* so the sides word everything differently */
+    bool has_two_models;
+    bool is_graded; /* the replies will get scores */
 };
+
+/* Whether the old side is a single reply from a capture. */
+bool samples_are_recorded(const struct samples *samples);
+
+enum question samples_question(const struct samples *samples);
 
 /* One feature, across all the replies. The old replies come first. */
 struct varied {
@@ -16,7 +22,6 @@ struct varied {
     const struct feature **in; /* NULL where a reply lacks it */
     float *between;            /* the distance between each two replies, as a square matrix */
     bool is_everywhere;        /* no reply lacks it */
-    bool is_reworded;          /* it is prose from two models, so only its facts are compared */
     bool confirmed;            /* the sides differ in it by more than chance */
     const struct varied_term *evidence[SIDE_COUNT]; /* a confirmed term that each side has */
 };
@@ -26,10 +31,8 @@ struct varied_term {
     struct split split;
     struct varied *text;
     const struct term *term; /* from wherever it is of the weightiest kind */
-    bool is_opposed;         /* the replies that lack it have its opposite */
-    /* It is a number of negations between two models, and asides such as "no need to reply" could
-     * explain it. It is tested, and not confirmed. */
-    bool may_be_asides;
+    bool is_insertion; /* it is "is not" of "is not due", and the replies that lack it have "is due"
+                        */
 };
 
 struct diff {
@@ -37,15 +40,13 @@ struct diff {
     size_t replies[SIDE_COUNT];
     VEC(struct varied) features; /* in the order of enum cause */
     VEC(struct varied_term) terms;
+    bool has_prose; /* in an old reply */
 };
 
-/* Borrows the request and the replies. Each side must have a reply. */
-void diff_find(struct diff *diff, const json *request, const struct samples *samples,
-               const struct asides *asides);
+/* Borrows the request and the replies. Each side must have a reply. Two models word everything
+ * differently, so between them prose has no terms, and its distances are 0. */
+void diff_find(struct diff *diff, const json *request, const struct samples *samples);
 void diff_free(struct diff *diff);
-
-/* Whether the term's being on one side only would be a difference, and not just other wording. */
-bool diff_term_counts(const struct diff *diff, const struct varied_term *term);
 
 /* With only one new reply, `new_new` is set to `old_old`. */
 struct mean_distances {

@@ -58,8 +58,7 @@ static void choose_typical(const struct diff *diff, const struct varied *feature
     }
 }
 
-/* The text of a reply of that side. If the term is far into it, then from a word before the term.
- */
+/* The text of a reply of that side; if the term is far into that text, an excerpt around it. */
 static struct slice excerpt(const struct diff *diff, const struct varied_term *term, enum side side,
                             struct buf *room) {
     size_t reply =
@@ -71,7 +70,7 @@ static struct slice excerpt(const struct diff *diff, const struct varied_term *t
         return feature->shown;
     struct slice rest =
         slice_skip(feature->text, utf8_head(feature->text, offset - MAX_SHOWN / 2).size);
-    if (memchr(rest.data, ' ', MAX_TERM_SHOWN))
+    if (slice_contains(slice_head(rest, MAX_TERM_SHOWN), " "))
         slice_take_until(&rest, ' ');
     buf_printf(room, "…%.*s", SLICE_ARGS(utf8_head(rest, MAX_SHOWN)));
     return buf_slice(room);
@@ -102,11 +101,9 @@ static void put_evidence(const struct varied *feature, struct buf *out) {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         if (!feature->evidence[side])
             continue;
-        const struct term *term = feature->evidence[side]->term;
-        buf_printf(&text, "%sonly %s: %s", text.size ? "; " : "", side_name(side),
-                   term_kind_name(term->kind));
-        if (term->text.size)
-            buf_printf(&text, " \"%.*s\"", SLICE_ARGS(utf8_head(term->text, MAX_TERM_SHOWN)));
+        struct slice term = utf8_head(feature->evidence[side]->term->text, MAX_TERM_SHOWN);
+        buf_printf(&text, "%sonly %s: \"%.*s\"", text.size ? "; " : "", side_name(side),
+                   SLICE_ARGS(term));
     }
     if (text.size)
         json_put_string(out, "evidence", buf_slice(&text));

@@ -19,7 +19,6 @@ struct reader {
     struct arena *arena;
     const json *request;
     size_t sample;
-    const struct asides *asides;
     struct buf scratch;
 };
 
@@ -65,7 +64,7 @@ static void add_words(struct reader *reader, struct feature *feature) {
     size_t limit = feature->cause == CAUSE_TOOL_ARGUMENTS ? MAX_ARGUMENT_LEN
                    : is_sentence                          ? MAX_SENTENCE_LABEL_LEN
                                                           : MAX_LABEL_LEN;
-    feature->prose = prose_of(reader->arena, feature->text, reader->asides);
+    feature->prose = prose_of(reader->arena, feature->text);
     feature->is_prose = feature->prose.length > limit;
 }
 
@@ -127,7 +126,7 @@ static void add_body(struct reader *reader, const struct feature *parent, struct
     add_value(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_JSON_VALUE, S("$"), document);
 }
 
-static void add_content(struct reader *reader, const struct feature *parent, struct slice text) {
+static void add_text(struct reader *reader, const struct feature *parent, struct slice text) {
     struct feature *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
     presence->shown = text;
     const json *format = json_get(reader->request, "response_format");
@@ -194,7 +193,7 @@ static void add_choice(struct reader *reader, const struct feature *parent, cons
     add_calls(reader, parent, json_get(choice, "tool_calls"));
     struct slice content = json_text(reader->arena, json_get(choice, "content"));
     if (slice_trim(content).size)
-        add_content(reader, refused, content);
+        add_text(reader, refused, content);
     if (refusal.size)
         add_words(reader, add(reader, refused, CAUSE_TEXT, S("refusal"), refusal));
 }
@@ -210,23 +209,24 @@ static void add_reply(struct reader *reader, const json *reply) {
     }
     const struct feature *status = add(reader, NULL, CAUSE_STATUS, S(""), S("ok"));
     const json *choices = json_get(reply, "choices");
-    const struct feature *count =
+    struct feature *count =
         add(reader, status, CAUSE_CHOICES, S(""), format_text(reader, "%zu", json_count(choices)));
+    count->shown =
+        format_text(reader, "%s choice%s", count->text.data, plural(json_count(choices)));
     size_t index = 0;
     JSON_EACH(choice, choices) {
         const struct feature *parent = status;
         if (index)
-            parent = add(reader, count, CAUSE_CHOICES, format_text(reader, "choice %zu ", index),
-                         S("given"));
+            parent = add(reader, count, CAUSE_CHOICES,
+                         format_text(reader, "choice %zu ", index + 1), S("given"));
         add_choice(reader, parent, choice);
         index++;
     }
 }
 
 void features_add(features *list, struct arena *arena, const json *request, const json *reply,
-                  size_t sample, const struct asides *asides) {
-    struct reader reader = {
-        .list = list, .arena = arena, .request = request, .sample = sample, .asides = asides};
+                  size_t sample) {
+    struct reader reader = {.list = list, .arena = arena, .request = request, .sample = sample};
     add_reply(&reader, reply);
     buf_free(&reader.scratch);
 }
@@ -247,8 +247,7 @@ double feature_distance(const struct feature *a, const struct feature *b) {
         return 1;
     if (a->number)
         return fmin(number_distance(a->number, b->number), 1);
-    if (slice_equal(a->text, b->text) ||
-        (a->is_prose && b->is_prose && a->prose.fingerprint == b->prose.fingerprint))
+    if (slice_equal(a->text, b->text))
         return 0;
     return fmax(prose_distance(&a->prose, &b->prose), MIN_TEXT_DISTANCE);
 }

@@ -29,10 +29,9 @@ struct feature {
 
 typedef VEC(const struct feature *) features;
 
-/* Appends the features of `reply`, which is in the form of results.jsonl and answers `request`.
- * `asides` is as for prose_of(). */
+/* Appends the features of `reply`, which is in the form of results.jsonl and answers `request`. */
 void features_add(features *list, struct arena *arena, const json *request, const json *reply,
-                  size_t sample, const struct asides *asides);
+                  size_t sample);
 
 /* From 0 (equal) to 1 (nothing in common). NULL stands for a reply that lacks the feature. */
 double feature_distance(const struct feature *a, const struct feature *b);

@@ -6,7 +6,22 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "migrate/compare/meaning.h"
+#include "migrate/compare/grading/judge.h"
+
+static void take_from_item(struct comparison *comparison, const struct run_options *options,
+                           const struct request_item *item) {
+    struct arena *arena = &comparison->arena;
+    comparison->line = item->line;
+    comparison->index = item->number - 1;
+    buf_add(&comparison->id, item->id);
+    comparison->grade = grade_for(
+        &options->grading, json_parse(arena, arena_copy(arena, json_raw(item->answer)), NULL));
+    struct buf recording = {0};
+    sample_write_recorded(item->capture, comparison->models[SIDE_OLD], &comparison->secrets,
+                          &recording);
+    comparison->recording = arena_copy(arena, buf_slice(&recording));
+    buf_free(&recording);
+}
 
 struct comparison *comparison_for_item(const struct run_options *options,
                                        const struct request_item *item, struct api_error *problem) {
@@ -19,28 +34,50 @@ struct comparison *comparison_for_item(const struct run_options *options,
     struct comparison *comparison = NULL;
     buf_add(&body, item->text);
     if (chat_request_parse(&request, &body, problem)) {
-        struct request_spec specs[SIDE_COUNT];
+        struct request_spec specs[PARTY_COUNT] = {0};
+        chat_request_remove(&request, S("ideal")); /* the model must not see the answer */
         options->make_specs(options->context, &request, specs);
         comparison = comparison_new(specs);
-        comparison->line = item->line;
-        comparison->index = item->number - 1;
-        buf_add(&comparison->id, item->id);
+        take_from_item(comparison, options, item);
     }
     chat_request_free(&request);
     return comparison;
 }
 
-static void add_request(struct plan *plan, const struct comparison *comparison, bool is_assessed,
-                        size_t samples) {
+/* Without an option, the input's expected answers do not replace the scores that one has given. */
+static bool needs_grading(const struct earlier *earlier, const struct grade *grade) {
+    bool is_by_default = grade->source == SOURCE_EXPECTED && !grade->grading->answer;
+    return grade->source && grade->fingerprint != earlier->grade_fingerprint &&
+           !(is_by_default && earlier->source > SOURCE_EXPECTED);
+}
+
+static void add_request(struct plan *plan, const struct run_options *options,
+                        const struct comparison *comparison, struct earlier *earlier) {
+    const struct grade *grade = &comparison->grade;
+    bool has_two_models = comparison->samples.has_two_models;
     plan->requests++;
-    if (is_assessed) {
+    plan->with_answers += grade->expected != NULL;
+    plan->uses_model |= slice_is(comparison->models[SIDE_OLD], options->model);
+    if (earlier && (comparison->side_effect.size || !needs_grading(earlier, grade))) {
         plan->assessed++;
-    } else if (comparison->side_effect.size) {
+        return;
+    }
+    if (comparison->side_effect.size) {
         plan->to_skip++;
+        return;
+    }
+    plan->without_source += has_two_models && !grade->source;
+    plan->judge_calls += grade->source == SOURCE_JUDGE ? JUDGE_QUESTIONS : 0;
+    size_t calls_per_pair = 1 + comparison_calls_per_reply(comparison, SIDE_NEW);
+    if (earlier) {
+        earlier->needs_grading = true;
+        plan->to_regrade++;
+    } else if (has_two_models && grade->source) {
+        plan->min_calls += options->samples * calls_per_pair;
+        plan->max_calls += options->samples * calls_per_pair;
     } else {
-        size_t calls_per_pair = 1 + comparison_calls_per_reply(comparison, SIDE_NEW);
-        plan->min_calls += samples * calls_per_pair + 1;
-        plan->max_calls += assess_max_replies(samples) / SIDE_COUNT * calls_per_pair;
+        plan->min_calls += options->samples * calls_per_pair + 1;
+        plan->max_calls += assess_max_replies(options->samples) / SIDE_COUNT * calls_per_pair;
     }
 }
 
@@ -59,6 +96,7 @@ static bool scan(struct plan *plan, const struct run_options *options,
         return false;
     size_t matched = 0;
     size_t changed_line = 0;
+    const char *change = NULL;
     bool is_readable = true;
     struct api_error problem = {0};
     for (struct request_item item; !changed_line && request_file_next(file, &item);) {
@@ -67,19 +105,19 @@ static bool scan(struct plan *plan, const struct run_options *options,
             break;
         }
         bool within_limit = !options->limit || plan->requests < options->limit;
-        uint64_t earlier = results_store_earlier(store, item.number - 1);
+        struct earlier *earlier = results_store_earlier(store, item.number - 1);
         plan->entries++;
-        plan->has_examples |= item.is_example;
         if (!within_limit && !earlier) {
             plan->beyond_limit++;
             continue;
         }
         struct comparison *comparison = comparison_for_item(options, &item, &problem);
-        matched += earlier != 0;
-        if (earlier && (!comparison || comparison->fingerprint != earlier)) {
+        matched += earlier != NULL;
+        if (earlier && (!comparison || comparison->fingerprint != earlier->fingerprint)) {
             changed_line = item.line;
+            change = comparison ? results_store_change(store, comparison) : "the request";
         } else if (within_limit && comparison) {
-            add_request(plan, comparison, earlier != 0, options->samples);
+            add_request(plan, options, comparison, earlier);
         } else if (within_limit) {
             plan->bad_lines++;
             options->bad_line(options->context, item.line, buf_text(&problem.message));
@@ -93,10 +131,11 @@ static bool scan(struct plan *plan, const struct run_options *options,
         return false;
     if (!changed_line && matched == store->earlier_results)
         return true;
-    explain(why, "%s is of another input or other upstreams or options (", store->results.path);
+    explain(why, "cannot resume %s: ", store->results.path);
     if (changed_line)
-        return explain(why, "line %zu has changed); use another folder", changed_line);
-    return explain(why, "the input is shorter now); use another folder");
+        return explain(why, "%s has changed for line %zu; use another folder", change,
+                       changed_line);
+    return explain(why, "the input is shorter now; use another folder");
 }
 
 static bool copy_stream(int from, int to) {
@@ -131,11 +170,6 @@ struct request_file *plan_make(struct plan *plan, const struct run_options *opti
     bool ok =
         (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
     struct request_file *input = ok ? open_input(path, options, why) : NULL;
-    if (options->judge) {
-        size_t to_send = plan->requests - plan->assessed - plan->to_skip;
-        plan->judge_calls = to_send * QUESTIONS_PER_TRIAL;
-        plan->max_calls += plan->judge_calls * assess_max_trials(plan->requests);
-    }
     if (is_pipe)
         unlink(path);
     buf_free(&copy);

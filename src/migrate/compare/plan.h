@@ -15,15 +15,15 @@ struct run_options {
     size_t concurrency;
     size_t samples; /* see `first_round` in assess.h */
     bool retry_failed;
-    const char *judge_model;          /* NULL if there is no judge */
-    const struct request_spec *judge; /* where and how to ask it */
+    struct grading grading;
     struct thresholds thresholds;
-    int64_t grace; /* how long calls in flight may take after a signal; 0 for no limit */
+    const char *prices; /* may be NULL */
+    int64_t grace;      /* how long calls in flight may take after a signal; 0 for no limit */
     struct pool_options pool;
 
-    /* Sets up both sides of a request, which it may edit. */
+    /* Sets up both sides of a request, which it may edit, and where to ask the judge about it. */
     void (*make_specs)(void *context, struct chat_request *request,
-                       struct request_spec specs[SIDE_COUNT]);
+                       struct request_spec specs[PARTY_COUNT]);
     /* Called for each entry of the input that is not a request. */
     void (*bad_line)(void *context, size_t line, const char *problem);
     /* Called several times a second while calls are being made. */
@@ -32,16 +32,19 @@ struct run_options {
 };
 
 struct plan {
-    size_t entries;  /* of the input, whatever they hold */
-    size_t requests; /* in the input, up to the limit */
-    size_t assessed; /* by earlier runs */
+    size_t entries;    /* of the input, whatever they hold */
+    size_t requests;   /* in the input, up to the limit */
+    size_t assessed;   /* by earlier runs */
+    size_t to_regrade; /* their replies are there, but not their scores from this run's source */
     size_t to_skip;
+    size_t with_answers;   /* that the input expects */
+    size_t without_source; /* of scores, among those with two models */
     size_t bad_lines;
     size_t beyond_limit; /* entries */
-    bool has_examples;   /* entries that were given the options' model */
+    bool uses_model;     /* some request is for the options' model */
     size_t min_calls;
     size_t max_calls;
-    size_t judge_calls; /* more, if the replies to every request are unequal */
+    size_t judge_calls; /* more, unless replies are equal */
 };
 
 /* Fills a zeroed plan. Returns the input, opened again for the second pass, or NULL on failure. */

@@ -1,4 +1,4 @@
-/* Questions about a reply in the form of results.jsonl, and about its request. */
+/* Questions about a reply in the form of results.jsonl. */
 #pragma once
 
 #include "base/buf.h"
@@ -20,22 +20,19 @@ static inline bool reply_is_troubled(const json *reply) {
                json_number(json_get(reply, "rate_limited"), 0) + 1;
 }
 
-/* The text of the request's last user message. */
-static inline struct slice request_question(struct arena *arena, const json *request) {
-    const json *content = NULL;
-    JSON_EACH(message, json_get(request, "messages"))
-        if (json_is(json_get(message, "role"), "user"))
-            content = json_get(message, "content");
-    struct buf text = {0};
-    buf_add(&text, json_text(arena, content));
-    JSON_EACH(part, content)
-        buf_add(&text, json_text(arena, json_get(part, "text")));
-    struct slice question = arena_copy(arena, buf_slice(&text));
-    buf_free(&text);
-    return question;
+/* Whether it was taken from a capture, because the old model no longer answers. */
+static inline bool reply_is_recorded(const json *reply) {
+    return json_is_true(json_get(reply, "recorded"));
 }
 
-/* The text of its first choice; empty if there is none. */
-static inline struct slice reply_content(struct arena *arena, const json *reply) {
-    return json_text(arena, json_get(json_first(json_get(reply, "choices")), "content"));
+/* Its first choice, which is the one that is scored; NULL if there is none. */
+static inline const json *reply_choice(const json *reply) {
+    return json_first(json_get(reply, "choices"));
+}
+
+/* Appends the text of a message or a choice, whether that is a string or a list of parts. */
+static inline void add_content(struct buf *out, struct arena *arena, const json *message) {
+    buf_add(out, json_text(arena, json_get(message, "content")));
+    JSON_EACH(part, json_get(message, "content"))
+        buf_add(out, json_text(arena, json_get(part, "text")));
 }

@@ -19,6 +19,8 @@ void request_spec_init(struct request_spec *spec, const struct bridge_params *pa
                                   .server = params->policy.server,
                                   .options = params->policy.options};
     spec->options.heartbeat = 0;
+    if (params->policy.rule)
+        buf_add_text(&spec->rule, params->policy.rule->pattern);
     buf_add(&spec->caller, params->caller);
     buf_add(&spec->query, params->query);
     headers_copy(&spec->headers, params->headers);
@@ -106,7 +108,7 @@ static void ask_for_usage(struct chat_request *request) {
 void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
     struct chat_request request;
     request_spec_request(spec, &request);
-    if (!has_side_effects(&request, side_effect)) {
+    if (!side_effect->size && !has_side_effects(&request, side_effect)) {
         chat_request_set(&request, S("{\"store\":false}"));
         chat_request_remove(&request, S("metadata")); /* Chat refuses it without `store` */
         if (json_is_true(chat_request_get(&request, "stream")))
@@ -120,6 +122,7 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
 }
 
 void request_spec_free(struct request_spec *spec) {
+    buf_free(&spec->rule);
     buf_free(&spec->caller);
     changes_free(&spec->changes);
     buf_free(&spec->model);

@@ -13,6 +13,7 @@ struct request_spec {
     struct bridge_options options;
     struct buf body;
     struct buf additions; /* the fields that a model rule adds; may be empty */
+    struct buf rule;      /* the pattern of the model rule that applies; empty if none does */
     changes changes;      /* what that rule has done to the request */
     struct buf model;     /* set by request_spec_prepare() */
     size_t choices;       /* likewise */
@@ -23,7 +24,8 @@ void request_spec_init(struct request_spec *spec, const struct bridge_params *pa
                        const struct chat_request *request);
 
 /* Edits the request so that nothing is stored upstream and a stream reports its usage. If sending
- * it could have side effects, it instead appends the field or tool responsible to `side_effect`. */
+ * it could have side effects, it instead appends the field or tool responsible to `side_effect`,
+ * unless that names one already. */
 void request_spec_prepare(struct request_spec *spec, struct buf *side_effect);
 
 /* For bridge_start(), once the transport, route, sink and outcome are set. Borrows the spec. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "schema/equal.h"
 #include "json/write.h"
 
 static bool make_folders(const char *folder, struct buf *why) {
@@ -39,15 +40,15 @@ bool result_check(const struct jsonl_reader *line, const char *source, struct bu
     return true;
 }
 
-void result_open(const struct comparison *comparison, struct buf *out) {
+void result_open(size_t index, uint64_t fingerprint, struct buf *out) {
     json_open_object(out, NULL);
     json_put_int(out, "version", RESULTS_VERSION);
-    json_put_int(out, "index", (int64_t)comparison->index);
-    buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", comparison->fingerprint);
+    json_put_int(out, "index", (int64_t)index);
+    buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", fingerprint);
 }
 
-uint64_t result_fingerprint(const json *line) {
-    struct slice hex = json_escaped(json_get(line, "fingerprint"));
+uint64_t result_fingerprint(const json *object) {
+    struct slice hex = json_escaped(json_get(object, "fingerprint"));
     return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* it stops at the closing quote */
 }
 
@@ -64,6 +65,33 @@ static void put_upstreams(const struct comparison *comparison, struct buf *out) 
     buf_free(&url);
 }
 
+const char *result_change(const json *earlier, const struct comparison *comparison) {
+    struct arena arena = {0};
+    struct buf text = {0};
+    json_open_object(&text, NULL);
+    put_upstreams(comparison, &text);
+    secrets_put(&comparison->secrets, &text, "request", comparison->request);
+    json_close_object(&text);
+    const json *now = json_parse_within(&arena, buf_slice(&text), SIZE_MAX, NULL);
+    const char *change = !json_equal(json_get(now, "request"), json_get(earlier, "request"))
+                             ? "the request"
+                         : !json_equal(json_get(now, "upstreams"), json_get(earlier, "upstreams"))
+                             ? "an upstream"
+                             : "the model rule or --on-loss";
+    buf_free(&text);
+    arena_free(&arena);
+    return change;
+}
+
+static void put_rule_and_models(const struct comparison *comparison, struct buf *out) {
+    json_put_string(out, "rule", buf_slice(&comparison->specs[SIDE_NEW].rule));
+    json_put_text(out, "question", question_name(samples_question(&comparison->samples)));
+    json_open_object(out, "models");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        json_put_string(out, side_name(side), comparison->models[side]);
+    json_close_object(out);
+}
+
 static void put_skip(const struct comparison *comparison, struct buf *out) {
     const char *cause = cause_name(CAUSE_SIDE_EFFECTS);
     json_put_text(out, "cause", cause);
@@ -73,41 +101,8 @@ static void put_skip(const struct comparison *comparison, struct buf *out) {
                       "\"disagreement\":null,\"changes\":\"\",\"translated\":null");
 }
 
-/* The fields that the bridge dropped, some perhaps only after the upstream had rejected them. */
-static struct capabilities dropped_in(struct slice changed) {
-    struct capabilities capabilities = {0};
-    while (changed.size) {
-        struct slice change = slice_trim(slice_take_until(&changed, ','));
-        if (slice_take_suffix(&change, "=dropped"))
-            capabilities.dropped |= field_set_of(change);
-    }
-    return capabilities;
-}
-
-static void put_translation(const struct comparison *comparison, struct buf *out) {
-    const struct request_spec *spec = &comparison->specs[SIDE_NEW];
-    const json *reply = *VEC_LAST(&comparison->samples.of[SIDE_NEW]);
-    struct slice changed = json_escaped(json_get(reply, "changes"));
-    struct request_options options = spec->options.translation;
-    struct chat_request request;
-    struct translation translation = {0};
-    struct api_error error = {0};
-    struct buf text = {0};
-    request_spec_request(spec, &request);
-    capabilities_add(&options.capabilities, dropped_in(changed));
-    if (translate_request(&request, &options, &translation, &error))
-        rope_flatten(&translation.body, &text);
-    secrets_put(&comparison->secrets, out, "translated",
-                json_parse_within(&request.arena, buf_slice(&text), SIZE_MAX, NULL));
-    json_put_escaped(out, "changes", changed);
-    buf_free(&text);
-    api_error_free(&error);
-    translation_free(&translation);
-    chat_request_free(&request);
-}
-
 void result_write(const struct comparison *comparison, const char *source, struct buf *out) {
-    result_open(comparison, out);
+    result_open(comparison->index, comparison->fingerprint, out);
     json_put_int(out, "line", (int64_t)comparison->line);
     json_put_text(out, "verdict", verdict_name(comparison->assessment.verdict));
     json_put_text(out, "source", source);
@@ -122,14 +117,15 @@ void result_write(const struct comparison *comparison, const char *source, struc
         put_skip(comparison, out);
     } else {
         json_put_raw(out, NULL, buf_slice(&comparison->assessment.details));
-        put_translation(comparison, out);
-        json_open_object(out, "models");
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            json_put_string(out, side_name(side), comparison->models[side]);
-        json_close_object(out);
+        comparison_put_sent(comparison, out);
+        json_put_escaped(
+            out, "changes",
+            json_escaped(json_get(*VEC_LAST(&comparison->samples.of[SIDE_NEW]), "changes")));
+        grade_put(&comparison->grade, &comparison->samples, &comparison->secrets, out);
     }
+    put_rule_and_models(comparison, out);
     secrets_put(&comparison->secrets, out, "request", comparison->request);
-    for (size_t party = 0; party < (comparison->runner->judge ? PARTY_COUNT : SIDE_COUNT);
+    for (size_t party = 0; party < (comparison->samples.of[JUDGE].count ? PARTY_COUNT : SIDE_COUNT);
          party++) {
         json_open_array(out, side_name(party));
         VEC_EACH(reply, &comparison->samples.of[party])

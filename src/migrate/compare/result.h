@@ -10,10 +10,15 @@ bool results_open(struct line_file *file, const char *folder, struct buf *why);
 /* Fails unless the current line is a result of this version, made by `source`. */
 bool result_check(const struct jsonl_reader *line, const char *source, struct buf *why);
 
-/* Appends a assessed comparison's line. `source` is "compare" or "shadow". */
+/* Appends an assessed comparison's line. `source` is "compare" or "shadow". */
 void result_write(const struct comparison *comparison, const char *source, struct buf *out);
 
 /* Opens a JSON object with the members that identify a request: version, index and fingerprint. */
-void result_open(const struct comparison *comparison, struct buf *out);
+void result_open(size_t index, uint64_t fingerprint, struct buf *out);
 
-uint64_t result_fingerprint(const json *line);
+/* The `fingerprint` of a line or of its grade; 0 if there is none. */
+uint64_t result_fingerprint(const json *object);
+
+/* Says what has changed since `earlier` was written for the request: "the request", "an upstream"
+ * or else "the model rule or --on-loss". */
+const char *result_change(const json *earlier, const struct comparison *comparison);

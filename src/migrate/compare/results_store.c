@@ -2,14 +2,15 @@
 
 #include <unistd.h>
 
+#include "migrate/compare/reply.h"
 #include "json/write.h"
 
-enum { BYTES_PER_TOKEN = 4, MAX_REQUESTS = 1 << 27 };
+enum { BYTES_PER_TOKEN = 4, MAX_REQUESTS = 1 << 25 };
 
 /* The tokens that a reply takes from the budget. Without usage, they are estimated from sizes. */
 static uint64_t tokens_of(const json *reply, size_t request_size) {
     const json *usage = json_get(reply, "usage");
-    if (!json_is_true(json_get(reply, "ok")) && !json_is_set(usage))
+    if (reply_is_recorded(reply) || (!reply_is_ok(reply) && !json_is_set(usage)))
         return 0;
     size_t reply_size = json_raw(json_get(reply, "choices")).size;
     return (uint64_t)json_int(json_get(usage, "prompt"), (int64_t)request_size / BYTES_PER_TOKEN) +
@@ -20,13 +21,34 @@ static size_t index_of(const json *line) {
     return (size_t)json_int(json_get(line, "index"), -1);
 }
 
-uint64_t results_store_earlier(const struct results_store *store, size_t index) {
-    return index < store->fingerprints.count ? store->fingerprints.items[index] : 0;
+static struct earlier *entry_at(struct results_store *store, size_t index) {
+    while (store->earlier.count <= index)
+        VEC_PUSH(&store->earlier, (struct earlier){0});
+    return &store->earlier.items[index];
+}
+
+struct earlier *results_store_earlier(const struct results_store *store, size_t index) {
+    bool has_result = index < store->earlier.count && store->earlier.items[index].fingerprint;
+    return has_result ? &store->earlier.items[index] : NULL;
 }
 
 bool results_store_has_compared(const struct results_store *store) {
-    return store->verdicts[VERDICT_SAME] || store->verdicts[VERDICT_NOISE] ||
-           store->verdicts[VERDICT_DIFFERS] || store->verdicts[VERDICT_NEW_FAILS];
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (store->verdicts[verdict] && is_compared(verdict))
+            return true;
+    return false;
+}
+
+const char *results_store_change(const struct results_store *store,
+                                 const struct comparison *comparison) {
+    struct jsonl_reader line = {.path = store->results.path};
+    struct buf ignored = {0};
+    while (jsonl_next(&line) && index_of(line.value) != comparison->index)
+        continue;
+    const char *change = result_change(line.value, comparison);
+    jsonl_close(&line, &ignored);
+    buf_free(&ignored);
+    return change;
 }
 
 static bool add_earlier_result(struct results_store *store, const struct jsonl_reader *line,
@@ -38,9 +60,9 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
     if (index >= MAX_REQUESTS || results_store_earlier(store, index))
         return explain(why, "%s:%zu has a bad or repeated index; use another folder", line->path,
                        line->number);
-    while (store->fingerprints.count <= index)
-        VEC_PUSH(&store->fingerprints, 0);
-    store->fingerprints.items[index] = result_fingerprint(result);
+    *entry_at(store, index) =
+        (struct earlier){result_fingerprint(result), result_fingerprint(json_get(result, "grade")),
+                         .source = source_of(result)};
     store->earlier_results++;
     store->verdicts[verdict_of(result)]++;
     for (size_t party = 0; party < PARTY_COUNT; party++)
@@ -49,9 +71,15 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
     return true;
 }
 
-static bool read_results(struct results_store *store, struct buf *why) {
+static void forget_earlier(struct results_store *store) {
+    VEC_EACH(earlier, &store->earlier)
+        buf_free(&earlier->pending);
     memset(store->verdicts, 0, sizeof store->verdicts);
-    store->tokens = store->earlier_results = store->fingerprints.count = 0;
+    store->tokens = store->earlier_results = store->earlier.count = 0;
+}
+
+static bool read_results(struct results_store *store, struct buf *why) {
+    forget_earlier(store);
     struct jsonl_reader line = {store->results.path, .repair = &store->results};
     bool ok = true;
     while (ok && jsonl_next(&line))
@@ -77,11 +105,17 @@ static bool filter(struct results_store *store, struct line_file *file,
 }
 
 static bool keep_if_unassessed(struct results_store *store, const json *line) {
-    if (results_store_earlier(store, index_of(line)))
+    size_t index = index_of(line);
+    if (index >= MAX_REQUESTS || results_store_earlier(store, index))
         return false;
-    struct slice copy = arena_copy(&store->arena, json_raw(line));
-    VEC_PUSH(&store->earlier_replies, json_parse(&store->arena, copy, NULL));
+    buf_add(&entry_at(store, index)->pending, json_raw(line));
+    buf_add_char(&entry_at(store, index)->pending, '\n');
+    store->tokens += (uint64_t)json_int(json_get(line, "tokens"), 0);
     return true;
+}
+
+static bool read_folder(struct results_store *store, struct buf *why) {
+    return read_results(store, why) && filter(store, &store->pending, keep_if_unassessed, why);
 }
 
 static bool keep_unless_failed(struct results_store *store, const json *result) {
@@ -91,61 +125,100 @@ static bool keep_unless_failed(struct results_store *store, const json *result) 
     return !has_failed && verdict_of(result) != VERDICT_NOT_MOVED;
 }
 
-static bool open_pending(struct results_store *store, const char *folder, struct buf *why) {
-    struct buf path = {0};
-    buf_printf(&path, "%s/" PENDING_NAME, folder);
-    bool ok = line_file_open(&store->pending, buf_text(&path), why) &&
-              filter(store, &store->pending, keep_if_unassessed, why);
-    buf_free(&path);
-    return ok;
-}
-
 bool results_store_open(struct results_store *store, const char *folder, bool retry_failed,
                         struct buf *why) {
     *store = (struct results_store){0};
-    if (!results_open(&store->results, folder, why) || !read_results(store, why) ||
-        !open_pending(store, folder, why))
-        return false;
+    struct buf path = {0};
+    buf_printf(&path, "%s/" PENDING_NAME, folder);
+    bool ok = results_open(&store->results, folder, why) &&
+              line_file_open(&store->pending, buf_text(&path), why) && read_folder(store, why);
+    buf_free(&path);
     bool none_succeeded = !results_store_has_compared(store) &&
                           !store->verdicts[VERDICT_OLD_FAILS] &&
                           !store->verdicts[VERDICT_NOT_MOVED];
-    if (store->earlier_results && (retry_failed || none_succeeded) &&
-        !(filter(store, &store->results, keep_unless_failed, why) && read_results(store, why)))
-        return false;
-    VEC_EACH(line, &store->earlier_replies)
-        store->tokens += (uint64_t)json_int(json_get(*line, "tokens"), 0);
+    if (ok && store->earlier_results && (retry_failed || none_succeeded))
+        ok = filter(store, &store->results, keep_unless_failed, why) && read_folder(store, why);
+    return ok;
+}
+
+/* Ends a line that result_open() has begun, writes it and frees it. */
+static bool add_pending(struct results_store *store, struct buf *line, size_t party,
+                        const json *reply, uint64_t tokens, struct buf *why) {
+    json_put_int(line, "tokens", (int64_t)tokens);
+    json_put_value(line, side_name(party), reply);
+    buf_add_text(line, "}\n");
+    bool ok = line_file_append(&store->pending, buf_slice(line), why);
+    buf_free(line);
+    return ok;
+}
+
+static bool make_pending(struct results_store *store, const json *result, struct buf *why) {
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        JSON_EACH(reply, json_get(result, side_name(side))) {
+            struct buf line = {0};
+            result_open(index_of(result), result_fingerprint(result), &line);
+            if (reply == json_first(json_get(result, "new")))
+                json_put_value(&line, "translated", json_get(result, "translated"));
+            uint64_t tokens = tokens_of(reply, json_raw(json_get(result, "request")).size);
+            if (!add_pending(store, &line, side, reply, tokens, why))
+                return false;
+        }
+    }
     return true;
 }
 
+static bool keep_if_graded(struct results_store *store, const json *result) {
+    const struct earlier *earlier = results_store_earlier(store, index_of(result));
+    return !earlier || !earlier->needs_grading;
+}
+
+/* The replies are written before the results are deleted, so that a crash loses neither. */
+bool results_store_reopen(struct results_store *store, struct buf *why) {
+    struct jsonl_reader line = {.path = store->results.path};
+    bool ok = true;
+    while (ok && jsonl_next(&line))
+        ok = keep_if_graded(store, line.value) || make_pending(store, line.value, why);
+    return jsonl_close(&line, why) && ok && filter(store, &store->results, keep_if_graded, why) &&
+           read_folder(store, why);
+}
+
+/* The judge's replies are of use only to the same judge. */
+static uint64_t fingerprint_for(const struct comparison *comparison, size_t party) {
+    return comparison->fingerprint ^ (party == JUDGE ? comparison->grade.fingerprint : 0);
+}
+
 void results_store_restore(struct results_store *store, struct comparison *comparison) {
-    VEC_EACH(line, &store->earlier_replies) {
-        if (!*line || index_of(*line) != comparison->index)
-            continue;
+    if (comparison->index >= store->earlier.count)
+        return;
+    struct buf *pending = &store->earlier.items[comparison->index].pending;
+    struct arena arena = {0};
+    for (struct slice rest = buf_slice(pending); rest.size;) {
+        const json *line = json_parse_within(&arena, slice_take_until(&rest, '\n'), SIZE_MAX, NULL);
         for (size_t party = 0; party < PARTY_COUNT; party++) {
-            const json *reply = json_get(*line, side_name(party));
-            if (reply && result_fingerprint(*line) == comparison->fingerprint)
-                comparison_add_reply(comparison, party, json_raw(reply));
+            const json *reply = json_get(line, side_name(party));
+            if (!reply || result_fingerprint(line) != fingerprint_for(comparison, party))
+                continue;
+            comparison_add_reply(comparison, party, json_raw(reply));
+            if (json_is_set(json_get(line, "translated")))
+                buf_set(&comparison->sent, json_raw(json_get(line, "translated")));
         }
-        *line = NULL;
     }
+    arena_free(&arena);
+    buf_free(pending);
 }
 
 bool results_store_add_reply(struct results_store *store, const struct comparison *comparison,
                              size_t party, const json *reply, struct buf *why) {
     uint64_t tokens = tokens_of(reply, comparison->specs[party == SIDE_NEW].body.size);
     store->tokens += tokens;
-    /* A side's failure is not saved, so that a resumed run asks again. The judge's replies are told
-     * apart by their places, so all of those are. */
-    if (party != JUDGE && !json_is_true(json_get(reply, "ok")))
+    /* A failure is not saved, so that a resumed run asks again. */
+    if (!reply_is_ok(reply))
         return true;
     struct buf line = {0};
-    result_open(comparison, &line);
-    json_put_int(&line, "tokens", (int64_t)tokens);
-    json_put_value(&line, side_name(party), reply);
-    buf_add_text(&line, "}\n");
-    bool ok = line_file_append(&store->pending, buf_slice(&line), why);
-    buf_free(&line);
-    return ok;
+    result_open(comparison->index, fingerprint_for(comparison, party), &line);
+    if (party == SIDE_NEW && comparison->samples.of[SIDE_NEW].count == 1)
+        comparison_put_sent(comparison, &line);
+    return add_pending(store, &line, party, reply, tokens, why);
 }
 
 bool results_store_add_result(struct results_store *store, const struct comparison *comparison,
@@ -159,8 +232,8 @@ bool results_store_add_result(struct results_store *store, const struct comparis
 }
 
 void results_store_finish(struct results_store *store) {
-    VEC_EACH(line, &store->earlier_replies)
-        store->has_unassessed |= *line != NULL;
+    VEC_EACH(earlier, &store->earlier)
+        store->has_unassessed |= earlier->pending.size > 0;
     if (!store->pending.size || (!store->has_unassessed && fsync(store->results.fd) == 0))
         unlink(store->pending.path);
 }
@@ -168,7 +241,6 @@ void results_store_finish(struct results_store *store) {
 void results_store_close(struct results_store *store) {
     line_file_close(&store->pending);
     line_file_close(&store->results);
-    alloc_free(store->fingerprints.items);
-    alloc_free(store->earlier_replies.items);
-    arena_free(&store->arena);
+    forget_earlier(store);
+    alloc_free(store->earlier.items);
 }

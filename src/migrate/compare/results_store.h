@@ -4,16 +4,23 @@
 
 #include "migrate/compare/result.h"
 
+/* What earlier runs left of one entry of the input. */
+struct earlier {
+    uint64_t fingerprint; /* of its result; 0 if it has none */
+    uint64_t grade_fingerprint;
+    enum score_source source;
+    bool needs_grading; /* set by the plan: the result is to be made again from the same replies */
+    struct buf pending; /* its lines of pending.jsonl */
+};
+
 struct results_store {
     struct line_file results;
     struct line_file pending;
     size_t verdicts[VERDICT_COUNT];
-    uint64_t tokens;            /* spent by this run and earlier ones */
-    VEC(uint64_t) fingerprints; /* of earlier runs' results, by index; 0 for none */
+    uint64_t tokens;             /* spent by this run and earlier ones */
+    VEC(struct earlier) earlier; /* by index */
     size_t earlier_results;
-    struct arena arena;
-    VEC(const json *) earlier_replies; /* lines of pending.jsonl; NULL once restored */
-    bool has_unassessed;               /* this run left a request without a verdict */
+    bool has_unassessed; /* this run left a request without a verdict */
 };
 
 /* Reads what earlier runs left. The results of failed requests are deleted, so that they are sent
@@ -21,12 +28,18 @@ struct results_store {
 bool results_store_open(struct results_store *store, const char *folder, bool retry_failed,
                         struct buf *why);
 
-/* Whether both sides have answered any request, or the old side has one that the new side failed.
- */
+/* Whether any result tells something about the new side. */
 bool results_store_has_compared(const struct results_store *store);
 
-/* The fingerprint of an earlier run's result; 0 if there is none. */
-uint64_t results_store_earlier(const struct results_store *store, size_t index);
+/* NULL unless an earlier run has a result for that entry. */
+struct earlier *results_store_earlier(const struct results_store *store, size_t index);
+
+/* result_change(), for the earlier result of the comparison's entry. */
+const char *results_store_change(const struct results_store *store,
+                                 const struct comparison *comparison);
+
+/* Deletes the results that need grading, and makes their replies pending again. */
+bool results_store_reopen(struct results_store *store, struct buf *why);
 
 /* Gives a comparison the replies that earlier runs got for it. */
 void results_store_restore(struct results_store *store, struct comparison *comparison);

@@ -5,8 +5,28 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "migrate/compare/reply.h"
 
-enum { MAX_OUTAGES = 20, TICK = 100 * MILLISECOND };
+enum { MAX_OUTAGES = 20, FAILURES_TO_GIVE_UP = 5, TICK = 100 * MILLISECOND };
+
+/* How an old model, or the judge, has answered this run's requests. */
+struct model_record {
+    bool has_answered;
+    size_t failures;
+};
+
+static struct model_record *record_of(struct run *run, size_t party,
+                                      const struct comparison *comparison) {
+    struct slice name = party == JUDGE ? S("") : comparison->models[party];
+    struct model_record *record = map_find(run->models, party, name);
+    return record ? record
+                  : map_insert(&run->models, &run->arena, party, arena_copy(&run->arena, name),
+                               sizeof *record);
+}
+
+static bool is_gone(const struct model_record *record) {
+    return !record->has_answered && record->failures >= FAILURES_TO_GIVE_UP;
+}
 
 static struct loop *loop_of(const struct run *run) {
     return run->runner.transport->loop;
@@ -15,6 +35,25 @@ static struct loop *loop_of(const struct run *run) {
 static void halt(struct run *run, enum run_stop stop) {
     run->stop = MAX(run->stop, stop);
     runner_halt(&run->runner);
+}
+
+/* A recorded reply stands in only for an old model that does not answer. If that model is gone and
+ * nothing was recorded, the request is not sent, since the new reply would be paid for in vain. */
+static void start_comparison(struct run *run, struct comparison *comparison) {
+    const struct model_record *old_model = record_of(run, SIDE_OLD, comparison);
+    results_store_restore(&run->store, comparison);
+    if (old_model->has_answered)
+        comparison->recording = S("");
+    if (is_gone(old_model) && !comparison->samples.of[SIDE_OLD].count) {
+        if (!comparison->recording.size) {
+            run->unsent++;
+            run->store.has_unassessed = true;
+            comparison_free(comparison);
+            return;
+        }
+        comparison_add_reply(comparison, SIDE_OLD, comparison->recording);
+    }
+    comparison_start(comparison, &run->runner);
 }
 
 static void start_comparisons(struct run *run) {
@@ -32,8 +71,7 @@ static void start_comparisons(struct run *run) {
         if (!comparison)
             continue;
         run->unread--;
-        results_store_restore(&run->store, comparison);
-        comparison_start(comparison, &run->runner);
+        start_comparison(run, comparison);
     }
     api_error_free(&problem);
     if (!run->runner.running)
@@ -51,7 +89,7 @@ static bool may_call(void *context, size_t calls) {
 }
 
 /* Frees `why`. Only the first such message is kept. */
-static void halt_on_write_error(struct run *run, struct buf *why) {
+static void halt_on_error(struct run *run, struct buf *why) {
     if (!run->why.size)
         buf_add(&run->why, buf_slice(why));
     buf_free(why);
@@ -64,8 +102,11 @@ static void on_reply(void *context, const struct comparison *comparison, size_t 
     struct run *run = context;
     struct buf why = {0};
     if (!results_store_add_reply(&run->store, comparison, party, reply, &why))
-        halt_on_write_error(run, &why);
-    if (json_is_true(json_get(reply, "ok")))
+        halt_on_error(run, &why);
+    if (party != SIDE_NEW)
+        record_of(run, party, comparison)->has_answered |=
+            reply_is_ok(reply) && !reply_is_recorded(reply);
+    if (reply_is_ok(reply))
         return;
     struct arena arena = {0};
     struct slice message = json_text(&arena, json_get(json_get(reply, "error"), "message"));
@@ -73,25 +114,51 @@ static void on_reply(void *context, const struct comparison *comparison, size_t 
     buf_printf(&run->failure, "line %zu, %s endpoint, status %d: %.*s", comparison->line,
                side_name(party), (int)json_int(json_get(reply, "status"), 0), SLICE_ARGS(message));
     arena_free(&arena);
+    if (party == SIDE_OLD)
+        buf_set(&run->gone, buf_slice(&run->failure));
+    if (party != JUDGE)
+        return;
+    record_of(run, JUDGE, comparison)->failures++;
+    if (is_gone(record_of(run, JUDGE, comparison))) {
+        buf_printf(&why, "the judge %s does not answer (%s)", run->options->grading.judge,
+                   buf_text(&run->failure));
+        halt_on_error(run, &why);
+    }
+}
+
+static int64_t old_status(const struct comparison *comparison) {
+    return json_int(json_get(comparison->samples.of[SIDE_OLD].items[0], "status"), 0);
 }
 
 /* Whether both sides failed for a reason that has nothing to do with this request. */
 static bool is_outage(const struct comparison *comparison) {
     if (comparison->assessment.verdict != VERDICT_BOTH_FAIL)
         return false;
-    int64_t status = json_int(json_get(comparison->samples.of[SIDE_OLD].items[0], "status"), 0);
+    int64_t status = old_status(comparison);
     return status == 401 || status == 429 || status >= 500;
+}
+
+static bool lacks_old_model(const struct comparison *comparison) {
+    enum verdict verdict = comparison->assessment.verdict;
+    return samples_are_recorded(&comparison->samples) || verdict == VERDICT_OLD_FAILS ||
+           (verdict == VERDICT_BOTH_FAIL &&
+            (old_status(comparison) == 404 || old_status(comparison) == 410));
 }
 
 static void on_comparison_end(void *context, struct comparison *comparison, bool assessed) {
     struct run *run = context;
     struct buf why = {0};
-    if (!assessed) {
+    if (comparison->grade.failure.size) {
+        buf_printf(&why, "on line %zu, the grader `%s` %s", comparison->line,
+                   run->options->grading.grader, buf_text(&comparison->grade.failure));
+        halt_on_error(run, &why);
+    } else if (!assessed) {
         run->store.has_unassessed = true;
     } else if (!results_store_add_result(&run->store, comparison, &why)) {
-        halt_on_write_error(run, &why);
+        halt_on_error(run, &why);
     } else {
         run->assessed++;
+        record_of(run, SIDE_OLD, comparison)->failures += lacks_old_model(comparison);
         run->outages = is_outage(comparison) ? run->outages + 1 : 0;
         if (run->outages >= MAX_OUTAGES && run->unread)
             halt(run, RUN_OUTAGE);
@@ -119,12 +186,8 @@ static void tick(void *context) {
 
 static void drive(struct run *run, struct loop *loop) {
     static const struct runner_events events = {may_call, on_reply, on_comparison_end};
-    run->runner = (struct runner){run->options->samples,
-                                  run->plan.requests,
-                                  run->options->judge,
-                                  run->options->judge_model,
-                                  &events,
-                                  .context = run};
+    run->runner =
+        (struct runner){run->options->samples, run->plan.requests, &events, .context = run};
     runner_open(&run->runner, loop, &run->options->pool);
     run->ticker = (struct timer){.run = tick, .context = run};
     tick(run);
@@ -155,7 +218,7 @@ static bool write_scope(struct run *run) {
                                 .entries = run->plan.entries,
                                 .unreadable = run->plan.bad_lines,
                                 .beyond_limit = run->plan.beyond_limit,
-                                .asks_judge = run->options->judge != NULL,
+                                .prices = run->options->prices,
                                 .thresholds = run->options->thresholds};
     struct buf path = {0};
     buf_printf(&path, "%s/" SCOPE_NAME, run->options->out);
@@ -165,7 +228,8 @@ static bool write_scope(struct run *run) {
 }
 
 void run_execute(struct run *run) {
-    if (!write_scope(run)) {
+    if (!write_scope(run) ||
+        (run->plan.to_regrade && !results_store_reopen(&run->store, &run->why))) {
         run->stop = RUN_BROKEN;
         return;
     }
@@ -186,6 +250,8 @@ void run_free(struct run *run) {
     if (run->input)
         request_file_close(run->input);
     results_store_close(&run->store);
+    arena_free(&run->arena);
+    buf_free(&run->gone);
     buf_free(&run->failure);
     buf_free(&run->why);
 }

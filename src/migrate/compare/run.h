@@ -1,6 +1,7 @@
 /* Compares a file of requests. run_open() works out the cost, and run_execute() makes the calls. */
 #pragma once
 
+#include "base/map.h"
 #include "migrate/compare/plan.h"
 
 /* Why a run stopped early. If several apply, the last one listed is reported. */
@@ -15,11 +16,15 @@ struct run {
     size_t calls;
     enum run_stop stop;
     struct buf failure; /* describes the latest call that failed */
+    struct buf gone;    /* the latest that failed on the old side */
+    size_t unsent;      /* requests whose old model is gone, and that have no recorded reply */
     struct buf why;     /* the cause of RUN_BROKEN */
 
     struct request_file *input;
     size_t unread;
     size_t outages; /* consecutive requests for which both sides were unavailable */
+    struct arena arena;
+    struct map *models; /* how the old models and the judge have answered */
     struct runner runner;
     struct timer ticker;
     int64_t give_up_at;

@@ -190,6 +190,8 @@ void sample_end(struct sample *sample, bool whole, int64_t now) {
 void sample_note_outcome(struct sample *sample, const struct outcome *outcome) {
     sample->route = outcome->route;
     sample->chat_cause = outcome->chat_cause;
+    sample->rejection_status = outcome->rejection_status;
+    buf_set(&sample->rejection, buf_slice(&outcome->rejection_message));
     changes_write(&outcome->changes, &sample->changes);
 }
 
@@ -272,11 +274,19 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
         json_put_text(out, "error", NULL);
     json_put_bool(out, "stream", sample->is_stream);
     json_put_int(out, "attempts", attempts);
+    if (sample->is_recorded)
+        json_put_bool(out, "recorded", true);
     json_put_int(out, "rate_limited", sample->rate_limited);
     json_put_text(out, "route", route_name(sample->route));
     json_put_text(out, "chat_cause",
                   sample->chat_cause > CHAT_CAUSE_RULE ? chat_cause_name(sample->chat_cause)
                                                        : NULL);
+    if (sample->rejection_status) {
+        json_open_object(out, "rejection");
+        json_put_int(out, "status", sample->rejection_status);
+        put_error_text(writer, "message", &sample->rejection);
+        json_close_object(out);
+    }
     json_put_string(out, "changes", buf_slice(&sample->changes));
     put_time(out, "first_token_ms", sample, sample->first_output_at);
     put_time(out, "total_ms", sample, sample->ended_at);
@@ -291,6 +301,28 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
     arena_free(&writer->arena);
 }
 
+static int64_t recorded_time(const json *capture, const char *key) {
+    return (int64_t)(fmin(fmax(json_number(json_get(capture, key), 0), 0), 1e9) * MILLISECOND);
+}
+
+void sample_write_recorded(const json *capture, struct slice model, const struct secrets *secrets,
+                           struct buf *out) {
+    const json *reply = json_get(capture, "reply");
+    if (!json_is_set(reply) || !(json_is(json_get(capture, "side"), "old") ||
+                                 json_equals_text(json_get(capture, "model"), model)))
+        return;
+    bool took_chat = json_is(json_get(capture, "route"), route_name(ROUTE_CHAT));
+    struct sample sample = {.status = 200,
+                            .is_recorded = true,
+                            .route = took_chat ? ROUTE_CHAT : ROUTE_RESPONSES,
+                            .first_output_at = recorded_time(capture, "first_token_ms")};
+    sample_data(&sample, json_raw(reply), 0);
+    sample_end(&sample, true, recorded_time(capture, "total_ms"));
+    if (!sample.failed)
+        sample_write(&sample, 0, secrets, out);
+    sample_free(&sample);
+}
+
 void sample_free(struct sample *sample) {
     VEC_EACH(choice, &sample->choices) {
         for (enum part part = 0; part < PART_COUNT; part++)
@@ -303,6 +335,7 @@ void sample_free(struct sample *sample) {
     }
     alloc_free(sample->choices.items);
     sse_reader_free(&sample->events);
+    buf_free(&sample->rejection);
     buf_free(&sample->changes);
     buf_free(&sample->body);
     buf_free(&sample->message);

@@ -16,9 +16,12 @@ struct sample {
     bool is_stream;
     bool saw_done;
     bool failed;
+    bool is_recorded;
     unsigned rate_limited; /* attempts at this reply that met a 429 */
     enum route route;
     enum chat_cause chat_cause;
+    int rejection_status; /* of the Responses endpoint, before the Chat one answered; or 0 */
+    struct buf rejection;
     struct buf changes;
     struct sse_reader events;
     struct buf body;    /* of a reply that is not streamed */
@@ -43,5 +46,10 @@ bool sample_is_transient(const struct sample *sample);
 /* Appends the reply as a JSON object. */
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out);
+
+/* Appends, in the same form, the reply on a capture's line. Appends nothing if the line has none,
+ * or if a rule had the request answered by another model than `model`. */
+void sample_write_recorded(const json *capture, struct slice model, const struct secrets *secrets,
+                           struct buf *out);
 
 void sample_free(struct sample *sample);

@@ -14,6 +14,9 @@ enum {
     MIN_CALLS = 2, /* that any verdict needs, besides the client's own call */
 };
 
+static const char CALLS_USED_UP[] = "it has used up shadow-calls";
+static const char DISK_USED_UP[] = "it has used up shadow-disk";
+
 struct shadow {
     struct shadow_options options;
     struct background background;
@@ -22,10 +25,11 @@ struct shadow {
     atomic_size_t jobs;
 
     atomic_uint_fast64_t calls_left;
-    atomic_bool is_full;
+    _Atomic(const char *) disk_problem; /* why no more results can be written; else NULL */
 
     /* Used only by the background thread. */
     struct line_file results;
+    struct buf write_error;
     size_t lines;
     struct link waiting;
     struct runner runner;
@@ -41,8 +45,8 @@ struct shadow_job {
     struct shadow *shadow;
     struct link link;
     struct background_claim memory;
-    const char *shed; /* why it will not be compared; else NULL */
-    struct request_spec specs[SIDE_COUNT];
+    bool is_shed; /* it will not be compared */
+    struct request_spec specs[PARTY_COUNT];
 
     /* The client's reply, kept as bytes until the background thread parses it. */
     enum side side;
@@ -53,8 +57,14 @@ struct shadow_job {
     int64_t ended_at;
 };
 
-static void report_shed(const struct shadow *shadow, const char *reason) {
-    shadow->options.shed(shadow->options.context, reason);
+/* Why shadowing has stopped for good; NULL if it has not. */
+static const char *stop_cause(const struct shadow *shadow) {
+    const char *disk_problem = shadow->disk_problem;
+    return disk_problem ? disk_problem : shadow->calls_left < MIN_CALLS ? CALLS_USED_UP : NULL;
+}
+
+static void report_shed(const struct shadow *shadow) {
+    shadow->options.shed(shadow->options.context, stop_cause(shadow));
 }
 
 static void free_job(struct shadow_job *job) {
@@ -69,14 +79,9 @@ static void free_job(struct shadow_job *job) {
     alloc_free(job);
 }
 
-static void shed_job(struct shadow_job *job, const char *reason) {
-    report_shed(job->shadow, reason);
+static void shed_job(struct shadow_job *job) {
+    report_shed(job->shadow);
     free_job(job);
-}
-
-/* Why shadowing has stopped for good; NULL if it has not. */
-static const char *stop_reason(const struct shadow *shadow) {
-    return shadow->is_full ? "disk" : shadow->calls_left < MIN_CALLS ? "calls" : NULL;
 }
 
 /* What runs on the background thread. */
@@ -105,9 +110,8 @@ static void start_job(struct shadow_job *job) {
 static void start_waiting(struct shadow *shadow) {
     LIST_EACH(at, &shadow->waiting) {
         struct shadow_job *job = OWNER_OF(at, struct shadow_job, link);
-        const char *reason = stop_reason(shadow);
-        if (reason)
-            shed_job(job, reason);
+        if (stop_cause(shadow))
+            shed_job(job);
         else if (shadow->runner.running < shadow->options.concurrency)
             start_job(job);
         else
@@ -123,7 +127,7 @@ static void enqueue(void *context) {
 
 static bool may_call(void *context, size_t calls) {
     struct shadow *shadow = context;
-    if (shadow->is_full || shadow->calls_left < calls)
+    if (shadow->disk_problem || shadow->calls_left < calls)
         return false;
     shadow->calls_left -= calls;
     return true;
@@ -132,27 +136,26 @@ static bool may_call(void *context, size_t calls) {
 /* A failure to write stops shadowing, since further calls would be paid for and lost. */
 static bool record(struct shadow *shadow, struct comparison *comparison) {
     struct buf line = {0};
-    struct buf why = {0};
     comparison->index = shadow->lines;
     comparison->line = shadow->lines + 1;
     result_write(comparison, "shadow", &line);
-    bool written = shadow->results.size + line.size <= shadow->options.disk &&
-                   line_file_append(&shadow->results, buf_slice(&line), &why);
-    shadow->lines += written;
-    if (!written)
-        shadow->is_full = true;
-    buf_free(&why);
+    if (shadow->results.size + line.size > shadow->options.disk)
+        shadow->disk_problem = DISK_USED_UP;
+    else if (!line_file_append(&shadow->results, buf_slice(&line), &shadow->write_error))
+        shadow->disk_problem = buf_text(&shadow->write_error);
+    else
+        shadow->lines++;
     buf_free(&line);
-    return written;
+    return !shadow->disk_problem;
 }
 
 static void on_comparison_end(void *context, struct comparison *comparison, bool assessed) {
     struct shadow *shadow = context;
-    if (assessed && record(shadow, comparison))
+    if (assessed && !shadow->disk_problem && record(shadow, comparison))
         shadow->options.assessed(shadow->options.context,
                                  verdict_name(comparison->assessment.verdict));
     else
-        report_shed(shadow, shadow->is_full ? "disk" : "calls");
+        report_shed(shadow);
     comparison_free(comparison);
     start_waiting(shadow);
 }
@@ -187,7 +190,7 @@ struct shadow *shadow_start(const struct shadow_options *options, struct buf *wh
         alloc_free(shadow);
         return NULL;
     }
-    shadow->is_full = shadow->results.size >= options->disk;
+    shadow->disk_problem = shadow->results.size >= options->disk ? DISK_USED_UP : NULL;
     loop_post(shadow->background.loop, open_runner, shadow);
     return shadow;
 }
@@ -197,12 +200,13 @@ void shadow_stop(struct shadow *shadow) {
         return;
     background_stop(&shadow->background);
     LIST_EACH(at, &shadow->waiting)
-        shed_job(OWNER_OF(at, struct shadow_job, link), "shutdown");
+        shed_job(OWNER_OF(at, struct shadow_job, link));
     for (size_t left = shadow->runner.running; left; left--)
-        report_shed(shadow, "shutdown");
+        report_shed(shadow);
     runner_close(&shadow->runner);
     loop_free(shadow->background.loop);
     line_file_close(&shadow->results);
+    buf_free(&shadow->write_error);
     alloc_free(shadow);
 }
 
@@ -214,31 +218,27 @@ static bool is_sampled(struct shadow *shadow) {
     return (double)(draw >> 11) * 0x1p-53 < shadow->options.share; /* from 0 up to 1 */
 }
 
-/* Claims memory for `size` more bytes. Returns false, with `shed` set, if the job cannot go on. */
+/* Claims memory for `size` more bytes. Returns false, with `is_shed` set, if the job cannot go on.
+ */
 static bool claim_memory(struct shadow_job *job, size_t size) {
-    if (job->shed)
-        return false;
-    if (job->memory.queue.size + size > MAX_JOB_SIZE)
-        job->shed = "size";
-    else if (!background_claim(&job->shadow->background, &job->memory, size))
-        job->shed = "busy";
-    return !job->shed;
+    job->is_shed = job->is_shed || job->memory.queue.size + size > MAX_JOB_SIZE ||
+                   !background_claim(&job->shadow->background, &job->memory, size);
+    return !job->is_shed;
 }
 
 struct shadow_job *shadow_offer(struct shadow *shadow, const struct chat_request *request,
                                 bool loaded) {
     if (!shadow || !is_sampled(shadow))
         return NULL;
-    const char *reason = loaded ? "load" : stop_reason(shadow);
-    if (reason || shadow->jobs >= MAX_JOBS) {
-        report_shed(shadow, reason ? reason : "busy");
+    if (loaded || stop_cause(shadow) || shadow->jobs >= MAX_JOBS) {
+        report_shed(shadow);
         return NULL;
     }
     struct shadow_job *job = NEW(struct shadow_job);
     job->shadow = shadow;
     shadow->jobs++;
     if (!claim_memory(job, SIDE_COUNT * request->body.size)) {
-        shed_job(job, job->shed);
+        shed_job(job);
         return NULL;
     }
     job->sample.started_at = clock_now();
@@ -255,9 +255,9 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
     sample_head(&job->sample, status, headers);
     /* Make no more calls with a key that was refused, or to an upstream that answered 429. */
     if (status == 401 || status == 403 || status == 429)
-        job->shed = "unanswered";
+        job->is_shed = true;
     if (headers_get(headers, "content-encoding").data) /* it is relayed without being decoded */
-        job->shed = "unanswered";
+        job->is_shed = true;
 }
 
 void shadow_data(struct shadow_job *job, struct slice bytes) {
@@ -270,8 +270,8 @@ void shadow_data(struct shadow_job *job, struct slice bytes) {
 void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool whole) {
     if (!job)
         return;
-    if (job->shed) {
-        shed_job(job, job->shed);
+    if (job->is_shed) {
+        shed_job(job);
         return;
     }
     /* A last resort is how the new side served the request, perhaps with another model. */
@@ -284,5 +284,5 @@ void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool w
 
 void shadow_drop(struct shadow_job *job) {
     if (job)
-        shed_job(job, "unanswered");
+        shed_job(job);
 }

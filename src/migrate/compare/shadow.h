@@ -17,10 +17,10 @@ struct shadow_options {
     struct pool_options pool;
 
     /* For each sampled request, one of these two is called once, from any thread. `verdict` is a
-     * verdict_name(). `reason` says why the request was shed (not compared): "load", "busy",
-     * "size", "calls", "disk", "unanswered" or "shutdown". All these strings are constants. */
+     * verdict_name(). A request is shed if it is not compared. `stop_cause` says why shadowing has
+     * stopped for good, and is NULL if only this request is affected. */
     void (*assessed)(void *context, const char *verdict);
-    void (*shed)(void *context, const char *reason);
+    void (*shed)(void *context, const char *stop_cause);
     void *context;
 };
 

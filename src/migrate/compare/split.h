@@ -1,7 +1,7 @@
 /* An exact test of whether the old and the new replies differ by more than chance.
  *
- * Every way in which replies can differ is put as a split: those that have some value, word or
- * fact, against those that do not. If both sides draw from one distribution, the labels "old" and
+ * Every way in which replies can differ is put as a split: those that have some value or
+ * term, against those that do not. If both sides draw from one distribution, the labels "old" and
  * "new" are arbitrary, and Fisher's exact test gives the chance that a split follows them as
  * closely as it does. That chance is summed over all the splits that could have done as well
  * (Tarone's correction), so many noisy features do not cause more false alarms. */

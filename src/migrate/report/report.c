@@ -81,6 +81,10 @@ static void add_summary(struct rendering *r) {
     decision_make(&decision, r->tally);
     summary_put(&decision, &summary, "tally");
     decision_free(&decision);
+    json_open_object(&summary, "meanings");
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        json_put_text(&summary, verdict_name(verdict), verdict_meaning(verdict));
+    json_close_object(&summary);
     json_put_int(&summary, "damaged", (int64_t)r->tally->damaged);
     json_put_text(&summary, "version", C2R_VERSION);
     json_close_object(&summary);

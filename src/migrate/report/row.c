@@ -97,7 +97,7 @@ static void put_body(struct buf *out, const struct jsonl_reader *results, const 
 }
 
 void row_write(const struct jsonl_reader *results, size_t page_size, struct buf *out) {
-    bool is_flagged = verdict_of(results->value) <= VERDICT_DIFFERS;
+    bool is_flagged = verdict_of(results->value) <= VERDICT_WORSE;
     bool abridged = page_size > (is_flagged ? ABRIDGE_ALL_AFTER : ABRIDGE_UNFLAGGED_AFTER);
     json_open_object(out, NULL);
     JSON_EACH(member, results->value) {

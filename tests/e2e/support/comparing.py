@@ -5,9 +5,10 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 from support.dual_api import read_lines
-from support.program import PROGRAM, SANITIZER_REPORT, environment
+from support.program import PROGRAM, SANITIZER_REPORT, environment, run
 
 
 class CompareCase(unittest.TestCase):
@@ -38,6 +39,28 @@ class CompareCase(unittest.TestCase):
 
     def compare(self, url, status, *flags, **options):
         return self.finish(self.start(url, *flags, **options), status)
+
+    def decide(self, status, *flags):
+        """Compares on `self.server`, checks that every output shows one decision, and returns the
+        checks that did not pass."""
+        files = {kind: self.folder / kind for kind in ("json", "markdown", "junit")}
+        outputs = [part for kind, path in files.items() for part in (f"--{kind}", path)]
+        self.printed = self.compare(self.server.url, status, *outputs, *flags)
+        self.summary = json.loads(files["json"].read_text())
+        title = self.summary["answer"].split(":")[0]
+        self.assertEqual(self.summary["exit_status"], status)
+        self.assertEqual((self.summary["safe"], title.startswith("Safe")), (status == 0,) * 2)
+        headline = "\n  ".join([title, *self.summary["statements"]])
+        self.assertIn(headline, self.printed)
+        page = (self.out / "report.html").read_text()
+        self.assertIn(json.dumps(self.summary["answer"], ensure_ascii=False), page)
+        self.assertTrue(files["markdown"].read_text().startswith(f"**{title}**"))
+        again = run("report", self.out, "--gate")
+        self.assertEqual((again.returncode, again.stdout[: len(headline)]), (status, headline))
+        found = {c["name"]: c for c in self.summary["checks"] if c["outcome"] != "pass"}
+        cases = ElementTree.parse(files["junit"]).findall(".//testcase")
+        self.assertEqual({case.get("name") for case in cases if len(case) > 1}, set(found))
+        return found
 
     def results(self):
         return sorted(read_lines(self.out / "results.jsonl"), key=lambda result: result["index"])

@@ -1,19 +1,8 @@
 /* Whether it is safe to move. The terminal, the page, the exit status and the files for CI all show
- * this one decision. */
+ * this one decision. Each group is checked by itself, and the run is as safe as its worst check. */
 #pragma once
 
-#include "migrate/compare/decision/tally.h"
-
-/* Worst first. */
-enum check_outcome { CHECK_FAIL, CHECK_DOUBT, CHECK_PASS };
-
-struct check {
-    const char *name;
-    const char *label;
-    enum check_outcome outcome;
-    struct buf text; /* a sentence or two; it may quote words of the replies */
-    struct examples examples;
-};
+#include "migrate/compare/decision/check.h"
 
 enum answer { ANSWER_SAFE, ANSWER_NOT_SAFE, ANSWER_LOOK_CLOSER, ANSWER_NOTHING_COMPARED };
 
@@ -27,9 +16,11 @@ struct coverage {
 struct decision {
     const struct tally *tally;
     enum answer answer;
-    struct buf headline; /* the answer, how much was compared, and what could have been missed */
+    /* Short sentences: the reason, the models, how much was compared, and any changed limit. */
+    VEC(const char *) statements;
     struct coverage coverage;
-    VEC(struct check) checks; /* worst first */
+    struct checks checks; /* worst first */
+    const char *spending; /* a sentence on the calls and tokens that the results took */
 };
 
 /* Borrows the tally. */
@@ -39,5 +30,9 @@ void decision_free(struct decision *decision);
 /* 0 only if it is safe. */
 int decision_exit_status(const struct decision *decision);
 
+/* Appends the title and the statements, on one line. */
+void decision_add_headline(const struct decision *decision, struct buf *out);
+
 const char *answer_name(enum answer answer);
+const char *answer_title(enum answer answer); /* "Safe to move" and so on */
 const char *check_outcome_name(enum check_outcome outcome);

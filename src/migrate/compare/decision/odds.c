@@ -13,7 +13,7 @@ static const double TILT_STEP = 0.85;
 void odds_add(struct odds *odds, size_t size, size_t having, bool is_in_new) {
     if (!having || having == size)
         return;
-    odds->groups[size == 2 ? HALF : having == 1 ? THIRD : TWO_THIRDS]++;
+    odds->sets[size == 2 ? HALF : having == 1 ? THIRD : TWO_THIRDS]++;
     odds->in_new += is_in_new;
 }
 
@@ -23,7 +23,7 @@ double odds_p_value(const struct odds *odds, enum side side) {
     for (int step = 0; step < TILTS; step++) {
         double bound = -tilt * odds->in_new;
         for (size_t at = 0; at < COUNT_OF(CHANCES); at++)
-            bound += odds->groups[at] * log1p(CHANCES[at] * expm1(tilt));
+            bound += odds->sets[at] * log1p(CHANCES[at] * expm1(tilt));
         least = fmin(least, bound);
         tilt *= TILT_STEP;
     }
@@ -31,6 +31,6 @@ double odds_p_value(const struct odds *odds, enum side side) {
 }
 
 double odds_least_p_value(const struct odds *odds) {
-    return pow(CHANCES[THIRD], odds->groups[THIRD] + odds->groups[TWO_THIRDS]) *
-           pow(CHANCES[HALF], odds->groups[HALF]);
+    return pow(CHANCES[THIRD], odds->sets[THIRD] + odds->sets[TWO_THIRDS]) *
+           pow(CHANCES[HALF], odds->sets[HALF]);
 }

@@ -7,8 +7,11 @@
 
 enum { MAX_FILE_SIZE = 64 * 1024 };
 
-const struct thresholds DEFAULT_THRESHOLDS = {
-    .min_coverage = 0.98, .max_error_rise = 0.01, .max_token_ratio = 1.5, .max_time_ratio = 1.5};
+const struct thresholds DEFAULT_THRESHOLDS = {.margin = 0.05,
+                                              .min_coverage = 0.98,
+                                              .max_error_rise = 0.01,
+                                              .max_token_ratio = 1.5,
+                                              .max_time_ratio = 1.5};
 
 bool scope_write(const struct scope *scope, const char *path, struct buf *why) {
     const struct thresholds *thresholds = &scope->thresholds;
@@ -18,41 +21,39 @@ bool scope_write(const struct scope *scope, const char *path, struct buf *why) {
     json_put_int(&text, "entries", (int64_t)scope->entries);
     json_put_int(&text, "unreadable", (int64_t)scope->unreadable);
     json_put_int(&text, "beyond_limit", (int64_t)scope->beyond_limit);
-    json_put_bool(&text, "judge", scope->asks_judge);
+    json_put_text(&text, "prices", scope->prices);
     json_put_bool(&text, "allow_chat", thresholds->allows_chat);
     buf_printf(&text,
-               ",\"min_coverage\":%.15g,\"max_error_rise\":%.15g,\"max_token_ratio\":%.15g,"
+               ",\"margin\":%.15g,\"min_coverage\":%.15g,\"max_error_rise\":%.15g,\"max_token_"
+               "ratio\":%.15g,"
                "\"max_time_ratio\":%.15g}\n",
-               thresholds->min_coverage, thresholds->max_error_rise, thresholds->max_token_ratio,
-               thresholds->max_time_ratio);
+               thresholds->margin, thresholds->min_coverage, thresholds->max_error_rise,
+               thresholds->max_token_ratio, thresholds->max_time_ratio);
     bool ok = line_file_replace(path, buf_slice(&text), why);
     buf_free(&text);
     return ok;
 }
 
-static uint64_t count_in(const json *object, const char *key) {
-    return (uint64_t)MAX(json_int(json_get(object, key), 0), 0);
-}
-
-struct scope scope_read(const char *path) {
+struct scope scope_read(struct arena *arena, const char *path) {
     struct buf text = {0};
-    struct arena arena = {0};
-    const json *root =
-        file_read(path, MAX_FILE_SIZE, &text) ? json_parse(&arena, buf_slice(&text), NULL) : NULL;
+    const json *root = file_read(path, MAX_FILE_SIZE, &text)
+                           ? json_parse(arena, arena_copy(arena, buf_slice(&text)), NULL)
+                           : NULL;
+    struct slice prices = json_text(arena, json_get(root, "prices"));
     const struct thresholds *defaults = &DEFAULT_THRESHOLDS;
     struct scope scope = {
         .is_known = count_in(root, "entries") > 0,
         .entries = count_in(root, "entries"),
         .unreadable = count_in(root, "unreadable"),
         .beyond_limit = count_in(root, "beyond_limit"),
-        .asks_judge = json_is_true(json_get(root, "judge")),
-        .thresholds = {json_number(json_get(root, "min_coverage"), defaults->min_coverage),
+        .prices = prices.size ? arena_copy(arena, prices).data : NULL,
+        .thresholds = {json_number(json_get(root, "margin"), defaults->margin),
+                       json_number(json_get(root, "min_coverage"), defaults->min_coverage),
                        json_number(json_get(root, "max_error_rise"), defaults->max_error_rise),
                        json_number(json_get(root, "max_token_ratio"), defaults->max_token_ratio),
                        json_number(json_get(root, "max_time_ratio"), defaults->max_time_ratio),
                        json_is_true(json_get(root, "allow_chat"))},
     };
-    arena_free(&arena);
     buf_free(&text);
     return scope;
 }

@@ -2,12 +2,14 @@
  * keeps these in run.json, so that `report` comes to the same decision. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 
 struct thresholds {
+    double margin;          /* how far the new side's score may lie below the old side's */
     double min_coverage;    /* the share of the input that must be compared */
     double max_error_rise;  /* in the share of attempts that fail */
-    double max_token_ratio; /* of new to old; also for the length of answers */
+    double max_token_ratio; /* of new to old; with one model, also for the length of answers */
     double max_time_ratio;
     bool allows_chat; /* requests that did not move are only left uncompared */
 };
@@ -19,11 +21,11 @@ struct scope {
     uint64_t entries; /* of the input */
     uint64_t unreadable;
     uint64_t beyond_limit;
-    bool asks_judge;
+    const char *prices; /* see prices.h; may be NULL */
     struct thresholds thresholds;
 };
 
 bool scope_write(const struct scope *scope, const char *path, struct buf *why);
 
 /* If the file is missing or damaged, the scope is unknown and has the default thresholds. */
-struct scope scope_read(const char *path);
+struct scope scope_read(struct arena *arena, const char *path);

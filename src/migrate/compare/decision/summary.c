@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
-#include "migrate/compare/decision/checks.h"
+#include "base/wrap.h"
 #include "json/write.h"
 
 enum { MAX_LINES_NAMED = 5 };
@@ -28,21 +28,80 @@ static void put_coverage(const struct decision *decision, struct buf *out) {
     json_close_object(out);
 }
 
+static void add_text(const struct check *check, struct buf *out) {
+    buf_printf(out, "%.*s%s%.*s", SLICE_ARGS(buf_slice(&check->finding)),
+               check->detail.size ? " " : "", SLICE_ARGS(buf_slice(&check->detail)));
+}
+
 static void put_check(const struct check *check, struct buf *out) {
+    struct buf text = {0};
+    add_text(check, &text);
     json_open_object(out, NULL);
     json_put_text(out, "name", check->name);
     json_put_text(out, "label", check->label);
+    json_put_text(out, "group", check->group ? check->group->title : NULL);
     json_put_text(out, "outcome", check_outcome_name(check->outcome));
-    json_put_string(out, "text", buf_slice(&check->text));
+    json_put_string(out, "text", buf_slice(&text));
+    json_put_string(out, "advice", buf_slice(&check->advice));
     json_open_array(out, "examples");
-    for (size_t at = 0; at < check->examples.count; at++) {
+    for (size_t at = 0; check->examples && at < check->examples->count; at++) {
         json_open_object(out, NULL);
-        json_put_int(out, "index", check->examples.items[at].index);
-        json_put_int(out, "line", check->examples.items[at].line);
+        json_put_int(out, "index", check->examples->items[at].index);
+        json_put_int(out, "line", check->examples->items[at].line);
         json_close_object(out);
     }
+    buf_add_text(out, "]}");
+    buf_free(&text);
+}
+
+static void put_checks(const struct decision *decision, bool of_notes, struct buf *out) {
+    json_open_array(out, of_notes ? "notes" : "checks");
+    VEC_EACH(check, &decision->checks.list)
+        if ((check->outcome == CHECK_NOTE) == of_notes)
+            put_check(check, out);
     json_close_array(out);
+}
+
+static void put_means(const struct paired *paired, double factor, struct buf *out) {
+    json_put_int(out, "requests", (int64_t)paired->requests);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        put_real(out, side_name(side), factor * paired_mean(paired, side));
+}
+
+static void put_group(const struct group *group, double margin, struct buf *out) {
+    json_open_object(out, NULL);
+    json_put_text(out, "title", group->title);
+    json_put_text(out, "question", question_name(group->question));
+    json_put_int(out, "requests", (int64_t)group->requests);
+    if (group->scores.requests && count_compared(group->verdicts)) {
+        struct interval interval =
+            interval_of(&group->score_differences, (double)group->scores.requests);
+        json_open_object(out, "score");
+        json_put_text(out, "source", source_name(group->source));
+        put_means(&group->scores, 1, out);
+        put_real(out, "difference", interval.mean);
+        put_real(out, "low", interval.low);
+        put_real(out, "high", interval.high);
+        put_real(out, "margin", margin);
+        json_close_object(out);
+    }
+    if (group->costs.requests) {
+        json_open_object(out, "cost");
+        put_means(&group->costs, 1000, out);
+        json_close_object(out);
+    }
     json_close_object(out);
+}
+
+static void put_headline(const struct decision *decision, struct buf *out) {
+    struct buf headline = {0};
+    decision_add_headline(decision, &headline);
+    json_put_string(out, "answer", buf_slice(&headline));
+    buf_free(&headline);
+    json_open_array(out, "statements");
+    VEC_EACH(statement, &decision->statements)
+        json_put_text(out, NULL, *statement);
+    json_close_array(out);
 }
 
 static void put_counts(const struct tally *tally, struct buf *out) {
@@ -100,11 +159,13 @@ void summary_put(const struct decision *decision, struct buf *out, const char *k
     json_put_text(out, "decision", answer_name(decision->answer));
     json_put_bool(out, "safe", decision->answer == ANSWER_SAFE);
     json_put_int(out, "exit_status", decision_exit_status(decision));
-    json_put_string(out, "answer", buf_slice(&decision->headline));
+    put_headline(decision, out);
     put_coverage(decision, out);
-    json_open_array(out, "checks");
-    VEC_EACH(check, &decision->checks)
-        put_check(check, out);
+    put_checks(decision, false, out);
+    put_checks(decision, true, out);
+    json_open_array(out, "groups");
+    VEC_EACH(group, &tally->groups)
+        put_group(*group, tally->scope.thresholds.margin, out);
     json_close_array(out);
     json_put_int(out, "requests", (int64_t)tally->requests);
     json_put_int(out, "unsettled", (int64_t)tally->unsettled);
@@ -116,17 +177,13 @@ void summary_put(const struct decision *decision, struct buf *out, const char *k
 }
 
 static void print_verdict(const struct tally *tally, enum verdict verdict, struct buf *out) {
-    buf_printf(out, "  %-10s%7" PRIu64, verdict_name(verdict), tally->verdicts[verdict]);
-    const char *separator = "  ";
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        if (!tally->causes[verdict][cause])
-            continue;
-        buf_printf(out, "%s%s %" PRIu64, separator, cause_name(cause),
-                   tally->causes[verdict][cause]);
-        separator = ", ";
-    }
-    if (verdict == VERDICT_NOISE && tally->unsettled)
-        buf_printf(out, " (%" PRIu64 " unsettled: try more --samples)", tally->unsettled);
+    buf_printf(out, "  %-10s%7" PRIu64 "  %s", verdict_name(verdict), tally->verdicts[verdict],
+               verdict_meaning(verdict));
+    size_t bare = out->size;
+    for (enum cause cause = 0; verdict == VERDICT_DIFFERS && cause < CAUSE_COUNT; cause++)
+        if (tally->causes[verdict][cause])
+            buf_printf(out, "%s%" PRIu64 " in %s", out->size > bare ? ", " : ": ",
+                       tally->causes[verdict][cause], cause_name(cause));
     buf_add_char(out, '\n');
 }
 
@@ -149,49 +206,76 @@ static void print_measures(const struct tally *tally, struct buf *out) {
     }
 }
 
+bool summary_is_prominent(const struct check *check) {
+    return check->outcome != CHECK_PASS || strcmp(check->name, "score") == 0;
+}
+
 void summary_add_check(const struct check *check, struct buf *out) {
-    size_t count = check->outcome == CHECK_PASS ? 0 : check->examples.count;
-    buf_add(out, buf_slice(&check->text));
+    size_t count = check->outcome <= CHECK_DOUBT && check->examples ? check->examples->count : 0;
+    add_text(check, out);
     for (size_t at = 0; at < MIN(count, MAX_LINES_NAMED); at++)
         buf_printf(out, "%s %" PRIu32,
                    at          ? ","
-                   : count > 1 ? " Lines"
-                               : " Line",
-                   check->examples.items[at].line);
+                   : count > 1 ? " See lines"
+                               : " See line",
+                   check->examples->items[at].line);
     buf_add_text(out, count > MAX_LINES_NAMED ? " and more." : count ? "." : "");
 }
 
-static void print_checks(const struct decision *decision, struct buf *out) {
+void summary_add_label(const struct decision *decision, const struct check *check,
+                       struct buf *out) {
+    buf_add_text(out, check->label);
+    if (check->group && decision->tally->groups.count > 1)
+        buf_printf(out, " [%s]", check->group->title);
+}
+
+/* Prints the text after `lead`, and empties the text. */
+static void print_paragraph(const char *lead, struct buf *text, size_t width, struct buf *out) {
+    struct buf printable = {0};
+    utf8_add_printable(&printable, buf_slice(text));
+    buf_add_text(out, lead);
+    add_wrapped(out, buf_slice(&printable), strlen(lead), width);
+    buf_free(&printable);
+    buf_clear(text);
+}
+
+static void print_checks(const struct decision *decision, size_t width, struct buf *out) {
+    static const char *const leads[] = {"  fail   ", "  doubt  ", "  note   ", "  pass   "};
     struct buf text = {0};
-    size_t passed = 0;
-    VEC_EACH(check, &decision->checks) {
-        passed += check->outcome == CHECK_PASS;
-        if (check->outcome == CHECK_PASS)
+    size_t folded = 0;
+    VEC_EACH(check, &decision->checks.list) {
+        folded += !summary_is_prominent(check);
+        if (!summary_is_prominent(check))
             continue;
-        buf_clear(&text);
+        summary_add_label(decision, check, &text);
+        buf_add_text(&text, ": ");
         summary_add_check(check, &text);
-        buf_printf(out, "  %-7s%s: ", check_outcome_name(check->outcome), check->label);
-        utf8_add_printable(out, buf_slice(&text));
-        buf_add_char(out, '\n');
+        print_paragraph(leads[check->outcome], &text, width, out);
+        buf_add(&text, buf_slice(&check->advice));
+        if (text.size)
+            print_paragraph("         Next: ", &text, width, out);
     }
     if (decision->coverage.compared)
-        buf_printf(out, "  %-7s%zu of %zu checks\n", "pass", passed, decision->checks.count);
+        buf_printf(out, "%s%zu %scheck%s, which the report lists\n", leads[CHECK_PASS], folded,
+                   folded < decision->checks.list.count ? "other " : "", plural(folded));
     buf_free(&text);
 }
 
-void summary_print(const struct decision *decision, struct buf *out) {
+void summary_print(const struct decision *decision, size_t width, struct buf *out) {
     const struct tally *tally = decision->tally;
-    buf_add(out, buf_slice(&decision->headline));
-    buf_add_text(out, "\n\n");
-    print_checks(decision, out);
+    struct buf text = {0};
+    buf_printf(out, "%s\n", answer_title(decision->answer));
+    VEC_EACH(statement, &decision->statements) {
+        buf_add_text(&text, *statement);
+        print_paragraph("  ", &text, width, out);
+    }
+    buf_free(&text);
+    buf_add_char(out, '\n');
+    print_checks(decision, width, out);
     buf_add_char(out, '\n');
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         if (tally->verdicts[verdict])
             print_verdict(tally, verdict, out);
     print_measures(tally, out);
-    buf_add_text(out, "\nThese results took ");
-    add_count(out, tally->calls);
-    buf_printf(out, " call%s and ", plural(tally->calls));
-    add_count(out, tally->tokens);
-    buf_add_text(out, " reported tokens.\n");
+    buf_printf(out, "\n%s\n", decision->spending);
 }

@@ -1,38 +1,38 @@
 #include "migrate/compare/decision/traits.h"
 
+#include <math.h>
+#include <pthread.h>
+
 #include "migrate/compare/reply.h"
+#include "migrate/compare/text/regex.h"
 
-/* In words. */
-enum { MIN_LENGTH_TO_TELL_LANGUAGE = 15, MIN_LENGTH_GAP = 8 };
+enum { MIN_LENGTH_GAP = 8 /* words */ };
 
-static const struct {
-    const char *name;
-    const char *label;
-} TRAITS[TRAIT_COUNT] = {
-    {"errors", "Failed calls"},
-    {"refusals", "Refusals"},
-    {"empty", "Empty answers"},
-    {"truncated", "Truncated answers"},
-    {"invalid-json", "Invalid JSON"},
-    {"facts", "Answers with other facts"},
-    {"language", "Answers in another language"},
-    {"odd-length", "Much shorter or longer answers"},
-    {"tool-calls", "Tool calls"},
-    {"json", "Answers in JSON"},
-    {"emphasis", NULL},
-    {"headings", NULL},
-    {"lists", NULL},
-    {"code", NULL},
-    {"tables", NULL},
+const struct trait_spec TRAITS[TRAIT_COUNT] = {
+    {"errors", "Failed calls", "failed", NULL},
+    {"refusals", "Refusals", "are refusals", NULL},
+    {"empty", "Empty answers", "are empty", NULL},
+    {"truncated", "Truncated answers", "are cut off by the token limit", NULL},
+    {"invalid-json", "Invalid JSON", "are not the JSON that was asked for", NULL},
+    {"odd-one-out", "Odd ones out", "differ from two other replies that agree", NULL},
+    {"unrelated", "Unrelated answers", "have little in common with two other replies", NULL},
+    {"odd-length", "Much shorter or longer answers",
+     "are under half or over twice as long as two other replies", NULL},
+    {"tool-calls", "Tool calls", "call a tool", NULL},
+    {"json", "Answers in JSON", "are JSON", NULL},
+    {"emphasis", "Markdown emphasis", "have Markdown emphasis",
+     "(?<![\\w*])[*_]{1,3}+[^\\s*_][^\\n*_]{0,200}+(?<! )[*_]++(?!\\w)"},
+    {"headings", "Markdown headings", "have Markdown headings", "(?m)^ *+#++ "},
+    {"lists", "Lists", "have a list", "(?m)^ *+(?:[-*+–] |[•・]|\\d\\d?(?:[.)] |[、．）]))"},
+    {"code", "Markdown code", "have Markdown code", "```|`[^`\\n]++`"},
+    {"tables", "Markdown tables", "have a Markdown table", "(?m)^ *+\\|[ :]*+--"},
 };
 
-const char *trait_name(enum trait trait) {
-    return TRAITS[trait].name;
-}
+static struct regex *styles[TRAIT_COUNT];
 
-const char *trait_label(enum trait trait) {
-    return trait < TRAIT_FORMAT ? TRAITS[trait].label
-                                : format_name((enum format)(trait - TRAIT_FORMAT));
+static void compile_styles(void) {
+    for (enum trait trait = TRAIT_EMPHASIS; trait < TRAIT_COUNT; trait++)
+        styles[trait] = regex_built_in(TRAITS[trait].pattern);
 }
 
 static unsigned flag(enum trait trait, bool has) {
@@ -48,6 +48,18 @@ static unsigned traits_of_choice(struct arena *arena, const json *choice) {
            flag(TRAIT_TRUNCATED, json_is(finish, "length")) | flag(TRAIT_TOOL_CALL, calls);
 }
 
+static unsigned styles_of(struct slice text) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile_styles);
+    unsigned traits = 0;
+    for (enum trait trait = TRAIT_EMPHASIS; trait < TRAIT_COUNT; trait++) {
+        struct regex_scan scan = regex_scan(styles[trait], text);
+        traits |= flag(trait, regex_next(&scan));
+        regex_end(&scan);
+    }
+    return traits;
+}
+
 struct profile profile_of(struct arena *arena, const json *request, const json *reply) {
     static const struct prose no_text;
     struct profile profile = {reply, reply_is_ok(reply) && !reply_took_chat(reply),
@@ -59,12 +71,13 @@ struct profile profile_of(struct arena *arena, const json *request, const json *
     JSON_EACH(choice, json_get(reply, "choices"))
         profile.traits |= traits_of_choice(arena, choice);
     features list = {0};
-    features_add(&list, arena, request, reply, 0, NULL);
+    features_add(&list, arena, request, reply, 0);
     VEC_EACH(each, &list) {
         const struct feature *feature = *each;
         profile.traits |= flag(TRAIT_INVALID_JSON, feature->is_violation) |
                           flag(TRAIT_JSON, feature->cause == CAUSE_JSON_VALUE) |
-                          feature->prose.formats << TRAIT_FORMAT;
+                          (feature->prose.count ? styles_of(feature->text) : 0);
+        profile.has_prose |= feature->is_prose;
         profile.length += feature->prose.length;
         if (feature->prose.length > profile.text->length)
             profile.text = &feature->prose;
@@ -73,64 +86,19 @@ struct profile profile_of(struct arena *arena, const json *request, const json *
     return profile;
 }
 
-/* How a text's facts stand to those that two other texts agree on, counted by kind. */
-struct contrast {
-    size_t kept[TERM_KIND_COUNT];
-    size_t lost[TERM_KIND_COUNT];
-    size_t added[TERM_KIND_COUNT];
-    size_t reversed[TERM_KIND_COUNT];
-};
-
-static struct contrast contrast_of(const struct prose *text, const struct prose *one,
-                                   const struct prose *another) {
-    struct contrast contrast = {0};
-    for (int turn = 0; turn < 2; turn++) {
-        const struct prose *first = turn ? another : one;
-        for (const struct term *term = first->terms; term && term < first->terms + first->count;
-             term++) {
-            const struct term *shared =
-                is_fact(term->kind) ? prose_find(turn ? one : another, term->key) : NULL;
-            if (!shared || (turn && shared->kind == term->kind))
-                continue;
-            bool is_kept = prose_find(text, term->key);
-            (is_kept ? contrast.kept : contrast.lost)[term->kind]++;
-            contrast.reversed[term->kind] +=
-                !is_kept && term->opposite && prose_find(text, term->opposite);
-        }
-    }
-    for (const struct term *term = text->terms; term && term < text->terms + text->count; term++) {
-        if (!is_fact(term->kind) || prose_find(one, term->key) || prose_find(another, term->key))
-            continue;
-        contrast.added[term->kind]++;
-        contrast.reversed[term->kind] += term->opposite && prose_find(one, term->opposite) &&
-                                         prose_find(another, term->opposite);
-    }
-    return contrast;
-}
-
-/* One reply is little to go on, so a fact that is merely left out does not count, unless all are.
- */
-static bool has_other_facts(const struct contrast *facts, bool has_two_models) {
-    return (facts->lost[TERM_NAME] && facts->added[TERM_NAME]) ||
-           (facts->lost[TERM_FIGURE] && facts->added[TERM_FIGURE]) ||
-           facts->reversed[TERM_ANSWER] ||
-           (!has_two_models && (facts->reversed[TERM_NEGATION] || facts->reversed[TERM_ITEM])) ||
-           (facts->lost[TERM_NAME] + facts->lost[TERM_FIGURE] > 1 && !facts->kept[TERM_NAME] &&
-            !facts->kept[TERM_FIGURE]);
-}
-
-unsigned traits_of(const struct profile *reply, const struct profile *one,
-                   const struct profile *another, bool has_two_models) {
+unsigned oddities_of(const struct profile *reply, const struct profile *one,
+                     const struct profile *another) {
     if (!reply->is_answer || !one->is_answer || !another->is_answer ||
         reply->traits & (flag(TRAIT_REFUSAL, true) | flag(TRAIT_EMPTY, true)))
-        return reply->traits;
-    struct contrast contrast = contrast_of(reply->text, one->text, another->text);
+        return 0;
     size_t shorter = MIN(one->length, another->length);
     size_t longer = MAX(one->length, another->length);
     bool is_short = reply->length * 2 < shorter && reply->length + MIN_LENGTH_GAP <= shorter;
     bool is_long = reply->length > longer * 2 && reply->length >= longer + MIN_LENGTH_GAP;
-    return reply->traits | flag(TRAIT_OTHER_FACTS, has_other_facts(&contrast, has_two_models)) |
-           flag(TRAIT_OTHER_LANGUAGE, contrast.lost[TERM_LANGUAGE] &&
-                                          reply->text->length >= MIN_LENGTH_TO_TELL_LANGUAGE) |
-           flag(TRAIT_OTHER_LENGTH, is_short || is_long);
+    double between = prose_distance(one->text, another->text);
+    double nearest =
+        fmin(prose_distance(reply->text, one->text), prose_distance(reply->text, another->text));
+    return flag(TRAIT_ODD_ONE_OUT, nearest > 2 * between) |
+           flag(TRAIT_UNRELATED, 1 - between > 2 * (1 - nearest)) |
+           flag(TRAIT_ODD_LENGTH, is_short || is_long);
 }

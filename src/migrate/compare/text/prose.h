@@ -1,67 +1,51 @@
-/* A text as a set of terms: its words, its pairs of words, and the facts that it states. */
+/* A text as a set of terms: its words, numbers and symbols, and each pair of neighbours. It knows
+ * no language. In scripts written without spaces, each character is a word. */
 #pragma once
 
-#include "migrate/compare/text/asides.h"
-#include "migrate/compare/text/layout.h"
-#include "migrate/compare/text/words.h"
+#include "base/arena.h"
 
 /* A term that is of several kinds, in one text or in several, counts as the one listed last. So a
- * name is still present where it opens a sentence, and the figure 1 where it is spelled "one". */
+ * name is still present where it opens a sentence. */
 enum term_kind {
-    TERM_HINT,                /* it only supports another term */
-    TERM_NEGATION_IN_CONTEXT, /* its key is for struct asides */
     TERM_PAIR,
     TERM_WORD,
-    TERM_POSSIBLE_NAME, /* it opens a sentence, or its script has no capitals */
-    /* From here on, terms are facts, which any rewording keeps. */
-    TERM_ITEM,
-    TERM_NAME,
-    TERM_FIGURE,
-    TERM_UNIT, /* of a figure */
-    TERM_NEGATION,
-    TERM_ANSWER, /* yes or no */
-    TERM_FORMAT,
-    TERM_LANGUAGE,
+    TERM_SYMBOL, /* an operator, a Markdown mark or an emoji; also a pair that has one */
+    TERM_NAME,   /* a capitalised word within a sentence */
+    TERM_NUMBER,
     TERM_KIND_COUNT
 };
 
 struct term {
-    uint64_t key;
-    /* If not 0, a text that lacks this term may only have put it in other words, unless it has the
-     * term with this key: "no" for "yes", "eligible" for "not eligible". */
-    uint64_t opposite;
-    struct slice text; /* within the text; for a format or a language, its name */
+    uint64_t key;      /* the same whatever the case of its ASCII letters */
+    struct slice text; /* within the text */
+    uint64_t skipping; /* of a pair: the key of its first word with the word after it; or 0 */
     enum term_kind kind;
-    bool is_capitalised;
-    bool is_unspaced;
+    bool is_pair;
 };
 
 struct prose {
     struct term *terms; /* sorted by key, each once */
     size_t count;
-    size_t length;           /* in words; two characters of a script without spaces count as one */
-    size_t negations;        /* without the known asides */
-    bool capitalises_nouns;  /* its language does */
-    bool has_known_language; /* one of those in word_lists.c */
-    uint64_t fingerprint;    /* equal for texts that differ only in how they spell their figures */
-    unsigned formats;        /* as in struct layout */
+    size_t length; /* in words; two characters of a script without spaces count as one */
 };
 
-/* Terms are taken from at most this many words of a text. */
-enum { MAX_PROSE_WORDS = 20000 };
-
-/* Borrows the text. `asides`, which may be NULL, do not count as negations. */
-struct prose prose_of(struct arena *arena, struct slice text, const struct asides *asides);
+/* Borrows the text. */
+struct prose prose_of(struct arena *arena, struct slice text);
 
 /* NULL if the text lacks the term. */
 const struct term *prose_find(const struct prose *prose, uint64_t key);
 
-static inline bool is_fact(enum term_kind kind) {
-    return kind >= TERM_ITEM;
+/* Plain words and their pairs are so many, and so loosely chosen, that they would drown the other
+ * terms. So the two groups are tested apart. */
+static inline bool is_plain(enum term_kind kind) {
+    return kind <= TERM_WORD;
 }
 
-/* "figure", "name" and so on. */
-const char *term_kind_name(enum term_kind kind);
-
-/* 1 minus Dice's coefficient: 0 for the same words in any order and case, 1 for none in common. */
+/* 1 minus Dice's coefficient: 0 for the same terms in any order, 1 for none in common. */
 double prose_distance(const struct prose *a, const struct prose *b);
+
+/* The key of two keys in that order. */
+static inline uint64_t hash_then(uint64_t first, uint64_t second) {
+    uint64_t mixed = (first * 31 + second + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return mixed ^ mixed >> 29;
+}

@@ -4,9 +4,10 @@
  * The summary of docs/results-format.md, as far as the page reads it.
  * @typedef {{n: number, p50: number | null, p90: number | null, p99: number | null}} Percentiles
  * @typedef {{name: string, label: string, old: Percentiles, new: Percentiles}} Measure
- * @typedef {{name: string, label: string, outcome: string, text: string,
- *   examples: {index: number}[]}} Check
- * @typedef {{decision: string, answer: string, checks: Check[], requests: number,
+ * @typedef {{name: string, label: string, group: string | null, outcome: string, text: string,
+ *   advice: string, examples: {index: number}[]}} Check
+ * @typedef {{decision: string, answer: string, statements: string[], checks: Check[],
+ *   notes: Check[], groups: Group[], requests: number,
  *   calls: number, tokens: number, verdicts: Record<string, number>,
  *   causes: {verdict: string, cause: string, count: number}[], measures: Measure[]}} Tally
  */
@@ -14,12 +15,13 @@
 const MOST_EXAMPLE_LINKS = 3;
 
 /** @type {Record<string, string>} */
-const OUTCOMES = { fail: "Not safe", doubt: "Look closer", pass: "Passed" };
+const OUTCOMES = { fail: "Not safe", doubt: "Look closer", note: "Note", pass: "Passed" };
 
-/** The words before the colon are the decision; the rest says why. @param {Tally} tally */
-function showAnswer({ answer, decision }) {
-  const cut = answer.indexOf(": ") + 1 || answer.length;
-  byId("answer").append(element("strong", decision, answer.slice(0, cut)), answer.slice(cut));
+/** The answer's words before the colon are the decision. @param {Tally} tally */
+function showAnswer({ answer, decision, statements }) {
+  byId("answer").textContent = answer.split(":")[0];
+  byId("answer").className = decision;
+  byId("statements").append(...statements.map((text) => element("p", "", withOptionsWhole(text))));
 }
 
 /** Keeps a line from breaking inside an option such as --samples. @param {string} text */
@@ -31,45 +33,49 @@ function withOptionsWhole(text) {
 /**
  * One line of a card of findings.
  * @param {Node} badge
- * @param {string} label
- * @param {string} text
+ * @param {Child[]} label
+ * @param {string[]} paragraphs
  * @param {Child[]} links
  */
-function findingElement(badge, label, text, links) {
-  return element(
-    "div",
-    "finding",
+function findingElement(badge, label, paragraphs, links) {
+  const texts = paragraphs.filter(Boolean).map((text) => element("p", "", withOptionsWhole(text)));
+  return element("div", "finding", [
     badge,
     element("strong", "", label),
-    element("div", "", element("p", "", withOptionsWhole(text)), element("div", "links", links)),
-  );
+    element("div", "", texts, element("div", "links", links)),
+  ]);
 }
 
-/** @param {Check} check @param {RequestList} list */
-function checkElement({ name, label, outcome, text, examples }, list) {
+/** @param {Check} check @param {boolean} namesGroup @param {RequestList} list */
+function checkElement({ name, label, group, outcome, text, advice, examples }, namesGroup, list) {
+  const finding = namesGroup && group ? `${name} ${group}` : name;
   const indexes = examples.map(({ index }) => index);
   const first = indexes
     .slice(0, MOST_EXAMPLE_LINKS)
     .flatMap((index) => list.results.find((result) => result.index === index) ?? []);
-  list.findings.set(name, {
-    label: `Examples of the finding “${label}”`,
-    indexes: new Set(indexes),
+  list.findings.set(finding, {
+    label: `Examples of the finding “${label}”, the clearest first`,
+    indexes,
   });
-  return findingElement(element("span", `badge ${outcome}`, OUTCOMES[outcome]), label, text, [
-    ...first.map(({ index, place }) => viewLink("chip", viewOfRequests([index]), place)),
-    indexes.length > 1 &&
-      viewLink("chip", { finding: name }, `List ${counted(indexes.length, "example")}`),
-  ]);
+  return findingElement(
+    element("span", `badge ${outcome}`, OUTCOMES[outcome]),
+    [label, namesGroup && element("div", "quiet", group)],
+    [text, advice && `Next: ${advice}`],
+    [
+      ...first.map(({ index, place }) => viewLink("chip", viewOfRequests([index]), place)),
+      indexes.length > 1 &&
+        viewLink("chip", { finding }, `List ${counted(indexes.length, "example")}`),
+    ],
+  );
 }
 
-/** @param {Check[]} checks @param {RequestList} list */
-function showChecks(checks, list) {
-  for (const check of checks)
-    byId(check.outcome === "pass" ? "passed-list" : "findings-list").append(
-      checkElement(check, list),
-    );
+/** @param {Tally} tally @param {RequestList} list */
+function showChecks({ checks, notes, groups }, list) {
+  for (const check of [...checks, ...notes])
+    byId(
+      check.outcome === "pass" && check.name !== "score" ? "passed-list" : "findings-list",
+    ).append(checkElement(check, groups.length > 1, list));
   const passed = byId("passed-list").childElementCount;
   byId("passed-count").textContent = `${counted(passed, "check")} of the whole run passed`;
   byId("passed").hidden = !passed;
-  byId("findings").hidden = !checks.length;
 }

@@ -7,7 +7,8 @@ const JSON_CAUSES = ["json-value", "tool-arguments"];
 
 /** @param {Result} result */
 function factList(result) {
-  const [model, newModel] = [result.request, result.translated].map((body) => fieldsOf(body).model);
+  const model = fieldsOf(result.request).model;
+  const newModel = result.models?.new ?? fieldsOf(result.translated).model;
   const facts = [
     ["Model", model],
     ["Model on the new endpoint", newModel !== model && newModel],
@@ -76,12 +77,17 @@ function differenceSection(result) {
     return differences.map(({ path }) =>
       element("p", "", `Not sent: ${path} could have side effects.`),
     );
-  if (!differences.length) return [];
-  const entries = differences.map((difference) => ({
+  // Two models word everything differently, and the replies below show how.
+  const isTelling = (/** @type {Difference} */ { cause, confirmed }) =>
+    confirmed || cause !== "text" || result.question !== "no-worse";
+  if (!differences.some(isTelling)) return [];
+  const entries = differences.filter(isTelling).map((difference) => ({
     label: [
       `${difference.cause} `,
       element("span", "code", difference.path),
-      !difference.confirmed && element("span", "quiet", " within the noise"),
+      !difference.confirmed &&
+        result.question !== "no-worse" &&
+        element("span", "quiet", " within the noise"),
       difference.evidence && element("div", "quiet evidence", difference.evidence),
     ],
     cells: differenceCells(result, difference),
@@ -93,8 +99,21 @@ function differenceSection(result) {
   ];
 }
 
-/** @param {Result} result */
-function detailOf(result) {
+/** @param {Result} result @returns {Child[]} */
+function gradeSection({ grade, judge = [] }) {
+  if (!grade) return [];
+  const scores = SIDES.map((side) => `${side} ${grade[side] ?? "none"}`).join(", ");
+  const opinions = judge.map((reply, at) => ({
+    role: `judge, with the ${SIDES[1 - at]} reply as answer_b`,
+    content: reply.ok ? reply.choices?.[0]?.content : failureOf(reply),
+  }));
+  const expected =
+    grade.expected === undefined ? [] : [{ role: "expected", content: grade.expected }];
+  return [element("h3", "", `Score: ${scores}`), conversation([...expected, ...opinions])];
+}
+
+/** @param {Result} result @param {number[]} samples Those that the address names, if any. */
+function detailOf(result, samples) {
   const hasReplies = SIDES.some((side) => result[side]?.length);
   const bodies = SIDES.map((side) => takeAway(result, side));
   return element(
@@ -102,8 +121,9 @@ function detailOf(result) {
     "detail",
     factList(result),
     promptSection(result),
+    gradeSection(result),
     differenceSection(result),
-    hasReplies && [element("h3", "", "Replies"), sampleViewer(result)],
+    hasReplies && [element("h3", "", "Replies"), sampleViewer(result, samples)],
     element("h3", "", "The request as it was sent"),
     sideBySide(bodies, "take-away"),
   );

@@ -27,7 +27,7 @@ function control(id) {
   return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id));
 }
 
-/** @typedef {{label: string, indexes: Set<number>}} Subset */
+/** @typedef {{label: string, indexes: number[]}} Subset */
 
 class RequestList {
   rows = byId("list");
@@ -49,14 +49,21 @@ class RequestList {
 
   listen() {
     for (const id of CONTROLS)
-      control(id).addEventListener("input", () =>
-        this.change({ ...this.view, [id]: control(id).value, open: "" }),
-      );
+      control(id).addEventListener("input", () => {
+        // A search is of the whole run, and a filter of a single request would be of no use.
+        const finding = id === "search" ? "" : this.view.finding;
+        const requests = id === "sort" ? this.view.requests : "";
+        this.change({ ...this.view, [id]: control(id).value, finding, requests, open: "" });
+      });
     byId("clear").addEventListener("click", () => this.goTo({ sort: this.view.sort }));
     byId("skip").addEventListener("click", () => this.scrollToView());
     byId("more").addEventListener("click", () => this.focusRow(this.rows.childElementCount));
     this.rows.addEventListener("toggle", () => this.recordOpenRows(), { capture: true });
-    addEventListener("hashchange", () => this.show(viewAt(location.hash)));
+    this.rows.addEventListener("change", (event) => this.recordSamples(event), { capture: true });
+    addEventListener("hashchange", () => {
+      this.show(viewAt(location.hash));
+      if (this.view.open) this.scrollToView();
+    });
     document.addEventListener("click", (event) => {
       const link = /** @type {Element} */ (event.target).closest("a");
       if (!link?.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -78,9 +85,19 @@ class RequestList {
     history.replaceState(null, "", fragmentOf(view));
   }
 
+  /** @param {Event} event A choice in one of a row's two pickers. */
+  recordSamples({ target }) {
+    const row = /** @type {HTMLElement} */ (/** @type {Element} */ (target).closest(".row"));
+    const samples = Array.from(row.querySelectorAll("select"), (picker) => picker.selectedIndex);
+    row.dataset.samples = `-${samples.join("-")}`;
+    this.recordOpenRows();
+  }
+
   recordOpenRows() {
-    const rows = this.rows.querySelectorAll(".row[open]");
-    const open = indexList(Array.from(rows, (row) => Number(row.getAttribute("data-index"))));
+    const rows = /** @type {NodeListOf<HTMLElement>} */ (this.rows.querySelectorAll(".row[open]"));
+    const open = Array.from(rows, ({ dataset }) => `${dataset.index}${dataset.samples ?? ""}`).join(
+      ".",
+    );
     if (open === (this.view.open ?? "")) return;
     this.view.open = open;
     history.replaceState(null, "", fragmentOf(this.view));
@@ -95,9 +112,9 @@ class RequestList {
 
   /** @param {View} view @returns {Subset | undefined} */
   subsetOf({ finding, requests }) {
-    const indexes = indexesIn(requests);
-    const label = `Only ${counted(indexes.size, "chosen request")}`;
-    return indexes.size ? { label, indexes } : this.findings.get(finding);
+    const indexes = [...rowsIn(requests).keys()];
+    const label = `Only ${counted(indexes.length, "chosen request")}`;
+    return indexes.length ? { label, indexes } : this.findings.get(finding);
   }
 
   /** @param {View} view */
@@ -109,23 +126,25 @@ class RequestList {
       if (!control(id).value) view[id] = control(id).value = "";
     }
     const subset = this.subsetOf(view);
+    const ranks = new Map(subset?.indexes.map((index, rank) => [index, rank]));
     const isFound = searchFor(view.search ?? "");
     this.matching = this.results.filter(
       (result) =>
         (!view.verdict || result.verdict === view.verdict) &&
         (!view.cause || result.cause === view.cause) &&
-        (!subset || subset.indexes.has(result.index)) &&
+        (!subset || ranks.has(result.index)) &&
         isFound(result),
     );
     const key = SORT_KEYS.get(view.sort);
     const last = -Number.MAX_VALUE;
     if (key) this.matching.sort((a, b) => (key(b) ?? last) - (key(a) ?? last));
+    else this.matching.sort((a, b) => (ranks.get(a.index) ?? 0) - (ranks.get(b.index) ?? 0));
 
     byId("shown").textContent = `${figure(this.matching.length)} of ${figure(this.results.length)}`;
     byId("subset").textContent = subset?.label ?? "";
     byId("clear").hidden = !(view.search || view.verdict || view.cause || subset);
     byId("nothing").hidden = this.matching.length > 0;
-    const open = indexesIn(view.open);
+    const open = rowsIn(view.open);
     this.rows.replaceChildren();
     const lastOpen = this.matching.map(({ index }) => open.has(index)).lastIndexOf(true);
     this.addRowsThrough(Math.max(lastOpen, 0));
@@ -133,10 +152,10 @@ class RequestList {
 
   /** Adds pages of rows until the list has this one. @param {number} position */
   addRowsThrough(position) {
-    const open = indexesIn(this.view.open);
+    const open = rowsIn(this.view.open);
     const end = PAGE_ROWS * (Math.floor(position / PAGE_ROWS) + 1);
     for (const result of this.matching.slice(this.rows.childElementCount, end))
-      this.rows.append(rowElement(result, open.has(result.index)));
+      this.rows.append(rowElement(result, open.get(result.index)));
     byId("more").hidden = this.rows.childElementCount === this.matching.length;
   }
 

@@ -22,22 +22,29 @@ function showFacts(tally, results, damaged) {
 
 /** @param {Result[]} results @param {string[]} verdicts Worst first. */
 function worstFirst(results, verdicts) {
-  // Within a verdict, a difference in structure is worse than one in wording.
-  const rank = (/** @type {Result} */ result) =>
-    2 * verdicts.indexOf(result.verdict) + Number(result.cause === "text");
-  return results.sort((a, b) => rank(a) - rank(b) || a.index - b.index);
+  // Within a verdict, a larger loss comes first, and a difference in structure before one in wording.
+  const gain = (/** @type {Result} */ { grade }) => (grade?.new ?? 0) - (grade?.old ?? 0);
+  const isWording = (/** @type {Result} */ { cause }) => Number(cause === "text");
+  return results.sort(
+    (a, b) =>
+      verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict) ||
+      gain(a) - gain(b) ||
+      isWording(a) - isWording(b) ||
+      a.index - b.index,
+  );
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-  /** @type {{tally: Tally, damaged: number, version: string}} */
-  const { tally, damaged, version } = JSON.parse(byId("summary").textContent);
+  /** @type {{tally: Tally, meanings: Record<string, string>, damaged: number, version: string}} */
+  const { tally, meanings, damaged, version } = JSON.parse(byId("summary").textContent);
   showAnswer(tally);
   const results = worstFirst(readResults(byId("rows").textContent), Object.keys(tally.verdicts));
   showFacts(tally, results, damaged);
   const list = new RequestList(results);
-  showChecks(tally.checks, list);
+  showScores(tally);
+  showChecks(tally, list);
   showUnmoved(list);
-  showVerdicts(tally);
+  showVerdicts(tally, meanings);
   showMeasures(tally.measures, list);
   byId("version").textContent = version;
   document.addEventListener("keydown", (event) => handleKey(event, list));

@@ -46,7 +46,9 @@ function partsOf(reply) {
   /** @type {Map<string, string>} */
   const parts = new Map();
   reply?.choices?.forEach((choice, index) => {
-    const prefix = index ? `Choice ${index}: ` : "";
+    const prefix = index
+      ? `Choice ${index + 1} of the ${reply.choices?.length} that n asks for: `
+      : "";
     if (choice.content) parts.set(`${prefix}Content`, choice.content);
     if (choice.refusal) parts.set(`${prefix}Refusal`, choice.refusal);
     /** @type {Map<string | null, number>} */
@@ -80,7 +82,15 @@ function factsOf(reply) {
 /** How the call went. @param {Reply | undefined} reply @returns {Child[]} */
 function outcomeOf(reply) {
   const error = dotted([reply?.error?.message, reply?.error?.code]);
-  return [element("p", "quiet", factsOf(reply)), error && element("div", "text failure", error)];
+  const { status, message } = reply?.rejection ?? {};
+  const problem = dotted([
+    status && `The Responses endpoint answered HTTP ${status}: ${message}`,
+    error,
+  ]);
+  return [
+    element("p", "quiet", factsOf(reply)),
+    problem && element("div", "text failure", problem),
+  ];
 }
 
 /** @param {(Reply | undefined)[]} replies @param {string[]} names */

@@ -1,5 +1,7 @@
 // Taking a request away to reproduce it: as JSON, as a file or as a curl command.
 
+const COPIED_SHOWN_MS = 3000;
+
 /** @param {string} word */
 function shellQuoted(word) {
   return `'${word.replace(/\p{Cc}/gu, "").replaceAll("'", "'\\''")}'`;
@@ -55,7 +57,7 @@ function takeAway(result, side) {
   const { upstreams } = result;
   const body = side === "old" ? result.request : result.translated;
   const title = element("h4", "", side === "old" ? "Chat Completions" : "Responses");
-  if (!body) return [title, element("p", "quiet", "Not translated")];
+  if (!body) return [title, element("p", "quiet", "Nothing was sent there")];
   const name = `${result.place.replace(" ", "-").replaceAll(",", "")}-${side}.json`;
   const status = element("p", "quiet");
   status.role = "status";
@@ -64,7 +66,9 @@ function takeAway(result, side) {
     button(label, async () => {
       try {
         await navigator.clipboard.writeText(text());
-        status.replaceChildren("Copied.");
+        const done = element("span", "", "Copied.");
+        status.replaceChildren(done);
+        setTimeout(() => done.remove(), COPIED_SHOWN_MS);
       } catch {
         status.replaceChildren("The browser refused to copy. Copy it from here:");
         status.append(element("span", "text code selectable", text()));

@@ -7,7 +7,10 @@
  *   reasoning: string | null, tool_calls?: Call[]}} Choice
  * @typedef {{ok: boolean, status: number, error: {message: string, code: string | null} | null,
  *   attempts: number, first_token_ms: number | null, total_ms: number | null, choices?: Choice[],
- *   usage: Record<string, number | null> | null, chat_cause?: string | null}} Reply
+ *   usage: Record<string, number | null> | null, chat_cause?: string | null,
+ *   recorded?: boolean, rejection?: {status: number, message: string}}} Reply
+ * @typedef {{source: string, expected?: string, old?: number, new?: number, old_answer?: string,
+ *   new_answer?: string}} Grade
  * @typedef {{cause: string, path: string, old: string | null, new: string | null,
  *   confirmed: boolean, evidence?: string}} Difference
  * @typedef {{role?: unknown, content?: unknown, tool_calls?: unknown}} Message
@@ -17,6 +20,7 @@
  *   cause: string | null, differences?: Difference[], unsettled: boolean, changes: string,
  *   upstreams?: {old: string, new: string}, request?: RequestBody | null,
  *   translated?: RequestBody | null, old?: Reply[], new?: Reply[], abridged: boolean,
+ *   grade?: Grade, judge?: Reply[], question?: string, models?: Record<Side, string>,
  *   place: string}} Result
  * @typedef {"old" | "new"} Side
  */
@@ -84,11 +88,12 @@ function questionOf(result) {
 
 /** False if the translation refused the request, so that no call was made. @param {Reply} reply */
 function wasSent(reply) {
-  return reply.attempts !== 0;
+  return reply.attempts !== 0 || !!reply.recorded;
 }
 
 /** @param {Reply} reply */
 function statusOf(reply) {
+  if (reply.recorded) return "From the capture";
   if (!wasSent(reply)) return "Not sent, because the translation refused it";
   return reply.status ? `HTTP ${reply.status}` : "No answer";
 }

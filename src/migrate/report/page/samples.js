@@ -82,6 +82,7 @@ function contrasting(olds, news, trait) {
  * @param {Sample[]} news
  */
 function firstShown(result, olds, news) {
+  if (result.grade && result.question !== "same") return [olds[0], news[0]]; // the scored ones
   const oddities = new Set([...olds, ...news].map(({ oddity }) => oddity));
   const showsOddity = result.verdict !== "differs" && oddities.size > 1;
   return contrasting(olds, news, showsOddity ? "oddity" : "gist");
@@ -90,8 +91,9 @@ function firstShown(result, olds, news) {
 /**
  * Either side can show any sample, so the old endpoint can be seen against itself too.
  * @param {Result} result
+ * @param {number[]} chosen The samples that the address names, if any.
  */
-function sampleViewer(result) {
+function sampleViewer(result, chosen) {
   const [olds, news] = SIDES.map((side) => samplesOf(result, side));
   const samples = [...olds, ...news];
   const outcomes = SIDES.map(() => element("div", ""));
@@ -109,7 +111,7 @@ function sampleViewer(result) {
   const pickers = firstShown(result, olds, news).map((first, at) => {
     const options = samples.map(({ label }) => new Option(label));
     const picker = element("select", "", options);
-    picker.selectedIndex = first ? samples.indexOf(first) : -1;
+    picker.selectedIndex = samples[chosen[at]] ? chosen[at] : first ? samples.indexOf(first) : -1;
     picker.setAttribute("aria-label", at ? "Second reply" : "First reply");
     picker.addEventListener("change", show);
     return picker;

@@ -5,6 +5,7 @@ const CHAT_CAUSES = {
   model: "The Responses endpoint does not serve the model.",
   untranslatable: "A field of the request works only on Chat.",
   rejected: "The Responses endpoint rejected the translation.",
+  ignored: "The Responses endpoint ignored the response format.",
 };
 
 const MOST_FIELD_LINKS = 8;
@@ -44,7 +45,7 @@ function showUnmoved(list) {
   const unmoved = list.results.filter(({ verdict }) => verdict === "not-moved");
   /** @param {string} finding @param {string} label @param {Result[]} results */
   const linkTo = (finding, label, results) => {
-    const indexes = new Set(results.map(({ index }) => index));
+    const indexes = results.map(({ index }) => index);
     list.findings.set(finding, { label: `Still on Chat: ${finding}`, indexes });
     return viewLink("chip", { finding }, label);
   };
@@ -60,7 +61,7 @@ function showUnmoved(list) {
         ),
     ];
     const badge = element("span", "badge not-moved", "not-moved");
-    byId("unmoved-list").append(findingElement(badge, cause, CHAT_CAUSES[cause] ?? "", links));
+    byId("unmoved-list").append(findingElement(badge, [cause], [CHAT_CAUSES[cause] ?? ""], links));
   }
   byId("unmoved").hidden = !unmoved.length;
 }

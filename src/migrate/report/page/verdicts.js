@@ -1,19 +1,7 @@
 // How many requests got each verdict.
 
-/** @type {Record<string, string>} */
-const MEANINGS = {
-  "new-fails": "Only the new endpoint failed",
-  differs: "Differs by more than the old endpoint differs from itself",
-  "both-fail": "Both endpoints failed",
-  "old-fails": "Only the old endpoint failed",
-  "not-moved": "Still served by the Chat endpoint",
-  noise: "Unequal, but only as the old endpoint differs from itself",
-  same: "The same answer",
-  skipped: "Not sent, because it could have side effects",
-};
-
-/** @param {Tally} tally */
-function showVerdicts(tally) {
+/** @param {Tally} tally @param {Record<string, string>} meanings */
+function showVerdicts(tally, meanings) {
   for (const [verdict, count] of Object.entries(tally.verdicts).filter((entry) => entry[1])) {
     const share = (100 * count) / tally.requests;
     const causes = tally.causes
@@ -30,7 +18,7 @@ function showVerdicts(tally) {
         element("td", "", viewLink(`badge ${verdict}`, { verdict }, verdict)),
         element("td", "number", element("strong", "", figure(count))),
         element("td", "number quiet", share < 0.1 ? "<0.1%" : `${figure(share)}%`),
-        element("td", "", MEANINGS[verdict]),
+        element("td", "", meanings[verdict]),
         element("td", "", causes),
       ),
     );

@@ -1,7 +1,8 @@
 // What the list shows. It is kept in the address, so that it survives a reload and can be sent.
 
 /**
- * `requests` and `open` are lists of the results' `index`, as indexList() writes them.
+ * `requests` and `open` are lists of the results' `index`, joined by dots, which an address need not
+ * escape. In `open`, an index may be followed by the two chosen samples, as in "7-0-3".
  * @typedef {{search?: string, verdict?: string, cause?: string, sort?: string, finding?: string,
  *   requests?: string, open?: string}} View
  */
@@ -16,19 +17,15 @@ function fragmentOf(view) {
   return `#${new URLSearchParams(Object.entries(view).filter((entry) => entry[1]))}`;
 }
 
-/** A dot is the separator because an address needs no escape for it. @param {number[]} indexes */
-function indexList(indexes) {
-  return indexes.join(".");
-}
-
-/** @param {string | undefined} list */
-function indexesIn(list) {
-  return new Set(list ? list.split(".").map(Number) : []);
+/** Each index in a list, with the samples that follow it. @param {string | undefined} list */
+function rowsIn(list) {
+  const rows = (list ? list.split(".") : []).map((row) => row.split("-").map(Number));
+  return new Map(rows.map(([index, ...samples]) => [index, samples]));
 }
 
 /** Just these requests, and opened if there is one. @param {number[]} indexes @returns {View} */
 function viewOfRequests(indexes) {
-  const requests = indexList(indexes);
+  const requests = indexes.join(".");
   return { requests, open: indexes.length === 1 ? requests : "" };
 }
 

@@ -1,4 +1,4 @@
-/* Seeded simulations: made-up endpoints answer until the judge has a verdict. */
+/* Seeded simulations: made-up endpoints answer until there is a verdict. */
 #include "migrate/compare/assess.h"
 
 #include "base/hash.h"
@@ -223,6 +223,12 @@ static const struct planted {
      "",
      0},
     {PLAIN, {.content = "@p 42 @p"}, {.content = "@p 17 @p"}, "text", "", 0},
+    {PLAIN,
+     {.content = "@p\nif age >= limit:\n@p"},
+     {.content = "@p\nif age < limit:\n@p"},
+     "text",
+     "",
+     0},
     {PLAIN, {.content = "@m costs 5"}, {.content = "@m costs -5"}, "text", "", 0},
     {JSON_MODE,
      {.content = "[\"@m in Paris\"]"},
@@ -383,11 +389,11 @@ static bool drifts(const struct model *new) {
     struct decision decision;
     decision_make(&decision, tally);
     bool exceeds = false;
-    VEC_EACH(check, &decision.checks)
+    VEC_EACH(check, &decision.checks.list)
         exceeds |= strcmp(check->name, "drift") == 0 && check->outcome != CHECK_PASS;
     decision_free(&decision);
     buf_free(&text);
-    alloc_free(tally);
+    tally_free(tally);
     return exceeds;
 }
 

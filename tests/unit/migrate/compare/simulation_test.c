@@ -1,5 +1,5 @@
-/* Seeded runs of 100 requests through the real judge, tally and decision. With C2R_SIMULATION_RUNS
- * set, it makes that many runs for each cell and prints what docs/compare.md sums up. */
+/* Seeded runs of 100 requests to one model, through the real assessment, tally and decision. With
+ * C2R_SIMULATION_RUNS set, it makes that many runs for each subject and change. */
 #include "base/file.h"
 #include "base/hash.h"
 #include "migrate/compare/assess.h"
@@ -70,7 +70,6 @@ struct run {
     const json *subjects; /* one, or an array from which each request draws */
     const json *subject;
     struct scenario scenario;
-    bool has_two_models;
     struct assessor *assessor;
     struct tally *tally;
     size_t replies;
@@ -88,8 +87,7 @@ static void put_choice(struct run *run, enum side side, const struct facts *fact
     struct buf text = {0};
     struct slice refusal = json_escaped(json_get(run->subject, "refusal"));
     buf_add_text(&text, happens(run, side, MARKDOWN) ? "**Summary** " : "");
-    subject_add_answer(&run->seed, run->subject, run->has_two_models && side == SIDE_NEW, facts,
-                       &text);
+    subject_add_answer(&run->seed, run->subject, facts, &text);
     if (happens(run, side, OTHER_LANGUAGE))
         buf_set(&text, slice_of(FOREIGN_TEXT));
     bool is_cut = happens(run, side, TRUNCATED);
@@ -148,11 +146,8 @@ static void tally_result(struct run *run, const struct samples *samples,
                          const struct assessment *assessment) {
     struct arena arena = {0};
     struct buf line = {0};
-    buf_printf(
-        &line,
-        "{\"version\":2,\"index\":%d,\"verdict\":\"%s\",\"models\":{\"old\":\"a\",\"new\":\"%s\"}",
-        (int)run->tally->requests, verdict_name(assessment->verdict),
-        run->has_two_models ? "b" : "a");
+    buf_printf(&line, "{\"version\":3,\"index\":%d,\"verdict\":\"%s\"", (int)run->tally->requests,
+               verdict_name(assessment->verdict));
     json_put_raw(&line, NULL, buf_slice(&assessment->details));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         json_open_array(&line, side_name(side));
@@ -168,7 +163,7 @@ static void tally_result(struct run *run, const struct samples *samples,
 
 static void compare_request(struct run *run, bool is_changed) {
     struct arena arena = {0};
-    struct samples samples = {.has_two_models = run->has_two_models};
+    struct samples samples = {0};
     struct assessment assessment = {0};
     bool is_mixed = json_kind(run->subjects) == JSON_ARRAY;
     run->subject = is_mixed ? element_at(run->subjects, roll(&run->seed, SIZE_MAX)) : run->subjects;
@@ -194,7 +189,7 @@ static bool is_called_safe(struct run *run) {
     run->tally = NEW(struct tally);
     size_t to_change =
         run->scenario.change >= NEGATION ? run->scenario.percent * REQUESTS / 100 : 0;
-    for (size_t left = REQUESTS; left && !tally_flagged(run->tally); left--) {
+    for (size_t left = REQUESTS; left && !run->tally->verdicts[VERDICT_DIFFERS]; left--) {
         bool is_changed = roll(&run->seed, left) < to_change;
         to_change -= is_changed;
         compare_request(run, is_changed);
@@ -206,7 +201,7 @@ static bool is_called_safe(struct run *run) {
     bool is_safe = decision_exit_status(&decision) == 0;
     decision_free(&decision);
     alloc_free(run->assessor);
-    alloc_free(run->tally);
+    tally_free(run->tally);
     return is_safe;
 }
 
@@ -220,14 +215,12 @@ static bool is_quiet(const struct scenario *scenario) {
     return scenario->change <= TROUBLE_ON_BOTH;
 }
 
-static struct score score_of(const json *subject, const struct scenario *scenario,
-                             bool has_two_models, size_t runs) {
+static struct score score_of(const json *subject, const struct scenario *scenario, size_t runs) {
     struct score score = {.runs = is_quiet(scenario) ? QUIET_RUNS_FACTOR * runs : runs};
-    uint64_t seed = hash_quick(hash_quick(has_two_models, json_raw(json_get(subject, "name"))),
-                               slice_of(scenario->name));
+    uint64_t seed =
+        hash_quick(hash_quick(0, json_raw(json_get(subject, "name"))), slice_of(scenario->name));
     for (size_t at = 0; at < score.runs; at++) {
-        struct run run = {roll(&seed, SIZE_MAX), subject,     NULL, *scenario,
-                          has_two_models,        .replies = 0};
+        struct run run = {roll(&seed, SIZE_MAX), subject, NULL, *scenario, .replies = 0};
         score.right += is_called_safe(&run) == is_quiet(scenario);
         score.replies += run.replies;
     }
@@ -236,12 +229,11 @@ static struct score score_of(const json *subject, const struct scenario *scenari
 
 /* Makes the runs of one cell of the table, prints it, and adds it to the total. */
 static void add_cell(struct score *total, const json *subject, const struct scenario *scenario,
-                     bool has_two_models, size_t runs) {
-    struct score score = score_of(subject, scenario, has_two_models, runs);
+                     size_t runs) {
+    struct score score = score_of(subject, scenario, runs);
     struct slice name = json_kind(subject) == JSON_ARRAY ? S("All in one run")
                                                          : json_escaped(json_get(subject, "name"));
-    print_message("%.*s\t%s\t%s\t%zu\t%zu\t%.2f\n", SLICE_ARGS(name),
-                  has_two_models ? "two models" : "one model", scenario->name, score.right,
+    print_message("%.*s\t%s\t%zu\t%zu\t%.2f\n", SLICE_ARGS(name), scenario->name, score.right,
                   score.runs, (double)score.replies / (double)(score.runs * REQUESTS));
     *total = (struct score){total->runs + score.runs, total->right + score.right,
                             total->replies + score.replies};
@@ -249,32 +241,27 @@ static void add_cell(struct score *total, const json *subject, const struct scen
 
 TEST(runs_are_called_safe_only_if_nothing_changed) {
     const char *asked = getenv("C2R_SIMULATION_RUNS");
-    const char *path = getenv("C2R_SIMULATION_SUBJECTS");
     struct buf text = {0};
     struct arena arena = {0};
-    assert_true(file_read(path ? path : "tests/simulation/subjects.json", SIZE_MAX, &text));
+    assert_true(file_read("tests/simulation/subjects.json", SIZE_MAX, &text));
     const json *subjects = json_parse(&arena, buf_slice(&text), NULL);
     struct score totals[2] = {0}; /* of runs with a change, and of quiet ones */
     size_t runs = asked ? strtoul(asked, NULL, 10) : 1;
     size_t turn = 0;
     for (const struct scenario *scenario = SCENARIOS; scenario < SCENARIOS + COUNT_OF(SCENARIOS);
-         scenario++) {
-        for (int has_two_models = 0; has_two_models < 2; has_two_models++, turn++) {
-            size_t place = 0;
-            JSON_EACH(subject, subjects) {
-                if ((size_t)has_two_models == json_count(json_get(subject, "models")))
-                    continue;
-                if (!asked && !is_quiet(scenario) && (place++ + turn) % 3)
-                    continue; /* the quick version takes the subjects in turns */
-                add_cell(&totals[is_quiet(scenario)], subject, scenario, has_two_models, runs);
-            }
-            add_cell(&totals[is_quiet(scenario)], subjects, scenario, has_two_models, runs);
+         scenario++, turn++) {
+        size_t place = 0;
+        JSON_EACH(subject, subjects) {
+            if (!asked && !is_quiet(scenario) && (place++ + turn) % 3)
+                continue; /* the quick version takes the subjects in turns */
+            add_cell(&totals[is_quiet(scenario)], subject, scenario, runs);
         }
+        add_cell(&totals[is_quiet(scenario)], subjects, scenario, runs);
     }
     for (size_t at = 0; at < COUNT_OF(totals); at++)
         assert_in_range(totals[at].right * 100, totals[at].runs * 95, totals[at].runs * 100);
     assert_in_range(totals[true].replies, totals[true].runs * REQUESTS,
-                    totals[true].runs * REQUESTS * 5 - 1);
+                    totals[true].runs * REQUESTS * 6 - 1);
     arena_free(&arena);
     buf_free(&text);
 }

@@ -7,7 +7,7 @@ enum { MAX_SENTENCES = 16, TOPIC_WORDS = 8 };
 struct writer {
     uint64_t *seed;
     const json *subject;
-    const json *model;
+    const json *wording;
     const struct facts *facts;
     struct arena arena;
     struct buf *out;
@@ -68,8 +68,8 @@ static void add_fact(struct writer *writer, struct slice *rest) {
         add_element(writer, "answers", facts->is_no);
     } else if (slice_take_prefix(rest, "verdict")) {
         add_template(writer,
-                     json_text(&writer->arena,
-                               element_at(json_get(writer->model, "verdicts"), facts->is_negated)));
+                     json_text(&writer->arena, element_at(json_get(writer->wording, "verdicts"),
+                                                          facts->is_negated)));
     } else if (slice_take_prefix(rest, "list")) {
         for (size_t at = 0; at < facts->item_count; at++) {
             if (at)
@@ -111,18 +111,17 @@ static void add_template(struct writer *writer, struct slice template) {
     }
 }
 
-void subject_add_answer(uint64_t *seed, const json *subject, size_t model,
-                        const struct facts *facts, struct buf *out) {
-    struct writer writer = {seed, subject, element_at(json_get(subject, "models"), model), facts,
-                            .out = out};
+void subject_add_answer(uint64_t *seed, const json *subject, const struct facts *facts,
+                        struct buf *out) {
+    struct writer writer = {seed, subject, json_get(subject, "wording"), facts, .out = out};
     const json *sentences[MAX_SENTENCES] = {0};
     size_t count = 0;
-    JSON_EACH(sentence, json_get(writer.model, "sentences")) {
+    JSON_EACH(sentence, json_get(writer.wording, "sentences")) {
         size_t place = roll(seed, count + 1);
         sentences[count++] = sentences[place];
         sentences[place] = sentence;
     }
-    add_template(&writer, json_text(&writer.arena, json_get(writer.model, "opening")));
+    add_template(&writer, json_text(&writer.arena, json_get(writer.wording, "opening")));
     for (size_t at = 0; at < count; at++) {
         add_member(&writer, "space");
         add_template(&writer, json_text(&writer.arena, sentences[at]));

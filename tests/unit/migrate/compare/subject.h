@@ -23,9 +23,9 @@ size_t roll(uint64_t *seed, size_t sides);
 
 struct facts facts_draw(uint64_t *seed, const json *subject);
 
-/* Appends a fresh wording by the subject's first or second model. */
-void subject_add_answer(uint64_t *seed, const json *subject, size_t model,
-                        const struct facts *facts, struct buf *out);
+/* Appends a fresh wording. */
+void subject_add_answer(uint64_t *seed, const json *subject, const struct facts *facts,
+                        struct buf *out);
 
 /* Counts round the array, so any index will do. */
 const json *element_at(const json *array, size_t index);

@@ -45,12 +45,12 @@ static void assert_puts(const struct tally *tally, const char *part) {
 
 TEST(other_lines_are_not_counted) {
     struct tally *tally = new_tally();
-    assert_false(add(tally, "{\"version\":3,\"verdict\":\"same\"}"));
+    assert_false(add(tally, "{\"version\":4,\"verdict\":\"same\"}"));
     assert_false(add(tally, "{\"version\":1,\"verdict\":\"fine\"}"));
     assert_false(add(tally, "{\"version\":1,\"verd"));
     assert_puts(tally, "\"nothing-compared\",\"safe\":false,\"exit_status\":2");
     assert_puts(tally, "{\"n\":0,\"p50\":null,\"p90\":null,\"p99\":null}");
-    alloc_free(tally);
+    tally_free(tally);
 }
 
 TEST(the_answer_follows_the_verdicts_and_the_drift) {
@@ -65,20 +65,21 @@ TEST(the_answer_follows_the_verdicts_and_the_drift) {
     add_verdict(tally, "differs", 0, 1);
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"new-fails\"}"));
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"skipped\"}"));
-    assert_puts(tally, "Not safe to move yet: of 16 requests compared, 1 differs and 1 fails only "
-                       "on the new endpoint;");
     assert_puts(tally,
-                "(1 skipped). A run of this size can miss a steady change in up to 18.7% of");
+                "Not safe to move yet: 1 request kept failing with the new side, and not with "
+                "the old side; 1 request kept getting another answer");
+    assert_puts(tally, "Compared 16 of the 17 requests in the results");
     assert_puts(tally, "\"causes\":[{\"verdict\":\"differs\",\"cause\":\"text\",\"count\":1},"
                        "{\"verdict\":\"noise\",\"cause\":\"text\",\"count\":14}]");
-    alloc_free(tally);
+    tally_free(tally);
 }
 
 static void expect_status(const struct tally *tally, int status) {
     struct decision decision;
     decision_make(&decision, tally);
     assert_int_equal(decision_exit_status(&decision), status);
-    assert_int_equal(slice_starts_with(buf_slice(&decision.headline), "Safe to move"), status == 0);
+    assert_int_equal(slice_starts_with(slice_of(answer_title(decision.answer)), "Safe to move"),
+                     status == 0);
     decision_free(&decision);
 }
 
@@ -96,7 +97,7 @@ TEST(whatever_was_not_compared_counts_against_coverage) {
         }
         tally->scope.thresholds.min_coverage = 0.9;
         expect_status(tally, 0);
-        alloc_free(tally);
+        tally_free(tally);
     }
 }
 
@@ -109,10 +110,10 @@ TEST(an_unfinished_run_or_one_of_unknown_size_is_never_safe) {
     tally->scope.is_known = true;
     tally->scope.entries = 1201;
     expect_status(tally, 2);
-    assert_puts(tally, "That is 99.9% of the 1,201 in the input (1 unfinished).");
+    assert_puts(tally, "Compared 1,200 of the 1,201 requests in the input (1 unfinished).");
     tally->scope.beyond_limit = 1;
     expect_status(tally, 0);
-    alloc_free(tally);
+    tally_free(tally);
 }
 
 TEST(percentiles_are_of_first_replies_that_both_succeeded) {
@@ -126,11 +127,38 @@ TEST(percentiles_are_of_first_replies_that_both_succeeded) {
     assert_puts(tally, "\"old\":{\"n\":100,\"p50\":50.5,\"p90\":90.5,\"p99\":99.5}");
     assert_puts(tally, "\"old\":{\"n\":100,\"p50\":617300,\"p90\":1111000,\"p99\":1222000},"
                        "\"new\":{\"n\":0,");
-    alloc_free(tally);
+    tally_free(tally);
+}
+
+TEST(prose_from_two_models_in_older_results_is_not_safe) {
+    static const char REPLY[] =
+        "{\"ok\":true,\"choices\":[{\"content\":\"This is more than a label.\"}]}";
+    struct tally *tally = new_tally();
+    add(tally,
+        "{\"version\":2,\"source\":\"shadow\",\"verdict\":\"noise\",\"models\":{\"old\":\"a\","
+        "\"new\":\"b\"},"
+        "\"old\":[%s,%s],\"new\":[%s]}",
+        REPLY, REPLY, REPLY);
+    assert_puts(tally, "Look closer before moving: Nothing scored the answers to 1 request");
+    tally_free(tally);
+}
+
+TEST(a_small_rule_that_was_not_compared_leaves_doubt) {
+    struct tally *tally = new_tally();
+    for (int more = 0; more < 200; more++)
+        add_verdict(tally, "same", 0, 0);
+    expect_status(tally, 0);
+    add(tally,
+        "{\"version\":3,\"source\":\"shadow\",\"verdict\":\"old-fails\",\"rule\":\"rare-*\"}");
+    expect_status(tally, 2);
+    assert_puts(tally, "For rare-*, only 0 of 1 request");
+    tally_free(tally);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(prose_from_two_models_in_older_results_is_not_safe),
+        cmocka_unit_test(a_small_rule_that_was_not_compared_leaves_doubt),
         cmocka_unit_test(other_lines_are_not_counted),
         cmocka_unit_test(the_answer_follows_the_verdicts_and_the_drift),
         cmocka_unit_test(whatever_was_not_compared_counts_against_coverage),

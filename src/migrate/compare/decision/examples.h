@@ -1,0 +1,23 @@
+/* The requests that show a finding most clearly. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_EXAMPLES = 100 };
+
+/* A result, by its `index` and `line`. */
+struct example {
+    uint32_t index;
+    uint32_t line;
+    float clarity;
+};
+
+/* The clearest first, and otherwise in the order of the input. `{0}` is empty. */
+struct examples {
+    size_t count;
+    struct example items[MAX_EXAMPLES];
+};
+
+/* Does nothing if the list has that result already, or is full of clearer ones. */
+void examples_add(struct examples *examples, struct example example, double clarity);

@@ -1,0 +1,55 @@
+#include "migrate/compare/decision/interval.h"
+
+#include "base/alloc.h"
+
+static const double Z = 1.959964; /* 95% of a normal distribution lies within so many deviations */
+
+enum { BISECTIONS = 32 };
+
+/* A difference is shared between the two nearest steps, which keeps the mean exact. */
+void differences_add(struct differences *differences, double difference) {
+    double place = (difference + 1) * STEPS_PER_UNIT;
+    size_t below = MIN((size_t)place, COUNT_OF(differences->weights) - 2);
+    differences->weights[below] += 1 - (place - (double)below);
+    differences->weights[below + 1] += place - (double)below;
+    differences->sum += difference;
+    differences->count++;
+}
+
+/* The likeliest distribution with a mean below the sample's divides the weight of each difference d
+ * by 1 + t (d - mean), and puts any weight that is left on -1. This finds that Lagrange multiplier
+ * t. A `sign` of -1 mirrors the differences. */
+static double multiplier_for(const struct differences *differences, double sign, double mean) {
+    double low = 0;
+    double high = 1 / (1 + mean);
+    for (int turn = 0; turn < BISECTIONS; turn++) {
+        double t = (low + high) / 2;
+        double excess = 0;
+        for (size_t at = 0; at < COUNT_OF(differences->weights); at++) {
+            double offset = sign * ((double)at / STEPS_PER_UNIT - 1) - mean;
+            excess += differences->weights[at] * offset / (1 + t * offset);
+        }
+        *(excess > 0 ? &low : &high) = t;
+    }
+    return low;
+}
+
+/* That distribution's variance is (observed - mean) / t, so the squared z-score of a candidate mean
+ * is count * t * (observed - mean). */
+static double lower_bound(const struct differences *differences, double sign, double count) {
+    double observed = sign * differences->sum / (double)differences->count;
+    double rejected = -1;
+    double accepted = observed;
+    for (int turn = 0; turn < BISECTIONS && accepted > -1; turn++) {
+        double mean = (rejected + accepted) / 2;
+        double z_squared = count * multiplier_for(differences, sign, mean) * (observed - mean);
+        *(z_squared > Z * Z ? &rejected : &accepted) = mean;
+    }
+    return rejected;
+}
+
+struct interval interval_of(const struct differences *differences, double count) {
+    return (struct interval){differences->sum / (double)differences->count,
+                             lower_bound(differences, 1, count),
+                             -lower_bound(differences, -1, count)};
+}

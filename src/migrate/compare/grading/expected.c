@@ -1,0 +1,95 @@
+#include "migrate/compare/grading/expected.h"
+
+#include "base/vec.h"
+#include "migrate/compare/reply.h"
+#include "schema/equal.h"
+#include "json/write.h"
+
+static struct slice keep(struct arena *arena, struct buf *text) {
+    struct slice kept = arena_copy(arena, buf_slice(text));
+    buf_free(text);
+    return kept;
+}
+
+/* A choice has the name and arguments in the call itself, and a Chat message one level down. */
+static struct slice call_text(struct arena *arena, const json *call) {
+    const json *function = json_get(call, "function") ? json_get(call, "function") : call;
+    const json *arguments = json_get(function, "arguments");
+    const json *parsed = json_parse(arena, json_text(arena, arguments), NULL);
+    struct buf text = {0};
+    json_open_object(&text, NULL);
+    json_put_value(&text, "name", json_get(function, "name"));
+    json_put_compact(&text, "arguments", parsed ? parsed : arguments);
+    json_close_object(&text);
+    return keep(arena, &text);
+}
+
+static int by_text(const void *a, const void *b) {
+    return slice_order(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+struct slice answer_of(struct arena *arena, const json *message) {
+    struct buf text = {0};
+    VEC(struct slice) calls = {0};
+    JSON_EACH(call, json_get(message, "tool_calls"))
+        VEC_PUSH(&calls, call_text(arena, call));
+    if (json_is_set(json_get(message, "function_call")))
+        VEC_PUSH(&calls, call_text(arena, json_get(message, "function_call")));
+    if (!calls.items) {
+        add_content(&text, arena, message);
+        return keep(arena, &text);
+    }
+    qsort(calls.items, calls.count, sizeof *calls.items, by_text);
+    json_open_array(&text, NULL);
+    VEC_EACH(call, &calls)
+        json_put_raw(&text, NULL, *call);
+    json_close_array(&text);
+    alloc_free(calls.items);
+    return keep(arena, &text);
+}
+
+struct slice expected_text(struct arena *arena, const json *expected) {
+    if (json_count(expected) == 1 && json_kind(expected) == JSON_ARRAY &&
+        json_kind(json_first(expected)) == JSON_STRING)
+        expected = json_first(expected);
+    return json_kind(expected) == JSON_STRING                 ? json_text(arena, expected)
+           : json_is(json_get(expected, "role"), "assistant") ? answer_of(arena, expected)
+                                                              : json_raw(expected);
+}
+
+struct slice answer_extract(const struct regex *pattern, struct slice answer) {
+    if (!pattern)
+        return slice_trim(answer);
+    struct slice last = S("");
+    struct regex_scan scan = regex_scan(pattern, answer);
+    while (regex_next(&scan))
+        last = scan.found;
+    regex_end(&scan);
+    return slice_trim(last);
+}
+
+static bool is_equal(struct arena *arena, struct slice expected, struct slice answer) {
+    const json *left = json_parse(arena, expected, NULL);
+    const json *right = json_parse(arena, answer, NULL);
+    return (left && right && json_equal(left, right)) ||
+           (json_kind(left) < JSON_ARRAY && equal_ignoring_case(slice_trim(expected), answer));
+}
+
+/* The expected text may be the bare answer, or a whole reply in which the pattern finds one. */
+static bool matches(const json *expected, const struct regex *pattern, struct slice extracted) {
+    struct arena arena = {0};
+    struct slice text = expected_text(&arena, expected);
+    bool is_match = is_equal(&arena, text, extracted) ||
+                    (pattern && is_equal(&arena, answer_extract(pattern, text), extracted));
+    arena_free(&arena);
+    return is_match;
+}
+
+bool expected_matches(const json *expected, const struct regex *pattern, struct slice extracted) {
+    if (pattern && !extracted.size)
+        return false;
+    bool is_match = matches(expected, pattern, extracted);
+    JSON_EACH(option, json_kind(expected) == JSON_ARRAY ? expected : NULL)
+        is_match |= json_kind(option) == JSON_STRING && matches(option, pattern, extracted);
+    return is_match;
+}

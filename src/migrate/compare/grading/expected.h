@@ -1,0 +1,19 @@
+/* Scores a reply against the answer that the input file expects. */
+#pragma once
+
+#include "migrate/compare/text/regex.h"
+#include "json/json.h"
+
+/* What a message or a choice answers: its text or, if it calls tools, the JSON text
+ * [{"name":…,"arguments":…}], sorted so that the order of the calls does not count. */
+struct slice answer_of(struct arena *arena, const json *message);
+
+/* The text of a request_item's `answer`. */
+struct slice expected_text(struct arena *arena, const json *expected);
+
+/* What is compared of an answer: the first group of the pattern's last match, or nothing if there
+ * is no match. Without a pattern it is the whole answer. */
+struct slice answer_extract(const struct regex *pattern, struct slice answer);
+
+/* Whether an extracted answer is the expected one, or any one of a list of expected texts. */
+bool expected_matches(const json *expected, const struct regex *pattern, struct slice extracted);

@@ -1,0 +1,26 @@
+/* Runs the user's --grader command on one reply. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+
+/* `{0}` is not running. Its standard streams are files in memory, so neither process ever waits for
+ * the other to read. */
+struct grader {
+    pid_t pid; /* also of its process group */
+    int streams[3];
+    int64_t started_at;
+};
+
+/* Each failure appends what the command did, such as "exited with status 3", to `why`. */
+bool grader_start(struct grader *grader, const char *command, struct slice input, struct buf *why);
+
+enum grader_state { GRADER_RUNNING, GRADER_SCORED, GRADER_FAILED };
+
+/* Does not wait. Unless the command is still running, the grader is then stopped. */
+enum grader_state grader_poll(struct grader *grader, int64_t timeout, double *score,
+                              struct buf *why);
+
+/* Kills the command, and whatever it has started. */
+void grader_stop(struct grader *grader);

@@ -1,0 +1,79 @@
+#include "migrate/compare/text/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "base/alloc.h"
+#include "base/utf8.h"
+
+static pcre2_code *compile(struct slice pattern, uint32_t options, struct buf *why) {
+    int error;
+    PCRE2_SIZE offset;
+    PCRE2_UCHAR message[256];
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, PCRE2_UTF | options,
+                                     &error, &offset, NULL);
+    if (!code && why && pcre2_get_error_message(error, message, sizeof message) > 0)
+        explain(why, "%s, at byte %zu", (const char *)message, offset);
+    return code;
+}
+
+struct regex *regex_new(const char *pattern, struct buf *why) {
+    return (struct regex *)compile(slice_of(pattern), PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, why);
+}
+
+struct regex *regex_built_in(const char *pattern) {
+    struct regex *regex = alloc_checked(regex_new(pattern, NULL));
+    pcre2_jit_compile((pcre2_code *)regex, PCRE2_JIT_COMPLETE); /* if it fails, PCRE2 interprets */
+    return regex;
+}
+
+void regex_free(struct regex *regex) {
+    pcre2_code_free((pcre2_code *)regex);
+}
+
+struct regex_scan regex_scan(const struct regex *regex, struct slice text) {
+    size_t valid = 0;
+    for (size_t size; valid < text.size && (size = utf8_char_size(slice_skip(text, valid)));)
+        valid += size;
+    return (struct regex_scan){.regex = regex,
+                               .text = valid ? slice_head(text, valid) : S(""),
+                               .match_data = alloc_checked(pcre2_match_data_create_from_pattern(
+                                   (const pcre2_code *)regex, NULL))};
+}
+
+bool regex_next(struct regex_scan *scan) {
+    const char *text = scan->text.data;
+    int count =
+        pcre2_match((const pcre2_code *)scan->regex, (PCRE2_SPTR)text, scan->text.size,
+                    scan->offset, PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, scan->match_data, NULL);
+    const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(scan->match_data);
+    if (count <= 0 || bounds[1] <= scan->offset)
+        return false;
+    scan->group = 0;
+    for (size_t group = (size_t)count - 1; group; group--)
+        if (bounds[2 * group] != PCRE2_UNSET)
+            scan->group = group;
+    const PCRE2_SIZE *found = &bounds[2 * scan->group];
+    scan->found = (struct slice){text + found[0], found[1] - found[0]};
+    scan->gap = slice_skip(slice_head(scan->text, bounds[0]), scan->offset);
+    scan->offset = bounds[1];
+    return true;
+}
+
+void regex_end(struct regex_scan *scan) {
+    pcre2_match_data_free(scan->match_data);
+}
+
+bool equal_ignoring_case(struct slice a, struct slice b) {
+    if (slice_equal(a, b) || !a.size)
+        return a.size == b.size;
+    struct regex *literal = (struct regex *)compile(
+        a, PCRE2_LITERAL | PCRE2_CASELESS | PCRE2_ANCHORED | PCRE2_ENDANCHORED, NULL);
+    if (!literal)
+        return false;
+    struct regex_scan scan = regex_scan(literal, b);
+    bool is_equal = regex_next(&scan) && scan.found.size == b.size;
+    regex_end(&scan);
+    regex_free(literal);
+    return is_equal;
+}
