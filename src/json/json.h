@@ -105,6 +105,9 @@ struct slice json_raw(const json *value);
 /* The text between a string's quotes, with escapes undecoded. Empty for other kinds. */
 struct slice json_escaped(const json *value);
 
+/* Whether the value is a string with a \u or \/ escape. Without those, a text has one spelling. */
+bool json_has_optional_escapes(const json *value);
+
 /* A string's decoded text, in the source or else in `arena`. Empty for other kinds. */
 struct slice json_text(struct arena *arena, const json *value);
 

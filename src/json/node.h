@@ -7,7 +7,8 @@
 
 #include "json/json.h"
 
-enum { NODE_KIND_BITS = 7, NODE_HAS_ESCAPES = 8 };
+/* The last two are the ESCAPES_ bits of scan.h, moved above the kind. */
+enum { NODE_KIND_BITS = 7, NODE_HAS_ESCAPES = 8, NODE_HAS_OPTIONAL_ESCAPES = 16 };
 
 static inline enum json_kind node_kind(const cJSON *node) {
     return (enum json_kind)(node->type & NODE_KIND_BITS);

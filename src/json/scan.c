@@ -34,32 +34,33 @@ static size_t escape_size(struct slice text) {
 }
 
 struct string_scan scan_string_portable(const char *at, const char *end) {
-    bool has_escapes = false;
+    unsigned escapes = 0;
     for (size_t size = 0;; at += size) {
         at = skip_plain_ascii(at, end);
         if (at == end)
             return (struct string_scan){.stop = at, .fault = "unterminated string"};
         if (*at == '"')
-            return (struct string_scan){.stop = at, .has_escapes = has_escapes};
+            return (struct string_scan){.stop = at, .escapes = escapes};
         if ((unsigned char)*at < 0x20)
             return (struct string_scan){.stop = at, .fault = "control character in a string"};
         struct slice rest = {at, (size_t)(end - at)};
         bool escape = *at == '\\';
-        has_escapes |= escape;
         size = escape ? escape_size(rest) : utf8_char_size(rest);
         if (size == 0)
             return (struct string_scan){.stop = at,
                                         .fault = escape ? "invalid escape" : "invalid UTF-8"};
+        if (escape)
+            escapes |= at[1] == 'u' || at[1] == '/' ? ESCAPES_ANY | ESCAPES_OPTIONAL : ESCAPES_ANY;
     }
 }
 
 struct string_scan scan_long_string(const char *at, const char *end) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
-        bool has_escapes = false;
-        const char *quote = scan_string_avx2(at, end, &has_escapes);
+        unsigned escapes = 0;
+        const char *quote = scan_string_avx2(at, end, &escapes);
         if (quote)
-            return (struct string_scan){.stop = quote, .has_escapes = has_escapes};
+            return (struct string_scan){.stop = quote, .escapes = escapes};
     }
 #endif
     return scan_string_portable(at, end);

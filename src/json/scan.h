@@ -7,10 +7,13 @@
 #include <emmintrin.h>
 #endif
 
+/* The kinds of escape that a string has. The optional ones are \u and \/. */
+enum { ESCAPES_ANY = 1, ESCAPES_OPTIONAL = 2 };
+
 struct string_scan {
     const char *stop;  /* the closing quote, or where the fault is */
     const char *fault; /* NULL for a valid string */
-    bool has_escapes;
+    unsigned escapes;
 };
 
 /* Skips ASCII other than controls, quotes and backslashes. */
@@ -20,7 +23,7 @@ const char *skip_plain_ascii(const char *at, const char *end);
 struct string_scan scan_string_portable(const char *at, const char *end);
 
 /* Needs x86-64 with AVX2 and BMI. Returns the closing quote, or NULL if the string is invalid. */
-const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes);
+const char *scan_string_avx2(const char *at, const char *end, unsigned *kinds);
 
 /* Like scan_string_portable(), with the widest vector instructions that the CPU has. */
 struct string_scan scan_long_string(const char *at, const char *end);

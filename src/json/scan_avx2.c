@@ -68,7 +68,8 @@ INLINE bytes is_n_r_or_t(bytes b) {
 }
 
 /* `letters` are the escaped bytes other than quotes and backslashes. */
-INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct carry *carry) {
+INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct carry *carry,
+                                 uint64_t *optional) {
     letters &= ~MASK(block, is_n_r_or_t(b));
     if (!(letters | carry->hex))
         return 0;
@@ -77,8 +78,11 @@ INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct car
     carry->hex = u >> 63 | u >> 62 | u >> 61 | u >> 60;
     uint64_t is_hex = MASK(block, ((b > '/') & (b < ':')) | (((b | 32) > '`') & ((b | 32) < 'g')));
     letters &= ~u;
-    if (letters)
-        letters &= ~MASK(block, (b == '/') | (b == 'b') | (b == 'f'));
+    *optional = u;
+    if (letters) {
+        *optional |= letters & MASK(block, b == '/');
+        letters &= ~*optional & ~MASK(block, (b == 'b') | (b == 'f'));
+    }
     return letters | (hex & ~is_hex);
 }
 
@@ -99,9 +103,10 @@ INLINE uint64_t find_bad_utf8(const char *block, uint64_t high, struct carry *ca
     return (expected ^ continuations) | out_of_range;
 }
 
-AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_escapes) {
+AVX2 const char *scan_string_avx2(const char *at, const char *end, unsigned *kinds) {
     struct carry carry = {0};
     uint64_t escapes = 0;
+    uint64_t optional_escapes = 0;
     char padded[BLOCK + 1];
     for (;; at += BLOCK) {
         const char *block = at;
@@ -116,17 +121,19 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, bool *has_esc
         uint64_t high = odd ? MASK(block, b) : 0;
         uint64_t escaped = find_escaped(backslashes, &carry);
         uint64_t bad = odd & ~high;
+        uint64_t optional = 0;
         if (escaped | carry.hex)
-            bad |= find_bad_escapes(block, escaped & ~(quotes | backslashes), &carry);
+            bad |= find_bad_escapes(block, escaped & ~(quotes | backslashes), &carry, &optional);
         if (high | carry.continuation)
             bad |= find_bad_utf8(block, high, &carry);
         quotes &= ~escaped;
         uint64_t inside = quotes ^ (quotes - 1); /* up to the first quote, or all */
         escapes |= backslashes & inside;
+        optional_escapes |= optional & inside;
         if (bad & inside)
             return NULL;
         if (quotes) {
-            *has_escapes = escapes != 0;
+            *kinds = (escapes ? ESCAPES_ANY : 0U) | (optional_escapes ? ESCAPES_OPTIONAL : 0U);
             return at + __builtin_ctzll(quotes);
         }
     }

@@ -95,7 +95,7 @@ ALWAYS_INLINE fault take_string(struct pass *pass) {
         pass->at = scan.stop;
         return scan.fault;
     }
-    unsigned type = JSON_STRING | (scan.has_escapes ? NODE_HAS_ESCAPES : 0);
+    unsigned type = JSON_STRING | scan.escapes * NODE_HAS_ESCAPES;
     const char *after = skip_space(scan.stop + 1, pass->end);
     if (after == pass->end || *after != ':')
         return add_value(pass, scan.stop + 1, type, S("null"));

@@ -99,6 +99,10 @@ struct slice json_escaped(const json *value) {
     return (struct slice){raw.data + 1, raw.size - 2};
 }
 
+bool json_has_optional_escapes(const json *value) {
+    return value && value->type & NODE_HAS_OPTIONAL_ESCAPES;
+}
+
 struct slice json_text(struct arena *arena, const json *value) {
     struct slice escaped = json_escaped(value);
     return escaped.size && node_has_escapes(value) ? json_unescape(arena, escaped) : escaped;

@@ -32,8 +32,7 @@ static struct slice canonical(struct slice text, struct arena *arena) {
 static void fuzz(struct slice input, struct arena *arena) {
     struct string_scan fast = scan_string(input.data, input.data + input.size);
     struct string_scan plain = scan_string_portable(input.data, input.data + input.size);
-    REQUIRE(fast.stop == plain.stop && fast.fault == plain.fault &&
-            fast.has_escapes == plain.has_escapes);
+    REQUIRE(fast.stop == plain.stop && fast.fault == plain.fault && fast.escapes == plain.escapes);
 
     struct buf out = {0};
     json_put_string(&out, NULL, input);

@@ -78,40 +78,12 @@ static bool is_optional_escape(const char *at) {
     return at[0] == '\\' && (at[1] == 'u' || at[1] == '/');
 }
 
-/* Whether one seems to begin in the block at `at`. It reads one byte past the block. */
-enum { BLOCK = 64 };
-static bool has_optional_escape(const char *at) {
-    typedef signed char lanes __attribute__((vector_size(16)));
-    lanes found = {0};
-#pragma GCC unroll 4
-    for (size_t offset = 0; offset < BLOCK; offset += sizeof found) {
-        lanes first;
-        lanes second;
-        memcpy(&first, at + offset, sizeof first);
-        memcpy(&second, at + offset + 1, sizeof second);
-        found |= (first == '\\') & ((second == 'u') | (second == '/'));
-    }
-    uint64_t halves[2];
-    memcpy(halves, &found, sizeof halves);
-    return halves[0] | halves[1];
-}
-
-static bool is_escaped(struct slice text, size_t at) {
-    size_t backslashes = 0;
-    while (backslashes < at && text.data[at - backslashes - 1] == '\\')
-        backslashes++;
-    return backslashes % 2;
-}
-
 static size_t size_before_optional_escape(struct slice text) {
-    for (size_t at = 0; at + 1 < text.size;) {
-        while (at + BLOCK < text.size && !has_optional_escape(text.data + at))
-            at += BLOCK;
-        for (size_t end = MIN(at + BLOCK, text.size - 1); at < end; at++)
-            if (is_optional_escape(text.data + at) && !is_escaped(text, at))
-                return at;
-    }
-    return text.size;
+    const char *end = text.data + text.size;
+    const char *at = text.data;
+    while ((at = memchr(at, '\\', (size_t)(end - at))) && !is_optional_escape(at))
+        at += 2;
+    return at ? (size_t)(at - text.data) : text.size;
 }
 
 static bool is_low_surrogate(const char *escape) {
@@ -150,7 +122,9 @@ static size_t add_respelt(struct digest *digest, struct slice escapes) {
 size_t digest_add_part(struct digest *digest, const json *string) {
     size_t count = 0;
     for (struct slice rest = json_escaped(string); rest.size;) {
-        struct slice plain = slice_head(rest, size_before_optional_escape(rest));
+        struct slice plain = json_has_optional_escapes(string)
+                                 ? slice_head(rest, size_before_optional_escape(rest))
+                                 : rest;
         rest = slice_skip(rest, plain.size);
         struct slice escapes = slice_head(rest, size_of_optional_escapes(rest));
         rest = slice_skip(rest, escapes.size);

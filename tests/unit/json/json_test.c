@@ -117,7 +117,7 @@ TEST(the_scanners_agree_at_every_alignment) {
             struct string_scan fast = scan_string(start, end);
             struct string_scan plain = scan_string_portable(start, end);
             if (fast.stop != plain.stop || fast.fault != plain.fault ||
-                fast.has_escapes != plain.has_escapes)
+                fast.escapes != plain.escapes)
                 fail_msg("round %d, shift %zu: %s", round, shift, text.data);
             free(start);
         }
