@@ -214,7 +214,7 @@ class CarryOver(Case):
     @in_both_forms
     def test_every_turn_is_counted_and_so_is_what_the_server_discards(self, stream):
         proxy = self.start("--log-format", "json")
-        history = [user("Weather?")]
+        history = [user("Hi")]
         for number, thoughts in enumerate(([reasoning_item("secret")], [], [reasoning_item("b")])):
             made = call_item(call_id=call_id(number))
             self.upstream.script(response(*thoughts, made))

@@ -2,8 +2,10 @@
 
 from harness import Case, in_both_forms
 from support.agent import Agent, call_id
+from support.bodies import WEATHER_TOOL, call_item, response
 from support.sdks import python
 
+MODEL = "m"  # as in the script
 TURNS = 6
 EVERY_TURN_EVERY_TIME = sum(range(TURNS + 1))
 
@@ -13,6 +15,10 @@ class LangChain(Case):
         """Returns how many turns were restored, over all requests."""
         agent = self.upstream.default = Agent(TURNS)
         proxy = self.start()
+        for number in (100, 101):  # the proxy trusts a model's ids from the third on
+            self.upstream.script(response(call_item(call_id=call_id(number))))
+            proxy.chat(model=MODEL, tools=[WEATHER_TOOL])
+        self.upstream.requests.clear()
         done = python("langchain_agent.py").run(proxy.url, middleware, *["stream"] * stream)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(bool(self.upstream.last.json.get("stream")), stream)

@@ -202,7 +202,7 @@ class Replicas(Case):
     def test_a_new_replica_uses_ids_that_another_has_come_to_trust(self):
         first = self.replica()
         history = [self.step(first) for _ in range(3)][-1]
-        self.step(self.replica(), [user("A summary"), *history[1:]])
+        self.step(self.replica(), [{"role": "system", "content": "It is later."}, *history])
         self.assertEqual(self.agent.restored, [call_id(2)])
 
     def test_conversations_that_got_one_id_on_two_replicas_each_get_their_own(self):

@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 
-/* After this many turns with trusted ids, a stream's next turn is expected to have one too. */
+/* After this many turns with trusted ids and no repeat, an id finds its turn without a prelude, and
+ * a stream's next turn is expected to have a trusted id too. */
 enum { STEADY_TURNS = 64 };
 
 struct turn_keys *carry_keys(struct carry *carry) {
@@ -80,7 +81,8 @@ static void erase(struct carry *carry, const struct carry_turn *turn, enum key_k
                             .limit = limit,
                             .is_by_id = kind == BY_ID,
                             .is_id_trusted = turn->record.is_id_trusted,
-                            .call_count = turn->record.call_count};
+                            .call_count = turn->record.call_count,
+                            .prelude = turn->record.prelude};
     for (size_t at = 0; at < record.call_count; at++)
         record.calls_hash += turn[at].call_hashes[kind];
     keep(carry, &turn[turn->keyed_call].keys[kind], record);
@@ -108,6 +110,8 @@ void carry_prepare_to_keep(struct carry *carry, bool may_call) {
         turn_keys_digest_all(carry_keys(carry));
     else if (may_call)
         carry_keys(carry);
+    if (may_call && !expects_trusted_id)
+        carry_find_preludes(carry);
 }
 
 void carry_release_request(struct carry *carry) {
@@ -253,6 +257,10 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
 
     if (history_distrusts(carry, &id))
         trust = ID_DISTRUSTED;
+    if (id.length_bit && model.trusted_in_a_row < STEADY_TURNS) {
+        carry_find_preludes(carry);
+        record.prelude = carry->reply_prelude;
+    }
     if (id.length_bit)
         keep_by_id(carry, &key, turn, record, trust);
     if (trust != ID_TRUSTED && (model.has_reasoned || carry->has_store))

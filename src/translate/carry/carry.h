@@ -18,6 +18,7 @@ struct carry_turn {
     struct slice id;
     uint64_t id_length_bit;
     enum id_trust trust;
+    struct prelude prelude; /* once `has_preludes` is set */
     struct carry_key keys[KEY_KINDS];
     uint64_t call_hashes[KEY_KINDS]; /* its share of a record's `calls_hash` */
     bool has_calls;
@@ -48,6 +49,8 @@ struct carry {
     struct turn_keys *keys;
     struct arena ids; /* those of `turns` that had to be decoded */
     VEC(struct carry_turn) turns;
+    bool has_preludes;
+    struct prelude reply_prelude;
     bool needs_digest;                  /* for some of those turns */
     enum turn_limit limit;              /* that earlier rejections have set for this conversation */
     size_t record_bytes;                /* of the turns' entries */
@@ -108,7 +111,9 @@ void carry_report(const struct carry *carry, struct carry_report *report);
 
 void carry_free(struct carry *carry);
 
-/* For recall.c. The keys are NULL if the request was released before any was needed. */
+/* Shared by carry.c and recall.c. The keys are NULL if the request was released before any was
+ * needed. */
 struct turn_keys *carry_keys(struct carry *carry);
+void carry_find_preludes(struct carry *carry);
 void carry_share(struct carry *carry, struct carry_entry *entry);
 void carry_distrust_ids(struct carry *carry, uint64_t length_bit);

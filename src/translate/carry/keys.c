@@ -12,8 +12,8 @@ static const char *const CONTEXT_FIELDS[] = {"instructions", "prompt", "prompt_c
 struct turn_keys {
     const struct chat_request *request;
     unsigned char scope[SHA256_SIZE];
-    struct digest ids;  /* without a key until it is needed, like `conversation` */
-    struct digest call; /* never has a key */
+    struct digest spare; /* without a key until it is needed, like `conversation` */
+    struct digest call;  /* never has a key */
 
     struct digest conversation;
     bool covers_request;
@@ -43,12 +43,27 @@ static struct carry_key finish(const struct turn_keys *keys, struct digest *dige
     return key;
 }
 
+static struct digest *spare_digest(struct turn_keys *keys) {
+    if (!keys->spare.key)
+        keys->spare = digest_new(keys->scope);
+    return &keys->spare;
+}
+
 struct carry_key key_by_id(struct turn_keys *keys, struct slice id) {
-    if (!keys->ids.key)
-        keys->ids = digest_new(keys->scope);
-    digest_add_text(&keys->ids, id);
-    digest_end_value(&keys->ids, 1, 'd');
-    return finish(keys, &keys->ids);
+    struct digest *digest = spare_digest(keys);
+    digest_add_text(digest, id);
+    digest_end_value(digest, 1, 'd');
+    return finish(keys, digest);
+}
+
+uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message) {
+    struct digest *digest = spare_digest(keys);
+    const json *content = json_get(message, "content");
+    digest_add_part(digest, content);
+    JSON_EACH(part, content)
+        digest_add_part(digest, json_get(part, "text"));
+    digest_end_value(digest, hash, 'u');
+    return hash_quick(0, (struct slice){(const char *)finish(keys, digest).bytes, DIGEST_SIZE});
 }
 
 /* Also leaves the call's bytes in `keys->call`. */
@@ -188,7 +203,7 @@ void turn_keys_release_request(struct turn_keys *keys) {
 void turn_keys_free(struct turn_keys *keys) {
     if (!keys)
         return;
-    digest_free(&keys->ids);
+    digest_free(&keys->spare);
     digest_free(&keys->call);
     digest_free(&keys->conversation);
     arena_free(&keys->scratch);

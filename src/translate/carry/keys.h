@@ -31,6 +31,9 @@ struct carry_key key_by_id(struct turn_keys *keys, struct slice id);
 struct carry_key key_by_digest(struct turn_keys *keys, const json *first, size_t call,
                                uint64_t *call_hash);
 
+/* A hash of a message's text that continues from `hash`, the result for the messages before it. */
+uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message);
+
 /* A hash of the call's id, name and arguments, however those are spelt. */
 uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call);
 

@@ -51,6 +51,35 @@ static void list_turns(struct carry *carry, const json *message,
     }
 }
 
+void carry_find_preludes(struct carry *carry) {
+    if (carry->has_preludes || !carry->request)
+        return;
+    carry->has_preludes = true;
+    struct prelude *so_far = &carry->reply_prelude;
+    size_t at = 0;
+    JSON_EACH(message, chat_request_get(carry->request, "messages")) {
+        if (json_is(json_get(message, "role"), "user")) {
+            so_far->user_text_hash =
+                hash_of_text(carry_keys(carry), so_far->user_text_hash, message);
+            so_far->user_messages++;
+        }
+        for (; at < carry->turns.count && carry->turns.items[at].first == message; at++) {
+            carry->turns.items[at].prelude = *so_far;
+            so_far->calls += carry->turns.items[at].has_calls;
+        }
+    }
+}
+
+/* Ids can differ throughout and still repeat, if a server derives them from the call or from a
+ * seed. So the user's words must be the same too, unless the history has been shortened. */
+static bool fits_prelude(struct carry *carry, const struct carry_turn *turn, struct prelude kept) {
+    if (!kept.user_text_hash)
+        return true;
+    carry_find_preludes(carry);
+    return turn->prelude.user_text_hash == kept.user_text_hash ||
+           turn->prelude.user_messages < kept.user_messages || turn->prelude.calls < kept.calls;
+}
+
 /* The neighbouring calls of which `keyed` is one and which are those of the record; or NULL. */
 static struct carry_turn *find_calls(struct carry *carry, struct carry_turn *keyed,
                                      struct record record) {
@@ -110,6 +139,10 @@ static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carr
     struct carry_turn *turn = find_calls(carry, keyed, record);
     if (!turn)
         return false;
+    if (record.is_by_id && !fits_prelude(carry, turn, record.prelude)) {
+        keyed->trust = ID_UNPROVEN; /* the digest may find the conversation's own turn */
+        return false;
+    }
     turn->record = record;
     turn->keyed_call = (size_t)(keyed - turn);
     attach(carry, turn, entry);

@@ -2,7 +2,7 @@
 
 #include "json/json.h"
 
-enum { HEADER_SIZE = 17, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
+enum { HEADER_SIZE = 33, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
 
 enum {
     FLAG_KEEPS_IDS = 1,
@@ -22,6 +22,15 @@ static size_t read_number(const unsigned char *bytes) {
            (size_t)bytes[3] << 24;
 }
 
+static void write_hash(struct buf *out, uint64_t hash) {
+    write_number(out, (uint32_t)hash);
+    write_number(out, (uint32_t)(hash >> 32));
+}
+
+static uint64_t read_hash(const unsigned char *bytes) {
+    return read_number(bytes) | (uint64_t)read_number(bytes + 4) << 32;
+}
+
 static bool is_sendable_id(struct slice id) {
     for (size_t at = 0; at < id.size; at++)
         if (id.data[at] <= ' ' || id.data[at] > '~' || id.data[at] == '"' || id.data[at] == '\\')
@@ -37,8 +46,10 @@ void record_write(struct buf *out, struct record record) {
                     (char)flags};
     buf_add(out, (struct slice){bytes, sizeof bytes});
     write_number(out, record.call_count);
-    write_number(out, (uint32_t)record.calls_hash);
-    write_number(out, (uint32_t)(record.calls_hash >> 32));
+    write_hash(out, record.calls_hash);
+    write_hash(out, record.prelude.user_text_hash);
+    write_number(out, record.prelude.user_messages);
+    write_number(out, record.prelude.calls);
     buf_add(out, record.items);
 }
 
@@ -61,8 +72,9 @@ struct record record_read(struct slice bytes) {
                            .is_by_id = header[4] & FLAG_BY_ID,
                            .is_id_trusted = header[4] & FLAG_ID_TRUSTED,
                            .call_count = read_number(header + 5),
-                           .calls_hash =
-                               read_number(header + 9) | (uint64_t)read_number(header + 13) << 32,
+                           .calls_hash = read_hash(header + 9),
+                           .prelude = {read_hash(header + 17), (uint32_t)read_number(header + 25),
+                                       (uint32_t)read_number(header + 29)},
                            .items = slice_skip(bytes, HEADER_SIZE)};
 }
 

@@ -1,7 +1,8 @@
 /* The record of one turn, as bytes that are the same in memory and in the shared store.
  *
  *   record: version, kind, phase, limit, flags (a byte each), call count (4), calls' hash (8),
- * items item:   position (4 bytes), JSON size (4), id size (1), the id, the JSON
+ *           prelude (8, 4 and 4), and then its items
+ *   item:   position (4 bytes), JSON size (4), id size (1), the id, the JSON
  *
  * Numbers are little-endian. Any change needs a new version, since replicas of two releases may
  * share a store. */
@@ -23,6 +24,13 @@ enum record_kind {
 /* How many earlier turns may have their reasoning in a request. */
 enum turn_limit { LIMIT_NONE, LIMIT_NEWEST_TURN, LIMIT_NO_TURNS };
 
+/* A rough outline of the conversation before a turn. `{0}` matches any conversation. */
+struct prelude {
+    uint64_t user_text_hash;
+    uint32_t user_messages;
+    uint32_t calls;
+};
+
 struct record {
     enum record_kind kind;
     enum phase phase; /* of the turn's text */
@@ -34,6 +42,7 @@ struct record {
     bool is_id_trusted;    /* by the replica that kept it */
     size_t call_count;
     uint64_t calls_hash; /* the sum of a hash of each call, or of each id if `is_by_id` */
+    struct prelude prelude;
     struct slice items;
 };
 

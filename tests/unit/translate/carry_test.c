@@ -14,6 +14,7 @@
 #define ID_D "call_Hq4ZmW9cUe2NfK7rXb5TgJ1p"
 #define COUNTED(number) "call_a1b2c3d4e5f6a7b8c9d0_" #number
 #define USER(text) "{'role':'user','content':'" text "'}"
+#define CLOCK "{'role':'system','content':'It is later.'},"
 #define SAID(text) ",{'role':'assistant','content':'" text "'}"
 #define CALL(id, arguments) "{'id':'" id "','function':{'name':'f','arguments':'" arguments "'}}"
 #define TURN(text, calls) ",{'role':'assistant','content':'" text "','tool_calls':[" calls "]}"
@@ -235,7 +236,7 @@ TEST(reasoning_and_phase_return_in_their_places) {
 
 TEST(trusted_ids_find_a_turn_in_any_history) {
     IN_BOTH_FORMS {
-        show_random_ids(2);
+        show_random_ids(70);
         exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "1") "," OUT_CALL(ID_B, "2"));
         given.fields = TOOLS ",'instructions':'new'";
         exchange(USER("a summary") TURN("added", CALL(ID_B, "{}") "," CALL(ID_A, "{}")),
@@ -266,8 +267,21 @@ TEST(until_then_only_the_same_conversation_does) {
         exchange(USER("theirs") STEP(ID_A), "user call result", "");
         exchange(USER("mine") STEP(ID_A), "user <A># call result", "");
         /* A history can show by itself that its ids differ. */
-        exchange(USER("edited") STEP(ID_A) STEP(ID_B) STEP(ID_C),
+        exchange(CLOCK USER("mine") STEP(ID_A) STEP(ID_B) STEP(ID_C),
                  "user <A># call result call result call result", "");
+    }
+}
+
+/* Another replica has given the same ids, which differ throughout, to another conversation. */
+TEST(ids_that_a_server_derives_from_the_call_do_not_cross_between_conversations) {
+    IN_BOTH_FORMS {
+        show_random_ids(10);
+        exchange(USER("theirs"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
+        exchange(USER("theirs") STEP(ID_A), "user <A># call result",
+                 OUT_THOUGHT("B") OUT_CALL(ID_B, "{}"));
+        exchange(USER("mine") STEP(ID_A) STEP(ID_B) STEP(ID_C),
+                 "user call result call result call result", "");
+        exchange(USER("a summary") STEP(ID_B), "user <B># call result", "");
     }
 }
 
@@ -282,7 +296,7 @@ TEST(the_random_ids_of_one_back_end_do_not_vouch_for_those_of_another) {
         exchange(USER("theirs") STEP(COUNTED(1)) STEP(COUNTED(2)),
                  "user <A># call result <B># call result", "");
         exchange(USER("q"), "user", OUT_THOUGHT("C") OUT_CALL(ID_D, "{}"));
-        exchange(USER("edited") STEP(ID_D), "user <C># call result", "");
+        exchange(CLOCK USER("q") STEP(ID_D), "user <C># call result", "");
     }
 }
 
@@ -292,14 +306,14 @@ TEST(one_reused_id_ends_the_trust_in_all_of_its_kind_for_a_while) {
     exchange(USER("one"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}"));
     exchange(USER("one"), "user", OUT_THOUGHT("A") OUT_CALL(ID_A, "{}")); /* from a cache */
     exchange(USER("two"), "user", OUT_THOUGHT("B") OUT_CALL(ID_B, "{}"));
-    exchange(USER("other") STEP(ID_B), "user <B># call result", "");
+    exchange(CLOCK USER("two") STEP(ID_B), "user <B># call result", "");
     exchange(USER("three"), "user", OUT_THOUGHT("C") OUT_CALL(ID_A, "{}"));
     given.now = AGE - 1;
-    exchange(USER("other") STEP(ID_B), "user call result", "");
+    exchange(CLOCK USER("two") STEP(ID_B), "user call result", "");
     given.now = AGE;
     show_random_ids(2);
     exchange(USER("four"), "user", OUT_THOUGHT("D") OUT_CALL(ID_D, "{}"));
-    exchange(USER("other") STEP(ID_D), "user <D># call result", "");
+    exchange(CLOCK USER("four") STEP(ID_D), "user <D># call result", "");
 }
 
 #define MERGED(calls) USER("q") TURN("", calls)
@@ -637,6 +651,8 @@ int main(void) {
         cmocka_unit_test(trusted_ids_find_a_turn_in_any_history),
         cmocka_unit_test(but_not_for_another_caller_or_end_user),
         cmocka_unit_test(until_then_only_the_same_conversation_does),
+        cmocka_unit_test(
+            ids_that_a_server_derives_from_the_call_do_not_cross_between_conversations),
         cmocka_unit_test(the_random_ids_of_one_back_end_do_not_vouch_for_those_of_another),
         cmocka_unit_test(one_reused_id_ends_the_trust_in_all_of_its_kind_for_a_while),
         cmocka_unit_test(turns_that_a_client_has_merged_go_up_as_they_happened),
