@@ -138,6 +138,11 @@ class WithoutScores(Renamed):
         sent = [call.body for call in self.server.calls if call.side == "new"]
         self.assertIn(self.results()[0]["translated"], sent)
 
+    def test_a_longer_answer_is_ungraded_and_fails_nothing(self):
+        self.serve(lambda call: Say(f"{PROSE} no." if call.side == "new" else "No"), 20)
+        self.assertEqual(set(self.decide(2)), {"ungraded"})
+        self.assertIn("length", [note["name"] for note in self.summary["notes"]])
+
     def test_labels_must_be_equal_apart_from_their_style(self):
         self.serve(lambda call: Say("**boxing**" if call.side == "new" else "boxing"), 20)
         self.decide(0)
@@ -243,6 +248,9 @@ class Judge(Renamed):
         self.assertEqual([(q["answer_a"], q["answer_b"]) for q in asked], [(old, new), (new, old)])
         self.assertEqual((self.summary["calls"], len(self.server.calls)), (400, 400))
         self.decide(1)  # without --judge, its opinions stand
+        self.decide(2, "--grader", "mistyped")
+        self.decide(1, "--judge", "judge")
+        self.assertEqual(len(self.server.calls), 400)
         self.decide(0, *self.serve_with(fair_judge, old=range(5)))
 
     def test_one_that_tells_nothing_is_not_believed(self):

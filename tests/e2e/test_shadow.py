@@ -2,6 +2,7 @@
 
 import collections
 import json
+import resource
 import threading
 
 from harness import Case, in_both_forms
@@ -143,6 +144,29 @@ class Shadow(Case):
         written = len(read_lines(self.file))
         self.assertIn(self.file.stat().st_size, range(3000, 5121))
         self.assertEqual(self.sides()["old"], 2 * (written + 1))
+        proxy.wait_log("it has used up shadow-disk")
+
+    def test_a_file_that_cannot_grow_is_named_as_the_cause(self):
+        (self.folder / "shadow").mkdir()
+        earlier = json.dumps(
+            {"version": 3, "verdict": "same", "source": "shadow", "id": "x" * 99_000}
+        )
+        (self.folder / "shadow" / "results.jsonl").write_text(earlier + "\n")
+        proxy = self.shadow()
+        resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (99_200, 99_200))
+        proxy.chat()
+        proxy.wait_log(f"shadowing has stopped: cannot write {self.file}")
+
+    def test_prose_under_a_rename_is_ungraded_until_compare_grades_it(self):
+        rules = self.folder / "rules.ini"
+        rules.write_text("[model *]\nrename = next\n")
+        proxy = self.shadow(lambda call: Say("This is more than a label."), "--config", rules)
+        proxy.chat()
+        proxy.wait_metric(COUNTER, 1, verdict="ungraded")
+        flags = "--upstream", self.server.url, "--config", rules, "--out", self.folder / "graded"
+        self.assertIn(
+            "scores 100.0%", run("compare", self.file, *flags, "--grader", "echo 1").stdout
+        )
 
     def test_is_shed_under_load_and_for_a_refused_caller(self):
         held = threading.Event()

@@ -25,7 +25,7 @@ static void on_end(void *context, bool whole) {
 
 static void on_data(void *context, struct slice bytes) {
     struct call *call = context;
-    if (bytes.size > call->room)
+    if (bytes.size > call->room || call->sample.ended_at)
         on_end(call, false);
     else
         sample_data(&call->sample, bytes, clock_now());

@@ -146,6 +146,17 @@ bool completion_feed(struct completion *completion, struct slice bytes) {
     return fits;
 }
 
+bool completion_has_output(const struct completion *completion) {
+    const struct joined_value *choices = find_child(&completion->root, S("choices"), 0);
+    for (size_t at = 0; choices && at < choices->children.count; at++) {
+        const struct joined_value *delta = find_child(&choices->children.items[at], S("delta"), 0);
+        for (size_t member = 0; delta && member < delta->children.count; member++)
+            if (delta->children.items[member].kind)
+                return true;
+    }
+    return false;
+}
+
 size_t completion_size(const struct completion *completion) {
     return completion->body.size + completion->joined_size + sse_pending(&completion->events);
 }

@@ -32,6 +32,9 @@ struct completion {
 /* More of the body; it may end anywhere. Returns false if a chunk was too large to parse. */
 bool completion_feed(struct completion *completion, struct slice bytes);
 
+/* Whether the chunks so far hold any text, refusal, reasoning or call. */
+bool completion_has_output(const struct completion *completion);
+
 /* The memory that it holds. */
 size_t completion_size(const struct completion *completion);
 

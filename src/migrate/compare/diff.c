@@ -71,7 +71,7 @@ static void keep_if_varied(struct diff *diff, const struct feature *any, const s
     for (size_t at = 0; at < count; at++) {
         varies |= at && feature_distance(in[0], in[at]) > 0;
         varied.is_everywhere &= in[at] != NULL;
-        is_prose |= at < diff->replies[SIDE_OLD] && in[at] && in[at]->is_prose;
+        is_prose |= in[at] && in[at]->is_prose;
     }
     diff->has_prose |= is_prose;
     if (!varies || diff->features.count == MAX_VARIED)

@@ -40,7 +40,7 @@ struct diff {
     size_t replies[SIDE_COUNT];
     VEC(struct varied) features; /* in the order of enum cause */
     VEC(struct varied_term) terms;
-    bool has_prose; /* in an old reply */
+    bool has_prose; /* in any reply */
 };
 
 /* Borrows the request and the replies. Each side must have a reply. Two models word everything

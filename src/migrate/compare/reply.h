@@ -25,14 +25,15 @@ static inline bool reply_is_recorded(const json *reply) {
     return json_is_true(json_get(reply, "recorded"));
 }
 
-/* Its first choice, which is the one that is scored; NULL if there is none. */
+/* The first choice of a reply or a completion, which is the one that is scored; NULL if there is
+ * none. */
 static inline const json *reply_choice(const json *reply) {
     return json_first(json_get(reply, "choices"));
 }
 
-/* Appends the text of a message or a choice, whether that is a string or a list of parts. */
-static inline void add_content(struct buf *out, struct arena *arena, const json *message) {
-    buf_add(out, json_text(arena, json_get(message, "content")));
-    JSON_EACH(part, json_get(message, "content"))
+/* Appends the text of a `content`, whether that is a string or a list of parts. */
+static inline void add_text_of(struct buf *out, struct arena *arena, const json *content) {
+    buf_add(out, json_text(arena, content));
+    JSON_EACH(part, content)
         buf_add(out, json_text(arena, json_get(part, "text")));
 }

@@ -152,15 +152,22 @@ static bool add_pending(struct results_store *store, struct buf *line, size_t pa
     return ok;
 }
 
+/* The judge's replies are of use only to the same judge. */
+static uint64_t fingerprint_for(size_t party, uint64_t of_request, uint64_t of_grade) {
+    return party == JUDGE ? of_request ^ of_grade : of_request;
+}
+
 static bool make_pending(struct results_store *store, const json *result, struct buf *why) {
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        JSON_EACH(reply, json_get(result, side_name(side))) {
+    uint64_t of_grade = result_fingerprint(json_get(result, "grade"));
+    for (size_t party = 0; party < PARTY_COUNT; party++) {
+        JSON_EACH(reply, json_get(result, side_name(party))) {
             struct buf line = {0};
-            result_open(index_of(result), result_fingerprint(result), &line);
+            result_open(index_of(result),
+                        fingerprint_for(party, result_fingerprint(result), of_grade), &line);
             if (reply == json_first(json_get(result, "new")))
                 json_put_value(&line, "translated", json_get(result, "translated"));
             uint64_t tokens = tokens_of(reply, json_raw(json_get(result, "request")).size);
-            if (!add_pending(store, &line, side, reply, tokens, why))
+            if (!add_pending(store, &line, party, reply, tokens, why))
                 return false;
         }
     }
@@ -182,11 +189,6 @@ bool results_store_reopen(struct results_store *store, struct buf *why) {
            read_folder(store, why);
 }
 
-/* The judge's replies are of use only to the same judge. */
-static uint64_t fingerprint_for(const struct comparison *comparison, size_t party) {
-    return comparison->fingerprint ^ (party == JUDGE ? comparison->grade.fingerprint : 0);
-}
-
 void results_store_restore(struct results_store *store, struct comparison *comparison) {
     if (comparison->index >= store->earlier.count)
         return;
@@ -196,7 +198,9 @@ void results_store_restore(struct results_store *store, struct comparison *compa
         const json *line = json_parse_within(&arena, slice_take_until(&rest, '\n'), SIZE_MAX, NULL);
         for (size_t party = 0; party < PARTY_COUNT; party++) {
             const json *reply = json_get(line, side_name(party));
-            if (!reply || result_fingerprint(line) != fingerprint_for(comparison, party))
+            if (!reply ||
+                result_fingerprint(line) !=
+                    fingerprint_for(party, comparison->fingerprint, comparison->grade.fingerprint))
                 continue;
             comparison_add_reply(comparison, party, json_raw(reply));
             if (json_is_set(json_get(line, "translated")))
@@ -215,7 +219,9 @@ bool results_store_add_reply(struct results_store *store, const struct compariso
     if (!reply_is_ok(reply))
         return true;
     struct buf line = {0};
-    result_open(comparison->index, fingerprint_for(comparison, party), &line);
+    result_open(comparison->index,
+                fingerprint_for(party, comparison->fingerprint, comparison->grade.fingerprint),
+                &line);
     if (party == SIDE_NEW && comparison->samples.of[SIDE_NEW].count == 1)
         comparison_put_sent(comparison, &line);
     return add_pending(store, &line, party, reply, tokens, why);

@@ -4,23 +4,11 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
-#include "translate/reply_spec.h"
+#include "migrate/compare/reply.h"
+#include "translate/reply/upstream_error.h"
 #include "json/write.h"
 
-enum { MAX_TOOL_CALLS = 1024, MAX_MESSAGE_LEN = 2000, MAX_WAIT_SECONDS = 600 };
-
-enum part { PART_CONTENT, PART_REFUSAL, PART_REASONING, PART_FINISH, PART_COUNT };
-
-struct tool_call {
-    int64_t index;
-    struct buf name;
-    struct buf arguments;
-};
-
-struct sample_choice {
-    struct buf parts[PART_COUNT];
-    VEC(struct tool_call) calls;
-};
+enum { MAX_MESSAGE_LEN = 2000, MAX_WAIT_SECONDS = 600 };
 
 static int64_t retry_after_of(const struct headers *headers) {
     const char *milliseconds = headers_get(headers, "retry-after-ms").data;
@@ -35,155 +23,37 @@ static int64_t retry_after_of(const struct headers *headers) {
 }
 
 void sample_head(struct sample *sample, int status, const struct headers *headers) {
-    sample->status = status;
+    sample->status = sample->completion.status = status;
     sample->retry_after = retry_after_of(headers);
-    sample->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
-                                                               "text/event-stream");
+}
+
+void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
+    completion_feed(&sample->completion, bytes);
+    sample->is_stream = sample->completion.form == BODY_EVENTS;
+    if (!sample->first_output_at && completion_has_output(&sample->completion))
+        sample->first_output_at = now;
 }
 
 static void fail(struct sample *sample, struct slice message, struct slice code) {
-    if (sample->failed)
-        return;
     sample->failed = true;
     buf_set(&sample->message, message);
     buf_set(&sample->code, code);
 }
 
-/* Appends a string, or the text parts of an array, and returns whether that added anything. Escapes
- * are kept, so a surrogate pair that is split between chunks joins up again. */
-static bool append(struct buf *text, const json *piece) {
-    size_t before = text->size;
-    buf_add(text, json_escaped(piece));
-    JSON_EACH(part, piece)
-        buf_add(text, json_escaped(json_get(part, "text")));
-    return text->size > before;
-}
-
-static void replace(struct buf *text, const json *value) {
-    if (json_escaped(value).size)
-        buf_set(text, json_escaped(value));
-}
-
-static void read_call(struct sample_choice *choice, int64_t index, const json *function) {
-    struct tool_call *call = NULL;
-    VEC_EACH(known, &choice->calls)
-        if (known->index == index)
-            call = known;
-    if (!call && choice->calls.count == MAX_TOOL_CALLS)
-        return;
-    if (!call) {
-        VEC_PUSH(&choice->calls, (struct tool_call){.index = index});
-        call = VEC_LAST(&choice->calls);
-    }
-    replace(&call->name, json_get(function, "name"));
-    append(&call->arguments, json_get(function, "arguments"));
-    append(&call->arguments, json_get(function, "input"));
-}
-
-/* Reads a message or a stream's delta, and returns whether it holds any output. */
-static bool read_message(struct sample_choice *choice, const json *message, bool is_delta) {
-    bool any = append(&choice->parts[PART_CONTENT], json_get(message, "content"));
-    any |= append(&choice->parts[PART_REFUSAL], json_get(message, "refusal"));
-    any |= append(&choice->parts[PART_REASONING], json_get(message, "reasoning_content")) ||
-           append(&choice->parts[PART_REASONING], json_get(message, "reasoning"));
-    JSON_EACH(call, json_get(message, "tool_calls")) {
-        const json *function = json_get(call, "function");
-        if (!json_is_set(function))
-            function = json_get(call, "custom");
-        /* Without an index, a name starts a call and anything else continues the last. */
-        int64_t index = (int64_t)choice->calls.count;
-        if (is_delta)
-            index = json_int(json_get(call, "index"),
-                             index - json_is_empty(json_get(function, "name")));
-        read_call(choice, index, function);
-        any = true;
-    }
-    if (json_is_empty(json_get(message, "function_call")))
-        return any;
-    read_call(choice, 0, json_get(message, "function_call"));
-    return true;
-}
-
-static void put_tokens(struct buf *out, const char *key, const json *figure) {
-    if (json_int(figure, -1) >= 0)
-        json_put_int(out, key, json_int(figure, 0));
-    else
-        json_put_text(out, key, NULL);
-}
-
-static void read_usage(struct buf *out, const json *usage) {
-    if (json_is_empty(usage))
-        return;
-    buf_set(out, S("{"));
-    put_tokens(out, "prompt", json_get(usage, "prompt_tokens"));
-    put_tokens(out, "completion", json_get(usage, "completion_tokens"));
-    put_tokens(out, "cached", json_get(json_get(usage, "prompt_tokens_details"), "cached_tokens"));
-    put_tokens(out, "reasoning",
-               json_get(json_get(usage, "completion_tokens_details"), "reasoning_tokens"));
-    json_close_object(out);
-}
-
-/* Reads a completion or a stream's chunk, and returns whether it holds any output. */
-static bool read_completion(struct sample *sample, const json *root) {
-    replace(&sample->id, json_get(root, "id"));
-    replace(&sample->model, json_get(root, "model"));
-    read_usage(&sample->usage, json_get(root, "usage"));
-    bool any = false;
-    int64_t position = 0;
-    JSON_EACH(item, json_get(root, "choices")) {
-        int64_t index = json_int(json_get(item, "index"), position++);
-        if (index < 0 || index >= MAX_CHOICES)
-            continue;
-        while (sample->choices.count <= (size_t)index)
-            VEC_PUSH(&sample->choices, (struct sample_choice){0});
-        struct sample_choice *choice = &sample->choices.items[index];
-        any |= read_message(choice, json_get(item, sample->is_stream ? "delta" : "message"),
-                            sample->is_stream);
-        replace(&choice->parts[PART_FINISH], json_get(item, "finish_reason"));
-    }
-    return any;
-}
-
-static void read_document(struct sample *sample, struct slice text, int64_t now) {
-    struct arena arena = {0};
-    const json *root = json_parse_within(&arena, text, SIZE_MAX, NULL);
-    const json *error = json_get(root, "error");
-    if (!json_is_empty(error) || sample->status / 100 != 2) {
-        struct slice message = json_text(&arena, json_get(error, "message"));
-        fail(sample, message.size ? message : text, json_text(&arena, json_get(error, "code")));
-    } else if (json_kind(root) != JSON_OBJECT) {
-        fail(sample, S("The reply is not a JSON object."), S("invalid_reply"));
-    } else if (read_completion(sample, root) && sample->is_stream && !sample->first_output_at) {
-        sample->first_output_at = now;
-    }
-    arena_free(&arena);
-}
-
-void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
-    if (!sample->is_stream) {
-        buf_add(&sample->body, bytes);
-        return;
-    }
-    for (struct sse_event event; sse_read(&sample->events, &bytes, &event);) {
-        struct slice data = slice_trim(event.data);
-        if (slice_is(data, "[DONE]"))
-            sample->saw_done = true;
-        else if (data.size && !slice_is(event.name, "ping"))
-            read_document(sample, data, now);
-    }
-}
-
 void sample_end(struct sample *sample, bool whole, int64_t now) {
+    struct completion *completion = &sample->completion;
+    bool is_complete = completion_end(completion, whole);
     sample->ended_at = now;
-    if (sample->is_stream)
-        sample_data(sample, S("\n\n"), now); /* some servers leave out the last blank line */
-    else if (whole)
-        read_document(sample, buf_slice(&sample->body), now);
-    VEC_EACH(choice, &sample->choices)
-        whole &= !sample->is_stream || sample->saw_done || choice->parts[PART_FINISH].size;
-    if (!whole)
+    sample->root = json_parse_within(&sample->arena, buf_slice(&completion->body), SIZE_MAX, NULL);
+    if (!completion->error.status && !json_is_empty(json_get(sample->root, "error")))
+        upstream_error_from_json(sample->root, &completion->error);
+    if (completion->error.status)
+        fail(sample, buf_slice(&completion->error.message), buf_slice(&completion->error.code));
+    else if (!is_complete)
         fail(sample, S("The reply was cut off."), S("incomplete_reply"));
-    if (!sample->choices.count)
+    else if (json_kind(sample->root) != JSON_OBJECT)
+        fail(sample, S("The reply is not a JSON object."), S("invalid_reply"));
+    else if (!reply_choice(sample->root))
         fail(sample, S("The reply has no choices."), S("invalid_reply"));
 }
 
@@ -209,16 +79,19 @@ struct writer {
     struct arena arena;
 };
 
-static void put_text(struct writer *writer, const char *key, const struct buf *escaped) {
-    struct slice text = json_unescape(&writer->arena, buf_slice(escaped));
+static void put_text(struct writer *writer, const char *key, struct slice text) {
     json_put_string(writer->out, key, secrets_redact(writer->secrets, &writer->arena, text, false));
 }
 
-static void put_text_or_null(struct writer *writer, const char *key, const struct buf *escaped) {
-    if (escaped->size)
-        put_text(writer, key, escaped);
+/* The value is a string or a list of text parts. */
+static void put_text_or_null(struct writer *writer, const char *key, const json *value) {
+    struct buf text = {0};
+    add_text_of(&text, &writer->arena, value);
+    if (text.size)
+        put_text(writer, key, buf_slice(&text));
     else
         json_put_text(writer->out, key, NULL);
+    buf_free(&text);
 }
 
 static void put_error_text(struct writer *writer, const char *key, const struct buf *text) {
@@ -244,22 +117,52 @@ static void put_time(struct buf *out, const char *key, const struct sample *samp
         buf_add_text(out, "null");
 }
 
-static void put_choice(struct writer *writer, const struct sample_choice *choice) {
-    struct buf *out = writer->out;
-    static const char *const names[PART_COUNT] = {"content", "refusal", "reasoning",
-                                                  "finish_reason"};
-    json_open_object(out, NULL);
-    for (enum part part = 0; part < PART_COUNT; part++)
-        put_text_or_null(writer, names[part], &choice->parts[part]);
-    json_open_array(out, "tool_calls");
-    VEC_EACH(call, &choice->calls) {
-        json_open_object(out, NULL);
-        put_text(writer, "name", &call->name);
-        put_text(writer, "arguments", &call->arguments);
-        json_close_object(out);
+static void put_tokens(struct buf *out, const char *key, const json *figure) {
+    if (json_int(figure, -1) >= 0)
+        json_put_int(out, key, json_int(figure, 0));
+    else
+        json_put_text(out, key, NULL);
+}
+
+static void put_usage(struct buf *out, const json *usage) {
+    if (json_is_empty(usage)) {
+        json_put_text(out, "usage", NULL);
+        return;
     }
-    json_close_array(out);
+    json_open_object(out, "usage");
+    put_tokens(out, "prompt", json_get(usage, "prompt_tokens"));
+    put_tokens(out, "completion", json_get(usage, "completion_tokens"));
+    put_tokens(out, "cached", json_get(json_get(usage, "prompt_tokens_details"), "cached_tokens"));
+    put_tokens(out, "reasoning",
+               json_get(json_get(usage, "completion_tokens_details"), "reasoning_tokens"));
     json_close_object(out);
+}
+
+static const json *either(const json *object, const char *key, const char *other_key) {
+    return json_get(object, json_is_empty(json_get(object, key)) ? other_key : key);
+}
+
+static void put_call(struct writer *writer, const json *function) {
+    json_open_object(writer->out, NULL);
+    put_text(writer, "name", json_text(&writer->arena, json_get(function, "name")));
+    put_text(writer, "arguments",
+             json_text(&writer->arena, either(function, "arguments", "input")));
+    json_close_object(writer->out);
+}
+
+static void put_choice(struct writer *writer, const json *choice) {
+    const json *message = json_get(choice, "message");
+    json_open_object(writer->out, NULL);
+    put_text_or_null(writer, "content", json_get(message, "content"));
+    put_text_or_null(writer, "refusal", json_get(message, "refusal"));
+    put_text_or_null(writer, "reasoning", either(message, "reasoning_content", "reasoning"));
+    put_text_or_null(writer, "finish_reason", json_get(choice, "finish_reason"));
+    json_open_array(writer->out, "tool_calls");
+    JSON_EACH(call, json_get(message, "tool_calls"))
+        put_call(writer, either(call, "function", "custom"));
+    if (!json_is_empty(json_get(message, "function_call")))
+        put_call(writer, json_get(message, "function_call"));
+    buf_add_text(writer->out, "]}");
 }
 
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
@@ -290,11 +193,11 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
     json_put_string(out, "changes", buf_slice(&sample->changes));
     put_time(out, "first_token_ms", sample, sample->first_output_at);
     put_time(out, "total_ms", sample, sample->ended_at);
-    put_text_or_null(writer, "id", &sample->id);
-    put_text_or_null(writer, "model", &sample->model);
-    json_put_raw(out, "usage", sample->usage.size ? buf_slice(&sample->usage) : S("null"));
+    put_text_or_null(writer, "id", json_get(sample->root, "id"));
+    put_text_or_null(writer, "model", json_get(sample->root, "model"));
+    put_usage(out, json_get(sample->root, "usage"));
     json_open_array(out, "choices");
-    VEC_EACH(choice, &sample->choices)
+    JSON_EACH(choice, json_get(sample->root, "choices"))
         put_choice(writer, choice);
     json_close_array(out);
     json_close_object(out);
@@ -314,6 +217,7 @@ void sample_write_recorded(const json *capture, struct slice model, const struct
     bool took_chat = json_is(json_get(capture, "route"), route_name(ROUTE_CHAT));
     struct sample sample = {.status = 200,
                             .is_recorded = true,
+                            .completion.status = 200,
                             .route = took_chat ? ROUTE_CHAT : ROUTE_RESPONSES,
                             .first_output_at = recorded_time(capture, "first_token_ms")};
     sample_data(&sample, json_raw(reply), 0);
@@ -324,24 +228,11 @@ void sample_write_recorded(const json *capture, struct slice model, const struct
 }
 
 void sample_free(struct sample *sample) {
-    VEC_EACH(choice, &sample->choices) {
-        for (enum part part = 0; part < PART_COUNT; part++)
-            buf_free(&choice->parts[part]);
-        VEC_EACH(call, &choice->calls) {
-            buf_free(&call->name);
-            buf_free(&call->arguments);
-        }
-        alloc_free(choice->calls.items);
-    }
-    alloc_free(sample->choices.items);
-    sse_reader_free(&sample->events);
+    completion_free(&sample->completion);
+    arena_free(&sample->arena);
     buf_free(&sample->rejection);
     buf_free(&sample->changes);
-    buf_free(&sample->body);
     buf_free(&sample->message);
     buf_free(&sample->code);
-    buf_free(&sample->id);
-    buf_free(&sample->model);
-    buf_free(&sample->usage);
     *sample = (struct sample){0};
 }

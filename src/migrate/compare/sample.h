@@ -1,10 +1,9 @@
 /* Reads a Chat reply, plain or streamed, into the form that results.jsonl gives it. No I/O. */
 #pragma once
 
-#include "base/vec.h"
 #include "bridge/outcome.h"
+#include "migrate/compare/completion.h"
 #include "migrate/compare/secrets.h"
-#include "translate/sse.h"
 
 /* Start with `{.started_at = …}`. Times are clock_now() readings. */
 struct sample {
@@ -14,7 +13,6 @@ struct sample {
     int status;
     int64_t retry_after; /* the wait that the Retry-After headers ask for; 0 if there is none */
     bool is_stream;
-    bool saw_done;
     bool failed;
     bool is_recorded;
     unsigned rate_limited; /* attempts at this reply that met a 429 */
@@ -23,14 +21,11 @@ struct sample {
     int rejection_status; /* of the Responses endpoint, before the Chat one answered; or 0 */
     struct buf rejection;
     struct buf changes;
-    struct sse_reader events;
-    struct buf body;    /* of a reply that is not streamed */
+    struct completion completion;
+    struct arena arena;
+    const json *root;   /* of the whole completion, once it has ended; NULL after most failures */
     struct buf message; /* this and `code` describe the failure */
     struct buf code;
-    struct buf id; /* this and the texts of the choices are kept as escaped JSON */
-    struct buf model;
-    struct buf usage; /* the JSON to write */
-    VEC(struct sample_choice) choices;
 };
 
 void sample_head(struct sample *sample, int status, const struct headers *headers);

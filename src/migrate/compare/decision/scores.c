@@ -66,6 +66,9 @@ static void describe_score(struct checks *checks, struct check *check, struct in
                requests_phrase(checks, group->scores.requests),
                count_phrase(checks, (double)group->ahead[SIDE_OLD]),
                count_phrase(checks, (double)group->ahead[SIDE_NEW]));
+    if (group->source == SOURCE_JUDGE)
+        buf_add_text(&check->detail,
+                     " The better answer scores 1, and in a tie each scores a half.");
 }
 
 /* With one model the replies themselves decide, and a score fails only if it is far lower. */

@@ -161,6 +161,8 @@ static void check_measure(struct checks *checks, const struct measure *measure,
     enum side side = measure->limit == LIMIT_LENGTH && old > new ? SIDE_OLD : SIDE_NEW;
     bool exceeds =
         paired->sums[side] > limit * paired->sums[!side] && (!is_time || new - old >= MIN_DELAY_MS);
+    if (informs && !exceeds)
+        return;
     bool is_sure =
         is_significant(checks, paired_p_value(paired, side), MEASURE_COUNT, MEASURES_SIGNIFICANCE);
     /* Times and lengths scatter too much for a few requests to cast doubt. */

@@ -36,7 +36,7 @@ struct slice answer_of(struct arena *arena, const json *message) {
     if (json_is_set(json_get(message, "function_call")))
         VEC_PUSH(&calls, call_text(arena, json_get(message, "function_call")));
     if (!calls.items) {
-        add_content(&text, arena, message);
+        add_text_of(&text, arena, json_get(message, "content"));
         return keep(arena, &text);
     }
     qsort(calls.items, calls.count, sizeof *calls.items, by_text);

@@ -28,7 +28,7 @@ static struct slice all_that_is_said(struct arena *arena, const json *message) {
     struct buf text = {0};
     buf_add(&text, json_text(arena, json_get(message, "refusal")));
     if (!json_is_empty(json_get(message, "tool_calls")))
-        add_content(&text, arena, message);
+        add_text_of(&text, arena, json_get(message, "content"));
     buf_add(&text, answer_of(arena, message));
     struct slice said = arena_copy(arena, buf_slice(&text));
     buf_free(&text);

@@ -77,17 +77,15 @@ function differenceSection(result) {
     return differences.map(({ path }) =>
       element("p", "", `Not sent: ${path} could have side effects.`),
     );
-  // Two models word everything differently, and the replies below show how.
-  const isTelling = (/** @type {Difference} */ { cause, confirmed }) =>
-    confirmed || cause !== "text" || result.question !== "no-worse";
+  // Two models differ in most things, and the replies below show how.
+  const isTelling = (/** @type {Difference} */ { confirmed }) =>
+    confirmed || result.question !== "no-worse";
   if (!differences.some(isTelling)) return [];
   const entries = differences.filter(isTelling).map((difference) => ({
     label: [
       `${difference.cause} `,
       element("span", "code", difference.path),
-      !difference.confirmed &&
-        result.question !== "no-worse" &&
-        element("span", "quiet", " within the noise"),
+      !difference.confirmed && element("span", "quiet", " within the noise"),
       difference.evidence && element("div", "quiet evidence", difference.evidence),
     ],
     cells: differenceCells(result, difference),
