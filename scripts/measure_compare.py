@@ -24,6 +24,7 @@ Change = Callable[[str], str]
 OPTION = r"\(([A-E])\)"
 ANSWER_PATTERNS = {"primes": r"(?i)\b(yes|no)\b", "deduction": OPTION, "maths": OPTION}
 GPT_3, GPT_4, GPT_4_HOT = "gpt-3.5-turbo-0613_temp0.2", "gpt-4-0613_temp0.2", "gpt-4-0613_temp0.8"
+POOLED = "all models pooled"  # stands for one model whose answers vary widely
 LLAMA = "codellama-34b_temp0.2"
 
 
@@ -90,6 +91,17 @@ SCENARIOS = [
             ("10% of replies", (change, 1.0, 0.1)),
         ]
     ),
+    Scenario("nothing planted", "leetcode", POOLED, None, 100, False),
+    Scenario(
+        "planted: an operator in half of requests",
+        "leetcode",
+        POOLED,
+        None,
+        100,
+        False,
+        change=CHANGES["an operator"],
+        of_requests=0.5,
+    ),
 ]
 
 
@@ -98,7 +110,7 @@ def true_score(scenario: Scenario, rows: list[Row], model: str) -> float:
 
     def is_right(text: str, row: Row) -> bool:
         answer: str = ["", *re.findall(pattern, text)][-1] if pattern else text
-        return answer.strip().lower() == str(row["expected"]).strip().lower()
+        return answer.strip().lower() == str(row.get("expected")).strip().lower()
 
     return statistics.mean(
         statistics.mean(is_right(text, row) for text in row["samples"][model]) for row in rows
@@ -233,6 +245,8 @@ def main() -> None:
         path = options.folder / f"{scenario.data}.jsonl"
         if path.exists() and re.search(options.only, f"{scenario.name} {scenario.data}"):
             rows = [json.loads(line) for line in path.read_text().splitlines()]
+            for row in rows:
+                row["samples"][POOLED] = sum(row["samples"].values(), [])
             runs = 1 if scenario.name == "published" else options.runs
             program = str(options.program.resolve())
             print(asyncio.run(measure(program, scenario, rows, runs)), flush=True)

@@ -178,12 +178,11 @@ static int conclude(struct job *job) {
     report_path(&page, run->options->out, REPORT_NAME);
     int status = EXIT_TROUBLE;
     putchar('\n');
-    if (!run->store.results.size ||
-        report_render(run->store.results.path, tally, buf_text(&page), &why))
+    if (report_render(run->store.results.path, tally, buf_text(&page), &why))
         status = gate_conclude(&job->options->gate, tally, true);
     if (why.size)
         complain("%s", buf_text(&why));
-    else if (run->store.results.size)
+    else
         printf("Report: %s\n", buf_text(&page));
     fflush(stdout);
     progress_explain_stop(run);

@@ -25,11 +25,13 @@ static int64_t retry_after_of(const struct headers *headers) {
 void sample_head(struct sample *sample, int status, const struct headers *headers) {
     sample->status = sample->completion.status = status;
     sample->retry_after = retry_after_of(headers);
+    sample->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
+                                                               "text/event-stream");
+    sample->completion.form = sample->is_stream ? BODY_EVENTS : BODY_OBJECT;
 }
 
 void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
     completion_feed(&sample->completion, bytes);
-    sample->is_stream = sample->completion.form == BODY_EVENTS;
     if (!sample->first_output_at && completion_has_output(&sample->completion))
         sample->first_output_at = now;
 }
