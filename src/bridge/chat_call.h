@@ -27,5 +27,5 @@ void chat_call_stop(struct chat_call *call);
 
 struct relay *chat_call_relay(struct chat_call *call);
 
-/* Takes NULL. Not to be called from the events. */
+/* Takes NULL. Of the events, only `failed` may call it, after which its `headers` are gone. */
 void chat_call_free(struct chat_call *call);

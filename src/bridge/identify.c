@@ -22,38 +22,77 @@ struct identification {
     int64_t asked_at;
     struct transfer *transfer;
     int status;
+    bool has_version; /* the first answer was like Ollama's */
     struct buf server_header;
     struct buf body;
 };
 
-static bool recall(struct outbound *outbound, struct quirks *quirks, int64_t now) {
+void identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now) {
     struct capabilities *capabilities = &outbound->options.capabilities;
-    return quirks_recall(quirks, outbound->upstream_key, now, capabilities) ||
-           quirks_recall(quirks, outbound->caller_key, now, capabilities);
+    outbound->is_server_known =
+        outbound->is_server_known ||
+        quirks_recall(quirks, outbound->server_key, now, capabilities) ||
+        quirks_recall(quirks, outbound->callers_server_key, now, capabilities);
 }
 
-bool identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now) {
-    return outbound->is_server_known || recall(outbound, quirks, now) ||
-           !request_depends_on(&outbound->request, capabilities_worth_asking_for());
+bool identify_is_needed(const struct outbound *outbound, const struct translation *translation) {
+    if (outbound->is_server_known || (outbound->error.status && !translation->untranslatable))
+        return false;
+    struct capabilities special = capabilities_worth_asking_for();
+    return translation->relevant_quirks & special.quirks ||
+           request_depends_on(&outbound->request, special);
 }
 
-static const struct known_server *recognise(const struct identification *id) {
+/* {"version":"0.24.0"}, and nothing else. */
+static bool is_bare_version(const json *body) {
+    struct slice version = json_escaped(json_get(body, "version"));
+    uint64_t number = 0;
+    return json_count(body) == 1 && slice_to_uint(slice_take_until(&version, '.'), &number) &&
+           slice_to_uint(slice_take_until(&version, '.'), &number) && version.size;
+}
+
+/* The model's entry in a list of models. With `is_tagged`, an id must end in a tag, and the tag
+ * :latest need not be in the model's name. */
+static const json *find_model(const json *list, struct slice model, bool is_tagged) {
+    JSON_EACH(entry, json_get(list, "data")) {
+        struct slice id = json_escaped(json_get(entry, "id"));
+        bool is_same = slice_equal(id, model) ||
+                       (is_tagged && slice_take_suffix(&id, ":latest") && slice_equal(id, model));
+        if (is_same && (!is_tagged || slice_contains(json_escaped(json_get(entry, "id")), ":")))
+            return entry;
+    }
+    return NULL;
+}
+
+static bool is_server(const struct identification *id, const struct known_server *server,
+                      const json *body) {
+    struct slice model = json_escaped(chat_request_get(&id->outbound->request, "model"));
+    if (server->server_header && slice_is(buf_slice(&id->server_header), server->server_header))
+        return true;
+    if (id->step != ASKING_MODELS)
+        return false;
+    if (server->has_api_version) /* other products have that path too */
+        return id->has_version &&
+               (json_is_empty(json_get(body, "data")) || find_model(body, model, true));
+    return server->models_owner &&
+           json_is(json_get(find_model(body, model, false), "owned_by"), server->models_owner);
+}
+
+static const struct known_server *recognise(struct identification *id) {
     struct arena arena = {0};
     const json *body = id->status == 200 ? json_parse(&arena, buf_slice(&id->body), NULL) : NULL;
-    const json *owner = json_get(json_first(json_get(body, "data")), "owned_by");
-    bool is_version = id->step == ASKING_VERSION && json_count(body) == 1 &&
-                      json_kind(json_get(body, "version")) == JSON_STRING;
+    if (id->step == ASKING_VERSION)
+        id->has_version = is_bare_version(body);
     const struct known_server *found = NULL;
-    for (size_t at = 0; at < known_server_count && !found; at++) {
-        const struct known_server *server = &known_servers[at];
-        if ((server->server_header &&
-             slice_starts_with(buf_slice(&id->server_header), server->server_header)) ||
-            (server->models_owner && json_is(owner, server->models_owner)) ||
-            (server->has_api_version && is_version))
-            found = server;
-    }
+    for (size_t at = 0; at < known_server_count && !found; at++)
+        found = is_server(id, &known_servers[at], body) ? &known_servers[at] : NULL;
     arena_free(&arena);
     return found;
+}
+
+static void finish(struct identification *id) {
+    id->outbound->is_server_known = true;
+    id->done(id->context);
 }
 
 static void conclude(struct identification *id, const struct known_server *server) {
@@ -63,8 +102,8 @@ static void conclude(struct identification *id, const struct known_server *serve
     /* Another caller's key may be allowed to see what this one's was not. */
     bool is_for_all = server || id->status == 0 || id->status == 200 || id->status == 404;
     struct capabilities found = server ? server_capabilities(server) : (struct capabilities){0};
-    if (quirks_learn(id->quirks, is_for_all ? outbound->upstream_key : outbound->caller_key, now,
-                     has_failed ? (now - id->asked_at) * BACK_OFF : QUIRKS_LIFETIME, found) &&
+    if (quirks_learn(id->quirks, is_for_all ? outbound->server_key : outbound->callers_server_key,
+                     now, has_failed ? (now - id->asked_at) * BACK_OFF : QUIRKS_LIFETIME, found) &&
         server) {
         struct buf subject = {0};
         buf_printf(&subject, "%s is %s, which", outbound->endpoint.origin, server->name);
@@ -72,7 +111,7 @@ static void conclude(struct identification *id, const struct known_server *serve
         buf_free(&subject);
     }
     capabilities_add(&outbound->options.capabilities, found);
-    id->done(id->context);
+    finish(id);
 }
 
 static void ask(struct identification *id);
@@ -141,8 +180,9 @@ static void on_timer(void *context) {
         conclude(id, recognise(id));
         return;
     }
-    bool is_known = recall(id->outbound, id->quirks, now);
-    if (!is_known && quirks_reserve(id->quirks, id->outbound->upstream_key, now, TIMEOUT)) {
+    identify_from_memory(id->outbound, id->quirks, now);
+    bool is_known = id->outbound->is_server_known;
+    if (!is_known && quirks_reserve(id->quirks, id->outbound->server_key, now, TIMEOUT)) {
         id->step = ASKING_VERSION;
         id->asked_at = now;
         timer_set(loop, &id->timer, now + TIMEOUT);
@@ -150,7 +190,7 @@ static void on_timer(void *context) {
     } else if (!is_known && now < id->asked_at + TIMEOUT) {
         timer_set(loop, &id->timer, now + POLL_INTERVAL); /* the other may be on any thread */
     } else {
-        id->done(id->context);
+        finish(id);
     }
 }
 
@@ -173,7 +213,7 @@ void identify_free(struct identification *id) {
     if (!id)
         return;
     if (id->step != WAITING_FOR_ANOTHER)
-        quirks_release(id->quirks, id->outbound->upstream_key);
+        quirks_release(id->quirks, id->outbound->server_key);
     if (id->transfer)
         id->transport->cancel(id->transfer);
     timer_cancel(id->transport->loop, &id->timer);

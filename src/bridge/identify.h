@@ -1,4 +1,4 @@
-/* Inside bridge/: finds out which of the known servers an upstream is, by GET requests that run no
+/* Inside bridge/: finds out which of the known servers serves a model, by GET requests that run no
  * model. One request asks, while others that need the answer wait for it. */
 #pragma once
 
@@ -6,9 +6,11 @@
 
 struct identification;
 
-/* Adds what is known of the upstream's server to the outbound request's capabilities. Returns false
- * if the server has not been asked yet, and the answer would matter to this request. */
-bool identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now);
+/* Adds what has been found out about the model's server to the outbound request's capabilities. */
+void identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now);
+
+/* Whether the server is not known, and one of the known ones would need another translation. */
+bool identify_is_needed(const struct outbound *outbound, const struct translation *translation);
 
 /* Calls `done`, from the loop, once the capabilities have been added or cannot be found. */
 struct identification *identify_start(struct outbound *outbound, struct quirks *quirks,

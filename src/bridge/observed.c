@@ -1,44 +1,37 @@
 #include "bridge/observed.h"
 
-static const struct {
-    unsigned bit;
-    const char *field;
-} ignorable[] = {{REPLY_IGNORED_FORMAT, "response_format"}, {REPLY_IGNORED_LOGPROBS, "logprobs"}};
+/* A server that acknowledges a format usually honours it, so one bad answer from such a server does
+ * not yet send all the caller's requests with a format to Chat. */
+static struct capabilities observed_of_format(const struct reply *reply,
+                                              struct capabilities known) {
+    if (!(reply_ignored(reply) & (REPLY_BROKE_FORMAT | REPLY_DISOWNED_FORMAT)))
+        return (struct capabilities){0};
+    if (reply_acknowledges_format(reply) && !(known.quirks & QUIRK_IGNORED_FORMAT))
+        return (struct capabilities){.quirks = QUIRK_IGNORED_FORMAT};
+    return (struct capabilities){.chat_only = field_set_of(S("response_format"))};
+}
 
+/* Logprobs that one reply lacks teach nothing: a server may leave them out of some replies. */
 struct capabilities observed_in_reply(const struct reply *reply,
-                                      const struct request_options *options) {
-    struct capabilities observed = {0};
-    /* Logprobs that one reply lacks teach nothing: a server may leave them out of some replies. */
-    if (reply_ignored(reply) & REPLY_IGNORED_FORMAT)
-        observed.chat_only = field_set_of(S("response_format"));
+                                      const struct request_options *options,
+                                      struct capabilities known) {
+    struct capabilities observed = observed_of_format(reply, known);
     if (!options->reasoning_allowance)
         return observed;
     /* Some models skip reasoning on an easy prompt. So a reply without reasoning counts only if
      * the allowance was wasted in it, on text that the proxy then had to cut. */
-    struct reply_summary summary;
-    reply_summarise(reply, &summary);
     if (reply_shows_reasoning(reply))
-        observed.quirks = QUIRK_REASONS;
-    else if (reply_shows_no_reasoning(reply) && summary.finishes[FINISH_LENGTH])
-        observed.quirks = QUIRK_DOES_NOT_REASON;
+        observed.quirks |= QUIRK_REASONS;
+    else if (reply_wastes_allowance(reply))
+        observed.quirks |= QUIRK_DOES_NOT_REASON;
     return observed;
 }
 
-bool report_ignored(unsigned ignored, enum loss_policy loss, struct outcome *outcome,
-                    struct api_error *error) {
-    bool is_allowed = loss != LOSS_REFUSE;
-    for (size_t at = 0; at < COUNT_OF(ignorable); at++) {
-        if (ignored & ignorable[at].bit) {
-            struct slice field = slice_of(ignorable[at].field);
-            changes_note(&outcome->changes, field, is_allowed ? FATE_DROPPED : FATE_REFUSED);
-            if (is_allowed)
-                continue;
-            api_error_set(error, 400, "unsupported_parameter",
-                          "The upstream ignored '%.*s'. --on-loss drop accepts such replies.",
-                          SLICE_ARGS(field));
-            buf_add(&error->param, field);
-            return false;
-        }
-    }
-    return true;
+void report_ignored(const struct reply *reply, const struct reply_spec *spec, changes *report) {
+    unsigned ignored = reply_ignored(reply);
+    if (ignored & REPLY_BROKE_FORMAT || (ignored & REPLY_DISOWNED_FORMAT && !spec->enforces_format))
+        changes_note(report, S("response_format"),
+                     spec->enforces_format ? FATE_REFUSED : FATE_DROPPED);
+    if (ignored & REPLY_LACKS_LOGPROBS)
+        changes_note(report, S("logprobs"), spec->needs_logprobs ? FATE_REFUSED : FATE_DROPPED);
 }

@@ -41,13 +41,17 @@ static bool identifies_caller(const struct outbound *outbound, struct slice head
 static void set_keys(struct outbound *outbound, const struct quirks *quirks) {
     uint64_t key = quirks_key(quirks, 0, slice_of(outbound->endpoint.origin));
     key = outbound->upstream_key = quirks_key(quirks, key, slice_of(outbound->endpoint.path));
+    outbound->server_key = quirks_key(quirks, key, chat_request_model(&outbound->request));
     HEADERS_EACH(header, &outbound->headers)
         if (identifies_caller(outbound, header.name)) /* a sum, since their order may vary */
             key += quirks_key(quirks, 0, header.value);
-    key = outbound->caller_key = quirks_key(quirks, key, buf_slice(&outbound->caller));
-    key = quirks_key(quirks, key, chat_request_model(&outbound->request));
+    key = quirks_key(quirks, key, buf_slice(&outbound->caller));
+    key = outbound->callers_server_key =
+        quirks_key(quirks, key, chat_request_model(&outbound->request));
     /* A model may take a field at one reasoning effort and not at another. */
-    outbound->model_key = quirks_key(quirks, key, json_raw(reasoning_effort(&outbound->request)));
+    const json *effort = reasoning_effort(&outbound->request);
+    outbound->model_key = quirks_key(
+        quirks, key, !effort && outbound->options.reasons_least ? S("least") : json_raw(effort));
 }
 
 bool outbound_asks_for_effort(const struct outbound *outbound) {
@@ -119,7 +123,7 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
     if (chat_request_member(&outbound->request, field) && !slice_is(field, "model") &&
         !slice_is(field, "messages"))
         buf_printf(&error->message, "`drop = %.*s` leaves this field out, and ", SLICE_ARGS(field));
-    buf_add_text(&error->message, "`chat = all` asks this upstream for the old model.");
+    buf_add_text(&error->message, "`chat = all` goes back to the old model.");
 }
 
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection) {
@@ -131,38 +135,25 @@ void outbound_explain_chat_rejection(struct outbound *outbound, const struct api
                SLICE_ARGS(utf8_head(buf_slice(&rejection->message), MAX_QUOTE_LEN)));
 }
 
-void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome) {
+void outbound_report_chat_route(const struct outbound *outbound, const struct translation *sent,
+                                struct outcome *outcome) {
     const struct chat_request *request = &outbound->request;
     changes report = {0};
-    changes_merge(&report, &request->changes);
-    JSON_EACH(addition, request->additions)
-        if (slice_is(json_key(addition), "tools") ||
-            !chat_request_member(request, json_key(addition)))
-            changes_note(&report, json_key(addition), FATE_DROPPED);
+    changes_merge(&report, &sent->changes);
     VEC_EACH(change, &outcome->changes)
         if (change->fate == FATE_REFUSED)
             changes_note(&report, slice_of(change->field), FATE_CHAT);
     struct slice param = buf_slice(&outbound->error.param);
     param = slice_take_until(&param, '[');
     param = slice_take_until(&param, '.');
-    if (outcome->chat_cause == CHAT_CAUSE_REJECTED && chat_request_member(request, param))
+    bool is_blamed =
+        outcome->chat_cause == CHAT_CAUSE_REJECTED || outcome->chat_cause == CHAT_CAUSE_IGNORED;
+    if (is_blamed && chat_request_member(request, param) &&
+        !(field_set_of(param) & outbound->options.capabilities.dropped))
         changes_note(&report, param, FATE_CHAT);
     changes_note(&report, S("route"), FATE_CHAT);
     changes_free(&outcome->changes);
     outcome->changes = report;
-}
-
-/* A renamed model would reject on Chat the same fields that it rejects on Responses. */
-static void remove_dropped_fields(struct outbound *outbound) {
-    struct chat_request *request = &outbound->request;
-    for (size_t at = request->fields.count; at-- > 0;) {
-        const json *field = request->fields.items[at];
-        if (field_set_of(json_key(field)) & outbound->options.capabilities.dropped &&
-            !json_is_empty(field)) {
-            changes_note(&request->changes, json_key(field), FATE_DROPPED);
-            chat_request_remove(request, json_key(field));
-        }
-    }
 }
 
 static bool client_streams(const struct outbound *outbound) {
@@ -192,11 +183,9 @@ struct transfer_request outbound_to_responses(struct outbound *outbound,
     return post(outbound, S("/responses"), &translation->body, translation->streams, is_only_call);
 }
 
-struct transfer_request outbound_to_chat(struct outbound *outbound, bool is_only_call) {
-    if (outbound->options.renamed)
-        remove_dropped_fields(outbound);
-    chat_request_write(&outbound->request, &outbound->chat_body);
-    return post(outbound, S("/chat/completions"), &outbound->chat_body, client_streams(outbound),
+struct transfer_request outbound_to_chat(struct outbound *outbound,
+                                         const struct translation *translation, bool is_only_call) {
+    return post(outbound, S("/chat/completions"), &translation->body, client_streams(outbound),
                 is_only_call);
 }
 
@@ -208,7 +197,6 @@ void outbound_free(struct outbound *outbound) {
     api_error_free(&outbound->error);
     headers_free(&outbound->error_headers);
     alloc_free(outbound->renaming_rule);
-    rope_free(&outbound->chat_body);
     buf_free(&outbound->url);
     alloc_free(outbound);
 }

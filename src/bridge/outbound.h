@@ -16,15 +16,16 @@ struct outbound {
     struct request_options options; /* for the next translation */
     struct api_error error;         /* of the latest translation, or the latest rejection */
     struct headers error_headers;
-    bool is_server_known; /* its host or an option tells its kind */
+    bool needs_chat;      /* by the latest translation for Responses */
+    bool is_server_known; /* by its host, by an option or by asking */
     char *renaming_rule;  /* the pattern of the rule that has replaced the model, or NULL */
 
-    /* Keys in the table of quirks, each narrower than the last. */
+    /* Keys in the table of quirks. */
     uint64_t upstream_key;
-    uint64_t caller_key;
-    uint64_t model_key;
+    uint64_t server_key;         /* the upstream and the model, since a gateway has many servers */
+    uint64_t callers_server_key; /* those and the caller */
+    uint64_t model_key;          /* those and the reasoning effort */
 
-    struct rope chat_body;
     struct buf url;
 };
 
@@ -53,11 +54,13 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection);
 
 /* For a request that goes to the Chat endpoint. Replaces the outcome's changes, which describe the
- * unused translation, with the rule's changes and the fields that sent the request there. */
-void outbound_report_chat_route(const struct outbound *outbound, struct outcome *outcome);
+ * unused translation, with those of what is `sent` and the fields that sent the request there. */
+void outbound_report_chat_route(const struct outbound *outbound, const struct translation *sent,
+                                struct outcome *outcome);
 
-/* These borrow from the outbound request. `is_only_call` is false for a resend, and for n > 1. */
+/* These borrow from their arguments. `is_only_call` is false for a resend, and for n > 1. */
 struct transfer_request outbound_to_responses(struct outbound *outbound,
                                               const struct translation *translation,
                                               bool is_only_call);
-struct transfer_request outbound_to_chat(struct outbound *outbound, bool is_only_call);
+struct transfer_request outbound_to_chat(struct outbound *outbound,
+                                         const struct translation *translation, bool is_only_call);

@@ -1,5 +1,6 @@
 #include "bridge/output.h"
 
+#include "translate/reply/upstream_error.h"
 #include "upstream/transport.h"
 
 static void add_report(struct output *output) {
@@ -75,8 +76,19 @@ void output_object(struct output *output, struct slice object) {
     sink_send(output->sink, 200, translated_headers(output), "application/json", object);
 }
 
+/* A rate limit that comes inside a 200 has the delay only in its message. */
+static void add_retry_after(struct output *output, const struct api_error *error) {
+    struct buf seconds = {0};
+    buf_add_int(&seconds, upstream_error_retry_delay(error));
+    if (!slice_is(buf_slice(&seconds), "0"))
+        headers_add(&output->headers, S("Retry-After"), buf_slice(&seconds));
+    buf_free(&seconds);
+}
+
 void output_error(struct output *output, const struct api_error *error) {
     if (!output->has_begun) {
+        if (error->status == 429 && !headers_get(&output->headers, "retry-after").data)
+            add_retry_after(output, error);
         sink_send_error(output->sink, error, translated_headers(output));
         return;
     }

@@ -1,235 +1,212 @@
-/* An error is read from its `param` and `code` first, since a message may quote the request. A
- * wrong guess from the message costs only a resend: nothing is learned unless that succeeds. */
+/* A wrong reading of what an error names costs only a resend to the same endpoint, and nothing is
+ * learned unless that resend succeeds. */
 #include "bridge/rejection.h"
 
-#include <ctype.h>
-
-#include "bridge/error_search.h"
-#include "translate/reply/upstream_error.h"
 #include "translate/request/fields.h"
 
-static const char *const policy_phrases[] = {"policy",
-                                             "policies",
-                                             "content filter",
-                                             "moderat",
-                                             "guardrail",
-                                             "blocked",
-                                             "flagged",
-                                             "prohibited",
-                                             "inappropriate",
-                                             "violat",
-                                             "unsafe",
-                                             "jailbreak",
-                                             "safety system",
-                                             "sensitive content",
-                                             "content exists risk",
-                                             "invalid prompt",
-                                             "inspection failed",
-                                             NULL};
-
-static const char *const length_phrases[] = {"context length",
-                                             "context size",
-                                             "context window",
-                                             "prompt is too long",
-                                             "input is too long",
-                                             "prompt length",
-                                             "prompt tokens",
-                                             "input token",
-                                             "model len",
-                                             "reduce the length",
-                                             NULL};
-
-static const char *const account_phrases[] = {
-    "api key",      "authentication", "unauthenticated", "authorization",
-    "unauthorized", "invalid token",  "permission",      "quota",
-    "billing",      "credit",         "balance",         "funds",
-    "spend limit",  "usage limit",    "rate limit",      NULL};
-
-static bool has_final_code(const struct api_error *error) {
-    return error_has_code(error, policy_phrases) || error_has_code(error, length_phrases) ||
-           error_has_code(error, account_phrases) || error_has_code(error, ANY_OF("safety"));
-}
-
-/* An error about a parameter or a schema quotes the names of the request's fields and tools, so a
- * phrase in its message may be just such a name. */
-static bool is_about_syntax(const struct api_error *error) {
-    return has_phrase(&error->code, ANY_OF("parameter", "schema", "invalid type")) ||
-           has_phrase(&error->message, ANY_OF("schema"));
-}
-
-static bool has_final_details(const struct api_error *error) {
-    return has_phrase(&error->extras, ANY_OF("\"content filter", "policy", "context length",
-                                             "moderation", "\"flagged"));
-}
-
-static bool says_final(const struct api_error *error) {
-    return has_final_code(error) ||
-           (!is_about_syntax(error) &&
-            (has_final_details(error) || has_phrase(&error->message, policy_phrases) ||
-             has_phrase(&error->message, length_phrases) ||
-             has_phrase(&error->message, account_phrases)));
-}
-
-bool rejection_is_final(const struct api_error *error) {
-    struct api_error wrapped = {0};
-    bool is_final = upstream_error_unwrap(error, &wrapped)
-                        ? has_final_code(error) || says_final(&wrapped)
-                        : says_final(error);
-    api_error_free(&wrapped);
-    return is_final;
+static unsigned meanings_of(const struct api_error *error) {
+    struct evidence evidence;
+    evidence_read(&evidence, error, (struct attempt){0});
+    evidence_free(&evidence);
+    return evidence.meanings;
 }
 
 bool rejection_is_by_endpoint(const struct api_error *error) {
     int status = error->status;
     return (status == 400 || status == 404 || status == 405 || status == 422 || status == 501) &&
-           !rejection_is_final(error);
+           !(meanings_of(error) & MEANS_FINAL);
 }
 
 bool rejection_is_of_stale_reasoning(const struct api_error *error) {
-    return has_phrase(&error->code, ANY_OF("encrypted content")) ||
-           has_phrase(&error->message, ANY_OF("encrypted content", "decrypt"));
+    return meanings_of(error) & MEANS_STALE_REASONING;
 }
 
 bool rejection_may_be_of_reasoning(const struct api_error *error) {
+    struct slice param = buf_slice(&error->param);
+    struct slice code = buf_slice(&error->code);
+    bool has_other_cause = (param.size && !slice_starts_with(param, "input")) ||
+                           slice_contains(code, "image") || slice_contains(code, "file");
     return rejection_is_of_stale_reasoning(error) ||
-           (rejection_is_by_endpoint(error) && !is_about_syntax(error) &&
-            !error_has_code(error, ANY_OF("image", "file", "model")));
+           (rejection_is_by_endpoint(error) && !has_other_cause);
 }
 
-static bool says_unsupported(const struct api_error *error) {
-    const char *const *phrases =
-        ANY_OF("unsupported", "not support", "n't support", "unknown", "unrecognized", "unexpected",
-               "not permitted", "not allowed", "not enabled", "not available", "deprecated");
-    return has_phrase(&error->code, phrases) || has_phrase(&error->message, phrases);
-}
-
-static bool says_model_needs_chat(const struct api_error *error) {
-    return slice_is(buf_slice(&error->code), "unsupported_api_for_model") ||
-           (!error_blamed_field(error).size && error_mentions(error, S("model")) &&
-            has_phrase(&error->message,
-                       ANY_OF("not supported with the responses api",
-                              "not supported with responses api", "not support responses api",
-                              "only supported in v1/chat/completions")));
+/* The largest whole number in the message that is below `bound`, or -1. */
+static int64_t largest_number_below(const struct evidence *e, int64_t bound) {
+    int64_t largest = -1;
+    VEC_EACH(word, &e->text.message) {
+        uint64_t number = 0;
+        if (slice_to_uint(word->text, &number) && number < (uint64_t)bound)
+            largest = MAX(largest, (int64_t)number);
+    }
+    return largest;
 }
 
 /* The fields that the error names, of those that were sent and may be left out. */
-static field_set droppable_fields_named(const struct api_error *error, struct attempt attempt) {
+static field_set droppable_fields_named(const struct evidence *e) {
+    struct attempt attempt = e->attempt;
     field_set found = 0;
-    if (has_phrase(&error->code, ANY_OF("min_value", "max_value", "invalid_type")))
+    if (e->meanings & MEANS_OUT_OF_RANGE)
         return found; /* a bad value says nothing of the model */
     for (size_t at = 0; at < field_mapping_count; at++) {
         const struct field_mapping *mapping = &field_mappings[at];
         const json *value = chat_request_get(attempt.request, mapping->chat.data);
-        if (attempt.translation->fields_sent >> at & 1 && value &&
-            may_drop_field(mapping, value, attempt.options->renamed) &&
-            (error_names(error, mapping->chat.data) || error_names(error, mapping->responses)))
+        bool is_named = evidence_names(e, mapping->chat.data) ||
+                        evidence_names(e, mapping->responses) ||
+                        (e->meanings & MEANS_LONG_CACHING_ONLY &&
+                         slice_is(mapping->chat, "prompt_cache_retention"));
+        if (attempt.translation->fields_sent >> at & 1 && is_named &&
+            may_drop_field(mapping, value ? value : json_member(attempt.request->additions, mapping->chat),
+                           attempt.options->renamed))
             found |= field_bit(mapping);
     }
     field_set penalties = field_set_of(S("frequency_penalty presence_penalty"));
     return found & penalties ? found | penalties : found;
 }
 
+/* What the error says of the effort that a renamed model was sent. It may list the efforts that the
+ * model has, or object to that one, or to any. */
+static void read_effort(const struct evidence *e, struct capabilities *named) {
+    enum effort sent = e->attempt.translation->effort;
+    field_set field = field_set_of(S("reasoning_effort"));
+    if (!sent)
+        return;
+    effort_set listed = 0;
+    for (enum effort each = EFFORT_NONE; each < EFFORT_COUNT; each++)
+        VEC_EACH(word, &e->text.message)
+            listed |= slice_is(word->text, effort_name(each)) ? effort_bit(each) : 0;
+    bool names_value = listed & effort_bit(sent);
+    listed &= ~effort_bit(sent);
+    bool is_named = named->dropped & field || slice_is(e->blamed, "reasoning") ||
+                    (!e->blamed.size && !evidence_names(e, "summary") &&
+                     (evidence_quotes(e, effort_name(sent)) || evidence_quotes(e, "reasoning") ||
+                      (!e->attempt.translation->carries_reasoning && evidence_names(e, "reasoning"))));
+    named->dropped &= ~field;
+    if (is_named && listed)
+        named->missing_efforts = ALL_EFFORTS & ~listed;
+    else if (is_named && sent != EFFORT_LOW && (names_value || !(e->meanings & MEANS_UNSUPPORTED)))
+        named->missing_efforts = effort_bit(sent); /* every model that reasons has low */
+    else if (is_named)
+        named->dropped |= field;
+}
+
 /* The quirk, if any, by which the error asks for carried reasoning in another form. */
-static unsigned reasoning_quirk_named(const struct api_error *error, struct attempt attempt) {
-    const struct translation *sent = attempt.translation;
+static unsigned reasoning_quirk_named(const struct evidence *e) {
+    const struct translation *sent = e->attempt.translation;
     if (sent->omits_reasoning_text &&
-        has_phrase(&error->message, ANY_OF("reasoning_text", "reasoning_content", "thinking mode")))
+        (evidence_quotes(e, "reasoning_text") || evidence_quotes(e, "reasoning_content")))
         return QUIRK_NEEDS_REASONING_TEXT;
-    if (attempt.options->capabilities.quirks & (QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS) ||
-        rejection_is_of_stale_reasoning(error))
+    if (e->attempt.options->capabilities.quirks & (QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS) ||
+        e->meanings & MEANS_STALE_REASONING)
         return 0;
-    bool names_id =
-        slice_ends_with(error_blamed_field(error), ".id") || error_mentions(error, S("id"));
-    if (sent->omits_item_ids &&
-        (has_phrase(&error->code, ANY_OF("invalid_payload")) ||
-         (names_id && has_phrase(&error->message, ANY_OF("missing", "require")))))
-        return QUIRK_NEEDS_ITEM_IDS;
-    if (sent->sends_item_ids && (names_id || has_phrase(&error->message, ANY_OF("following item"))))
+    bool names_id = slice_ends_with(e->blamed, ".id") || error_find_name(&e->text, S("id"));
+    if (sent->sends_item_ids && (names_id || e->meanings & MEANS_LONE_ITEM))
         return QUIRK_NO_ITEM_IDS;
+    if (sent->omits_item_ids && (names_id || e->meanings & MEANS_INVALID_PAYLOAD))
+        return QUIRK_NEEDS_ITEM_IDS;
     return 0;
 }
 
-static unsigned quirk_named(const struct api_error *error, const struct translation *sent) {
-    if (!sent->streams && has_phrase(&error->message, ANY_OF("stream must be set to true")))
-        return QUIRK_ALWAYS_STREAMS;
-    if (sent->streams && error_names(error, "stream") &&
-        (error_blamed_field(error).size || says_unsupported(error) ||
-         error_names(error, "verified")))
-        return QUIRK_NEVER_STREAMS;
-    if (sent->limit_sent && error_names(error, "max_output_tokens") && says_unsupported(error) &&
-        !has_phrase(&error->code, ANY_OF("value")))
+static unsigned quirk_named(const struct evidence *e) {
+    const struct translation *sent = e->attempt.translation;
+    bool is_unsupported = e->meanings & MEANS_UNSUPPORTED;
+    unsigned known = e->attempt.options->capabilities.quirks;
+    if (sent->is_for_chat)
+        return is_unsupported && evidence_names(e, "max_tokens") ? QUIRK_NO_MAX_TOKENS : 0;
+    if (!(known & (QUIRK_ALWAYS_STREAMS | QUIRK_NEVER_STREAMS)) && evidence_names(e, "stream") &&
+        (!sent->streams || is_unsupported || e->blamed.size || evidence_quotes(e, "stream")))
+        return sent->streams ? QUIRK_NEVER_STREAMS : QUIRK_ALWAYS_STREAMS;
+    if (sent->limit_sent && evidence_names(e, "max_output_tokens") && is_unsupported &&
+        !error_has_code(&e->text, "value"))
         return QUIRK_NO_TOKEN_LIMIT;
     if (sent->asks_for_reasoning &&
-        (error_names(error, "include") ||
-         has_phrase(&error->message, ANY_OF("encrypted content is not supported"))))
+        (slice_starts_with(e->blamed, "include") || evidence_quotes(e, "include") ||
+         (is_unsupported && (evidence_names(e, "include") || error_says(&e->text, "encrypted content")))))
         return QUIRK_NO_REASONING_INCLUDE;
-    if (says_unsupported(error) &&
-        has_phrase(&error->message,
-                   ANY_OF("'system'", "\"system\"", "system message", "system role")))
+    if (sent->asks_for_summary && evidence_names(e, "reasoning.summary"))
+        return QUIRK_NO_REASONING_SUMMARY;
+    if (!sent->has_instructions && evidence_names(e, "instructions"))
+        return QUIRK_NEEDS_INSTRUCTIONS;
+    if (evidence_was_sent(e, "role", S("system")) &&
+        (e->meanings & MEANS_SYSTEM_ROLE || evidence_quotes(e, "system")))
         return QUIRK_NO_SYSTEM_ROLE;
     return 0;
 }
 
-static bool names_limit(const struct api_error *error) {
-    return error_names(error, "max_output_tokens") || error_names(error, "max_tokens");
+static name_filter reserved_names_named(const struct evidence *e) {
+    name_filter names = 0;
+    VEC_EACH(word, &e->text.message)
+        if (e->meanings & MEANS_RESERVED_NAME && word->style != WORD_DATA &&
+            evidence_was_sent(e, "name", word->text))
+            names |= name_filter_of(word->text);
+    return names;
+}
+
+static bool names_limit(const struct evidence *e) {
+    return evidence_names(e, "max_output_tokens") || evidence_names(e, "max_tokens");
 }
 
 /* The model's highest token limit, if the error gives one that the allowance went past; else 0. */
-static int64_t highest_limit_named(const struct api_error *error, const struct translation *sent) {
+static int64_t highest_limit_named(const struct evidence *e) {
     enum { LOWEST_PLAUSIBLE = 1000 }; /* a smaller number may be an HTTP status */
-    int64_t highest = 0;
-    if (!sent->adds_allowance || !names_limit(error) || says_final(error))
+    const struct translation *sent = e->attempt.translation;
+    if (!sent->adds_allowance || !names_limit(e) || e->meanings & MEANS_FINAL)
         return 0;
-    for (struct slice words = buf_slice(&error->message); words.size;) {
-        struct slice word = slice_take_until(&words, ' ');
-        while (word.size && ispunct((unsigned char)word.data[word.size - 1]))
-            word.size--;
-        uint64_t number = 0;
-        if (slice_to_uint(word, &number) && number >= LOWEST_PLAUSIBLE &&
-            number < (uint64_t)sent->limit_sent)
-            highest = MAX(highest, (int64_t)number);
-    }
-    return highest;
+    int64_t highest = largest_number_below(e, sent->limit_sent);
+    return highest >= LOWEST_PLAUSIBLE ? highest : 0;
 }
 
-/* Whether the allowance for reasoning may have raised the token limit past what the model takes. */
-static bool blames_allowance(const struct api_error *error, const struct translation *sent) {
-    if (!sent->adds_allowance)
-        return false;
-    struct buf limit = {0};
-    buf_add_int(&limit, sent->limit_sent);
-    bool blames = names_limit(error) || error_mentions(error, buf_slice(&limit)) ||
-                  error_has_code(error, length_phrases) ||
-                  has_phrase(&error->message, length_phrases);
-    buf_free(&limit);
-    return blames;
+static bool blames_allowance(const struct evidence *e) {
+    const struct translation *sent = e->attempt.translation;
+    return sent->adds_allowance &&
+           (names_limit(e) || e->meanings & MEANS_TOO_LONG ||
+            largest_number_below(e, MIN(sent->limit_sent, INT64_MAX - 1) + 1) == sent->limit_sent);
 }
 
-static struct rejection read_unwrapped(const struct api_error *error, struct attempt attempt) {
-    const struct translation *sent = attempt.translation;
-    struct capabilities named = {.dropped = droppable_fields_named(error, attempt),
-                                 .quirks = quirk_named(error, sent),
-                                 .highest_limit = highest_limit_named(error, sent)};
-    if (capabilities_include(attempt.options->capabilities, named))
-        named.quirks = reasoning_quirk_named(error, attempt);
-    bool is_new = !capabilities_include(attempt.options->capabilities, named);
-    /* Once the cause is certain, only the code can make the error final, and not its wording. */
-    bool is_cause_certain = (is_new && error_blamed_field(error).size) ||
-                            (sent->carries_reasoning && rejection_is_of_stale_reasoning(error));
+/* "This model does not support tools with the Responses API" is about the tools. */
+static bool says_model_needs_chat(const struct evidence *e) {
+    if (e->code_meanings & MEANS_CHAT_ONLY)
+        return true;
+    VEC_EACH(word, &e->text.message)
+        if (field_mapping_find(word->text) && !slice_is(word->text, "model"))
+            return false;
+    return e->meanings & MEANS_CHAT_ONLY && !evidence_points_into_request(e);
+}
+
+static struct rejection judge(const struct evidence *e) {
+    struct capabilities known = e->attempt.options->capabilities;
+    struct capabilities named = {.dropped = droppable_fields_named(e),
+                                 .quirks = quirk_named(e),
+                                 .highest_limit = highest_limit_named(e),
+                                 .reserved_names = reserved_names_named(e)};
+    read_effort(e, &named);
+    if (capabilities_include(known, named))
+        named.quirks = reasoning_quirk_named(e);
+    struct capabilities lesson = named;
+    /* An error with a number in it may object only to this value. */
+    if (!(e->meanings & MEANS_UNSUPPORTED) && largest_number_below(e, INT64_MAX) >= 0)
+        lesson.dropped = 0;
+    /* Once the cause is certain, only the code can make the error final, and not its message. */
+    bool is_cause_certain =
+        (e->blamed.size && !capabilities_include(known, named)) ||
+        (e->attempt.translation->carries_reasoning && e->meanings & MEANS_STALE_REASONING);
+    unsigned form_meanings = MEANS_MALFORMED | MEANS_INVALID_PAYLOAD | MEANS_OUT_OF_RANGE;
     return (struct rejection){
         .named = named,
-        .is_final = is_cause_certain ? has_final_code(error) : says_final(error),
-        .says_unsupported = says_unsupported(error),
-        .model_needs_chat = says_model_needs_chat(error),
-        .blames_allowance = blames_allowance(error, sent),
-        .mentions_item = has_phrase(&error->message, ANY_OF("item")),
+        .lesson = lesson,
+        .is_final = (is_cause_certain ? e->code_meanings : e->meanings) & MEANS_FINAL,
+        .is_about_form = evidence_points_into_request(e) || e->meanings & form_meanings ||
+                         e->code_meanings & MEANS_UNSUPPORTED,
+        .names_endpoint = evidence_names_endpoint(e),
+        .model_needs_chat = says_model_needs_chat(e),
+        .blames_allowance = blames_allowance(e),
+        .mentions_item = error_find_name(&e->text, S("item")),
     };
 }
 
 struct rejection rejection_read(const struct api_error *error, struct attempt attempt) {
-    struct api_error wrapped = {0};
-    bool is_wrapped = !has_final_code(error) && upstream_error_unwrap(error, &wrapped);
-    struct rejection rejection = read_unwrapped(is_wrapped ? &wrapped : error, attempt);
-    api_error_free(&wrapped);
+    struct evidence evidence;
+    evidence_read(&evidence, error, attempt);
+    struct rejection rejection = judge(&evidence);
+    evidence_free(&evidence);
     return rejection;
 }

@@ -1,30 +1,21 @@
 /* Inside bridge/: what an upstream's error says about the request that it rejects. */
 #pragma once
 
-#include "translate/request/request.h"
-
-/* What was rejected. */
-struct attempt {
-    const struct chat_request *request;
-    const struct request_options *options;
-    const struct translation *translation;
-};
+#include "bridge/evidence.h"
 
 struct rejection {
-    struct capabilities named; /* what it says that the model needs or does not take */
-    bool is_final;             /* see rejection_is_final() */
-    bool says_unsupported;     /* it objects to a field as such, and not to its value */
-    bool model_needs_chat;     /* the Responses endpoint does not serve the model */
-    bool blames_allowance;     /* the allowance for reasoning may have made the limit too high */
+    struct capabilities named;  /* what the error says that the model needs or does not take */
+    struct capabilities lesson; /* the part of that which holds for other requests too */
+    bool is_final;              /* it is about policy, length or the account, or the model has run */
+    bool is_about_form;         /* so Chat, which has another form, may take the request */
+    bool names_endpoint;
+    bool model_needs_chat; /* the Responses endpoint does not serve the model */
+    bool blames_allowance; /* the allowance for reasoning may have made the limit too high */
     bool mentions_item;
 };
 
 /* The error's `param` must be the upstream's own, not yet renamed to Chat's. */
 struct rejection rejection_read(const struct api_error *error, struct attempt attempt);
-
-/* Whether the error is about policy, context length, credentials or quota. Such a request is never
- * tried in another way or at another endpoint. */
-bool rejection_is_final(const struct api_error *error);
 
 /* Whether an error says only that this endpoint does not take the request: it is neither final, nor
  * one that trying again later could cure. */

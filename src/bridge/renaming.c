@@ -1,10 +1,27 @@
 #include "bridge/renaming.h"
 
+#include <ctype.h>
+
+/* OpenAI's o-series, and gpt-5 and later apart from their chat variants. A gateway's prefix, as in
+ * openai/o3, and that of a fine-tuned model do not count. */
+static bool is_known_to_reason(struct slice model) {
+    while (slice_contains(model, "/"))
+        slice_take_until(&model, '/');
+    slice_take_prefix(&model, "ft:");
+    bool is_gpt = slice_take_prefix(&model, "gpt-");
+    if ((!is_gpt && !slice_take_prefix(&model, "o")) || model.size == 0)
+        return false;
+    bool has_one_digit = isdigit((unsigned char)model.data[0]) && /* Azure has gpt-35-turbo */
+                         (model.size == 1 || !isalnum((unsigned char)model.data[1]));
+    return has_one_digit && (!is_gpt || (model.data[0] >= '5' && !slice_contains(model, "-chat")));
+}
+
 void renaming_set_options(const struct rule *rule, struct slice old_model,
                           struct request_options *options) {
     if (!rule->rename || slice_is(old_model, rule->rename))
         return;
     options->renamed = true;
+    options->reasons_least = !is_known_to_reason(old_model);
     options->reasoning_allowance = (int64_t)rule->reasoning_allowance;
     options->capabilities.dropped = field_set_of(S("logit_bias")); /* its token ids differ */
 }

@@ -4,40 +4,58 @@
 
 #include "base/alloc.h"
 
+enum { SELF_HOSTED = QUIRK_CHAT_TEMPLATE | QUIRK_SMALL_LIMITS };
+
 /* Each row has a case in tests/unit/bridge/servers_test.c, and a line in docs/servers.md. */
 const struct known_server known_servers[] = {
     {.name = "generic"},
     {.name = "openai", .hosts = "api.openai.com"},
-    {.name = "azure",
-     .hosts = "openai.azure.com openai.azure.us openai.azure.cn services.ai.azure.com "
-              "cognitiveservices.azure.com azure-api.net",
-     .wants_api_key = true},
+    {.name = "azure", .hosts = "azure-api.net", .wants_api_key = true}, /* see also server_at() */
     {.name = "llama.cpp",
      .server_header = "llama.cpp",
      .models_owner = "llamacpp",
      .native = "response_format seed logit_bias stop",
      .chat_only = "logprobs top_logprobs",
      .dropped = "web_search_options",
-     .quirks = QUIRK_NO_NAMED_TOOL | QUIRK_FUNCTIONS_ONLY},
-    {.name = "vllm", .models_owner = "vllm", .native = "seed logit_bias stop"},
+     .quirks =
+         QUIRK_NO_NAMED_TOOL | QUIRK_FUNCTIONS_ONLY | QUIRK_NEEDS_REASONING_TEXT | SELF_HOSTED},
+    {.name = "vllm",
+     .models_owner = "vllm",
+     .native = "seed logit_bias stop",
+     .chat_only = "min_p",
+     .extra_fields = "request_id priority cache_salt mm_processor_kwargs skip_special_tokens",
+     .quirks = SELF_HOSTED},
     {.name = "ollama",
      .has_api_version = true,
-     .chat_only = "seed frequency_penalty presence_penalty logprobs top_logprobs",
+     .chat_only = "stop seed frequency_penalty presence_penalty logprobs top_logprobs",
      .dropped = "tool_choice function_call",
-     .quirks = QUIRK_NO_JSON_OBJECT},
-    {.name = "lm-studio", .chat_only = "response_format"},
+     .extra_fields = "",
+     .quirks = SELF_HOSTED | QUIRK_NO_JSON_OBJECT | QUIRK_REASONING_AS_ENCRYPTED |
+               QUIRK_JOINS_PARTS | QUIRK_OWN_TOP_P | QUIRK_ONLY_MAX_TOKENS |
+               QUIRK_LOSES_TEXT_BESIDE_CALLS},
+    {.name = "transformers",
+     .chat_only = "stop seed logit_bias frequency_penalty",
+     .quirks = SELF_HOSTED | QUIRK_ONLY_MAX_TOKENS},
+    {.name = "lm-studio", .chat_only = "response_format", .extra_fields = ""},
     {.name = "groq",
      .hosts = "api.groq.com",
      .chat_only = "logprobs top_logprobs",
      .dropped = "frequency_penalty presence_penalty",
      .quirks = QUIRK_NO_REASONING_INCLUDE},
-    {.name = "openrouter", .hosts = "openrouter.ai", .quirks = QUIRK_CACHE_CONTROL},
-    {.name = "deepseek", .hosts = "api.deepseek.com", .quirks = QUIRK_NEEDS_REASONING_TEXT},
-    {.name = "xai", .hosts = "api.x.ai"},
-    {.name = "copilot", .hosts = "githubcopilot.com"},
+    {.name = "openrouter",
+     .hosts = "openrouter.ai",
+     .extra_fields = "provider models route plugins session_id trace usage cache_control",
+     .quirks = QUIRK_CACHE_CONTROL},
+    {.name = "deepseek",
+     .hosts = "api.deepseek.com",
+     .extra_fields = "",
+     .quirks = QUIRK_NEEDS_REASONING_TEXT},
+    {.name = "xai", .hosts = "api.x.ai", .extra_fields = ""},
+    {.name = "copilot", .hosts = "githubcopilot.com", .extra_fields = ""},
     {.name = "chatgpt",
      .hosts = "chatgpt.com",
-     .quirks = QUIRK_ALWAYS_STREAMS | QUIRK_NO_TOKEN_LIMIT | QUIRK_NO_SYSTEM_ROLE},
+     .quirks = QUIRK_ALWAYS_STREAMS | QUIRK_NO_TOKEN_LIMIT | QUIRK_NO_SYSTEM_ROLE |
+               QUIRK_NEEDS_INSTRUCTIONS},
 };
 
 const size_t known_server_count = COUNT_OF(known_servers);
@@ -75,7 +93,8 @@ static void read_table(void) {
         of_each[at] = (struct capabilities){.native = field_set_of(slice_of(server->native)),
                                             .chat_only = field_set_of(slice_of(server->chat_only)),
                                             .dropped = field_set_of(slice_of(server->dropped)),
-                                            .quirks = server->quirks};
+                                            .quirks = server->quirks,
+                                            .extra_fields = server->extra_fields};
         if (server->server_header || server->models_owner || server->has_api_version)
             capabilities_add(&worth_asking_for, of_each[at]);
     }

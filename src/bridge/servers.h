@@ -12,8 +12,8 @@ struct known_server {
     /* How it is recognised: any one of these is enough. */
     const char *hosts;         /* domains, each with its subdomains */
     const char *server_header; /* the value of its `Server` header */
-    const char *models_owner;  /* `owned_by` in its list of models */
-    bool has_api_version;      /* GET /api/version gives {"version":…} */
+    const char *models_owner;  /* the model's `owned_by` in its list of models */
+    bool has_api_version;      /* GET /api/version gives a number, and its models have tags */
 
     bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
 
@@ -22,6 +22,7 @@ struct known_server {
     const char *native;
     const char *chat_only;
     const char *dropped;
+    const char *extra_fields; /* left out for a server that takes or rejects every field */
 };
 
 extern const struct known_server known_servers[];

@@ -12,6 +12,8 @@ enum { NATIVE_ID_SIZE = 29 };
 
 struct slice stored_response_id(struct slice id) {
     slice_take_prefix(&id, COMPLETION_ID_PREFIX);
+    if (slice_take_suffix(&id, SEVERAL_RESPONSES_SUFFIX))
+        return id;
     bool is_native = id.size == NATIVE_ID_SIZE;
     for (size_t at = 0; is_native && at < id.size; at++)
         is_native = isalnum((unsigned char)id.data[at]);
@@ -37,6 +39,10 @@ void stored_rewrite(struct collector *reply, struct slice completion_id, bool de
                     struct buf *out) {
     if (reply->status / 100 != 2) {
         upstream_error_from_http(reply->status, buf_slice(&reply->body), &reply->error);
+    } else if (deletes && slice_ends_with(completion_id, SEVERAL_RESPONSES_SUFFIX)) {
+        api_error_set(&reply->error, 400, "partly_deleted",
+                      "One choice of this completion was deleted. The upstream stores each of the "
+                      "other choices as a response of its own, which this id does not lead to.");
     } else if (deletes) {
         json_put_raw(out, NULL, S("{\"object\":\"chat.completion.deleted\""));
         json_put_string(out, "id", completion_id);

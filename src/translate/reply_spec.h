@@ -9,10 +9,17 @@
  * if it is long and the response is not stored. */
 #define COMPLETION_ID_PREFIX "chatcmpl-"
 
+/* This ends the id of a completion that is stored as several responses, one for each choice. The id
+ * leads to only one of them. */
+#define SEVERAL_RESPONSES_SUFFIX "-one-of-n"
+
 /* A Chat client sees computer use as calls of this function. Its arguments are the members of the
  * computer_call item, except those listed here, which only identify the item. */
 #define COMPUTER_FUNCTION "computer"
 #define COMPUTER_CALL_IDENTITY ((const char *const[]){"type", "id", "call_id", "status", NULL})
+
+/* A function whose name the upstream reserves is sent with this after its name. */
+#define RESERVED_NAME_SUFFIX "_function"
 
 enum { MAX_CHOICES = 128, MAX_STOPS = 64, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
 
@@ -41,15 +48,21 @@ struct reply_spec {
     bool include_usage;
     bool logprobs;
     bool moderated;
+    bool needs_logprobs; /* text without the logprobs that were asked for is an error */
     bool json_format;
-    bool expects_format; /* that format went as text.format, which a server might ignore */
+    bool enforces_format;  /* text that breaks that format is an error, and not only reported */
+    bool format_is_native; /* the server takes a schema as Chat spells it, and does not echo it */
+    bool is_strict;
+    struct slice schema; /* JSON; empty if there is none */
     bool stored;         /* the upstream keeps the response, so its id must lead back there */
     bool legacy_functions;
-    bool client_tools;     /* the request offers tools that the client runs */
-    bool server_tools;     /* the request offers tools that the server runs */
-    name_set custom_tools; /* the names of the client's custom tools */
-    int64_t limit_sent;    /* the max_output_tokens that was sent; 0 for none */
-    int64_t token_limit;   /* a limit on visible tokens that the proxy enforces; 0 for none */
+    bool client_tools;          /* the request offers tools that the client runs */
+    bool server_tools;          /* the request offers tools that the server runs */
+    name_set custom_tools;      /* the names of the client's custom tools */
+    name_set renamed_functions; /* as the client names them */
+    bool lacks_allowance; /* the limit is exact, and would be raised for a model seen to reason */
+    int64_t limit_sent;   /* the max_output_tokens that was sent; 0 for none */
+    int64_t token_limit;  /* a limit on visible tokens that the proxy enforces; 0 for none */
     struct slice *stops;
     size_t stop_count;
 };
@@ -57,5 +70,6 @@ struct reply_spec {
 static inline void reply_spec_free(struct reply_spec *spec) {
     arena_free(&spec->arena);
     alloc_free(spec->custom_tools.items);
+    alloc_free(spec->renamed_functions.items);
     *spec = (struct reply_spec){0};
 }

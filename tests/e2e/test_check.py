@@ -160,7 +160,7 @@ class Tally(unittest.TestCase):
                 [
                     *[("renamed", "model")] * 2,
                     ("may-drop", "temperature"),
-                    ("emulated", "max_tokens"),
+                    *[("added", "reasoning_effort")] * 2,
                     ("dropped", "logit_bias"),
                     ("may-fail", "logprobs"),
                     ("may-drop", "presence_penalty"),

@@ -92,11 +92,13 @@ class SmallContainer(Case):
                 self.assertLessEqual({reply.status for reply in replies}, {200, 503})
         self.assert_fits(proxy)
 
-    def test_a_reply_nearly_as_large_as_all_that_may_be_held(self):
+    def test_a_reply_counts_twice_and_memory_stays_near_the_budget(self):
         proxy = self.fitted()
-        self.upstream.default = self.after_reading(rejecting(response("x" * 48 * MB), 200))
         for stream in False, True:
-            self.assertEqual(len(proxy.chat(stream=stream).text), 48 * MB)
+            self.upstream.default = self.after_reading(rejecting(response("x" * 24 * MB), 200))
+            self.assertEqual(len(proxy.chat(stream=stream).text), 24 * MB)
+            self.upstream.default = self.after_reading(rejecting(response("x" * 48 * MB), 200))
+            self.assert_error(proxy.chat(stream=stream), 502, code="upstream_reply_too_large")
         self.assert_fits(proxy)
 
     def test_a_reply_of_very_many_logprobs(self):

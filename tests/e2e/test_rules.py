@@ -93,14 +93,21 @@ class LossPolicy(RulesCase):
         self.assert_error(proxy.chat(**BIAS), 400, param="logit_bias")
         self.assertEqual(self.upstream.requests, [])
 
-    def test_a_last_resort_keeps_the_new_model_and_reports_what_was_not_added(self):
-        proxy = self.start(config='[model *]\nrename = newer\nadd = {"truncation": "auto"}')
+    def test_a_last_resort_keeps_the_new_model_and_what_the_rule_adds(self):
+        proxy = self.start(config='[model *]\nrename = newer\nadd = {"store": true}')
         reply = proxy.chat(modalities=["audio"], **BIAS)
-        self.assertEqual(self.upstream.last.json, chat_request(model="newer", modalities=["audio"]))
-        dropped = dict.fromkeys(["logit_bias", "truncation"], "dropped")
+        sent = chat_request(model="newer", modalities=["audio"], store=True)
+        self.assertEqual(self.upstream.last.json, sent | {"reasoning_effort": "none"})
+        added = dict.fromkeys(["store", "reasoning_effort"], "added")
+        on_chat = dict.fromkeys(["modalities", "route"], "chat")
         self.assertEqual(
-            reply.changes, {"model": "renamed", "modalities": "chat", "route": "chat", **dropped}
+            reply.changes, {"model": "renamed", "logit_bias": "dropped", **added, **on_chat}
         )
+
+    def test_there_is_no_last_resort_that_would_lose_what_the_rule_adds(self):
+        proxy = self.start(config='[model *]\nadd = {"truncation": "auto"}')
+        self.assert_error(proxy.chat(**BIAS), 400, param="logit_bias")
+        self.assertEqual(self.upstream.requests, [])
 
     def test_refuse_refuses_hints_but_still_emulates(self):
         proxy = self.start("--on-loss", "refuse")

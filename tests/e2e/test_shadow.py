@@ -71,7 +71,7 @@ class Shadow(Case):
 
     def test_a_last_resort_is_not_a_reply_of_the_old_side(self):
         proxy = self.shadow(
-            lambda call: error(400) if call.side == "new" else Say(call.model),
+            lambda call: error(400, "Bad `input`.") if call.side == "new" else Say(call.model),
             config="[model first]\nrename = next\n",
         )
         self.assertEqual(proxy.chat(model="first").text, "next")

@@ -96,11 +96,18 @@ static void report_rename_risks(struct request_check *check, const struct transl
 }
 
 /* Appends what a rename has to do with the change, if anything. */
-static void explain_by_rename(const struct change *change, const struct translation *translation,
+static void explain_by_rename(const struct chat_request *request, const struct change *change,
+                              const struct translation *translation,
                               const struct request_options *options, struct buf *out) {
     field_set field = field_bit(field_mapping_find(slice_of(change->field)));
     if (change->fate == FATE_DROPPED && field & field_set_of(S("logit_bias")))
         buf_add_text(out, "Always, under a rename: token ids differ between models.");
+    if (change->fate == FATE_ADDED && field & field_set_of(S("reasoning_effort")) &&
+        !json_get(request->additions, "reasoning_effort"))
+        buf_printf(out,
+                   "The new model is asked to reason as little as it can. One that reasons anyway "
+                   "may spend up to %lld more on reasoning than a token limit allows.",
+                   (long long)options->reasoning_allowance);
     if (change->fate == FATE_EMULATED && translation->adds_allowance &&
         field & field_set_of(S("max_tokens max_completion_tokens max_output_tokens")))
         buf_printf(
@@ -134,7 +141,7 @@ static void translate(struct request_check *check, const struct request_options 
             buf_add(&message, buf_slice(&error.message)); /* it describes the first refusal only */
             explained = true;
         } else if (options->renamed) {
-            explain_by_rename(change, &translation, options, &message);
+            explain_by_rename(&check->request, change, &translation, options, &message);
         }
         enum fate fate = is_refusal && translation.takes_chat ? FATE_CHAT : change->fate;
         if (!translation.takes_chat || is_refusal || is_by_rule(&check->request, change) ||

@@ -228,7 +228,6 @@ static void finish_part(struct item_context *c, struct item *item, enum channel 
         state->opening = S("");
     if (state->agreement == AGREES) {
         struct turn_event rest = event_of(item, channels[channel].kind, slice_skip(text, seen));
-        rest.whole = true;
         send(c, item, channel, &rest, seen == 0);
     }
     *state->half_pair = '\0';
@@ -258,12 +257,14 @@ static enum agreement compare_parts(struct item_context *c, struct item *item, e
     const struct text_hash *sent = &state_of(item, channel)->text_hash;
     if (sent->exact.size == 0)
         return AGREES;
-    struct buf whole = {0};
-    for (const json *part = first; part; part = next_part(item, channel, part))
-        buf_add(&whole, text_of(c, item, channel, part));
-    enum agreement agreement = text_hash_compare(sent, (struct text_hash){0}, buf_slice(&whole),
-                                                 is_json(item, channel), *c->was_cut);
-    buf_free(&whole);
+    struct buf joined = {0};
+    bool has_several = first && next_part(item, channel, first);
+    for (const json *part = has_several ? first : NULL; part; part = next_part(item, channel, part))
+        buf_add(&joined, text_of(c, item, channel, part));
+    struct slice whole = has_several ? buf_slice(&joined) : text_of(c, item, channel, first);
+    enum agreement agreement =
+        text_hash_compare(sent, (struct text_hash){0}, whole, is_json(item, channel), *c->was_cut);
+    buf_free(&joined);
     return agreement;
 }
 

@@ -19,7 +19,8 @@ static void read_echoes(struct envelope *envelope, const json *response) {
     const json *effort = json_get(json_get(response, "reasoning"), "effort");
     if (!json_is_empty(format))
         envelope->format_echo = json_is(format, "text") ? ECHOES_TEXT_FORMAT : ECHOES_JSON_FORMAT;
-    envelope->echoes_effort |= !json_is_empty(effort) && !json_is(effort, "none");
+    if (!json_is_empty(effort))
+        envelope->effort_echo = json_is(effort, "none") ? ECHOES_EFFORT_NONE : ECHOES_SOME_EFFORT;
 }
 
 void envelope_read_start(struct envelope *envelope, const json *response) {
@@ -76,6 +77,8 @@ void envelope_put_identity(const struct envelope *envelope, const char *object,
                            const struct reply_spec *spec, int64_t now, struct buf *out) {
     json_put_raw(out, "id", S("\"" COMPLETION_ID_PREFIX));
     add_id(buf_slice(&envelope->id), spec->stored, out);
+    if (spec->stored && spec->extra_choices)
+        buf_add_text(out, SEVERAL_RESPONSES_SUFFIX);
     buf_add_char(out, '"');
     json_put_escaped(out, "object", slice_of(object));
     json_put_int(out, "created", envelope->has_created ? envelope->created : now);

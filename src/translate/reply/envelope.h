@@ -13,13 +13,18 @@ struct envelope {
     bool has_created;
     const char *service_tier;
     enum { ECHOES_NO_FORMAT, ECHOES_TEXT_FORMAT, ECHOES_JSON_FORMAT } format_echo;
-    bool echoes_effort;               /* a reasoning.effort other than none */
+    enum { ECHOES_NO_EFFORT, ECHOES_EFFORT_NONE, ECHOES_SOME_EFFORT } effort_echo;
     struct buf metadata;              /* JSON */
     struct buf input_moderation;      /* results, or an error, as JSON */
     struct buf output_moderation;     /* likewise, one for each response */
     struct buf prompt_filter_results; /* Azure's filter results, as JSON */
     struct usage_sum usage;
 };
+
+/* Whether the server has shown that it has taken the JSON format that was asked for. */
+static inline bool format_is_acknowledged(const struct reply_spec *spec, const struct envelope *envelope) {
+    return envelope->format_echo == ECHOES_JSON_FORMAT || spec->format_is_native;
+}
 
 /* Reads the settings that a response echoes, and its id, model and time unless already known. */
 void envelope_read_start(struct envelope *envelope, const json *response);

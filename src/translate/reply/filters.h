@@ -3,6 +3,7 @@
 #pragma once
 
 #include "translate/carry/carry.h"
+#include "translate/reply/envelope.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
@@ -10,9 +11,12 @@
  * if a tool call or the end of the turn comes first. */
 struct turn_stage *commentary_filter_new(void);
 
-/* Ends the turn where its text passes a limit on visible tokens. If the client `streams`, it holds
- * text back as little as it can. */
-struct turn_stage *token_limit_new(size_t tokens, bool streams);
+/* Some servers send an answer as several messages, each a longer copy of the one before. This makes
+ * such a message continue the earlier one, and passes on only its new text. */
+struct turn_stage *copy_filter_new(void);
+
+/* Ends the turn where its text passes a limit on visible tokens. */
+struct turn_stage *token_limit_new(size_t tokens);
 
 /* Joins the messages into one content, and shifts their citations' offsets to match. With
  * `first_answer_only` later answers are dropped, since they would make JSON output invalid. */
@@ -28,6 +32,11 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text);
 
 /* Ends the turn before the first stop sequence in its content. Borrows the patterns. */
 struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count);
+
+/* Checks that the content is the JSON that was asked for, and says so in the turn's end. A stream is
+ * held back until its first character shows that it may be. It borrows its arguments. */
+struct turn_stage *format_check_new(const struct reply_spec *spec, const struct envelope *envelope,
+                                    struct claim *memory);
 
 /* Stores the turn's reasoning for later requests. It comes last, because they will name the turn by
  * what the client has seen of it. */

@@ -51,6 +51,10 @@ static void announce_call(struct items *items, struct item *item, const json *va
     item->announced = true;
     item->index = items->calls++;
     item->name_hash = hash_quick(0, name);
+    struct slice clients_name = name;
+    if (slice_take_suffix(&clients_name, RESERVED_NAME_SUFFIX) &&
+        name_set_has(&items->context.spec->renamed_functions, clients_name))
+        name = clients_name;
     turn_pass(items->context.stage,
               &(struct turn_event){.kind = TURN_CALL,
                                    .custom = item->custom,

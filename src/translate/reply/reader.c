@@ -51,6 +51,18 @@ static const struct event_type *find_event_type(struct slice name) {
     return NULL;
 }
 
+/* How many copies of a large event's or object's text are made while it is read, besides the one
+ * that reply_memory_needed() allows for: to decode it, in the filters that keep text, and to
+ * assemble and keep an event. */
+static size_t passing_copies(const struct reader *reader, struct slice text) {
+    enum { LARGE = 256 * 1024 };
+    const struct reply_spec *spec = reader->items.context.spec;
+    if (text.size < LARGE)
+        return 0;
+    return (size_t)(memchr(text.data, '\\', text.size) != NULL) + (spec->stop_count > 0) +
+           spec->json_format + (reader->form == BODY_EVENTS ? 2 : 0);
+}
+
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
     struct json_error parse_error;
     const json *value = json_parse_claiming(&reader->scratch, text, MAX_REPLY_VALUES,
@@ -61,7 +73,11 @@ static const json *parse(struct reader *reader, struct slice text, struct api_er
         api_error_set(error, 502, "invalid_upstream_reply",
                       "The upstream's reply cannot be read as JSON: %s at byte %zu.",
                       parse_error.cause, parse_error.offset);
-    return value;
+    size_t copies = passing_copies(reader, text) * text.size;
+    if (!value || !copies || claim_try(&reader->memory, reader->memory.size + copies))
+        return value;
+    over_budget_error(error, &reader->memory, json_memory_needed(text) + copies);
+    return NULL;
 }
 
 static enum finish finish_of(const struct reader *reader, const json *response,
@@ -83,25 +99,6 @@ static void pass_response(struct reader *reader, const json *response) {
     turn_pass(&reader->stage, &(struct turn_event){.kind = TURN_RESPONSE, .source = response});
 }
 
-/* The end of the turn, with the size of the output that the response's usage counts as visible. */
-static struct turn_event end_of(const struct reader *reader, const json *response,
-                                struct slice status) {
-    struct turn_event end = {.kind = TURN_END, .finish = finish_of(reader, response, status)};
-    if (!reader->items.context.spec->token_limit)
-        return end;
-    struct usage usage = usage_of(json_get(response, "usage"));
-    size_t reasoning_bytes = 0;
-    VEC_EACH(item, &reader->items.list.all)
-        *(item->kind == ITEM_REASONING ? &reasoning_bytes : &end.visible_bytes) +=
-            item->primary.sent.bytes + item->secondary.sent.bytes;
-    /* Some servers count reasoning with the rest. Then its share can only be told from its text. */
-    if (usage.reasoning == UNKNOWN_TOKENS && reader->items.has_reasoning && !reasoning_bytes)
-        return end;
-    end.visible_bytes += usage.reasoning > 0 ? 0 : reasoning_bytes;
-    end.visible_tokens = (size_t)MAX(usage.completion - MAX(usage.reasoning, 0), 0);
-    return end;
-}
-
 static bool fail_as_contradicted(struct api_error *error) {
     return api_error_set(error, 502, "upstream_inconsistent",
                          "The text that the upstream streamed differs from its final output.");
@@ -120,12 +117,15 @@ static void start_items(struct reader *reader, const struct reply_spec *spec) {
 
 /* A client that does not stream has been sent nothing yet. So if the deltas were wrong, or were cut
  * at a token limit that the answer is within, the turn is read again from its whole items. */
-static bool should_read_again(const struct reader *reader, struct turn_event end) {
+static bool should_read_again(const struct reader *reader, const json *response) {
     const struct reply_spec *spec = reader->items.context.spec;
-    bool was_cut_needlessly = *reader->owner.was_cut && end.visible_tokens &&
-                              end.visible_tokens <= (size_t)spec->token_limit;
-    return !spec->stream && reader->form == BODY_EVENTS &&
-           (was_cut_needlessly || items_agreement(&reader->items) != AGREES) &&
+    if (spec->stream || reader->form != BODY_EVENTS)
+        return false;
+    struct usage usage = usage_of(json_get(response, "usage"));
+    int64_t most_visible = usage.completion - MAX(usage.reasoning, 0);
+    bool was_cut_needlessly =
+        *reader->owner.was_cut && most_visible > 0 && most_visible <= spec->token_limit;
+    return (was_cut_needlessly || items_agreement(&reader->items) != AGREES) &&
            items_whole_source(&reader->items) != NEVER_WHOLE;
 }
 
@@ -145,6 +145,13 @@ static bool read_again(struct reader *reader, const json *response, struct api_e
     pass_response(reader, response);
     final_output_read(&reader->items, output);
     return true;
+}
+
+/* An empty answer takes one token to end it, or those of a stop sequence that the server removed.
+ */
+static bool has_lost_output(const struct reader *reader, const json *response) {
+    return reader->items.list.all.count == 0 && reader->items.context.spec->stop_count == 0 &&
+           usage_of(json_get(response, "usage")).completion > 1;
 }
 
 /* `implied` is the status if the response states none. */
@@ -173,10 +180,12 @@ static bool read_response(struct reader *reader, const json *response, struct sl
         return api_error_set(error, 502, "unsupported_output",
                              "The model answered with a %s, which Chat Completions cannot express.",
                              reader->items.inexpressible);
-    if (should_read_again(reader, end_of(reader, response, status)) &&
-        !read_again(reader, response, error))
+    if (should_read_again(reader, response) && !read_again(reader, response, error))
         return false;
-    struct turn_event end = end_of(reader, response, status);
+    struct turn_event end = {.kind = TURN_END, .finish = finish_of(reader, response, status)};
+    if (end.finish == FINISH_STOP && has_lost_output(reader, response))
+        return api_error_set(error, 502, "invalid_upstream_reply",
+                             "The upstream billed output tokens, but its response has no output.");
     /* A content filter may withdraw text, and the finish reason already warns of that. */
     bool was_filtered = end.finish == FINISH_CONTENT_FILTER && !*reader->owner.was_cut;
     if (!was_filtered && reader_is_contradicted(reader, error))

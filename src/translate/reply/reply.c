@@ -17,7 +17,6 @@ struct reply {
     enum reply_state state;
     struct api_error error;
     struct reply_options options;
-    bool has_finish_chunks;
     size_t held; /* by the choices' readers and filters */
     struct arena arena;
     struct stop_pattern *patterns;
@@ -37,11 +36,15 @@ static void start_stages(struct choice *choice) {
                                             .filter_results = &choice->reader.filter_results};
     struct turn_stage *last = &choice->reader.stage;
     last = last->next = commentary_filter_new();
+    last = last->next = copy_filter_new();
     if (spec->token_limit)
-        last = last->next = token_limit_new((size_t)spec->token_limit, spec->stream);
+        last = last->next = token_limit_new((size_t)spec->token_limit);
     last = last->next = message_joiner_new(spec->json_format);
     if (spec->stop_count)
         last = last->next = stop_filter_new(reply->patterns, spec->stop_count);
+    if (spec->json_format)
+        last = last->next =
+            format_check_new(spec, &reply->completion.envelope, &choice->reader.memory);
     if (reply->options.carry)
         last = last->next = reasoning_recorder_new(reply->options.carry, spec->legacy_functions);
     last->next = &choice->writer.stage;
@@ -78,6 +81,11 @@ struct reply *reply_new(const struct reply_spec *spec, const struct reply_option
     reply->completion.spec = spec;
     reply->completion.now = options->now;
     reply->options = *options;
+    if (options->continues) { /* the client has the first chunk of the first choice */
+        buf_add(&reply->completion.chunk_start,
+                buf_slice(&options->continues->completion.chunk_start));
+        reply->completion.opened = 1;
+    }
     reply->count = reply->unended = reply->unclosed = count;
     if (spec->stop_count)
         reply->patterns = arena_alloc(&reply->arena, spec->stop_count * sizeof *reply->patterns);
@@ -99,16 +107,12 @@ static bool needs_final_response(const struct choice *choice) {
     return !spec->stream || spec->include_usage || spec->moderated || choice->reader.may_be_damaged;
 }
 
-static void put_finish_chunks(struct reply *reply) {
-    for (size_t at = 0; !reply->has_finish_chunks && at < reply->count; at++)
-        chunks_finish_choice(&reply->choices[at].writer);
-    reply->has_finish_chunks = true;
-}
-
+/* A stream's finish chunks come only now, when nothing can fail any more. */
 static void finish(struct reply *reply) {
     reply->state = REPLY_DONE;
     if (reply->completion.spec->stream) {
-        put_finish_chunks(reply);
+        for (size_t at = 0; at < reply->count; at++)
+            chunks_finish_choice(&reply->choices[at].writer);
         chunks_finish(&reply->completion, has_usage(reply));
         return;
     }
@@ -118,17 +122,34 @@ static void finish(struct reply *reply) {
     object_finish(&reply->completion, has_usage(reply));
 }
 
-/* The finish chunks wait until every choice has ended, since one failure fails the whole reply.
- * If some text may be wrong, they wait until it has been checked. */
-static void on_choice_ended(struct reply *reply) {
-    if (--reply->unended)
-        return;
-    reply->state = REPLY_AWAITS_USAGE;
-    for (size_t at = 0; at < reply->count; at++)
-        if (reply->choices[at].reader.may_be_damaged)
-            return;
-    if (reply->completion.spec->stream)
-        put_finish_chunks(reply);
+static bool lacks_logprobs(const struct choice *choice) {
+    const struct item_context *read = &choice->reader.items.context;
+    return read->spec->logprobs && read->has_text && !read->has_logprobs;
+}
+
+/* Whether a choice that has just ended may reach the client. If not, the error is set. */
+static bool accept_answer(struct reply *reply, const struct choice *choice) {
+    const struct reply_spec *spec = reply->completion.spec;
+    const char *field = NULL;
+    if (choice->writer.breaks_format && spec->enforces_format) {
+        field = "response_format";
+        api_error_set(&reply->error, 502, FORMAT_IGNORED_CODE,
+                      "The upstream's answer is not the JSON that 'response_format' asks for.");
+    } else if (spec->needs_logprobs && lacks_logprobs(choice)) {
+        field = "logprobs";
+        api_error_set(&reply->error, 400, "unsupported_parameter",
+                      "The upstream ignored 'logprobs'.");
+    }
+    if (field) {
+        buf_add_text(&reply->error.message, " --on-loss drop accepts such replies.");
+        buf_add_text(&reply->error.param, field);
+    }
+    return !field;
+}
+
+static size_t held_by(const struct reply *reply) {
+    return reply->held + reply->completion.kept + reply->arena.held +
+           envelope_held(&reply->completion.envelope);
 }
 
 static bool within_limit(struct reply *reply, struct choice *choice) {
@@ -136,9 +157,9 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
     choice->held = reader_held(&choice->reader);
     for (const struct turn_stage *filter = choice->reader.stage.next; filter->next;
          filter = filter->next)
-        choice->held += filter->held.size;
+        choice->held += filter->held.size + filter->kept;
     reply->held += choice->held;
-    return !reply->options.max_held || reply_held(reply) <= reply->options.max_held ||
+    return !reply->options.max_held || held_by(reply) <= reply->options.max_held ||
            api_error_set(&reply->error, 502, "upstream_reply_too_large",
                          "The upstream's reply is larger than %zu bytes (max-reply).",
                          reply->options.max_held);
@@ -148,12 +169,15 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
     /* Once the answer is complete, a failure loses only the usage, unless the answer is wrong. */
-    if (!ok && (!choice->writer.ended || reader_is_contradicted(&choice->reader, &reply->error))) {
+    bool has_just_ended = choice->writer.ended && !was_ended;
+    if ((!ok &&
+         (!choice->writer.ended || reader_is_contradicted(&choice->reader, &reply->error))) ||
+        (has_just_ended && !accept_answer(reply, choice))) {
         reply->state = REPLY_FAILED;
         return;
     }
-    if (choice->writer.ended && !was_ended)
-        on_choice_ended(reply);
+    if (has_just_ended && --reply->unended == 0)
+        reply->state = REPLY_AWAITS_USAGE;
     choice->closed =
         !ok || choice->reader.finished || (choice->writer.ended && !needs_final_response(choice));
     if (choice->closed && --reply->unclosed == 0)
@@ -209,11 +233,7 @@ void reply_put_heartbeat(struct reply *reply) {
     struct completion *completion = &reply->completion;
     bool awaits_id =
         completion->spec->stored && !completion->envelope.id.size && !completion->chunk_start.size;
-    if (!completion->spec->stream || reply->state >= REPLY_DONE || awaits_id)
-        return;
-    if (reply->has_finish_chunks)
-        chunks_put_choiceless_heartbeat(completion);
-    else
+    if (completion->spec->stream && reply->state < REPLY_DONE && !awaits_id)
         chunks_put_heartbeat(&reply->choices[0].writer);
 }
 
@@ -227,42 +247,66 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
     buf_add_text(out, "\n\n");
 }
 
-size_t reply_held(const struct reply *reply) {
-    return reply->held + reply->completion.kept + reply->arena.held +
-           envelope_held(&reply->completion.envelope);
+/* An object that is being read is copied into the answer. A whole answer is copied into the
+ * completion, and that into the client's connection, each time before the last copy is freed. */
+size_t reply_memory_needed(const struct reply *reply) {
+    size_t copied = reply->completion.kept;
+    for (size_t at = 0; at < reply->count; at++)
+        copied += reply->choices[at].reader.object.size;
+    return held_by(reply) + copied;
 }
 
 unsigned reply_ignored(const struct reply *reply) {
     const struct reply_spec *spec = reply->completion.spec;
-    const struct envelope *envelope = &reply->completion.envelope;
-    bool has_prose = false;
-    bool has_text = false;
-    bool has_logprobs = false;
+    unsigned ignored = 0;
     for (const struct choice *choice = reply->choices; choice < reply->choices + reply->count;
-         choice++) {
-        has_prose |= choice_writer_has_prose(&choice->writer);
-        has_text |= choice->reader.items.context.has_text;
-        has_logprobs |= choice->reader.items.context.has_logprobs;
-    }
-    bool lacks_format = envelope->format_echo == ECHOES_TEXT_FORMAT ||
-                        (envelope->format_echo == ECHOES_NO_FORMAT && has_prose);
-    return (spec->expects_format && lacks_format ? REPLY_IGNORED_FORMAT : 0) |
-           (spec->logprobs && has_text && !has_logprobs ? REPLY_IGNORED_LOGPROBS : 0);
+         choice++)
+        ignored |= (choice->writer.breaks_format ? REPLY_BROKE_FORMAT : 0) |
+                   (choice->writer.ended && lacks_logprobs(choice) ? REPLY_LACKS_LOGPROBS : 0);
+    if (spec->json_format && !spec->format_is_native &&
+        reply->completion.envelope.format_echo == ECHOES_TEXT_FORMAT)
+        ignored |= REPLY_DISOWNED_FORMAT;
+    return ignored;
 }
 
+bool reply_acknowledges_format(const struct reply *reply) {
+    return format_is_acknowledged(reply->completion.spec, &reply->completion.envelope);
+}
+
+/* At the effort none, OpenAI counts a few tokens of framing as reasoning. */
 bool reply_shows_reasoning(const struct reply *reply) {
     const struct envelope *envelope = &reply->completion.envelope;
-    bool shows = envelope->echoes_effort || envelope->usage.tokens.reasoning > 0;
+    bool shows =
+        envelope->effort_echo == ECHOES_SOME_EFFORT ||
+        (envelope->effort_echo == ECHOES_NO_EFFORT && envelope->usage.tokens.reasoning > 0);
     for (size_t at = 0; at < reply->count; at++)
         shows |= reply->choices[at].reader.items.has_reasoning;
     return shows;
 }
 
-bool reply_shows_no_reasoning(const struct reply *reply) {
-    for (size_t at = 0; at < reply->count; at++)
-        if (!reply_has_all(reply, at))
-            return false;
-    return !reply_shows_reasoning(reply);
+bool reply_needs_allowance(const struct reply *reply) {
+    if (!reply->completion.spec->lacks_allowance || reply->state == REPLY_FAILED)
+        return false;
+    bool reasons = reply_shows_reasoning(reply);
+    for (const struct choice *choice = reply->choices; choice < reply->choices + reply->count;
+         choice++) {
+        const struct choice_writer *writer = &choice->writer;
+        bool is_at_limit = writer->ended && writer->finish == FINISH_LENGTH && !writer->was_cut;
+        bool is_empty = !writer->characters && !writer->has_calls && !writer->has_refusal;
+        if (writer->ended ? is_at_limit && (reasons || is_empty) : reasons)
+            return true;
+    }
+    return false;
+}
+
+bool reply_wastes_allowance(const struct reply *reply) {
+    const struct reply_spec *spec = reply->completion.spec;
+    bool is_cut = false;
+    for (const struct choice *choice = reply->choices; choice < reply->choices + reply->count;
+         choice++)
+        is_cut |= choice->writer.was_cut && choice->writer.finish == FINISH_LENGTH;
+    return is_cut && spec->limit_sent > MAX(spec->token_limit, MIN_OUTPUT_TOKENS) &&
+           !reply_shows_reasoning(reply);
 }
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary) {

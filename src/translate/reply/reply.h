@@ -23,6 +23,8 @@ struct reply_options {
     size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
     struct carry *carry;   /* where reasoning is stored; may be NULL */
     struct budget *memory; /* for parsing; NULL for no limit */
+    /* A discarded reply whose stream has begun with heartbeats, and goes on with this one. */
+    const struct reply *continues;
 };
 
 /* Borrows `spec`. */
@@ -57,17 +59,30 @@ struct api_error *reply_error(struct reply *reply);
 /* Appends the event that ends a stream which has failed. */
 void reply_put_error_event(const struct api_error *error, struct buf *out);
 
-/* The memory that it holds, in bytes. */
-size_t reply_held(const struct reply *reply);
+/* The bytes that it holds, and those of the copy that sending it on will take. */
+size_t reply_memory_needed(const struct reply *reply);
 
-enum { REPLY_IGNORED_FORMAT = 1, REPLY_IGNORED_LOGPROBS = 2 };
+#define FORMAT_IGNORED_CODE "response_format_ignored"
 
-/* What the request asked for and the server seems to have ignored, judged by what has been read so
- * far. A later event can clear a bit, so learn from it only in REPLY_DONE. */
+enum {
+    REPLY_BROKE_FORMAT = 1,    /* an answer is not the JSON that was asked for */
+    REPLY_DISOWNED_FORMAT = 2, /* the response says that its format is text */
+    REPLY_LACKS_LOGPROBS = 4,  /* an answer has ended without the logprobs that were asked for */
+};
+
+/* The signs that the server has ignored a part of the request. */
 unsigned reply_ignored(const struct reply *reply);
 
-/* Whether anything read so far shows a model that reasons; and whether a whole reply did not. */
+/* Whether the server has shown that it has taken the JSON format. */
+bool reply_acknowledges_format(const struct reply *reply);
+
+/* Whether reasoning is using up, or has used up, a limit that was meant for the answer alone. */
+bool reply_needs_allowance(const struct reply *reply);
+
+/* Whether anything read so far shows a model that reasons. */
 bool reply_shows_reasoning(const struct reply *reply);
-bool reply_shows_no_reasoning(const struct reply *reply);
+
+/* Whether the allowance for reasoning has paid for nothing but text that had to be cut. */
+bool reply_wastes_allowance(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

@@ -9,7 +9,7 @@ static uint64_t mix_in(uint64_t hash, uint64_t value) {
     return hash ^ (hash >> 32);
 }
 
-static struct exact_hash add_exactly(struct exact_hash hash, struct slice text) {
+struct exact_hash exact_hash_add(struct exact_hash hash, struct slice text) {
     for (size_t at = 0, step = 0; at < text.size; at += step) {
         size_t filled = hash.size % WORD_SIZE;
         step = filled == 0 && text.size - at >= WORD_SIZE ? WORD_SIZE : 1;
@@ -46,16 +46,15 @@ static struct loose_hash add_loosely(struct loose_hash hash, struct slice text, 
 }
 
 void text_hash_add(struct text_hash *text_hash, struct slice text, bool is_json) {
-    text_hash->exact = add_exactly(text_hash->exact, text);
+    text_hash->exact = exact_hash_add(text_hash->exact, text);
     text_hash->loose = add_loosely(text_hash->loose, text, is_json, SIZE_MAX);
 }
 
 enum agreement text_hash_compare(const struct text_hash *sent, struct text_hash before,
                                  struct slice whole, bool is_json, bool was_cut) {
     struct exact_hash exact =
-        add_exactly(before.exact, slice_head(whole, sent->exact.size - before.exact.size));
-    if (exact.size == sent->exact.size && exact.words == sent->exact.words &&
-        exact.tail == sent->exact.tail)
+        exact_hash_add(before.exact, slice_head(whole, sent->exact.size - before.exact.size));
+    if (exact_hash_equal(exact, sent->exact))
         return AGREES;
     struct loose_hash loose =
         add_loosely(before.loose, whole, is_json, was_cut ? sent->loose.size : SIZE_MAX);

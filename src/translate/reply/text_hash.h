@@ -10,6 +10,12 @@ struct exact_hash {
     uint64_t tail; /* the bytes after the last whole word of eight */
 };
 
+struct exact_hash exact_hash_add(struct exact_hash hash, struct slice text);
+
+static inline bool exact_hash_equal(struct exact_hash a, struct exact_hash b) {
+    return a.size == b.size && a.words == b.words && a.tail == b.tail;
+}
+
 /* A hash that leaves out white space that means nothing: at either end of prose, and between the
  * tokens of JSON. Some servers tidy that in their final output. */
 struct loose_hash {

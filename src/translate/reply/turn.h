@@ -19,7 +19,7 @@ enum turn_kind {
     TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
     TURN_ITEM,      /* index: its place in the output; item_kind; source: the item,
                        or NULL if it never came whole. It may be repeated */
-    TURN_END,       /* visible_tokens: by usage, or 0; visible_bytes: of those tokens */
+    TURN_END,
 };
 
 /* The slices are decoded text unless said otherwise, and are valid only during `take`. */
@@ -28,15 +28,11 @@ struct turn_event {
     enum phase phase;   /* of a message's events */
     enum finish finish; /* of the end */
     bool cut;           /* of the end: a filter has ended the turn before the model did */
+    bool breaks_format; /* of the end: the text is not the JSON that was asked for */
     bool custom;        /* of a call and its arguments */
-    bool whole;         /* this text came in one piece, not as a delta */
-    union {
-        size_t index;
-        size_t visible_tokens;
-    };
+    size_t index;
     union {
         size_t size;
-        size_t visible_bytes;
         size_t item_kind;
     };
     struct slice text;
@@ -50,6 +46,7 @@ struct turn_stage {
     /* Frees what a filter has besides `held`. May be NULL. */
     void (*free_state)(struct turn_stage *stage);
     struct buf held; /* what a filter is holding back, which counts towards the limit on a reply */
+    size_t kept;     /* further bytes that count towards that limit */
     struct turn_stage *next;
 };
 

@@ -1,5 +1,8 @@
 #include "translate/reply/upstream_error.h"
 
+#include <ctype.h>
+#include <math.h>
+
 #include "base/alloc.h"
 #include "base/utf8.h"
 #include "translate/reply/content_filter.h"
@@ -96,6 +99,10 @@ static void read_fields(const json *holder, struct api_error *error) {
         set_text(&error->type, type);
     read_extras(holder, fields, error);
     read_error_type(holder, fields, error);
+    /* Applications recognise an overflow by the words that Chat has for it. */
+    if (slice_is(buf_slice(&error->code), "context_length_exceeded") && error->message.size &&
+        !slice_contains(buf_slice(&error->message), "maximum context length"))
+        buf_add_text(&error->message, " (This model's maximum context length is exceeded.)");
 }
 
 void upstream_error_from_http(int status, struct slice body, struct api_error *error) {
@@ -133,6 +140,14 @@ void upstream_error_from_json(const json *holder, struct api_error *error) {
         buf_add_text(&error->message, "The upstream reported a failure, and no cause.");
 }
 
+/* The JSON error that a gateway has put into its message, or nothing. */
+static struct slice error_in_message(struct slice message, struct arena *arena) {
+    const char *start = message.size ? memchr(message.data, '{', message.size) : NULL;
+    const char *end = start ? memrchr(message.data, '}', message.size) : NULL;
+    struct slice object = end && end > start ? (struct slice){start, (size_t)(end + 1 - start)} : S("");
+    return json_is_set(json_get(json_parse(arena, object, NULL), "error")) ? object : S("");
+}
+
 bool upstream_error_unwrap(const struct api_error *error, struct api_error *wrapped) {
     struct buf extras = {0};
     struct buf raw = {0};
@@ -140,6 +155,8 @@ bool upstream_error_unwrap(const struct api_error *error, struct api_error *wrap
     buf_printf(&extras, "{%.*s}", SLICE_ARGS(buf_slice(&error->extras)));
     const json *root = json_parse(&arena, buf_slice(&extras), NULL);
     set_text(&raw, json_get(json_get(root, "metadata"), "raw"));
+    if (raw.size == 0)
+        buf_set(&raw, error_in_message(buf_slice(&error->message), &arena));
     bool is_wrapped = raw.size > 0;
     if (is_wrapped)
         upstream_error_from_http(error->status, buf_slice(&raw), wrapped);
@@ -147,4 +164,26 @@ bool upstream_error_unwrap(const struct api_error *error, struct api_error *wrap
     buf_free(&raw);
     buf_free(&extras);
     return is_wrapped;
+}
+
+int64_t upstream_error_retry_delay(const struct api_error *error) {
+    static const char lead[] = "try again in ";
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ms", 0.001}, {"s", 1}, {" second", 1}, {"m", 60}, {"h", 3600}};
+    enum { MOST_SECONDS = 7 * 24 * 3600 };
+    char *message = slice_dup(buf_slice(&error->message));
+    char *at = strcasestr(message, lead);
+    double seconds = 0;
+    for (at = at ? at + strlen(lead) : NULL; at && isdigit((unsigned char)*at);) {
+        double amount = strtod(at, &at);
+        size_t unit = 0;
+        while (unit < COUNT_OF(units) && !slice_starts_with(slice_of(at), units[unit].name))
+            unit++;
+        seconds += unit < COUNT_OF(units) ? amount * units[unit].seconds : 0;
+        at = unit < COUNT_OF(units) ? at + strlen(units[unit].name) : NULL;
+    }
+    alloc_free(message);
+    return (int64_t)ceil(fmin(seconds, MOST_SECONDS));
 }

@@ -1,8 +1,6 @@
 /* What the two forms of a completion have in common. */
 #include "translate/reply/writer.h"
 
-#include <ctype.h>
-
 #include "base/utf8.h"
 #include "json/write.h"
 
@@ -36,29 +34,6 @@ void put_finish(const struct choice_writer *choice, struct buf *out) {
         json_put_raw(out, "content_filter_results", buf_slice(choice->filter_results));
 }
 
-static void record_text(struct choice_writer *choice, struct slice text) {
-    choice->characters += utf8_count(text);
-    text = choice->completion->spec->expects_format ? slice_trim(text) : S("");
-    if (text.size && !choice->first_char)
-        choice->first_char = text.data[0];
-    if (text.size)
-        choice->last_char = text.data[text.size - 1];
-}
-
-/* Whether a JSON value could begin and end with these characters. */
-static bool may_enclose_json(char first, char last) {
-    static const char *const pairs[] = {"{}", "[]", "\"\"", "te", "fe", "nl", NULL};
-    if (first == '-' || isdigit((unsigned char)first))
-        return isdigit((unsigned char)last);
-    return slice_is_among((struct slice){(char[]){first, last}, 2}, pairs);
-}
-
-bool choice_writer_has_prose(const struct choice_writer *choice) {
-    return choice->ended && choice->finish == FINISH_STOP && !choice->was_cut &&
-           !choice->has_refusal && choice->first_char &&
-           !may_enclose_json(choice->first_char, choice->last_char);
-}
-
 bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event) {
     struct completion *completion = choice->completion;
     bool of_call = event->kind == TURN_CALL || event->kind == TURN_ARGUMENTS;
@@ -69,6 +44,7 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
         choice->ended = true;
         choice->finish = event->finish;
         choice->was_cut = event->cut;
+        choice->breaks_format = event->breaks_format;
     } else if (event->kind == TURN_LOGPROB) {
         json_put_raw(&choice->logprobs, NULL, event->text);
         choice_writer_set_kept(choice, choice->kept + event->text.size);
@@ -77,7 +53,7 @@ bool choice_writer_record(struct choice_writer *choice, const struct turn_event 
         choice_writer_set_kept(choice, choice->kept + sizeof *event + event->text.size);
     } else {
         if (event->kind == TURN_TEXT)
-            record_text(choice, event->text);
+            choice->characters += utf8_count(event->text);
         choice->has_refusal |= event->kind == TURN_REFUSAL;
         choice->has_calls |= of_call;
         return true;

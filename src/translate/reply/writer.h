@@ -27,14 +27,13 @@ struct choice_writer {
     bool ended;
     enum finish finish;
     bool was_cut; /* by a filter */
+    bool breaks_format;
 
     bool has_refusal;
     bool has_calls;
     size_t characters;      /* of the content */
     struct buf logprobs;    /* JSON entries not yet written */
     struct buf attachments; /* held events */
-    char first_char;        /* of the content, white space aside; 0 while there is none */
-    char last_char;
     /* Only for a stream. */
     bool has_deltas;
     struct turn_event heartbeat; /* the latest delta without its text */
@@ -51,9 +50,6 @@ static inline void choice_writer_set_kept(struct choice_writer *choice, size_t k
     choice->kept = kept;
 }
 
-/* Whether the choice is a complete answer in words, and plainly not JSON. */
-bool choice_writer_has_prose(const struct choice_writer *choice);
-
 void choice_writer_free(struct choice_writer *choice);
 
 /* writer_chunks.c: the stage for a stream, a choice's last chunks, and the end of the stream. */
@@ -61,9 +57,8 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
 
-/* A chunk that adds nothing: for a choice that is still open, or once all have finished. */
+/* A chunk that adds nothing. */
 void chunks_put_heartbeat(struct choice_writer *choice);
-void chunks_put_choiceless_heartbeat(struct completion *completion);
 
 /* writer_object.c: the stage for an object, then its start, each choice and its end. */
 void object_take(struct turn_stage *stage, const struct turn_event *event);
@@ -72,6 +67,10 @@ void object_put_choice(struct choice_writer *choice);
 void object_finish(struct completion *completion, bool has_usage);
 
 /* The rest is used by those two files. */
+
+/* Servers' Chat endpoints give readable reasoning under either name, so both are written. */
+#define REASONING_KEY "reasoning_content"
+#define OTHER_REASONING_KEY "reasoning"
 
 /* Records an event in the writer's state. Returns whether it has text or a call to write. */
 bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event);

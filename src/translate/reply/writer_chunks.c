@@ -108,8 +108,11 @@ static void put_text(struct choice_writer *choice, const struct turn_event *even
     bool is_text = event->kind == TURN_TEXT;
     const char *key = is_text                       ? "content"
                       : event->kind == TURN_REFUSAL ? "refusal"
-                                                    : "reasoning_content";
-    json_put_string(open_delta(choice), key, event->text);
+                                                    : REASONING_KEY;
+    struct buf *out = open_delta(choice);
+    json_put_string(out, key, event->text);
+    if (event->kind == TURN_REASONING)
+        json_put_string(out, OTHER_REASONING_KEY, event->text);
     close_delta(choice,
                 (struct chunk_end){.logprobs = is_text && event->text.size && choice->logprobs.size,
                                    .padding = event->label});
@@ -143,11 +146,6 @@ void chunks_put_heartbeat(struct choice_writer *choice) {
     } else {
         put_text(choice, &choice->heartbeat);
     }
-}
-
-void chunks_put_choiceless_heartbeat(struct completion *completion) {
-    buf_add_text(open_chunk(completion),
-                 completion->spec->include_usage ? "],\"usage\":null}\n\n" : "]}\n\n");
 }
 
 void chunks_finish_choice(struct choice_writer *choice) {

@@ -64,8 +64,10 @@ void object_put_choice(struct choice_writer *choice) {
     put_or_null(out, "refusal", &choice->refusal, !choice->has_refusal);
     if (!put_attachments(choice, out))
         buf_add_text(out, ",\"annotations\":[]");
-    if (choice->reasoning.size)
-        json_put_escaped(out, "reasoning_content", buf_slice(&choice->reasoning));
+    if (choice->reasoning.size) {
+        json_put_escaped(out, REASONING_KEY, buf_slice(&choice->reasoning));
+        json_put_escaped(out, OTHER_REASONING_KEY, buf_slice(&choice->reasoning));
+    }
     json_close_object(out);
     put_logprobs(choice, choice->logprobs.size > 0, out);
     put_finish(choice, out);

@@ -8,14 +8,17 @@ field_set field_set_of(struct slice names) {
     return fields;
 }
 
+static struct buf *open_clause(const char **separator, struct buf *out) {
+    buf_add_text(out, *separator);
+    *separator = "; ";
+    return out;
+}
+
 static void describe_fields(field_set fields, const char *verb, const char **separator,
                             struct buf *out) {
-    for (size_t at = 0; at < field_mapping_count; at++) {
-        if (fields >> at & 1) {
-            buf_printf(out, "%s%s %s", *separator, verb, field_mappings[at].chat.data);
-            *separator = "; ";
-        }
-    }
+    for (size_t at = 0; at < field_mapping_count; at++)
+        if (fields >> at & 1)
+            buf_printf(open_clause(separator, out), "%s %s", verb, field_mappings[at].chat.data);
 }
 
 void capabilities_describe(struct capabilities capabilities, struct buf *out) {
@@ -28,19 +31,22 @@ void capabilities_describe(struct capabilities capabilities, struct buf *out) {
     describe_fields(capabilities.native, "takes", &separator, out);
     describe_fields(capabilities.chat_only, "needs the Chat endpoint for", &separator, out);
     describe_fields(capabilities.dropped, "does not take", &separator, out);
-    for (size_t at = 0; at < COUNT_OF(quirk_words); at++) {
-        if (capabilities.quirks >> at & 1) {
-            buf_printf(out, "%s%s", separator, quirk_words[at]);
-            separator = "; ";
-        }
-    }
+    for (size_t at = 0; at < COUNT_OF(quirk_words); at++)
+        if (capabilities.quirks >> at & 1)
+            buf_add_text(open_clause(&separator, out), quirk_words[at]);
+    for (enum effort each = EFFORT_NONE; each < EFFORT_COUNT; each++)
+        if (capabilities.missing_efforts & effort_bit(each))
+            buf_printf(open_clause(&separator, out), "lacks the effort %s", effort_name(each));
+    if (capabilities.reserved_names)
+        buf_add_text(open_clause(&separator, out), "reserves a function's name");
+    if (capabilities.extra_fields)
+        buf_add_text(open_clause(&separator, out), "needs the Chat endpoint for its own fields");
     if (capabilities.highest_limit)
-        buf_printf(out, "%swrites at most %lld tokens", separator,
+        buf_printf(open_clause(&separator, out), "writes at most %lld tokens",
                    (long long)capabilities.highest_limit);
 }
 
-/* Whether the value asks for something other than what leaving the field out would give on Chat. */
-static bool has_effect(const struct field_mapping *mapping, const json *value) {
+bool has_effect(const struct field_mapping *mapping, const json *value) {
     if (json_kind(value) == JSON_BOOL)
         return json_is_true(value);
     if (json_is_empty(value) || !mapping->chat_default)
@@ -56,19 +62,13 @@ bool may_drop_field(const struct field_mapping *mapping, const json *value, bool
            (mapping->role == ROLE_TUNING && (renamed || !has_effect(mapping, value)));
 }
 
-static bool has_other_tools_than_functions(const json *tools) {
-    JSON_EACH(tool, tools)
-        if (!json_is(json_get(tool, "type"), "function"))
-            return true;
-    return false;
-}
-
 static bool field_depends_on(const json *field, struct capabilities capabilities) {
     const struct field_mapping *mapping = field_mapping_find(json_key(field));
-    if (field_bit(mapping) & (capabilities.native | capabilities.chat_only | capabilities.dropped))
-        return has_effect(mapping, field);
-    return capabilities.quirks & QUIRK_FUNCTIONS_ONLY && slice_is(json_key(field), "tools") &&
-           has_other_tools_than_functions(field);
+    if (!mapping)
+        return capabilities.extra_fields && !json_is_empty(field);
+    return field_bit(mapping) &
+               (capabilities.native | capabilities.chat_only | capabilities.dropped) &&
+           has_effect(mapping, field);
 }
 
 bool request_depends_on(const struct chat_request *request, struct capabilities capabilities) {
@@ -81,22 +81,10 @@ bool request_depends_on(const struct chat_request *request, struct capabilities 
     return false;
 }
 
-static bool needs_responses(const struct chat_request *request) {
-    VEC_EACH(field, &request->fields) {
-        const struct field_mapping *mapping = field_mapping_find(json_key(*field));
-        if (mapping && mapping->role == ROLE_RESPONSES_ONLY && has_effect(mapping, *field))
-            return true;
-        if (slice_is(json_key(*field), "tools"))
-            JSON_EACH(tool, *field)
-                if (why_untranslatable(tool))
-                    return true;
-    }
-    return false;
-}
-
-bool has_last_resort(const struct chat_request *request, const struct request_options *options) {
-    return options->may_use_chat && (options->loss == LOSS_DEFAULT || options->loss == LOSS_CHAT) &&
-           !needs_responses(request);
+bool must_leave_out(const struct context *c, const struct field_mapping *mapping,
+                    const json *value) {
+    return c->options->capabilities.dropped & field_bit(mapping) &&
+           (mapping->role != ROLE_TUNING || may_drop_field(mapping, value, c->options->renamed));
 }
 
 static void leave_out(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -107,28 +95,49 @@ static void leave_out(struct context *c, const struct field_mapping *mapping, co
         changes_note(&c->out->changes, mapping->chat, FATE_DROPPED);
 }
 
-static void send_to_chat(struct context *c, const struct field_mapping *mapping) {
-    const char *why = "this server honours it only on its Chat endpoint";
-    if (mapping->role == ROLE_HINT && !has_last_resort(c->request, c->options))
-        dropped(c, AT_FIELD(mapping->chat.data), why);
-    else
-        refused(c, AT_FIELD(mapping->chat.data), why);
+static const char ONLY_ON_CHAT[] = "this server honours it only on its Chat endpoint";
+
+static bool is_listed(struct slice name, const char *names) {
+    for (struct slice rest = slice_of(names); rest.size;)
+        if (slice_equal(slice_take_until(&rest, ' '), name))
+            return true;
+    return false;
 }
 
-/* Returns false if the field is to be translated as usual. */
+void put_extra_field(struct context *c, const json *field) {
+    const char *taken = c->options->capabilities.extra_fields;
+    /* A rule's additions are written for Responses. */
+    if (taken && !json_is_empty(field) && !is_listed(json_key(field), taken) &&
+        !is_added(c, field)) {
+        refused(c, AT_FIELD(arena_copy(&c->scratch, json_key(field)).data), ONLY_ON_CHAT);
+        return;
+    }
+    json_put_name(c->json, json_key(field));
+    put_borrowed(c, NULL, field);
+}
+
+/* Returns false if the field is still to be translated, or emulated, as usual. */
 static bool adapt_field(struct context *c, struct capabilities can, const json *value) {
     const struct field_mapping *mapping = field_mapping_find(json_key(value));
     field_set field = field_bit(mapping);
     if (!field || !(mapping->kinds & 1U << json_kind(value)))
         return false;
-    if (can.dropped & field &&
-        (mapping->role != ROLE_TUNING || may_drop_field(mapping, value, c->options->renamed))) {
+    bool is_emulated = mapping->fate == FATE_EMULATED;
+    if (must_leave_out(c, mapping, value)) {
         leave_out(c, mapping, value);
     } else if (can.chat_only & field && has_effect(mapping, value)) {
-        send_to_chat(c, mapping);
+        const struct path *path = AT_FIELD(mapping->chat.data);
+        /* The proxy can emulate a stop, check a format, and do without a hint. */
+        bool is_optional = is_emulated || slice_is(mapping->chat, "response_format");
+        if ((is_optional || mapping->role == ROLE_HINT) && prefer_chat(c, path))
+            return true;
+        if (is_optional)
+            return false;
+        (mapping->role == ROLE_HINT ? dropped : refused)(c, path, ONLY_ON_CHAT);
     } else if (can.native & field && has_effect(mapping, value)) {
         put_borrowed(c, mapping->chat.data, value);
         c->out->fields_sent |= field;
+        return !is_emulated;
     } else {
         return false;
     }

@@ -41,7 +41,7 @@ void put_echoed_reasoning(struct history *h, const json *text) {
     struct context *c = h->c;
     if (h->turn.has_reasoning || json_escaped(text).size == 0)
         return;
-    if (!has_quirk(c, QUIRK_NEEDS_REASONING_TEXT)) {
+    if (!has_quirk(c, QUIRK_NEEDS_REASONING_TEXT | QUIRK_REASONING_AS_ENCRYPTED)) {
         c->out->omits_reasoning_text = true;
         return;
     }
@@ -49,7 +49,10 @@ void put_echoed_reasoning(struct history *h, const json *text) {
     open_item(
         h, S("{\"type\":\"reasoning\",\"summary\":[],\"content\":[{\"type\":\"reasoning_text\""));
     put_borrowed(c, "text", text);
-    buf_add_text(c->json, "}]}");
+    buf_add_text(c->json, "}]");
+    if (has_quirk(c, QUIRK_REASONING_AS_ENCRYPTED))
+        put_borrowed(c, "encrypted_content", text);
+    json_close_object(c->json);
 }
 
 static void put_reasoning_item(struct history *h, struct record_item item) {

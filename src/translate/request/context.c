@@ -3,12 +3,55 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
-enum { MAX_ID_LEN = 64, MAX_QUOTE_LEN = 60 };
+enum { MAX_ID_LEN = 64, MAX_NAME_LEN = 64, MAX_QUOTE_LEN = 60 };
+
+static void collect_fields(struct context *c, const struct chat_request *request) {
+    VEC_EACH(field, &request->fields)
+        if (json_is_set(*field))
+            VEC_PUSH(&c->fields, *field);
+    JSON_EACH(addition, request->additions) {
+        const char *name = arena_copy(&c->scratch, json_key(addition)).data;
+        if (strcmp(name, "tools") == 0)
+            c->added_tools = addition;
+        else if (json_is_set(addition) && !get_field(c, name))
+            VEC_PUSH(&c->fields, addition);
+        else
+            continue;
+        changes_note(&c->out->changes, json_key(addition), FATE_ADDED);
+    }
+}
+
+void context_init(struct context *c, const struct chat_request *request,
+                  const struct request_options *options, struct translation *out,
+                  struct api_error *error) {
+    *out = (struct translation){0};
+    api_error_free(error);
+    *c = (struct context){
+        .request = request, .options = options, .out = out, .error = error, .json = &out->body.own};
+    buf_reserve(c->json, 1000);
+    changes_merge(&out->changes, &request->changes);
+    collect_fields(c, request);
+}
+
+void context_free(struct context *c) {
+    arena_free(&c->scratch);
+    alloc_free(c->fields.items);
+    alloc_free(c->only_functions.items);
+    buf_free(&c->reasoning);
+    buf_free(&c->text);
+}
+
+bool is_added(const struct context *c, const json *field) {
+    return json_member(c->request->additions, json_key(field)) == field;
+}
+
+const json *get_format(const struct context *c) {
+    const json *format = get_field(c, "response_format");
+    return json_is_empty(format) ? json_get(get_field(c, "text"), "format") : format;
+}
 
 const json *get_format_type(const struct context *c) {
-    const json *format = get_field(c, "response_format");
-    return json_get(json_is_empty(format) ? json_get(get_field(c, "text"), "format") : format,
-                    "type");
+    return json_get(get_format(c), "type");
 }
 
 static void write_path(struct buf *out, const struct path *path, bool with_indexes) {
@@ -141,6 +184,7 @@ static void report(struct context *c, const struct path *path, enum fate fate) {
 
 static void report_loss(struct context *c, const struct path *path, const char *why, bool allowed) {
     report(c, path, allowed ? FATE_DROPPED : FATE_REFUSED);
+    c->out->needs_chat |= !allowed;
     if (allowed || c->error->status)
         return;
     buf_printf(start_error(c, path, "unsupported_parameter", "Unsupported parameter: "),
@@ -158,6 +202,16 @@ void dropped(struct context *c, const struct path *path, const char *why) {
 
 void refused(struct context *c, const struct path *path, const char *why) {
     report_loss(c, path, why, c->options->loss == LOSS_DROP);
+}
+
+bool prefer_chat(struct context *c, const struct path *path) {
+    if (c->chat == CHAT_NOT_ASKED)
+        c->chat = has_last_resort(c->request, c->options) ? CHAT_POSSIBLE : CHAT_IMPOSSIBLE;
+    bool needs_chat = c->out->needs_chat;
+    if (c->chat == CHAT_POSSIBLE)
+        refused(c, path, "this server's Chat endpoint does it exactly");
+    c->out->needs_chat = needs_chat;
+    return c->chat == CHAT_POSSIBLE;
 }
 
 bool refuse_part(struct context *c, const struct path *path, const json *part,
@@ -183,6 +237,21 @@ void put_borrowed(struct context *c, const char *key, const json *value) {
 
 void add_borrowed_text(struct context *c, const json *string) {
     rope_borrow(&c->out->body, json_escaped(string));
+}
+
+void put_function_name(struct context *c, const json *name) {
+    struct reply_spec *spec = &c->out->spec;
+    name_filter reserved = c->options->capabilities.reserved_names;
+    struct slice text = json_escaped(name);
+    if (!reserved || !(reserved & name_filter_of(text)) ||
+        text.size + strlen(RESERVED_NAME_SUFFIX) > MAX_NAME_LEN) {
+        json_put_value(c->json, "name", name);
+        return;
+    }
+    json_put_raw(c->json, "name", S("\""));
+    buf_printf(c->json, "%.*s" RESERVED_NAME_SUFFIX "\"", SLICE_ARGS(text));
+    VEC_PUSH(&spec->renamed_functions, arena_copy(&spec->arena, text));
+    changes_note(&c->out->changes, S("tools.function.name"), FATE_EMULATED);
 }
 
 void put_short_id(struct context *c, const struct path *path, const char *key, const json *id) {

@@ -14,13 +14,16 @@ struct context {
     struct arena scratch;
     VEC(const json *) fields; /* those that are not null, including a config rule's additions */
     const json *added_tools;
-    const json *only_function; /* the name of the one function to offer, or NULL for all */
+    name_set only_functions;   /* the functions to offer; empty for all */
     const json *cache_control; /* the last one found in a message or tool, if it is to be sent */
     enum upstream_form form;   /* from the options and the quirks */
 
     /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
     struct buf reasoning;
     struct buf text;
+    enum { CHAT_NOT_ASKED, CHAT_POSSIBLE, CHAT_IMPOSSIBLE } chat; /* by has_last_resort() */
+    bool is_effort_chosen; /* by choose_effort(), so the request's own is not copied */
+    bool may_cut;          /* the proxy may have to end the answer before the model does */
     bool has_functions;
     bool has_computer;
 };
@@ -57,6 +60,15 @@ struct wanted {
 /* The `value` for a member that is checked but not used. */
 #define UNUSED_VALUE (&(const json *){NULL})
 
+/* Collects the request's fields, and empties `out` and `error`. */
+void context_init(struct context *c, const struct chat_request *request,
+                  const struct request_options *options, struct translation *out,
+                  struct api_error *error);
+void context_free(struct context *c);
+
+/* Whether a config rule has added the field, and not the client. */
+bool is_added(const struct context *c, const json *field);
+
 /* A top-level field that is not null, or NULL. */
 ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     VEC_EACH(field, &c->fields)
@@ -65,11 +77,14 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
-static inline bool has_quirk(const struct context *c, enum quirk quirk) {
-    return c->options->capabilities.quirks & quirk;
+/* Ask only where the answer matters: that is how the bridge knows when to identify the server. */
+static inline bool has_quirk(const struct context *c, unsigned quirks) {
+    c->out->relevant_quirks |= quirks;
+    return c->options->capabilities.quirks & quirks;
 }
 
-/* The type of the output format, from `response_format` or else `text.format`; or NULL. */
+/* The output format, from `response_format` or else `text.format`, and its type; or NULL. */
+const json *get_format(const struct context *c);
 const json *get_format_type(const struct context *c);
 
 /* A 400 that reads "Invalid 'PATH': …". */
@@ -104,6 +119,10 @@ void emulated(struct context *c, const struct path *path);
 void dropped(struct context *c, const struct path *path, const char *why);
 void refused(struct context *c, const struct path *path, const char *why);
 
+/* For what can be translated, but only Chat does exactly. Sends the request there if it may go, and
+ * returns whether it may. */
+bool prefer_chat(struct context *c, const struct path *path);
+
 /* For a content part of a type that is not `expected`. No loss policy can drop one. */
 bool refuse_part(struct context *c, const struct path *path, const json *part,
                  const char *expected);
@@ -111,6 +130,9 @@ bool refuse_part(struct context *c, const struct path *path, const json *part,
 /* Copies a value, or the inside of a string, by reference if it is long. NULL writes nothing. */
 void put_borrowed(struct context *c, const char *key, const json *value);
 void add_borrowed_text(struct context *c, const json *string);
+
+/* Writes a function's `name`, changed if the upstream reserves it. The reply changes it back. */
+void put_function_name(struct context *c, const json *name);
 
 /* Writes an id, or its SHA-256 if it is empty or over the upstream's limit of 64 characters. */
 void put_short_id(struct context *c, const struct path *path, const char *key, const json *id);

@@ -63,15 +63,8 @@ static bool short_id(struct context *c, const struct field_mapping *mapping, con
     return true;
 }
 
-/* The tokens that a renamed model may spend on reasoning, which the application did not expect. */
-static int64_t reasoning_allowance(const struct context *c, int64_t limit) {
-    const json *effort = get_field(c, "reasoning_effort");
-    bool reasons =
-        !json_is(effort ? effort : json_get(get_field(c, "reasoning"), "effort"), "none") &&
-        (has_quirk(c, QUIRK_REASONS) || !has_quirk(c, QUIRK_DOES_NOT_REASON));
-    int64_t highest = c->options->capabilities.highest_limit;
-    int64_t room = highest ? MAX(highest - limit, 0) : INT64_MAX - limit;
-    return reasons ? MIN(c->options->reasoning_allowance, room) : 0;
+static bool effort(struct context *c, const struct field_mapping *mapping, const json *value) {
+    return c->is_effort_chosen || copy(c, mapping, value);
 }
 
 static bool token_limit(struct context *c, const struct field_mapping *mapping, const json *value) {
@@ -87,12 +80,16 @@ static bool token_limit(struct context *c, const struct field_mapping *mapping, 
     }
     int64_t allowance = reasoning_allowance(c, limit);
     if (!has_quirk(c, QUIRK_NO_TOKEN_LIMIT)) {
-        c->out->limit_sent = spec->limit_sent = MAX(limit + allowance, MIN_OUTPUT_TOKENS);
+        spec->limit_sent = limit + allowance;
+        if (spec->limit_sent < MIN_OUTPUT_TOKENS && !has_quirk(c, QUIRK_SMALL_LIMITS))
+            spec->limit_sent = MIN_OUTPUT_TOKENS;
+        c->out->limit_sent = spec->limit_sent;
         buf_add_int(open_target(c, mapping), spec->limit_sent);
         c->out->adds_allowance = allowance > 0;
     }
     if (spec->limit_sent != limit) {
         spec->token_limit = limit;
+        c->may_cut = true;
         emulated(c, HERE);
     }
     return true;
@@ -108,6 +105,7 @@ static bool choices(struct context *c, const struct field_mapping *mapping, cons
     return true;
 }
 
+/* The proxy searches for the sequences even if the server takes them, since that is harmless. */
 static bool add_stop(struct context *c, const struct path *path, const json *value) {
     struct reply_spec *spec = &c->out->spec;
     if (!expect_kind(c, path, value, STRING | REQUIRED))
@@ -116,7 +114,10 @@ static bool add_stop(struct context *c, const struct path *path, const json *val
         return invalid(c, path, "it is longer than %d bytes", MAX_STOP_LEN);
     if (!json_is_empty(value)) {
         spec->stops[spec->stop_count++] = arena_copy(&spec->arena, json_text(&c->scratch, value));
-        emulated(c, path);
+        if (!(c->options->capabilities.native & field_set_of(S("stop")))) {
+            c->may_cut = true;
+            emulated(c, path);
+        }
     }
     return true;
 }
@@ -202,7 +203,6 @@ static bool response_format(struct context *c, const struct field_mapping *mappi
                             "'text', 'json_object' or 'json_schema'");
     struct buf *out = open_target(c, mapping);
     json_open_object(out, NULL);
-    c->out->spec.expects_format = !json_is(type, "text");
     if (json_is(type, "json_object") && has_quirk(c, QUIRK_NO_JSON_OBJECT)) {
         buf_add_text(
             out, "\"type\":\"json_schema\",\"name\":\"object\",\"schema\":{\"type\":\"object\"}");
@@ -220,7 +220,8 @@ static bool response_format(struct context *c, const struct field_mapping *mappi
 
 static bool previous_id(struct context *c, const struct field_mapping *mapping, const json *value) {
     struct slice id = json_text(&c->scratch, value);
-    slice_take_prefix(&id, COMPLETION_ID_PREFIX);
+    if (slice_take_prefix(&id, COMPLETION_ID_PREFIX))
+        slice_take_suffix(&id, SEVERAL_RESPONSES_SUFFIX);
     if (id.size)
         json_put_string(c->json, mapping->responses, id);
     return true;
@@ -264,7 +265,7 @@ const struct field_mapping field_mappings[] = {
     FIELD("response_format", OBJECT, FATE_TRANSLATED, "text.format", response_format,
           .chat_default = "text"),
     FIELD("verbosity", STRING, FATE_TRANSLATED, "text.verbosity", copy, .role = ROLE_TUNING),
-    FIELD("reasoning_effort", STRING, FATE_TRANSLATED, "reasoning.effort", copy,
+    FIELD("reasoning_effort", STRING, FATE_TRANSLATED, "reasoning.effort", effort,
           .role = ROLE_TUNING),
     FIELD("frequency_penalty", NUMBER, FATE_TRANSLATED, "frequency_penalty", penalty,
           .role = ROLE_HINT, .chat_default = "0"),
@@ -274,7 +275,7 @@ const struct field_mapping field_mappings[] = {
     FIELD("top_logprobs", NUMBER, FATE_TRANSLATED, "top_logprobs", top_logprobs,
           .chat_default = "0"),
     FIELD("store", BOOL, FATE_TRANSLATED, "store", NULL),
-    FIELD("metadata", OBJECT, FATE_TRANSLATED, "metadata", copy),
+    FIELD("metadata", OBJECT, FATE_TRANSLATED, "metadata", copy, .role = ROLE_HINT),
     FIELD("moderation", OBJECT, FATE_TRANSLATED, "moderation", copy),
     FIELD("service_tier", STRING, FATE_TRANSLATED, "service_tier", copy),
     FIELD("user", STRING, FATE_TRANSLATED, "user", short_id),
@@ -312,6 +313,11 @@ const struct field_mapping field_mappings[] = {
     FIELD("previous_response_id", STRING, FATE_TRANSLATED, "previous_response_id", previous_id,
           .role = ROLE_RESPONSES_ONLY),
     FIELD("conversation", STRING | OBJECT, FATE_TRANSLATED, "conversation", copy,
+          .role = ROLE_RESPONSES_ONLY),
+    FIELD("truncation", ANY, FATE_TRANSLATED, "truncation", copy, .role = ROLE_RESPONSES_ONLY),
+    FIELD("max_tool_calls", ANY, FATE_TRANSLATED, "max_tool_calls", copy,
+          .role = ROLE_RESPONSES_ONLY),
+    FIELD("context_management", ANY, FATE_TRANSLATED, "context_management", copy,
           .role = ROLE_RESPONSES_ONLY),
     FIELD("max_output_tokens", NUMBER, FATE_TRANSLATED, "max_output_tokens", output_limit,
           "a Chat token limit is given too", .role = ROLE_RESPONSES_ONLY),

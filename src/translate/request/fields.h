@@ -42,8 +42,23 @@ static inline field_set field_bit(const struct field_mapping *mapping) {
 /* Whether the field may be left out of a request, once the upstream has rejected it. */
 bool may_drop_field(const struct field_mapping *mapping, const json *value, bool renamed);
 
+/* Whether the model does not take the field, and the request can do without it. */
+bool must_leave_out(const struct context *c, const struct field_mapping *mapping, const json *value);
+
 /* Deals with the fields that the server's capabilities name, and removes them from `c->fields`. */
 void adapt_fields(struct context *c);
+
+/* Writes or refuses a field that has no row. */
+void put_extra_field(struct context *c, const json *field);
+
+/* For a renamed model, sets the translation's `effort` in place of the request's own. */
+void choose_effort(struct context *c);
+
+/* The tokens to add to a limit, for reasoning that the application did not expect. */
+int64_t reasoning_allowance(const struct context *c, int64_t limit);
+
+/* Whether the value asks for something other than what leaving the field out would give on Chat. */
+bool has_effect(const struct field_mapping *mapping, const json *value);
 
 /* NULL, or why a built-in tool's calls could not be handed to a Chat client. */
 const char *why_untranslatable(const json *tool);

@@ -36,6 +36,12 @@ struct history {
     bool legacy_call_open;
 };
 
+/* Where the history has to be reshaped for Responses, a server with a chat template would make
+ * another prompt of it. Returns whether the request takes Chat for that reason. */
+static inline bool defer_to_template(struct history *h, const struct path *path) {
+    return has_quirk(h->c, QUIRK_CHAT_TEMPLATE) && prefer_chat(h->c, path);
+}
+
 /* Starts an input item with `opening`, and records which message it came from. */
 static inline void open_item(struct history *h, struct slice opening) {
     VEC_PUSH(&h->c->out->item_origins, (uint32_t)h->path.index);

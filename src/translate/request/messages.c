@@ -21,8 +21,30 @@ static bool read_prompt_message(struct history *h, const json *message,
         return false;
     if (json_is_empty(prompt->name))
         prompt->name = NULL;
-    else
+    else if (!defer_to_template(h, AT_MEMBER(&h->path, "name")))
         emulated(h->c, AT_MEMBER(&h->path, "name"));
+    return true;
+}
+
+static void open_prompt_message(struct history *h, const json *role, const char *more) {
+    open_item(h, S("{\"type\":\"message\""));
+    if (json_is(role, "system") && has_quirk(h->c, QUIRK_NO_SYSTEM_ROLE))
+        json_put_text(h->c->json, "role", "developer");
+    else
+        json_put_value(h->c->json, "role", role);
+    buf_add_text(h->c->json, more);
+}
+
+/* For a server whose Chat endpoint makes each part a message of its own. */
+static bool put_parts_as_messages(struct history *h, struct prompt_message prompt) {
+    struct path at = {.parent = AT_MEMBER(&h->path, "content")};
+    JSON_EACH(part, prompt.content) {
+        open_prompt_message(h, prompt.role, ",\"content\":[");
+        if (!put_part(h->c, &at, part, &prompt.name))
+            return false;
+        buf_add_text(h->c->json, "]}");
+        at.index++;
+    }
     return true;
 }
 
@@ -30,11 +52,9 @@ static bool put_prompt_message(struct history *h, const json *message) {
     struct prompt_message prompt;
     if (!read_prompt_message(h, message, &prompt))
         return false;
-    open_item(h, S("{\"type\":\"message\""));
-    if (has_quirk(h->c, QUIRK_NO_SYSTEM_ROLE) && json_is(prompt.role, "system"))
-        json_put_text(h->c->json, "role", "developer");
-    else
-        json_put_value(h->c->json, "role", prompt.role);
+    if (json_next(json_first(prompt.content)) && has_quirk(h->c, QUIRK_JOINS_PARTS))
+        return put_parts_as_messages(h, prompt);
+    open_prompt_message(h, prompt.role, "");
     bool ok =
         put_content(h->c, AT_MEMBER(&h->path, "content"), "content", prompt.content, prompt.name);
     json_close_object(h->c->json);
@@ -74,23 +94,28 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *legacy_call;
     const json *audio;
     const json *reasoning;
-    /* The last four are members of the proxy's replies, which many clients send back. */
+    const json *other_reasoning;
+    /* The last five are members of the proxy's replies, which many clients send back. */
     if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
                      {"audio", ANY, &audio}, {"reasoning_content", ANY, &reasoning},
-                     {"annotations", ANY, UNUSED_VALUE}, {"file_citations", ANY, UNUSED_VALUE},
-                     {"images", ANY, UNUSED_VALUE}))
+                     {"reasoning", ANY, &other_reasoning}, {"annotations", ANY, UNUSED_VALUE},
+                     {"file_citations", ANY, UNUSED_VALUE}, {"images", ANY, UNUSED_VALUE}))
         return false;
     if (!json_is_empty(audio))
         refused(c, AT_MEMBER(&h->path, "audio"), "the Responses API cannot refer to earlier audio");
     if (json_is_empty(legacy_call))
         legacy_call = NULL;
     bool has_text = !is_blank(content) || !is_blank(refusal);
+    const json *next = json_next(message);
+    bool is_empty = !has_text && !json_first(calls) && !legacy_call;
+    if (is_empty || json_next(json_first(content)) || !next || message_is_assistants(next))
+        defer_to_template(h, &h->path); /* a last message is an answer for the model to continue */
     if ((h->run.calls == 0 || json_first(calls) || legacy_call) && !begin_turn_if_due(h))
         return false;
-    if (has_text || json_first(calls) || legacy_call || message_is_assistants(json_next(message)))
-        put_echoed_reasoning(h, reasoning);
+    if (!is_empty || message_is_assistants(next))
+        put_echoed_reasoning(h, json_is_empty(reasoning) ? other_reasoning : reasoning);
     return (!has_text || put_assistant_text(h, content, refusal)) &&
            put_calls(h, calls, legacy_call);
 }
@@ -150,6 +175,11 @@ static const json *find_input(const struct context *c, const json *messages) {
         if (!is_plain_text(content) || length > MAX_INSTRUCTIONS_LEN + 2)
             return first;
     }
+    bool is_one_system_text = json_next(first) == input &&
+                              json_is(json_get(first, "role"), "system") &&
+                              json_escaped(json_get(first, "content")).size;
+    if (input != first && !is_one_system_text && has_quirk(c, QUIRK_CHAT_TEMPLATE))
+        return first;
     for (const json *message = input; message; message = json_next(message))
         if (yields_an_item(message))
             return input;
@@ -175,8 +205,9 @@ static bool put_instructions(struct history *h, const json *messages, const json
             separator = BLANK_LINE;
         h->path.index++;
     }
-    if (separator != opening)
-        buf_add_char(c->json, '"');
+    c->out->has_instructions = separator != opening || has_quirk(c, QUIRK_NEEDS_INSTRUCTIONS);
+    if (c->out->has_instructions)
+        buf_add_text(c->json, separator == opening ? ",\"instructions\":\"\"" : "\"");
     return true;
 }
 

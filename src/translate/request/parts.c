@@ -43,11 +43,20 @@ static bool put_file(struct context *c, const struct path *path, const json *fil
     if (!READ_OBJECT(c, path, file, {"file_id", STRING, &id}, {"file_data", STRING, &data},
                      {"file_url", STRING, &url}, {"filename", STRING, &name}))
         return false;
-    put_borrowed(c, "filename", name);
-    put_borrowed(c, "file_id", id);
-    put_borrowed(c, "file_data", data);
-    put_borrowed(c, "file_url", url);
-    return id || data || url || invalid(c, path, "it needs 'file_id' or 'file_data'");
+    /* Responses takes one source, and a name only with data. Some servers' Chat takes a link as
+     * data. */
+    bool is_link = slice_starts_with(json_escaped(data), "https://");
+    if (!json_is_empty(data)) {
+        put_borrowed(c, "filename", is_link ? NULL : name);
+        put_borrowed(c, is_link ? "file_url" : "file_data", data);
+    } else if (!json_is_empty(id)) {
+        put_borrowed(c, "file_id", id);
+    } else if (!json_is_empty(url)) {
+        put_borrowed(c, "file_url", url);
+    } else {
+        return invalid(c, path, "it needs 'file_id' or 'file_data'");
+    }
+    return true;
 }
 
 static bool put_audio(struct context *c, const struct path *path, const json *audio) {
@@ -79,9 +88,7 @@ static const struct part_mapping {
     {"input_audio", OBJECT, "{\"type\":\"input_audio\"", put_audio},
 };
 
-/* The message's `name` goes before the first text part, and is then set to NULL. */
-static bool put_part(struct context *c, const struct path *path, const json *object,
-                     const json **name) {
+bool put_part(struct context *c, const struct path *path, const json *object, const json **name) {
     const json *type = json_get(object, "type");
     const struct part_mapping *mapping = part_mappings;
     while (mapping < part_mappings + COUNT_OF(part_mappings) && !json_is(type, mapping->chat))

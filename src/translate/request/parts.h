@@ -7,6 +7,9 @@
 bool put_content(struct context *c, const struct path *path, const char *key, const json *content,
                  const json *name);
 
+/* Writes one input part. If it is text, the message's `*name` goes first and is set to NULL. */
+bool put_part(struct context *c, const struct path *path, const json *object, const json **name);
+
 /* Whether content is text and nothing else, not even a cache breakpoint. */
 bool is_plain_text(const json *content);
 

@@ -1,26 +1,9 @@
 #include "translate/request/fields.h"
 
-static void collect_fields(struct context *c, const struct chat_request *request) {
-    VEC_EACH(field, &request->fields)
-        if (json_is_set(*field))
-            VEC_PUSH(&c->fields, *field);
-    JSON_EACH(addition, request->additions) {
-        const char *name = arena_copy(&c->scratch, json_key(addition)).data;
-        if (strcmp(name, "tools") == 0)
-            c->added_tools = addition;
-        else if (json_is_set(addition) && !get_field(c, name))
-            VEC_PUSH(&c->fields, addition);
-        else
-            continue;
-        changes_note(&c->out->changes, json_key(addition), FATE_ADDED);
-    }
-}
-
 static bool translate_field(struct context *c, const json *field) {
     const struct field_mapping *mapping = field_mapping_find(json_key(field));
     if (!mapping) {
-        json_put_name(c->json, json_key(field));
-        put_borrowed(c, NULL, field);
+        put_extra_field(c, field);
         return true;
     }
     if (mapping->responses && (json_kind(field) != JSON_BOOL || json_is_true(field)))
@@ -43,12 +26,16 @@ static bool is_taken(const struct context *c, const char *group, struct slice me
 /* Writes the object `group`: `members`, merged with the client's own object of that name. */
 static void put_group(struct context *c, const char *group, struct buf *members) {
     JSON_EACH(member, get_field(c, group)) {
+        const char *key = arena_copy(&c->scratch, json_key(member)).data;
+        bool is_summary = strcmp(key, "summary") == 0;
         if (!json_is_set(member))
             continue;
         if (is_taken(c, group, json_key(member))) {
-            dropped(c, AT_MEMBER(AT_FIELD(group), arena_copy(&c->scratch, json_key(member)).data),
-                    "its Chat counterpart is given too");
-        } else {
+            dropped(c, AT_MEMBER(AT_FIELD(group), key), "its Chat counterpart is given too");
+        } else if (is_summary && has_quirk(c, QUIRK_NO_REASONING_SUMMARY)) {
+            dropped(c, AT_MEMBER(AT_FIELD(group), key), "this model or account gets no summary");
+        } else if (!c->is_effort_chosen || strcmp(key, "effort") != 0) {
+            c->out->asks_for_summary |= is_summary;
             json_put_name(members, json_key(member));
             buf_add(members, json_raw(member));
         }
@@ -86,16 +73,36 @@ static void put_include(struct context *c) {
     buf_free(&names);
 }
 
+/* Tells the reply's translator what to check. */
+static void describe_format(struct context *c) {
+    struct reply_spec *spec = &c->out->spec;
+    const json *format = get_format(c);
+    const json *type = get_format_type(c);
+    const json *wrapper =
+        json_get(format, "json_schema") ? json_get(format, "json_schema") : format;
+    spec->json_format = json_is(type, "json_schema") || json_is(type, "json_object");
+    spec->enforces_format = c->options->loss != LOSS_DROP;
+    spec->format_is_native = json_is(type, "json_schema") &&
+                             c->options->capabilities.native & field_set_of(S("response_format"));
+    if (json_is(type, "json_schema") && !spec->format_is_native) {
+        spec->schema = arena_copy(&spec->arena, json_raw(json_get(wrapper, "schema")));
+        spec->is_strict = json_is_true(json_get(wrapper, "strict"));
+    }
+}
+
 static bool translate(struct context *c) {
     struct translation *out = c->out;
     out->spec.stream = json_is_true(get_field(c, "stream"));
     out->spec.moderated = !json_is_empty(get_field(c, "moderation"));
-    const json *format = get_format_type(c);
-    out->spec.json_format = json_is(format, "json_schema") || json_is(format, "json_object");
+    out->spec.needs_logprobs = c->options->loss == LOSS_REFUSE;
+    describe_format(c);
     c->form = has_quirk(c, QUIRK_NEVER_STREAMS)    ? FORM_OBJECT
               : has_quirk(c, QUIRK_ALWAYS_STREAMS) ? FORM_STREAM
                                                    : c->options->form;
     json_open_object(c->json, NULL);
+    choose_effort(c);
+    if (out->effort)
+        json_put_text(&c->reasoning, "effort", effort_name(out->effort));
     adapt_fields(c);
     VEC_EACH(field, &c->fields)
         if (!translate_field(c, *field))
@@ -103,16 +110,22 @@ static bool translate(struct context *c) {
     if (!expect_kind(c, AT_FIELD("model"), get_field(c, "model"), STRING | REQUIRED) ||
         !translate_tools(c) || !translate_messages(c))
         return false;
+    name_set_sort(&out->spec.renamed_functions);
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);
+    /* Not by has_quirk(): every request would then wait for its server to be identified. */
+    if (c->options->capabilities.quirks & QUIRK_OWN_TOP_P && !get_field(c, "top_p"))
+        json_put_int(c->json, "top_p", 1);
     out->spec.stored = json_is_true(get_field(c, "store"));
     json_put_bool(c->json, "store", out->spec.stored);
     if (!get_field(c, "cache_control"))
         json_put_value(c->json, "cache_control", c->cache_control);
-    /* The proxy enforces a token limit best by counting deltas, so it asks for a stream. */
-    out->streams = c->form == FORM_AS_ASKED ? out->spec.stream || out->spec.token_limit
-                                            : c->form == FORM_STREAM;
+    /* A reply that the proxy may cut is read as a stream: deltas can be counted, and the call can
+     * be ended while the model is still writing. */
+    bool needs_stream = out->spec.stream || c->may_cut ||
+                        (out->spec.client_tools && has_quirk(c, QUIRK_LOSES_TEXT_BESIDE_CALLS));
+    out->streams = c->form == FORM_AS_ASKED ? needs_stream : c->form == FORM_STREAM;
     if (out->spec.stream && has_quirk(c, QUIRK_NEVER_STREAMS))
         emulated(c, AT_FIELD("stream"));
     if (out->streams)
@@ -123,20 +136,12 @@ static bool translate(struct context *c) {
 
 bool translate_request(const struct chat_request *request, const struct request_options *options,
                        struct translation *out, struct api_error *error) {
-    *out = (struct translation){0};
-    api_error_free(error);
-    struct context c = {
-        .request = request, .options = options, .out = out, .error = error, .json = &out->body.own};
-    buf_reserve(c.json, 1000);
-    changes_merge(&out->changes, &request->changes);
-    collect_fields(&c, request);
+    struct context c;
+    context_init(&c, request, options, out, error);
     bool ok = translate(&c);
     out->takes_chat =
         out->untranslatable && (options->loss == LOSS_CHAT || has_last_resort(request, options));
-    arena_free(&c.scratch);
-    alloc_free(c.fields.items);
-    buf_free(&c.reasoning);
-    buf_free(&c.text);
+    context_free(&c);
     return ok;
 }
 

@@ -23,7 +23,8 @@ struct request_options {
     enum upstream_form form;
     struct capabilities capabilities;
     bool renamed;                /* a rule has replaced the model that the application asked for */
-    int64_t reasoning_allowance; /* tokens that are added to a token limit */
+    bool reasons_least;          /* ask for the least effort, unless the request gives one */
+    int64_t reasoning_allowance; /* tokens that are added to a limit, for a model that reasons */
     bool may_use_chat;           /* the Chat endpoint is there as a last resort */
     bool ask_for_reasoning;      /* ask for encrypted reasoning, if the request has tools */
     const struct carry *carry;   /* earlier reasoning, already looked up; may be NULL */
@@ -44,14 +45,20 @@ struct translation {
     bool streams;        /* the upstream is asked for events */
     bool untranslatable; /* it failed on a valid request, because a field was refused */
     bool takes_chat;     /* and the request should go to the Chat endpoint instead */
+    bool needs_chat;     /* it could not be translated without that endpoint either */
+    bool is_for_chat;    /* it was made by translate_for_chat() */
+    enum effort effort;  /* that a renamed model is asked for */
     int64_t limit_sent;  /* max_output_tokens; 0 for none */
     bool adds_allowance; /* to that limit */
+    bool has_instructions;
+    bool asks_for_summary;
     bool asks_for_reasoning;
     bool carries_reasoning;
     bool sends_item_ids;       /* some of that reasoning has its id */
     bool omits_item_ids;       /* some has an id that is left out */
     bool omits_reasoning_text; /* a `reasoning_content` is left out, and nothing takes its place */
     field_set fields_sent;
+    unsigned relevant_quirks; /* with any of these, the translation would have been another */
     VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
     VEC(uint32_t) item_origins;           /* for each input item, the index of its message */
 };
@@ -59,6 +66,11 @@ struct translation {
 /* On failure the error is a 400 that names the field. Either way, free the translation. */
 bool translate_request(const struct chat_request *request, const struct request_options *options,
                        struct translation *out, struct api_error *error);
+
+/* The request for the Chat endpoint: as the client wrote it, with what a rule adds in Chat's form,
+ * and adapted to a renamed model. It fails on a field that Chat would ignore. */
+bool translate_for_chat(const struct chat_request *request, const struct request_options *options,
+                        struct translation *out, struct api_error *error);
 
 /* Whether the request may go to the Chat endpoint if the Responses endpoint cannot serve it. */
 bool has_last_resort(const struct chat_request *request, const struct request_options *options);

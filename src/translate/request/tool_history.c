@@ -18,7 +18,7 @@ static void open_legacy_call(struct history *h, const json *name) {
     h->legacy_call_open = true;
     open_call(h, S("{\"type\":\"function_call\""));
     put_legacy_id(h);
-    json_put_value(h->c->json, "name", name);
+    put_function_name(h->c, name);
     emulated(h->c, AT_MEMBER(&h->path, "function_call"));
 }
 
@@ -82,7 +82,10 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
                 call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->run.number));
     if (kind == CALL_COMPUTER)
         return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
-    json_put_value(c->json, "name", name);
+    if (custom)
+        json_put_value(c->json, "name", name);
+    else
+        put_function_name(c, name);
     close_with_text(c, text_key, text);
     return true;
 }
@@ -127,6 +130,8 @@ static bool put_output(struct history *h, const json *content) {
     const struct path *path = AT_MEMBER(&h->path, "content");
     if (!is_plain_text(content))
         return put_content(h->c, path, "output", content, NULL);
+    if (json_next(json_first(content)))
+        defer_to_template(h, path);
     json_put_raw(h->c->json, "output", S("\""));
     bool ok = add_content_text(h->c, path, content, &(const char *){""}, "\\n");
     buf_add_char(h->c->json, '"');

@@ -82,12 +82,12 @@ static bool put_function(struct context *c, const struct path *path, const json 
         return false;
     if (c->has_computer && json_is(name, COMPUTER_FUNCTION))
         return invalid(c, AT_MEMBER(path, "name"), "the computer tool's calls have that name");
-    if (c->only_function && !json_equals_text(name, json_text(&c->scratch, c->only_function)))
+    if (c->only_functions.count && !name_set_has(&c->only_functions, json_text(&c->scratch, name)))
         return true;
     open_tool(c, path, S("{\"type\":\"function\""));
-    json_put_value(c->json, "name", name);
+    put_function_name(c, name);
     put_borrowed(c, "description", description);
-    if (json_is_empty(parameters))
+    if (json_is_empty(parameters) && !has_quirk(c, QUIRK_CHAT_TEMPLATE))
         json_put_raw(c->json, "parameters", slice_of(NO_PARAMETERS));
     else
         put_borrowed(c, "parameters", parameters);
@@ -182,7 +182,10 @@ static bool put_named(struct context *c, const struct path *path, const char *ty
         return false;
     json_open_object(c->json, NULL);
     json_put_text(c->json, "type", type);
-    json_put_value(c->json, "name", name);
+    if (strcmp(type, "function") == 0)
+        put_function_name(c, name);
+    else
+        json_put_value(c->json, "name", name);
     json_close_object(c->json);
     return true;
 }
@@ -216,15 +219,21 @@ static bool put_choice(struct context *c, const struct path *path, const json *c
     return true;
 }
 
+/* The object's member, or the object itself if it is in the flat form. */
+static const json *inside(const json *object, const char *key) {
+    return json_get(object, key) ? json_get(object, key) : object;
+}
+
 static bool put_tool_choice(struct context *c) {
     const json *choice = get_field(c, "tool_choice");
     const json *legacy = get_field(c, "function_call");
     if (json_is_empty(choice) && json_is_empty(legacy))
         return true;
     json_put_key(c->json, "tool_choice");
-    if (c->only_function) {
+    if (c->only_functions.count) {
         emulated(c, AT_FIELD(json_is_empty(choice) ? "function_call" : "tool_choice"));
-        buf_add_text(c->json, "\"required\"");
+        bool is_optional = json_is(json_get(inside(choice, "allowed_tools"), "mode"), "auto");
+        buf_add_text(c->json, is_optional ? "\"auto\"" : "\"required\"");
         return true;
     }
     if (!json_is_empty(choice)) {
@@ -239,13 +248,19 @@ static bool put_tool_choice(struct context *c) {
     return true;
 }
 
-/* The name of the function that the request forces the model to call, or NULL. */
-static const json *forced_function(const struct context *c) {
+static void offer_function(struct context *c, const json *choice) {
+    const json *name = json_get(inside(choice, "function"), "name");
+    if (json_kind(name) == JSON_STRING && has_quirk(c, QUIRK_NO_NAMED_TOOL))
+        VEC_PUSH(&c->only_functions, json_text(&c->scratch, name));
+}
+
+/* A server that ignores the names in a tool choice is offered only the functions named there. */
+static void choose_functions(struct context *c) {
     const json *choice = get_field(c, "tool_choice");
-    const json *inner =
-        json_is_empty(choice) ? get_field(c, "function_call") : json_get(choice, "function");
-    const json *name = json_get(inner ? inner : choice, "name");
-    return json_kind(name) == JSON_STRING ? name : NULL;
+    offer_function(c, json_is_empty(choice) ? get_field(c, "function_call") : choice);
+    JSON_EACH(allowed, json_get(inside(choice, "allowed_tools"), "tools"))
+        offer_function(c, allowed);
+    name_set_sort(&c->only_functions);
 }
 
 static bool has_computer(const json *tools) {
@@ -262,8 +277,7 @@ bool translate_tools(struct context *c) {
     const json *search = get_field(c, "web_search_options");
     const json *parallel = get_field(c, "parallel_tool_calls");
     bool has_legacy = json_first(functions) != NULL;
-    if (has_quirk(c, QUIRK_NO_NAMED_TOOL))
-        c->only_function = forced_function(c);
+    choose_functions(c);
     c->has_computer = has_computer(tools) || has_computer(c->added_tools);
     if (json_first(tools) || has_legacy || search || json_first(c->added_tools)) {
         json_open_array(c->json, "tools");
@@ -280,7 +294,7 @@ bool translate_tools(struct context *c) {
         json_close_array(c->json);
         name_set_sort(&out->spec.custom_tools);
     }
-    if (c->only_function && !c->has_functions)
+    if (c->only_functions.count && !c->has_functions)
         return invalid(c, AT_FIELD("tool_choice"),
                        "it names a function that is not among the tools");
     if (has_legacy)

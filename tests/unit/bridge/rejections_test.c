@@ -2,24 +2,15 @@
 #include "bridge/quirks.h"
 #include "unit/bridge/rig.h"
 
-#define ERROR(members) "{'error':{" members "}}"
 #define UNSUPPORTED(name) ERROR("'message':'Unsupported parameter.','param':'" name "'")
 #define ODD ERROR("'message':'Not here.','param':'input[0].content','code':'odd'")
 #define BIAS "'logit_bias':{'1':1}"
-
-static struct request_options *options(void) {
-    return &rig.params.policy.options.translation;
-}
 
 static void rename_model(void) {
     static const struct rule rule = {.pattern = "old*"};
     rig.params.policy.rule = &rule;
     options()->renamed = true;
     options()->reasoning_allowance = 1000;
-}
-
-static bool went_to_chat(size_t transfer) {
-    return transfer < rig.sent_count && contains(&rig.sent[transfer].url, "/chat/completions");
 }
 
 TEST(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered) {
@@ -74,18 +65,107 @@ TEST(policy_length_credentials_and_quota_are_never_tried_again) {
     }
 }
 
-TEST(a_name_that_an_error_quotes_does_not_make_it_final) {
+TEST(chat_is_tried_if_the_error_is_about_the_requests_form_in_any_language) {
     static const char *const errors[] = {
-        ERROR("'message':'Invalid schema for function get_policy'"),
+        ERROR("'message':'Invalid schema for function `policy`'"),
         ERROR("'message':'Unknown parameter: moderation','code':'unknown_parameter'"),
-        ERROR("'message':'Schema violation in input'"),
-        ERROR("'message':'The authenticated item has insufficient detail'"),
-        ERROR("'message':'Unknown field safety_identifier'"),
+        ERROR("'message':'参数“input”无效'"),
+        ERROR("'message':'Feld parallel_tool_calls ist ungültig'"),
+        ERROR("'message':'Недопустимое значение: input[0].content'"),
+        ERROR("'message':'ce modèle ne prend pas en charge /v1/responses'"),
+        ERROR("'message':'该渠道不支持Responses接口'"),
+        ERROR("'message':'json: cannot unmarshal array into Go struct field Request.tools'"),
+        "{'detail':[{'type':'string_type','loc':['body','input',0]}]}",
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {
-        rig_send("");
+        rig_send("'parallel_tool_calls':true,'tools':[{'type':'function','name':'policy'}]");
         upstream_answer(0, 400, errors[at]);
-        assert_true(went_to_chat(1));
+        if (!went_to_chat(1))
+            fail_msg("%s", errors[at]);
+    }
+}
+
+TEST(any_other_error_is_passed_on) {
+    static const char *const errors[] = {
+        ERROR("'message':'Invalid input.'"),
+        ERROR("'message':'Responses like this one cannot be given.'"),
+        ERROR("'message':'Inhalt abgelehnt','param':'prompt'"),
+        ERROR("'message':'Denied','param':'None'"),
+        ERROR("'message':'The word `grenade` is not welcome'"),
+        ERROR("'message':'Too many input/output tokens; see https://a.example/v1/responses'"),
+        ERROR("'message':'Denied: what is the max_output_tokens field for'"),
+        ERROR("'message':{'denied':{'role':'user','store':false}}"),
+    };
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        rig_start_body(
+            "{'model':'m','max_tokens':20,'messages':[{'role':'user','content':'grenade'},"
+            "{'role':'user','content':'what is the max_output_tokens field for'}]}");
+        rig_turn();
+        upstream_answer(0, 400, errors[at]);
+        if (rig.status != 400 || rig.sent_count != 1)
+            fail_msg("%s", errors[at]);
+    }
+}
+
+TEST(the_users_text_and_the_models_name_are_no_evidence) {
+    rig_start_body(
+        "{'model':'policy','messages':[{'role':'user','content':'Is my api key against the "
+        "context window policy?'}]}");
+    rig_turn();
+    upstream_answer(0, 400,
+                    ERROR("'message':'Model policy cannot read input[0]: Is my api key "
+                          "against the context window policy?'"));
+    assert_true(went_to_chat(1));
+}
+
+TEST(a_rejected_hint_is_dropped_reported_and_learned) {
+    static const struct {
+        const char *members;
+        const char *error;
+        const char *changes;
+    } hints[] = {
+        {"'metadata':{'a':'b'}", "{'code':'400','error':'Argument not supported: metadata'}",
+         "metadata=dropped"},
+        {"'reasoning':{'summary':'auto'}", ERROR("'param':'reasoning.summary'"),
+         "reasoning.summary=dropped"},
+        {"'prompt_cache_retention':'in_memory'",
+         ERROR("'message':'This model is compatible only with 24h extended prompt caching'"),
+         "prompt_cache_retention=dropped"},
+    };
+    for (size_t at = 0; at < COUNT_OF(hints); at++) {
+        rig_send(hints[at].members);
+        upstream_answer(0, 400, hints[at].error);
+        upstream_answer(1, 200, OK_OBJECT);
+        assert_header("x-chat2responses-changes", hints[at].changes);
+        rig_send(hints[at].members);
+        upstream_answer(0, 200, OK_OBJECT);
+        assert_header("x-chat2responses-changes", hints[at].changes);
+    }
+}
+
+TEST(a_chat_only_model_refuses_by_name_what_chat_would_ignore) {
+    rig_send("");
+    upstream_answer(0, 400, ERROR("'code':'unsupported_api_for_model'"));
+    upstream_answer(1, 200, "{}");
+    rig_send("'previous_response_id':'r'");
+    assert_true(rig.status == 400 && rig.sent_count == 0 &&
+                contains(&rig.body, "'param':'previous_response_id'"));
+}
+
+TEST(a_rate_limit_inside_a_200_gets_a_retry_after) {
+    static const char *const delays[][2] = {
+        {"12.5s.", "13"}, {"20ms", "1"}, {"1m3s", "63"}, {"a moment", ""}};
+    for (size_t at = 0; at < COUNT_OF(delays); at++) {
+        struct buf failure = {0};
+        buf_printf(&failure,
+                   "{'status':'failed','error':{'code':'rate_limit_exceeded','message':'Please try "
+                   "again in %s'}}",
+                   delays[at][0]);
+        rig_send("");
+        upstream_answer(0, 200, buf_text(&failure));
+        assert_int_equal(rig.status, 429);
+        assert_header("retry-after", delays[at][1]);
+        buf_free(&failure);
     }
 }
 
@@ -226,7 +306,7 @@ TEST(a_renamed_model_does_without_each_sampling_field_once) {
     upstream_answer(2, 400, UNSUPPORTED("temperature"));
     assert_true(went_to_chat(3) && !contains(&rig.sent[3].body, "temperature"));
     upstream_answer(3, 200, "{}");
-    assert_header("x-chat2responses-changes", "top_k=dropped, temperature=dropped, route=chat");
+    assert_header("x-chat2responses-changes", "temperature=dropped, top_k=dropped, route=chat");
 }
 
 TEST(a_field_is_found_however_the_error_wraps_it) {
@@ -324,76 +404,17 @@ TEST(a_server_without_token_limits_has_the_text_cut_here) {
     assert_true(contains(&rig.body, "'content':'o'") && contains(&rig.body, "'length'"));
 }
 
-#define REPLY(members)                                                                             \
-    "{'id':'r','status':'completed'," members                                                      \
-    "'output':[{'type':'message','content':[{'type':'output_text','text':'Prose.'}]}]}"
-
-#define USAGE(reasoning)                                                                           \
-    "'usage':{'input_tokens':1,'output_tokens':40,'output_tokens_details':{'reasoning_tokens'"     \
-    ":" #reasoning "}},"
-
-static bool adds_allowance_after(const char *members, const char *reply) {
-    rig_send(members);
-    upstream_answer(0, 200, reply);
-    rig_send("'max_tokens':50");
-    return contains(&rig.sent[0].body, "1050");
-}
-
-TEST(the_allowance_is_left_off_only_while_it_pays_for_nothing_but_cut_text) {
-    rename_model();
-    assert_true(adds_allowance_after("'max_tokens':500", REPLY(USAGE(0))));
-    assert_false(adds_allowance_after("'max_tokens':1", REPLY(USAGE(0))));
-    assert_true(adds_allowance_after("", REPLY(USAGE(8))));
-    assert_true(adds_allowance_after("'max_tokens':1", REPLY(USAGE(0))));
-}
-
-TEST(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused) {
-    const char *format = "'response_format':{'type':'json_object'}";
-    rig_send(format);
-    upstream_answer(0, 200, REPLY(""));
-    assert_header("x-chat2responses-changes", "response_format=dropped");
-    rig_send(format);
-    assert_true(went_to_chat(0));
-    quirks_forget(rig.params.shared.quirks);
-    options()->loss = LOSS_REFUSE;
-    rig_send(format);
-    upstream_answer(0, 200, REPLY(""));
-    assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
-}
-
-TEST(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed) {
-    const char *format = "'response_format':{'type':'json_object'}";
-    const char *object = "{'id':'r','status':'completed','output':[{'type':'message','content':[{"
-                         "'type':'output_text','text':'{}'}]}]}";
-    rig_send(format);
-    upstream_answer(0, 200, REPLY(""));
-    rig_send(format);
-    upstream_answer(0, 404, ERROR("'message':'No such URL'"));
-    upstream_answer(1, 200, object);
-    assert_true(went_to_chat(0) && !went_to_chat(1) && rig.status == 200);
-    assert_header("x-chat2responses-route", "responses");
-    options()->may_use_chat = false;
-    rig_send(format);
-    upstream_answer(0, 200, REPLY(""));
-    assert_true(rig.status == 400 && contains(&rig.body, "'param':'response_format'"));
-}
-
-TEST(missing_logprobs_are_reported_or_refused) {
-    rig_send("'logprobs':true");
-    upstream_answer(0, 200, REPLY(""));
-    assert_header("x-chat2responses-changes", "logprobs=dropped");
-    options()->loss = LOSS_REFUSE;
-    rig_send("'logprobs':true");
-    upstream_answer(0, 200, REPLY(""));
-    assert_true(rig.status == 400 && contains(&rig.body, "'param':'logprobs'"));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_RIG(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered),
         WITH_RIG(if_chat_fails_too_the_first_error_stands),
         WITH_RIG(policy_length_credentials_and_quota_are_never_tried_again),
-        WITH_RIG(a_name_that_an_error_quotes_does_not_make_it_final),
+        WITH_RIG(chat_is_tried_if_the_error_is_about_the_requests_form_in_any_language),
+        WITH_RIG(any_other_error_is_passed_on),
+        WITH_RIG(the_users_text_and_the_models_name_are_no_evidence),
+        WITH_RIG(a_rejected_hint_is_dropped_reported_and_learned),
+        WITH_RIG(a_chat_only_model_refuses_by_name_what_chat_would_ignore),
+        WITH_RIG(a_rate_limit_inside_a_200_gets_a_retry_after),
         WITH_RIG(any_call_with_a_final_error_ends_the_request),
         WITH_RIG(only_a_400_or_422_is_known_not_to_have_run),
         WITH_RIG(refuse_and_drop_and_the_switch_have_no_last_resort),
@@ -413,10 +434,6 @@ int main(void) {
         WITH_RIG(the_allowance_fits_under_the_models_highest_limit_which_is_learned),
         WITH_RIG(the_allowance_shrinks_in_steps_for_credit_and_context),
         WITH_RIG(a_server_without_token_limits_has_the_text_cut_here),
-        WITH_RIG(the_allowance_is_left_off_only_while_it_pays_for_nothing_but_cut_text),
-        WITH_RIG(an_ignored_format_is_reported_and_then_takes_chat_or_is_refused),
-        WITH_RIG(without_chat_a_format_once_ignored_is_sent_again_and_must_be_followed),
-        WITH_RIG(missing_logprobs_are_reported_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

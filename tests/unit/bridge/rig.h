@@ -76,7 +76,17 @@ void upstream_answer(size_t transfer, int status, const char *body);
     "'}\n\n"
 #define COMPLETED "data: {'type':'response.completed','response':" OK_OBJECT "}\n\n"
 
+#define ERROR(members) "{'error':{" members "}}"
+
 bool contains(const struct buf *text, const char *part);
+
+static inline bool went_to_chat(size_t transfer) {
+    return transfer < rig.sent_count && contains(&rig.sent[transfer].url, "/chat/completions");
+}
+
+static inline struct request_options *options(void) {
+    return &rig.params.policy.options.translation;
+}
 
 #define assert_state(expected) assert_int_equal(bridge_state(rig.bridge), expected)
 #define assert_header(name, expected) assert_slice(headers_get(&rig.headers, name), expected)

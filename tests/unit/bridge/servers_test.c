@@ -30,10 +30,19 @@ static const struct server_case {
     {"openrouter", "https://openrouter.ai/api/v1",
      "'tools':[{'type':'function','name':'f','cache_control':{'type':'ephemeral'}}]", "/responses",
      "'store':false,'cache_control':{'type':'ephemeral'}", "messages"},
-    {"deepseek", "https://api.deepseek.com", "'seed':1", "/responses", "'input'", "seed"},
-    {"xai", "https://api.x.ai/v1", "'seed':1", "/responses", "'input'", "seed"},
-    {"copilot", "https://api.githubcopilot.com:8443/v1", "'seed':1", "/responses", "'input'",
-     "seed"},
+    {"deepseek", "https://api.deepseek.com", "'thinking':{'type':'disabled'}", "/chat/completions",
+     "thinking", "input"},
+    {"xai", "https://api.x.ai/v1", "'search_parameters':{'mode':'on'}", "/chat/completions",
+     "search_parameters", "input"},
+    {"copilot", "https://api.githubcopilot.com:8443/v1", "'thinking_budget':1", "/chat/completions",
+     "thinking_budget", "input"},
+    {"transformers", NULL, "'stop':'a','max_completion_tokens':9", "/chat/completions",
+     "'max_tokens':9", "input"},
+    {"ollama", NULL, "'stop':'a'", "/chat/completions", "'stop'", "input"},
+    {"vllm", NULL, "'continue_final_message':true", "/chat/completions", "continue_final", "input"},
+    {"vllm", NULL, "'priority':1", "/responses", "'priority':1", "messages"},
+    {"llama.cpp", NULL, "'chat_template_kwargs':{'enable_thinking':false}", "/responses",
+     "enable_thinking", "messages"},
     {"chatgpt", "https://chatgpt.com/backend-api/codex", "'max_tokens':50", "/responses",
      "'stream':true", "max_output_tokens"},
 };
@@ -104,10 +113,40 @@ TEST(llama_cpp_is_known_by_its_header_from_the_first_request) {
     assert_state(BRIDGE_IDENTIFYING);
 }
 
-TEST(ollama_is_known_by_its_version) {
-    ask_unknown_server("'seed':1");
-    upstream_answer(0, 200, "{'version':'0.20.1'}");
-    assert_state(BRIDGE_RELAYING);
+TEST(a_server_is_identified_strictly_and_for_the_model_asked_for) {
+    static const struct {
+        const char *version;
+        const char *models;
+        const char *server;
+    } answers[] = {
+        {"0.24.0", "{'id':'m:latest','owned_by':'library'}", "ollama"},
+        {"0.24.0", "{'id':'m','owned_by':'openai'},{'id':'other:latest'}", NULL},
+        {"gateway-4.2", "{'id':'m:latest'}", NULL},
+        {"", "{'id':'other','owned_by':'openai'},{'id':'m','owned_by':'vllm'}", "vllm"},
+        {"", "{'id':'other','owned_by':'vllm'},{'id':'m','owned_by':'openai'}", NULL},
+    };
+    struct buf body = {0};
+    for (size_t at = 0; at < COUNT_OF(answers); at++) {
+        quirks_forget(rig.params.shared.quirks);
+        buf_clear(&rig.log);
+        ask_unknown_server("'seed':1");
+        buf_printf(&body, "{'version':'%s'}", answers[at].version);
+        upstream_answer(0, 200, buf_text(&body));
+        buf_clear(&body);
+        buf_printf(&body, "{'data':[%s]}", answers[at].models);
+        upstream_answer(1, 200, buf_text(&body));
+        buf_free(&body);
+        assert_true(answers[at].server ? contains(&rig.log, answers[at].server) : !rig.log.size);
+    }
+}
+
+TEST(a_request_that_a_quirk_would_change_has_its_server_identified) {
+    static const char *const members[] = {"'max_tokens':3", "'enable_thinking':false",
+                                          "'tools':[{'type':'web_search'}]"};
+    for (size_t at = 0; at < COUNT_OF(members); at++) {
+        ask_unknown_server(members[at]);
+        assert_state(BRIDGE_IDENTIFYING);
+    }
 }
 
 TEST(vllm_is_known_by_its_models_and_only_that_request_has_the_key) {
@@ -189,7 +228,8 @@ int main(void) {
         WITH_RIG(a_host_must_be_in_the_domain),
         WITH_RIG(a_request_that_all_servers_treat_alike_asks_nothing),
         WITH_RIG(llama_cpp_is_known_by_its_header_from_the_first_request),
-        WITH_RIG(ollama_is_known_by_its_version),
+        WITH_RIG(a_server_is_identified_strictly_and_for_the_model_asked_for),
+        WITH_RIG(a_request_that_a_quirk_would_change_has_its_server_identified),
         WITH_RIG(vllm_is_known_by_its_models_and_only_that_request_has_the_key),
         WITH_RIG(an_unknown_server_is_asked_once),
         WITH_RIG(a_bad_key_does_not_hide_the_server_from_other_callers),

@@ -197,7 +197,8 @@ static void check_upstream(const json *test, const struct translation *translati
     struct buf text = {0};
     rope_flatten(&translation->body, &text);
     const json *sent = parse(&text);
-    lay_over(BASE_UPSTREAM, json_get(test, "upstream"), &text);
+    lay_over(translation->is_for_chat ? BASE_REQUEST : BASE_UPSTREAM, json_get(test, "upstream"),
+             &text);
     const json *expected = parse(&text);
     if (json_get(test, "upstream"))
         assert_same(expected, sent);
@@ -218,10 +219,17 @@ static unsigned index_of(const json *name, const char *const *names) {
 }
 
 static struct capabilities capabilities_of(const json *options) {
-    struct capabilities capabilities = {field_set_of(json_escaped(json_get(options, "native"))),
-                                        field_set_of(json_escaped(json_get(options, "chat_only"))),
-                                        field_set_of(json_escaped(json_get(options, "dropped"))), 0,
-                                        0};
+    struct capabilities capabilities = {
+        .native = field_set_of(json_escaped(json_get(options, "native"))),
+        .chat_only = field_set_of(json_escaped(json_get(options, "chat_only"))),
+        .dropped = field_set_of(json_escaped(json_get(options, "dropped")))};
+    if (json_get(options, "extra_fields"))
+        capabilities.extra_fields = text_of(json_get(options, "extra_fields"));
+    JSON_EACH(name, json_get(options, "reserved_names"))
+        capabilities.reserved_names |= name_filter_of(json_escaped(name));
+    JSON_EACH(name, json_get(options, "missing_efforts"))
+        for (enum effort each = EFFORT_NONE; each < EFFORT_COUNT; each++)
+            capabilities.missing_efforts |= json_is(name, effort_name(each)) ? effort_bit(each) : 0;
     JSON_EACH(quirk, json_get(options, "quirks")) {
 #define QUIRK(name, words) capabilities.quirks |= json_is(quirk, #name) ? QUIRK_##name : 0U;
 #include "translate/quirks.def"
@@ -240,6 +248,7 @@ static bool translate(const json *test, struct chat_request *request, struct tra
                          (const char *const[]){"as_asked", "stream", "object", NULL}),
         .capabilities = capabilities_of(given),
         .renamed = json_is_true(json_get(given, "renamed")),
+        .reasons_least = json_is_true(json_get(given, "reasons_least")),
         .reasoning_allowance = json_int(json_get(given, "reasoning_allowance"), 0),
         .may_use_chat = json_is_true(json_get(given, "may_use_chat")),
         .ask_for_reasoning = json_is_true(json_get(given, "ask_for_reasoning")),
@@ -253,6 +262,8 @@ static bool translate(const json *test, struct chat_request *request, struct tra
         return false;
     if (json_get(given, "add"))
         chat_request_add(request, json_raw(json_get(given, "add")));
+    if (json_is_true(json_get(given, "for_chat")))
+        return translate_for_chat(request, &options, out, error);
     return translate_request(request, &options, out, error);
 }
 

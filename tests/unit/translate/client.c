@@ -124,6 +124,10 @@ static void take_message(struct assembly *a, struct choice *choice, const json *
     demand(a, json_is(json_get(message, "role"), "assistant") != choice->opened,
            "the role comes first, and once");
     choice->opened = true;
+    demand(a,
+           slice_equal(json_raw(json_get(message, "reasoning")),
+                       json_raw(json_get(message, "reasoning_content"))),
+           "reasoning comes under both its names");
     for (size_t at = 0; at < COUNT_OF(text_keys); at++)
         buf_add(&choice->texts[at], json_text(&a->arena, json_get(message, text_keys[at])));
     for (size_t at = 0; at < COUNT_OF(list_keys); at++) {
@@ -254,11 +258,7 @@ const char *client_assemble(const struct reply_spec *spec, struct slice output,
         take_document(&a, output, "message");
     put_answer(&a, answer);
     for (size_t at = 0; at < a.count; at++) {
-        /* An answer that was cut has finished before the upstream's final output can contradict it.
-         */
-        bool fails_late = a.error && spec->stream && (spec->stop_count || spec->token_limit) &&
-                          json_is(json_get(a.error, "code"), "upstream_inconsistent");
-        demand(&a, fails_late || !a.choices[at].finish != !a.error,
+        demand(&a, !a.choices[at].finish != !a.error,
                "every choice finishes, or else none does and there is an error");
         free_choice(&a.choices[at]);
     }

@@ -163,13 +163,13 @@ static void check_limit(int64_t limit, const char *upstream, const char *plain,
 #define CUT(text) "'content':'" text "','finish_reason':'length'"
 #define UNCUT(text) "'content':'" text "','finish_reason':'stop'"
 
-TEST(whole_text_is_cut_in_proportion_to_its_visible_tokens) {
+TEST(whole_text_is_cut_by_its_words_and_never_by_the_usage) {
     check_limit(2, OBJECT(MESSAGE(" la la la la"), USAGE(324, 320)), CUT(" la la"), NULL);
     check_limit(4, OBJECT(MESSAGE(" la la la la"), USAGE(324, 320)), UNCUT(" la la la la"), NULL);
-    check_limit(2, OBJECT(MESSAGE("日本語です"), USAGE(4, 0)), CUT("日本"), NULL);
-    check_limit(1, OBJECT(MESSAGE("日本"), USAGE(6, 0)), CUT("日"), NULL);
-    check_limit(2, DONE(MESSAGE("a-b-c-d-")) FINAL_WITH("", USAGE(4, 0)), CUT("a-b-"), NULL);
-    check_limit(2, TEXT("1 2 3 4 ") FINAL_WITH("", USAGE(8, 0)), CUT("1 "), NULL);
+    check_limit(2, OBJECT(MESSAGE("日本語です"), USAGE(4, 0)), UNCUT("日本語です"), NULL);
+    check_limit(2, DONE(MESSAGE("a-b-c-d-")) FINAL_WITH("", USAGE(600, 0)), UNCUT("a-b-c-d-"),
+                NULL);
+    check_limit(2, TEXT("1 2 3 4 ") FINAL_WITH("", USAGE(8, 0)), CUT("1 2"), NULL);
 }
 
 TEST(tokens_that_are_not_the_answers_do_not_cut_it) {
@@ -206,7 +206,7 @@ int main(void) {
         cmocka_unit_test(text_in_an_added_event_comes_once),
         cmocka_unit_test(an_answer_that_is_cut_is_checked_up_to_the_cut),
         cmocka_unit_test(a_cut_stream_that_awaits_usage_still_ends_in_the_error),
-        cmocka_unit_test(whole_text_is_cut_in_proportion_to_its_visible_tokens),
+        cmocka_unit_test(whole_text_is_cut_by_its_words_and_never_by_the_usage),
         cmocka_unit_test(tokens_that_are_not_the_answers_do_not_cut_it),
         cmocka_unit_test(without_usage_a_word_counts_as_a_token),
         cmocka_unit_test(a_plain_client_is_spared_a_cut_that_the_usage_disproves),

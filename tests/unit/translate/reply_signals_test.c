@@ -48,7 +48,7 @@ TEST(a_heartbeat_continues_the_latest_delta) {
     assert_heartbeat((struct reply_spec){.legacy_functions = true}, CALL("function_call"),
                      "'delta':{'function_call':{'arguments':''}}");
     assert_heartbeat((struct reply_spec){.include_usage = true, .stops = &S("."), .stop_count = 1},
-                     TEXT("a."), "'choices':[],'usage':null}");
+                     TEXT("a."), "'delta':{'content':''}");
     assert_heartbeat(plain, TEXT("a") COMPLETED(""), NULL);
 }
 
@@ -88,59 +88,86 @@ static unsigned ignored_after(struct reply_spec spec, const char *events) {
     return ignored;
 }
 
-TEST(an_ignored_format_shows_in_the_echo_or_else_in_the_answer) {
+#define ECHO(type) CREATED("'text':{'format':{'type':'" type "'}}")
+#define THOUGHT DELTA("reasoning_text", "'delta':'Hm'")
+
+TEST(text_that_was_to_be_json_is_checked_before_it_is_sent_and_before_its_finish) {
     static const struct {
         const char *events;
-        bool ignored;
+        enum reply_state state;
+        bool has_output;
     } replies[] = {
-        {CREATED("'text':{'format':{'type':'text'}}"), true},
-        {CREATED("'text':{'format':{'type':'json_schema'}}") TEXT("Sure!") COMPLETED(""), false},
-        {TEXT("Sure!") COMPLETED(""), true},
-        {TEXT("```json") TEXT("{}```") COMPLETED(""), true},
-        {TEXT("{}") TEXT(" Hope this helps") COMPLETED(""), true},
-        {TEXT("1) First") COMPLETED(""), true},
-        {TEXT("\\n") TEXT(" {") TEXT("} ") TEXT("\\n") COMPLETED(""), false},
-        {TEXT("-12") COMPLETED(""), false},
-        {TEXT("{"), false},
-        {TEXT("{") COMPLETED("'status':'incomplete'"), false},
-        {TEXT("{.") COMPLETED(""), false},
-        {TEXT("Wait") CALL("function_call") COMPLETED(""), false},
-        {DELTA("refusal", "'delta':'No'") COMPLETED(""), false},
-        {COMPLETED(""), false},
+        {TEXT("Sure"), REPLY_FAILED, false},
+        {THOUGHT TEXT("```json"), REPLY_FAILED, false},
+        {TEXT("1) First") COMPLETED(""), REPLY_FAILED, false},
+        {TEXT("the answer") COMPLETED(""), REPLY_FAILED, false},
+        {ECHO("json_schema") TEXT("Sure"), REPLY_OPEN, false},
+        {ECHO("json_schema") TEXT("Sure") COMPLETED(""), REPLY_FAILED, false},
+        {ECHO("json_schema") THOUGHT, REPLY_OPEN, true},
+        {ECHO("text") TEXT("{}"), REPLY_OPEN, false},
+        {ECHO("text") TEXT("{}") COMPLETED(""), REPLY_DONE, true},
+        {TEXT("\\n") TEXT(" {"), REPLY_OPEN, true},
+        {TEXT("{}") TEXT(" Hope this helps") COMPLETED(""), REPLY_FAILED, true},
+        {TEXT("-12") COMPLETED(""), REPLY_DONE, true},
+        {TEXT("{") COMPLETED("'status':'incomplete'"), REPLY_DONE, true},
+        {TEXT("{."), REPLY_DONE, true},
+        {ECHO("json_schema") TEXT("Sorry")
+             COMPLETED("'status':'incomplete','incomplete_details':{'reason':'content_filter'}"),
+         REPLY_DONE, true},
+        {DELTA("refusal", "'delta':'No'") COMPLETED(""), REPLY_DONE, true},
+        {COMPLETED(""), REPLY_DONE, true},
     };
-    struct reply_spec spec = {.expects_format = true, .stops = &S("."), .stop_count = 1};
+    struct reply_spec spec = {.stream = true,
+                              .json_format = true,
+                              .enforces_format = true,
+                              .stops = &S("."),
+                              .stop_count = 1};
     for (size_t at = 0; at < COUNT_OF(replies); at++) {
-        assert_int_equal(ignored_after(spec, replies[at].events),
-                         replies[at].ignored ? REPLY_IGNORED_FORMAT : 0);
-        assert_int_equal(ignored_after((struct reply_spec){0}, replies[at].events), 0);
+        struct reply *reply = reply_after(&spec, replies[at].events);
+        bool has_finish = strstr(buf_text(reply_output(reply)), "\"finish_reason\":\"");
+        if (reply_state(reply) != replies[at].state ||
+            (reply_output(reply)->size > 0) != replies[at].has_output ||
+            has_finish != (replies[at].state == REPLY_DONE))
+            fail_msg("%s gave %s", replies[at].events, buf_text(reply_output(reply)));
+        assert_int_equal(reply_ignored(reply) & REPLY_BROKE_FORMAT,
+                         replies[at].state == REPLY_FAILED);
+        reply_free(reply);
     }
 }
 
-TEST(logprobs_are_ignored_if_text_comes_without_any) {
+TEST(logprobs_are_ignored_if_an_answer_ends_without_any) {
     struct reply_spec spec = {.logprobs = true};
-    assert_int_equal(ignored_after(spec, TEXT("a")), REPLY_IGNORED_LOGPROBS);
+    assert_int_equal(ignored_after(spec, TEXT("a")), 0);
+    assert_int_equal(ignored_after(spec, TEXT("a") COMPLETED("")), REPLY_LACKS_LOGPROBS);
     assert_int_equal(ignored_after(spec, CALL("function_call") COMPLETED("")), 0);
-    assert_int_equal(
-        ignored_after(spec, DELTA("output_text", "'delta':'a','logprobs':[{'token':'a'}]")), 0);
+    assert_int_equal(ignored_after(spec,
+                                   DELTA("output_text", "'delta':'a','logprobs':[{'token':'a'}]")
+                                       COMPLETED("")),
+                     0);
 }
 
-static void assert_reasoning(const char *events, bool shown, bool ruled_out) {
-    struct reply_spec spec = {0};
+static void assert_reasoning(const char *events, bool shown, bool needs_allowance) {
+    struct reply_spec spec = {.lacks_allowance = true};
     struct reply *reply = reply_after(&spec, events);
     assert_int_equal(reply_shows_reasoning(reply), shown);
-    assert_int_equal(reply_shows_no_reasoning(reply), ruled_out);
+    assert_int_equal(reply_needs_allowance(reply), needs_allowance);
     reply_free(reply);
 }
 
-TEST(reasoning_shows_in_items_tokens_or_the_echoed_effort) {
+#define REASONING_TOKENS                                                                           \
+    "'usage':{'input_tokens':1,'output_tokens':9,'output_tokens_details':{'reasoning_tokens':4}}"
+
+TEST(reasoning_needs_an_allowance_unless_the_answer_came_whole) {
     assert_reasoning(TEXT("a"), false, false);
-    assert_reasoning(TEXT("a") COMPLETED("'reasoning':{'effort':null}"), false, true);
-    assert_reasoning(COMPLETED("'reasoning':{'effort':'none'}"), false, true);
-    assert_reasoning(CREATED("'reasoning':{'effort':'low'}"), true, false);
-    assert_reasoning(COMPLETED("'output':[{'type':'reasoning'}]"), true, false);
-    assert_reasoning(COMPLETED("'usage':{'input_tokens':1,'output_tokens':2,"
-                               "'output_tokens_details':{'reasoning_tokens':1}}"),
-                     true, false);
+    assert_reasoning(TEXT("a") COMPLETED("'status':'incomplete'"), false, false);
+    assert_reasoning(TEXT("a") COMPLETED("'reasoning':{'effort':'none'}," REASONING_TOKENS), false,
+                     false);
+    assert_reasoning(CREATED("'reasoning':{'effort':'low'}"), true, true);
+    assert_reasoning(THOUGHT, true, true);
+    assert_reasoning(THOUGHT TEXT("a") COMPLETED(""), true, false);
+    assert_reasoning(TEXT("a") COMPLETED(REASONING_TOKENS), true, false);
+    assert_reasoning(TEXT("a") COMPLETED("'status':'incomplete'," REASONING_TOKENS), true, true);
+    assert_reasoning(COMPLETED("'status':'incomplete'"), false, true);
 }
 
 int main(void) {
@@ -148,9 +175,10 @@ int main(void) {
         cmocka_unit_test(a_heartbeat_continues_the_latest_delta),
         cmocka_unit_test(a_heartbeat_waits_for_the_id_of_a_stored_response),
         cmocka_unit_test(an_id_is_as_short_as_chats_and_a_model_name_is_bounded),
-        cmocka_unit_test(an_ignored_format_shows_in_the_echo_or_else_in_the_answer),
-        cmocka_unit_test(logprobs_are_ignored_if_text_comes_without_any),
-        cmocka_unit_test(reasoning_shows_in_items_tokens_or_the_echoed_effort),
+        cmocka_unit_test(
+            text_that_was_to_be_json_is_checked_before_it_is_sent_and_before_its_finish),
+        cmocka_unit_test(logprobs_are_ignored_if_an_answer_ends_without_any),
+        cmocka_unit_test(reasoning_needs_an_allowance_unless_the_answer_came_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,7 +57,7 @@ static void put_item(uint64_t *seed, struct buf *out) {
 
 static void open_response(struct buf *out) {
     add_quoted(out, "{'id':'r','created_at':1,'model':'m','usage':{'input_tokens':1,'output_tokens'"
-                    ":2},'output':[");
+                    ":1},'output':[");
 }
 
 static struct buf random_response(uint64_t *seed, const char *status) {
@@ -352,7 +352,7 @@ TEST(the_most_choices_sum_their_usage) {
         bodies[at] = buf_slice(&object);
     struct buf answer = answer_to((struct reply_spec){.extra_choices = MAX_CHOICES - 1}, true,
                                   (struct delivery){bodies, 50, .seed = 1});
-    assert_true(slice_contains(buf_slice(&answer), "\"total_tokens\":384"));
+    assert_true(slice_contains(buf_slice(&answer), "\"total_tokens\":256"));
     buf_free(&answer);
     buf_free(&object);
 }
@@ -380,10 +380,11 @@ TEST(text_ends_at_a_stop_while_usage_is_awaited_or_given_up) {
     reply_feed(reply, 0, S("event: response.output_text.delta\ndata: {\"delta\":\"a.\"}\n\n"));
     assert_int_equal(reply_state(reply), REPLY_AWAITS_USAGE);
     assert_true(reply_wants_more(reply, 0) && !reply_has_all(reply, 0));
-    assert_true(slice_contains(buf_slice(reply_output(reply)), "\"finish_reason\":\"stop\""));
+    assert_true(slice_contains(buf_slice(reply_output(reply)), "\"content\":\"a\""));
     buf_clear(reply_output(reply));
     reply_give_up_usage(reply);
-    assert_slice(buf_slice(reply_output(reply)), "data: [DONE]\n\n");
+    assert_true(slice_contains(buf_slice(reply_output(reply)), "\"finish_reason\":\"stop\""));
+    assert_true(slice_ends_with(buf_slice(reply_output(reply)), "data: [DONE]\n\n"));
     struct reply_summary summary;
     reply_summarise(reply, &summary);
     assert_true(!summary.has_usage && summary.finishes[FINISH_STOP] == 1);

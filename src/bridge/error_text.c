@@ -1,0 +1,220 @@
+#include "bridge/error_text.h"
+
+#include <ctype.h>
+
+#include "base/hash.h"
+
+enum {
+    MAX_SEARCHED_LEN = 2048,           /* of an error, which names its cause early */
+    MAX_REQUEST_LEN = 4 * 1024 * 1024, /* that is searched for quotations */
+    QUOTATION_WORDS = 4,               /* in a row, which the request has too */
+    MAX_GAP_WORDS = 3,
+};
+
+static bool is_word_char(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+/* Takes the next word off the text. It is empty at the end. */
+static struct slice take_word(struct slice *text) {
+    size_t start = 0;
+    while (start < text->size && !is_word_char(text->data[start]))
+        start++;
+    size_t end = start;
+    while (end < text->size && is_word_char(text->data[end]))
+        end++;
+    struct slice word = slice_skip(slice_head(*text, end), start);
+    *text = slice_skip(*text, end);
+    return word;
+}
+
+static const char *const quotes[] = {"'", "\"", "\\\"", "`", "“", "”", "‘", "’",
+                                     "„", "«",  "»",    "「", "」", NULL};
+
+static bool take_quote_off_end(struct slice *before) {
+    bool found = false;
+    for (const char *const *quote = quotes; *quote && !found; quote++)
+        found = slice_take_suffix(before, *quote);
+    slice_take_suffix(before, "\\");
+    return found;
+}
+
+static bool take_quote_off_start(struct slice *after) {
+    for (const char *const *quote = quotes; *quote; quote++)
+        if (slice_take_prefix(after, *quote))
+            return true;
+    return false;
+}
+
+static bool is_in_path(struct slice before, struct slice after) {
+    int last = before.size ? (unsigned char)before.data[before.size - 1] : ' ';
+    char previous = (char)(before.size > 1 ? before.data[before.size - 2] : ' ');
+    return slice_starts_with(after, "[") ||
+           (after.size > 1 && after.data[0] == '.' && is_word_char(after.data[1])) ||
+           (last == '.' && (is_word_char(previous) || previous == ']' || previous == '$')) ||
+           (last == '/' && !isalpha((unsigned char)previous)); /* not "input/output" */
+}
+
+/* Whether a word in quotes stands where an object has a key, or a value other than `param`. */
+static bool is_in_object(struct slice before, struct slice after) {
+    before = slice_trim(before);
+    if (slice_ends_with(before, "{") || slice_ends_with(before, ","))
+        return slice_starts_with(after, ":");
+    return slice_take_suffix(&before, ":") && take_quote_off_end(&before) &&
+           !slice_ends_with(before, "param");
+}
+
+static struct error_word styled(struct slice word, struct slice before, struct slice after) {
+    bool is_code = is_in_path(before, after) || memchr(word.data, '_', word.size);
+    if (take_quote_off_end(&before) && take_quote_off_start(&after))
+        return (struct error_word){word, is_in_object(before, after) ? WORD_DATA : WORD_CODE};
+    return (struct error_word){word, is_code ? WORD_CODE : WORD_PROSE};
+}
+
+/* The size of the link or model name with which `text` begins, or 0. */
+static size_t size_to_leave_out(struct slice text, struct slice model) {
+    if (slice_starts_with(text, "http://") || slice_starts_with(text, "https://"))
+        return slice_take_until(&text, ' ').size;
+    bool is_model = slice_equal(slice_head(text, model.size), model) &&
+                    (text.size == model.size || !is_word_char(text.data[model.size]));
+    return is_model && !slice_is(model, "model") ? model.size : 0;
+}
+
+static void read_message(struct error_text *text, struct slice message, struct slice model) {
+    struct slice rest = message;
+    for (struct slice word; (word = take_word(&rest)).size;) {
+        size_t start = (size_t)(word.data - message.data);
+        size_t skipped = size_to_leave_out(slice_skip(message, start), model);
+        if (skipped)
+            rest = slice_skip(message, start + skipped);
+        else
+            VEC_PUSH(&text->message, styled(word, slice_head(message, start), rest));
+    }
+}
+
+/* A hash of the latest QUOTATION_WORDS words: each word shifts the oldest one out. */
+static uint64_t add_to_run(uint64_t run, struct slice word) {
+    enum { BITS = 64 / QUOTATION_WORDS };
+    return run << BITS | hash_quick(0, word) >> (64 - BITS);
+}
+
+struct word_run {
+    uint64_t hash;
+    size_t end; /* the index after its last word */
+};
+
+static int compare_runs(const void *first, const void *second) {
+    uint64_t a = ((const struct word_run *)first)->hash;
+    uint64_t b = ((const struct word_run *)second)->hash;
+    return (a > b) - (a < b);
+}
+
+static void leave_out_quotations(struct error_text *text, struct slice request) {
+    VEC(struct word_run) runs = {0};
+    uint64_t hash = 0;
+    for (size_t at = 0; at < text->message.count; at++) {
+        hash = add_to_run(hash, text->message.items[at].text);
+        if (at + 1 >= QUOTATION_WORDS)
+            VEC_PUSH(&runs, (struct word_run){hash, at + 1});
+    }
+    if (runs.count == 0)
+        return;
+    qsort(runs.items, runs.count, sizeof *runs.items, compare_runs);
+    for (struct slice word; (word = take_word(&request)).size;) {
+        hash = add_to_run(hash, word);
+        struct word_run *run = bsearch(&(struct word_run){.hash = hash}, runs.items, runs.count,
+                                       sizeof *runs.items, compare_runs);
+        while (run && run > runs.items && run[-1].hash == hash)
+            run--;
+        for (; run && run < runs.items + runs.count && run->hash == hash && run->end; run++) {
+            for (size_t at = run->end - QUOTATION_WORDS; at < run->end; at++)
+                text->message.items[at].text = S("");
+            run->end = 0;
+        }
+    }
+    alloc_free(runs.items);
+}
+
+/* Codes are written as content_filter, ContentFilter or content-filter. */
+static void read_codes(struct error_text *text, const struct buf *codes) {
+    struct slice rest = slice_head(buf_slice(codes), MAX_SEARCHED_LEN);
+    while (rest.size) {
+        size_t size = 0;
+        while (size < rest.size && isupper((unsigned char)rest.data[size]))
+            size++;
+        if (size > 1 && size < rest.size && islower((unsigned char)rest.data[size]))
+            size--; /* the last capital of AIPolicy begins the next word */
+        else
+            while (size < rest.size && islower((unsigned char)rest.data[size]))
+                size++;
+        if (size)
+            VEC_PUSH(&text->codes, (struct error_word){slice_head(rest, size), WORD_PROSE});
+        rest = slice_skip(rest, MAX(size, 1));
+    }
+    VEC_PUSH(&text->codes, (struct error_word){0}); /* a phrase does not span two members */
+}
+
+struct error_text error_text_read(const struct api_error *error, struct slice request,
+                                  struct slice model) {
+    struct error_text text = {.param = buf_slice(&error->param), .start = error->message.data};
+    slice_take_prefix(&text.param, "body.");
+    read_message(&text, slice_head(buf_slice(&error->message), MAX_SEARCHED_LEN), model);
+    leave_out_quotations(&text, slice_head(request, MAX_REQUEST_LEN));
+    read_codes(&text, &error->code);
+    read_codes(&text, &error->type);
+    return text;
+}
+
+void error_text_free(struct error_text *text) {
+    alloc_free(text->message.items);
+    alloc_free(text->codes.items);
+}
+
+static bool begins_with(const struct error_word *words, size_t count, struct slice phrase) {
+    if (phrase.size == 0)
+        return true;
+    struct slice wanted = slice_take_until(&phrase, ' ');
+    for (size_t gap = 0; slice_is(wanted, "*") && gap <= MIN(count, MAX_GAP_WORDS); gap++)
+        if (begins_with(words + gap, count - gap, phrase))
+            return true;
+    return count && words->text.size == wanted.size &&
+           strncasecmp(words->text.data, wanted.data, wanted.size) == 0 &&
+           begins_with(words + 1, count - 1, phrase);
+}
+
+static bool has_phrase(const struct error_word *words, size_t count, const char *phrase) {
+    for (size_t at = 0; at < count; at++)
+        if ((words[at].style == WORD_PROSE || strchr(phrase, ' ')) &&
+            begins_with(words + at, count - at, slice_of(phrase)))
+            return true;
+    return false;
+}
+
+bool error_says(const struct error_text *text, const char *phrase) {
+    return has_phrase(text->message.items, text->message.count, phrase);
+}
+
+bool error_has_code(const struct error_text *text, const char *phrase) {
+    return has_phrase(text->codes.items, text->codes.count, phrase);
+}
+
+static bool is_same_name(struct slice word, struct slice name) {
+    size_t at = 0;
+    for (size_t matched = 0; matched < name.size; matched++) {
+        if (at < word.size &&
+            tolower((unsigned char)word.data[at]) == tolower((unsigned char)name.data[matched]))
+            at++;
+        else if (name.data[matched] != '_')
+            return false;
+    }
+    return at && at == word.size;
+}
+
+const struct error_word *error_find_name(const struct error_text *text, struct slice name) {
+    const struct error_word *found = NULL;
+    VEC_EACH(word, &text->message)
+        if (word->style != WORD_DATA && is_same_name(word->text, name) &&
+            (!found || word->style == WORD_CODE))
+            found = word;
+    return found;
+}

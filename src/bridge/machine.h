@@ -1,0 +1,88 @@
+/* Inside bridge/: the state machine that state.h draws. preparing.c, sending.c, reading.c and
+ * relaying.c each hold some of its states, and bridge.c holds what all states share. */
+#pragma once
+
+#include "base/thread.h"
+#include "bridge/calls.h"
+#include "bridge/carry_over.h"
+#include "bridge/chat_call.h"
+#include "bridge/identify.h"
+#include "bridge/outbound.h"
+#include "bridge/output.h"
+
+struct bridge {
+    enum bridge_state state;
+    struct loop *loop;
+    struct bridge_options options;
+    struct bridge_shared shared;
+    struct outcome *outcome;
+    struct buf *sent;
+    struct claim memory;
+    struct task start;
+    struct offload offload; /* its work may outlive the outcome, and so must not touch it */
+    int64_t translation_time;
+
+    struct outbound *outbound; /* NULL once the request cannot be sent again */
+    struct translation translation;
+    struct carry_over carry_over;
+    struct identification *identification;
+    uint64_t model_key;            /* in the table of quirks */
+    struct capabilities known;     /* of the model, when the request began */
+    struct capabilities suspected; /* from rejections; learned if the resend is accepted */
+
+    struct calls calls;
+    struct reply_spec spec;
+    struct reply *reply;
+    struct timer usage_wait;
+    struct chat_call *chat_call;
+    struct output output;
+};
+
+/* The first step into each group of states. */
+void bridge_start_preparing(void *bridge);
+void bridge_start_translating(struct bridge *bridge);
+void bridge_start_sending(struct bridge *bridge);
+void bridge_start_reading(struct bridge *bridge);
+void bridge_start_relaying(struct bridge *bridge, enum chat_cause cause);
+
+/* sending.c: what the calls to Responses report. */
+extern const struct call_events bridge_call_events;
+
+/* reading.c */
+
+/* Makes the reply that the calls about to be sent will feed. */
+void bridge_prepare_reply(struct bridge *bridge);
+
+/* Sends on what has been translated since the last time, and ends the reply if it is over. */
+void bridge_flush_reply(struct bridge *bridge);
+
+/* Frees the request of a stream, if it is no longer needed. */
+void bridge_release_request_of_stream(struct bridge *bridge);
+
+/* bridge.c */
+
+/* The only place where the state changes. */
+void bridge_set_state(struct bridge *bridge, enum bridge_state state);
+
+/* Whether no call has been accepted, and the client has been sent nothing but heartbeats. */
+bool bridge_can_start_over(const struct bridge *bridge);
+
+/* The same without heartbeats, since Chat's reply is relayed with its own status and headers. */
+bool bridge_can_take_chat(const struct bridge *bridge);
+
+void bridge_learn(struct bridge *bridge, struct capabilities learned);
+
+/* Claims what the bridge holds from the memory budget. If that is too much, it fails the request
+ * and returns false. */
+bool bridge_claim_memory(struct bridge *bridge);
+
+void bridge_release_request(struct bridge *bridge);
+void bridge_release_reply(struct bridge *bridge);
+
+/* Stops all work and completes the outcome. Ending the client's reply is left to the caller. */
+void bridge_finish(struct bridge *bridge);
+
+void bridge_fail(struct bridge *bridge, const struct api_error *error);
+
+/* Fails with the outbound request's error: that of the latest translation or rejection. */
+void bridge_fail_as_rejected(struct bridge *bridge);

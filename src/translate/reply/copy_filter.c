@@ -1,0 +1,94 @@
+#include "translate/reply/filters.h"
+#include "translate/reply/text_hash.h"
+
+/* A message that differs within this many bytes is passed on at once. A longer match waits until it
+ * is as long as the earlier message, of which only a hash is kept. */
+enum { HEAD_SIZE = 64 };
+
+struct copy_filter {
+    struct turn_stage stage; /* holds a message's events while it may be a copy */
+    size_t message;          /* whose events came last */
+    size_t original;         /* the message that they are passed on as */
+    bool is_undecided;
+    struct exact_hash passed; /* of the text passed on as `original` */
+    char head[HEAD_SIZE];     /* of that text */
+    struct exact_hash repeated; /* of the held text, up to the same size */
+};
+
+static void pass(struct copy_filter *filter, struct turn_event event) {
+    if (event.kind == TURN_TEXT) {
+        size_t size = MIN(filter->passed.size, HEAD_SIZE);
+        memcpy(filter->head + size, event.text.data, MIN(event.text.size, HEAD_SIZE - size));
+        filter->passed = exact_hash_add(filter->passed, event.text);
+    }
+    event.index = filter->original;
+    turn_pass(&filter->stage, &event);
+}
+
+/* Passes on the held message: whole, or if it is a copy without the part that it repeats. */
+static void decide(struct copy_filter *filter, bool is_copy) {
+    size_t text_left = is_copy ? filter->passed.size : 0;
+    size_t tokens_left = text_left; /* in bytes too */
+    if (!is_copy) {
+        filter->original = filter->message;
+        filter->passed = (struct exact_hash){0};
+    }
+    filter->is_undecided = false;
+    struct slice held = buf_slice(&filter->stage.held);
+    for (struct turn_event event; turn_next_held(&held, &event);) {
+        bool is_repeated = event.kind == TURN_LOGPROB && tokens_left;
+        if (is_repeated)
+            tokens_left -= MIN(tokens_left, event.size);
+        if (event.kind == TURN_TEXT) {
+            size_t skipped = MIN(text_left, event.text.size);
+            text_left -= skipped;
+            event.text = slice_skip(event.text, skipped);
+            is_repeated = event.text.size == 0;
+        }
+        if (!is_repeated)
+            pass(filter, event);
+    }
+    buf_free(&filter->stage.held);
+}
+
+static void compare(struct copy_filter *filter, struct slice text) {
+    size_t at = filter->repeated.size;
+    text = slice_head(text, filter->passed.size - at);
+    struct slice head = slice_skip((struct slice){filter->head, HEAD_SIZE}, at);
+    filter->repeated = exact_hash_add(filter->repeated, text);
+    if (!slice_equal(slice_head(head, text.size), slice_head(text, head.size)))
+        decide(filter, false);
+    else if (filter->repeated.size == filter->passed.size)
+        decide(filter, exact_hash_equal(filter->repeated, filter->passed));
+}
+
+static void take(struct turn_stage *stage, const struct turn_event *event) {
+    struct copy_filter *filter = (struct copy_filter *)stage;
+    bool is_of_text = turn_belongs_to_message(event) && event->kind != TURN_REFUSAL;
+    bool is_of_another = is_of_text && event->index != filter->message;
+    bool begins_message = is_of_another && event->kind != TURN_CITATION;
+    if (filter->is_undecided && (begins_message || event->kind == TURN_CALL || event->kind == TURN_END))
+        decide(filter, false);
+    if (begins_message) {
+        filter->message = event->index;
+        filter->repeated = (struct exact_hash){0};
+        filter->is_undecided = true;
+        if (filter->passed.size == 0)
+            decide(filter, false);
+    }
+    if (!is_of_text || event->index != filter->message) {
+        turn_pass(stage, event);
+    } else if (!filter->is_undecided) {
+        pass(filter, *event);
+    } else {
+        turn_hold(&stage->held, event);
+        if (event->kind == TURN_TEXT)
+            compare(filter, event->text);
+    }
+}
+
+struct turn_stage *copy_filter_new(void) {
+    struct copy_filter *filter = alloc_bytes(sizeof *filter);
+    *filter = (struct copy_filter){.stage = {.take = take}};
+    return &filter->stage;
+}
