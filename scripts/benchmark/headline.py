@@ -16,7 +16,9 @@ WORKLOADS = {
     "single": (Workload("1 kB chat, one connection"), 2.0),
     "agent": (Workload("250 kB agent turn", agent, connections=8), 3.0),
     "counted": (
-        Workload("250 kB agent turn, counted call ids", partial(agent, counted=True), connections=8),
+        Workload(
+            "250 kB agent turn, counted call ids", partial(agent, counted=True), connections=8
+        ),
         3.0,
     ),
     "chinese": (

@@ -51,7 +51,7 @@ def playing(port: int) -> Iterator[None]:
 
 
 def play_earlier_turns(proxy: Server, request: Json) -> None:
-    """Holds the conversation that leads to the request. The model reasons in the last fifty turns."""
+    """Holds the conversation that leads to the request. The last fifty turns have reasoning."""
     messages = request["messages"]
     turns = range(2, len(messages), 2)
     for at in turns:

@@ -9,7 +9,7 @@
 struct carry_over {
     struct carry carry;
     struct quirks *quirks;
-    uint64_t model_key; /* in that table */
+    uint64_t model_key; /* in the table of quirks */
     struct store_client *store;
     struct store_call call;
     VEC(struct carry_turn *) fetching;
@@ -17,7 +17,7 @@ struct carry_over {
     void *context;
     bool is_accepted;
     bool is_left_out;   /* a rejected request is being sent again without its reasoning */
-    bool is_conclusive; /* if that succeeds, the server does not take such reasoning */
+    bool is_conclusive; /* if the resend succeeds, the server does not take such reasoning */
 };
 
 /* It borrows `outbound` until carry_release_request(), and must not be moved. */

@@ -130,7 +130,7 @@ static void do_upkeep(void *context) {
         idle_meter_start(&c->meter);
         if (safe_idle_age(c) >= MIN_PING_INTERVAL)
             keep_warm(c);
-        else /* the measurement may yet raise it */
+        else /* the measurement may yet raise the safe age */
             timer_set(c->loop, &c->upkeep, now + SECOND);
         return;
     }
@@ -143,7 +143,7 @@ static void do_upkeep(void *context) {
 
 static void on_pinged(void *context, enum ping_result result) {
     struct connections *c = context;
-    if (result == PING_FAILED) /* it is down, so send no more pings until the next request */
+    if (result == PING_FAILED) /* the server is down: no pings until the next request */
         c->last_used_at = MIN(c->last_used_at, loop_now(c->loop) - c->options->keep_warm);
     timer_set(c->loop, &c->upkeep, loop_now(c->loop));
 }

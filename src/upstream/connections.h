@@ -22,5 +22,5 @@ struct origin *connections_origin(const struct connections *connections);
 /* Runs the job, on an idle connection if one is safe to use. False if descriptors have run out. */
 bool connections_start(struct connections *connections, struct job *job);
 
-/* Call it when such a job has ended, in whatever way. */
+/* Call it when a job from connections_start() has ended, in any way. */
 void connections_note_use(struct connections *connections);

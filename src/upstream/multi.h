@@ -18,7 +18,7 @@ struct job {
     void *context;
     bool needs_live_connection; /* it cannot be sent again, so it must not get a closed one */
     bool is_stream;             /* its reply is a stream of events */
-    bool follows_stream;        /* so was the last reply on its connection */
+    bool follows_stream;        /* its connection's last reply was a stream */
     struct multi *multi;        /* NULL unless it is in one */
     bool kept_connection;       /* on completion: the connection is now idle, and not closed */
 };
@@ -37,11 +37,10 @@ struct multi {
     struct timer timer;
     struct task immediate_timeout;
     int64_t last_timeout;
-    unsigned
-        timeouts_in_turn; /* of the loop, which then must get to its timers and other sockets */
+    unsigned timeouts_in_turn; /* libcurl timeouts run in this turn of the loop */
     size_t jobs;
-    size_t jobs_starting;             /* that have not taken a connection yet */
-    int64_t last_shutdown;            /* of an idle connection */
+    size_t jobs_starting;             /* jobs that have no connection yet */
+    int64_t last_shutdown;            /* when an idle connection was last shut down */
     VEC(struct idle_connection) idle; /* the longest idle first */
 };
 

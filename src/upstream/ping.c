@@ -8,7 +8,7 @@ static const int64_t REPLY_TIMEOUT = 5 * SECOND;
 static const int64_t MEASUREMENT_LIFETIME = 3600 * SECOND;
 static const int64_t RETRY_DELAY = 2 * SECOND; /* if the upstream could not be reached */
 
-/* In `next_measurement`, until the measurement ends or a close calls for another. */
+/* The value of `next_measurement` while a measurement runs. */
 static const int64_t UNDER_WAY = INT64_MAX;
 
 static size_t discard(const char *data, size_t unit, size_t size, void *context) {
@@ -63,7 +63,7 @@ void ping_cancel(struct ping *ping) {
     ping->job.handle = NULL;
 }
 
-/* The network may delay a request by more than it did the ping. */
+/* The safe age has a margin, since the network may delay a request more than a ping. */
 static int64_t with_margin(int64_t survived) {
     return survived / 5 * 4;
 }
@@ -85,7 +85,7 @@ static void on_meter_timer(void *context) {
     struct idle_meter *meter = context;
     if (meter->multi->idle.count && meter->age)
         ping_send(&meter->ping, meter->multi);
-    else /* the server has closed it, or there is no need to try longer */
+    else /* the connection was closed, or no longer wait is needed */
         end_measurement(meter, loop_now(meter->loop) + MEASUREMENT_LIFETIME);
 }
 
@@ -99,7 +99,7 @@ static void on_meter_pinged(void *context, enum ping_result result) {
         origin->safe_idle_age = MAX(origin->safe_idle_age, with_margin(meter->age));
     bool goes_on = result == (meter->age ? PING_REUSED : PING_CONNECTED) &&
                    origin->safe_idle_age < MIN(options->keep_idle, options->keep_warm);
-    meter->age = goes_on ? origin->safe_idle_age / 2 * 5 : 0; /* twice the last that survived */
+    meter->age = goes_on ? origin->safe_idle_age / 2 * 5 : 0; /* twice the last wait */
     timer_set(meter->loop, &meter->timer, clock_now() + meter->age);
 }
 

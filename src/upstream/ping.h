@@ -28,17 +28,17 @@ void ping_init(struct ping *ping, const struct pool_options *options, struct ori
                ping_callback *done, void *context);
 void ping_send(struct ping *ping, struct multi *multi);
 
-/* Also frees what it holds. It may be sent again afterwards. */
+/* Also frees the ping's handle. The ping may be sent again afterwards. */
 void ping_cancel(struct ping *ping);
 
-/* Leaves a connection of its own idle for ever longer times, and pings it after each. Each time
- * that it survives raises the origin's safe age. */
+/* Leaves a connection of its own idle for ever longer times, and pings it after each. Each wait
+ * that the connection survives raises the origin's safe age. */
 struct idle_meter {
     struct loop *loop;
     struct multi *multi; /* NULL unless it is measuring */
     struct ping ping;
     struct timer timer;
-    int64_t age; /* being tried; 0 while connecting */
+    int64_t age; /* the wait that is being tried; 0 while connecting */
 };
 
 void idle_meter_init(struct idle_meter *meter, struct loop *loop,

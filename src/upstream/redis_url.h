@@ -14,7 +14,7 @@ struct redis_url {
     bool uses_tls;
 };
 
-/* Returns NULL, or a constant phrase that says what is wrong with the text. */
+/* Returns NULL, or a constant phrase that names the text's fault. */
 const char *redis_url_parse(struct redis_url *url, struct slice text);
 
 struct redis_address {

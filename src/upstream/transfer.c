@@ -1,5 +1,5 @@
 /* The transport's functions may be called from libcurl's callbacks, where libcurl itself must not
- * be called. So they only record what is wanted, and a deferred task carries it out. */
+ * be called. So they only record each request, and a deferred task carries it out. */
 #include "upstream/transfer.h"
 
 #include <assert.h>
@@ -47,7 +47,7 @@ struct transfer {
     int64_t last_activity;
     int64_t paused_at;
     int64_t time_paused;
-    int64_t safe_idle_age; /* when it started, so that one crash does not lower it many times */
+    int64_t safe_idle_age; /* the origin's at the start, so that one crash lowers it only once */
 
     struct curl_slist *header_lines; /* one allocation, with their text */
     bool is_idempotent;
@@ -55,7 +55,7 @@ struct transfer {
     const struct rope *body;
     struct rope_cursor cursor;
     size_t body_left;
-    struct buf queued; /* an inline body, or what transfer_upload() was given */
+    struct buf queued; /* an inline body, or the bytes from transfer_upload() */
     size_t queued_sent;
     struct claim upload_buffer;
     enum upload_state upload;
@@ -64,14 +64,14 @@ struct transfer {
     bool head_done;
     bool keeps_encoding;
     bool decodes;         /* the reply is compressed, and libcurl decodes it */
-    struct claim decoded; /* what libcurl has decoded during this pause */
+    struct claim decoded; /* the bytes that libcurl has decoded during this pause */
     size_t decoded_size;
-    size_t discarded; /* since it was abandoned */
+    size_t discarded; /* bytes, since the transfer was abandoned */
     bool is_over_budget;
     bool paused;
     bool curl_paused;
     bool is_refused_by_proxy;
-    const char *abort_reason; /* why a callback of ours aborted it */
+    const char *abort_reason; /* why a callback of ours aborted the transfer */
     char curl_message[CURL_ERROR_SIZE];
 };
 
@@ -293,8 +293,8 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     return size;
 }
 
-/* If a callback pauses it, libcurl still decodes all that it has read, and keeps up to 64 MB where
- * no budget sees them. So decoded bytes are delivered while they fit, and the pause begins
+/* If a callback pauses the transfer, libcurl still decodes all that it has read, and keeps up to 64
+ * MB outside the memory budget. So decoded bytes are delivered while they fit, and the pause begins
  * afterwards.
  */
 static bool claim_decoded(struct transfer *t, size_t size) {
@@ -336,7 +336,7 @@ static struct curl_slist *header_lines(const struct headers *headers) {
         *line = (struct curl_slist){text, line + 1};
         line++;
         text = mempcpy(text, header.name.data, header.name.size);
-        text = stpcpy(text, header.value.size ? ": " : ";"); /* libcurl's form for an empty one */
+        text = stpcpy(text, header.value.size ? ": " : ";"); /* libcurl's form for an empty value */
         text = mempcpy(text, header.value.data, header.value.size + 1);
     }
     *line = headers_get(headers, "content-type").data ? no_expect : no_form_type;
@@ -401,7 +401,8 @@ static struct transfer *transfer_start(struct transport *transport,
                                        const struct transfer_events *events, void *context) {
     struct pool *pool = (struct pool *)transport;
     struct transfer *t = alloc_bytes(sizeof *t);
-    /* A spare handle may have options left from its last use, so all others are set here. */
+    /* A spare handle may have options left from its last use, so each per-request option is set
+     * here. */
     CURL *handle = pool->spare_handles.count
                        ? pool->spare_handles.items[--pool->spare_handles.count]
                        : handle_new(&pool->options);

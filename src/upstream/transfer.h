@@ -1,4 +1,4 @@
-/* Inside upstream/: one HTTP call through libcurl, and what the calls of one pool share. */
+/* Inside upstream/: one HTTP call through libcurl, and the pool that calls share. */
 #pragma once
 
 #include "upstream/connections.h"
@@ -15,5 +15,5 @@ struct pool {
 /* The functions of a pool's transport. */
 struct transport transfers_on(struct loop *loop);
 
-/* Destroys those that are left, without calling their events. */
+/* Destroys the remaining transfers, without calling their events. */
 void transfers_destroy(struct pool *pool);

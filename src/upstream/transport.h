@@ -50,8 +50,8 @@ struct transport {
     /* Whether the body has been read to its end; if so, the transfer no longer borrows it. */
     bool (*has_sent_body)(const struct transfer *transfer);
 
-    /* While paused, nothing is read from the upstream, and its silence does not time out. What
-     * has been read of a compressed reply may still be delivered. */
+    /* While paused, nothing is read from the upstream, and its silence does not time out. Bytes
+     * already read from a compressed reply may still be delivered. */
     void (*pause)(struct transfer *transfer, bool paused);
 
     /* Closes the connection. The transfer is gone, and no event follows. */

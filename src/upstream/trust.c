@@ -9,7 +9,7 @@ static const char *variable(const char *name) {
     return value && *value ? value : NULL;
 }
 
-/* Whether these are only the system's own, whose folder has nothing that its file lacks. */
+/* Whether the file and folder are the system's defaults, which hold the same authorities. */
 static bool are_system_defaults(const char *file, const char *folder) {
     const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
     return slice_is(slice_of(built->capath), folder) &&

@@ -5,7 +5,7 @@
 
 enum { SCHEME, USER, PASSWORD, HOST, PORT, PATH, QUERY, PART_COUNT };
 
-/* Returns NULL, or what is wrong with the URL. A part that it lacks is NULL. Either way, the parts
+/* Returns NULL, or the URL's fault. A missing part is NULL. Either way, the parts
  * need url_parts_free(). */
 const char *url_split(struct slice url, bool decodes_user, char *parts[PART_COUNT]);
 void url_parts_free(char *parts[PART_COUNT]);

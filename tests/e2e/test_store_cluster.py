@@ -43,7 +43,9 @@ class InCluster(Case):
         for node in cluster.nodes:
             node.command("ACL", "SETUSER", "app", *rights.split())
         replicas = [
-            self.replica(node.url.replace("//", "//app@"), env={"C2R_CARRY_STORE_PASSWORD": "sesame"})
+            self.replica(
+                node.url.replace("//", "//app@"), env={"C2R_CARRY_STORE_PASSWORD": "sesame"}
+            )
             for node in (cluster.owner, cluster.others[0])
         ]
         for target in (*cluster.others, cluster.owner):
@@ -70,10 +72,9 @@ class InCluster(Case):
         for replica in replicas:
             replica.wait_log(FAILING)
         self.assertEqual(replicas[1].chat().status, 200)
-        wait_for(
-            lambda: all(b"cluster_state:ok" in node.command("CLUSTER", "INFO") for node in (first, *cluster.others)) and first.command("ROLE")[0] == b"master",
-            "the election",
-        )
+        wait_for(lambda: first.command("ROLE")[0] == b"master", "the election")
+        cluster.nodes.remove(second)
+        cluster.wait_until_whole()
         self.converse(*replicas)
 
     def test_a_node_that_is_known_by_its_address_needs_a_certificate_for_the_named_host(self):
@@ -84,7 +85,9 @@ class InCluster(Case):
         self.converse(self.replica(url, *flags, env=password))
 
         other = certificate("DNS:other.example")
-        cluster.owner.command("CONFIG", "SET", "tls-cert-file", other.cert, "tls-key-file", other.key)
+        cluster.owner.command(
+            "CONFIG", "SET", "tls-cert-file", other.cert, "tls-key-file", other.key
+        )
         proxy = self.replica(url, *flags, env=password)
         proxy.wait_log("certificate")
         self.assertEqual(proxy.metric("carry_store_up"), 0)

@@ -20,8 +20,8 @@ def idle_ages(upstream):
 
 
 class ClosingAfterStreams:
-    """An upstream step for the worst case of a close after a stream: the next request wins the race,
-    and is lost. Every `every`th stream is followed by a close, which takes up to CLOSING_TIME."""
+    """The worst case of a close after a stream: the next request wins the race, and is lost.
+    Every `every`th stream is followed by a close, which takes up to CLOSING_TIME."""
 
     def __init__(self, every):
         self.every = every

@@ -278,7 +278,7 @@ static bool follow_redirect(struct connection *from, struct batch_command *sent,
     return true;
 }
 
-/* Returns false if that has ended all batches. */
+/* Returns false if the error has closed the client, which ends all batches. */
 static bool take_error(struct store_client *client, struct store_batch *batch, struct slice error) {
     char problem[MAX_PROBLEM];
     describe_refusal(problem, "a command", error);

@@ -100,7 +100,7 @@ void carry_reject(struct carry *carry, enum turn_limit limit) {
     }
 }
 
-/* Storing */
+/* Keeping the reply's turn */
 
 void carry_prepare_to_keep(struct carry *carry, bool may_call) {
     struct model_summary model = summary_read(carry->cache, carry->model, carry->now);
@@ -114,16 +114,33 @@ void carry_prepare_to_keep(struct carry *carry, bool may_call) {
         carry_find_preludes(carry);
 }
 
-void carry_release_request(struct carry *carry) {
+/* A stream may last long, so it keeps only the turns that a failure would erase or look back at.
+ * The others are just counted. */
+static void drop_settled_turns(struct carry *carry) {
+    size_t kept = 0;
+    size_t calls_to_keep = 0;
     VEC_EACH(turn, &carry->turns) {
         carry_entry_release(turn->entry);
         turn->entry = NULL;
+        if (turn->is_sent || turn->result == RECALL_REJECTED)
+            calls_to_keep = MAX(turn->record.call_count, 1);
+        if (calls_to_keep) {
+            calls_to_keep--;
+            carry->turns.items[kept++] = *turn;
+        } else {
+            carry->report.turns[turn->result] += turn->is_counted;
+        }
     }
-    if (carry->turns.count < carry->turns.capacity) { /* a stream keeps the turns to its end */
-        carry->turns.capacity = carry->turns.count;
+    carry->turns.count = kept;
+    if (carry->turns.capacity > MAX(kept, 1)) {
+        carry->turns.capacity = MAX(kept, 1);
         carry->turns.items =
-            alloc_resize(carry->turns.items, carry->turns.count * sizeof *carry->turns.items);
+            alloc_resize(carry->turns.items, carry->turns.capacity * sizeof *carry->turns.items);
     }
+}
+
+void carry_release_request(struct carry *carry) {
+    drop_settled_turns(carry);
     arena_free(&carry->ids);
     carry->record_bytes = 0;
     carry->request = NULL;
@@ -157,11 +174,11 @@ bool carry_note_response(struct carry *carry, const json *response) {
         note_context(carry, uses_all_turns);
     const json *transformations = json_get(response, "input_transformations");
     if (json_first(transformations)) /* each choice repeats the list, and each event */
-        memset(carry->discarded, 0, sizeof carry->discarded);
+        memset(carry->report.discarded, 0, sizeof carry->report.discarded);
     JSON_EACH(each, transformations)
         if (json_is(json_get(each, "type"), "reasoning") &&
             json_is(json_get(each, "action"), "removed"))
-            carry->discarded[discard_reason_of(json_get(each, "reason"))]++;
+            carry->report.discarded[discard_reason_of(json_get(each, "reason"))]++;
     return uses_all_turns;
 }
 
@@ -224,15 +241,6 @@ static void keep_by_digest(struct carry *carry, const struct turn_identity *turn
     keep(carry, &key, record);
 }
 
-/* Whether the history has shown the id's kind to be unsafe, which this replica may not have seen.
- */
-static bool history_distrusts(const struct carry *carry, const struct id_sample *id) {
-    VEC_EACH(turn, &carry->turns)
-        if (turn->id_length_bit == id->length_bit && turn->trust == ID_DISTRUSTED)
-            return true;
-    return false;
-}
-
 void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, struct record record) {
     if (!carry_keys(carry))
         return;
@@ -255,7 +263,7 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
         record.kind != RECORD_WHOLE || record.phase != PHASE_NONE || record_has_reasoning(record);
     summary_write(carry->cache, carry->model, carry->now, &model);
 
-    if (history_distrusts(carry, &id))
+    if (carry->alike_ids & id.length_bit) /* this replica may not have seen those ids made */
         trust = ID_DISTRUSTED;
     if (id.length_bit && model.trusted_in_a_row < STEADY_TURNS) {
         carry_find_preludes(carry);
@@ -268,14 +276,15 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
 }
 
 void carry_report(const struct carry *carry, struct carry_report *report) {
-    *report = (struct carry_report){0};
+    *report = carry->report;
     VEC_EACH(turn, &carry->turns)
         report->turns[turn->result] += turn->is_counted;
-    memcpy(report->discarded, carry->discarded, sizeof report->discarded);
 }
 
 void carry_free(struct carry *carry) {
-    carry_release_request(carry);
+    VEC_EACH(turn, &carry->turns)
+        carry_entry_release(turn->entry);
+    arena_free(&carry->ids);
     turn_keys_free(carry->keys);
     VEC_EACH(entry, &carry->unshared)
         carry_entry_release(*entry);

@@ -18,7 +18,7 @@ struct carry_turn {
     struct slice id;
     uint64_t id_length_bit;
     enum id_trust trust;
-    struct prelude prelude; /* once `has_preludes` is set */
+    struct prelude prelude; /* set by carry_find_preludes() */
     struct carry_key keys[KEY_KINDS];
     uint64_t call_hashes[KEY_KINDS]; /* its share of a record's `calls_hash` */
     bool has_calls;
@@ -47,16 +47,17 @@ struct carry {
 
     const struct chat_request *request;
     struct turn_keys *keys;
-    struct arena ids; /* those of `turns` that had to be decoded */
+    struct arena ids; /* holds the call ids that had to be decoded */
     VEC(struct carry_turn) turns;
+    uint64_t alike_ids; /* the lengths of id that were distrusted at the look-up, as bits */
     bool has_preludes;
     struct prelude reply_prelude;
-    bool needs_digest;                  /* for some of those turns */
-    enum turn_limit limit;              /* that earlier rejections have set for this conversation */
+    bool needs_digest;                  /* some turn was not found by a trusted id */
+    enum turn_limit limit;              /* set for this conversation by earlier rejections */
     size_t record_bytes;                /* of the turns' entries */
     VEC(struct carry_entry *) unshared; /* references that the caller takes for the store */
     bool has_seen_response;
-    unsigned discarded[DISCARD_REASON_COUNT];
+    struct carry_report report; /* without the turns that are still listed */
 };
 
 /* Looks up the request's turns in memory. It borrows the request, which need not be valid. */

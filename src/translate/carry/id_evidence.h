@@ -14,7 +14,8 @@ struct id_sample {
     unsigned char tail[ID_TAIL_SIZE];
 };
 
-/* What the ids of different turns have shown, with a bit for each length. `{0}` is nothing yet. */
+/* The result of comparing the ids of different turns, with a bit for each length. `{0}` is nothing
+ * yet. */
 struct id_evidence {
     uint64_t differing; /* several ids differed throughout */
     uint64_t alike;     /* two ids were nearly or wholly the same */

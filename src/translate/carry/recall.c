@@ -42,6 +42,7 @@ static void list_turns(struct carry *carry, const json *message,
             VEC_PUSH(&carry->turns, (struct carry_turn){.first = first});
     }
     alloc_free(run.calls.items);
+    carry->alike_ids = evidence.alike;
     bool had_no_reasoning = model->has_replied && !model->has_reasoned && !carry->has_store;
     VEC_EACH(turn, &carry->turns) {
         turn->trust = id_trust_of(&evidence, turn->id_length_bit);

@@ -1,11 +1,11 @@
-/* What became of the reasoning of a request's earlier turns, for logs and metrics. */
+/* The fate of the reasoning of a request's earlier turns, for logs and metrics. */
 #pragma once
 
 /* A turn that is known to have had no reasoning is not counted. */
 enum recall_result {
     RECALL_RESTORED,
     RECALL_NOT_FOUND,    /* it has expired, was evicted, or came from elsewhere */
-    RECALL_NOT_MATCHED,  /* the same, or else the conversation that identifies it has been edited */
+    RECALL_NOT_MATCHED,  /* the same, or the client has edited the conversation before it */
     RECALL_STORE_FAILED, /* it is not in memory, and the shared store gave no answer */
     RECALL_UNUSABLE,     /* the upstream gave its reasoning in no form that can be sent back */
     RECALL_REJECTED,     /* by the upstream, in this request or an earlier one */
@@ -24,7 +24,7 @@ enum discard_reason {
     DISCARD_REASON_COUNT
 };
 
-/* The names of those values, in order. The second are the API's own, but for "other". */
+/* The values' names, in order. The discard reasons are the API's own, except "other". */
 #define RECALL_RESULT_NAMES                                                                        \
     "restored", "not_found", "not_matched", "store_failed", "unusable", "rejected", "withheld"
 #define DISCARD_REASON_NAMES                                                                       \

@@ -1,4 +1,4 @@
-/* What the cache holds of one model on one upstream, which decides how its turns are looked for.
+/* A summary of the turns that one model on one upstream has made, which says how to look for them.
  * The summary is an entry of the cache too, so it lasts as long as those turns do. */
 #pragma once
 

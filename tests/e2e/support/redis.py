@@ -137,7 +137,9 @@ class Cluster:
     def migrate(self, target, count):
         password = ("AUTH", target.password) if target.password else ()
         names = self.owner.command("CLUSTER", "GETKEYSINSLOT", self.slot, count)
-        self.owner.command("MIGRATE", "127.0.0.1", target.port, "", 0, 60000, *password, "KEYS", *names)
+        self.owner.command(
+            "MIGRATE", "127.0.0.1", target.port, "", 0, 60000, *password, "KEYS", *names
+        )
 
     def end_migration(self, target):
         self.migrate(target, 1_000_000)
