@@ -21,7 +21,7 @@ layer(bridge base json translate upstream config PkgConfig::HIREDIS)
 
 layer(migrate/input base json translate PkgConfig::ZLIB)
 layer(migrate/check base json translate config bridge input schema)
-layer(migrate/compare base json translate upstream config bridge input schema)
+layer(migrate/compare base json translate upstream config bridge input schema ${UNISTRING})
 layer(migrate/probe base json translate upstream config bridge schema compare)
 layer(migrate/report base json compare)
 include(migrate/report/assets.cmake)
