@@ -43,7 +43,8 @@ static struct slice take_host(struct slice *authority) {
 
 static bool is_host(struct slice text) {
     for (size_t at = 0; at < text.size; at++)
-        if (!isalnum((unsigned char)text.data[at]) && !memchr(".-_:", text.data[at], 4))
+        if (!isalnum((unsigned char)text.data[at]) &&
+            (!text.data[at] || !strchr(".-_:", text.data[at])))
             return false;
     return text.size < MAX_AUTHORITY - strlen("[]:65535");
 }
