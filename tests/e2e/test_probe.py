@@ -285,7 +285,7 @@ class Stopping(ProbeCase):
         self.upstream.default = Server()
         self.upstream.script(Server(), limited, limited, limited)
         self.assertEqual(self.verdicts(), USUAL)
-        self.upstream.script(Server(), *[limited] * 4)
+        self.upstream.script(Server(), *[limited] * 6)
         done = self.probe()
         self.assertEqual(done.returncode, 2)
         self.assertIn("stopped at stream", done.stderr)

@@ -2,14 +2,13 @@
 
 #include "bridge/collector.h"
 #include "bridge/quirks.h"
-#include "migrate/compare/sample.h"
+#include "migrate/compare/call.h"
 #include "translate/carry/cache.h"
 #include "json/write.h"
 
-enum { MAX_ATTEMPTS = 4, BAD_REQUEST = 400, TOO_MANY_REQUESTS = 429 };
+enum { BAD_REQUEST = 400, TOO_MANY_REQUESTS = 429 };
 
-static const int64_t DEFAULT_WAIT = 5 * SECOND; /* after a 429 that does not say how long */
-static const int64_t MAX_WAIT = 60 * SECOND;
+static const int64_t MAX_WAIT = 60 * SECOND; /* after a 429 */
 static const int64_t MODELS_TIMEOUT = 10 * SECOND;
 
 struct probe_client {
@@ -21,9 +20,13 @@ struct probe_client {
     struct secrets secrets;
     struct arena arena; /* holds the answers */
     VEC(struct answer *) answers;
-    struct sample sample; /* this and `body` are the reply that is being read */
-    struct buf body;
+    struct pace pace;
+    struct call call;
 };
+
+static void stop_loop(void *loop) {
+    loop_stop(loop);
+}
 
 struct probe_client *probe_client_new(const struct probe_options *options) {
     struct loop *loop = loop_new();
@@ -35,6 +38,7 @@ struct probe_client *probe_client_new(const struct probe_options *options) {
     client->options = options;
     client->limit_field = "max_tokens";
     client->loop = loop;
+    client->call = (struct call){.pace = &client->pace, .ended = stop_loop, .context = loop};
     client->transport = pool_new(loop, &pool);
     client->shared.quirks = quirks_new(NULL);
     if (config->carry_memory)
@@ -52,8 +56,6 @@ void probe_client_free(struct probe_client *client) {
     pool_free(client->transport);
     loop_free(client->loop);
     secrets_free(&client->secrets);
-    sample_free(&client->sample);
-    buf_free(&client->body);
     arena_free(&client->arena);
     alloc_free(client);
 }
@@ -99,29 +101,8 @@ struct policy probe_policy(const struct probe_options *options, enum route side)
     return policy;
 }
 
-static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
-    (void)length;
-    sample_head(&((struct probe_client *)context)->sample, status, headers);
-}
-
-static void on_data(void *context, struct slice bytes) {
-    struct probe_client *client = context;
-    sample_data(&client->sample, bytes, clock_now());
-    if (!client->sample.is_stream)
-        buf_add(&client->body, bytes);
-}
-
-static void on_end(void *context, bool whole) {
-    struct probe_client *client = context;
-    sample_end(&client->sample, whole, clock_now());
-    loop_stop(client->loop);
-}
-
-static void exchange(struct probe_client *client, struct question question,
-                     struct outcome *outcome) {
-    static const struct sink_events events = {on_head, on_data, on_end};
-    sample_free(&client->sample);
-    buf_clear(&client->body);
+static void attempt(struct probe_client *client, struct question question) {
+    call_clear(&client->call);
     struct chat_request request;
     make_request(client->options, question, client->limit_field, &request);
     struct headers headers = {0};
@@ -129,38 +110,31 @@ static void exchange(struct probe_client *client, struct question question,
                                    .policy =
                                        apply_policy(client->options, &request, ROUTE_RESPONSES),
                                    .shared = client->shared,
-                                   .headers = &headers,
-                                   .sink = {&events, client},
-                                   .outcome = outcome};
+                                   .headers = &headers};
     policy_add_headers(&params.policy, &(struct headers){0}, &headers);
     secrets_add_headers(&client->secrets, &headers);
     secrets_add_query(&client->secrets, slice_of(params.policy.endpoint->query));
-    struct bridge *bridge = bridge_start(&params, &request);
+    call_attempt(&client->call, params, &request);
     loop_run(client->loop);
-    bridge_free(bridge);
     headers_free(&headers);
 }
 
-static void stop_loop(void *loop) {
-    loop_stop(loop);
-}
-
-/* Returns after `duration`, or sooner if an event stops the loop. */
-static void run_loop_for(struct probe_client *client, int64_t duration) {
+/* Returns at `deadline`, or sooner if an event stops the loop. */
+static void run_loop_until(struct probe_client *client, int64_t deadline) {
     struct timer timer = {.run = stop_loop, .context = client->loop};
-    timer_set(client->loop, &timer, clock_now() + duration);
+    timer_set(client->loop, &timer, deadline);
     loop_run(client->loop);
     timer_cancel(client->loop, &timer);
 }
 
 /* Returns false, at once, if the reply is not a rate limit that waiting may cure. */
 static bool wait_out_rate_limit(struct probe_client *client) {
-    const struct sample *sample = &client->sample;
-    if (sample->status != TOO_MANY_REQUESTS || !sample_is_transient(sample) ||
-        sample->retry_after > MAX_WAIT)
-        return false;
-    run_loop_for(client, sample->retry_after ? sample->retry_after : DEFAULT_WAIT);
-    return true;
+    const struct sample *sample = &client->call.sample;
+    bool may_pass = sample->status == TOO_MANY_REQUESTS && sample->retry_after <= MAX_WAIT;
+    int64_t due = may_pass ? call_retry_at(&client->call, 0) : 0;
+    if (due)
+        run_loop_until(client, due);
+    return due != 0;
 }
 
 static const json *parse_copy(struct arena *arena, const struct buf *text) {
@@ -170,16 +144,16 @@ static const json *parse_copy(struct arena *arena, const struct buf *text) {
 static void read_answer(struct probe_client *client, struct answer *answer) {
     struct arena *arena = &client->arena;
     struct buf text = {0};
-    sample_write(&client->sample, 1, &client->secrets, &text);
+    call_finish(&client->call, &client->secrets, &text);
     const json *reply = parse_copy(arena, &text);
     buf_free(&text);
-    answer->ok = !client->sample.failed;
-    answer->status = client->sample.status;
-    answer->is_stream = client->sample.is_stream;
+    answer->ok = !client->call.sample.failed;
+    answer->status = client->call.sample.status;
+    answer->is_stream = client->call.sample.is_stream;
     answer->error = json_text(arena, json_get(json_get(reply, "error"), "message"));
     if (!answer->ok)
         return;
-    answer->body = parse_copy(arena, &client->body);
+    answer->body = parse_copy(arena, &client->call.sample.body);
     answer->choices = json_get(reply, "choices");
     answer->usage = json_get(reply, "usage");
     const json *choice = json_first(answer->choices);
@@ -193,8 +167,8 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
  * sent only to a server that asks for it, as OpenAI's does for its reasoning models. */
 static bool switch_limit_field(struct probe_client *client) {
     static const char newer[] = "max_completion_tokens";
-    if (client->limit_field == newer || client->sample.status != BAD_REQUEST ||
-        !slice_contains_nocase(buf_slice(&client->sample.message), newer))
+    if (client->limit_field == newer || client->call.sample.status != BAD_REQUEST ||
+        !slice_contains_nocase(buf_slice(&client->call.sample.message), newer))
         return false;
     client->limit_field = newer;
     return true;
@@ -204,14 +178,13 @@ const struct answer *probe_client_ask(struct probe_client *client, struct questi
     struct answer *answer = arena_alloc(&client->arena, sizeof *answer);
     *answer = (struct answer){0};
     VEC_PUSH(&client->answers, answer);
-    int attempts = 0;
-    do {
-        outcome_free(&answer->outcome);
-        *answer = (struct answer){0};
-        exchange(client, question, &answer->outcome);
-    } while (switch_limit_field(client) ||
-             (++attempts < MAX_ATTEMPTS && wait_out_rate_limit(client)));
+    do
+        attempt(client, question);
+    while (switch_limit_field(client) || wait_out_rate_limit(client));
     read_answer(client, answer);
+    answer->outcome = client->call.outcome; /* the answer takes it over */
+    client->call.outcome = (struct outcome){0};
+    call_clear(&client->call);
     answer->ran_out = !question.max_tokens && answer->hit_limit && !answer->text.size &&
                       !json_first(answer->tool_calls);
     return answer;
@@ -231,7 +204,7 @@ const json *probe_client_models(struct probe_client *client, const struct policy
     relay.sink = collector_sink(&reply);
     relay_start(&relay, &(struct transfer_request){
                             .method = "GET", .url = buf_text(&url), .headers = &headers});
-    run_loop_for(client, MODELS_TIMEOUT);
+    run_loop_until(client, clock_now() + MODELS_TIMEOUT);
     relay_cancel(&relay);
     const json *models = json_get(parse_copy(&client->arena, &reply.body), "data");
     collector_free(&reply);

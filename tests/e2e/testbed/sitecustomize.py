@@ -2,12 +2,14 @@
 
 import sys
 
-import torch
+from torch.nn import Embedding
+
+embed = Embedding.forward
 
 
-def log_pass(module, inputs):
-    if isinstance(module, torch.nn.Embedding):
-        sys.stderr.write(f"pass of {inputs[0].numel()} tokens\n")
+def log_and_embed(self, tokens):
+    sys.stderr.write(f"pass of {tokens.numel()} tokens\n")
+    return embed(self, tokens)
 
 
-torch.nn.modules.module.register_module_forward_pre_hook(log_pass)
+Embedding.forward = log_and_embed
