@@ -137,15 +137,15 @@ static bool wait_out_rate_limit(struct probe_client *client) {
     return due != 0;
 }
 
-static const json *parse_copy(struct arena *arena, const struct buf *text) {
-    return json_parse(arena, arena_copy(arena, buf_slice(text)), NULL);
+static const json *parse_copy(struct arena *arena, struct slice text) {
+    return json_parse(arena, arena_copy(arena, text), NULL);
 }
 
 static void read_answer(struct probe_client *client, struct answer *answer) {
     struct arena *arena = &client->arena;
     struct buf text = {0};
     call_finish(&client->call, &client->secrets, &text);
-    const json *reply = parse_copy(arena, &text);
+    const json *reply = parse_copy(arena, buf_slice(&text));
     buf_free(&text);
     answer->ok = !client->call.sample.failed;
     answer->status = client->call.sample.status;
@@ -153,7 +153,7 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
     answer->error = json_text(arena, json_get(json_get(reply, "error"), "message"));
     if (!answer->ok)
         return;
-    answer->body = parse_copy(arena, &client->call.sample.body);
+    answer->body = parse_copy(arena, json_raw(client->call.sample.root));
     answer->choices = json_get(reply, "choices");
     answer->usage = json_get(reply, "usage");
     const json *choice = json_first(answer->choices);
@@ -206,7 +206,7 @@ const json *probe_client_models(struct probe_client *client, const struct policy
                             .method = "GET", .url = buf_text(&url), .headers = &headers});
     run_loop_until(client, clock_now() + MODELS_TIMEOUT);
     relay_cancel(&relay);
-    const json *models = json_get(parse_copy(&client->arena, &reply.body), "data");
+    const json *models = json_get(parse_copy(&client->arena, buf_slice(&reply.body)), "data");
     collector_free(&reply);
     outcome_free(&outcome);
     headers_free(&headers);

@@ -24,7 +24,7 @@ struct answer {
     int status;
     struct slice error;
     bool is_stream;
-    const json *body;    /* as it came; NULL for a stream */
+    const json *body;    /* as it came, or joined from a stream */
     const json *choices; /* this and `usage` are in the form of compare's results */
     const json *usage;
 

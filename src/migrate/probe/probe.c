@@ -35,8 +35,10 @@ bool probe_prepare(struct probe *probe, struct buf *why) {
             is_listed(&probe->skipped, features[at].name) ? 0 : features[at].max_replies;
     plan->policy = probe_policy(&probe->options, ROUTE_RESPONSES);
     size_t allowance = (size_t)plan->policy.options.translation.reasoning_allowance;
-    if (!drops_limit(plan->policy.rule))
-        plan->max_tokens = plan->max_replies * (probe->options.max_tokens + allowance);
+    size_t limit = probe->options.max_tokens;
+    /* A renamed model that reasons unasked is asked a second time, with the allowance. */
+    size_t per_reply = allowance ? limit + (limit + allowance) : limit;
+    plan->max_tokens = drops_limit(plan->policy.rule) ? 0 : plan->max_replies * per_reply;
     return true;
 }
 
