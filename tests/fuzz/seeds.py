@@ -1,6 +1,7 @@
 """Usage: seeds.py FOLDER. Writes FOLDER/TARGET/* and FOLDER/dictionary from our own files."""
 
 import json
+import random
 import re
 import sys
 from pathlib import Path
@@ -43,7 +44,47 @@ def seeds_of(case):
         yield "sse", "event: a\r\n" + stream
 
 
+def bridge_seeds():
+    """Requests that can be resent, with errors and replies that cause it, under random scripts."""
+    fields = [
+        {"stream": True},
+        {"stream": True, "stream_options": {"include_usage": True}},
+        {"n": 2},
+        {"max_tokens": 1},
+        {"max_tokens": 50},
+        {"stop": "u"},
+        {"temperature": 0},
+        {"logit_bias": {"1": 1}},
+        {"response_format": {"type": "json_object"}},
+        {"tools": [{"type": "function", "name": "python"}]},
+    ]
+    errors = [
+        {"param": "temperature", "code": "unsupported_parameter"},
+        {"param": "reasoning.effort", "message": "Supported values are: 'low'"},
+        {"param": "max_output_tokens", "message": "Unsupported"},
+        {"message": "The name 'python' is reserved"},
+        {"message": "Bad `input`"},
+        {"code": "unsupported_api_for_model"},
+        {"code": "context_length_exceeded"},
+    ]
+    rng = random.Random(1)
+    for _ in range(400):
+        request = REQUEST | {k: v for each in rng.sample(fields, 3) for k, v in each.items()}
+        pieces = rng.choice([["{", "}"], ["S", "ure"], ["{", "oops"]])
+        output = [{"type": "reasoning"}] * rng.randrange(2)
+        events = [{"type": "response.output_item.added", "item": item} for item in output]
+        events += [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
+        output.append({"type": "message", "content": [{"text": "".join(pieces)}]})
+        response = {"status": rng.choice(["completed", "incomplete"]), "output": output}
+        events.append({"type": "response.completed", "response": response})
+        reply = rng.choice([text(response), "".join(f"data: {text(e)}\n\n" for e in events)])
+        script = "".join(chr(rng.randrange(128)) for _ in range(rng.choice([12, 40, 120])))
+        error = text({"error": rng.choice(errors)})
+        yield "bridge", "\0".join([text(request), error, reply, script])
+
+
 def seeds():
+    yield from bridge_seeds()
     for path in sorted(ROOT.glob("tests/cases/*.json")):
         for case in json.loads(path.read_text()).values():
             yield from seeds_of(case)
@@ -64,7 +105,7 @@ def seeds():
 def dictionary():
     """The short string literals of the code that is fuzzed."""
     words = {"null", "true", "[]", "{}", "data: ", r"\\ud83d", r"\x0d\x0a", r"\xef\xbb\xbf"}
-    for layer in ("translate", "schema", "input", "config"):
+    for layer in ("translate", "schema", "migrate/input", "config", "bridge"):
         for path in (ROOT / "src" / layer).rglob("*.*"):
             for word in re.findall(r'"([\w$.-]{2,48})"', path.read_text(), re.ASCII):
                 words.add(word if layer == "config" else rf"\"{word}\"")

@@ -51,16 +51,23 @@ static const struct event_type *find_event_type(struct slice name) {
     return NULL;
 }
 
-/* How many copies of a large event's or object's text are made while it is read, besides the one
- * that reply_memory_needed() allows for: to decode it, in the filters that keep text, and to
- * assemble and keep an event. */
-static size_t passing_copies(const struct reader *reader, struct slice text) {
+/* The bytes that are copied while a large event or object is read, besides the one copy that
+ * reply_memory_needed() allows for: to decode text, to search or check it, to assemble an event,
+ * and to hold back or record an item that is not part of the answer. */
+static size_t bytes_to_copy(const struct reader *reader, const json *value) {
     enum { LARGE = 256 * 1024 };
     const struct reply_spec *spec = reader->items.context.spec;
+    struct slice text = json_raw(value);
     if (text.size < LARGE)
         return 0;
-    return (size_t)(memchr(text.data, '\\', text.size) != NULL) + (spec->stop_count > 0) +
-           spec->json_format + (reader->form == BODY_EVENTS ? 2 : 0);
+    size_t copies = (size_t)(memchr(text.data, '\\', text.size) != NULL) + (spec->stop_count > 0) +
+                    spec->json_format + (reader->form == BODY_EVENTS ? 2 : 0);
+    size_t bytes = copies * text.size;
+    JSON_EACH(item, json_get(value, "output"))
+        if (!json_is(json_get(item, "type"), "message") ||
+            json_is(json_get(item, "phase"), "commentary"))
+            bytes += 2 * json_raw(item).size;
+    return bytes;
 }
 
 static const json *parse(struct reader *reader, struct slice text, struct api_error *error) {
@@ -73,8 +80,8 @@ static const json *parse(struct reader *reader, struct slice text, struct api_er
         api_error_set(error, 502, "invalid_upstream_reply",
                       "The upstream's reply cannot be read as JSON: %s at byte %zu.",
                       parse_error.cause, parse_error.offset);
-    size_t copies = passing_copies(reader, text) * text.size;
-    if (!value || !copies || claim_try(&reader->memory, reader->memory.size + copies))
+    size_t copies = value ? bytes_to_copy(reader, value) : 0;
+    if (!copies || claim_try(&reader->memory, reader->memory.size + copies))
         return value;
     over_budget_error(error, &reader->memory, json_memory_needed(text) + copies);
     return NULL;
