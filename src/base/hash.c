@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#include <endian.h>
 #include <openssl/sha.h>
 #include <unistd.h>
 
@@ -21,6 +22,45 @@ uint64_t hash_quick(uint64_t seed, struct slice bytes) {
     for (word = 0; at < bytes.size; at++)
         word = word << 8 | (unsigned char)bytes.data[at];
     return mix(mix(hash ^ word));
+}
+
+static uint64_t rotate(uint64_t value, unsigned bits) {
+    return value << bits | value >> (64 - bits);
+}
+
+static void sip_rounds(uint64_t v[static 4], int count) {
+    for (; count; count--) {
+        v[0] += v[1];
+        v[2] += v[3];
+        v[1] = rotate(v[1], 13) ^ v[0];
+        v[3] = rotate(v[3], 16) ^ v[2];
+        v[0] = rotate(v[0], 32) + v[3];
+        v[2] += v[1];
+        v[1] = rotate(v[1], 17) ^ v[2];
+        v[3] = rotate(v[3], 21) ^ v[0];
+        v[2] = rotate(v[2], 32);
+    }
+}
+
+/* OpenSSL has this too, but takes longer to set up each hash than a request's keys take here. */
+uint64_t hash_keyed(const uint64_t key[static 2], struct slice bytes) {
+    uint64_t v[] = {key[0] ^ 0x736f6d6570736575U, key[1] ^ 0x646f72616e646f6dU,
+                    key[0] ^ 0x6c7967656e657261U, key[1] ^ 0x7465646279746573U};
+    for (size_t at = 0; at <= bytes.size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        bool is_last = bytes.size - at < sizeof word;
+        if (!is_last)
+            memcpy(&word, bytes.data + at, sizeof word);
+        else if (at < bytes.size)
+            memcpy(&word, bytes.data + at, bytes.size - at);
+        word = le64toh(word) | (is_last ? (uint64_t)bytes.size << 56 : 0);
+        v[3] ^= word;
+        sip_rounds(v, 2);
+        v[0] ^= word;
+    }
+    v[2] ^= 0xff;
+    sip_rounds(v, 4);
+    return v[0] ^ v[1] ^ v[2] ^ v[3];
 }
 
 void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]) {

@@ -9,6 +9,9 @@ enum { SHA256_SIZE = 32 };
  * several parts, start with a `seed` of 0 and pass each result as the next seed. */
 uint64_t hash_quick(uint64_t seed, struct slice bytes);
 
+/* SipHash-2-4, for input that a client chooses: without the key, no collision can be made. */
+uint64_t hash_keyed(const uint64_t key[static 2], struct slice bytes);
+
 void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]);
 
 /* Fills in at most 256 unpredictable bytes. They come from the kernel, because OpenSSL's generator

@@ -16,7 +16,7 @@ struct slot {
 };
 
 struct quirks {
-    uint64_t seed;
+    uint64_t secret[2];
     void (*log)(const char *sentence);
     pthread_mutex_t lock;
     struct slot slots[SLOTS];
@@ -24,7 +24,7 @@ struct quirks {
 
 struct quirks *quirks_new(void (*log)(const char *sentence)) {
     struct quirks *quirks = NEW(struct quirks);
-    random_fill(&quirks->seed, sizeof quirks->seed);
+    random_fill(quirks->secret, sizeof quirks->secret);
     quirks->log = log;
     pthread_mutex_init(&quirks->lock, NULL);
     return quirks;
@@ -45,7 +45,7 @@ void quirks_forget(struct quirks *quirks) {
 }
 
 uint64_t quirks_key(const struct quirks *quirks, uint64_t key, struct slice part) {
-    return quirks ? hash_quick(key ^ quirks->seed, part) : 0;
+    return quirks ? hash_keyed((uint64_t[]){quirks->secret[0], quirks->secret[1] ^ key}, part) : 0;
 }
 
 static bool holds(const struct slot *slot, uint64_t key, int64_t now) {

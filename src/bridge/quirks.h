@@ -20,7 +20,7 @@ void quirks_forget(struct quirks *quirks);
 
 /* The functions below take NULL as a table that remembers nothing. */
 
-/* Adds `part` to a key. Start with 0. The hash has a random seed, so that a client cannot
+/* Adds `part` to a key. Start with 0. The hash has a secret key, so that a client cannot
  * choose a key that collides with another's. */
 uint64_t quirks_key(const struct quirks *quirks, uint64_t key, struct slice part);
 

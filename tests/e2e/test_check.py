@@ -140,8 +140,8 @@ class Tally(unittest.TestCase):
         self.assertEqual(fates(text, "--server", "llama.cpp"), [("chat", "logprobs")])
         off = fates(text, "--server", "llama.cpp", "--chat-endpoint", "off")
         self.assertEqual(off, [("refused", "logprobs")])
-        with config_file("[model m]\nrename = new\nchat = all") as config:
-            self.assertEqual(fates(text, *config), [("chat", "model")] * 2)
+        with config_file("[model m]\nchat = all") as config:
+            self.assertEqual(fates(text, *config), fates(text))
 
     def test_options_that_contradict_each_other_are_refused(self):
         done = check(lines(request()), "--on-loss", "chat", "--chat-endpoint", "off")

@@ -74,6 +74,8 @@ def bridge_seeds():
         output = [{"type": "reasoning"}] * rng.randrange(2)
         events = [{"type": "response.output_item.added", "item": item} for item in output]
         events += [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
+        if rng.random() < 0.3:
+            events.reverse()
         output.append({"type": "message", "content": [{"text": "".join(pieces)}]})
         response = {"status": rng.choice(["completed", "incomplete"]), "output": output}
         events.append({"type": "response.completed", "response": response})

@@ -158,14 +158,6 @@ static void translate(struct request_check *check, const struct request_options 
     translation_free(&translation);
 }
 
-static void report_chat_share(const struct request_check *check, const struct rule *rule) {
-    struct buf message = {0};
-    buf_printf(&message, "The rule [model %s] keeps a share of its requests there.", rule->pattern);
-    report(check, (struct finding){FINDING_CHAT, "model", .rule = rule->pattern,
-                                   .message = buf_text(&message)});
-    buf_free(&message);
-}
-
 size_t inspect_request(const struct request_item *item, const struct inspector *inspector) {
     struct request_check check = {.inspector = inspector};
     if (item->problem) {
@@ -176,11 +168,8 @@ size_t inspect_request(const struct request_item *item, const struct inspector *
     struct api_error error = {0};
     buf_add(&body, item->text);
     if (chat_request_parse(&check.request, &body, &error)) {
-        struct policy policy = policy_apply(inspector->config, &check.request);
-        if (policy.route == ROUTE_CHAT)
-            report_chat_share(&check, policy.rule);
-        else
-            translate(&check, &policy.options.translation);
+        struct policy policy = policy_apply_to(inspector->config, &check.request, ROUTE_RESPONSES);
+        translate(&check, &policy.options.translation);
         report_unknown_fields(&check);
         for (struct slice labels = item->labels; labels.size;)
             report_name(&check, FINDING_LEFT_OFF, slice_take_until(&labels, '\0'));
