@@ -223,6 +223,7 @@ static void play(struct bridge_params params, struct slice text, struct arena *a
 }
 
 static void fuzz(struct slice input, struct arena *arena) {
+    static const struct headers no_headers;
     static const struct sink_events events = {on_head, on_data, on_end};
     struct slice request = slice_take_until(&input, '\0');
     run.transport = (struct transport){.loop = loop_new(),
@@ -241,7 +242,7 @@ static void fuzz(struct slice input, struct arena *arena) {
         .transport = &run.transport,
         .policy = choose_policy(&endpoint),
         .shared = {quirks_new(NULL), &memory, carry_cache_new(4096, 60 * SECOND)},
-        .headers = &(struct headers){0},
+        .headers = &no_headers,
         .sink = {&events, NULL}};
     for (int round = 0; round < 2; round++) /* the second has what the first has learned */
         play(params, request, arena);
