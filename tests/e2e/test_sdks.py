@@ -78,4 +78,7 @@ class Suites(Case):
     def test_an_application_on_version_3_moves_to_a_reasoning_model(self):
         rule = "[model gpt-3.5-turbo]\nrename = gpt-5"
         self.run_suite(node("legacy.test.js"), strict_reasoner, rule)
-        self.assertEqual(len(self.upstream.requests), 4)  # only the first request was rejected
+        # Only the first of the three requests is sent again: without `temperature`, and then with
+        # room for the reasoning.
+        has_room = [call.json["max_output_tokens"] > 300 for call in self.upstream.requests]
+        self.assertEqual(has_room, [False, False, True, True, True])
