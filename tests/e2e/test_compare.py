@@ -88,7 +88,7 @@ class Verdicts(CompareCase):
     def test_what_only_chat_can_serve_has_not_moved(self):
         rejections = {
             "model": error(400, "The requested model 'm' is not supported with the Responses API."),
-            "rejected": error(400),
+            "rejected": error(400, "Bad `input`."),
         }
         server = DualApiServer(
             self, lambda call: rejections[call.model] if call.side == "new" else Say("a")
@@ -108,6 +108,11 @@ class Verdicts(CompareCase):
             )
         self.assertIn("logit_bias=chat", self.results()[2]["changes"])
 
+    def test_a_format_that_the_server_ignores_is_named(self):
+        server = DualApiServer(self, lambda call: Say("{}" if call.side == "old" else "Sure!"))
+        self.write([ask("a", response_format={"type": "json_object"})])
+        self.assertIn("ignored the response format", self.compare(server.url, 1))
+
     def test_what_a_renamed_model_rejects_is_learned_once(self):
         def answer(call):
             if call.side == "new" and "temperature" in call.body:
@@ -126,8 +131,13 @@ class Verdicts(CompareCase):
         self.compare(server.url, 0, "--config", config, "--concurrency", "1")
         self.assertEqual([call.model for call in server.calls if call.side == "new"], ["z"] * 4)
         for result in self.results():
-            self.assertEqual(result["changes"], "model=renamed, temperature=dropped")
-            self.assertNotIn("temperature", result["translated"])
+            self.assertEqual(
+                sorted(result["changes"].split(", ")),
+                ["model=renamed", "reasoning_effort=added", "temperature=dropped"],
+            )
+            self.assertEqual(
+                result["translated"], [c.body for c in server.calls if c.side == "new"][-1]
+            )
 
     def test_the_first_token_is_not_the_first_chunk(self):
         server = DualApiServer(self, lambda call: Say("a", pause=0.1))

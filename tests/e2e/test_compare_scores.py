@@ -96,6 +96,7 @@ class ExpectedAnswers(Renamed):
 
         cases = [
             ({"input": "Q", "ideal": " Ünïcode "}, Say("üNÏCODE\n"), Say("Unicode")),
+            ({"input": "Q", "ideal": "Zu\u0308rich"}, Say("Z\u00fcrich"), Say("Zurich")),
             ({"input": question, "ideal": ["a", "b"]}, Say("B"), Say("c")),
             ({"item": {"input": question, "ideal": 42}}, Say("42.0"), Say("420")),
             ({"input": "Q", "ideal": {"a": "x"}}, Say('{ "a" : "x" }'), Say('{"a": "X"}')),

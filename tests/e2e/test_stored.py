@@ -2,16 +2,32 @@
 
 import json
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
 from support.comparing import PROGRAM, CompareCase
+from support.dual_api import DualApiServer, Say, error
+from support.program import run
 
 VERSION_1 = Path("tests/stored/v1")
 VERSION_2 = Path("tests/stored/v2")
+VERSION_3 = Path("tests/stored/v3")
+OLD, NEW = "http://127.0.0.1:18802", "http://127.0.0.1:18801"
 
 
-class Version1(CompareCase):
+class Stored(CompareCase):
+    def setUp(self):
+        """Stored results name their upstreams, so those ports are held, and answer nobody."""
+        super().setUp()
+        for url in OLD, NEW:
+            held = socket.socket()
+            self.addCleanup(held.close)
+            held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            held.bind(("127.0.0.1", int(url.rpartition(":")[2])))
+
+
+class Version1(Stored):
     def run_program(self, *arguments):
         done = subprocess.run([PROGRAM, *arguments], env={}, capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
@@ -30,12 +46,12 @@ class Version1(CompareCase):
         shutil.copy(VERSION_1 / "results.jsonl", self.out)
         self.run_program("report", self.out)
         self.assertIn("Compared 2 of the 2 requests", (self.out / "report.html").read_text())
-        old = ("--old", "http://127.0.0.1:18802")
-        printed = self.compare("http://127.0.0.1:18801", 0, *old, "--dry-run")
+        old = ("--old", OLD)
+        printed = self.compare(NEW, 0, *old, "--dry-run")
         self.assertIn("2 of them done already", printed)
 
 
-class Version2(CompareCase):
+class Version2(Stored):
     def test_results_give_the_same_decision_and_are_resumed(self):
         self.input = VERSION_2 / "requests.jsonl"
         self.out.mkdir(parents=True)
@@ -56,5 +72,36 @@ class Version2(CompareCase):
             r for each in self.results() for side in ("old", "new", "judge") for r in each[side]
         )
         self.assertEqual(found["calls"], sum(reply["attempts"] for reply in replies))
-        printed = self.compare("http://127.0.0.1:18801", 0, "--dry-run")
+        printed = self.compare(NEW, 0, "--dry-run")
         self.assertIn("5 of them done already", printed)
+
+
+class Version3(Stored):
+    """A capture of version 2 whose model was gone, and its results, judged."""
+
+    def setUp(self):
+        super().setUp()
+        self.input = VERSION_3 / "capture.jsonl"
+        shutil.copytree(VERSION_3, self.out)
+        self.flags = "--config", VERSION_3 / "config.ini"
+
+    def test_results_give_the_same_decision(self):
+        printed = run("report", self.out, "--gate").stdout
+        self.assertIn("it scores 62.5%, against 37.5%", printed)
+        self.assertIn("first (all replies from the capture)", printed)
+        self.assertIn("1,000 requests cost 0.0330 with next, against 0.0130 with first", printed)
+        self.assertIn("--margin 10%", printed)
+
+    def test_results_are_resumed_and_graded_again_without_a_call(self):
+        printed = self.compare(NEW, 2, *self.flags, "--judge", "judge")
+        self.assertIn("4 of them done already", printed)
+        self.assertEqual(self.verdicts(), ["same", "worse", "better", "better"])
+        self.compare(NEW, 2, *self.flags, "--grader", "echo 1")
+        self.assertEqual(self.verdicts(), ["same", "tie", "tie", "tie"])
+
+    def test_the_capture_s_replies_serve_as_the_old_side(self):
+        server = DualApiServer(self, lambda call: error(404) if call.side == "old" else Say("a"))
+        self.out /= "again"
+        self.compare(server.url, 2, *self.flags)
+        answers = [result["old"][0]["choices"][0]["content"] for result in self.results()]
+        self.assertEqual(answers, ["Oslo", "Bern", "Sydney", "Toronto"])

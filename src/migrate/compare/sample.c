@@ -68,8 +68,9 @@ void sample_note_outcome(struct sample *sample, const struct outcome *outcome) {
 }
 
 bool sample_is_transient(const struct sample *sample) {
-    struct slice code = buf_slice(&sample->code);
-    if (!sample->failed || slice_is(code, "insufficient_quota") || slice_is(code, "invalid_reply"))
+    static const char *const lasting[] = {"insufficient_quota", "invalid_reply",
+                                          "response_format_ignored", NULL};
+    if (!sample->failed || slice_is_among(buf_slice(&sample->code), lasting))
         return false;
     return sample->status == 200 || sample->status == 408 || sample->status == 429 ||
            (sample->status >= 500 && sample->status != 501);

@@ -40,10 +40,12 @@ static bool mostly_misses(const struct group *group) {
 static void describe_score(struct checks *checks, struct check *check, struct interval interval,
                            double margin) {
     const struct group *group = checks->group;
-    const char *relation = interval.low > 0         ? "is better than"
-                           : interval.low > -margin ? "is within the margin of"
-                           : interval.high < 0      ? "is worse than"
-                                                    : "may be worse than";
+    const char *relation =
+        interval.low > 0 ? "is better than"
+        : interval.low > -margin
+            ? (interval.high < 0 ? "is only slightly worse than" : "is about as good as")
+        : interval.high < 0 ? "is worse than"
+                            : "is not yet shown to be as good as";
     const char *old = side_phrase(checks, SIDE_OLD);
     const char *new = side_phrase(checks, SIDE_NEW);
     if (mostly_misses(group))

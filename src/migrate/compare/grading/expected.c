@@ -1,5 +1,7 @@
 #include "migrate/compare/grading/expected.h"
 
+#include <unicase.h>
+
 #include "base/vec.h"
 #include "migrate/compare/reply.h"
 #include "schema/equal.h"
@@ -68,11 +70,32 @@ struct slice answer_extract(const struct regex *pattern, struct slice answer) {
     return slice_trim(last);
 }
 
+static bool is_same_text(struct slice a, struct slice b, bool ignores_case) {
+    int order = 1;
+    if (ignores_case)
+        u8_casecmp((const uint8_t *)a.data, a.size, (const uint8_t *)b.data, b.size, NULL,
+                   UNINORM_NFC, &order);
+    else
+        u8_normcmp((const uint8_t *)a.data, a.size, (const uint8_t *)b.data, b.size, UNINORM_NFC,
+                   &order);
+    return order == 0;
+}
+
+/* Within a JSON object or array, case counts. */
 static bool is_equal(struct arena *arena, struct slice expected, struct slice answer) {
     const json *left = json_parse(arena, expected, NULL);
     const json *right = json_parse(arena, answer, NULL);
-    return (left && right && json_equal(left, right)) ||
-           (json_kind(left) < JSON_ARRAY && equal_ignoring_case(slice_trim(expected), answer));
+    if (json_kind(left) < JSON_ARRAY && is_same_text(slice_trim(expected), answer, true))
+        return true;
+    if (!left || !right)
+        return false;
+    struct buf values[2] = {0};
+    json_add_canonical(&values[0], left);
+    json_add_canonical(&values[1], right);
+    bool is_same = is_same_text(buf_slice(&values[0]), buf_slice(&values[1]), false);
+    buf_free(&values[0]);
+    buf_free(&values[1]);
+    return is_same;
 }
 
 /* The expected text may be the bare answer, or a whole reply in which the pattern finds one. */

@@ -6,19 +6,16 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-static pcre2_code *compile(struct slice pattern, uint32_t options, struct buf *why) {
+struct regex *regex_new(const char *pattern, struct buf *why) {
     int error;
     PCRE2_SIZE offset;
     PCRE2_UCHAR message[256];
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, PCRE2_UTF | options,
-                                     &error, &offset, NULL);
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+                      PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, NULL);
     if (!code && why && pcre2_get_error_message(error, message, sizeof message) > 0)
         explain(why, "%s, at byte %zu", (const char *)message, offset);
-    return code;
-}
-
-struct regex *regex_new(const char *pattern, struct buf *why) {
-    return (struct regex *)compile(slice_of(pattern), PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, why);
+    return (struct regex *)code;
 }
 
 struct regex *regex_built_in(const char *pattern) {
@@ -62,18 +59,4 @@ bool regex_next(struct regex_scan *scan) {
 
 void regex_end(struct regex_scan *scan) {
     pcre2_match_data_free(scan->match_data);
-}
-
-bool equal_ignoring_case(struct slice a, struct slice b) {
-    if (slice_equal(a, b) || !a.size)
-        return a.size == b.size;
-    struct regex *literal = (struct regex *)compile(
-        a, PCRE2_LITERAL | PCRE2_CASELESS | PCRE2_ANCHORED | PCRE2_ENDANCHORED, NULL);
-    if (!literal)
-        return false;
-    struct regex_scan scan = regex_scan(literal, b);
-    bool is_equal = regex_next(&scan) && scan.found.size == b.size;
-    regex_end(&scan);
-    regex_free(literal);
-    return is_equal;
 }

@@ -29,6 +29,3 @@ struct regex_scan {
 struct regex_scan regex_scan(const struct regex *regex, struct slice text);
 bool regex_next(struct regex_scan *scan);
 void regex_end(struct regex_scan *scan);
-
-/* Whether the texts are equal apart from case, in any script. */
-bool equal_ignoring_case(struct slice a, struct slice b);
