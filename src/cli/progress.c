@@ -55,7 +55,7 @@ void progress_explain_stop(struct run *run) {
                  "requests were not sent. "
                  "Use a file that serve --capture recorded while the model still answered, or name "
                  "a server that still has it with --old",
-                 buf_text(&run->gone), run->unsent);
+                 buf_text(&run->old_failure), run->unsent);
     else if (run->failure.size &&
              (run->stop == RUN_OUTAGE || (!run->stop && !results_store_has_compared(&run->store))))
         complain("%s", buf_text(&run->failure));

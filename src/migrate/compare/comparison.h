@@ -51,6 +51,7 @@ struct comparison {
     size_t index;
     struct buf id;
     struct grade grade;
+    bool has_earlier_reply; /* of the old side, which was therefore not asked in this run */
     struct slice recording; /* a reply that stands in if the old side fails; may be empty */
 
     struct arena arena;

@@ -42,9 +42,10 @@ static void halt(struct run *run, enum run_stop stop) {
 static void start_comparison(struct run *run, struct comparison *comparison) {
     const struct model_record *old_model = record_of(run, SIDE_OLD, comparison);
     results_store_restore(&run->store, comparison);
+    comparison->has_earlier_reply = comparison->samples.of[SIDE_OLD].count > 0;
     if (old_model->has_answered)
         comparison->recording = S("");
-    if (is_gone(old_model) && !comparison->samples.of[SIDE_OLD].count) {
+    if (is_gone(old_model) && !comparison->has_earlier_reply) {
         if (!comparison->recording.size) {
             run->unsent++;
             run->store.has_unassessed = true;
@@ -115,7 +116,7 @@ static void on_reply(void *context, const struct comparison *comparison, size_t 
                side_name(party), (int)json_int(json_get(reply, "status"), 0), SLICE_ARGS(message));
     arena_free(&arena);
     if (party == SIDE_OLD)
-        buf_set(&run->gone, buf_slice(&run->failure));
+        buf_set(&run->old_failure, buf_slice(&run->failure));
     if (party != JUDGE)
         return;
     record_of(run, JUDGE, comparison)->failures++;
@@ -158,7 +159,8 @@ static void on_comparison_end(void *context, struct comparison *comparison, bool
         halt_on_error(run, &why);
     } else {
         run->assessed++;
-        record_of(run, SIDE_OLD, comparison)->failures += lacks_old_model(comparison);
+        record_of(run, SIDE_OLD, comparison)->failures +=
+            !comparison->has_earlier_reply && lacks_old_model(comparison);
         run->outages = is_outage(comparison) ? run->outages + 1 : 0;
         if (run->outages >= MAX_OUTAGES && run->unread)
             halt(run, RUN_OUTAGE);
@@ -251,7 +253,7 @@ void run_free(struct run *run) {
         request_file_close(run->input);
     results_store_close(&run->store);
     arena_free(&run->arena);
-    buf_free(&run->gone);
+    buf_free(&run->old_failure);
     buf_free(&run->failure);
     buf_free(&run->why);
 }

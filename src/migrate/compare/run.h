@@ -15,10 +15,10 @@ struct run {
     size_t assessed;    /* requests, including those assessed by earlier runs */
     size_t calls;
     enum run_stop stop;
-    struct buf failure; /* describes the latest call that failed */
-    struct buf gone;    /* the latest that failed on the old side */
-    size_t unsent;      /* requests whose old model is gone, and that have no recorded reply */
-    struct buf why;     /* the cause of RUN_BROKEN */
+    struct buf failure;     /* describes the latest call that failed */
+    struct buf old_failure; /* the latest that failed on the old side */
+    size_t unsent;          /* requests whose old model is gone, and that have no recorded reply */
+    struct buf why;         /* the cause of RUN_BROKEN */
 
     struct request_file *input;
     size_t unread;
