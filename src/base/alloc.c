@@ -10,9 +10,9 @@ struct free_block {
     struct free_block *next;
 };
 
-/* Each thread's cache of freed blocks, by size. A request allocates over a hundred, mostly in
- * libcurl, and glibc's own cache holds only seven of each size. This saves 8% of a small request's
- * CPU time. */
+/* Each thread's cache of freed blocks, by size. A request allocates over a hundred blocks, mostly
+ * in libcurl, and glibc's own cache holds only seven of each size. This cache saves 8% of a small
+ * request's CPU time. */
 static _Thread_local struct {
     struct free_block *lists[SIZES];
     size_t room; /* bytes that may still be cached; 0 while the cache is off */

@@ -1,5 +1,5 @@
-/* Heap memory. Running out of it aborts the process, so callers need not check. The limits on input
- * are there to prevent that. */
+/* Heap memory. Running out of memory aborts the process, so callers need not check for NULL. The
+ * limits on input are there to keep memory from running out. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,5 +23,5 @@ void alloc_free(void *memory);
  * turn it off before it ends. */
 void alloc_reset_cache(bool enabled);
 
-/* Returns what a library has just allocated, or aborts if that is NULL. */
+/* Returns `memory`, which a library has just allocated, or aborts if it is NULL. */
 __attribute__((returns_nonnull)) void *alloc_checked(void *memory);

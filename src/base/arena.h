@@ -27,5 +27,5 @@ static inline void *arena_alloc(struct arena *arena, size_t size) {
 /* The copy is followed by a NUL, so its `data` is a C string too. */
 struct slice arena_copy(struct arena *arena, struct slice bytes);
 
-/* Leaves an empty arena. */
+/* Frees all the memory. The arena is then empty, and can be used again. */
 void arena_free(struct arena *arena);

@@ -23,8 +23,8 @@ bool claim_try(struct claim *claim, size_t size) {
     if (!budget || size < claim->size + budget->grain)
         return claim_set(claim, size);
     size -= size % budget->grain;
-    /* A refused claim is never added, even briefly, or another thread's could fail because of it.
-     */
+    /* A refused claim must not be added to `used` even briefly, or another thread's claim could
+     * fail because of it. */
     size_t used = atomic_load(&budget->used);
     do {
         if (!may_grow(claim, size, used))
@@ -38,8 +38,9 @@ bool claim_is_hopeless(const struct claim *claim, size_t needed) {
     const struct budget *budget = claim->budget;
     if (claim->is_newcomer)
         return needed > budget->limit;
-    /* The rest of a reply is unknown, and on a busy proxy it is refused before it has filled the
-     * budget. Each retry is billed, so one that has filled most of it counts as too large. */
+    /* The final size of a reply is unknown, and a busy proxy refuses a reply before it fills the
+     * budget. Each retry is billed, so a reply that filled most of the budget counts as too
+     * large. */
     return atomic_load(&budget->requests) == 1 ||
            needed > budget->limit - newcomers_headroom(budget);
 }

@@ -13,7 +13,7 @@ struct buf {
 
 void buf_grow(struct buf *buf, size_t more);
 
-/* Makes room for `more` bytes and returns where they go. The size stays as it is. */
+/* Makes room for `more` bytes, and returns where to write them. Does not change `size`. */
 ALWAYS_INLINE char *buf_reserve(struct buf *buf, size_t more) {
     if (__builtin_expect(!buf->data || buf->capacity - buf->size < more, 0))
         buf_grow(buf, more);
@@ -76,5 +76,5 @@ void buf_drop(struct buf *buf, size_t size);
 /* Moves the contents out, leaving an empty buffer. */
 struct buf buf_take(struct buf *buf);
 
-/* Leaves an empty buffer. */
+/* Frees the memory. The buffer is then empty, and can be used again. */
 void buf_free(struct buf *buf);

@@ -42,7 +42,8 @@ static void sip_rounds(uint64_t v[static 4], int count) {
     }
 }
 
-/* OpenSSL has this too, but takes longer to set up each hash than a request's keys take here. */
+/* OpenSSL has SipHash too, but its setup alone takes longer than hashing a request's few short
+ * strings here. */
 uint64_t hash_keyed(const uint64_t key[static 2], struct slice bytes) {
     uint64_t v[] = {key[0] ^ 0x736f6d6570736575U, key[1] ^ 0x646f72616e646f6dU,
                     key[0] ^ 0x6c7967656e657261U, key[1] ^ 0x7465646279746573U};

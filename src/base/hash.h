@@ -5,8 +5,8 @@
 
 enum { SHA256_SIZE = 32 };
 
-/* A fast hash that is the same in every process. It is not safe against chosen input. To hash
- * several parts, start with a `seed` of 0 and pass each result as the next seed. */
+/* A fast hash that is the same in every process. An attacker can make it collide. To hash several
+ * parts, start with a `seed` of 0 and pass each result as the next seed. */
 uint64_t hash_quick(uint64_t seed, struct slice bytes);
 
 /* SipHash-2-4, for input that a client chooses: without the key, no collision can be made. */

@@ -106,7 +106,7 @@ static bool is_never_forwarded(struct slice name) {
 }
 
 void headers_forward(struct headers *to, const struct headers *from) {
-    struct buf named = {0}; /* Connection may name more fields that are for this hop alone */
+    struct buf named = {0}; /* the Connection header may name more hop-by-hop fields */
     HEADERS_EACH(header, from) {
         if (!is_never_forwarded(header.name)) {
             headers_append(to, header);

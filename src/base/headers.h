@@ -4,10 +4,10 @@
 #include "base/buf.h"
 
 struct headers {
-    struct buf packed; /* for each field: its two sizes, name, NUL, value, NUL */
+    struct buf packed; /* for each field: name size, value size, name, NUL, value, NUL */
 };
 
-/* Both parts are followed by a NUL, and valid until the list changes. */
+/* The name and the value are each followed by a NUL, and are valid until the list changes. */
 struct header {
     struct slice name;
     struct slice value;
@@ -38,7 +38,7 @@ bool headers_add(struct headers *list, struct slice name, struct slice value);
 /* Appends a field without checking it, so it must be known to be valid. */
 void headers_append(struct headers *list, struct header header);
 
-/* The first value of that name, in any case. Its `data` is NULL if there is none. */
+/* The value of the first field called `name`, ignoring case. `data` is NULL if there is none. */
 struct slice headers_get(const struct headers *list, const char *name);
 
 void headers_remove(struct headers *list, const char *name);

@@ -5,15 +5,16 @@
 
 enum { HUGE_PAGE = 2 * 1024 * 1024 };
 
-/* Lets each thread keep about `spare` bytes of freed memory. Without that, a large request spends
- * more time on page faults than on anything else. Call it before any thread starts. */
+/* Lets each thread keep about `spare` bytes of freed memory. Otherwise a large request spends most
+ * of its time on page faults. Call this before any thread starts. */
 void heap_init(size_t spare);
 
 /* Asks for huge pages behind a very large block, which avoids most of its page faults. */
 void heap_prefer_huge_pages(char *memory, size_t size);
 
-/* For a short-lived thread, whose heap outlives it: makes heap_trim() cover that heap too. */
+/* Makes heap_trim() cover the calling thread's malloc arena too. For a short-lived thread, since
+ * glibc keeps the arena after the thread ends. */
 void heap_register_thread(void);
 
-/* Returns the freed memory of the calling thread, and of registered ones, to the system. */
+/* Returns to the system the freed memory of the calling thread and of registered threads. */
 void heap_trim(void);

@@ -12,7 +12,7 @@ struct link {
 /* The struct whose `member` is at `pointer`. */
 #define OWNER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* Declares `at` as each link in turn. The body may remove that one. */
+/* Declares `at` as each link in turn. The loop's body may remove the current link. */
 #define LIST_EACH(at, list)                                                                        \
     for (struct link * (at) = (list)->next, *after_ = (at)->next; (at) != (list);                  \
          (at) = after_, after_ = (at)->next)

@@ -184,8 +184,8 @@ static void run_tasks(struct link *tasks) {
 }
 
 static void run_timers(struct loop *loop) {
-    /* The count is bounded, so that a timer which sets itself for "now" cannot starve other
-     * events. */
+    /* The number of timers run is bounded, so that a timer which keeps setting itself for "now"
+     * cannot starve other events. */
     for (size_t left = loop->heap.count; left && loop->heap.count > 1; left--) {
         struct timer *timer = loop->heap.items[1];
         if (timer->due > loop->now)

@@ -12,8 +12,8 @@ typedef void loop_callback(void *context);
 typedef void loop_watcher(void *context, int fd, uint32_t events);
 typedef void signal_handler(void *context, int signal);
 
-/* For a task or a timer, set `run` and `context` and leave the rest zero. Cancel it before freeing
- * it. */
+/* To make a task or a timer, set `run` and `context` and leave the other members zero. Cancel a
+ * task or timer before freeing it. */
 struct task {
     loop_callback *run;
     void *context;
@@ -24,7 +24,8 @@ struct timer {
     loop_callback *run;
     void *context;
     int64_t due;
-    size_t heap_index; /* in the loop's heap, from 1; 0 while not set */
+    /* The position in the loop's timer heap, from 1; 0 while the timer is not set. */
+    size_t heap_index;
 };
 
 /* Returns NULL, with errno set, if descriptors have run out. */
@@ -38,13 +39,13 @@ void loop_stop(struct loop *loop);
 /* clock_now() at the time when the loop last woke. */
 int64_t loop_now(const struct loop *loop);
 
-/* Starts or changes a watch for epoll events. It costs no system call if the events are the same.
- */
+/* Starts or changes a watch for epoll events. Makes no system call if the events are unchanged. */
 bool loop_watch(struct loop *loop, int fd, uint32_t events, loop_watcher *watcher, void *context);
 void loop_unwatch(struct loop *loop, int fd);
 
-/* Blocks the signals, a list that ends in 0, and has `handler` called from the loop for each that
- * arrives. They stay blocked after loop_free(). Returns false, with errno set, on failure. */
+/* Blocks `signals` (a list that ends in 0), and has the loop call `handler` whenever one of them
+ * arrives. The signals stay blocked after loop_free(). Returns false, with errno set, on
+ * failure. */
 bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *handler,
                         void *context);
 
@@ -56,7 +57,7 @@ bool loop_is_watched_by(const struct loop *loop, int fd, loop_watcher *watcher);
 void loop_defer(struct loop *loop, struct task *task);
 void task_cancel(struct task *task);
 
-/* Like loop_defer(), but ready descriptors are handled first. It is for long-running work. */
+/* Like loop_defer(), but ready descriptors are handled first. For long work done in steps. */
 void loop_yield(struct loop *loop, struct task *task);
 
 /* Runs the task at the start of loop_free(), unless it is cancelled first. */

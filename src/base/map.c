@@ -1,8 +1,8 @@
-/* A digital search tree. It branches on the bits of a key's hash and then on those of its text, so
- * that a search is no deeper than its key is long, even if keys were chosen to collide.
+/* A digital search tree. It branches on the bits of a key's hash, and then on the bits of the key's
+ * text, so the depth is bounded by the key's length even if hashes were chosen to collide.
  *
- * A key's number is only the seed of the hash, and is not stored: for one text, no two seeds give
- * the same hash. */
+ * A key's number is only the seed of the hash, and need not be stored: for one text, no two seeds
+ * give the same hash. */
 #include "base/map.h"
 
 #include "base/hash.h"

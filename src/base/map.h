@@ -9,7 +9,7 @@ struct map;
 /* The key's value, or NULL. */
 void *map_find(struct map *map, uint64_t number, struct slice text);
 
-/* The key's value. If there is none, a value of `size` zero bytes is added, and `text` is borrowed.
- * Values never move. */
+/* Returns the key's value. If the key is new, adds it with a value of `size` zero bytes; the map
+ * then points to `text` without copying it. Values never move. */
 void *map_insert(struct map **map, struct arena *arena, uint64_t number, struct slice text,
                  size_t size);

@@ -6,7 +6,7 @@
 #include "base/vec.h"
 
 struct rope_splice {
-    size_t at; /* where in `own` it belongs */
+    size_t at; /* the offset in `own` at which these bytes are inserted */
     struct slice bytes;
 };
 
@@ -32,7 +32,7 @@ size_t rope_size(const struct rope *rope);
 /* Copies up to `room` bytes out and returns how many; 0 at the end. */
 size_t rope_read(const struct rope *rope, struct rope_cursor *cursor, char *out, size_t room);
 
-/* Appends all of it to `out`. */
+/* Appends the rope's whole contents to `out`. */
 void rope_flatten(const struct rope *rope, struct buf *out);
 
 void rope_free(struct rope *rope);

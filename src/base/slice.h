@@ -41,7 +41,7 @@ ALWAYS_INLINE struct slice slice_head(struct slice s, size_t size) {
     return (struct slice){s.data, size < s.size ? size : s.size};
 }
 
-/* What follows the first `size` bytes. */
+/* The bytes after the first `size`. */
 ALWAYS_INLINE struct slice slice_skip(struct slice s, size_t size) {
     return size < s.size ? (struct slice){s.data + size, s.size - size} : S("");
 }
@@ -64,11 +64,12 @@ bool slice_contains_nocase(struct slice s, const char *text);
 /* Whether `s` equals one of the names in a NULL-terminated list. */
 bool slice_is_among(struct slice s, const char *const *names);
 
-/* Removes the prefix or suffix if it is there, and says whether it was. */
+/* Removes the prefix or suffix from `*s` if present, and returns whether it was present. */
 bool slice_take_prefix(struct slice *s, const char *prefix);
 bool slice_take_suffix(struct slice *s, const char *suffix);
 
-/* Returns what comes before the first `separator` (or all), and removes that and the separator. */
+/* Returns the bytes before the first `separator`, or all bytes if there is no separator. Removes
+ * the returned bytes and the separator from `*s`. */
 struct slice slice_take_until(struct slice *s, char separator);
 
 /* Without ASCII white space at either end. */

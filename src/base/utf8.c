@@ -55,7 +55,7 @@ struct slice utf8_head(struct slice text, size_t size) {
     return slice_head(text, size);
 }
 
-/* C0 and C1 controls, and the marks that reorder or break a line. */
+/* C0 and C1 controls, and Unicode's line separators and bidirectional controls. */
 static bool is_terminal_control(struct slice character) {
     const unsigned char *b = (const unsigned char *)character.data;
     if (character.size == 1)

@@ -16,7 +16,7 @@ static inline bool has_utf16_bom(struct slice text) {
     return slice_starts_with(text, "\xff\xfe") || slice_starts_with(text, "\xfe\xff");
 }
 
-/* The length of the well-formed character that `text` starts with, or 0. */
+/* The size of the well-formed character at the start of `text`; 0 if there is none. */
 size_t utf8_char_size(struct slice text);
 
 /* Writes a code point, or a lone surrogate, and returns its length. */
@@ -24,7 +24,7 @@ size_t utf8_encode(uint32_t code, char out[static 4]);
 
 size_t utf8_count(struct slice text);
 
-/* At most `size` bytes, ending between characters. */
+/* The first `size` bytes of `text`, or fewer so as not to cut a character. */
 struct slice utf8_head(struct slice text, size_t size);
 
 /* Appends text that is safe on a terminal: controls and bad bytes become visible escapes. */

@@ -10,7 +10,7 @@
         size_t capacity;                                                                           \
     }
 
-/* Appends a value. Pointers to the items do not survive it. */
+/* Appends a value. The array may move, which invalidates pointers to its items. */
 #define VEC_PUSH(vec, ...)                                                                         \
     ((vec)->items = vec_make_room((vec)->items, (vec)->count, &(vec)->capacity,                    \
                                   sizeof(__typeof__(*(vec)->items))),                              \
@@ -18,7 +18,7 @@
 
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
 
-/* Declares `item` as a pointer to each in turn. */
+/* Declares `item` as a pointer to each element in turn. */
 #define VEC_EACH(item, vec)                                                                        \
     for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)

@@ -26,12 +26,12 @@ static void print_usage(FILE *out) {
     for (size_t at = 0; commands[at]; at++)
         fprintf(out, "  %-11s%s\n", commands[at]->syntax->name, commands[at]->summary);
     fputs("\nOptions:\n"
-          "  --help     Show this, or after a command, that command's options\n"
+          "  --help     Show this help, or after a command, that command's options\n"
           "  --version  Show the version\n",
           out);
 }
 
-/* Prints the command's help if any word asks for it, even if other words are wrong. */
+/* Prints the command's help if any argument asks for help, even if other arguments are wrong. */
 static bool print_help(const struct syntax *syntax, int argc, char **argv) {
     static const struct {
         const char *flag;

@@ -1,4 +1,4 @@
-/* The subcommands, and what they share. */
+/* The subcommands, and their shared helpers. */
 #pragma once
 
 #include <stdio.h>
@@ -9,11 +9,12 @@ enum { EXIT_FINDINGS = 1, EXIT_TROUBLE = 2 };
 
 /* A command line, parsed. */
 struct invocation {
-    arguments arguments;   /* the words that are not options */
-    void *options;         /* the command's own struct of options, filled in */
-    struct config *config; /* serve's options, at their defaults unless the command takes them */
-    struct arena arena;    /* freed when the command returns */
-    struct buf why;        /* the cause of a failure, printed when the command returns */
+    arguments arguments; /* the words that are not options */
+    void *options;       /* the command's own struct of options, filled in */
+    /* The options of `serve`; those that this command does not take keep their defaults. */
+    struct config *config;
+    struct arena arena; /* freed when the command returns */
+    struct buf why;     /* the cause of a failure, printed when the command returns */
 };
 
 struct command {
@@ -36,20 +37,24 @@ __attribute__((format(printf, 1, 2))) int complain(const char *format, ...);
            "is left off",                                                                          \
            .value = "NAME")
 
-/* For a --model that no line of the file needs. Returns EXIT_TROUBLE. */
+/* Reports that --model was given although every line of `file` names a model. Returns
+ * EXIT_TROUBLE. */
 int complain_of_unused_model(const char *file);
 
 void print_and_free(FILE *stream, struct buf *text);
 
-/* Returns `status`; or complains, if standard output could not be written. */
+/* Flushes standard output and returns `status`. If writing failed, reports the error and returns
+ * EXIT_TROUBLE. */
 int finish_output(int status);
 
-/* For a command that sends requests: sets `*key` to OPENAI_API_KEY, unless that is unset or the
- * configuration holds a key. Returns false, with the cause in `why`, if it cannot be a key. */
+/* For a command that sends requests: sets `*key` to OPENAI_API_KEY, unless the variable is unset or
+ * upstream-key is configured. Returns false, with the cause in `invocation->why`, if the variable
+ * is not a valid key. */
 bool read_own_key(struct invocation *invocation, const char **key);
 
-/* For such a command too: a shallow copy under which that key is sent as a client's own would be.
- * With client keys set, it would count as a key for the proxy, and not be forwarded. */
+/* A shallow copy of `config` without client-keys, so that the key from read_own_key() is forwarded
+ * upstream. With client-keys set, that key would be taken for one of the proxy's own client keys,
+ * and withheld. */
 struct config without_client_keys(const struct config *config);
 
 /* Runs the subcommand that the arguments name. */

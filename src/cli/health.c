@@ -20,7 +20,8 @@ static const struct syntax syntax = {
              "uses HTTPS if tls-cert is set.",
     .options = option_specs,
     .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
-    /* A proxy that has refused a bad edit is healthy, and a restart would put it out of service. */
+    /* A running proxy ignores a bad edit of its config file and stays healthy. If this command
+     * failed on the edit, the proxy would be restarted, and then could not start. */
     .overlooks_mistakes = true,
 };
 

@@ -9,7 +9,8 @@
 
 static const char *const forms = "write HOST:PORT, [IPV6]:PORT, :PORT, PORT or unix:PATH";
 
-/* The host as an IPv6 address, with IPv4 mapped into it, so that both compare alike. */
+/* The host as an IPv6 address. An IPv4 address becomes IPv4-mapped, so that any two can be
+ * compared. */
 static struct in6_addr host_of(const struct address *address) {
     if (address->socket.ss_family == AF_INET6)
         return ((const struct sockaddr_in6 *)&address->socket)->sin6_addr;

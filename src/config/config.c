@@ -54,11 +54,13 @@ bool config_holds_key(const struct config *config) {
 void config_fit(struct config *config) {
     const struct machine *machine = &config->machine;
     if (config->threads == OPTION_AUTO || config->threads == 0) {
-        size_t by_memory = MAX(machine->memory / (32 * MEGABYTE), 1); /* each has its own caches */
+        /* Each thread has caches of its own. */
+        size_t by_memory = MAX(machine->memory / (32 * MEGABYTE), 1);
         config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MAX_THREADS);
     }
     if (config->max_requests == OPTION_AUTO) {
-        /* An eighth of the descriptors is kept for idle connections and those that get a 503. */
+        /* An eighth of the descriptors is kept for idle connections, and for connections that are
+         * refused with a 503. */
         size_t spare = 32 + 4 * config->threads + machine->descriptors / 8;
         size_t by_descriptors = (MAX(machine->descriptors, spare) - spare) / 2;
         size_t by_memory = machine->memory / 4 / (128 * KILOBYTE);
@@ -149,7 +151,8 @@ static bool read_file(struct config *config, bool overlooks_mistakes, ini_file *
 static bool apply(struct config *config, const ini_file *file, struct buf *why) {
     if (!settings_apply(&config->settings, config, why))
         return false;
-    /* A command that translates nothing has no use for rules, and may not read their key files. */
+    /* A command that translates nothing skips the rules: it has no use for them, and may lack
+     * permission to read their key files. */
     bool wants_rules = settings_find(&config->settings, S("upstream"))->is_offered ||
                        settings_find(&config->settings, S("on-loss"))->is_offered;
     for (size_t at = 1; wants_rules && at < file->count; at++)
@@ -204,7 +207,7 @@ struct config *config_load(const struct syntax *syntax, int argc, char **argv, s
     return finish(config, &file, ok);
 }
 
-/* Gives the option at `at` the text that it has in the running config. */
+/* Copies the text of option number `at` from the running config. */
 static void inherit(struct config *config, const struct config *running, size_t at) {
     struct setting *setting = &config->settings.items[at];
     *setting = running->settings.items[at];
@@ -214,7 +217,8 @@ static void inherit(struct config *config, const struct config *running, size_t 
         setting->text = arena_copy(&config->arena, setting->text);
 }
 
-/* A pipe cannot have changed, so reloading it would only pretend to have done something. */
+/* A config that came from a pipe cannot be read again, so a reload must fail and not report
+ * success. */
 static bool check_rereadable(const char *path, struct buf *why) {
     return !path || !is_stream(path) ||
            explain(why, "%s is not a file, so it cannot be read again", path);
@@ -238,7 +242,8 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
         inherit(config, running, at);
     }
     ok = ok && apply(config, &file, why);
-    config->listen = running->listen; /* its name may resolve to another address by now */
+    /* Keep the bound address, even if its host name now resolves to another. */
+    config->listen = running->listen;
     ok = ok && prepare_to_serve(config, why);
     config->files.previous = NULL;
     return finish(config, &file, ok);

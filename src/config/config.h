@@ -1,4 +1,5 @@
-/* The options of `serve`, and its rules. A flag overrides a variable, which overrides the file. */
+/* The options and rules of `serve`. A flag overrides an environment variable, which overrides the
+ * config file. */
 #pragma once
 
 #include <stdatomic.h>
@@ -16,19 +17,20 @@
 enum log_format { LOG_AUTO, LOG_TEXT, LOG_JSON };
 enum { MAX_THREADS = 256 };
 
-/* It never changes once loaded, so threads share it. Only `log_format` can still be "auto". */
+/* A config never changes once loaded, so threads can share it. Loading resolves every "auto" size
+ * and count, but `log_format` may still be LOG_AUTO. */
 struct config {
 #define SETTING(c_type, field, ...) c_type field;
 #include "config/options.def"
 #undef SETTING
     VEC(struct rule) rules;
-    bool routes_other_paths; /* whether any rule does */
-    bool renames;            /* likewise */
+    bool routes_other_paths; /* true if any rule's `routes_other_paths` is */
+    bool renames;            /* true if any rule renames a model */
     struct machine machine;
-    struct tracing tracing;    /* read at the start only: a reload leaves it empty */
-    struct slice tls_cert_pem; /* the texts of those two files, each followed by a NUL */
+    struct tracing tracing;    /* read only at start-up; empty in a reloaded config */
+    struct slice tls_cert_pem; /* the contents of tls-cert and tls-key, NUL-terminated */
     struct slice tls_key_pem;
-    VEC(const char *) warnings; /* about what was given but has no effect */
+    VEC(const char *) warnings; /* about settings that were given but have no effect */
     struct source_files files;
 
     struct settings settings; /* each option's text and source, kept for a reload */
@@ -39,22 +41,23 @@ struct config {
 extern const struct option_spec config_options[];
 extern const struct syntax serve_syntax;
 
-/* Reads a command line (`argv[0]` is the command), the environment and the file that they name.
- * `own` has the command's own options and gets their texts; `positional` gets the arguments. Both
- * may be NULL if the command has none. On failure returns NULL and appends the cause to `why`.
- * It also raises the process's descriptor limit as far as it may. */
+/* Reads the command line (`argv[0]` is the command), the environment, and the config file that
+ * either names. `own` lists the command's own options and receives their texts; `positional`
+ * receives the other arguments. Either may be NULL if the command has none. On failure, returns
+ * NULL and appends the cause to `why`. Also raises the process's descriptor limit to the hard
+ * limit. */
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why);
 
-/* Reads the config, key and certificate files again. Options that cannot change in a running proxy
- * keep their values; those that the file did change are listed in `ignored` ("listen, threads").
- * Fails like config_load(). `running` is left as it is. */
+/* Reads the config, key and certificate files again, into a new config; `running` is not modified.
+ * Options that need a restart keep their running values, and the names of any that the file changed
+ * are appended to `ignored` ("listen, threads"). Fails like config_load(). */
 struct config *config_reload(const struct config *running, struct buf *ignored, struct buf *why);
 
-/* Part of loading: replaces each "auto" with what fits `machine`. */
+/* Part of loading: replaces each "auto" with a value that suits `config->machine`. */
 void config_fit(struct config *config);
 
-/* Whether any upstream has a key of the proxy's own. */
+/* Whether the proxy holds an API key for any upstream, globally or in a rule. */
 bool config_holds_key(const struct config *config);
 
 /* From any thread. A config starts with one reference; releasing NULL does nothing. */

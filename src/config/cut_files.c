@@ -2,9 +2,9 @@
 
 #include "config/text.h"
 
-#define NEEDS_SIGNAL "that takes SIGHUP or a restart, since the file may have been cut short"
+#define NEEDS_SIGNAL "this change needs SIGHUP or a restart, since the file may have been cut short"
 
-/* Lines that are lost. */
+/* Whether the option was set in the running config, and is missing from the reloaded one. */
 
 static bool loses_option(const struct config *reloaded, const struct config *running,
                          const char *name) {
@@ -20,7 +20,8 @@ static const struct rule *rule_with_pattern(const struct config *config, const c
     return &none;
 }
 
-/* The key that `now` lacks, of those that decide which server gets a request; else NULL. */
+/* The name of a key that chooses a request's server, and that the rule had `before` but lacks
+ * `now`. NULL if no such key was lost. */
 static const char *lost_key(const struct rule *now, const struct rule *before) {
     if (before->sets_upstream && !now->sets_upstream)
         return "upstream";
@@ -46,8 +47,8 @@ static bool check_nothing_is_lost(const struct config *reloaded, const struct co
     return true;
 }
 
-/* Values that are broken off. Many whole files lack a final line break, so that alone proves
- * nothing. */
+/* Whether the new text is the old text cut off in the middle of a value. A missing final newline
+ * alone proves nothing, since many complete files lack one. */
 
 static bool is_old_text_broken_off(struct slice now, struct slice before) {
     return now.size < before.size && slice_equal(now, slice_head(before, now.size)) &&
@@ -55,7 +56,7 @@ static bool is_old_text_broken_off(struct slice now, struct slice before) {
            (now.size == 0 || !strchr(",\r\n", before.data[now.size]));
 }
 
-/* What follows the last of the `separators`. */
+/* The text after the last of the `separators`. */
 static struct slice tail_of(struct slice text, const char *separators) {
     size_t start = text.size;
     while (start && !strchr(separators, text.data[start - 1]))
@@ -70,7 +71,8 @@ static bool has_line(struct slice text, struct slice line) {
     return false;
 }
 
-/* Part of a key, a port, a host name or a path can be valid, and so can the 0 of `chat = 0.5%`. */
+/* Whether the file ends, without a newline, in a new value that would still be valid if truncated:
+ * a key, a port, a host name, a path, or the 0 of `chat = 0.5%`. */
 static bool ends_in_risky_value(struct slice now, struct slice before) {
     static const char *const risky[] = {"client-keys", "client-keys-file", "cors-origins",
                                         "upstream", "old-upstream"};
@@ -82,8 +84,9 @@ static bool ends_in_risky_value(struct slice now, struct slice before) {
     return text_is_name(key, S("chat")) && slice_ends_with(line, "0") && !has_line(before, line);
 }
 
-/* A secret store may never write a final line break. Its new key is taken if no key before it was
- * longer, so that a cut never leaves one that is easier to guess. */
+/* Whether the file of client keys ends, without a newline, in a new key that may be truncated. Some
+ * secret stores never write a final newline. So if the old file lacked one too, the new key is
+ * accepted unless it is shorter than the longest old key, and so easier to guess. */
 static bool ends_in_doubtful_key(struct slice now, struct slice before,
                                  const struct key_set *running) {
     struct slice key = text_unquote(tail_of(now, ",\r\n"));

@@ -1,9 +1,11 @@
-/* A file that is cut short may still parse. So a reload that nobody asked for must not do what a
- * cut could have done by accident, where that would let a stranger in or send prompts elsewhere. */
+/* A truncated file may still parse. So an automatic reload refuses changes that truncation could
+ * have caused, if they could admit unauthorised clients or send prompts to the wrong server. SIGHUP
+ * skips these checks. */
 #pragma once
 
 #include "config/config.h"
 
-/* Returns false, with the cause and the remedy in `why`, if `reloaded` may be from such a file. */
+/* Returns false, with the cause and the remedy in `why`, if `reloaded` may have come from a
+ * truncated file. */
 bool check_no_file_is_cut(const struct config *reloaded, const struct config *running,
                           struct buf *why);

@@ -22,9 +22,9 @@ static const char *locate(struct reading *reading) {
     return copy;
 }
 
-/* Returns the line without its comment, which starts at a `;` or `#` that follows white space,
- * outside quotes. It also adds unclosed braces to `open_braces`, and replaces no-break spaces,
- * which come with pasted text, with plain ones. */
+/* Returns the line without its comment. A comment starts at a `;` or `#` that is outside quotes and
+ * follows white space. Also adds the number of unclosed braces to `*open_braces`, and replaces
+ * no-break spaces, which come with pasted text, with plain spaces. */
 static struct slice cut_comment(struct slice line, int *open_braces) {
     char quote = 0;
     for (size_t at = 0; at < line.size; at++) {
@@ -56,7 +56,7 @@ static bool split(struct slice statement, struct slice *key, struct slice *value
     return at < statement.size;
 }
 
-/* One line, or as many as a JSON object takes. */
+/* Takes one line, or several if the value is a JSON object that continues over them. */
 static struct slice take_statement(struct reading *reading) {
     int open_braces = 0;
     reading->line = reading->lines_taken + 1;
@@ -102,7 +102,7 @@ bool ini_file_parse(ini_file *file, const char *path, struct slice text, struct 
     while (ok && reading.rest.size)
         ok = read_statement(&reading);
     buf_free(&reading.statement);
-    /* The line is not quoted, because it may be a secret. */
+    /* The message does not quote the line, which may hold a secret. */
     return ok || explain(why, "%s: expected 'key = value', '[model PATTERN]' or a comment",
                          locate(&reading));
 }

@@ -17,11 +17,11 @@ struct ini_section {
     VEC(struct ini_entry) entries;
 };
 
-/* The first section has no title, and holds what comes before any heading. */
+/* The first section has no title, and holds the entries above the first heading. */
 typedef VEC(struct ini_section) ini_file;
 
-/* Parses the text of the file at `path`, and may edit it. The results go into `arena`. A failure's
- * cause is appended to `why`. Either way, free the file. */
+/* Parses `text`, the contents of the file at `path`, and may modify `text`. Strings are allocated
+ * in `arena`. On failure, appends the cause to `why`. Call ini_file_free() in either case. */
 bool ini_file_parse(ini_file *file, const char *path, struct slice text, struct arena *arena,
                     struct buf *why);
 

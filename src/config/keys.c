@@ -14,7 +14,7 @@ static bool check_key(struct slice key, struct buf *why) {
             return explain(why, "a key must not hold a line break, a control character or "
                                 "anything else outside printable ASCII");
     }
-    return key.size || explain(why, "there is no key in it");
+    return key.size || explain(why, "the value holds no key");
 }
 
 static bool parse_key(const struct option_input *input, void *field) {

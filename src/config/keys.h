@@ -11,7 +11,7 @@ struct key_set {
     size_t longest; /* the size of the longest key */
 };
 
-OPTION_TYPE(key, const char *);    /* valid in a header; NULL for none */
+OPTION_TYPE(key, const char *);    /* valid as a header value; NULL for none */
 OPTION_TYPE(keys, struct key_set); /* split at commas and line ends */
 
 bool key_set_has(const struct key_set *set, struct slice key);

@@ -16,7 +16,7 @@ static void read_below(struct slice folder, const char *name, struct buf *out) {
     buf_free(&path);
 }
 
-/* The file's nth word as a number. 0 stands for no limit: "max", -1 or a missing file. */
+/* The file's nth word as a number. Returns 0, meaning no limit, for "max", -1 or a missing file. */
 static uint64_t read_limit(struct slice folder, const char *name, int nth) {
     struct buf text = {0};
     read_below(folder, name, &text);
@@ -40,7 +40,7 @@ static uint64_t cpus_of(uint64_t quota, uint64_t period) {
 
 static void apply_cgroup(struct machine *machine, struct slice folder) {
     lower(&machine->memory, read_limit(folder, "memory.max", 0));
-    /* Above memory.high the kernel all but stops the process. */
+    /* Above memory.high, the kernel throttles the process almost to a halt. */
     lower(&machine->memory, read_limit(folder, "memory.high", 0));
     lower(&machine->memory, read_limit(folder, "memory.limit_in_bytes", 0));
     lower(&machine->cpus,
@@ -50,8 +50,8 @@ static void apply_cgroup(struct machine *machine, struct slice folder) {
 }
 
 /* Each line of /proc/self/cgroup is "ID:CONTROLLERS:GROUP", with no controllers under version 2.
- * Every level of GROUP is read, from the top. That also covers a container, which may see the
- * host's name for a group that is mounted at the top. */
+ * Limits are read at every level of the GROUP path, from the root down. Reading the root covers
+ * containers, where GROUP may be the host's path although the group is mounted at the root. */
 void machine_apply_cgroups(struct machine *machine, const char *root) {
     struct buf listing = {0};
     struct buf folder = {0};
@@ -90,7 +90,7 @@ struct machine machine_measure(void) {
     struct rlimit data = {0};
     getrlimit(RLIMIT_AS, &address_space);
     getrlimit(RLIMIT_DATA, &data);
-    /* Half is left for what threads reserve and never touch. */
+    /* Half of the address space is left for memory that threads reserve but never touch. */
     lower(&machine.memory, MIN(address_space.rlim_cur, data.rlim_cur) / 2);
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)

@@ -105,7 +105,8 @@ static bool parse_origins(const struct option_input *input, void *field) {
     return true;
 }
 
-/* Whether a second URL follows a comma, a semicolon or a space, which the first would swallow. */
+/* Whether a second URL follows a comma, a semicolon or a space. Such a list would otherwise parse
+ * as one URL with a long path. */
 static bool is_url_list(struct slice text) {
     for (size_t at = 0; at < text.size; at++) {
         struct slice rest = slice_skip(text, at + 1);
@@ -116,12 +117,12 @@ static bool is_url_list(struct slice text) {
     return false;
 }
 
-/* The URL is not quoted, because it may hold a password. */
+/* Error messages do not quote the URL, which may hold a password. */
 static bool parse_endpoint(const struct option_input *input, void *field) {
     struct endpoint *endpoint = field;
     const char *problem = endpoint_parse(endpoint, input->text);
     if (is_url_list(input->text) || strchr(endpoint->origin, ','))
-        return explain(input->why, "it takes one URL, not a list; there is no failover, but a rule "
+        return explain(input->why, "give one URL, not a list; there is no failover, but a rule "
                                    "can give some models another upstream");
     return !problem || explain(input->why, "not a usable URL: %s", problem);
 }

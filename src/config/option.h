@@ -17,10 +17,10 @@
 struct option_spec {
     const char *name;
     const struct option_type *type;
-    size_t offset;            /* of its field */
+    size_t offset;            /* of the struct member that receives the value */
     const char *default_text; /* parsed like a user's text; NULL leaves the field as it is */
     const char *help;         /* a sentence or two, without the final full stop */
-    const char *value;        /* what help calls the value, if not what the type calls it */
+    const char *value;        /* the value's placeholder in help; NULL uses the type's */
     int64_t min;              /* the range of a count, size or duration */
     int64_t max;              /* 0 for no limit */
     bool reloads;             /* a running proxy applies a new value when it reloads */
@@ -41,14 +41,14 @@ struct option_spec {
 struct option_input {
     const struct option_spec *option;
     struct slice text;   /* followed by a NUL, and as long-lived as the arena */
-    struct arena *arena; /* for what the field points to */
+    struct arena *arena; /* holds any memory that the parsed value points to */
     struct buf *why;
 };
 
 struct option_type {
-    const char *value; /* what help calls the value; NULL if the flag stands alone */
+    const char *value; /* the value's placeholder in help; NULL if the flag takes no value */
     bool (*parse)(const struct option_input *input, void *field);
-    bool is_secret; /* never accepted as a flag or quoted in a message; NAME-file is offered */
+    bool is_secret; /* never accepted as a flag or quoted in a message; gets a NAME-file option */
 };
 
 #define OPTION_TYPE(kind, c_type)                                                                  \
@@ -56,7 +56,7 @@ struct option_type {
     extern const struct option_type option_##kind
 
 struct text_list {
-    const char **items; /* ends in NULL, unless there are none */
+    const char **items; /* NULL-terminated; `items` itself is NULL if the option was not set */
     size_t count;
 };
 
@@ -67,20 +67,21 @@ struct text_list {
 /* The value of a count or size that is "auto". Only options that default to "auto" accept it. */
 #define OPTION_AUTO SIZE_MAX
 
-OPTION_TYPE(flag, bool);                /* --name alone; elsewhere on or off */
+OPTION_TYPE(flag, bool);                /* a bare --name; on or off in a variable or file */
 OPTION_TYPE(toggle, bool);              /* on or off */
 OPTION_TYPE(text, const char *);        /* NULL if empty */
 OPTION_TYPE(readable, const char *);    /* the path of a readable file; NULL if empty */
 OPTION_TYPE(object, const char *);      /* the text of a JSON object */
 OPTION_TYPE(list, struct text_list);    /* split at commas */
 OPTION_TYPE(origins, struct text_list); /* a list of web origins, or "*" */
-OPTION_TYPE(choice, unsigned);          /* an enum: the position in `.value`, such as "a|b|c" */
-OPTION_TYPE(count, size_t);             /* a whole number */
-OPTION_TYPE(number, double);            /* not negative */
-OPTION_TYPE(size, size_t);              /* 128MB, in bytes; a kB is 1024 */
-OPTION_TYPE(duration, int64_t);         /* 1m30s, in microseconds */
-OPTION_TYPE(share, double);             /* 5%, all or none, from 0 to 1 */
+OPTION_TYPE(choice, unsigned);  /* an enum: the word's position in `.value`, such as "a|b|c" */
+OPTION_TYPE(count, size_t);     /* a whole number */
+OPTION_TYPE(number, double);    /* not negative */
+OPTION_TYPE(size, size_t);      /* such as 128MB; stored in bytes, with 1kB = 1024 */
+OPTION_TYPE(duration, int64_t); /* such as 1m30s; stored in microseconds */
+OPTION_TYPE(share, double);     /* 5%, all or none; stored as 0 to 1 */
 OPTION_TYPE(endpoint, struct endpoint); /* a base URL */
 
-/* Explains that the text is not `expected` ("a size such as 64MB"). Returns false. */
+/* Appends "'TEXT' is not EXPECTED" to `input->why`, where `expected` is a phrase like "a size such
+ * as 64MB". Returns false. */
 bool option_reject(const struct option_input *input, const char *expected);

@@ -6,12 +6,13 @@
 #include "base/clock.h"
 #include "config/option.h"
 
-/* Doubles are exact up to here, and a time this far ahead still fits in 64 bits. */
+/* Doubles represent every integer up to 2^53, and adding this many microseconds to the clock cannot
+ * overflow 64 bits. */
 #define MAX_QUANTITY (INT64_C(1) << 53)
 
 struct unit {
     int64_t factor;
-    const char *const *names; /* messages use the first */
+    const char *const *names; /* error messages use the first name */
 };
 
 #define UNIT(factor, ...)                                                                          \
@@ -134,7 +135,7 @@ static bool parse_number(const struct option_input *input, void *field) {
     return check_range(input, no_units, *(double *)field);
 }
 
-/* The % is required, because a bare 0.5 or 1 could be a fraction as well as a percentage. */
+/* The % is required, because a bare 0.5 or 1 could mean either a fraction or a percentage. */
 static bool parse_share(const struct option_input *input, void *field) {
     struct slice rest = input->text;
     double percent = slice_is_nocase(rest, "all") ? 100 : 0;

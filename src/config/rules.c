@@ -27,7 +27,7 @@ static bool parse_additions(const struct option_input *input, void *field) {
     JSON_EACH(member, object) {
         struct slice name = json_key(member);
         if (slice_is_among(name, reserved))
-            return explain(input->why, "'%.*s' is for the client to set", SLICE_ARGS(name));
+            return explain(input->why, "'%.*s' can be set only by the client", SLICE_ARGS(name));
         if (json_member(object, name) != member)
             return explain(input->why, "'%.*s' is given twice", SLICE_ARGS(name));
     }
@@ -43,8 +43,8 @@ const struct option_spec rule_options[] = {
     OPTION(struct rule, rename, "rename", text, NULL, "Model to ask the upstream for instead",
            .value = "MODEL"),
     OPTION(struct rule, reasoning_allowance, "reasoning-allowance", count, "16384",
-           "Tokens added to the request's limit for a renamed model that is asked to reason, or is "
-           "seen to. Otherwise the limit is exact",
+           "Tokens added to the request's limit when a renamed model is asked to reason, or has "
+           "been seen reasoning",
            .max = 1000000),
     OPTION(struct rule, upstream, "upstream", endpoint, NULL,
            "Base URL for these models, in place of the global one"),
@@ -62,7 +62,7 @@ const struct option_spec rule_options[] = {
            "Top-level fields to remove from each request, separated by commas"),
     OPTION(struct rule, add, "add", additions, NULL,
            "JSON object of fields to add where the client did not set them; its tools are added to "
-           "the client's. Nothing is added to requests that go to the Chat endpoint"),
+           "the client's. The old side gets none of them"),
     OPTION(struct rule, chat, "chat", share, "none",
            "Share of conversations to keep on the old side, which gets the application's own "
            "request at its Chat endpoint: all, none or a percentage"),
@@ -103,7 +103,8 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
     settings.files = &config->files;
     VEC_EACH(entry, &section->entries) {
         if (!settings_find(&settings, entry->key) && settings_find(&config->settings, entry->key))
-            return explain(why, "%s: %s is not set by model; move it above the first section",
+            return explain(why,
+                           "%s: %s cannot be set for one model; move it above the first section",
                            entry->where, entry->key.data);
         if (!settings_read_key(&settings, entry->where, entry->key, entry->value, why))
             return false;
@@ -123,9 +124,9 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 }
 
 const struct rule *rule_find(const struct config *config, struct slice model) {
-    /* fnmatch() needs a C string. A NUL, or the tail of an overlong name, becomes a line break,
-     * which only a wildcard matches. Such a name then matches [model *], but never another model's
-     * rule. */
+    /* fnmatch() needs a C string. A NUL, or the tail of an overlong name, is replaced with a
+     * newline, which only a wildcard matches. Such a name then matches [model *], but never another
+     * model's rule. */
     char name[MAX_MODEL_LEN + 2];
     size_t size = config->rules.count ? MIN(model.size, (size_t)MAX_MODEL_LEN + 1) : 0;
     for (size_t at = 0; at < size; at++)

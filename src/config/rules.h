@@ -1,18 +1,19 @@
-/* Rules, which change how requests for some models are handled: the [model PATTERN] sections. */
+/* Rules: the [model PATTERN] sections of the config file, which change how requests for matching
+ * models are handled. */
 #pragma once
 
 #include "config/option.h"
 #include "translate/request/request.h"
 
-/* For `.value` of a choice, in the order of enum loss_policy and enum upstream_form. */
+/* The `.value` of two choice options, in the order of enum loss_policy and enum upstream_form. */
 #define LOSS_NAMES "default|refuse|drop|chat"
 #define FORM_NAMES "auto|always|never"
 
 struct config;
 struct ini_section;
 
-/* The upstream, on_loss and upstream_stream are the global ones unless the section sets them, and
- * old_upstream is the rule's upstream. */
+/* Unless the section sets them, `upstream`, `on_loss` and `upstream_stream` have the global values,
+ * and `old_upstream` equals the rule's `upstream`. */
 struct rule {
     const char *pattern;
     const char *rename;
@@ -23,7 +24,7 @@ struct rule {
     bool sets_upstream;
     bool sets_old_upstream;
     bool sets_chat;
-    bool routes_other_paths; /* such as /embeddings, besides Chat */
+    bool routes_other_paths; /* its upstream also gets non-Chat requests, such as /embeddings */
     bool forward_client_key;
     struct text_list drop;
     const char *add;
@@ -36,8 +37,8 @@ struct rule {
 
 extern const struct option_spec rule_options[];
 
-/* Appends the rule for a [model PATTERN] section, once the global options are in place. */
+/* Appends the rule for a [model PATTERN] section. Load the global options first. */
 bool rule_load(struct config *config, const struct ini_section *section, struct buf *why);
 
-/* The first rule whose pattern matches the name that the client sent. */
+/* The first rule whose pattern matches `model`, the name that the client sent; NULL if none. */
 const struct rule *rule_find(const struct config *config, struct slice model);

@@ -62,7 +62,8 @@ static void add_nearest(struct buf *why, struct settings *const *tables, struct 
             buf_set(&candidate, slice_of(setting->option->name));
             if (setting->option->type->is_secret && (as_flag || slice_contains_nocase(name, "fil")))
                 buf_add_text(&candidate, "-file");
-            /* A part of a name, such as "timeout", counts as close however much is missing. */
+            /* A fragment of a name, such as "timeout", counts as close to that name, however long
+             * the name is. */
             size_t distance = text_distance(name, buf_slice(&candidate));
             if (name.size > 3 && distance + name.size == candidate.size)
                 distance = MIN(distance, 2);
@@ -156,7 +157,8 @@ bool settings_read_variables(struct settings *settings, struct buf *why) {
     return true;
 }
 
-/* A key that does not look like a name may be a misplaced secret, so it is not quoted. */
+/* An unknown key that does not look like an option name may be a misplaced secret, so the message
+ * does not quote it. */
 static bool reject_unknown_key(struct settings *settings, const char *where, struct slice key,
                                struct buf *why) {
     size_t digits = 0;

@@ -1,6 +1,6 @@
-/* The text that each option of a table was given, and its source. All sources are read before any
- * text is parsed, so the one of highest precedence wins whatever the order. Every function that
- * fails appends the cause to `why`. */
+/* The unparsed text of each option in a table, and where the text came from. All sources are read
+ * before any text is parsed, so the source of highest precedence wins in any order of reading.
+ * Every function that fails appends the cause to `why`. */
 #pragma once
 
 #include "base/vec.h"
@@ -11,20 +11,20 @@ enum source { FROM_DEFAULT, FROM_FILE, FROM_VARIABLE, FROM_FLAG };
 
 struct setting {
     const struct option_spec *option;
-    bool is_offered; /* if not, this command leaves it at its default */
+    bool is_offered; /* the command takes this option; if false, the option keeps its default */
     enum source source;
     const char *origin; /* for messages: "--threads", "C2R_THREADS" or "c2r.ini:3: threads" */
     struct slice text;
-    bool names_file;       /* the text is the path of a secret */
-    const char *listed_at; /* "FILE:LINE" if the file sets it, even if overridden */
-    bool is_repeated;      /* it was given as a flag more than once, with different texts */
+    bool names_file;       /* `text` is the path of a file that holds the secret */
+    const char *listed_at; /* "FILE:LINE" if the config file sets the option, even if overridden */
+    bool is_repeated;      /* the flag was given more than once, with different values */
 };
 
 struct settings {
     struct setting *items;
     size_t count;
     struct arena *arena;
-    struct source_files *files; /* if set, it lists the files of secrets that have been read */
+    struct source_files *files; /* if not NULL, each secret's file is added here when it is read */
 };
 
 #define SETTINGS_EACH(setting, settings)                                                           \
@@ -40,11 +40,11 @@ struct settings settings_new(const struct option_spec *table, struct arena *aren
 /* Offers only the options in `names`, which ends in NULL. If `names` is NULL, offers none. */
 void settings_offer_only(struct settings *settings, const char *const *names);
 
-/* Finds an option by its name or a secret's NAME-file, as text_is_name() compares them; else
- * NULL. */
+/* Finds an option by its name, or a secret option by NAME-file, ignoring case and treating
+ * underscores as dashes. NULL if there is none. */
 struct setting *settings_find(const struct settings *settings, struct slice name);
 
-/* Each flag goes to the first of `tables`, which ends in NULL, that offers it. */
+/* Each flag is stored in the first of `tables` (a NULL-terminated list) that offers its option. */
 bool settings_read_flags(struct settings *const *tables, int argc, char **argv,
                          arguments *positional, struct buf *why);
 
@@ -58,5 +58,5 @@ bool settings_read_key(struct settings *settings, const char *where, struct slic
 /* Parses each text into its field of `values`. */
 bool settings_apply(const struct settings *settings, void *values, struct buf *why);
 
-/* Appends "C2R_IDLE_TIMEOUT". */
+/* Appends the name of the option's environment variable, such as "C2R_IDLE_TIMEOUT". */
 void option_add_variable(struct buf *out, const struct option_spec *option);

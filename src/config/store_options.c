@@ -12,7 +12,7 @@ static bool parse_password(const struct option_input *input, void *field) {
     *(const char **)field = password.data;
     if (strcspn(password.data, "\r\n") < password.size)
         return explain(input->why, "a password must be one line of text");
-    return password.size || explain(input->why, "there is no password in it");
+    return password.size || explain(input->why, "the value holds no password");
 }
 
 const struct option_type option_redis_url = {.value = "URL", .parse = parse_redis_url};

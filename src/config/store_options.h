@@ -1,4 +1,5 @@
-/* The option types of the store through which replicas share carried reasoning. */
+/* The option types for carry-store, the Redis or Valkey server through which replicas share
+ * reasoning. */
 #pragma once
 
 #include "config/option.h"

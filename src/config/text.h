@@ -17,5 +17,5 @@ struct slice text_unquote(struct slice text);
 /* Whether the two are equal, ignoring case and treating underscores as dashes. */
 bool text_is_name(struct slice text, struct slice name);
 
-/* How many characters must be added, removed or replaced to turn `text` into `name`. */
+/* The edit distance (Levenshtein) between `text` and `name`. */
 size_t text_distance(struct slice text, struct slice name);

@@ -22,7 +22,7 @@ static struct variable variable(const char *prefix, const char *suffix) {
     return found;
 }
 
-/* The exporter's variable for traces, or else the one for all signals. */
+/* OTEL_EXPORTER_OTLP_TRACES_<suffix> if it is set, or else OTEL_EXPORTER_OTLP_<suffix>. */
 static struct variable exporter_variable(const char *suffix) {
     struct variable own = variable("EXPORTER_OTLP_TRACES_", suffix);
     return own.text.size ? own : variable("EXPORTER_OTLP_", suffix);
@@ -99,7 +99,8 @@ static void read_sampler(struct config *config) {
     }
 }
 
-/* Reads "name=value,name=value", with percent-encoded values. A later name replaces an earlier. */
+/* Reads "name=value,name=value", with percent-encoded values. If a name repeats, the last value
+ * wins. */
 static bool read_pairs(struct variable given, struct headers *out, struct buf *why) {
     struct buf name = {0};
     struct buf value = {0};
@@ -184,7 +185,8 @@ static bool read_certificates(struct tracing *tracing, struct arena *arena, stru
            explain(why, "%s: cannot read %s: %s", trusted.name, tracing->ca_file, strerror(errno));
 }
 
-/* The endpoint for traces is used as it is; the one for all signals is a base URL. */
+/* OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is the full URL. OTEL_EXPORTER_OTLP_ENDPOINT is a base URL, to
+ * which /v1/traces is added. */
 static bool read_url(struct tracing *tracing, struct arena *arena, struct buf *why) {
     struct variable given = exporter_variable("ENDPOINT");
     struct slice text = given.text.size ? given.text : S("http://localhost:4318");
@@ -203,7 +205,8 @@ static bool read_url(struct tracing *tracing, struct arena *arena, struct buf *w
     return true;
 }
 
-/* Fails if spans could not reach the collector in the way that the variables ask for. */
+/* Fails if the variables ask for an exporter, protocol or connection that is invalid or
+ * unsupported. */
 static bool read_destination(struct config *config, struct variable exporter, struct buf *why) {
     struct tracing *tracing = &config->tracing;
     struct arena *arena = &config->arena;

@@ -46,7 +46,7 @@ void warn_of_unknown_variables(struct config *config) {
     }
 }
 
-/* Whether `earlier` is sure to match every name that `later` does. */
+/* Whether the pattern `earlier` is sure to match every name that the pattern `later` matches. */
 static bool covers(const char *earlier, const char *later) {
     bool is_comparable =
         !strpbrk(later, "[\\") && (!strpbrk(later, "*?") || !strpbrk(earlier, "?[\\"));

@@ -9,7 +9,8 @@ __attribute__((format(printf, 2, 3))) void add_warning(struct config *config, co
 
 void warn_of_repeated_flags(struct config *config, const struct settings *settings);
 
-/* For `serve`, which has every option of the config. */
+/* Warns of C2R_ variables that name no option. Only for `serve`, since other commands take just
+ * some of the options. */
 void warn_of_unknown_variables(struct config *config);
 
 void warn_of_unreachable_rules(struct config *config);

@@ -12,5 +12,6 @@ enum nesting {
     NESTING_UNCLEAR, /* too deep only when the references of a recursive schema are followed */
 };
 
-/* Unless the result is NESTING_FITS, appends the location of the first such object to `path`. */
+/* Unless the result is NESTING_FITS, appends to `path` the location of the first object that is
+ * nested too deeply. */
 enum nesting schema_nesting(const json *schema, struct lookup *lookup, struct buf *path);

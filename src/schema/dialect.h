@@ -15,17 +15,18 @@ enum keyword_class keyword_class(struct slice name);
 /* Whether the regular expression looks ahead or behind, which strict mode rejects. */
 bool pattern_has_lookaround(struct slice pattern);
 
-/* The first value of an "enum" or "const" member that strict mode rejects, which is a string with a
- * double quote or a newline. NULL if there is none, or the member is another. */
+/* Strict mode rejects a string with a double quote or a newline in "enum" or "const". Returns the
+ * first such value of `keyword`; NULL if there is none, or if `keyword` is any other keyword. */
 const json *rejected_literal(struct arena *arena, const json *keyword);
 
 /* Whether the member is "$defs", or "definitions" as older drafts call it. */
 bool is_definitions(const json *member);
 
-/* Whether "type" is that name or a list with it. */
+/* Whether the schema's "type" is `name`, or is a list that contains `name`. */
 bool schema_has_type(const json *schema, const char *name);
 
-/* Whether the schema describes objects, by its type or, lacking one, by having properties. */
+/* Whether the schema describes objects: its "type" says so, or it has "properties" and no
+ * "type". */
 bool schema_is_for_objects(const json *schema);
 
 /* The JSON Schema type name for values of this kind. */

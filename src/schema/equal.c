@@ -43,7 +43,7 @@ bool json_is_whole(const json *value) {
     return whole;
 }
 
-/* Writes numbers and strings, which JSON can spell in many ways, in one way. */
+/* JSON can spell one number or string in many ways. This writes the canonical spelling. */
 static bool respell(const void *context, const json *value, const json *parent, size_t depth,
                     struct buf *out) {
     (void)context, (void)parent, (void)depth;

@@ -25,29 +25,30 @@ struct lint_rule {
 /* clang-format off */
 static const struct lint_rule
     ROOT = {true, "root-object", "Wrap the schema in an object with one property"},
-    MALFORMED = {true, "malformed", "Correct it; this is not valid JSON Schema"},
-    UNTYPED = {true, "missing-type", "Give it a \"type\", or \"anyOf\" several"},
-    IMPLIED = {false, "implied", "Spell it out"},
+    MALFORMED = {true, "malformed", "Correct the value, which is not valid JSON Schema"},
+    UNTYPED = {true, "missing-type", "Add a \"type\", or an \"anyOf\" of several types"},
+    IMPLIED = {false, "implied", "Add the missing keyword"},
     OPEN = {true, "additional-properties", "Set \"additionalProperties\": false"},
     MAP = {true, "additional-properties",
-           "Set it to false, and make a map an array of objects with a key and a value"},
+           "Set it to false, and write the map as an array of objects with a key and a value"},
     OPTIONAL = {true, "not-required",
                 "Add it to \"required\"; to keep it optional, make it nullable: \"type\": [..., \"null\"]"},
     REQUIRED_UNKNOWN = {true, "required-unknown", "Remove it from \"required\", or add it to \"properties\""},
     NO_ITEMS = {true, "missing-items", "Give \"items\" one schema for all the elements"},
-    BAD_REF = {true, "bad-ref", "Point it into this schema, as in \"#/$defs/name\""},
+    BAD_REF = {true, "bad-ref", "Refer to a place in this schema, as in \"#/$defs/name\""},
     REF_SIBLINGS = {true, "ref-siblings", "Move the reference into \"anyOf\": [{\"$ref\": ...}]"},
     ONE_OF = {true, "unsupported-keyword", "Use \"anyOf\""},
     ALL_OF = {true, "unsupported-keyword", "Merge its parts into one schema"},
-    UNSUPPORTED = {true, "unsupported-keyword", "Remove it, and check that in your application"},
+    UNSUPPORTED = {true, "unsupported-keyword",
+                   "Remove the keyword, and check the constraint in your application"},
     FORMAT = {true, "unsupported-format", "Remove it, or use \"pattern\""},
     LOOKAROUND = {true, "pattern-lookaround", "Write it without (?=, (?!, (?<= and (?<!, or remove it"},
-    LITERAL = {true, "bad-literal", "Spell the value without it, or list the values in \"description\""},
+    LITERAL = {true, "bad-literal", "Remove that character, or list the values in \"description\""},
     NULLABLE = {false, "unknown-keyword", "Allow null in the type: \"type\": [..., \"null\"]"},
     UNKNOWN = {false, "unknown-keyword", "Remove it, or say it in \"description\""},
     TOO_LARGE = {true, "size-limit", "Split the schema, or shorten it"},
     TOO_DEEP = {true, "depth-limit", "Flatten the schema"},
-    MAYBE_TOO_DEEP = {false, "depth-limit", "Flatten the schema if it is refused"};
+    MAYBE_TOO_DEEP = {false, "depth-limit", "Flatten the schema if the upstream rejects it"};
 /* clang-format on */
 
 struct lint {
@@ -123,7 +124,8 @@ static void lint_enum(struct lint *lint, const json *values) {
                    "characters in an enum of over 250 values");
 }
 
-/* `owner` is the schema whose properties these are; NULL for definitions. */
+/* Lints each member of "properties" or "$defs". `owner` is the schema that has the properties; NULL
+ * for "$defs". */
 static void lint_named(struct lint *lint, const json *schemas, const json *owner) {
     const json *required = lookup_name(&lint->lookup, owner, S("required"));
     JSON_EACH(schema, schemas) {
@@ -154,8 +156,8 @@ static void lint_required(struct lint *lint, const json *names, const json *prop
                    SLICE_ARGS(quoted(name)));
 }
 
-/* Reports a keyword, or a value of one, that strict mode lacks. Returns whether its value needs
- * linting. */
+/* Reports a keyword, or a keyword's value, that strict mode does not support. Returns whether the
+ * value needs further linting. */
 static bool lint_support(struct lint *lint, const json *keyword) {
     struct slice name = utf8_head(json_key(keyword), MAX_QUOTE_LEN);
     enum keyword_class class = keyword_class(name);
@@ -184,7 +186,7 @@ static bool lint_support(struct lint *lint, const json *keyword) {
 
 static void lint_keyword(struct lint *lint, const json *schema, const json *keyword) {
     struct slice name = json_key(keyword);
-    /* The remedy for oneOf is to rename it anyOf, so its branches are linted as well. */
+    /* The remedy for oneOf is to rename it to anyOf, so the branches of oneOf are linted too. */
     if (!lint_support(lint, keyword) && !slice_is(name, "oneOf"))
         return;
     if (slice_is(name, "type"))

@@ -5,7 +5,8 @@
 
 /* The texts are valid only during the on_problem() call. */
 struct schema_problem {
-    bool is_error; /* OpenAI answers 400. If false, a warning: it is not documented to work */
+    /* True: OpenAI answers 400. false: a warning, since this is not documented to work. */
+    bool is_error;
     const char *rule;
     const char *path;
     const char *message;
@@ -17,7 +18,7 @@ struct problem_listener {
     void *context;
 };
 
-/* Reports every problem. `path` is where the schema is in its document ("$" if it is the whole
- * document), and each problem's path starts with it. */
+/* Reports every problem to `listener`. `path` is the schema's location in its document ("$" if the
+ * schema is the whole document), and is the prefix of each problem's path. */
 void schema_lint(const json *schema, const char *path, bool fine_tuned,
                  struct problem_listener listener);

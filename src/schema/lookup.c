@@ -19,8 +19,9 @@ bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, con
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name) {
     if (!json_first(container))
         return NULL;
-    /* A container is indexed on first use, under the address of its source text, which no caller
-     * uses as an owner. The name "\xff", which is not valid UTF-8, marks that this is done. */
+    /* A container is indexed on first use. The entries' owner is the address of the container's
+     * source text, which no caller uses as an owner. An entry named "\xff", which is not valid
+     * UTF-8, marks a container as indexed. */
     const char *owner = json_raw(container).data;
     if (lookup_add(lookup, owner, S("\xff"), container))
         JSON_EACH(item, container) {
@@ -48,7 +49,7 @@ static void decode_step(struct buf *out, struct slice step) {
     out->size = kept;
 }
 
-/* The elements are indexed on first use, by their place. */
+/* Indexes the array's elements by position on first use, so that later calls need no search. */
 static const json *element_at(struct lookup *lookup, const json *array, uint64_t place) {
     static const char PLACES = 0;
     uint64_t key[2] = {(uintptr_t)array, 0};

@@ -16,10 +16,10 @@ const void *lookup_get(const struct lookup *lookup, const void *owner, struct sl
 /* Copies `name`. Returns false, and changes nothing, if there is an entry already. */
 bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value);
 
-/* An object's member of that name, or an array's element that is this string. */
+/* In an object, the member called `name`. In an array, the string element equal to `name`. */
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name);
 
-/* What a "$ref" such as "#/$defs/node" points to under `root`; NULL if nothing there. */
+/* The target under `root` of a "$ref" such as "#/$defs/node"; NULL if there is none. */
 const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref);
 
 void lookup_free(struct lookup *lookup);

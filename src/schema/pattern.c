@@ -4,13 +4,13 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-/* The limits of one match. A step is one item of the pattern tried, or one byte of text passed. */
+/* The limits on one match. A step is trying one item of the pattern, or moving over one byte. */
 enum { BASE_STEPS = 100000, STEPS_PER_BYTE = 50, MAX_HEAP_KB = 16 * 1024, DFA_WORKSPACE = 1000 };
 
-/* What compiling is counted as, for each byte of the pattern. */
+/* The steps charged for compiling a pattern, per byte of the pattern. */
 enum { COMPILE_STEPS_PER_BYTE = 10 };
 
-/* These bring PCRE2's syntax as near to ECMA-262 as it goes. */
+/* These options bring PCRE2's syntax as close to ECMA-262 as possible. */
 static const uint32_t DIALECT = PCRE2_UTF | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_DOLLAR_ENDONLY |
                                 PCRE2_MATCH_UNSET_BACKREF | PCRE2_NEVER_BACKSLASH_C;
 
@@ -38,8 +38,8 @@ struct meter {
     int64_t position;
 };
 
-/* PCRE2's own match limit starts again at each position in the text and does not count the bytes
- * that a repeat runs over, so by itself it would allow quadratic time. */
+/* PCRE2's own match limit restarts at each position in the text, and does not count the bytes that
+ * a quantifier consumes, so that limit alone would allow quadratic time. */
 static int count_steps(pcre2_callout_block *block, void *context) {
     struct meter *meter = context;
     meter->steps_left -= 1 + llabs((int64_t)block->current_position - meter->position);
@@ -50,7 +50,7 @@ static int count_steps(pcre2_callout_block *block, void *context) {
 static pcre2_code *compile(struct slice pattern) {
     pcre2_compile_context *context = alloc_checked(pcre2_compile_context_create(NULL));
     pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALT_BSUX); /* \u0041 and \u{41} */
-    pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF);              /* what "." leaves out */
+    pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF); /* "." does not match CR or LF */
     int error;
     PCRE2_SIZE offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
@@ -70,10 +70,9 @@ bool pattern_allows(struct slice pattern, struct slice text, int64_t *steps_left
     pcre2_match_context *context = alloc_checked(pcre2_match_context_create(NULL));
     pcre2_set_callout(context, count_steps, &meter);
     pcre2_set_match_limit(context, (uint32_t)MIN(limit, UINT32_MAX));
-    pcre2_set_heap_limit(context, MAX_HEAP_KB); /* which also limits the depth of backtracking */
+    pcre2_set_heap_limit(context, MAX_HEAP_KB); /* also limits the depth of backtracking */
     int result = pcre2_match(code, (PCRE2_SPTR)text.data, text.size, 0, 0, match, context);
-    /* Where backtracking explodes, as in (a+)+, the slower matcher that never backtracks can often
-     * still decide. */
+    /* If backtracking explodes, as in (a+)+, PCRE2's slower DFA matcher can often still decide. */
     if (result == PCRE2_ERROR_MATCHLIMIT || result == PCRE2_ERROR_HEAPLIMIT) {
         int workspace[DFA_WORKSPACE];
         meter.steps_left += limit;

@@ -3,9 +3,9 @@
 
 #include "json/json.h"
 
-/* Whether the ECMA-262 regular expression matches anywhere in the text. Also true if that cannot be
- * decided: the pattern does not compile, the text is not Unicode, or matching would take too much
- * time or memory. The work done is subtracted from `*steps_left`. */
+/* Whether the ECMA-262 regular expression matches anywhere in the text. Also true if the match
+ * cannot be decided: the pattern does not compile, the text is not Unicode, or matching would take
+ * too much time or memory. The work done is subtracted from `*steps_left`. */
 bool pattern_allows(struct slice pattern, struct slice text, int64_t *steps_left);
 
 /* Whether the value names one of strict mode's string formats. */

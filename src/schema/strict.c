@@ -10,7 +10,8 @@
 
 enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };
 
-/* Its address is the lookup owner under which required property names are stored. */
+/* The address of this constant is the `owner` key for the names of required properties in `struct
+ * merged`'s lookup. */
 static const char REQUIRED = 0;
 
 typedef VEC(const json *) values;
@@ -22,16 +23,17 @@ struct rewrite {
     struct lookup lookup;
     struct buf path;
     size_t depth;
-    int64_t bytes_left; /* that merging may still copy; negative once the rewrite has failed */
+    int64_t bytes_left; /* how much more merging may copy; negative once the rewrite has failed */
 };
 
 /* A schema combined with the parts of its allOf. */
 struct merged {
     struct lookup seen;
-    values keywords;       /* of several with one name, the first */
-    values properties;     /* the same */
-    bool nullable;         /* null is to be allowed as well */
-    const json *described; /* an enum or const that strict mode rejects, to go in the description */
+    values keywords;   /* if a name occurs in several parts, only the first is kept */
+    values properties; /* likewise, the first of each name */
+    bool nullable;     /* the rewritten schema must also allow null */
+    /* An enum or const that strict mode rejects; it moves to the description. */
+    const json *described;
 };
 
 static void put_schema(struct rewrite *r, const json *schema, bool nullable);
@@ -39,7 +41,7 @@ static void put_schema(struct rewrite *r, const json *schema, bool nullable);
 static void note_loss(struct rewrite *r, const json *member, const char *message) {
     size_t outside = path_enter_member(&r->path, json_key(member));
     struct schema_problem problem = {false, "lost", buf_text(&r->path), message,
-                                     "Check that in your application"};
+                                     "Check this constraint in your application"};
     r->listener.on_problem(r->listener.context, &problem);
     r->path.size = outside;
 }
@@ -48,8 +50,8 @@ static const json *keyword_of(const struct merged *m, const char *name) {
     return lookup_get(&m->seen, &m->keywords, slice_of(name));
 }
 
-/* The canonical form of a member that was kept. It is computed once, since the member may be large
- * and be compared with many others. */
+/* The canonical form of a member that keep_first() kept. The form is cached, since the member may
+ * be large and may be compared with many others. */
 static struct slice canonical_of_kept(struct merged *m, const json *kept) {
     if (!lookup_get(&m->seen, kept, S("canonical"))) {
         struct buf text = {0};
@@ -135,7 +137,7 @@ static void put_required(struct rewrite *r, const struct merged *m) {
     json_close_array(r->out);
 }
 
-/* Puts a type, enum or const as a list with `null` added if it lacks that. */
+/* Writes the value of "type", "enum" or "const" as a list, and adds `null` unless it is there. */
 static void put_with_null(struct buf *out, const char *key, const json *value, const char *null) {
     bool found = slice_is(json_raw(value), null);
     json_open_array(out, key);
@@ -170,14 +172,15 @@ static void put_alternatives(struct rewrite *r, const json *keyword, bool nullab
     json_close_array(r->out);
 }
 
-/* The schemas of a tuple's places: "prefixItems", or in older drafts a list as "items". */
+/* The schemas of a tuple's positions: "prefixItems", or in older drafts an "items" array. */
 static const json *places_of(const struct merged *m) {
     const json *list = keyword_of(m, keyword_of(m, "prefixItems") ? "prefixItems" : "items");
     return json_kind(list) == JSON_ARRAY && json_first(list) ? list : NULL;
 }
 
-/* Strict mode accepts "prefixItems" only beside "items". Where a tuple has no schema for further
- * elements, it gets the union of its places, and a length that leaves no room for any. */
+/* Strict mode accepts "prefixItems" only together with "items". If the tuple has no schema for
+ * further elements, "items" becomes the union of the positions' schemas, and "maxItems" forbids
+ * further elements. */
 static void put_tuple(struct rewrite *r, const struct merged *m, const json *places) {
     json_open_array(r->out, "prefixItems");
     size_t start = r->out->size;
@@ -200,7 +203,7 @@ static void put_tuple(struct rewrite *r, const struct merged *m, const json *pla
         json_put_int(r->out, "maxItems", (int64_t)count);
 }
 
-/* Puts the description, followed by the values that can no longer be enforced. */
+/* Writes the description, followed by the enum or const values that strict mode cannot enforce. */
 static void put_description(struct rewrite *r, const struct merged *m) {
     struct buf text = {0};
     buf_add(&text, json_text(&r->lookup.arena, keyword_of(m, "description")));
@@ -220,8 +223,8 @@ static bool is_free_form(const struct merged *m) {
     return !m->properties.count && !slice_is(json_raw(others), "false");
 }
 
-/* The keyword to write as anyOf, or NULL. Strict mode allows nothing beside a "$ref", so one that
- * has siblings or must allow null is wrapped in anyOf. */
+/* The keyword to write as anyOf, or NULL. Strict mode allows nothing beside a "$ref", so a "$ref"
+ * that has siblings or must allow null is wrapped in anyOf. */
 static const json *alternatives_of(const struct merged *m) {
     const json *list = keyword_of(m, keyword_of(m, "anyOf") ? "anyOf" : "oneOf");
     if (list)
@@ -254,7 +257,7 @@ static bool put_structure(struct rewrite *r, struct merged *m, const json *keywo
     return r->out->size > before;
 }
 
-/* Whether something else that is written says what this keyword says. */
+/* Whether the keyword is left out because another keyword in the output replaces it. */
 static bool is_superseded(const struct merged *m, const json *keyword) {
     struct slice name = json_key(keyword);
     if (slice_is(name, "items"))
@@ -270,7 +273,7 @@ static const char *reason_to_remove(struct rewrite *r, const json *keyword) {
     enum keyword_class class = keyword_class(name);
     if (class == KEYWORD_UNKNOWN || class == KEYWORD_UNSUPPORTED ||
         (slice_is(name, "format") && !format_is_supported(keyword)))
-        return "removed, as strict mode does not have it";
+        return "removed, as strict mode does not support it";
     if (slice_is(name, "pattern") && pattern_has_lookaround(json_text(&r->lookup.arena, keyword)))
         return "removed, as strict mode has no lookahead or lookbehind";
     if (rejected_literal(&r->lookup.arena, keyword))

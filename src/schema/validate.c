@@ -12,7 +12,8 @@
 
 enum { MAX_DEPTH = 4 * JSON_MAX_DEPTH };
 
-/* A validation may take BASE_STEPS, and more for each byte of the value. Most keywords cost one. */
+/* A validation may take BASE_STEPS, plus STEPS_PER_BYTE for each byte of the value. Most keywords
+ * cost one step. */
 enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20 };
 
 struct validation {
@@ -62,7 +63,7 @@ static struct slice canonical(struct validation *v, const json *value) {
     return buf_slice(&v->scratch);
 }
 
-/* The options are indexed on first use; the entry with an empty name marks that. */
+/* The enum's values are indexed on first use. An entry with an empty name marks them as indexed. */
 static bool check_enum(struct validation *v, const json *options, const json *value) {
     if (lookup_add(&v->lookup, options, S(""), options))
         JSON_EACH(option, options)
@@ -93,7 +94,8 @@ static bool check_all_of(struct validation *v, const json *parts, const json *va
 }
 
 /* The result for each pair of definition and value is memoized, or alternatives that share a
- * definition would take exponential time. It starts as true, so a cycle of references passes. */
+ * definition would take exponential time. The result starts as true, so that a cycle of references
+ * passes. */
 static bool check_ref(struct validation *v, const json *ref, const json *value) {
     const json *target = lookup_ref(&v->lookup, v->root, ref);
     struct slice value_key = {(const char *)&value, sizeof(const json *)};
@@ -146,7 +148,8 @@ static bool check_items(struct validation *v, const json *schema, const json *ar
     return holds;
 }
 
-/* What a bound applies to: a number itself, or the length of a string or array. */
+/* The quantity that a minimum or maximum limits: a number's value, or a string's or array's
+ * length. */
 static double magnitude(struct validation *v, const json *value) {
     v->steps_left -= (int64_t)json_raw(value).size / 64;
     struct arena arena = {0};
@@ -191,7 +194,7 @@ static bool check_pattern(struct validation *v, const json *keyword, const json 
 
 static const struct keyword {
     const char *name;
-    enum json_kind applies_to; /* JSON_MISSING: to any value */
+    enum json_kind applies_to; /* JSON_MISSING means any kind of value */
     bool (*check)(struct validation *v, const json *keyword, const json *value);
 } keywords[] = {
     {"type", JSON_MISSING, check_type},

@@ -6,7 +6,7 @@ static bool is_loaded(const struct shared *shared) {
            budget_room(&shared->memory) < shared->memory.limit / 2;
 }
 
-/* `headers` and `query` are filled in, and the params borrow them. */
+/* Fills in `headers` and `query`, which the returned params point to. */
 static struct bridge_params params_for(struct exchange *exchange, struct policy policy,
                                        struct headers *headers, struct buf *query) {
     struct shared *shared = exchange->worker->shared;
@@ -35,7 +35,8 @@ static void set_up_side(struct exchange *exchange, enum route route, struct chat
     buf_free(&query);
 }
 
-/* Only the new side's policy edits the request, so only that side needs a copy. */
+/* If this request is sampled for shadowing, prepares its Chat and Responses calls. Only the
+ * Responses side's policy edits the request, so only that side works on a copy. */
 static void offer_to_shadow(struct exchange *exchange, struct chat_request *request) {
     struct shared *shared = exchange->worker->shared;
     exchange->shadow = shadow_offer(shared->shadow, request, shared->shadow && is_loaded(shared));
@@ -61,7 +62,8 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
         capture_hide(exchange->capture, &exchange->http->headers, params.query);
         capture_hide(exchange->capture, &headers, slice_of(params.policy.endpoint->query));
     }
-    /* The request moves to the bridge. Our claim ends first, so that it is never counted twice. */
+    /* The bridge takes over the request. The exchange releases its memory claim first, so that the
+     * request is never counted twice. */
     struct chat_request moved = *request;
     *request = (struct chat_request){0};
     exchange_update_memory(exchange);
@@ -73,7 +75,8 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
 void chat_route_serve(struct exchange *exchange) {
     struct chat_request *request = &exchange->body.request;
     exchange->stream = json_is_true(chat_request_get(request, "stream"));
-    /* Each of n choices is an upstream call. On an idle proxy, one request always fits. */
+    /* Each of the n choices is an upstream call, and takes a slot of max-requests. The count is
+     * capped at the limit, so that any request fits on an idle proxy. */
     int64_t choices = json_int(chat_request_get(request, "n"), 1);
     size_t calls = choices > 1 && choices <= MAX_CHOICES ? (size_t)choices : 1;
     struct api_error error = {0};

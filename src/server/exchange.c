@@ -86,7 +86,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
     shadow_head(exchange->shadow, status, headers);
     if (exchange->capture)
         capture_head(exchange->capture, status, headers, length);
-    if (exchange->stream) /* its request has been freed, long before it will end */
+    if (exchange->stream) /* a stream's request is freed by now, long before the stream ends */
         schedule_trim(exchange->worker);
     HEADERS_EACH(header, headers) {
         if (slice_is_nocase(header.name, "x-request-id"))
@@ -111,8 +111,8 @@ void exchange_send_data(void *context, struct slice bytes) {
     exchange_update_memory(exchange);
     if (exchange->capture)
         capture_data(exchange->capture, bytes);
-    /* A reply cannot be sent until the upload ends, and the upstream may not read more of the
-     * upload until we have read its reply. So during an upload, far more may be buffered. */
+    /* A reply cannot be sent until the upload ends, and the upstream may stop reading the upload
+     * until we have read its reply. So during an upload, up to max-reply bytes are buffered. */
     size_t most =
         exchange->state == EXCHANGE_UPLOADING ? exchange->worker->config->max_reply : MAX_BACKLOG;
     if (exchange->reply_buffered > most ||
@@ -156,7 +156,8 @@ void exchange_fail(struct exchange *exchange, struct api_error *error) {
 void exchange_add_upstream_headers(struct exchange *exchange, const struct policy *policy,
                                    struct headers *out) {
     policy_add_headers(policy, &exchange->http->headers, out);
-    /* With this, a reply from the Chat endpoint is relayed as it came; see relay_start(). */
+    /* Asks for no compression, so that a reply from the Chat endpoint can be relayed byte for byte;
+     * see relay_start(). */
     headers_append(out, (struct header){S("Accept-Encoding"), S("identity")});
     headers_append(out, (struct header){S("Via"), buf_slice(&exchange->worker->shared->via)});
 }

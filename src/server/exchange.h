@@ -1,5 +1,5 @@
-/* One client request, from its headers to its line in the log. router.c creates it and passes it to
- * one of the routes, which answer through the functions here. */
+/* An exchange is one client request, from its headers to its line in the log. router.c creates the
+ * exchange and passes it to one of the routes, which answer through the functions here. */
 #pragma once
 
 #include "bridge/bridge.h"
@@ -15,7 +15,7 @@
  *
  * An error, or an early reply, leads to ANSWERED from any state. */
 enum exchange_state {
-    EXCHANGE_NEW,       /* it may wait here for the body's first bytes, to see if they are JSON */
+    EXCHANGE_NEW,       /* may wait here for the body's first bytes, to see whether they are JSON */
     EXCHANGE_READING,   /* the body is being collected in memory */
     EXCHANGE_PARSING,   /* perhaps on another thread */
     EXCHANGE_UPLOADING, /* the body is being relayed as it arrives */
@@ -28,15 +28,15 @@ struct exchange {
     struct worker_context *worker;
     struct http_request *http;
     struct trace *trace;         /* NULL unless the request is traced */
-    struct transport *transport; /* for its upstream calls */
+    struct transport *transport; /* makes this request's upstream calls */
     struct target target;
     struct outcome outcome;
-    struct claim slots;  /* of max-requests */
-    struct claim memory; /* of max-buffered; see exchange_update_memory() */
+    struct claim slots;  /* this request's share of max-requests */
+    struct claim memory; /* its share of max-buffered; see exchange_update_memory() */
     struct request_body body;
-    size_t upload_buffered; /* the most of a relayed body that has waited for the upstream */
-    size_t reply_buffered;  /* what now waits for the client */
-    bool is_admitted;       /* it is counted among the requests that share max-buffered */
+    size_t upload_buffered; /* the peak number of relayed body bytes waiting for the upstream */
+    size_t reply_buffered;  /* reply bytes now waiting for the client */
+    bool is_admitted;       /* counted among the requests that share max-buffered */
     bool allows_origin;
     bool stream;
     struct buf model;
@@ -44,47 +44,48 @@ struct exchange {
 
     struct bridge *bridge;
     struct shadow_job *shadow;
-    struct capture_entry *capture; /* NULL unless it is being captured */
+    struct capture_entry *capture; /* NULL unless the request is being captured */
 
     struct relay relay;
-    struct rope edited_body;    /* a relayed body, after its model was moved from or to the URL */
-    struct collector collector; /* of a relayed reply that must be rewritten */
+    struct rope edited_body;    /* a relayed body, after the model was moved from or to the URL */
+    struct collector collector; /* collects a relayed reply that must be rewritten */
 };
 
 struct exchange *exchange_new(struct worker_context *worker, struct http_request *http);
 
-/* Cancels what still runs, logs and counts the request, and frees it. */
+/* Cancels any upstream calls, logs and counts the request, and frees the exchange. */
 void exchange_finish(struct exchange *exchange, bool client_left);
 
 /* The only place where the state changes. */
 void exchange_set_state(struct exchange *exchange, enum exchange_state state);
 
-/* Claims what the exchange now holds from the memory budget, whether it fits or not. The bridge, a
- * stored completion and libcurl's buffers make claims of their own. */
+/* Sets the exchange's claim on the memory budget to the bytes that it now holds, even if they
+ * exceed the budget. The bridge, a stored completion and libcurl's buffers have separate claims. */
 void exchange_update_memory(struct exchange *exchange);
 
-/* Whether memory is left beyond the headroom of running requests. If not, new requests are refused,
- * and the others buffer as little as they can. */
+/* Whether the memory budget has room, beyond the headroom reserved for running requests. Without
+ * room, new requests are refused, and running requests buffer as little as possible. */
 bool exchange_may_buffer(const struct exchange *exchange);
 
-/* Counts the request as one in flight. Returns false, with a 503, if the proxy has no room. */
+/* Counts the request as in flight. Returns false, with a 503 in `error`, if max-requests or
+ * max-buffered is reached. */
 bool exchange_admit(struct exchange *exchange, struct api_error *error);
 
-/* Counts the request as `count` of those in flight. Returns false, with a 503, if that is too many.
- */
+/* Takes `count` slots of max-requests in all. Returns false, with a 503 in `error`, if too few are
+ * free. */
 bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_error *error);
 
-/* Where the reply is written. */
+/* The sink that sends a reply to this exchange's client. */
 struct sink exchange_sink(struct exchange *exchange);
 
-/* Two of that sink's events, whose context is the exchange. */
+/* The `data` and `end` callbacks of exchange_sink(). `context` is the exchange. */
 void exchange_send_data(void *context, struct slice bytes);
 void exchange_send_end(void *context, bool whole);
 
-/* Call when the client has read all that was written, to resume reading from the upstream. */
+/* Call when the client has read everything written so far. Resumes reading from the upstream. */
 void exchange_drained(struct exchange *exchange);
 
-/* Answers with the error, and frees it. */
+/* Answers with `error`, and frees `error`. */
 void exchange_fail(struct exchange *exchange, struct api_error *error);
 
 void exchange_add_upstream_headers(struct exchange *exchange, const struct policy *policy,

@@ -5,8 +5,8 @@
 
 struct watched_file {
     char *path;
-    struct stat status; /* all zeros while it is missing */
-    int descriptor;     /* of its inotify watch */
+    struct stat status; /* all zeros while the file is missing */
+    int descriptor;     /* the inotify watch descriptor */
     unsigned times_open;
     bool is_unfinished;
 };
@@ -31,7 +31,8 @@ void file_watch_set(struct file_watch *watch, const struct source_files *files) 
     }
 }
 
-/* A change without an open, as by truncate(), will never be followed by a close. */
+/* A file counts as unfinished only if it is modified while open. A change without an open, as by
+ * truncate(), is never followed by a close. */
 static void apply_event(struct watched_file *file, uint32_t event) {
     if (event & IN_OPEN)
         file->times_open++;
@@ -42,7 +43,8 @@ static void apply_event(struct watched_file *file, uint32_t event) {
 }
 
 static void read_events(struct file_watch *watch) {
-    struct inotify_event event; /* events of a file, unlike those of a folder, carry no name */
+    /* Events for a watched file carry no name, so their size is fixed. */
+    struct inotify_event event;
     while (watch->files.count && read(watch->inotify, &event, sizeof event) > 0)
         VEC_EACH(file, &watch->files)
             if (file->descriptor == event.wd || event.mask & IN_Q_OVERFLOW)

@@ -2,7 +2,7 @@
 
 enum { MAX_QUOTE_LEN = 200 };
 
-/* Where clients present a key, in the order in which they are read. */
+/* The headers in which a client may present a key, in order of precedence. */
 static const char *const key_headers[] = {"authorization", "api-key", "x-api-key",
                                           "x-goog-api-key"};
 
@@ -53,7 +53,8 @@ bool guard_web_pages(const struct config *config, const struct headers *headers,
                              "This proxy holds a key and has no client keys, so it answers only to "
                              "localhost. Set client-keys to use the name %.*s.",
                              SLICE_ARGS(slice_head(host, MAX_QUOTE_LEN)));
-    /* Requests for images and links have no Origin header, but they do have this one. */
+    /* A browser's requests for images and links have no Origin header, but they do have
+     * Sec-Fetch-Site. */
     struct slice site = headers_get(headers, "sec-fetch-site");
     struct slice origin = headers_get(headers, "origin");
     bool from_page = is_preflight || origin.data || (site.size && !slice_is(site, "none"));

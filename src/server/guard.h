@@ -1,4 +1,4 @@
-/* Who may use the proxy. */
+/* Access control: client keys, and requests from web pages. */
 #pragma once
 
 #include "base/headers.h"
@@ -8,11 +8,11 @@
 /* The key that a client presents, in any of the usual headers; empty if there is none. */
 struct slice presented_key(const struct headers *headers);
 
-/* Whether the request comes from a web page that the operator has listed. */
+/* Whether the request's Origin header is listed in cors-origins. */
 bool is_listed_origin(const struct config *config, const struct headers *headers);
 
-/* Returns false, with a 403, if an unlisted web page asks for permission, in a CORS preflight, or
- * would be spending the proxy's upstream key. */
+/* Returns false, with a 403 in `error`, if a web page that is not in cors-origins sends a CORS
+ * preflight, or would spend the proxy's upstream key without needing a client key. */
 bool guard_web_pages(const struct config *config, const struct headers *headers, bool is_preflight,
                      struct api_error *error);
 

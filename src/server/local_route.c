@@ -18,7 +18,7 @@ static void check_request(struct exchange *exchange, struct api_error *error) {
     const struct target *target = &exchange->target;
     const struct http_request *http = exchange->http;
     if (!guard_web_pages(exchange->worker->config, &http->headers, is_preflight(http), error))
-        /* A browser hides the reply from the page, so only the log can tell what to do. */
+        /* A browser hides this reply from the page, so the message goes in the log as well. */
         buf_set(&exchange->outcome.error_detail, buf_slice(&error->message));
     else if (is_preflight(http))
         return;

@@ -86,7 +86,7 @@ static void on_connection(void *context, int fd, uint32_t events) {
         has_room ? accept4(fd, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
     if (client >= 0) {
         http_server_adopt(listener->server, client, (struct sockaddr *)&peer, size);
-    } else { /* the socket may stay ready, and the loop would spin */
+    } else { /* pause, since the listener may stay readable and the loop would spin */
         loop_unwatch(listener->loop, fd);
         http_server_make_room(listener->server);
         timer_set(listener->loop, &listener->accept_again, clock_now() + ACCEPT_PAUSE);
@@ -100,7 +100,7 @@ static void watch(void *context) {
 
 struct monitoring_listener *monitoring_listen(struct shared *shared, struct loop *loop,
                                               struct address *address, struct buf *why) {
-    /* Every reply ends with the request's headers, so no event of a body follows. */
+    /* on_begin() sends the whole reply, so the events for a request's body never occur. */
     static const struct http_events events = {
         .begin = on_begin, .drained = on_drained, .finish = on_finish};
     struct http_options options = {

@@ -1,17 +1,18 @@
-/* What monitoring asks for: /healthz, /readyz and /metrics. The proxy's own listener serves them,
- * and so does that of metrics-listen, which serves nothing else. */
+/* The monitoring paths: /healthz, /readyz and /metrics. They are served on the proxy's main
+ * address, and on the metrics-listen address, which serves nothing else. */
 #pragma once
 
 #include "bridge/sink.h"
 #include "server/shared.h"
 #include "server/target.h"
 
-/* Answers one of those three. From any thread. */
+/* Answers a request for /healthz, /readyz or /metrics. May be called from any thread. */
 void monitoring_answer(struct shared *shared, enum service service, struct sink sink);
 
 struct monitoring_listener;
 
-/* Serves from `loop`, and fills in the port. Returns NULL, with the cause in `why`, on failure. */
+/* Serves the metrics-listen address from `loop`, and stores the bound port in `address`. On
+ * failure, returns NULL with the cause in `why`. */
 struct monitoring_listener *monitoring_listen(struct shared *shared, struct loop *loop,
                                               struct address *address, struct buf *why);
 

@@ -11,9 +11,9 @@ static bool is_legacy_completion(const struct target *target) {
     return slice_is(target->path, "/completions") || slice_is(target->path, "/completions/");
 }
 
-/* The model matters to a rule that routes other paths, and to the error for a renamed model. And
- * Azure's older URLs have it in the path, while all others have it in the body: if the client uses
- * one style and the upstream the other, it must be moved. */
+/* The body's model is needed if a rule routes other paths by model, or to explain an error about a
+ * renamed model. It is also needed if only one of the client and the upstream uses Azure's older
+ * URLs, which have the model in the path, since the model must then be moved. */
 bool relay_route_needs_json(const struct exchange *exchange) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
@@ -102,7 +102,8 @@ static struct sink start_collector(struct exchange *exchange) {
     return collector_sink(&exchange->collector);
 }
 
-/* A wrong key, a rate limit and a failure to connect have nothing to do with the model's name. */
+/* Collects the reply if it is an error that may be about the model's name, and otherwise passes it
+ * on. A wrong key, a rate limit and a failure to connect are never about the name. */
 static void choose_sink(void *context, int status, const struct headers *headers, int64_t length) {
     struct exchange *exchange = context;
     struct relay *relay = &exchange->relay;
@@ -111,13 +112,15 @@ static void choose_sink(void *context, int status, const struct headers *headers
     relay->sink.events->head(relay->sink.context, status, headers, length);
 }
 
-/* A sink that collects an error, to add to its message, and passes any other reply on. */
+/* A sink that collects an error reply, so that a note can be added to its message, and passes any
+ * other reply on. */
 static struct sink error_collecting_sink(struct exchange *exchange) {
     static const struct sink_events events = {choose_sink, exchange_send_data, exchange_send_end};
     return (struct sink){&events, exchange};
 }
 
-/* Both bodies are passed on as they are, so their encodings are for the two ends to agree on. */
+/* Request and reply bodies are relayed unchanged, so the client and the upstream negotiate
+ * compression between themselves. */
 static void forward_encodings(const struct http_request *http, bool uploads, struct headers *out) {
     struct slice sent = headers_get(&http->headers, "content-encoding");
     struct slice accepted = headers_get(&http->headers, "accept-encoding");
@@ -127,7 +130,8 @@ static void forward_encodings(const struct http_request *http, bool uploads, str
         headers_set(out, "Accept-Encoding", accepted);
 }
 
-/* After a rollback to another server, only that server need be running. */
+/* If the model's rule has been rolled back (chat = all) to an old-upstream, sets `*policy` to that
+ * server's, since the new upstream may no longer be running. */
 static bool find_rolled_back(const struct config *config, struct slice model,
                              struct policy *policy) {
     const struct rule *rule = rule_find(config, model);
@@ -137,9 +141,9 @@ static bool find_rolled_back(const struct config *config, struct slice model,
     return true;
 }
 
-/* Appends the upstream's path, and returns whether the reply must be rewritten. A completion that
- * was made through the proxy is stored upstream as a response. A renamed model is asked for under
- * its new name, and under the policy of its rule. */
+/* Appends the upstream path, and returns whether the reply must be rewritten. A completion that was
+ * made through the proxy is stored upstream as a response, so it is fetched from /responses. A
+ * renamed model is looked up by its new name, and `*policy` becomes its rule's policy. */
 static bool choose_path(struct exchange *exchange, struct slice model, struct policy *policy,
                         struct buf *path) {
     const struct config *config = exchange->worker->config;
@@ -196,7 +200,7 @@ void relay_route_serve(struct exchange *exchange) {
     if (rewrites) {
         exchange->relay.sink = start_collector(exchange);
         collector_ask_for_plain_reply(&headers);
-        if (slice_is(http->method, "HEAD")) /* the length is that of the rewritten body */
+        if (slice_is(http->method, "HEAD")) /* Content-Length must be that of the rewritten body */
             request.method = "GET";
     } else {
         choose_body(exchange, &request);

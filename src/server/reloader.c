@@ -28,8 +28,8 @@ static bool poll_files(struct reloader *reloader) {
     return true;
 }
 
-/* A failed reload is tried again at each poll, because the cause may be a file that is not watched
- * yet. It is reported only once. */
+/* A failed reload is retried at each poll, because the cause may be in a file that is not watched
+ * yet. The same failure is reported only once. */
 static void report_failure(struct reloader *reloader, struct buf *why) {
     reloader->is_due = reloader->has_failed = true;
     if (slice_equal(buf_slice(why), buf_slice(&reloader->logged_cause)))
@@ -64,7 +64,7 @@ static void reload(struct reloader *reloader, bool is_forced) {
     struct buf why = {0};
     struct config *config = config_reload(reloader->config, &ignored, &why);
     if (!is_forced && poll_files(reloader))
-        schedule_poll(reloader, SETTLE_TIME); /* they changed while they were being read */
+        schedule_poll(reloader, SETTLE_TIME); /* the files changed while they were being read */
     else if (!is_forced && !reloader->has_failed && config &&
              source_files_have_same_texts(&config->files, &reloader->config->files))
         reloader->is_due = false;
@@ -84,7 +84,8 @@ static void on_poll(void *context) {
     bool has_changed = poll_files(reloader);
     schedule_poll(reloader, has_changed ? SETTLE_TIME : POLL_INTERVAL);
     reloader->unsettled_polls = has_changed ? reloader->unsettled_polls + 1 : 0;
-    /* A token file that is rewritten all the time must not hold up a change to the rules. */
+    /* Reloads once the files have settled, or after a few polls in any case: a key file that is
+     * rewritten constantly must not hold up a change to the rules. */
     if (reloader->is_due && (!has_changed || reloader->unsettled_polls >= MAX_UNSETTLED_POLLS))
         reload(reloader, false);
 }

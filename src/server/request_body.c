@@ -7,13 +7,14 @@
 enum {
     SMALL_BODY = 64 * 1024,
     MAX_RESERVED = 256 * 1024 * 1024,
-    /* The memory of the values that take about ten milliseconds to parse and translate. */
+    /* A body whose JSON nodes need this much memory takes about ten milliseconds to parse and
+     * translate. */
     MAX_PARSED_ON_LOOP = 8 * 1024 * 1024,
 };
 
-/* Buffers that were allocated whole, for a length that a client has declared, which is quicker than
- * growing them. They take no memory until they fill, so max-buffered does not count them, but the
- * process's address space can run out too. */
+/* Limits the buffers that are allocated up front for a declared Content-Length, which is quicker
+ * than growing them. Such buffers use no memory until they fill, so max-buffered does not count
+ * them, but they do use up the process's address space. */
 static struct budget address_space = {.limit = MAX_RESERVED, .grain = SMALL_BODY};
 
 static bool check_size(struct request_body *body, uint64_t size) {
@@ -46,7 +47,8 @@ bool request_body_add(struct request_body *body, struct slice bytes) {
         return false;
     }
     buf_add(&body->bytes, bytes);
-    /* Wait for this much, or a client could take a huge page by sending a few bytes. */
+    /* Ask for huge pages only once a page's worth has arrived, or a client could occupy a huge page
+     * by sending a few bytes. */
     if (size >= HUGE_PAGE && size - bytes.size < HUGE_PAGE)
         heap_prefer_huge_pages(body->bytes.data, body->bytes.capacity);
     return true;
@@ -64,7 +66,8 @@ static bool parse_within(struct request_body *body, struct claim *memory) {
     return !slice_is(buf_slice(&body->error.code), OVERLOADED_CODE);
 }
 
-/* Claims the parsed request, and checks that there is room to translate it. */
+/* Claims the parsed request's memory, and checks that the budget has room to translate the
+ * request. */
 static void claim_parsed(struct request_body *body) {
     size_t held = request_body_size(body);
     size_t needed = held;
@@ -84,8 +87,9 @@ static void parse(void *context) {
         claim_parsed(body);
 }
 
-/* A body's size does not tell how many values it has, and those take most of the time. So parsing
- * starts here with a small allowance. Returns false, with the body as it was, if that ran out. */
+/* Parsing time depends on the number of JSON values, which a body's size does not reveal. So
+ * parsing starts on the loop's thread, with a small memory allowance. Returns false, with the body
+ * unchanged, if the allowance ran out. */
 static bool parse_if_quick(struct request_body *body) {
     if (body->bytes.size >= OFFLOAD_THRESHOLD)
         return false;

@@ -7,11 +7,11 @@
 
 /* Set the first three members, and leave the rest zero. */
 struct request_body {
-    struct claim *memory; /* the owner's, which grows here; the owner shrinks it */
+    struct claim *memory; /* the owner's claim; these functions grow it, and the owner shrinks it */
     size_t max_size;
     bool is_translated;
     struct buf bytes;
-    struct claim reserved; /* the address space of bytes that are yet to come */
+    struct claim reserved; /* the address space reserved for bytes that have not arrived yet */
     struct chat_request request;
     struct api_error error; /* set when a function returns false, or by parsing */
     int64_t parsing_time;
@@ -22,11 +22,12 @@ struct request_body {
 bool request_body_begin(struct request_body *body, int64_t length, struct slice content_encoding);
 bool request_body_add(struct request_body *body, struct slice bytes);
 
-/* Calls `done` with this struct, at once or from the loop, when `request` or `error` is set. */
+/* Parses the body, and calls `done(body)`, at once or later from the loop, when `request` or
+ * `error` is set. */
 void request_body_parse(struct request_body *body, struct loop *loop, loop_callback *done);
 
-/* The memory that it holds, parsed or not. */
+/* The memory that the body holds, before or after parsing. */
 size_t request_body_size(const struct request_body *body);
 
-/* Not while `offload` is running. */
+/* Must not be called while `offload` is running. */
 void request_body_free(struct request_body *body);

@@ -47,8 +47,9 @@ static void start_body(struct exchange *exchange, bool is_parsed) {
         exchange_fail(exchange, &exchange->body.error);
 }
 
-/* Many servers read JSON under any Content-Type, so the first bytes count too. A doubtful body is
- * parsed, and refused if that fails: relayed unread, it could reach the wrong server. */
+/* Many servers read JSON under any Content-Type, so this looks at the body's first bytes. In doubt
+ * the body is parsed, and refused if parsing fails, because a body relayed unread could reach the
+ * wrong server. */
 static bool may_be_json_object(const struct headers *headers, struct slice start) {
     start = slice_trim(start);
     if (!start.size || start.data[0] == '{' || start.data[0] == '\xef' /* a byte-order mark */ ||
@@ -93,7 +94,7 @@ static void on_parsed(void *context) {
         exchange_fail(exchange, &body->error);
         return;
     }
-    if (exchange->target.deployment.size) /* as on Azure, this overrides the body's model */
+    if (exchange->target.deployment.size) /* as on Azure, the path overrides the body's model */
         chat_request_set_model(&body->request, buf_slice(&exchange->model));
     else
         buf_add(&exchange->model, slice_head(chat_request_model(&body->request), MAX_MODEL_LEN));

@@ -3,5 +3,5 @@
 
 #include "server/http/http.h"
 
-/* Their context is a `struct worker_context`. */
+/* The context for these events is a `struct worker_context`. */
 extern const struct http_events router_events;

@@ -10,11 +10,10 @@ bool local_route_serve(struct exchange *exchange);
 /* Serves POST /v1/chat/completions, once its body has been parsed. */
 void chat_route_serve(struct exchange *exchange);
 
-/* Whether the body of a relayed request must be parsed if it is JSON, because the model that it
- * names matters. */
+/* Whether a relayed request's body, if JSON, must be parsed to find the model that it names. */
 bool relay_route_needs_json(const struct exchange *exchange);
 
-/* Relays any other request. A body that has not been parsed follows through relay_route_upload(),
- * where empty bytes end it. */
+/* Relays any other request. Unless the body was parsed, pass its bytes to relay_route_upload()
+ * afterwards, and then an empty slice to end it. */
 void relay_route_serve(struct exchange *exchange);
 void relay_route_upload(struct exchange *exchange, struct slice bytes);

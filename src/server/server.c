@@ -70,7 +70,7 @@ static bool reconfigure_workers(void *context, struct config *config, struct buf
     if (done == server->shared.worker_count)
         return true;
     struct buf ignored = {0};
-    while (done > 0) /* so that all serve the old configuration, as the log will say */
+    while (done > 0) /* roll back, so that every worker keeps the old configuration */
         worker_reconfigure(workers[--done], server->reloader.config, &ignored);
     buf_free(&ignored);
     return false;

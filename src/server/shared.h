@@ -1,4 +1,4 @@
-/* What the worker threads have in common. */
+/* The state that all worker threads share. */
 #pragma once
 
 #include "base/budget.h"
@@ -27,17 +27,18 @@ struct shared {
     struct origins *origins;
     struct quirks *quirks;
     struct canary *canary;
-    struct carry_cache *carry; /* this and the rest are NULL if they are off */
+    struct carry_cache *carry; /* this member and those below are NULL if their feature is off */
     struct store *store;
     struct exporter *exporter;
     struct shadow *shadow;
     struct capture *capture;
 };
 
-/* What the requests of one worker thread use. */
+/* The state that the requests of one worker thread share. */
 struct worker_context {
     struct shared *shared;
-    /* A reload replaces it between events, so requests copy what they need. */
+    /* A reload replaces the config between events, so a request must copy any value that it needs
+     * later. */
     struct config *config;
     struct loop *loop;
     struct transport *transport;
@@ -55,7 +56,8 @@ void shared_close(struct shared *shared);
 /* Applies a reloaded configuration, once the workers have it. */
 void shared_reconfigure(struct shared *shared, const struct config *config);
 
-/* The figures that a scrape reads from outside the metrics. From any thread. */
+/* The gauges for /metrics, read from the budgets, the caches and other shared state. May be called
+ * from any thread. */
 struct gauges shared_gauges(struct shared *shared);
 
 struct pool_options pool_options_of(struct shared *shared, const struct config *config);

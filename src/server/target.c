@@ -3,7 +3,7 @@
 #include "translate/reply_spec.h"
 
 /* Servers differ in how they decode and split a path, so this finds a "." or ".." segment under any
- * reading: encoded twice, between backslashes, or before a path parameter. */
+ * interpretation: percent-encoded twice, between backslashes, or before a ";" parameter. */
 static bool has_dot_segment(struct slice path) {
     if (!memchr(path.data, '.', path.size) && !memchr(path.data, '%', path.size))
         return false;
@@ -92,7 +92,8 @@ const char *target_parse(struct target *target, struct slice method, struct slic
     if (has_dot_segment(path))
         return "its path has a . or .. segment";
     target->service = service_of(target, method, path);
-    struct slice id = target->completion; /* goes upstream without its prefix, as a segment */
+    /* Without its prefix, the id becomes a path segment upstream. */
+    struct slice id = target->completion;
     if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || has_dot_segment(id)))
         return "it names no completion";
     return NULL;

@@ -9,8 +9,8 @@ enum service {
     SERVICE_METRICS,
     SERVICE_CHAT,
     SERVICE_STORED,       /* GET or DELETE of one stored completion */
-    SERVICE_OTHER_STORED, /* listing them, their messages, or updating one */
-    SERVICE_MODELS,       /* GET or HEAD of the list of models, or of one */
+    SERVICE_OTHER_STORED, /* listing stored completions or their messages, or updating one */
+    SERVICE_MODELS,       /* GET or HEAD of /models or /models/NAME */
     SERVICE_RELAY,
     SERVICE_NONE,
 };
@@ -21,7 +21,7 @@ struct target {
     struct slice path; /* below the API's base: "/embeddings" */
     struct slice query;
     struct slice deployment; /* from an Azure path */
-    struct slice completion; /* the id of a stored one */
+    struct slice completion; /* the id of a stored completion */
     struct slice model;      /* the name after /models/ */
     bool is_azure;
 };

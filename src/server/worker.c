@@ -16,7 +16,7 @@ struct worker {
     pthread_t thread;
     struct claim connections;
     struct timer accept_again;
-    atomic_size_t arriving; /* connections that other workers have sent it */
+    atomic_size_t arriving; /* connections that other workers have handed over, not yet adopted */
 };
 
 /* A client's connection on its way to another worker. */
@@ -31,8 +31,8 @@ static size_t clients_of(const struct worker *worker) {
     return http_server_connections(worker->server) + worker->arriving;
 }
 
-/* A request saves a handshake on a worker that has an idle upstream connection. Such a worker is
- * preferred only while it has hardly more clients, so that a crowd is still spread evenly. */
+/* A worker with an idle upstream connection saves the request a handshake. Such a worker is chosen
+ * only if it has at most one client more than this worker, so that load stays even. */
 static struct worker *choose_worker(struct worker *own) {
     struct shared *shared = own->context.shared;
     if (own->context.transport->idle_connections)
@@ -69,7 +69,7 @@ static void assign(struct worker *own, int fd, const struct sockaddr_storage *pe
 
 static void watch_listener(void *context);
 
-/* Returns whether it took a connection. */
+/* Returns whether a connection was accepted. */
 static bool accept_one(struct worker *worker) {
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
@@ -166,7 +166,8 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
                               .accept_again = {.run = watch_listener, .context = worker}};
     if (worker->context.loop && (worker->server = new_server(worker))) {
         worker->context.transport = pool_new(worker->context.loop, &pool_options);
-        if (shared->store) /* before the listener is watched, since this runs the loop */
+        /* Store_client_new() runs the loop, so it must come before watch_listener(). */
+        if (shared->store)
             worker->context.store = store_client_new(shared->store, worker->context.loop);
         watch_listener(worker);
         if (thread_start(&worker->thread, run, worker))

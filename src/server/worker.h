@@ -13,7 +13,8 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
 /* Fails, and keeps the old configuration, if the new certificate cannot be used. */
 bool worker_reconfigure(struct worker *worker, struct config *config, struct buf *why);
 
-/* Returns once the worker has accepted what was waiting, and will not touch the listener again. */
+/* Returns once the worker has accepted all queued connections. The worker never touches the
+ * listener again. */
 void worker_stop_listening(struct worker *worker);
 
 /* `done` is called, on the worker's thread, when its last connection has closed. */

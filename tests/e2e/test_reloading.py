@@ -151,7 +151,7 @@ class BadFiles(Reloading):
     def test_the_client_keys_are_removed_only_on_a_signal(self):
         proxy = self.start(config="upstream-key = held\nclient-keys = good\n")
         self.write("config.ini", "upstream-key = held\n")
-        proxy.wait_log("client-keys would be removed; that takes SIGHUP or a restart")
+        proxy.wait_log("client-keys would be removed; this change needs SIGHUP or a restart")
         self.assertEqual(proxy.chat().status, 401)
         proxy.reload()
         self.assertEqual(proxy.chat().status, 200)
@@ -159,7 +159,7 @@ class BadFiles(Reloading):
     def test_an_emptied_key_file_leaves_the_old_keys(self):
         proxy = self.start("--client-keys-file", self.write("keys", "old\n"))
         self.write("keys", "")
-        proxy.wait_log("there is no key in it")
+        proxy.wait_log("the value holds no key")
         self.assertEqual(proxy.chat().status, 401)
         self.assertEqual(proxy.chat(headers={"Authorization": "Bearer old"}).status, 200)
 

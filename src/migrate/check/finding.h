@@ -10,8 +10,8 @@ enum finding_kind {
     FINDING_INVALID,
     FINDING_REFUSED,
     FINDING_SCHEMA_ERROR,
-    FINDING_SCHEMA_WARNING, /* with this kind and those below, the check still passes */
-    FINDING_MAY_FAIL,       /* this and the next depend on what a renamed model takes */
+    FINDING_SCHEMA_WARNING, /* this kind and the kinds after it do not fail the check */
+    FINDING_MAY_FAIL, /* this kind and the next depend on which fields a renamed model accepts */
     FINDING_MAY_DROP,
     FINDING_UNKNOWN,
     FINDING_CHAT,
@@ -36,14 +36,14 @@ struct finding {
 
 struct finding finding_of_problem(const struct schema_problem *problem);
 
-/* Puts its members into an open JSON object. */
+/* Writes the finding's members into an open JSON object. */
 void finding_put(const struct finding *finding, struct buf *out);
 
-/* Appends what it is about: a field, or a path and its schema's name. Safe for a terminal. */
+/* Appends the finding's subject: a field, or a path and its schema's name. Safe for a terminal. */
 void finding_add_subject(const struct finding *finding, struct buf *out);
 
 /* Appends "KIND: SUBJECT: MESSAGE. REMEDY." and a newline. Safe for a terminal. */
 void finding_print(const struct finding *finding, struct buf *out);
 
-/* Appends "MESSAGE. REMEDY.", or nothing if it has neither. Safe for a terminal. */
+/* Appends "MESSAGE. REMEDY.", or nothing if the finding has neither. Safe for a terminal. */
 void finding_add_advice(const struct finding *finding, struct buf *out);

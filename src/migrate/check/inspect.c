@@ -23,8 +23,8 @@ static void on_problem(void *context, const struct schema_problem *problem) {
     report(check, finding);
 }
 
-/* `holder` is a function or a response format, and `key` names its schema. The printf arguments
- * give the holder's path. */
+/* Lints `holder[key]` if `holder`, a function or a response format, has "strict": true. The printf
+ * arguments give the holder's JSON path. */
 __attribute__((format(printf, 4, 5))) static void lint_if_strict(struct request_check *check,
                                                                  const json *holder,
                                                                  const char *key,
@@ -78,7 +78,8 @@ static void report_unknown_fields(struct request_check *check) {
             report_name(check, FINDING_UNKNOWN, json_key(*field));
 }
 
-/* Reports the fields that are sent to a renamed model, and that such models often reject. */
+/* Reports fields that would be sent to the new model under a rename, and that reasoning models
+ * often reject. */
 static void report_rename_risks(struct request_check *check, const struct translation *translation,
                                 const struct request_options *options) {
     field_set often_rejected = field_set_of(S("logprobs top_logprobs web_search_options"));
@@ -95,7 +96,7 @@ static void report_rename_risks(struct request_check *check, const struct transl
     }
 }
 
-/* Appends what a rename has to do with the change, if anything. */
+/* If the rule's rename caused the change, appends an explanation for the user. */
 static void explain_by_rename(const struct chat_request *request, const struct change *change,
                               const struct translation *translation,
                               const struct request_options *options, struct buf *out) {
@@ -117,7 +118,7 @@ static void explain_by_rename(const struct chat_request *request, const struct c
             (long long)options->reasoning_allowance);
 }
 
-/* Whether the change is made by a rule, and so holds on the Chat endpoint too. */
+/* Whether a rule made the change, in which case the change applies on the Chat endpoint too. */
 static bool is_by_rule(const struct chat_request *request, const struct change *change) {
     VEC_EACH(edit, &request->changes)
         if (edit->fate == change->fate && strcmp(edit->field, change->field) == 0)
@@ -138,7 +139,8 @@ static void translate(struct request_check *check, const struct request_options 
         struct buf message = {0};
         bool is_refusal = change->fate == FATE_REFUSED;
         if (is_refusal && translation.untranslatable && !explained) {
-            buf_add(&message, buf_slice(&error.message)); /* it describes the first refusal only */
+            /* The error describes only the first refused field. */
+            buf_add(&message, buf_slice(&error.message));
             explained = true;
         } else if (options->renamed) {
             explain_by_rename(&check->request, change, &translation, options, &message);

@@ -2,8 +2,8 @@
 
 #include "json/write.h"
 
-/* Past MAX_GROUPS of one kind, further findings share one group. Past MAX_LINES in a group, further
- * requests are counted without their line numbers. */
+/* Once a kind has MAX_GROUPS groups, further findings of that kind share one group. Once a group
+ * has MAX_LINES lines, further requests are counted without their line numbers. */
 enum { MAX_GROUPS = 300, MAX_LINES = 1000, SHOWN_RANGES = 8, CHECK_VERSION = 1 };
 
 struct finding_group {
@@ -11,7 +11,7 @@ struct finding_group {
     struct slice key; /* equal for the findings that belong together */
     size_t rank;      /* in order of first appearance */
     size_t count;
-    size_t last_item; /* the last request that was counted, from 1 */
+    size_t last_item; /* the number, from 1, of the last request counted in this group */
     VEC(size_t) lines;
     bool has_more_lines;
 };
@@ -28,7 +28,8 @@ static void add_group(struct check_summary *summary, struct finding finding, str
 
 static struct finding_group *group_for(struct check_summary *summary,
                                        const struct finding *finding) {
-    /* Only a request's first refusal has a message, so refusals are grouped by field alone. */
+    /* Only a request's first refused field gets a message, so refusals are grouped by field
+     * alone. */
     struct finding identity = *finding;
     enum finding_kind kind = finding->kind;
     if (kind == FINDING_REFUSED || kind == FINDING_CHAT)
@@ -133,7 +134,7 @@ static void print_totals(const struct check_summary *summary, struct buf *out) {
     if (counts[REQUEST_HAS_UNKNOWN_FIELDS])
         buf_printf(out, ", %zu passed on with unknown fields", counts[REQUEST_HAS_UNKNOWN_FIELDS]);
     buf_printf(out, ", %zu changed", counts[REQUEST_CHANGED]);
-    /* Under a rename, only the new model can show that nothing fails. */
+    /* Under a rename, "0 would fail" is left out: only a call to the new model could prove it. */
     if (counts[REQUEST_FAILS] || !with[FINDING_RENAMED])
         buf_printf(out, ", %zu would fail", counts[REQUEST_FAILS]);
     if (counts[REQUEST_BAD_LINE])
@@ -146,7 +147,7 @@ static void print_totals(const struct check_summary *summary, struct buf *out) {
         buf_printf(
             out,
             "%zu would go to another model: %zu may lose a field and %zu may fail. Run probe "
-            "with the same --config to see what that model takes.\n",
+            "with the same --config to see which fields that model accepts.\n",
             with[FINDING_RENAMED], with[FINDING_MAY_DROP], with[FINDING_MAY_FAIL]);
 }
 
@@ -160,8 +161,8 @@ static void print_summary(const struct check_summary *summary, struct buf *out) 
         [FINDING_MAY_FAIL] = "May fail (if the new model rejects it, the proxy does not drop it)",
         [FINDING_MAY_DROP] = "May be dropped (if the new model rejects it, as reasoning models do)",
         [FINDING_UNKNOWN] =
-            "Unknown fields (sent as they are; OpenAI rejects what it does not know)",
-        [FINDING_CHAT] = "Not moved (sent to the Chat endpoint, because of)",
+            "Unknown fields (sent as they are; OpenAI rejects fields that it does not know)",
+        [FINDING_CHAT] = "Not moved (sent to the Chat endpoint because of these fields)",
         [FINDING_DROPPED] = "Dropped (left out, and reported)",
         [FINDING_EMULATED] = "Emulated (the proxy does it)",
         [FINDING_RENAMED] = "Renamed by a rule",

@@ -4,7 +4,7 @@
 #include "base/vec.h"
 #include "migrate/check/finding.h"
 
-/* What the proxy would do with a request, going by its worst finding. */
+/* What the proxy would do with a request, according to the request's worst finding. */
 enum request_status {
     REQUEST_UNCHANGED,
     REQUEST_HAS_UNKNOWN_FIELDS,

@@ -1,5 +1,5 @@
 /* A client connection's state and deadline. We time connections ourselves, because libmicrohttpd
- * neither times nor watches a suspended one, and any byte resets its timeout. */
+ * neither times nor watches a suspended connection, and any byte resets its timeout. */
 #include <assert.h>
 #include <linux/sockios.h>
 #include <sys/epoll.h>
@@ -13,7 +13,8 @@
 static const int64_t FIRST_REQUEST_GRACE = SECOND;
 static const int64_t NEXT_REQUEST_GRACE = 250 * MILLISECOND;
 
-/* libmicrohttpd misses a close that arrives with the last bytes, so after this long we abort. */
+/* libmicrohttpd misses a close that arrives together with the last bytes, so we abort a closed
+ * connection ourselves after this long. */
 static const int64_t CLOSE_GRACE = 50 * MILLISECOND;
 
 enum { MIN_BYTES_PER_SECOND = 1024 };
@@ -23,7 +24,8 @@ void connection_set_timeout(struct connection *connection, int64_t timeout) {
     if (connection->is_closed)
         timeout = CLOSE_GRACE;
     connection->deadline = timeout ? loop_now(loop) + timeout : 0;
-    /* A later deadline leaves the timer alone, which is cheaper: it sets itself again if early. */
+    /* If the deadline only moves later, the timer is left alone, which is cheaper. When the timer
+     * fires early, on_deadline() sets it again. */
     if (timeout &&
         (!timer_is_set(&connection->timer) || connection->deadline < connection->timer.due))
         timer_set(loop, &connection->timer, connection->deadline);
@@ -33,7 +35,7 @@ static bool is_idle(enum stage stage) {
     return stage == STAGE_IDLE || stage == STAGE_LINGERING;
 }
 
-/* Gives the connection the whole time that its stage allows. */
+/* Restarts the full timeout of the connection's current stage. */
 void connection_restart_timeout(struct connection *connection) {
     const struct http_server *server = connection->server;
     int64_t timeout = server->options.client_timeout;
@@ -60,7 +62,7 @@ void connection_set_stage(struct connection *connection, enum stage stage) {
     connection_restart_timeout(connection);
 }
 
-/* The only place where the mode changes. Any mode may follow any other. */
+/* The only place where the I/O mode changes. Any mode may follow any other. */
 void connection_set_io(struct connection *connection, enum io_mode io) {
     bool was_suspended = connection->io != IO_LIBRARY;
     connection->io = io;
@@ -72,8 +74,8 @@ void connection_set_io(struct connection *connection, enum io_mode io) {
     }
 }
 
-/* Enforces a minimum rate on the request's body. Waiting uses up its time, and each byte that
- * arrives earns some back, up to the client timeout. */
+/* Enforces a minimum upload rate. The request has an allowance of time, which waiting uses up and
+ * which each byte that arrives adds to, up to client-timeout. */
 void connection_time_upload(struct connection *connection, size_t bytes) {
     struct transaction *tx = &connection->tx;
     if (connection->deadline)
@@ -81,8 +83,9 @@ void connection_time_upload(struct connection *connection, size_t bytes) {
     if (!has_reply_ended(tx))
         tx->upload_time_left += (int64_t)bytes * SECOND / MIN_BYTES_PER_SECOND;
     tx->upload_time_left = MIN(tx->upload_time_left, connection->server->options.client_timeout);
-    /* A pause is not the client's fault, so it is not timed. The exception is an upstream that has
-     * begun to reply: it may read no more until we read that reply, which would never end. */
+    /* A pause is not the client's fault, so it is not timed, unless the upstream has begun to
+     * reply. Such an upstream may stop reading until we read its reply, and the pause would never
+     * end. */
     bool is_timed = !tx->upload_paused || tx->reply != REPLY_NONE;
     connection_set_timeout(connection, is_timed ? MAX(tx->upload_time_left, 1) : 0);
 }
@@ -93,8 +96,9 @@ static void schedule_reader_check(struct connection *connection) {
               loop_now(server->loop) + server->options.client_timeout / 8);
 }
 
-/* A socket's buffer can hold megabytes, and is writable again only once a third of it is free. So a
- * slow client may read steadily for longer than the timeout before we can send it more. */
+/* Restarts the timeout if the kernel's send queue has changed. That queue can hold megabytes, and
+ * the socket is writable again only once a third of it is free. So a slow client may read steadily
+ * for longer than the timeout before we can send more. */
 static void check_reader(void *context) {
     struct connection *connection = context;
     int in_socket = 0;
@@ -107,7 +111,8 @@ static void check_reader(void *context) {
     schedule_reader_check(connection);
 }
 
-/* Call after sending part of a reply. The client is cut off if it takes nothing for the timeout. */
+/* Call after sending part of a reply. The client is cut off if it reads nothing for
+ * client-timeout. */
 void connection_time_reader(struct connection *connection) {
     struct timer *check = &connection->tx.reader_check;
     connection_set_timeout(connection, connection->server->options.client_timeout);
@@ -163,8 +168,9 @@ void connection_finish_request(struct connection *connection, bool client_left) 
     *tx = (struct transaction){0};
 }
 
-/* In HTTP/1.0 a reply of unknown length ends by closing, so only a TCP reset tells the client that
- * it was cut short. Connecting to AF_UNSPEC sends one; libmicrohttpd would close normally. */
+/* In HTTP/1.0, a reply of unknown length ends by closing the connection, so only a TCP reset tells
+ * the client that the reply was cut short. Connecting to AF_UNSPEC sends a reset; libmicrohttpd
+ * would close normally. */
 void connection_reset_if_unframed(struct connection *connection) {
     const struct transaction *tx = &connection->tx;
     struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
@@ -186,7 +192,8 @@ static void on_event(void *context, int fd, uint32_t events) {
         connection_flush_soon(connection);
         return;
     }
-    /* A client that closed only its sending side looks the same, and is treated as having left. */
+    /* The client has closed the connection. A half-close looks the same, so a client that closed
+     * only its sending side is also treated as having left. */
     connection->is_closed = true;
     loop_unwatch(connection->server->loop, fd);
     connection_set_timeout(connection, CLOSE_GRACE);

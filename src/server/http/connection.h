@@ -14,15 +14,15 @@
 #include "base/vec.h"
 #include "server/http/http.h"
 
-/* libmicrohttpd's memory for each connection, all of which is resident. It holds the read buffer
- * and the headers of both the request and the reply. */
+/* libmicrohttpd's memory pool for each connection, all of which is resident. The pool holds the
+ * read buffer, and the headers of both the request and the reply. */
 enum { CONNECTION_MEMORY = 26 * 1024 };
 
 struct daemon {
     struct http_server *server;
     struct MHD_Daemon *mhd;
     struct link link;
-    struct task run; /* lets libmicrohttpd do its work */
+    struct task run; /* calls MHD_run() */
     size_t connections;
     bool has_old_certificate;
 };
@@ -33,12 +33,13 @@ struct http_server {
     const struct http_events *events;
     void *context;
     struct link daemons;
-    struct daemon *lasting_daemon; /* the others stop when they have no connection */
-    struct link idle;              /* connections, the longest idle first */
+    /* Keeps running; other daemons stop once they have no connections. */
+    struct daemon *lasting_daemon;
+    struct link idle; /* connections, the longest idle first */
     struct link busy;
     atomic_size_t connections;
     bool draining;
-    loop_callback *on_all_closed; /* NULL unless it is still to be called */
+    loop_callback *on_all_closed; /* NULL except while a drain is waiting to finish */
     void *on_all_closed_context;
     int64_t no_keep_alive_until; /* set while new clients wait for a free connection */
 };
@@ -51,14 +52,15 @@ enum stage {
     STAGE_IDLE,
     STAGE_HEADERS,
     STAGE_BODY,
-    STAGE_REPLY,    /* the whole request has arrived */
-    STAGE_LINGERING /* it was answered before it had arrived; the client gets time to read that */
+    STAGE_REPLY, /* the whole request has arrived */
+    /* Answered before it had fully arrived; the client gets time to read the answer. */
+    STAGE_LINGERING
 };
 
 /* How much of the reply the application has written: NONE, then OPEN, then WHOLE or CUT. */
 enum reply_progress { REPLY_NONE, REPLY_OPEN, REPLY_WHOLE, REPLY_CUT };
 
-/* Who is using the socket. */
+/* Which code does I/O on the socket. */
 enum io_mode {
     IO_LIBRARY,   /* libmicrohttpd */
     IO_SUSPENDED, /* nobody */
@@ -67,7 +69,7 @@ enum io_mode {
 
 /* The current request and its reply. `{0}` between requests. */
 struct transaction {
-    struct http_request request; /* first, for connection_of() */
+    struct http_request request; /* must be first, for connection_of() */
     bool is_chunkable;           /* the client speaks HTTP/1.1 */
     bool upload_paused;
     int64_t upload_time_left;
@@ -77,13 +79,13 @@ struct transaction {
     int64_t reply_length;
     struct buf out; /* the reply's body, of which `out_sent` bytes have been sent */
     size_t out_sent;
-    struct buf raw; /* what direct.c has framed, and the socket has not yet taken */
+    struct buf raw; /* bytes that direct.c has framed, and that the socket has not yet accepted */
     struct timer reader_check;
-    int in_socket; /* the bytes that the kernel had yet to deliver, at the last check */
+    int in_socket; /* the bytes in the kernel's send queue, at the last check */
 };
 
 struct connection {
-    struct transaction tx; /* first, for connection_of() */
+    struct transaction tx; /* must be first, for connection_of() */
     struct http_server *server;
     struct daemon *daemon;
     struct MHD_Connection *mhd;
@@ -112,7 +114,8 @@ static inline struct slice unsent_body(const struct transaction *tx) {
     return slice_skip(buf_slice(&tx->out), tx->out_sent);
 }
 
-/* daemon.c. Starting returns NULL if the certificate is unusable or descriptors have run out. */
+/* daemon.c. daemon_start() returns NULL if the certificate is unusable or descriptors have run
+ * out. */
 struct daemon *daemon_start(struct http_server *server, const char *cert, const char *key);
 void daemon_stop(struct daemon *daemon);
 void report_if_all_closed(struct http_server *server);

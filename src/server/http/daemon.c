@@ -23,7 +23,7 @@ void daemon_stop(struct daemon *daemon) {
     alloc_free(daemon);
 }
 
-/* Returns whether it has more to do. */
+/* Returns whether the daemon has more work to do at once. */
 static bool run_once(struct daemon *daemon) {
     MHD_UNSIGNED_LONG_LONG wait = 0;
     MHD_run(daemon->mhd);

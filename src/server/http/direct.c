@@ -7,7 +7,8 @@
 
 #include "server/http/connection.h"
 
-/* A chunk is copied, and moved after each partial send, so a long one would cost quadratic time. */
+/* Each chunk is copied, and its remainder is moved after each partial send, so an unbounded chunk
+ * would cost quadratic time. */
 enum { MAX_CHUNK = 128 * 1024 };
 
 static void frame_chunk(struct buf *out, struct slice body) {
@@ -22,7 +23,8 @@ static void frame_chunk(struct buf *out, struct slice body) {
     buf_add_text(out, "\r\n");
 }
 
-/* Returns whether the socket took all of `raw`. If not, a flush follows when it can take more. */
+/* Returns whether the socket accepted all of `tx.raw`. If not, a flush runs when the socket is
+ * writable again. */
 static bool send_raw(struct connection *connection) {
     struct buf *raw = &connection->tx.raw;
     ssize_t sent = raw->size ? send(connection->fd, raw->data, raw->size, MSG_NOSIGNAL) : 0;
@@ -66,7 +68,8 @@ bool direct_can_interrupt(const struct connection *connection) {
            (connection->stage == STAGE_HEADERS || connection->stage == STAGE_BODY);
 }
 
-/* Answers before the request has arrived, and finishes it. The connection is not used again. */
+/* Sends a reply before the whole request has arrived, and finishes the request. The connection is
+ * not reused. */
 void direct_interrupt(struct connection *connection, int status, struct slice body) {
     struct buf text = {0};
     buf_printf(&text, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %zu\r\n", status,

@@ -1,10 +1,10 @@
-/* A request on its way from libmicrohttpd to the application. */
+/* Passes requests from libmicrohttpd to the application. */
 #include "base/alloc.h"
 #include "server/http/connection.h"
 
 enum {
-    /* A request that is answered at once, and has no more body than this, is read to its end so
-     * that the connection can be kept. */
+    /* If a request is answered from its headers alone and its body is at most this large, the body
+     * is read and discarded, so that the connection can be reused. */
     MAX_DISCARDED_BODY = 64 * 1024,
     MIN_REPLY_HEADER_ROOM = 3 * 1024,
 };
@@ -41,8 +41,8 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
     while (value.size && (value.data[value.size - 1] == ' ' || value.data[value.size - 1] == '\t'))
         value.size--;
     if ((uintptr_t)key > (uintptr_t)text) {
-        /* Version 0.9.75 appends a folded line to a copy of the name, which lies after the
-         * value. */
+        /* libmicrohttpd 0.9.75 appends a folded line to a copy of the header's name, and stores
+         * that copy after the value. */
         request->malformed = "a header is folded over two lines";
     } else if (!headers_add(&request->headers, name, value)) {
         request->malformed = "a header has a malformed name, or a control character in its value";
@@ -144,7 +144,8 @@ static enum MHD_Result await_reply(struct connection *connection) {
     return MHD_YES;
 }
 
-/* A request that was answered early has now arrived. The answer may still be on its way out. */
+/* A request that was answered early has now fully arrived. Closes the connection, unless the answer
+ * is still being sent. */
 static enum MHD_Result close_when_answered(struct connection *connection) {
     if (connection->tx.raw.size == 0 || connection->is_closed)
         return MHD_NO;
@@ -167,8 +168,8 @@ enum MHD_Result incoming_step(void *context, struct MHD_Connection *mhd, const c
 }
 
 /* When a reply ends with an error, libmicrohttpd shuts the socket down, but frees the connection
- * only in a later run, and only once it is the oldest. One with a timeout of its own is seen by
- * every run. */
+ * only in a later run, and only once it is the oldest connection. Every run checks connections that
+ * have their own timeout, so setting one gets this connection freed promptly. */
 static void free_soon(struct connection *connection) {
     MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     loop_defer(connection->server->loop, &connection->daemon->run);

@@ -1,5 +1,5 @@
-/* A reply on its way from the application to the client. What is written waits for the end of the
- * loop's turn, so a reply that is whole by then leaves in one piece, with its length. */
+/* Passes replies from the application to the client. Written bytes wait until the end of the loop's
+ * iteration, so a reply that is complete by then is sent in one piece, with a Content-Length. */
 #include <assert.h>
 
 #include "base/alloc.h"
@@ -61,8 +61,8 @@ static ssize_t read_block(void *context, uint64_t position, char *out, size_t ro
     return 0;
 }
 
-/* libmicrohttpd drops the connection if the headers do not fit in its memory, so long ones are left
- * out when they would take the room of short ones. */
+/* libmicrohttpd drops the connection if the reply's headers do not fit in its memory pool. So a
+ * long header is left out if it would leave no room for the short headers. */
 static void add_headers(const struct transaction *tx, struct MHD_Response *response) {
     enum { ALWAYS_FITS = 256 };
     size_t short_bytes_left = 0;
@@ -96,8 +96,8 @@ enum MHD_Result outgoing_queue(struct connection *connection) {
         is_whole && tx->out.size <= BLOCK_SIZE
             ? MHD_create_response_from_buffer(tx->out.size, tx->out.data, MHD_RESPMEM_PERSISTENT)
             : MHD_create_response_from_callback(length, block_size, read_block, connection, NULL));
-    /* Version 0.9.75 ends even the reply to HEAD with a last chunk, which the client would
-     * take for the start of the next reply. This turns chunks off, and closes the connection. */
+    /* libmicrohttpd 0.9.75 sends a final chunk even in reply to HEAD, which the client would take
+     * for the start of the next reply. This flag turns chunking off, and closes the connection. */
     if (is_head && tx->reply_length < 0)
         MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     add_headers(tx, response);

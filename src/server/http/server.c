@@ -34,7 +34,8 @@ bool http_server_set_certificate(struct http_server *server, const char *cert, c
         LIST_EACH(link, &server->daemons) {
             struct daemon *daemon = OWNER_OF(link, struct daemon, link);
             daemon->has_old_certificate = daemon != renewed;
-            loop_defer(server->loop, &daemon->run); /* which stops it if it has no connection */
+            /* Run() stops a daemon that has no connections. */
+            loop_defer(server->loop, &daemon->run);
         }
     }
     server->options.tls_cert = cert;
@@ -89,7 +90,8 @@ void http_server_drain(struct http_server *server, loop_callback *done, void *co
 
 void http_server_free(struct http_server *server) {
     server->on_all_closed = NULL;
-    LIST_EACH(link, &server->busy) /* libmicrohttpd aborts if it is stopped with any suspended */
+    /* Libmicrohttpd aborts if it is stopped with a connection suspended. */
+    LIST_EACH(link, &server->busy)
         connection_abort(OWNER_OF(link, struct connection, link));
     LIST_EACH(link, &server->idle)
         connection_abort(OWNER_OF(link, struct connection, link));

@@ -132,9 +132,9 @@ TEST(a_key_is_never_taken_from_argv_or_quoted) {
 TEST(a_missing_secret_never_opens_the_proxy) {
     write_text("blank", "\n# nobody\n,\n");
     assert_string_equal(load_error(WORDS("--client-keys-file", "blank")),
-                        "--client-keys-file: there is no key in it");
+                        "--client-keys-file: the value holds no key");
     assert_mentions(load_error(WORDS("--client-keys-file", "absent")), "cannot read absent");
-    assert_mentions(file_error("upstream-key =\n"), "there is no key in it");
+    assert_mentions(file_error("upstream-key =\n"), "the value holds no key");
     setenv("C2R_CLIENT_KEYS", "one", true);
     setenv("C2R_CLIENT_KEYS_FILE", "blank", true);
     assert_mentions(load_error(NO_FLAGS), "C2R_CLIENT_KEYS and C2R_CLIENT_KEYS_FILE are both set");
@@ -257,7 +257,7 @@ TEST(an_upstream_is_one_url) {
         "http://127.0.0.1:1/v1,http://127.0.0.1:2/v1", "http://127.0.0.1:1, HTTPS://127.0.0.1:2",
         "http://127.0.0.1/v1?a=b;http://127.0.0.2", "http://127.0.0.1/v1 http://127.0.0.2"};
     for (size_t at = 0; at < COUNT_OF(lists); at++)
-        assert_mentions(load_error(WORDS("--upstream", lists[at])), "--upstream: it takes one URL");
+        assert_mentions(load_error(WORDS("--upstream", lists[at])), "--upstream: give one URL");
     assert_string_equal(
         load(WORDS("--upstream", "http://127.0.0.1:1/a,b/https://127.0.0.2/v1"))->upstream.path,
         "/a,b/https://127.0.0.2/v1");
