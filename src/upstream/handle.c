@@ -36,7 +36,6 @@ CURL *handle_new(const struct pool_options *options) {
                      (long)(options->connect_timeout / MILLISECOND));
     /* connections.c decides how long a connection may have been idle. */
     curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN, (long)INT32_MAX / 1000);
-    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)(options->keep_idle == 0));
     curl_easy_setopt(handle, CURLOPT_SHARE, origins_tls_sessions(options->origins));
     trust_configure(handle, options->ca_file);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)

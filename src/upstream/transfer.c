@@ -423,7 +423,7 @@ static struct transfer *transfer_start(struct transport *transport,
     handle_set_url(handle, request->url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, t->header_lines);
     curl_easy_setopt(handle, CURLOPT_HTTP_CONTENT_DECODING, (long)!request->keeps_encoding);
-    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 0L);
+    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)(pool->options.keep_idle == 0));
     set_body(t, request);
     set_method(t, request);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, t->curl_message);
