@@ -96,8 +96,8 @@ class WarmConnections(Case):
         proxy.chat()
         self.wait_until_proven(self.upstream, 0.9)
         self.upstream.script(lambda call: (call.answer(response("Hi")), call.close()))
-        proxy.chat()
         known = len(self.upstream.connections)
+        proxy.chat()
         wait_for(lambda: len(self.upstream.connections) >= known + 2, "a meter and a warm one")
         self.upstream.pings.clear()
         wait_for(
