@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "base/hash.h"
+#include "base/utf8.h"
+#include "json/write.h"
 
 enum {
     MAX_SEARCHED_LEN = 2048,           /* of an error, which names its cause early */
@@ -28,8 +30,8 @@ static struct slice take_word(struct slice *text) {
     return word;
 }
 
-static const char *const quotes[] = {"'", "\"", "\\\"", "`", "“", "”", "‘", "’",
-                                     "„", "«",  "»",    "「", "」", NULL};
+static const char *const quotes[] = {"'", "\"", "\\\"", "`", "“",  "”",  "‘",
+                                     "’", "„",  "«",    "»", "「", "」", NULL};
 
 static bool take_quote_off_end(struct slice *before) {
     bool found = false;
@@ -65,10 +67,13 @@ static bool is_in_object(struct slice before, struct slice after) {
 }
 
 static struct error_word styled(struct slice word, struct slice before, struct slice after) {
+    struct slice previous = slice_trim(before);
+    bool opens_sentence = previous.size == 0 || strchr(".!?:", previous.data[previous.size - 1]);
     bool is_code = is_in_path(before, after) || memchr(word.data, '_', word.size);
     if (take_quote_off_end(&before) && take_quote_off_start(&after))
-        return (struct error_word){word, is_in_object(before, after) ? WORD_DATA : WORD_CODE};
-    return (struct error_word){word, is_code ? WORD_CODE : WORD_PROSE};
+        return (struct error_word){word, is_in_object(before, after) ? WORD_DATA : WORD_CODE,
+                                   opens_sentence};
+    return (struct error_word){word, is_code ? WORD_CODE : WORD_PROSE, opens_sentence};
 }
 
 /* The size of the link or model name with which `text` begins, or 0. */
@@ -80,15 +85,35 @@ static size_t size_to_leave_out(struct slice text, struct slice model) {
     return is_model && !slice_is(model, "model") ? model.size : 0;
 }
 
+/* In an object that the error prints, takes off the string that follows a key for the user's text.
+ */
+static void skip_users_text(struct error_word key, struct slice *rest) {
+    static const char *const keys[] = {"content",      "text",        "input", "output",
+                                       "instructions", "description", NULL};
+    if (key.style != WORD_DATA || !slice_is_among(key.text, keys))
+        return;
+    struct slice value = *rest;
+    take_quote_off_start(&value);
+    if (!slice_take_prefix(&value, ":") || (value = slice_trim(value)).size == 0 ||
+        !strchr("'\"", value.data[0]))
+        return;
+    size_t end = 1;
+    while (end < value.size && value.data[end] != value.data[0])
+        end += value.data[end] == '\\' ? 2 : 1;
+    *rest = slice_skip(value, end);
+}
+
 static void read_message(struct error_text *text, struct slice message, struct slice model) {
     struct slice rest = message;
     for (struct slice word; (word = take_word(&rest)).size;) {
         size_t start = (size_t)(word.data - message.data);
         size_t skipped = size_to_leave_out(slice_skip(message, start), model);
-        if (skipped)
+        if (skipped) {
             rest = slice_skip(message, start + skipped);
-        else
-            VEC_PUSH(&text->message, styled(word, slice_head(message, start), rest));
+            continue;
+        }
+        VEC_PUSH(&text->message, styled(word, slice_head(message, start), rest));
+        skip_users_text(*VEC_LAST(&text->message), &rest);
     }
 }
 
@@ -100,7 +125,7 @@ static uint64_t add_to_run(uint64_t run, struct slice word) {
 
 struct word_run {
     uint64_t hash;
-    size_t end; /* the index after its last word */
+    size_t start; /* the index of its first word */
 };
 
 static int compare_runs(const void *first, const void *second) {
@@ -109,30 +134,50 @@ static int compare_runs(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static void leave_out_quotations(struct error_text *text, struct slice request) {
-    VEC(struct word_run) runs = {0};
+/* For each word of the message, sets whether the run that it begins is in the request too. */
+static void find_shared_runs(const struct error_text *text, struct slice request, bool *is_shared) {
+    size_t count = text->message.count - (QUOTATION_WORDS - 1);
+    struct word_run *runs = alloc_bytes(count * sizeof *runs);
     uint64_t hash = 0;
     for (size_t at = 0; at < text->message.count; at++) {
         hash = add_to_run(hash, text->message.items[at].text);
         if (at + 1 >= QUOTATION_WORDS)
-            VEC_PUSH(&runs, (struct word_run){hash, at + 1});
+            runs[at + 1 - QUOTATION_WORDS] = (struct word_run){hash, at + 1 - QUOTATION_WORDS};
     }
-    if (runs.count == 0)
-        return;
-    qsort(runs.items, runs.count, sizeof *runs.items, compare_runs);
+    qsort(runs, count, sizeof *runs, compare_runs);
     for (struct slice word; (word = take_word(&request)).size;) {
         hash = add_to_run(hash, word);
-        struct word_run *run = bsearch(&(struct word_run){.hash = hash}, runs.items, runs.count,
-                                       sizeof *runs.items, compare_runs);
-        while (run && run > runs.items && run[-1].hash == hash)
-            run--;
-        for (; run && run < runs.items + runs.count && run->hash == hash && run->end; run++) {
-            for (size_t at = run->end - QUOTATION_WORDS; at < run->end; at++)
-                text->message.items[at].text = S("");
-            run->end = 0;
-        }
+        const struct word_run *run =
+            bsearch(&(struct word_run){.hash = hash}, runs, count, sizeof *runs, compare_runs);
+        if (!run || is_shared[run->start])
+            continue;
+        for (run = runs; run < runs + count; run++) /* the message may repeat the run */
+            is_shared[run->start] |= run->hash == hash;
     }
-    alloc_free(runs.items);
+    alloc_free(runs);
+}
+
+static void leave_out_quotations(struct error_text *text, struct slice request) {
+    size_t count = text->message.count;
+    if (count < QUOTATION_WORDS)
+        return;
+    bool *is_shared = alloc_zeroed(count * sizeof *is_shared);
+    find_shared_runs(text, request, is_shared);
+    for (size_t start = 0; start < count; start++)
+        for (size_t at = 0; is_shared[start] && at < QUOTATION_WORDS; at++)
+            text->message.items[start + at].text = S("");
+    alloc_free(is_shared);
+}
+
+/* A message begins with the server's own words. If the request has those, the user has pasted an
+ * earlier error into the prompt, and the server is not quoting it. */
+static bool is_pasted(struct slice message, struct slice request) {
+    enum { OPENING_LEN = 32 };
+    struct buf opening = {0};
+    json_add_escaped(&opening, utf8_head(message, OPENING_LEN));
+    bool found = slice_contains(request, buf_text(&opening));
+    buf_free(&opening);
+    return found;
 }
 
 /* Codes are written as content_filter, ContentFilter or content-filter. */
@@ -148,7 +193,7 @@ static void read_codes(struct error_text *text, const struct buf *codes) {
             while (size < rest.size && islower((unsigned char)rest.data[size]))
                 size++;
         if (size)
-            VEC_PUSH(&text->codes, (struct error_word){slice_head(rest, size), WORD_PROSE});
+            VEC_PUSH(&text->codes, (struct error_word){.text = slice_head(rest, size)});
         rest = slice_skip(rest, MAX(size, 1));
     }
     VEC_PUSH(&text->codes, (struct error_word){0}); /* a phrase does not span two members */
@@ -156,10 +201,12 @@ static void read_codes(struct error_text *text, const struct buf *codes) {
 
 struct error_text error_text_read(const struct api_error *error, struct slice request,
                                   struct slice model) {
-    struct error_text text = {.param = buf_slice(&error->param), .start = error->message.data};
+    struct error_text text = {.param = buf_slice(&error->param)};
     slice_take_prefix(&text.param, "body.");
     read_message(&text, slice_head(buf_slice(&error->message), MAX_SEARCHED_LEN), model);
-    leave_out_quotations(&text, slice_head(request, MAX_REQUEST_LEN));
+    request = slice_head(request, MAX_REQUEST_LEN);
+    if (!is_pasted(buf_slice(&error->message), request))
+        leave_out_quotations(&text, request);
     read_codes(&text, &error->code);
     read_codes(&text, &error->type);
     return text;

@@ -14,6 +14,7 @@ struct error_word {
         WORD_CODE, /* it is quoted by itself, has an underscore, or is part of a path */
         WORD_DATA, /* a key or value of an object that the error prints, such as the request */
     } style;
+    bool opens_sentence;
 };
 
 /* It borrows from the error. */
@@ -21,7 +22,6 @@ struct error_text {
     VEC(struct error_word) message;
     VEC(struct error_word) codes; /* of `code` and `type` */
     struct slice param;
-    const char *start; /* of the message */
 };
 
 /* `request` is the client's JSON text. It and `model` may be empty. */

@@ -58,8 +58,9 @@ static struct slice blamed_field(const struct evidence *evidence) {
 
 static void read_error(struct evidence *evidence, const struct api_error *error) {
     const struct chat_request *request = evidence->attempt.request;
-    evidence->text = error_text_read(error, request ? buf_slice(&request->body) : S(""),
-                                     json_escaped(request ? chat_request_get(request, "model") : NULL));
+    evidence->text =
+        error_text_read(error, request ? buf_slice(&request->body) : S(""),
+                        json_escaped(request ? chat_request_get(request, "model") : NULL));
     evidence->blamed = blamed_field(evidence);
     for (const struct wording *row = wordings; row < wordings + COUNT_OF(wordings); row++) {
         if ((!row->code || error_has_code(&evidence->text, row->code)) &&
@@ -73,7 +74,8 @@ static void read_error(struct evidence *evidence, const struct api_error *error)
     evidence->meanings |= evidence->code_meanings;
 }
 
-void evidence_read(struct evidence *evidence, const struct api_error *error, struct attempt attempt) {
+void evidence_read(struct evidence *evidence, const struct api_error *error,
+                   struct attempt attempt) {
     *evidence = (struct evidence){.attempt = attempt};
     read_error(evidence, error);
     if (!upstream_error_unwrap(error, &evidence->wrapped))
@@ -112,8 +114,8 @@ bool evidence_points_into_request(const struct evidence *evidence) {
 
 bool evidence_names_endpoint(const struct evidence *evidence) {
     VEC_EACH(word, &evidence->text.message)
-        if (slice_is(word->text, "Responses") && word->text.data != evidence->text.start)
-            return true; /* with a capital, and not because it begins the message */
+        if (slice_is(word->text, "Responses") && !word->opens_sentence)
+            return true; /* with a capital letter, it is the API's name */
     return evidence_quotes(evidence, "responses") || error_says(&evidence->text, "responses api") ||
            error_says(&evidence->text, "chat completions");
 }

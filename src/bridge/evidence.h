@@ -44,11 +44,12 @@ struct evidence {
 };
 
 /* The error's `param` must be the upstream's own, not yet renamed to Chat's. */
-void evidence_read(struct evidence *evidence, const struct api_error *error, struct attempt attempt);
+void evidence_read(struct evidence *evidence, const struct api_error *error,
+                   struct attempt attempt);
 void evidence_free(struct evidence *evidence);
 
-/* Whether the error is about the field at `path`, such as "reasoning.summary": by its `param` or, if
- * that blames no field, by the last name of the path in its message. False for NULL. */
+/* Whether the error is about the field at `path`, such as "reasoning.summary": by its `param` or,
+ * if that blames no field, by the last name of the path in its message. False for NULL. */
 bool evidence_names(const struct evidence *evidence, const char *path);
 
 /* Whether the message writes the name as code. */

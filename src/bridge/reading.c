@@ -28,9 +28,8 @@ static bool resend_if_useless(struct bridge *bridge) {
         return false;
     /* A stored completion's id, which a heartbeat has given, must lead to its response. */
     if (reply_needs_allowance(bridge->reply) && !(has_begun && bridge->spec.stored)) {
-        struct capabilities reasons = {.quirks = QUIRK_REASONS};
-        bridge_learn(bridge, reasons);
-        capabilities_add(&outbound->options.capabilities, reasons);
+        unsigned *quirks = &outbound->options.capabilities.quirks;
+        *quirks = (*quirks | QUIRK_REASONS) & ~(unsigned)QUIRK_DOES_NOT_REASON;
         discard_calls(bridge);
         bridge_start_translating(bridge);
         return true;

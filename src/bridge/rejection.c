@@ -55,12 +55,56 @@ static field_set droppable_fields_named(const struct evidence *e) {
                         (e->meanings & MEANS_LONG_CACHING_ONLY &&
                          slice_is(mapping->chat, "prompt_cache_retention"));
         if (attempt.translation->fields_sent >> at & 1 && is_named &&
-            may_drop_field(mapping, value ? value : json_member(attempt.request->additions, mapping->chat),
+            may_drop_field(mapping,
+                           value ? value : json_member(attempt.request->additions, mapping->chat),
                            attempt.options->renamed))
             found |= field_bit(mapping);
     }
+    /* Fields that are named together, and not as unsupported, may only conflict with each other. */
+    while (!(e->meanings & MEANS_UNSUPPORTED) && found & (found - 1))
+        found &= found - 1;
     field_set penalties = field_set_of(S("frequency_penalty presence_penalty"));
     return found & penalties ? found | penalties : found;
+}
+
+/* How many of the request's fields, other than the model, the message names. */
+static size_t count_fields_named(const struct evidence *e) {
+    size_t count = 0;
+    for (size_t at = 0; at < field_mapping_count; at++)
+        count += !slice_is(field_mappings[at].chat, "model") &&
+                 error_find_name(&e->text, field_mappings[at].chat);
+    return count;
+}
+
+/* Whether the error objects to a field as such, and not to its value or to another field beside it.
+ */
+static bool objects_to_field(const struct evidence *e) {
+    return e->meanings & MEANS_UNSUPPORTED ||
+           (!(e->meanings & MEANS_MALFORMED) && largest_number_below(e, INT64_MAX) < 0 &&
+            count_fields_named(e) <= 1);
+}
+
+/* The efforts that the message lists besides `sent`. A single one counts only if it is quoted. */
+static effort_set efforts_listed(const struct evidence *e, enum effort sent) {
+    effort_set listed = 0;
+    bool is_quoted = false;
+    for (enum effort each = EFFORT_NONE; each < EFFORT_COUNT; each++) {
+        VEC_EACH(word, &e->text.message) {
+            if (each != sent && slice_is(word->text, effort_name(each))) {
+                listed |= effort_bit(each);
+                is_quoted |= word->style == WORD_CODE;
+            }
+        }
+    }
+    return is_quoted || listed & (listed - 1) ? listed : 0;
+}
+
+static bool mentions_effort(const struct evidence *e) {
+    const struct translation *sent = e->attempt.translation;
+    return evidence_quotes(e, effort_name(sent->effort)) ||
+           error_find_name(&e->text, S("effort")) ||
+           error_find_name(&e->text, S("reasoning_effort")) ||
+           (!sent->carries_reasoning && error_find_name(&e->text, S("reasoning")));
 }
 
 /* What the error says of the effort that a renamed model was sent. It may list the efforts that the
@@ -68,25 +112,23 @@ static field_set droppable_fields_named(const struct evidence *e) {
 static void read_effort(const struct evidence *e, struct capabilities *named) {
     enum effort sent = e->attempt.translation->effort;
     field_set field = field_set_of(S("reasoning_effort"));
+    bool is_named = named->dropped & field || slice_is(e->blamed, "reasoning") ||
+                    (!e->blamed.size && sent && mentions_effort(e));
     if (!sent)
         return;
-    effort_set listed = 0;
-    for (enum effort each = EFFORT_NONE; each < EFFORT_COUNT; each++)
-        VEC_EACH(word, &e->text.message)
-            listed |= slice_is(word->text, effort_name(each)) ? effort_bit(each) : 0;
-    bool names_value = listed & effort_bit(sent);
-    listed &= ~effort_bit(sent);
-    bool is_named = named->dropped & field || slice_is(e->blamed, "reasoning") ||
-                    (!e->blamed.size && !evidence_names(e, "summary") &&
-                     (evidence_quotes(e, effort_name(sent)) || evidence_quotes(e, "reasoning") ||
-                      (!e->attempt.translation->carries_reasoning && evidence_names(e, "reasoning"))));
     named->dropped &= ~field;
-    if (is_named && listed)
+    if (!is_named || named->dropped || named->quirks) /* one thing is changed at a time */
+        return;
+    effort_set listed = efforts_listed(e, sent);
+    bool is_of_value = error_find_name(&e->text, slice_of(effort_name(sent))) ||
+                       !(e->meanings & MEANS_UNSUPPORTED);
+    if (listed)
         named->missing_efforts = ALL_EFFORTS & ~listed;
-    else if (is_named && sent != EFFORT_LOW && (names_value || !(e->meanings & MEANS_UNSUPPORTED)))
-        named->missing_efforts = effort_bit(sent); /* every model that reasons has low */
-    else if (is_named)
-        named->dropped |= field;
+    else if (is_of_value && sent != EFFORT_LOW) /* every model that reasons has low */
+        named->missing_efforts =
+            effort_bit(sent) | (sent == EFFORT_NONE ? effort_bit(EFFORT_MINIMAL) : 0);
+    else
+        named->dropped = field;
 }
 
 /* The quirk, if any, by which the error asks for carried reasoning in another form. */
@@ -106,25 +148,33 @@ static unsigned reasoning_quirk_named(const struct evidence *e) {
     return 0;
 }
 
+/* Whether the error is about a field whose name is also an ordinary word. */
+static bool names_as_field(const struct evidence *e, const char *name) {
+    enum { FEW_WORDS = 6 };
+    return evidence_names(e, name) &&
+           (e->blamed.size || e->meanings & MEANS_UNSUPPORTED || evidence_quotes(e, name) ||
+            e->text.message.count <= FEW_WORDS);
+}
+
 static unsigned quirk_named(const struct evidence *e) {
     const struct translation *sent = e->attempt.translation;
     bool is_unsupported = e->meanings & MEANS_UNSUPPORTED;
     unsigned known = e->attempt.options->capabilities.quirks;
     if (sent->is_for_chat)
         return is_unsupported && evidence_names(e, "max_tokens") ? QUIRK_NO_MAX_TOKENS : 0;
-    if (!(known & (QUIRK_ALWAYS_STREAMS | QUIRK_NEVER_STREAMS)) && evidence_names(e, "stream") &&
-        (!sent->streams || is_unsupported || e->blamed.size || evidence_quotes(e, "stream")))
+    if (!(known & (QUIRK_ALWAYS_STREAMS | QUIRK_NEVER_STREAMS)) && names_as_field(e, "stream"))
         return sent->streams ? QUIRK_NEVER_STREAMS : QUIRK_ALWAYS_STREAMS;
     if (sent->limit_sent && evidence_names(e, "max_output_tokens") && is_unsupported &&
         !error_has_code(&e->text, "value"))
         return QUIRK_NO_TOKEN_LIMIT;
     if (sent->asks_for_reasoning &&
         (slice_starts_with(e->blamed, "include") || evidence_quotes(e, "include") ||
-         (is_unsupported && (evidence_names(e, "include") || error_says(&e->text, "encrypted content")))))
+         (is_unsupported &&
+          (evidence_names(e, "include") || error_says(&e->text, "encrypted content")))))
         return QUIRK_NO_REASONING_INCLUDE;
     if (sent->asks_for_summary && evidence_names(e, "reasoning.summary"))
         return QUIRK_NO_REASONING_SUMMARY;
-    if (!sent->has_instructions && evidence_names(e, "instructions"))
+    if (!sent->has_instructions && names_as_field(e, "instructions"))
         return QUIRK_NEEDS_INSTRUCTIONS;
     if (evidence_was_sent(e, "role", S("system")) &&
         (e->meanings & MEANS_SYSTEM_ROLE || evidence_quotes(e, "system")))
@@ -166,10 +216,8 @@ static bool blames_allowance(const struct evidence *e) {
 static bool says_model_needs_chat(const struct evidence *e) {
     if (e->code_meanings & MEANS_CHAT_ONLY)
         return true;
-    VEC_EACH(word, &e->text.message)
-        if (field_mapping_find(word->text) && !slice_is(word->text, "model"))
-            return false;
-    return e->meanings & MEANS_CHAT_ONLY && !evidence_points_into_request(e);
+    return e->meanings & MEANS_CHAT_ONLY && !count_fields_named(e) &&
+           !evidence_points_into_request(e);
 }
 
 static struct rejection judge(const struct evidence *e) {
@@ -182,8 +230,7 @@ static struct rejection judge(const struct evidence *e) {
     if (capabilities_include(known, named))
         named.quirks = reasoning_quirk_named(e);
     struct capabilities lesson = named;
-    /* An error with a number in it may object only to this value. */
-    if (!(e->meanings & MEANS_UNSUPPORTED) && largest_number_below(e, INT64_MAX) >= 0)
+    if (!objects_to_field(e))
         lesson.dropped = 0;
     /* Once the cause is certain, only the code can make the error final, and not its message. */
     bool is_cause_certain =
@@ -199,6 +246,7 @@ static struct rejection judge(const struct evidence *e) {
         .names_endpoint = evidence_names_endpoint(e),
         .model_needs_chat = says_model_needs_chat(e),
         .blames_allowance = blames_allowance(e),
+        .mentions_effort = e->attempt.translation->effort && mentions_effort(e),
         .mentions_item = error_find_name(&e->text, S("item")),
     };
 }

@@ -6,11 +6,12 @@
 struct rejection {
     struct capabilities named;  /* what the error says that the model needs or does not take */
     struct capabilities lesson; /* the part of that which holds for other requests too */
-    bool is_final;              /* it is about policy, length or the account, or the model has run */
-    bool is_about_form;         /* so Chat, which has another form, may take the request */
+    bool is_final;      /* it is about policy, length or the account, or the model has run */
+    bool is_about_form; /* so Chat, which has another form, may take the request */
     bool names_endpoint;
     bool model_needs_chat; /* the Responses endpoint does not serve the model */
     bool blames_allowance; /* the allowance for reasoning may have made the limit too high */
+    bool mentions_effort;
     bool mentions_item;
 };
 

@@ -11,17 +11,31 @@ static struct remedy less_allowance(struct attempt attempt) {
                            .allowance = allowance > LEAST_ALLOWANCE ? allowance / 4 : 0};
 }
 
+/* The model then reasons as much as it likes, so only a second such rejection teaches that. */
+static struct remedy without_effort(struct rejection rejection, struct attempt attempt) {
+    struct remedy remedy = {REMEDY_ADJUST,
+                            .adjustment.dropped = field_set_of(S("reasoning_effort"))};
+    if (!rejection.is_about_form && attempt.options->capabilities.quirks & QUIRK_REJECTED_EFFORT)
+        remedy.lesson = remedy.adjustment;
+    else if (!rejection.is_about_form)
+        remedy.lesson.quirks = QUIRK_REJECTED_EFFORT;
+    return remedy;
+}
+
 static struct remedy remedy_for_bad_request(struct rejection rejection, struct attempt attempt) {
-    if (!rejection.is_final && !capabilities_include(attempt.options->capabilities, rejection.named))
+    if (!rejection.is_final &&
+        !capabilities_include(attempt.options->capabilities, rejection.named))
         return (struct remedy){REMEDY_ADJUST, .adjustment = rejection.named,
                                .lesson = rejection.lesson};
     if (rejection.blames_allowance)
         return less_allowance(attempt);
     if (rejection.is_final)
         return NO_REMEDY;
-    /* The client did not send that reasoning, so it must never be what fails the request. */
+    /* What the proxy has added must never be what fails the request. */
     if (attempt.translation->carries_reasoning)
         return (struct remedy){.kind = REMEDY_WITHOUT_REASONING};
+    if (attempt.translation->adds_effort && (!rejection.is_about_form || rejection.mentions_effort))
+        return without_effort(rejection, attempt);
     return rejection.is_about_form || rejection.names_endpoint ? LAST_RESORT : NO_REMEDY;
 }
 

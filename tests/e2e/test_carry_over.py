@@ -387,7 +387,7 @@ class Rejections(Case):
         proxy = self.start()
         options = {"tools": [WEATHER_TOOL], "headers": ALICE}
         history = answered([user("Hi")], proxy.chat(**options).message)
-        for code in ("server_error", "invalid_image", "invalid_prompt", "invalid_value"):
+        for code in ("server_error", "invalid_image", "cyber_policy", "invalid_value"):
             self.upstream.script(response(status="failed", error={"code": code, "message": "No."}))
             self.assertEqual(proxy.chat(messages=history, **options).error["code"], code)
         self.assertEqual(proxy.chat(messages=history, **options).status, 200)

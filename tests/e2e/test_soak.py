@@ -128,7 +128,7 @@ async def serve_upstream(reader, writer):
                 return
             sent = NO_PENALTY if b"presence_penalty" in body else KINDS[name].sent
             if name == "last_resort" and b"/responses" in head:
-                sent = plain(error_body("Not understood."), 400)
+                sent = plain(error_body("Bad `input`."), 400)
             writer.write(sent.replace(TAG.encode(), ANY_TAG.search(body)[0]))
     except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
         pass

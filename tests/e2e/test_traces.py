@@ -145,7 +145,9 @@ class Spans(TraceCase):
         self.assertEqual(proxy.records(1)[0]["traceparent"], expected)
 
     def test_the_last_resort_shows_as_a_failed_call_and_a_second_one(self):
-        self.upstream.script(rejecting(error_body("Bad `input`.")), rejecting(chat_completion(), 200))
+        self.upstream.script(
+            rejecting(error_body("Bad `input`.")), rejecting(chat_completion(), 200)
+        )
         proxy = self.traced()
         proxy.chat()
         request, first, second = self.spans(proxy)

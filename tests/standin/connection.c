@@ -162,7 +162,7 @@ static void add_reply(struct connection *c) {
     } else if (!choose_answer(c)) {
         add_error(c, "400 Bad Request", "needs a JSON object with a length, or a valid X-Standin");
     } else if (c->answer.chat_only && !c->is_chat) {
-        add_error(c, "400 Bad Request", "does not take this request");
+        add_error(c, "400 Bad Request", "does not take this `input`");
     } else if (!c->answer.stream) {
         (c->is_chat ? wire_add_completion : wire_add_response)(&piece, &c->answer);
         add_json_reply(c, "200 OK");

@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "translate/reply/filters.h"
 #include "translate/reply/text_hash.h"
 
@@ -10,8 +12,8 @@ struct copy_filter {
     size_t message;          /* whose events came last */
     size_t original;         /* the message that they are passed on as */
     bool is_undecided;
-    struct exact_hash passed; /* of the text passed on as `original` */
-    char head[HEAD_SIZE];     /* of that text */
+    struct exact_hash passed;   /* of the text passed on as `original` */
+    char head[HEAD_SIZE];       /* of that text */
     struct exact_hash repeated; /* of the held text, up to the same size */
 };
 
@@ -51,15 +53,26 @@ static void decide(struct copy_filter *filter, bool is_copy) {
     buf_free(&filter->stage.held);
 }
 
+static bool has_repeated_all(const struct copy_filter *filter) {
+    return exact_hash_equal(filter->repeated, filter->passed);
+}
+
+/* A short message can begin the next by chance, as "No" begins "Nothing". */
+static bool splits_word(const struct copy_filter *filter, char next) {
+    enum { SHORT_MESSAGE_LEN = 16 };
+    return filter->passed.size < SHORT_MESSAGE_LEN && isalnum((unsigned char)next) &&
+           isalnum((unsigned char)filter->head[filter->passed.size - 1]);
+}
+
 static void compare(struct copy_filter *filter, struct slice text) {
     size_t at = filter->repeated.size;
-    text = slice_head(text, filter->passed.size - at);
+    struct slice repeat = slice_head(text, filter->passed.size - at);
     struct slice head = slice_skip((struct slice){filter->head, HEAD_SIZE}, at);
-    filter->repeated = exact_hash_add(filter->repeated, text);
-    if (!slice_equal(slice_head(head, text.size), slice_head(text, head.size)))
+    filter->repeated = exact_hash_add(filter->repeated, repeat);
+    if (!slice_equal(slice_head(head, repeat.size), slice_head(repeat, head.size)))
         decide(filter, false);
-    else if (filter->repeated.size == filter->passed.size)
-        decide(filter, exact_hash_equal(filter->repeated, filter->passed));
+    else if (repeat.size < text.size)
+        decide(filter, has_repeated_all(filter) && !splits_word(filter, text.data[repeat.size]));
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {
@@ -67,8 +80,9 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
     bool is_of_text = turn_belongs_to_message(event) && event->kind != TURN_REFUSAL;
     bool is_of_another = is_of_text && event->index != filter->message;
     bool begins_message = is_of_another && event->kind != TURN_CITATION;
-    if (filter->is_undecided && (begins_message || event->kind == TURN_CALL || event->kind == TURN_END))
-        decide(filter, false);
+    if (filter->is_undecided &&
+        (begins_message || event->kind == TURN_CALL || event->kind == TURN_END))
+        decide(filter, has_repeated_all(filter));
     if (begins_message) {
         filter->message = event->index;
         filter->repeated = (struct exact_hash){0};

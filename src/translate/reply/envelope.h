@@ -22,7 +22,8 @@ struct envelope {
 };
 
 /* Whether the server has shown that it has taken the JSON format that was asked for. */
-static inline bool format_is_acknowledged(const struct reply_spec *spec, const struct envelope *envelope) {
+static inline bool format_is_acknowledged(const struct reply_spec *spec,
+                                          const struct envelope *envelope) {
     return envelope->format_echo == ECHOES_JSON_FORMAT || spec->format_is_native;
 }
 

@@ -33,8 +33,8 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text);
 /* Ends the turn before the first stop sequence in its content. Borrows the patterns. */
 struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count);
 
-/* Checks that the content is the JSON that was asked for, and says so in the turn's end. A stream is
- * held back until its first character shows that it may be. It borrows its arguments. */
+/* Checks that the content is the JSON that was asked for, and says so in the turn's end. A stream
+ * is held back until its first character shows that it may be. It borrows its arguments. */
 struct turn_stage *format_check_new(const struct reply_spec *spec, const struct envelope *envelope,
                                     struct claim *memory);
 

@@ -34,11 +34,12 @@ static bool is_valid(struct format_check *check) {
     const struct reply_spec *spec = check->spec;
     struct arena arena = {0};
     struct json_error error;
-    const json *value =
-        json_parse_claiming(&arena, buf_slice(&check->text), JSON_MAX_VALUES, check->memory, &error);
-    bool holds = value || slice_is_among(slice_of(error.cause),
-                                         (const char *const[]){JSON_TOO_MANY_VALUES, JSON_OVER_BUDGET,
-                                                               JSON_TOO_DEEP, NULL});
+    const json *value = json_parse_claiming(&arena, buf_slice(&check->text), JSON_MAX_VALUES,
+                                            check->memory, &error);
+    bool holds =
+        value || slice_is_among(slice_of(error.cause),
+                                (const char *const[]){JSON_TOO_MANY_VALUES, JSON_OVER_BUDGET,
+                                                      JSON_TOO_DEEP, NULL});
     bool is_doubted = check->envelope->format_echo == ECHOES_TEXT_FORMAT ||
                       (spec->is_strict && !is_acknowledged(check));
     if (value && spec->schema.size && is_doubted)
@@ -48,11 +49,11 @@ static bool is_valid(struct format_check *check) {
 }
 
 static bool breaks_format(struct format_check *check, const struct turn_event *end) {
-    if (check->is_exempt || !check->first || end->finish == FINISH_CONTENT_FILTER)
+    if (check->is_exempt || end->finish == FINISH_CONTENT_FILTER)
         return false;
     if (end->cut || end->finish == FINISH_LENGTH) /* JSON that is cut short still begins as JSON */
-        return is_prose(check) && !is_acknowledged(check);
-    return !is_valid(check);
+        return !strchr("{[\"", check->first) && !is_acknowledged(check);
+    return is_prose(check) || !is_valid(check);
 }
 
 static void end_turn(struct format_check *check, struct turn_event end) {

@@ -273,27 +273,35 @@ bool reply_acknowledges_format(const struct reply *reply) {
     return format_is_acknowledged(reply->completion.spec, &reply->completion.envelope);
 }
 
-/* At the effort none, OpenAI counts a few tokens of framing as reasoning. */
+/* At the effort none, OpenAI counts a few tokens of framing as reasoning, and a reasoning item may
+ * be empty. But some servers echo that effort and reason all the same. */
 bool reply_shows_reasoning(const struct reply *reply) {
     const struct envelope *envelope = &reply->completion.envelope;
-    bool shows =
-        envelope->effort_echo == ECHOES_SOME_EFFORT ||
-        (envelope->effort_echo == ECHOES_NO_EFFORT && envelope->usage.tokens.reasoning > 0);
-    for (size_t at = 0; at < reply->count; at++)
-        shows |= reply->choices[at].reader.items.has_reasoning;
-    return shows;
+    bool has_tokens = envelope->usage.tokens.reasoning > 0;
+    bool has_item = false;
+    for (size_t at = 0; at < reply->count; at++) {
+        const struct items *items = &reply->choices[at].reader.items;
+        if (items->context.has_reasoning_text)
+            return true;
+        has_item |= items->has_reasoning;
+    }
+    if (envelope->effort_echo == ECHOES_EFFORT_NONE)
+        return has_item && has_tokens;
+    return envelope->effort_echo == ECHOES_SOME_EFFORT || has_item || has_tokens;
 }
 
 bool reply_needs_allowance(const struct reply *reply) {
     if (!reply->completion.spec->lacks_allowance || reply->state == REPLY_FAILED)
         return false;
     bool reasons = reply_shows_reasoning(reply);
+    bool may_hide_reasoning =
+        !has_usage(reply) || reply->completion.envelope.usage.tokens.reasoning != 0;
     for (const struct choice *choice = reply->choices; choice < reply->choices + reply->count;
          choice++) {
         const struct choice_writer *writer = &choice->writer;
         bool is_at_limit = writer->ended && writer->finish == FINISH_LENGTH && !writer->was_cut;
         bool is_empty = !writer->characters && !writer->has_calls && !writer->has_refusal;
-        if (writer->ended ? is_at_limit && (reasons || is_empty) : reasons)
+        if (writer->ended ? is_at_limit && (reasons || (is_empty && may_hide_reasoning)) : reasons)
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
-/* The proxy has no tokenizer, so it cuts text only on proof that the limit has been passed. Logprobs
- * count tokens exactly. Without them, each delta has at least one token, and one for each word. */
+/* The proxy has no tokenizer, so it cuts text only on proof that the limit has been passed.
+ * Logprobs count tokens exactly. Without them, each delta has at least one token, and one for each
+ * word. */
 #include <ctype.h>
 
 #include "base/utf8.h"
@@ -21,9 +22,10 @@ struct token_limit {
  * usual token is one word, since a few tokenizers have tokens that span a space. */
 static struct slice take_words(struct slice text, size_t *left) {
     for (size_t at = 0; at < text.size; at++) {
-        bool starts_word = at == 0 || (text.size > USUAL_TOKEN_LEN && text.data[at] == ' ' &&
-                                       at + 1 < text.size && !isspace((unsigned char)text.data[at - 1]) &&
-                                       !isspace((unsigned char)text.data[at + 1]));
+        bool starts_word =
+            at == 0 || (text.size > USUAL_TOKEN_LEN && text.data[at] == ' ' && at + 1 < text.size &&
+                        !isspace((unsigned char)text.data[at - 1]) &&
+                        !isspace((unsigned char)text.data[at + 1]));
         if (starts_word && *left == 0)
             return slice_head(text, at);
         *left -= starts_word;

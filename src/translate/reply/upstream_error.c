@@ -144,7 +144,8 @@ void upstream_error_from_json(const json *holder, struct api_error *error) {
 static struct slice error_in_message(struct slice message, struct arena *arena) {
     const char *start = message.size ? memchr(message.data, '{', message.size) : NULL;
     const char *end = start ? memrchr(message.data, '}', message.size) : NULL;
-    struct slice object = end && end > start ? (struct slice){start, (size_t)(end + 1 - start)} : S("");
+    struct slice object =
+        end && end > start ? (struct slice){start, (size_t)(end + 1 - start)} : S("");
     return json_is_set(json_get(json_parse(arena, object, NULL), "error")) ? object : S("");
 }
 

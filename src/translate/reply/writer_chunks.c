@@ -106,9 +106,7 @@ static void put_text(struct choice_writer *choice, const struct turn_event *even
     if (needs_role_chunk(choice))
         put_role_chunk(choice, event->kind);
     bool is_text = event->kind == TURN_TEXT;
-    const char *key = is_text                       ? "content"
-                      : event->kind == TURN_REFUSAL ? "refusal"
-                                                    : REASONING_KEY;
+    const char *key = is_text ? "content" : event->kind == TURN_REFUSAL ? "refusal" : REASONING_KEY;
     struct buf *out = open_delta(choice);
     json_put_string(out, key, event->text);
     if (event->kind == TURN_REASONING)

@@ -205,8 +205,11 @@ void refused(struct context *c, const struct path *path, const char *why) {
 }
 
 bool prefer_chat(struct context *c, const struct path *path) {
+    /* Only on Responses can a renamed model that reasons be given its allowance. */
+    bool needs_allowance = c->options->reasoning_allowance && has_quirk(c, QUIRK_REASONS);
     if (c->chat == CHAT_NOT_ASKED)
-        c->chat = has_last_resort(c->request, c->options) ? CHAT_POSSIBLE : CHAT_IMPOSSIBLE;
+        c->chat = !needs_allowance && has_last_resort(c->request, c->options) ? CHAT_POSSIBLE
+                                                                              : CHAT_IMPOSSIBLE;
     bool needs_chat = c->out->needs_chat;
     if (c->chat == CHAT_POSSIBLE)
         refused(c, path, "this server's Chat endpoint does it exactly");

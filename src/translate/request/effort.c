@@ -42,7 +42,8 @@ void choose_effort(struct context *c) {
     c->out->effort =
         nearest(wanted, takes_any ? ALL_EFFORTS & ~options->capabilities.missing_efforts : 0);
     c->out->fields_sent |= c->out->effort ? field : 0;
-    if (!given && c->out->effort)
+    c->out->adds_effort = !given && c->out->effort;
+    if (c->out->adds_effort)
         changes_note(&c->out->changes, slice_of(path->key), FATE_ADDED);
     else if (given && !c->out->effort)
         dropped(c, path, "this model does not take it");
@@ -56,7 +57,7 @@ int64_t reasoning_allowance(const struct context *c, int64_t limit) {
     bool is_asked =
         c->is_effort_chosen ? c->out->effort > EFFORT_NONE : !json_is(given_effort(c), "none");
     bool reasons =
-        has_quirk(c, QUIRK_REASONS) || (is_asked && !has_quirk(c, QUIRK_DOES_NOT_REASON));
+        (is_asked || has_quirk(c, QUIRK_REASONS)) && !has_quirk(c, QUIRK_DOES_NOT_REASON);
     int64_t highest = c->options->capabilities.highest_limit;
     int64_t room = highest ? MAX(highest - limit, 0) : INT64_MAX - limit;
     c->out->spec.lacks_allowance = !reasons && room > 0 && !has_quirk(c, QUIRK_NO_TOKEN_LIMIT);

@@ -43,7 +43,8 @@ static inline field_set field_bit(const struct field_mapping *mapping) {
 bool may_drop_field(const struct field_mapping *mapping, const json *value, bool renamed);
 
 /* Whether the model does not take the field, and the request can do without it. */
-bool must_leave_out(const struct context *c, const struct field_mapping *mapping, const json *value);
+bool must_leave_out(const struct context *c, const struct field_mapping *mapping,
+                    const json *value);
 
 /* Deals with the fields that the server's capabilities name, and removes them from `c->fields`. */
 void adapt_fields(struct context *c);

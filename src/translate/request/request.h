@@ -48,6 +48,7 @@ struct translation {
     bool needs_chat;     /* it could not be translated without that endpoint either */
     bool is_for_chat;    /* it was made by translate_for_chat() */
     enum effort effort;  /* that a renamed model is asked for */
+    bool adds_effort;    /* neither the request nor the rule gave that effort */
     int64_t limit_sent;  /* max_output_tokens; 0 for none */
     bool adds_allowance; /* to that limit */
     bool has_instructions;

@@ -75,6 +75,8 @@ TEST(chat_is_tried_if_the_error_is_about_the_requests_form_in_any_language) {
         ERROR("'message':'ce modèle ne prend pas en charge /v1/responses'"),
         ERROR("'message':'该渠道不支持Responses接口'"),
         ERROR("'message':'json: cannot unmarshal array into Go struct field Request.tools'"),
+        "{'detail':[{'loc':['body','input'],'input':[{'type':'input_text','text':'refund "
+        "policy'}]}]}",
         "{'detail':[{'type':'string_type','loc':['body','input',0]}]}",
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {
@@ -88,7 +90,8 @@ TEST(chat_is_tried_if_the_error_is_about_the_requests_form_in_any_language) {
 TEST(any_other_error_is_passed_on) {
     static const char *const errors[] = {
         ERROR("'message':'Invalid input.'"),
-        ERROR("'message':'Responses like this one cannot be given.'"),
+        ERROR("'message':'We cannot stream an answer that gives instructions for that.'"),
+        ERROR("'message':'No. Responses like this one cannot be given.'"),
         ERROR("'message':'Inhalt abgelehnt','param':'prompt'"),
         ERROR("'message':'Denied','param':'None'"),
         ERROR("'message':'The word `grenade` is not welcome'"),
@@ -404,6 +407,30 @@ TEST(a_server_without_token_limits_has_the_text_cut_here) {
     assert_true(contains(&rig.body, "'content':'o'") && contains(&rig.body, "'length'"));
 }
 
+TEST(an_error_that_the_user_has_pasted_into_the_prompt_is_still_evidence) {
+    rig_start_body("{'model':'m','messages':[{'role':'user','content':'Why: This model is not "
+                   "supported by Responses API.'}]}");
+    rig_turn();
+    upstream_answer(0, 400, ERROR("'message':'This model is not supported by Responses API.'"));
+    assert_true(went_to_chat(1));
+}
+
+TEST(an_error_about_one_request_teaches_nothing_of_others) {
+    static const char *const errors[] = {
+        ERROR("'param':'metadata.a','code':'invalid_type'"),
+        ERROR("'message':'`metadata` is only allowed when `store` is enabled'"),
+        ERROR("'message':'This model does not support images in the Responses API.'"),
+    };
+    for (size_t at = 0; at < COUNT_OF(errors); at++) {
+        rig_send("'metadata':{'a':'b'}");
+        assert_true(!went_to_chat(0) && contains(&rig.sent[0].body, "metadata"));
+        upstream_answer(0, 400, errors[at]);
+        upstream_answer(1, 200, OK_OBJECT);
+    }
+    rig_send("");
+    assert_false(went_to_chat(0));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_RIG(an_unknown_rejection_gets_one_try_on_chat_which_is_not_remembered),
@@ -434,6 +461,8 @@ int main(void) {
         WITH_RIG(the_allowance_fits_under_the_models_highest_limit_which_is_learned),
         WITH_RIG(the_allowance_shrinks_in_steps_for_credit_and_context),
         WITH_RIG(a_server_without_token_limits_has_the_text_cut_here),
+        WITH_RIG(an_error_that_the_user_has_pasted_into_the_prompt_is_still_evidence),
+        WITH_RIG(an_error_about_one_request_teaches_nothing_of_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,7 +38,8 @@ TEST(a_rejected_effort_becomes_the_nearest_and_is_learned) {
         {ERROR("'message':'level `none` not supported, valid levels: medium, high'"),
          "'effort':'medium'"},
         {ERROR("'message':'Reasoning is mandatory for this endpoint and cannot be disabled.'"),
-         "'effort':'minimal'"},
+         "'effort':'low'"},
+        {ERROR("'message':'Reasoning is mandatory for qwen3-max.'"), "'effort':'low'"},
         {ERROR("'param':'reasoning.effort','code':'unsupported_parameter'"), NULL},
         {"{'error':'Model m does not support parameter reasoningEffort.'}", NULL},
         {ERROR("'message':'unknown field `reasoning` in request body'"), NULL},
@@ -59,9 +60,9 @@ TEST(a_rejected_effort_becomes_the_nearest_and_is_learned) {
 TEST(efforts_that_are_rejected_without_a_list_run_out) {
     rename_from("gpt-4o");
     rig_send("");
-    for (size_t call = 0; call < 3; call++)
+    for (size_t call = 0; call < 2; call++)
         upstream_answer(call, 400, ERROR("'param':'reasoning.effort'"));
-    assert_true(has_sent(2, "'low'") && !has_sent(3, "effort") && !went_to_chat(3));
+    assert_true(has_sent(1, "'low'") && !has_sent(2, "effort") && !went_to_chat(2));
 }
 
 TEST(what_one_effort_rejects_is_still_sent_at_another) {
@@ -133,6 +134,43 @@ TEST(a_renamed_model_that_only_chat_serves_is_adjusted_there) {
     assert_true(went_to_chat(0) && has_sent(0, "'temperature':0,'max_completion_tokens':50}"));
 }
 
+TEST(the_added_effort_never_fails_a_request_and_two_rejections_teach_that) {
+    rename_from("gpt-4o");
+    for (int round = 0; round < 2; round++) {
+        rig_send("");
+        assert_true(has_sent(0, "effort"));
+        upstream_answer(0, 400, ERROR("'message':'The thinking budget is invalid.'"));
+        upstream_answer(1, 200, OK_OBJECT);
+    }
+    rig_send("");
+    assert_false(has_sent(0, "effort"));
+}
+
+TEST(a_conflict_between_fields_changes_one_and_teaches_nothing) {
+    static const char *const errors[] = {
+        ERROR("'message':'temperature and top_p cannot both be specified'"),
+        ERROR("'param':'tools','message':'web_search cannot be used with reasoning.effort `none`'"),
+    };
+    rename_from("gpt-4o");
+    for (size_t round = 0; round < 3 * COUNT_OF(errors); round++) {
+        rig_send("'temperature':0,'top_p':0.5,'tools':[{'type':'web_search'}]");
+        assert_true(has_sent(0, "top_p") && has_sent(0, "'effort':'none'"));
+        upstream_answer(0, 400, errors[round % COUNT_OF(errors)]);
+        assert_true(has_sent(1, "temperature") && has_sent(1, "top_p") != has_sent(1, "effort"));
+        upstream_answer(1, 200, OK_OBJECT);
+    }
+}
+
+TEST(a_model_that_reasons_keeps_its_allowance_where_chat_is_only_preferred) {
+    rename_from("gpt-4o");
+    options()->capabilities = server_capabilities(server_named("ollama"));
+    rig_send("'stop':'x','max_tokens':50");
+    assert_true(went_to_chat(0));
+    options()->capabilities.quirks |= QUIRK_REASONS;
+    rig_send("'stop':'x','max_tokens':50");
+    assert_true(has_sent(0, "'max_output_tokens':1050"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_RIG(only_an_old_model_that_is_known_to_have_reasoned_goes_on_reasoning),
@@ -144,6 +182,9 @@ int main(void) {
         WITH_RIG(an_answer_that_came_whole_despite_reasoning_is_kept),
         WITH_RIG(an_allowance_that_pays_only_for_cut_text_is_left_off),
         WITH_RIG(a_renamed_model_that_only_chat_serves_is_adjusted_there),
+        WITH_RIG(the_added_effort_never_fails_a_request_and_two_rejections_teach_that),
+        WITH_RIG(a_conflict_between_fields_changes_one_and_teaches_nothing),
+        WITH_RIG(a_model_that_reasons_keeps_its_allowance_where_chat_is_only_preferred),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

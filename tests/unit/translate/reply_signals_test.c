@@ -115,7 +115,8 @@ TEST(text_that_was_to_be_json_is_checked_before_it_is_sent_and_before_its_finish
              COMPLETED("'status':'incomplete','incomplete_details':{'reason':'content_filter'}"),
          REPLY_DONE, true},
         {DELTA("refusal", "'delta':'No'") COMPLETED(""), REPLY_DONE, true},
-        {COMPLETED(""), REPLY_DONE, true},
+        {TEXT(" ") COMPLETED(""), REPLY_FAILED, false},
+        {TEXT("the answer is") COMPLETED("'status':'incomplete'"), REPLY_FAILED, false},
     };
     struct reply_spec spec = {.stream = true,
                               .json_format = true,
@@ -164,6 +165,12 @@ TEST(reasoning_needs_an_allowance_unless_the_answer_came_whole) {
                      false);
     assert_reasoning(CREATED("'reasoning':{'effort':'low'}"), true, true);
     assert_reasoning(THOUGHT, true, true);
+    assert_reasoning(CREATED("'reasoning':{'effort':'none'}") THOUGHT, true, true);
+    assert_reasoning(COMPLETED("'reasoning':{'effort':'none'},'output':[{'type':'reasoning'}]"),
+                     false, false);
+    assert_reasoning(COMPLETED("'status':'incomplete','usage':{'input_tokens':1,'output_tokens':9,"
+                               "'output_tokens_details':{'reasoning_tokens':0}}"),
+                     false, false);
     assert_reasoning(THOUGHT TEXT("a") COMPLETED(""), true, false);
     assert_reasoning(TEXT("a") COMPLETED(REASONING_TOKENS), true, false);
     assert_reasoning(TEXT("a") COMPLETED("'status':'incomplete'," REASONING_TOKENS), true, true);
