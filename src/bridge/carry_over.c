@@ -11,17 +11,19 @@ static struct store_secret secret_of(const struct carry_key *key) {
     return secret;
 }
 
-/* Puts the unshared entries. Returns whether `call`, which may be NULL, waits for them. */
+/* Uploads the unshared entries to the store. Returns whether `call`, which may be NULL, is waiting
+ * for them. */
 static bool share(struct carry_over *carry_over, struct store_call *call) {
     struct carry *carry = &carry_over->carry;
     bool waits = false;
     VEC_EACH(entry, &carry->unshared) {
         struct store_secret secret = secret_of(&(*entry)->key);
-        /* The store works in order, so the last answer stands for all. */
+        /* The store answers in order, so waiting for the last put covers them all. */
         struct store_call *awaited = entry == VEC_LAST(&carry->unshared) ? call : NULL;
         bool is_sent = store_put(carry_over->store, awaited, &secret, (*entry)->record);
         if (!is_sent)
-            atomic_store(&(*entry)->shared_at, 0); /* its next use tries again */
+            /* The upload is retried when the entry is next used. */
+            atomic_store(&(*entry)->shared_at, 0);
         waits = is_sent && awaited;
         carry_entry_release(*entry);
     }
@@ -75,7 +77,8 @@ void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound
     carry->now = clock_now();
     carry_look_up_turns(carry, request);
     if (json_work(buf_slice(&request->body), &request->arena) >= OFFLOAD_THRESHOLD)
-        carry_prepare_to_keep(carry, chat_request_get(request, "tools") != NULL); /* off the loop */
+        /* Hash now, while off the loop. */
+        carry_prepare_to_keep(carry, chat_request_get(request, "tools") != NULL);
 }
 
 bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void *context) {
@@ -117,14 +120,14 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
     quirks_recall(carry_over->quirks, carry->model, carry->now, &known);
     carry->hides_reasoning |= (known.quirks & QUIRK_HIDES_REASONING) != 0;
     options->carry = carry;
-    /* A model that does not reason rejects a request for its reasoning, so only a model that is
-     * known to reason is asked. */
+    /* A model that does not reason rejects a request for encrypted reasoning, so only a model that
+     * is known to reason is asked. */
     options->ask_for_reasoning = carry->hides_reasoning || outbound_asks_for_effort(outbound);
 }
 
-/* The limit that would have avoided the rejection. Reasoning goes stale when the upstream changes
- * its keys, which says nothing of the next turn's reasoning. Nor does a failure that no resend has
- * explained. Those suggest a limit only if the next turn fails too. */
+/* The turn limit that would have avoided the rejection. Two kinds of rejection are not conclusive:
+ * reasoning that went stale because the upstream changed its keys, and a failure that no resend has
+ * explained. These suggest a limit only if the previous turn was rejected too. */
 static enum turn_limit limit_suggested(const struct carry *carry, bool is_conclusive) {
     if (!is_conclusive && !carry_follows_rejection(carry))
         return LIMIT_NONE;
@@ -137,13 +140,15 @@ void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbou
     outbound->options.carry = NULL;
 }
 
-/* The key that is reserved in the table of quirks while one conversation has suggested `limit`. */
+/* The key that is reserved in the table of quirks to record that one conversation has suggested
+ * `limit`. */
 static uint64_t suspicion_key(const struct carry_over *carry_over, enum turn_limit limit) {
     return quirks_key(carry_over->quirks, carry_over->model_key,
                       limit == LIMIT_NO_TURNS ? S("no turns") : S("newest turn"));
 }
 
-/* Notes that this conversation suggests `limit`. Returns whether another conversation has too. */
+/* Records that this conversation suggests `limit`. Returns whether another conversation has already
+ * suggested it. */
 static bool is_second_witness(struct carry_over *carry_over, enum turn_limit limit) {
     const struct carry_turn *turn = carry_over->carry.turns.items;
     while (!turn->is_sent)
@@ -159,8 +164,9 @@ static bool is_second_witness(struct carry_over *carry_over, enum turn_limit lim
            !quirks_reserve(quirks, suspicion, now, QUIRKS_LIFETIME);
 }
 
-/* A conversation keeps to a limit after two rejections of its own. The limit becomes a quirk, which
- * holds for all of the caller's conversations, only once two of them have suggested it. */
+/* Erases the rejected reasoning, and returns a quirk to learn, or 0. A conversation is held to a
+ * turn limit after two rejections of its own. The limit becomes a quirk, for all of the caller's
+ * conversations, only once two conversations have suggested it. */
 static unsigned reject(struct carry_over *carry_over, bool is_conclusive) {
     struct carry *carry = &carry_over->carry;
     if (carry_count_sent(carry) == 0)
@@ -199,7 +205,7 @@ void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome) {
         return;
     struct carry *carry = &carry_over->carry;
     carry_report(carry, &outcome->carry);
-    /* Reasoning that the upstream has taken shows that an earlier rejection was a stray one. */
+    /* The upstream has accepted carried reasoning, so an earlier rejection was a one-off. */
     if (outcome->carry.turns[RECALL_RESTORED] > 0)
         quirks_release(carry_over->quirks, suspicion_key(carry_over, LIMIT_NO_TURNS));
     if (outcome->carry.turns[RECALL_RESTORED] > 1)

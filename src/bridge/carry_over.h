@@ -1,5 +1,5 @@
-/* Inside bridge/: joins a request's reasoning carry-over to the shared store, the table of quirks
- * and the outcome. With carry-over off, every function does nothing. */
+/* Inside bridge/: connects a request's reasoning carry-over (translate/carry/) to the shared store,
+ * the table of quirks and the outcome. With carry-over off, every function does nothing. */
 #pragma once
 
 #include "bridge/outbound.h"
@@ -9,42 +9,44 @@
 struct carry_over {
     struct carry carry;
     struct quirks *quirks;
-    uint64_t model_key; /* in the table of quirks */
+    uint64_t model_key; /* the model's key in the table of quirks */
     struct store_client *store;
     struct store_call call;
     VEC(struct carry_turn *) fetching;
     loop_callback *resume;
     void *context;
     bool is_accepted;
-    bool is_left_out;   /* a rejected request is being sent again without its reasoning */
-    bool is_conclusive; /* if the resend succeeds, the server does not take such reasoning */
+    bool is_left_out; /* a rejected request is being sent again without its reasoning */
+    /* A successful resend would show that the server rejects carried reasoning. */
+    bool is_conclusive;
 };
 
-/* It borrows `outbound` until carry_release_request(), and must not be moved. */
+/* `carry_over` borrows `outbound` until carry_release_request(), and must not be moved. */
 void carry_over_init(struct carry_over *carry_over, const struct bridge_params *params,
                      struct outbound *outbound);
 void carry_over_free(struct carry_over *carry_over);
 
-/* Finds the request's turns in memory. It may run on another thread. */
+/* Looks up the request's turns in the local cache. May run on another thread. */
 void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound);
 
-/* Asks the store for the turns that memory lacks. Like carry_over_save(), it returns true if there
- * is something to wait for, and then calls `resume` later, within the store's timeout. */
+/* Asks the store for the turns that the local cache lacks. Returns true if the caller must wait,
+ * and then calls `resume` later, within the store's timeout. */
 bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void *context);
 
-/* Sets the translation's options so that the reasoning which was found goes into the request. */
+/* Sets the translation's options so that the recalled reasoning goes into the request. */
 void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound);
 
 /* Sets the options for a resend without carried reasoning, after the latest rejection. */
 void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound);
 
-/* The upstream has accepted the request, or has failed with `error` after that. Both erase
- * reasoning that has turned out to be rejected, and return a quirk to learn, or 0. */
+/* Call the first when the upstream accepts the request, and the second if the reply then fails with
+ * `error`. Both erase any reasoning that has turned out to be rejected, and return a quirk to
+ * learn, or 0. */
 unsigned carry_over_note_accepted(struct carry_over *carry_over);
 unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error);
 
-/* Sends the reply's turn to the store. The client must not see the reply end before `resume`,
- * since it may then ask another replica. */
+/* Sends the reply's turn to the store. If this returns true, the client must not see the reply end
+ * before `resume` is called, since its next request may reach another replica. */
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context);
 
 /* Stops waiting for the store, and completes the outcome. */

@@ -33,7 +33,8 @@ static bool is_automatic(const char *server) {
     return !server || strcasecmp(server, "auto") == 0;
 }
 
-/* A key, like the name of a kind of server, holds only for the origin that it was given with. */
+/* Returns `value`, an upstream key or a server name, only if it was configured for the endpoint's
+ * origin. */
 static const char *for_origin(const struct endpoint *endpoint, const struct endpoint *given_with,
                               const char *value, const char *otherwise) {
     return value && endpoints_share_origin(endpoint, given_with) ? value : otherwise;
@@ -54,7 +55,8 @@ static void choose_destination(const struct config *config, struct policy *polic
     }
     if (is_old && rule->old_upstream_key)
         key = rule->old_upstream_key;
-    /* With client keys, what a client presents is the proxy's own secret. */
+    /* If client-keys is set, the key that a client presents is the proxy's own secret, and is never
+     * forwarded. */
     bool may_forward =
         !config->client_keys.count &&
         (endpoints_share_origin(endpoint, &config->upstream) || (rule && rule->forward_client_key));

@@ -7,9 +7,9 @@
 struct api_error {
     int status; /* HTTP */
     struct buf message;
-    struct buf type;   /* empty: the usual one for the status */
-    struct buf param;  /* empty: null */
-    struct buf code;   /* empty: null */
+    struct buf type;   /* if empty, the usual type for the status */
+    struct buf param;  /* written as null if empty */
+    struct buf code;   /* written as null if empty */
     struct buf extras; /* further members of the upstream's error object, as JSON */
 };
 
@@ -29,7 +29,7 @@ void api_error_free(struct api_error *error);
 /* Sets the 503 for an overloaded proxy. `option` names the limit that was reached. */
 void overload_error(struct api_error *error, const char *option);
 
-/* Sets the error for a claim on max-buffered that was refused `needed` bytes: the 503 if other
- * requests are the cause, and otherwise a final 413 for a request or 502 for a reply. Returns
- * false. */
+/* Sets the error for a claim on max-buffered that was refused `needed` bytes. If other requests
+ * hold the memory, the error is a 503, which clients retry. Otherwise it is a 413 for a request or
+ * a 502 for a reply. Returns false. */
 bool over_budget_error(struct api_error *error, const struct claim *claim, size_t needed);

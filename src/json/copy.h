@@ -6,9 +6,8 @@
 
 /* `{0}` copies the value unchanged, on one line. */
 struct json_copier {
-    /* Called for every value. It may write another value in its place, as in json/write.h with a
-     * NULL key, and then returns true. The outermost value has a NULL `parent` and a `depth` of
-     * 0. */
+    /* Called for every value. To replace the value, write the new one to `out` (json/write.h, with
+     * a NULL key) and return true. The outermost value has a NULL `parent` and a `depth` of 0. */
     bool (*replace)(const void *context, const json *value, const json *parent, size_t depth,
                     struct buf *out);
     const void *context;

@@ -32,28 +32,29 @@ struct json_error {
     size_t offset;     /* in bytes from the start of the text */
 };
 
-/* Parses one whole RFC 8259 document, after an optional byte-order mark, into `arena`.
- * Returns NULL if it is not one, and then fills `error` unless that is NULL. */
+/* Parses one whole RFC 8259 document, after an optional byte-order mark, into `arena`. On failure,
+ * returns NULL and fills in `error`, which may be NULL. */
 const json *json_parse(struct arena *arena, struct slice text, struct json_error *error);
 
-/* The same, with another limit than JSON_MAX_VALUES. */
+/* Like json_parse(), with `max_values` in place of JSON_MAX_VALUES. */
 const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
                               struct json_error *error);
 
-/* The same, growing `memory` (which may be NULL) as values are found, since a text of tiny values
- * takes forty times its size when parsed. The caller resizes the claim afterwards. */
+/* Like json_parse_within(), and also grows the claim `memory` (which may be NULL) as values are
+ * found, since a text of tiny values takes forty times its size when parsed. The caller resizes the
+ * claim afterwards. */
 const json *json_parse_claiming(struct arena *arena, struct slice text, size_t max_values,
                                 struct claim *memory, struct json_error *error);
 
-/* About how many values the text has, which need not be valid. It allocates nothing. */
+/* Estimates the number of values in `text`, which need not be valid JSON. Allocates nothing. */
 size_t json_estimate_values(struct slice text);
 
-/* The memory that a text and its values take while it is parsed. After JSON_OVER_BUDGET, this tells
- * whether it could ever fit. */
+/* The memory that a text and its values need during parsing. After JSON_OVER_BUDGET, use this to
+ * tell whether the text could ever fit. */
 size_t json_memory_needed(struct slice text);
 
-/* For offload_run(): the work of walking a text that was parsed into `arena`, as the number of
- * bytes of plain text that take as long. */
+/* For offload_run(): the cost of walking a text that was parsed into `arena`, expressed as the
+ * number of bytes of plain text that would take as long. */
 static inline size_t json_work(struct slice text, const struct arena *arena) {
     return text.size + 4 * arena->held;
 }
@@ -88,7 +89,7 @@ ALWAYS_INLINE const json *json_get(const json *object, const char *key) {
 /* Returns the entry of a NULL-terminated list that the string equals, or NULL. */
 const char *json_one_of(const json *value, const char *const *words);
 
-/* Walks the elements of an array or the members of an object; nothing else has any. */
+/* Iterates over an array's elements or an object's members. Any other value has no items. */
 const json *json_first(const json *container);
 const json *json_next(const json *item);
 size_t json_count(const json *container);
@@ -105,10 +106,12 @@ struct slice json_raw(const json *value);
 /* The text between a string's quotes, with escapes undecoded. Empty for other kinds. */
 struct slice json_escaped(const json *value);
 
-/* Whether the value is a string with a \u or \/ escape. Without those, a text has one spelling. */
+/* Whether the value is a string with a \u or \/ escape. Without those two, JSON has only one way to
+ * spell a given string. */
 bool json_has_optional_escapes(const json *value);
 
-/* A string's decoded text, in the source or else in `arena`. Empty for other kinds. */
+/* A string's decoded text: part of the source if it has no escapes, or else allocated in `arena`.
+ * Empty for other kinds. */
 struct slice json_text(struct arena *arena, const json *value);
 
 /* Decodes valid string content, as json_escaped() gives it. */
@@ -117,7 +120,8 @@ struct slice json_unescape(struct arena *arena, struct slice escaped);
 /* The nearest double, or `otherwise` if the value is not a number. */
 double json_number(const json *value, double otherwise);
 
-/* Whether the value is a whole number that fits, however written (12, 12.0, 1.2e1). */
+/* Sets `*number` and returns true if the value is a whole number that fits in 64 bits, however it
+ * is written (12, 12.0, 1.2e1). */
 bool json_to_int(const json *value, int64_t *number);
 
 /* The whole number, or `otherwise`. */

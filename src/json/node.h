@@ -1,13 +1,13 @@
-/* How json/ uses a cJSON node: `valuestring` and `valueint` span the value's source text, while
- * `string` and `valuedouble` span its decoded key. Neither ends in a NUL. `type` has its kind,
- * and whether it is a string with escapes. */
+/* How json/ repurposes a cJSON node's members. `valuestring` and `valueint` are the start and size
+ * of the value's source text. `string` and `valuedouble` are the start and size of its decoded key.
+ * Neither text ends in a NUL. `type` holds the value's kind and the escape flags. */
 #pragma once
 
 #include <cJSON.h>
 
 #include "json/json.h"
 
-/* The last two are the ESCAPES_ bits of scan.h, moved above the kind. */
+/* The two escape flags are scan.h's ESCAPES_ bits, shifted above the kind's bits. */
 enum { NODE_KIND_BITS = 7, NODE_HAS_ESCAPES = 8, NODE_HAS_OPTIONAL_ESCAPES = 16 };
 
 static inline enum json_kind node_kind(const cJSON *node) {

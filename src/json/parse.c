@@ -1,5 +1,5 @@
-/* cJSON checks the skeleton's grammar and builds the tree; then each node is pointed at its text
- * in the source. */
+/* cJSON checks the grammar of the skeleton (see skeleton.h) and builds the tree. Each node is then
+ * pointed at its own text in the source. */
 #include <pthread.h>
 
 #include "json/node.h"
@@ -24,7 +24,8 @@ static struct slice text_of(const struct span *span, const char *source) {
     return (struct slice){source + span->start, span->size};
 }
 
-/* Gives a node, its later siblings and their children their spans. Returns the next unused span. */
+/* Points a node, its later siblings and their descendants at their spans of the source. Returns the
+ * next unused span. */
 static const struct span *attach(cJSON *node, const struct span *span, const char *source,
                                  struct arena *arena) {
     for (; node; node = node->next) {

@@ -11,7 +11,7 @@
 enum { ESCAPES_ANY = 1, ESCAPES_OPTIONAL = 2 };
 
 struct string_scan {
-    const char *stop;  /* the closing quote, or where the fault is */
+    const char *stop;  /* the closing quote, or the position of the fault */
     const char *fault; /* NULL for a valid string */
     unsigned escapes;
 };
@@ -19,7 +19,7 @@ struct string_scan {
 /* Skips ASCII other than controls, quotes and backslashes. */
 const char *skip_plain_ascii(const char *at, const char *end);
 
-/* `at` is the byte after the opening quote. In plain C. */
+/* `at` is the byte after the opening quote. Uses no vector instructions. */
 struct string_scan scan_string_portable(const char *at, const char *end);
 
 /* Needs x86-64 with AVX2 and BMI. Returns the closing quote, or NULL if the string is invalid. */
@@ -28,7 +28,8 @@ const char *scan_string_avx2(const char *at, const char *end, unsigned *kinds);
 /* Like scan_string_portable(), with the widest vector instructions that the CPU has. */
 struct string_scan scan_long_string(const char *at, const char *end);
 
-/* The same, with an inline fast path for short ASCII strings, which most are. */
+/* Like scan_long_string(), with an inline fast path for short ASCII strings, which are the most
+ * common. */
 static inline struct string_scan scan_string(const char *at, const char *end) {
 #ifdef __SSE2__
     for (const char *block = at; block < at + 64 && end - block >= 16; block += 16) {

@@ -15,7 +15,8 @@
 typedef signed char bytes __attribute__((vector_size(32)));
 #define BYTE(value) ((signed char)(value))
 
-/* The mask of the bytes `b` at `block` that pass a test, in which `next` is the following byte. */
+/* Evaluates `test` on the 64 bytes at `block`, and gives a mask with one bit for each byte. In
+ * `test`, `b` is the byte and `next` is the byte after it. */
 #define MASK(block, test)                                                                          \
     __extension__({                                                                                \
         uint64_t mask_ = 0;                                                                        \
@@ -29,7 +30,8 @@ typedef signed char bytes __attribute__((vector_size(32)));
 
 enum { BLOCK = 64 };
 
-/* Which of this block's first bytes must be escaped, hex digits or UTF-8 continuation bytes. */
+/* State carried into the next block: masks of its first bytes that are escaped, that must be hex
+ * digits, or that must be UTF-8 continuation bytes. */
 struct carry {
     uint64_t escaped;
     uint64_t hex;
@@ -49,7 +51,8 @@ INLINE bool is_plain(const char *block) {
         (__m256i)((b == '"') | (b == '\\') | (b < ' ') | (c == '"') | (c == '\\') | (c < ' ')));
 }
 
-/* In a run of backslashes every second one, counted from the run's start, begins an escape. */
+/* Returns the mask of the bytes that a backslash escapes. In a run of backslashes, the first, third
+ * and so on each begin an escape. */
 INLINE uint64_t find_escaped(uint64_t backslashes, struct carry *carry) {
     const uint64_t even = 0x5555555555555555U;
     backslashes &= ~carry->escaped;
@@ -61,13 +64,15 @@ INLINE uint64_t find_escaped(uint64_t backslashes, struct carry *carry) {
     return escaped;
 }
 
-/* Looks up each byte by its low four bits, which differ among these letters. */
+/* Tests for 'n', 'r' or 't' by a table lookup on each byte's low four bits, which differ among
+ * these letters. */
 INLINE bytes is_n_r_or_t(bytes b) {
     __m128i table = _mm_setr_epi8(-1, 0, 'r', 0, 't', 0, 0, 0, 0, 0, 0, 0, 0, 0, 'n', 0);
     return b == (bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), (__m256i)b);
 }
 
-/* `letters` are the escaped bytes other than quotes and backslashes. */
+/* Returns the mask of invalid escapes. `letters` marks the escaped bytes other than quotes and
+ * backslashes. */
 INLINE uint64_t find_bad_escapes(const char *block, uint64_t letters, struct carry *carry,
                                  uint64_t *optional) {
     letters &= ~MASK(block, is_n_r_or_t(b));
@@ -117,7 +122,7 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, unsigned *kin
             continue;
         uint64_t quotes = MASK(block, b == '"');
         uint64_t backslashes = MASK(block, b == '\\');
-        uint64_t odd = MASK(block, b < ' '); /* controls, and all that is not ASCII */
+        uint64_t odd = MASK(block, b < ' '); /* control characters and non-ASCII bytes */
         uint64_t high = odd ? MASK(block, b) : 0;
         uint64_t escaped = find_escaped(backslashes, &carry);
         uint64_t bad = odd & ~high;
@@ -127,7 +132,8 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, unsigned *kin
         if (high | carry.continuation)
             bad |= find_bad_utf8(block, high, &carry);
         quotes &= ~escaped;
-        uint64_t inside = quotes ^ (quotes - 1); /* up to the first quote, or all */
+        /* The bytes up to the first quote, or all if there is none. */
+        uint64_t inside = quotes ^ (quotes - 1);
         escapes |= backslashes & inside;
         optional_escapes |= optional & inside;
         if (bad & inside)

@@ -10,7 +10,8 @@
 /* Memory is claimed for a batch of values at a time. The first batch is not claimed. */
 enum { VALUES_PER_BATCH = 4000, BYTES_PER_VALUE = 128 };
 
-/* What changes at each token. Its address never leaves this file, so it stays in registers. */
+/* The state that changes at each token. Its address never leaves this file, so the compiler can
+ * keep it in registers. */
 struct pass {
     const char *source;
     const char *at;
@@ -18,7 +19,7 @@ struct pass {
     char *out;
     size_t count;
     size_t values_left;  /* in this batch */
-    size_t later_values; /* how many more the limit allows */
+    size_t later_values; /* values that the limit allows after this batch */
     struct claim *memory;
     size_t claimed;
     size_t depth;
@@ -26,7 +27,8 @@ struct pass {
     struct skeleton *skeleton;
 };
 
-/* The functions that take a token return NULL, or what is wrong at `pass->at`. */
+/* Each function that takes a token returns NULL, or a phrase that describes the error at
+ * `pass->at`. */
 typedef const char *fault;
 
 void skeleton_free(struct skeleton *skeleton) {
@@ -36,7 +38,8 @@ void skeleton_free(struct skeleton *skeleton) {
     }
 }
 
-/* Enlarges the storage, keeping `used` bytes of text. Returns the end of those in the new text. */
+/* Enlarges the storage, keeping the first `used` bytes of text. Returns the position after those
+ * bytes in the new text. */
 static char *grow(struct skeleton *skeleton, size_t used) {
     size_t capacity = skeleton->capacity * 4;
     struct span *spans = alloc_bytes(capacity * sizeof *spans);

@@ -1,15 +1,16 @@
-/* cJSON rounds numbers, cuts strings at \u0000, rejects half an emoji and copies every byte. So it
- * is given only a skeleton of the document, in which each key is "" and each scalar is null. This
- * pass validates those tokens, and notes where each lies in the source. */
+/* cJSON rounds numbers, cuts strings at \u0000, rejects unpaired surrogates and copies every byte.
+ * So cJSON is given only a skeleton of the document, in which each key is "" and each scalar is
+ * null. This pass builds the skeleton, validates the real keys and scalars, and records where each
+ * lies in the source. */
 #pragma once
 
 #include "json/json.h"
 
-/* Where a key or value lies in the source. They are listed in the order in which they begin. */
+/* Where a key or value lies in the source. Spans are listed in order of their start. */
 struct span {
     uint32_t start;
     uint32_t size;
-    uint32_t type; /* its kind and NODE_HAS_ESCAPES, as in node.h */
+    uint32_t type; /* the value's kind and escape flags, as in node.h */
 };
 
 enum {

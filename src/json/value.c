@@ -1,4 +1,4 @@
-/* Looking at parsed values. */
+/* Accessors for parsed values. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -40,7 +40,7 @@ bool json_is_true(const json *value) {
     return value && node_raw(value).data[0] == 't';
 }
 
-/* Kept apart, so that the usual case below is small enough to be inlined. */
+/* Not inlined, so that json_equals_text() stays small enough to be inlined. */
 __attribute__((noinline)) static bool decodes_to(struct slice escaped, struct slice text) {
     if (escaped.size > text.size * MAX_ESCAPE_LEN)
         return false;
@@ -128,9 +128,9 @@ static uint32_t take_code_point(const char **at, const char *end) {
     return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
 }
 
-/* Returns how many bytes come before the next escape. It may copy more, since `out` has room for
- * all of `text`. In source code escapes are so close together that calling memchr() would take
- * longer. */
+/* Copies the bytes before the next escape, and returns their number. May copy more, so `out` must
+ * have room for all of `text`. This avoids memchr(), which is slower when escapes are close
+ * together, as in source code. */
 static size_t copy_until_escape(char *out, struct slice text) {
     size_t at = 0;
 #ifdef __SSE2__

@@ -8,7 +8,8 @@ static void add_code_unit(struct buf *out, unsigned unit) {
     buf_add_hex(out, (struct slice){(char[]){(char)(unit >> 8), (char)unit}, 2});
 }
 
-/* Escapes the quote, backslash, control or invalid UTF-8 at the start, and returns its length. */
+/* Escapes the quote, backslash, control character or invalid UTF-8 at the start of `text`. Returns
+ * the number of input bytes consumed. */
 static size_t add_escape(struct buf *out, struct slice text) {
     static const char letters[128] = {['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
                                       ['\t'] = 't', ['"'] = '"',  ['\\'] = '\\'};
@@ -26,7 +27,7 @@ static size_t add_escape(struct buf *out, struct slice text) {
     return 1;
 }
 
-/* How many leading bytes can stand in a string as they are. */
+/* How many leading bytes of `text` need no escaping. */
 static size_t plain_size(struct slice text) {
     const char *at = text.data;
     const char *end = at + text.size;

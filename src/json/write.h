@@ -1,6 +1,6 @@
-/* Writing compact JSON onto the end of a buffer. A comma is added before a value unless the
- * buffer's last byte shows that it is the first. `key` is a member's name that needs no escaping,
- * or NULL for an element, a document, or the value after json_put_name(). */
+/* Appends compact JSON to a buffer. A comma is added before each value, unless the buffer's last
+ * byte shows that none is needed. `key` is a member's name that needs no escaping, or NULL for an
+ * array element, a whole document, or the value after json_put_name(). */
 #pragma once
 
 #include "base/buf.h"
@@ -47,16 +47,16 @@ ALWAYS_INLINE void json_close_array(struct buf *out) {
     buf_add_char(out, ']');
 }
 
-/* Starts a member whose name may hold anything. */
+/* Starts a member whose name may need escaping. */
 void json_put_name(struct buf *out, struct slice name);
 
-/* Any bytes make a valid string: those that are not UTF-8 become U+FFFD. */
+/* Accepts any bytes: invalid UTF-8 becomes U+FFFD. */
 void json_put_string(struct buf *out, const char *key, struct slice text);
 
-/* The same for a C string; NULL is written as null. */
+/* Like json_put_string(), for a C string. NULL is written as null. */
 void json_put_text(struct buf *out, const char *key, const char *text);
 
-/* The same without key and quotes, for a string that is written in pieces. */
+/* Appends only the escaped text, without key or quotes, for a string that is written in pieces. */
 void json_add_escaped(struct buf *out, struct slice text);
 
 void json_put_int(struct buf *out, const char *key, int64_t number);
@@ -68,5 +68,6 @@ void json_put_value(struct buf *out, const char *key, const json *value);
 /* Copies a value, null included, on one line: without the white space between its tokens. */
 void json_put_compact(struct buf *out, const char *key, const json *value);
 
-/* Copies an object's members in that way, except those named in a NULL-terminated list. */
+/* Copies an object's members as json_put_compact() does, except those in `names`, a NULL-terminated
+ * list. */
 void json_put_members_except(struct buf *out, const json *object, const char *const *names);

@@ -14,8 +14,8 @@ struct pool_options pool_options_of(struct shared *shared, const struct config *
 }
 
 /* Client connections may use the descriptors that upstream connections do not need, and an eighth
- * of memory. There are always more than max-requests, so that a client over that limit can get a
- * 503. */
+ * of memory. The limit is above max-requests, so that a client over max-requests can still connect
+ * and get a 503. */
 static size_t max_connections(const struct config *config) {
     size_t taken = SPARE_DESCRIPTORS + DESCRIPTORS_PER_THREAD * config->threads;
     size_t left = config->machine.descriptors - MIN(taken, config->machine.descriptors / 2);

@@ -4,13 +4,13 @@
 #include "base/hash.h"
 #include "upstream/ping.h"
 
-enum { MAX_IDLE_CONNECTIONS = 1024, MAX_LEFT_ALONE = 15 }; /* both for one thread */
+enum { MAX_IDLE_CONNECTIONS = 1024, MAX_LEFT_ALONE = 15 }; /* both limits are per thread */
 
-/* A server that closes connections sooner than this is not worth pinging. */
+/* A server that closes idle connections sooner than this is not worth pinging. */
 static const int64_t MIN_PING_INTERVAL = FIRST_SAFE_AGE / 2;
 
-/* Without pings nothing can raise a safe age that a close has lowered, so the close is forgotten.
- */
+/* An early close lowers the origin's safe idle age. Without pings no measurement can raise that age
+ * again, so it is reset after this long. */
 static const int64_t UNMEASURED_CLOSE_LIFETIME = 60 * SECOND;
 
 struct connections {
@@ -29,8 +29,9 @@ static int64_t safe_idle_age(const struct connections *c) {
     return MIN(c->origin->safe_idle_age, c->options->keep_idle);
 }
 
-/* The first multi handle that has a spare connection, or else the first that has room. One whose
- * connections may be closing is left alone, so that those which stay open can be reused later. */
+/* Returns the first multi handle that has a spare connection, or else the first with room for a
+ * job. Skips handles whose connections the server may be closing, so that any which stay open can
+ * be reused later. */
 static struct multi *choose_multi(struct connections *c) {
     struct multi *with_room = NULL;
     size_t left_alone = 0;
@@ -63,8 +64,8 @@ static int64_t newest_idle_since(const struct multi *multi) {
     return multi->idle.count ? VEC_LAST(&multi->idle)->since : 0;
 }
 
-/* Frees the multi handles that a burst has left without work, once their connections are too old or
- * too many. The first stays, since a new one must load the CA certificates again. */
+/* Frees the multi handles that a burst has left without jobs, once their connections are too old or
+ * too many. The first handle is kept, since a new handle must load the CA certificates again. */
 static void free_unused_multis(struct connections *c) {
     int64_t oldest_allowed = loop_now(c->loop) - MAX(safe_idle_age(c), ASSUMED_SAFE_AGE);
     size_t kept = 0;
@@ -78,7 +79,8 @@ static void free_unused_multis(struct connections *c) {
     c->multis.count = kept;
 }
 
-/* From 0.7 to 0.95 of the safe age, so that pings cannot keep meeting evenly spaced requests. */
+/* A random 0.7 to 0.95 of the safe idle age, so that pings do not keep colliding with evenly spaced
+ * requests. */
 static int64_t ping_interval(const struct connections *c, int64_t idle_since) {
     uint64_t jitter = hash_quick((uint64_t)idle_since, S("")) % 250;
     return safe_idle_age(c) / 1000 * (700 + (int64_t)jitter);
@@ -94,7 +96,8 @@ static void keep_warm(struct connections *c) {
             idle_since = newest_idle_since(warmest);
         }
     }
-    /* With none idle, as after a cancelled stream, a ping opens one once things have gone quiet. */
+    /* If no connection is idle, as after a cancelled stream, a ping opens a new connection shortly
+     * after the last request. */
     int64_t due = idle_since ? idle_since + ping_interval(c, idle_since)
                              : c->last_used_at + MIN_PING_INTERVAL;
     if (now < due)

@@ -1,8 +1,8 @@
 /* Inside upstream/: one thread's connections to one origin.
  *
- * libcurl searches all the connections of a multi handle for each request, so they are spread over
- * as many small multi handles as it takes. For a while after each request, one idle connection is
- * kept ready by pings, so that the next request does not wait for a handshake. */
+ * For each request, libcurl searches all the connections of a multi handle, so connections are
+ * spread over many small multi handles. For a while after each request, pings keep one idle
+ * connection open, so that the next request does not wait for a handshake. */
 #pragma once
 
 #include "upstream/multi.h"
@@ -19,7 +19,8 @@ void connections_free(struct connections *connections);
 
 struct origin *connections_origin(const struct connections *connections);
 
-/* Runs the job, on an idle connection if one is safe to use. False if descriptors have run out. */
+/* Runs the job, on an idle connection if one is safe to use. Returns false if descriptors have run
+ * out. */
 bool connections_start(struct connections *connections, struct job *job);
 
 /* Call it when a job from connections_start() has ended, in any way. */

@@ -3,17 +3,17 @@
 
 #include "base/buf.h"
 
-/* Plain data: copy it by assignment. */
+/* Holds no pointers, so it can be copied by assignment. */
 struct endpoint {
     char origin[272];     /* scheme://host:port, in lower case, with no default port */
     char path[512];       /* no trailing slash */
-    char query[256];      /* goes on every request: Azure's api-version, say */
-    char deployment[128]; /* from an Azure deployment URL, where it stands for the model */
+    char query[256];      /* added to every request, such as Azure's api-version */
+    char deployment[128]; /* from an Azure deployment URL; overrides the model's name */
     bool is_azure;
     bool is_dated; /* Azure's older URLs, which name the deployment in the path */
 };
 
-/* Returns NULL, or a constant phrase that says what is wrong with the URL. */
+/* Returns NULL on success, or a constant phrase that describes the error in the URL. */
 const char *endpoint_parse(struct endpoint *endpoint, struct slice url);
 
 /* Appends the URL of `path` ("/responses"). `query` may be empty. `model` matters only where the

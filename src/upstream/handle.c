@@ -30,7 +30,8 @@ CURL *handle_new(const struct pool_options *options) {
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    /* Asks for no compression unless the request's headers do, and yet can decode it. */
+    /* Asks for no compression, unless the request's headers override this, but still decodes a
+     * compressed reply. */
     curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(options->connect_timeout / MILLISECOND));
@@ -40,7 +41,8 @@ CURL *handle_new(const struct pool_options *options) {
     trust_configure(handle, options->ca_file);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or cancelling waits for a DNS lookup */
+    /* Otherwise cancelling waits for a DNS lookup. */
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
 #endif
     return handle;
 }
@@ -55,7 +57,8 @@ void handle_set_url(CURL *handle, const char *url) {
     struct slice authority = origin_of_url(url);
     slice_take_until(&authority, '/');
     curl_easy_setopt(handle, CURLOPT_URL, url);
-    /* Outbound proxy variables are for other hosts: a proxy's "localhost" is not ours. */
+    /* Loopback URLs bypass any outbound proxy (http_proxy and the like), whose "localhost" would be
+     * another machine. */
     curl_easy_setopt(handle, CURLOPT_PROXY,
                      is_loopback_authority(slice_skip(authority, 1)) ? "" : NULL);
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_TIMEOUTS_IN_TURN = 4 };
 
-/* Newer libcurl checks an idle connection at most once a second. */
+/* Newer libcurl checks whether an idle connection is alive at most once a second. */
 static const int64_t UNCHECKED_TIME = 1100 * MILLISECOND;
 
 /* A server that closes a connection because its stream has ended does so within this time. */
@@ -47,7 +47,7 @@ bool multi_may_be_closing(struct multi *multi) {
     return may_be;
 }
 
-/* NULL for a handle of libcurl's own. */
+/* NULL for one of libcurl's internal handles. */
 static struct job *job_of(CURL *handle) {
     char *private = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
@@ -59,9 +59,10 @@ static void take_idle(struct multi *multi, int fd, CURL *handle) {
         job_of(handle)->follows_stream = true;
 }
 
-/* An event on a connection that is idle or paused. Newer libcurl reuses a recent connection without
- * checking it, so if the upstream has closed it, we shut it down. The next write then fails before
- * any byte is sent, which is the only case in which a request can safely be sent again. */
+/* Handles an event on an idle or paused connection. Newer libcurl reuses a recent connection
+ * without checking it, so if the upstream has closed the connection, we shut our side down. The
+ * next write then fails before any byte is sent, which is the only case in which a request can
+ * safely be sent again. */
 static void on_idle_event(void *context, int fd, uint32_t events) {
     struct multi *multi = context;
     if (events == EPOLLIN) {
@@ -79,7 +80,7 @@ static void on_idle_event(void *context, int fd, uint32_t events) {
 }
 
 static void add_idle(struct multi *multi, int fd, const struct job *job) {
-    take_idle(multi, fd, job->handle); /* a quick job finishes without asking for a watch */
+    take_idle(multi, fd, job->handle); /* a quick job may finish without set_watch() having run */
     VEC_PUSH(&multi->idle, (struct idle_connection){fd, loop_now(multi->loop), job->is_stream});
     if (multi->idle_total)
         atomic_fetch_add_explicit(multi->idle_total, 1, memory_order_relaxed);
@@ -132,9 +133,9 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
-/* Whether the socket has carried a reply, and so may be reused. Only those can stay watched:
- * libcurl closes them through close_socket(), but closes one that never connected without telling
- * us. */
+/* Whether the socket has carried a reply, and so may be reused. Only such sockets can stay watched,
+ * since libcurl closes them through close_socket(). It closes a socket that never connected without
+ * telling us. */
 static bool is_kept_for_reuse(struct multi *multi, CURL *handle, curl_socket_t fd) {
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
@@ -168,7 +169,8 @@ static int set_timer(CURLM *curl, long milliseconds, void *context) {
     (void)curl;
     struct multi *multi = context;
     task_cancel(&multi->immediate_timeout);
-    /* libcurl asks to be called at once for as long as an upstream sends faster than we read. */
+    /* While an upstream sends faster than we read, libcurl keeps asking to be called at once. After
+     * a few such calls, yield so that other connections are served. */
     if (milliseconds == 0 && multi->timeouts_in_turn >= MAX_TIMEOUTS_IN_TURN &&
         multi->last_timeout == loop_now(multi->loop))
         loop_yield(multi->loop, &multi->immediate_timeout);

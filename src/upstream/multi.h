@@ -16,11 +16,11 @@ struct job {
     /* Called from the loop. The job stays in its multi handle until job_remove(). */
     void (*completed)(void *context, CURLcode result);
     void *context;
-    bool needs_live_connection; /* it cannot be sent again, so it must not get a closed one */
-    bool is_stream;             /* its reply is a stream of events */
-    bool follows_stream;        /* its connection's last reply was a stream */
-    struct multi *multi;        /* NULL unless it is in one */
-    bool kept_connection;       /* on completion: the connection is now idle, and not closed */
+    bool needs_live_connection; /* cannot be resent, so must not be given a closed connection */
+    bool is_stream;             /* the reply is an event stream */
+    bool follows_stream;        /* the previous reply on its connection was a stream */
+    struct multi *multi;        /* NULL unless the job is in a multi handle */
+    bool kept_connection;       /* set on completion: the connection stayed open */
 };
 
 struct idle_connection {
@@ -32,7 +32,7 @@ struct idle_connection {
 struct multi {
     struct loop *loop;
     struct origin *origin;  /* NULL if its connections are not for reuse */
-    atomic_int *idle_total; /* of this and other multi handles; may be NULL */
+    atomic_int *idle_total; /* counts idle connections across multi handles; may be NULL */
     CURLM *curl;
     struct timer timer;
     struct task immediate_timeout;
@@ -50,15 +50,15 @@ struct multi *multi_new(struct loop *loop, struct origin *origin, atomic_int *id
 /* Closes its connections. It must have no jobs. */
 void multi_free(struct multi *multi);
 
-/* Whether the server may be closing one of the idle connections just now. libcurl may pick any of
- * them, so a job would get a new connection. */
+/* Whether the server may be about to close one of the idle connections, having just ended a stream
+ * on it. If so a job gets a new connection, since libcurl might pick that one. */
 bool multi_may_be_closing(struct multi *multi);
 
 /* Runs the job on one of the idle connections, or on a new one if there is none. */
 void multi_start(struct multi *multi, struct job *job);
 
-/* Takes the job out of its multi handle, if it is in one. That cancels it if it has not completed.
- */
+/* Removes the job from its multi handle, if it is in one. This cancels a job that has not
+ * completed. */
 void job_remove(struct job *job);
 
 /* Makes sure that no job gets a connection that has been idle since before `time`. */

@@ -6,11 +6,13 @@
 #include "base/clock.h"
 #include "base/vec.h"
 
-/* Under load, connections are reused within this time, whatever one odd close has suggested. */
+/* The floor for the safe idle age, so that a busy proxy still reuses connections after one very
+ * early close. */
 static const int64_t MIN_SAFE_AGE = 20 * MILLISECOND;
 
-/* One stray close costs few connections, while a back end that closes one stream in a few hundred
- * is never forgotten. */
+/* Each close after a stream adds STREAMS_PER_CLOSE to `streams_to_outlast`. So one stray close
+ * costs few connections, while a back end that closes one stream in a few hundred is never
+ * forgotten. */
 enum { STREAMS_PER_CLOSE = 512, MAX_STREAMS_TO_OUTLAST = 8192 };
 
 struct origins {
@@ -73,7 +75,8 @@ void origin_note_close(struct origin *origin, int64_t idle_age, int64_t now) {
     int64_t safe_age = origin->safe_idle_age;
     if (idle_age > safe_age + safe_age / 8 || safe_age == MIN_SAFE_AGE)
         return;
-    /* Either its limit is lower than was thought, or it has restarted. Measuring will tell. */
+    /* Either the server's idle timeout is lower than we thought, or the server has restarted. A new
+     * measurement will tell which. */
     origin->safe_idle_age = MAX(idle_age / 2, MIN_SAFE_AGE);
     origin->lowered_at = now;
     origin->next_measurement = MIN(origin->next_measurement, now + SECOND);

@@ -9,15 +9,15 @@
 struct origins;
 
 struct origin {
-    /* A connection that has been idle for longer is not given a request, since the server might be
-     * closing it just then, and a request that may have arrived is never sent again. */
+    /* A connection that has been idle for longer than this is not reused. The server might be
+     * closing it at that moment, and a request that may have arrived cannot be sent again. */
     _Atomic int64_t safe_idle_age;
     _Atomic int64_t lowered_at;
-    _Atomic int64_t next_measurement; /* of that age, by whichever thread comes first */
+    _Atomic int64_t next_measurement; /* when safe_idle_age is next measured, by any one thread */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
-    /* Some servers, such as llama.cpp, close the connection after a stream without saying so, and
-     * behind a gateway only some back ends may. So this many connections must outlast their streams
-     * before one is reused straight after its stream again. */
+    /* Some servers, such as llama.cpp, close the connection after a stream without announcing it;
+     * behind a gateway, only some back ends may do so. This counts how many more connections must
+     * stay open after a stream, before a connection is again reused straight after its stream. */
     _Atomic int streams_to_outlast;
     char name[];
 };
@@ -25,7 +25,7 @@ struct origin {
 struct origins *origins_new(void);
 void origins_free(struct origins *origins);
 
-/* Adds the origin if it is new. It lasts as long as the table. */
+/* Adds the origin if it is new. The result is valid until origins_free(). */
 struct origin *origins_get(struct origins *origins, struct slice name, int64_t first_safe_age);
 
 /* The server has closed a connection that had been idle this long. */

@@ -23,7 +23,8 @@ static void on_ping_completed(void *context, CURLcode result) {
     job_remove(&ping->job);
     long connects = 0;
     curl_easy_getinfo(ping->job.handle, CURLINFO_NUM_CONNECTS, &connects);
-    /* One close may be the server's limit on requests for a connection. */
+    /* Pings stop only after several closes in a row, since a single close may be due to the
+     * server's limit on requests per connection. */
     bool is_unanswered = result == CURLE_GOT_NOTHING || result == CURLE_OPERATION_TIMEDOUT;
     ping->closes =
         ping->job.kept_connection ? 0 : ping->closes + (result == CURLE_OK || is_unanswered);
@@ -85,7 +86,7 @@ static void on_meter_timer(void *context) {
     struct idle_meter *meter = context;
     if (meter->multi->idle.count && meter->age)
         ping_send(&meter->ping, meter->multi);
-    else /* the connection was closed, or no longer wait is needed */
+    else /* the connection was closed, or the safe age is already long enough */
         end_measurement(meter, loop_now(meter->loop) + MEASUREMENT_LIFETIME);
 }
 

@@ -6,8 +6,8 @@
 #include "upstream/multi.h"
 #include "upstream/pool.h"
 
-/* The idle age that is taken to be safe before any has been measured, and where none can be. Many
- * servers close a connection after 5 s. */
+/* The idle age that is assumed safe: FIRST_SAFE_AGE before the first measurement, and
+ * ASSUMED_SAFE_AGE if pings are off or do not work. Many servers close a connection after 5 s. */
 #define FIRST_SAFE_AGE (100 * MILLISECOND)
 #define ASSUMED_SAFE_AGE (4 * SECOND)
 
@@ -31,11 +31,12 @@ void ping_send(struct ping *ping, struct multi *multi);
 /* Also frees the ping's handle. The ping may be sent again afterwards. */
 void ping_cancel(struct ping *ping);
 
-/* Leaves a connection of its own idle for ever longer times, and pings it after each. Each wait
- * that the connection survives raises the origin's safe age. */
+/* Measures the server's idle timeout: leaves a dedicated connection idle for ever longer times, and
+ * pings it after each wait. Each wait that the connection survives raises the origin's safe idle
+ * age. */
 struct idle_meter {
     struct loop *loop;
-    struct multi *multi; /* NULL unless it is measuring */
+    struct multi *multi; /* NULL unless a measurement is running */
     struct ping ping;
     struct timer timer;
     int64_t age; /* the wait that is being tried; 0 while connecting */

@@ -6,14 +6,14 @@
 #include "upstream/transport.h"
 
 struct pool_options {
-    const char *peer;    /* the word for the server in a failure's message; NULL for "upstream" */
+    const char *peer;    /* what error messages call the server; NULL for "upstream" */
     const char *ca_file; /* NULL: see trust.h */
     int64_t connect_timeout;
     int64_t idle_timeout; /* the longest silence from the upstream */
     int64_t keep_idle;    /* the longest that a connection may have been idle when it is reused */
-    int64_t keep_warm;    /* how long after a request pings keep a connection ready; may be 0 */
+    int64_t keep_warm; /* how long after a request to keep a connection open by pings; may be 0 */
     struct origins *origins; /* shared with other threads' pools; may be NULL */
-    struct budget *memory;   /* for large buffers, while it has plenty of room; may be NULL */
+    struct budget *memory;   /* charged for large buffers; may be NULL */
 };
 
 /* Call once, before any thread starts. */

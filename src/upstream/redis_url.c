@@ -59,7 +59,7 @@ bool redis_read_redirect(struct redis_address *address, struct slice error,
     if (!is_host(host) || !slice_to_uint(error, &port) || port == 0 || port > UINT16_MAX)
         return false;
     bool is_ipv6 = memchr(host.data, ':', host.size);
-    if (host.size == 0) /* a server that does not know its own address means the same host */
+    if (host.size == 0) /* an empty host means the same host as `from` */
         host = take_host(&(struct slice){from->authority, strlen(from->authority)});
     snprintf(address->authority, sizeof address->authority, "%s%.*s%s:%u", is_ipv6 ? "[" : "",
              SLICE_ARGS(host), is_ipv6 ? "]" : "", (unsigned)port);

@@ -9,7 +9,7 @@
 enum { READ_SIZE = 16 * 1024, READS_PER_TURN = 64 };
 
 struct tcp_stream {
-    struct multi *multi; /* outlives the connections, since it caches the trusted certificates */
+    struct multi *multi; /* outlives each connection, since it caches the CA certificates */
     char *service;
     bool uses_tls;
     struct curl_slist *connect_to;
@@ -17,7 +17,7 @@ struct tcp_stream {
     const struct tcp_events *events;
     void *context;
 
-    struct job job;   /* its handle is NULL while closed */
+    struct job job;   /* `job.handle` is NULL while the stream is closed */
     curl_socket_t fd; /* CURL_SOCKET_BAD until it has connected */
     /* OpenSSL must be given the same buffer again after a write that would block. So `sending` does
      * not change until it has all been sent, and later bytes wait in `queued`. */
@@ -52,7 +52,8 @@ static void fail(struct tcp_stream *stream, const char *cause) {
 
 static void on_ready(void *context, int fd, uint32_t events);
 
-/* A failure is left for the loop to report, since this also runs inside tcp_stream_write(). */
+/* A failure is reported later from the loop, since this also runs inside tcp_stream_write(), where
+ * callbacks must not run. */
 static void send_waiting(struct tcp_stream *stream) {
     CURLcode code = stream->send_error;
     while (code == CURLE_OK && (stream->sending.size || stream->queued.size)) {
@@ -143,14 +144,14 @@ void tcp_stream_open(struct tcp_stream *stream, const char *authority) {
     *stream->curl_message = '\0';
     set_server(stream, authority);
     curl_easy_setopt(handle, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(handle, CURLOPT_SSL_ENABLE_ALPN, 0L); /* or it would offer HTTP */
+    curl_easy_setopt(handle, CURLOPT_SSL_ENABLE_ALPN, 0L); /* otherwise libcurl would offer HTTP */
     curl_easy_setopt(handle, CURLOPT_PROXY, "");
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_DNS_CACHE_TIMEOUT, 0L); /* a failover may change the address */
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, stream->curl_message);
     trust_configure(handle, stream->ca_file);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* or closing waits for a DNS lookup */
+    curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L); /* otherwise closing waits for a DNS lookup */
 #endif
     multi_start(stream->multi, &stream->job);
 }

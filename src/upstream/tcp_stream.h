@@ -10,7 +10,7 @@ struct tcp_stream;
 struct tcp_options {
     const char *authority; /* HOST:PORT of the service; an outbound proxy is never used */
     bool uses_tls;
-    const char *ca_file; /* NULL: the system's */
+    const char *ca_file; /* NULL: trust the system's certificates */
 };
 
 /* Callbacks, which may call any function here but tcp_stream_free(). They run only from the loop.
@@ -27,14 +27,14 @@ struct tcp_stream *tcp_stream_new(struct loop *loop, const struct tcp_options *o
                                   const struct tcp_events *events, void *context);
 void tcp_stream_free(struct tcp_stream *stream);
 
-/* Starts to connect to one of the service's servers, at HOST:PORT. The certificate must be for that
- * host, except that a server which is known only by its IP address must have the service's name, if
- * the service has one. There is no time limit, so the caller needs its own. */
+/* Starts to connect to `authority` (HOST:PORT), one of the service's servers. The certificate must
+ * match that host. But if the host is an IP address and the service has a DNS name, the certificate
+ * must match the service's name. There is no time limit, so the caller must set one. */
 void tcp_stream_open(struct tcp_stream *stream, const char *authority);
 
 /* Drops the bytes that have not been sent, and no event follows. Harmless if the stream is closed.
  */
 void tcp_stream_close(struct tcp_stream *stream);
 
-/* Sends the bytes, or keeps a copy until it can. The stream must have been opened. */
+/* Sends the bytes, or queues a copy until they can be sent. The stream must have been opened. */
 void tcp_stream_write(struct tcp_stream *stream, struct slice bytes);

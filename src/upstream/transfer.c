@@ -1,5 +1,6 @@
 /* The transport's functions may be called from libcurl's callbacks, where libcurl itself must not
- * be called. So they only record each request, and a deferred task carries it out. */
+ * be called. So each function only records what was asked, and a deferred task makes the libcurl
+ * call. */
 #include "upstream/transfer.h"
 
 #include <assert.h>
@@ -8,7 +9,7 @@
 #include "upstream/handle.h"
 
 enum {
-    INLINE_BODY = 12 * 1024, /* up to here, the body leaves in one write with the headers */
+    INLINE_BODY = 12 * 1024, /* a body up to this size is sent in one write with the headers */
     SMALL_BUFFER = 16 * 1024,
     LARGE_BUFFER = 512 * 1024,
     LARGE_BODY = 1024 * 1024,
@@ -30,7 +31,7 @@ enum transfer_state {
 enum upload_state {
     UPLOAD_COMPLETE, /* no more will come, or there is no such body */
     UPLOAD_OPEN,
-    UPLOAD_STARVED, /* libcurl has sent all so far, and is paused until more comes */
+    UPLOAD_STARVED, /* libcurl has sent all queued bytes, and is paused until more come */
 };
 
 struct transfer {
@@ -47,9 +48,10 @@ struct transfer {
     int64_t last_activity;
     int64_t paused_at;
     int64_t time_paused;
-    int64_t safe_idle_age; /* the origin's at the start, so that one crash lowers it only once */
+    /* Copied from the origin at the start, so that one crash lowers it only once. */
+    int64_t safe_idle_age;
 
-    struct curl_slist *header_lines; /* one allocation, with their text */
+    struct curl_slist *header_lines; /* the list and its strings, in one allocation */
     bool is_idempotent;
     unsigned send_attempts;
     const struct rope *body;
@@ -135,7 +137,8 @@ static void restart_body(struct transfer *t) {
     t->body_left = t->body ? rope_size(t->body) : 0;
 }
 
-/* libcurl gives up after five dead connections, although it has written no byte to any of them. */
+/* libcurl gives up after five dead connections in a row, even if it wrote no byte to any of them.
+ * In that case, this restarts the transfer once on a live connection. */
 static bool start_again(struct transfer *t) {
     long written = 0;
     long connects = 0;
@@ -188,10 +191,11 @@ static void run_deferred(void *context) {
         t->curl_paused = true;
         curl_easy_pause(t->job.handle, CURLPAUSE_RECV);
     } else if (t->curl_paused) {
-        /* The upstream may have finished during the pauses, and counts idle time from then. */
+        /* The upstream may have finished sending during the pauses, and have been counting idle
+         * time since. So after long pauses the connection is not reused. */
         if (t->time_paused > t->safe_idle_age / 8)
             curl_easy_setopt(t->job.handle, CURLOPT_FORBID_REUSE, 1L);
-        t->curl_paused = false; /* a callback that must still wait pauses it again */
+        t->curl_paused = false; /* a callback pauses again if it still cannot go on */
         CURLcode result = curl_easy_pause(t->job.handle, CURLPAUSE_CONT);
         if (result != CURLE_OK)
             transfer_completed(t, result);
@@ -260,7 +264,8 @@ static int rewind_body(void *context, curl_off_t offset, int origin) {
 static bool end_headers(struct transfer *t) {
     long status = 0;
     curl_easy_getinfo(t->job.handle, CURLINFO_RESPONSE_CODE, &status);
-    if (status == 407) { /* about our own credentials, which the client cannot mend */
+    /* Concerns the outbound proxy's credentials, which the client cannot fix. */
+    if (status == 407) {
         t->is_refused_by_proxy = true;
         t->abort_reason = "the outbound proxy asks for authentication (407)";
         return false;
@@ -293,10 +298,9 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     return size;
 }
 
-/* If a callback pauses the transfer, libcurl still decodes all that it has read, and keeps up to 64
- * MB outside the memory budget. So decoded bytes are delivered while they fit, and the pause begins
- * afterwards.
- */
+/* If a write callback pauses the transfer, libcurl still decompresses all that it has read, and
+ * holds up to 64 MB outside the memory budget. So decoded bytes are delivered as long as the budget
+ * allows, and the deferred task pauses the transfer afterwards. */
 static bool claim_decoded(struct transfer *t, size_t size) {
     loop_defer(t->loop, &t->task);
     t->decoded_size += size;
@@ -367,7 +371,8 @@ static void set_body(struct transfer *t, const struct transfer_request *request)
     curl_easy_setopt(t->job.handle, CURLOPT_POSTFIELDS, is_inline ? t->queued.data : NULL);
     curl_easy_setopt(t->job.handle, CURLOPT_POSTFIELDSIZE_LARGE,
                      request->uploads ? (curl_off_t)request->upload_length : (curl_off_t)size);
-    /* libcurl keeps both buffers until the end, which for a stream is long after the upload. */
+    /* libcurl holds its upload and download buffers until the transfer ends, which for a stream is
+     * long after the upload. So a stream gets small buffers. */
     bool stays_small = is_inline || (request->long_lived && size < LARGE_BODY) ||
                        !claim_large_buffer(t, request->uploads ? LARGE_BUFFER : size);
     curl_easy_setopt(t->job.handle, CURLOPT_UPLOAD_BUFFERSIZE,

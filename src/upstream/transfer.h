@@ -6,7 +6,7 @@
 struct pool {
     struct transport transport;
     struct pool_options options;
-    struct origins *own_origins; /* if the options name none */
+    struct origins *own_origins; /* used if `options.origins` was NULL */
     VEC(struct connections *) by_origin;
     VEC(CURL *) spare_handles;
     struct link transfers;

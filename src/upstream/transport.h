@@ -18,7 +18,7 @@ struct transfer_request {
     const char *method;
     const char *url;
     const struct headers *headers;
-    const struct rope *body; /* borrowed until the end or has_sent_body(); may be NULL */
+    const struct rope *body; /* borrowed until `end`, or until has_sent_body(); may be NULL */
     bool uploads;            /* the body comes through upload() instead */
     int64_t upload_length;   /* or UNKNOWN_LENGTH */
     bool long_lived;         /* a stream: small buffers matter more than few system calls */
@@ -32,7 +32,7 @@ struct transfer_events {
     /* The last event, after which the transfer is freed. `failure` is a 502, 503 or 504, or NULL
      * after a complete reply. */
     void (*end)(void *context, const struct api_error *failure);
-    /* All that was given to upload() has been sent. */
+    /* Everything passed to upload() so far has been sent. */
     void (*drained)(void *context);
 };
 
@@ -40,7 +40,7 @@ struct transfer_events {
 struct transport {
     struct loop *loop;
 
-    /* Copies all of the request but its body. */
+    /* Copies the request, except for its body. */
     struct transfer *(*start)(struct transport *transport, const struct transfer_request *request,
                               const struct transfer_events *events, void *context);
 

@@ -5,7 +5,7 @@
 
 enum { SCHEME, USER, PASSWORD, HOST, PORT, PATH, QUERY, PART_COUNT };
 
-/* Returns NULL, or the URL's fault. A missing part is NULL. Either way, the parts
- * need url_parts_free(). */
+/* Returns NULL on success, or a phrase that describes the error. A missing part is NULL. Call
+ * url_parts_free() in either case. */
 const char *url_split(struct slice url, bool decodes_user, char *parts[PART_COUNT]);
 void url_parts_free(char *parts[PART_COUNT]);

@@ -1,18 +1,18 @@
-/* One loop's client of the store.
- *
- *   CLOSED ─▶ GREETING ─▶ READY, and from either of those back to CLOSED
+/* One event loop's client of the carry store. Its states are CLOSED ─▶ GREETING ─▶ READY, and any
+ * failure leads back to CLOSED. The greeting ends when the first ping is answered.
  *
  * All entries are in one hash slot, so even in a cluster they are on one server, the `owner`. A
- * command that is redirected is sent again where it belongs. The greeting ends with the first ping.
- */
+ * redirected command is sent again to the server that the redirect names. */
 #include "base/clock.h"
 #include "base/vec.h"
 #include "bridge/store/connection.h"
 #include "bridge/store/entry.h"
 
 enum {
-    MAX_PENDING = 2 * STORE_MAX_VALUE, /* bytes of unanswered commands; later ones are skipped */
-    MAX_CONNECTIONS = 3, /* to the slot's owner, its last owner, and the next while it migrates */
+    /* Bytes of unanswered commands; beyond this, new commands are skipped. */
+    MAX_PENDING = 2 * STORE_MAX_VALUE,
+    /* The slot's owner, its previous owner, and its next owner during a migration. */
+    MAX_CONNECTIONS = 3,
     MAX_REDIRECTS = 4,
 };
 
@@ -21,19 +21,20 @@ static const int64_t LONGEST_RETRY = SECOND;
 static const int64_t GREETING_LIMIT = 5 * SECOND;
 static const int64_t PING_INTERVAL = 2 * SECOND;
 
-/* How long start-up waits for all the workers to connect. They then go on in the background. */
+/* How long start-up waits for all workers to connect. After that they keep trying in the
+ * background. */
 static const int64_t LONGEST_START = SECOND;
 
-/* Names of no entry, in the middle of each third of a cluster's slots. Their redirects show other
- * servers, which can be asked for the new owner when the old one has failed. */
+/* Unused key names, one in the middle of each third of a cluster's hash slots. Redirects for these
+ * keys reveal other servers, which can be asked for the new owner if the current owner fails. */
 static const char *const LANDMARKS[] = {"c2r:a3", "c2r:v0", "c2r:d3"};
 
 struct batch_command {
-    struct command command;
+    struct store_command command;
     struct store_batch *batch;
-    size_t end; /* of its bytes, in the batch's */
+    size_t end; /* where this command ends in the batch's `bytes` */
     enum { OTHER_COMMAND, GET_ENTRY, FIND_LANDMARK } kind;
-    size_t index; /* of its secret, or of its landmark */
+    size_t index; /* of the secret for GET_ENTRY, or into LANDMARKS for FIND_LANDMARK */
     struct store_secret secret;
     unsigned redirects;
 };
@@ -42,9 +43,9 @@ struct batch_command {
 struct store_batch {
     struct store_client *client;
     struct link link;
-    struct store_call *call; /* NULL if nobody waits */
+    struct store_call *call; /* NULL if no caller is waiting */
     struct timer deadline;
-    struct buf bytes; /* of the commands, kept in case they are redirected */
+    struct buf bytes; /* the encoded commands, kept in case of a redirect */
     VEC(struct batch_command) commands;
     size_t unanswered;
     bool is_late;
@@ -56,18 +57,19 @@ struct store_client {
     struct loop *loop;
     enum { CLOSED, GREETING, READY } state;
     bool is_starting; /* store_client_new() is running the loop */
-    struct connection connections[MAX_CONNECTIONS];
-    struct connection *owner;
-    /* The servers to try in turn: the configured one, and then those that have the landmarks. */
+    struct store_connection connections[MAX_CONNECTIONS];
+    struct store_connection *owner;
+    /* The servers to try in turn: the configured server, and then those that own the LANDMARKS
+     * keys. */
     struct redis_address servers[1 + COUNT_OF(LANDMARKS)];
-    size_t attempts; /* to connect, since the client was last ready */
+    size_t attempts; /* connection attempts since the client was last ready */
     struct link batches;
-    size_t pending; /* the bytes of their commands */
+    size_t pending; /* the total size of the batches' commands */
     size_t late_batches;
 
     struct timer timer; /* for the next attempt, the end of the greeting or the next ping */
     int64_t retry_delay;
-    struct store_batch *ping; /* until it is answered */
+    struct store_batch *ping; /* the unanswered ping, if any */
     bool had_problem;         /* since the last ping */
     bool is_failing;          /* as reported to the store */
 };
@@ -134,7 +136,7 @@ static struct store_batch *new_batch(struct store_client *client) {
     return batch;
 }
 
-/* Ends the command that has just been appended to the batch's bytes. */
+/* Records a command whose bytes have just been appended to `batch->bytes`. */
 static void end_command(struct store_batch *batch, struct batch_command command) {
     command.batch = batch;
     command.end = batch->bytes.size;
@@ -183,7 +185,8 @@ static void fail_client(struct store_client *client, const char *problem) {
     stop_starting(client);
 }
 
-/* A ping is a PEXPIRE of no entry, since a cluster answers PING itself and never redirects it. */
+/* A ping is a PEXPIRE of an unused key, because a cluster node answers PING itself and never
+ * redirects it. */
 static void send_ping(struct store_client *client, int64_t limit) {
     struct store_batch *batch = new_batch(client);
     resp_add(&batch->bytes, S("PEXPIRE"), S(ENTRY_PREFIX), S("1"));
@@ -215,8 +218,8 @@ static void become_ready(struct store_client *client) {
     stop_starting(client);
 }
 
-/* Pings find a connection that has died silently. A client counts as recovered only after a whole
- * interval without a problem, so that a store which comes and goes does not flood the log. */
+/* Pings detect a connection that has died silently. A client counts as recovered only after a whole
+ * interval without a problem, so that a flapping store does not flood the log. */
 static void ping(struct store_client *client) {
     if (client->is_failing && !client->had_problem) {
         store_report(client->store, NULL);
@@ -239,13 +242,14 @@ static void on_timer(void *context) {
 
 /* Replies */
 
-/* A connection to the address, which may be new; NULL if all are in use for other addresses. */
-static struct connection *connection_to(struct store_client *client,
-                                        const struct redis_address *address,
-                                        const struct connection *being_read) {
-    struct connection *spare = NULL;
+/* A connection to `address`, opened if need be; NULL if all connections are busy with other
+ * servers. */
+static struct store_connection *connection_to(struct store_client *client,
+                                              const struct redis_address *address,
+                                              const struct store_connection *being_read) {
+    struct store_connection *spare = NULL;
     for (size_t at = 0; at < MAX_CONNECTIONS; at++) {
-        struct connection *each = &client->connections[at];
+        struct store_connection *each = &client->connections[at];
         if (strcmp(each->address.authority, address->authority) == 0)
             return each;
         if (each != client->owner && each != being_read &&
@@ -257,13 +261,14 @@ static struct connection *connection_to(struct store_client *client,
     return spare;
 }
 
-/* Sends the command again, if the error is a redirect that can be followed. MOVED names the slot's
- * owner. ASK names the server that the slot is migrating to, for this command alone. */
-static bool follow_redirect(struct connection *from, struct batch_command *sent,
+/* If the error is a redirect that can be followed, sends the command again and returns true. MOVED
+ * names the slot's owner. ASK names the server that the slot is migrating to, for this command
+ * alone. */
+static bool follow_redirect(struct store_connection *from, struct batch_command *sent,
                             struct slice error) {
     struct store_client *client = from->context;
     struct redis_address address;
-    struct connection *to = NULL;
+    struct store_connection *to = NULL;
     if (sent->redirects++ < MAX_REDIRECTS && redis_read_redirect(&address, error, &from->address))
         to = connection_to(client, &address, from);
     if (!to)
@@ -283,7 +288,8 @@ static bool take_error(struct store_client *client, struct store_batch *batch, s
     char problem[MAX_PROBLEM];
     describe_refusal(problem, "a command", error);
     batch->has_failed = true;
-    /* READONLY follows a failover, after which the same name leads to the new primary. */
+    /* READONLY follows a failover, after which reconnecting to the same host name reaches the new
+     * primary. */
     if (client->state == GREETING || slice_starts_with(error, "READONLY") ||
         slice_starts_with(error, "NOAUTH"))
         fail_client(client, problem);
@@ -303,8 +309,8 @@ static void take_entry(const struct batch_command *get, struct slice entry) {
     buf_free(&value);
 }
 
-static void on_reply(struct connection *connection, struct command *command, enum resp_kind kind,
-                     struct slice text) {
+static void on_reply(struct store_connection *connection, struct store_command *command,
+                     enum resp_kind kind, struct slice text) {
     struct store_client *client = connection->context;
     struct batch_command *sent = OWNER_OF(command, struct batch_command, command);
     struct store_batch *batch = sent->batch;
@@ -324,8 +330,9 @@ static void on_reply(struct connection *connection, struct command *command, enu
         become_ready(client);
 }
 
-/* A server that no longer has the slot may close its connection without harm. */
-static void on_connection_failed(struct connection *connection, const char *problem) {
+/* A server that no longer owns the slot, and owes no replies, may close its connection without
+ * harm. */
+static void on_connection_failed(struct store_connection *connection, const char *problem) {
     struct store_client *client = connection->context;
     if (connection == client->owner || !list_is_empty(&connection->commands))
         fail_client(client, problem);
@@ -337,8 +344,8 @@ static bool can_send(const struct store_client *client) {
     return client->state == READY && client->pending < MAX_PENDING;
 }
 
-/* Starts the batch's deadline, and returns whether `call` waits for it. It does not while an
- * earlier batch is late, since that one's replies have to come first. */
+/* Starts the batch's deadline, and returns whether `call` should wait for the batch. No call waits
+ * while an earlier batch is late, since replies arrive in order. */
 static bool await(struct store_batch *batch, struct store_call *call) {
     struct store_client *client = batch->client;
     timer_set(client->loop, &batch->deadline, clock_now() + client->store->options.timeout);
@@ -358,7 +365,8 @@ bool store_get(struct store_client *client, struct store_call *call,
         return count_failure(client);
     struct store_batch *batch = new_batch(client);
     struct buf name = {0};
-    /* GETEX would do both, but needs Redis 6.2. MGET fails while the slot migrates. */
+    /* GET and PEXPIRE for each entry. GETEX would do both, but needs Redis 6.2; MGET fails while
+     * the slot migrates. */
     for (size_t at = count - MIN(count, STORE_MAX_GET); at < count; at++) {
         buf_clear(&name);
         entry_name(&secrets[at], &name);
@@ -401,7 +409,8 @@ struct store_client *store_client_new(struct store *store, struct loop *loop) {
         .retry_delay = FIRST_RETRY,
     };
     for (size_t at = 0; at < MAX_CONNECTIONS; at++)
-        client->connections[at] = (struct connection){store, loop, &events, .context = client};
+        client->connections[at] =
+            (struct store_connection){store, loop, &events, .context = client};
     memcpy(client->servers[0].authority, store->options.url.authority, MAX_AUTHORITY);
     list_init(&client->batches);
     atomic_fetch_add(&store->disconnected, 1);

@@ -12,7 +12,7 @@ void describe_refusal(char problem[static MAX_PROBLEM], const char *refused, str
     snprintf(problem, MAX_PROBLEM, "it refused %s with %.*s", refused, SLICE_ARGS(code));
 }
 
-void connection_close(struct connection *connection) {
+void connection_close(struct store_connection *connection) {
     *connection->address.authority = '\0';
     if (connection->stream)
         tcp_stream_close(connection->stream);
@@ -20,12 +20,12 @@ void connection_close(struct connection *connection) {
 }
 
 static void fail(void *context, const char *problem) {
-    struct connection *connection = context;
+    struct store_connection *connection = context;
     connection_close(connection);
     connection->events->failed(connection, problem);
 }
 
-static void take_greeting_reply(struct connection *connection, enum resp_kind kind,
+static void take_greeting_reply(struct store_connection *connection, enum resp_kind kind,
                                 struct slice text) {
     char problem[MAX_PROBLEM];
     connection->greeting_replies--;
@@ -35,7 +35,8 @@ static void take_greeting_reply(struct connection *connection, enum resp_kind ki
     fail(connection, problem);
 }
 
-static void take_reply(struct connection *connection, enum resp_kind kind, struct slice text) {
+static void take_reply(struct store_connection *connection, enum resp_kind kind,
+                       struct slice text) {
     if (kind == RESP_INVALID ||
         (!connection->greeting_replies && list_is_empty(&connection->commands))) {
         fail(connection, "its reply is too large, or not that of Valkey or Redis");
@@ -45,7 +46,7 @@ static void take_reply(struct connection *connection, enum resp_kind kind, struc
         take_greeting_reply(connection, kind, text);
         return;
     }
-    struct command *command = OWNER_OF(connection->commands.next, struct command, link);
+    struct store_command *command = OWNER_OF(connection->commands.next, struct store_command, link);
     if (command->follows_asking) {
         command->follows_asking = false;
         return;
@@ -55,7 +56,7 @@ static void take_reply(struct connection *connection, enum resp_kind kind, struc
 }
 
 static void on_data(void *context, struct slice bytes) {
-    struct connection *connection = context;
+    struct store_connection *connection = context;
     struct slice text = {0};
     enum resp_kind kind;
     resp_feed(&connection->reader, bytes);
@@ -64,14 +65,15 @@ static void on_data(void *context, struct slice bytes) {
         take_reply(connection, kind, text);
 }
 
-void connection_open(struct connection *connection, const struct redis_address *address) {
+void connection_open(struct store_connection *connection, const struct redis_address *address) {
     static const struct tcp_events events = {on_data, fail};
     const struct store_options *options = &connection->store->options;
     connection_close(connection);
     if (!connection->stream) {
         struct tcp_options tcp = {options->url.authority, options->url.uses_tls, options->ca_file};
         connection->stream = tcp_stream_new(connection->loop, &tcp, &events, connection);
-        connection->reader.max_reply = STORE_MAX_VALUE + 2 * ENTRY_OVERHEAD; /* with its framing */
+        /* Allows for RESP's framing. */
+        connection->reader.max_reply = STORE_MAX_VALUE + 2 * ENTRY_OVERHEAD;
     }
     connection->address = *address;
     list_init(&connection->commands);
@@ -82,15 +84,15 @@ void connection_open(struct connection *connection, const struct redis_address *
     buf_free(&greeting);
 }
 
-void connection_await(struct connection *connection, struct command *command) {
+void connection_await(struct store_connection *connection, struct store_command *command) {
     list_append(&connection->commands, &command->link);
 }
 
-void connection_send(struct connection *connection, struct slice bytes) {
+void connection_send(struct store_connection *connection, struct slice bytes) {
     tcp_stream_write(connection->stream, bytes);
 }
 
-void connection_free(struct connection *connection) {
+void connection_free(struct store_connection *connection) {
     connection_close(connection);
     if (connection->stream)
         tcp_stream_free(connection->stream);

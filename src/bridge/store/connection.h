@@ -5,50 +5,52 @@
 #include "bridge/store/common.h"
 #include "bridge/store/resp.h"
 
-struct connection;
+struct store_connection;
 
-/* The sender owns it, and it is in a connection's list until it is answered. */
-struct command {
+/* The sender owns a command, which stays in a connection's list until it is answered. */
+struct store_command {
     struct link link;
     struct slice bytes;
-    bool follows_asking; /* the next reply is that of the ASKING before it */
+    bool follows_asking; /* ASKING was sent first, and its reply must be skipped */
 };
 
 struct connection_events {
-    void (*reply)(struct connection *connection, struct command *command, enum resp_kind kind,
-                  struct slice text);
-    /* The connection is closed, and `commands` lists those that were not answered. */
-    void (*failed)(struct connection *connection, const char *problem);
+    void (*reply)(struct store_connection *connection, struct store_command *command,
+                  enum resp_kind kind, struct slice text);
+    /* The connection has been closed. Its `commands` lists the unanswered commands. */
+    void (*failed)(struct store_connection *connection, const char *problem);
 };
 
 /* Set the first four members and leave the rest zero. */
-struct connection {
+struct store_connection {
     struct store *store;
     struct loop *loop;
     const struct connection_events *events;
     void *context;
 
-    struct redis_address address; /* empty while it is closed */
+    struct redis_address address; /* empty while the connection is closed */
     struct link commands;
     struct tcp_stream *stream;
     struct resp_reader reader;
-    size_t greeting_replies; /* that are still to come */
+    size_t greeting_replies; /* replies to AUTH and SELECT that are still to come */
 };
 
-static inline bool connection_is_open(const struct connection *connection) {
+static inline bool connection_is_open(const struct store_connection *connection) {
     return *connection->address.authority;
 }
 
-/* Commands may be sent at once. Any earlier connection must have none that are unanswered. */
-void connection_open(struct connection *connection, const struct redis_address *address);
+/* Commands may be sent straight away. If the connection is already open, it must have no unanswered
+ * commands. */
+void connection_open(struct store_connection *connection, const struct redis_address *address);
 
-/* Sends the bytes of commands that connection_await() has been given, in the same order. */
-void connection_send(struct connection *connection, struct slice bytes);
-void connection_await(struct connection *connection, struct command *command);
+/* To send commands, queue each for its reply with connection_await(), and pass their bytes to
+ * connection_send() in the same order. */
+void connection_send(struct store_connection *connection, struct slice bytes);
+void connection_await(struct store_connection *connection, struct store_command *command);
 
 /* No event follows. Both are harmless if the connection is closed. */
-void connection_close(struct connection *connection);
-void connection_free(struct connection *connection);
+void connection_close(struct store_connection *connection);
+void connection_free(struct store_connection *connection);
 
 /* Describes an error reply for the log. Only its first word, the code, is quoted, since the rest
  * may hold the password. */

@@ -27,8 +27,8 @@ void entry_name(const struct store_secret *secret, struct buf *out) {
     buf_add_hex(out, (struct slice){(const char *)name, NAME_SIZE});
 }
 
-/* Runs AES-256-GCM over `input`, and authenticates the header with it. Encrypting writes the tag,
- * and decrypting checks it. */
+/* Runs AES-256-GCM over `input`, with the header as associated data. Encrypting writes `tag`, and
+ * decrypting checks it. */
 static bool run_cipher(const struct store_secret *secret, bool encrypts, const void *header,
                        struct slice input, void *output, char tag[static TAG_SIZE]) {
     unsigned char key[SHA256_SIZE];

@@ -1,5 +1,5 @@
-/* The store's entry for a secret: an opaque name, and a value that only the secret opens. The
- * format is in docs/security.md. */
+/* The format of an entry in the store: an opaque name derived from a secret, and a value encrypted
+ * under that secret. See docs/security.md. */
 #pragma once
 
 #include "base/buf.h"
@@ -15,5 +15,5 @@ enum { ENTRY_OVERHEAD = 1 + 12 + 16 };
 void entry_name(const struct store_secret *secret, struct buf *out);
 void entry_encrypt(const struct store_secret *secret, struct slice value, struct buf *out);
 
-/* Returns false, having added nothing, unless entry_encrypt() made `entry` with this secret. */
+/* Returns false, and appends nothing, unless entry_encrypt() made `entry` with this secret. */
 bool entry_decrypt(const struct store_secret *secret, struct slice entry, struct buf *out);

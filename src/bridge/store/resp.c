@@ -35,8 +35,8 @@ enum resp_kind resp_next(struct resp_reader *reader, struct slice *text) {
         return RESP_INVALID;
     if (hiredis->pos == hiredis->len)
         return RESP_INCOMPLETE;
-    /* hiredis allocates for whatever length an array claims. No command of ours is answered with
-     * one, so they are refused by their first byte, before hiredis sees them. */
+    /* hiredis allocates memory for whatever length an array claims. None of our commands returns an
+     * array, so arrays are refused by their first byte, before hiredis parses them. */
     char type = hiredis->buf[hiredis->pos];
     if (!reader->is_inside_reply && type != '+' && type != '-' && type != ':' && type != '$')
         return RESP_INVALID;

@@ -1,4 +1,5 @@
-/* RESP, the protocol of Valkey and Redis, through hiredis and with limits on what is read. */
+/* RESP, the protocol of Valkey and Redis. Wraps hiredis, and limits the size and kind of
+ * replies. */
 #pragma once
 
 #include "base/buf.h"
@@ -14,7 +15,7 @@ void resp_add_words(struct buf *out, const struct slice *words, size_t count);
 struct resp_reader {
     size_t max_reply; /* in bytes */
     struct redisReader *hiredis;
-    struct redisReply *reply; /* the last one that was returned */
+    struct redisReply *reply; /* the reply that resp_next() last returned */
     bool is_inside_reply;
 };
 
@@ -28,7 +29,8 @@ enum resp_kind {
 
 void resp_feed(struct resp_reader *reader, struct slice bytes);
 
-/* Takes the next reply. `text` is that of a string or an error, and valid until the next call. */
+/* Takes the next reply. For a string or an error, `*text` is its contents, valid until the next
+ * call. */
 enum resp_kind resp_next(struct resp_reader *reader, struct slice *text);
 
 /* Frees all that the reader holds, and leaves it ready for a new connection. */

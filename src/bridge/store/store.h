@@ -6,13 +6,13 @@
 #include "base/slice.h"
 #include "upstream/redis_url.h"
 
-/* One for the process. */
+/* Shared by the whole process. */
 struct store;
 
 struct store_options {
     struct redis_url url;
     const char *password; /* NULL for none */
-    const char *ca_file;  /* NULL: the system's */
+    const char *ca_file;  /* NULL: trust the system's certificates */
     int64_t max_age;      /* an entry expires this long after its last use */
     int64_t timeout;      /* the longest that a call waits */
     /* Called from any thread when the store starts to fail, and when it works again. */
@@ -37,9 +37,9 @@ struct store_figures store_figures(struct store *store);
 /* One loop's client. It connects again after any failure, and follows a cluster's redirects. */
 struct store_client;
 
-/* Runs the loop, which must not be running, until the first attempt to connect has ended or the
- * store is a second old, unless the store is already known to fail. Cancel every call before
- * store_client_free(), which accepts NULL. */
+/* Starts to connect, and runs `loop` (which must not already be running) until the first attempt
+ * ends, or until a second after store_new(). Does not wait if the store is already known to be
+ * failing. Cancel every call before store_client_free(), which accepts NULL. */
 struct store_client *store_client_new(struct store *store, struct loop *loop);
 void store_client_free(struct store_client *client);
 
@@ -50,24 +50,25 @@ struct store_secret {
     unsigned char bytes[STORE_SECRET_SIZE];
 };
 
-/* A get or a put that is being waited for. Set the first three members and leave the rest zero. It
- * may be used again once it is done or cancelled. */
+/* A pending get or put. Set the first three members and leave the rest zero. The struct may be
+ * reused once the call is done or cancelled. */
 struct store_call {
-    /* For each entry that a get has found and authenticated. `index` is that of its secret, and
-     * `value` is valid until the function returns. */
+    /* Called for each entry that a get has found and authenticated. `index` is the position of the
+     * entry's secret in `secrets`. `value` is valid only during the call. */
     void (*found)(void *context, size_t index, struct slice value);
     loop_callback *done;
     void *context;
 
-    bool is_answered; /* for `done`: the store answered all of it in time, and without an error */
+    bool is_answered; /* set before `done`: every command was answered in time, without an error */
     struct store_batch *batch; /* NULL unless the call is waiting */
 };
 
-/* Both functions copy their arguments and take one round trip. If they return true, `done` runs
- * once, later and within the timeout. If they return false there is nothing to wait for, and no
- * callback follows: the store is down or is behind with its answers. */
+/* store_get() and store_put() copy their arguments and take one round trip. If they return true,
+ * `done` runs once, later and within the timeout. If they return false, no callback follows, for
+ * example because the store is down or is behind with its answers. */
 
-/* Looks up the last STORE_MAX_GET secrets at most, and resets the age of each entry it finds. */
+/* Looks up the entries for `secrets` (only the last STORE_MAX_GET), and renews the expiry of each
+ * entry found. */
 bool store_get(struct store_client *client, struct store_call *call,
                const struct store_secret *secrets, size_t count);
 

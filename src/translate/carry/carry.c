@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 
-/* After this many turns with trusted ids and no repeat, an id finds its turn without a prelude, and
- * a stream's next turn is expected to have a trusted id too. */
+/* After a model has made this many turns in a row with trusted ids, new records are matched by id
+ * alone, without a prelude, and the next turn is expected to have a trusted id too. */
 enum { STEADY_TURNS = 64 };
 
 struct turn_keys *carry_keys(struct carry *carry) {
@@ -74,7 +74,7 @@ bool carry_follows_rejection(const struct carry *carry) {
     return false;
 }
 
-/* Replaces the turn's record under one key by a record that says only why it is gone. */
+/* Replaces the turn's record under one key with a tombstone that marks the turn as rejected. */
 static void erase(struct carry *carry, const struct carry_turn *turn, enum key_kind kind,
                   enum turn_limit limit) {
     struct record record = {.kind = RECORD_REJECTED,
@@ -114,8 +114,8 @@ void carry_prepare_to_keep(struct carry *carry, bool may_call) {
         carry_find_preludes(carry);
 }
 
-/* A stream may last long, so it keeps only the turns that a failure would erase or look back at.
- * The others are just counted. */
+/* A stream may last long, so this keeps only the turns needed to handle a rejection: those being
+ * sent, and those already rejected. Other turns are counted in the report and dropped. */
 static void drop_settled_turns(struct carry *carry) {
     size_t kept = 0;
     size_t calls_to_keep = 0;
@@ -173,7 +173,7 @@ bool carry_note_response(struct carry *carry, const json *response) {
     if (uses_all_turns || carry->has_store)
         note_context(carry, uses_all_turns);
     const json *transformations = json_get(response, "input_transformations");
-    if (json_first(transformations)) /* each choice repeats the list, and each event */
+    if (json_first(transformations)) /* every choice and event repeats the list, so count afresh */
         memset(carry->report.discarded, 0, sizeof carry->report.discarded);
     JSON_EACH(each, transformations)
         if (json_is(json_get(each, "type"), "reasoning") &&
@@ -206,8 +206,8 @@ static enum id_trust note_id(struct model_summary *model, const struct id_sample
     return trust;
 }
 
-/* Whether another turn is kept under the key. `*is_replay` says that this turn is: an upstream with
- * a cache gives the same reply again. */
+/* Whether a different turn is already stored under the key. Sets `*is_replay` if the stored turn is
+ * this same one, as when a caching upstream repeats a reply. */
 static bool is_taken(struct carry *carry, const struct carry_key *key, struct record record,
                      bool *is_replay) {
     struct carry_entry *entry = carry_cache_get(carry->cache, key, carry->now);
@@ -224,7 +224,7 @@ static void keep_by_id(struct carry *carry, const struct carry_key *key,
                        enum id_trust trust) {
     VEC_EACH(call, &turn->calls)
         record.calls_hash += hash_quick(0, call->id);
-    if (trust == ID_DISTRUSTED) /* this tells the replicas that have not found out yet */
+    if (trust == ID_DISTRUSTED) /* a marker tells other replicas not to trust this id */
         record = (struct record){.kind = RECORD_ID_DISTRUSTED};
     record.is_by_id = true;
     record.is_id_trusted = trust == ID_TRUSTED;
@@ -263,7 +263,8 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
         record.kind != RECORD_WHOLE || record.phase != PHASE_NONE || record_has_reasoning(record);
     summary_write(carry->cache, carry->model, carry->now, &model);
 
-    if (carry->alike_ids & id.length_bit) /* this replica may not have seen those ids made */
+    /* The history had near-identical ids, perhaps made through another replica. */
+    if (carry->alike_ids & id.length_bit)
         trust = ID_DISTRUSTED;
     if (id.length_bit && model.trusted_in_a_row < STEADY_TURNS) {
         carry_find_preludes(carry);

@@ -9,7 +9,7 @@ enum { MAX_PENDING = 512, UNICODE_ESCAPE_SIZE = 6, DECODED_AT_ONCE = 4096 };
 
 static EVP_MAC *poly1305;
 
-/* It has a library context of its own, since a system in FIPS mode offers no Poly1305. */
+/* Uses a separate OpenSSL library context, since the default one has no Poly1305 in FIPS mode. */
 static void fetch_poly1305(void) {
     poly1305 = alloc_checked(EVP_MAC_fetch(alloc_checked(OSSL_LIB_CTX_new()), "POLY1305", NULL));
 }
@@ -90,7 +90,8 @@ static bool is_low_surrogate(const char *escape) {
     return escape[1] == 'u' && (escape[2] | 0x20) == 'd' && (escape[3] | 0x20) >= 'c';
 }
 
-/* The optional escapes that begin the text, or as many of them as are decoded at once. */
+/* The size of the run of optional escapes at the start of `text`. Stops after about DECODED_AT_ONCE
+ * bytes, but not inside a surrogate pair. */
 static size_t size_of_optional_escapes(struct slice text) {
     size_t at = 0;
     while (at < text.size && is_optional_escape(text.data + at) &&
@@ -100,7 +101,8 @@ static size_t size_of_optional_escapes(struct slice text) {
     return at;
 }
 
-/* Adds the escapes' characters, with a short escape for those that have one. Returns the size. */
+/* Adds the characters that the escapes stand for, using a short escape such as \n where one exists.
+ * Returns the number of bytes added. */
 static size_t add_respelt(struct digest *digest, struct slice escapes) {
     static const char letters[256] = {['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
                                       ['\t'] = 't', ['"'] = '"',  ['\\'] = '\\'};

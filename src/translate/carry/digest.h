@@ -1,5 +1,6 @@
-/* A keyed hash of JSON values that ignores how they are spelt. It is Poly1305, which is five times
- * as fast as SHA-256. Reusing its key is safe here, since no result is ever shown to anyone. */
+/* A keyed hash of JSON values that ignores how they are spelt. It uses Poly1305, which is five
+ * times as fast as SHA-256. Reusing a Poly1305 key is safe here, since no hash is ever shown to
+ * anyone. */
 #pragma once
 
 #include "base/hash.h"
@@ -7,27 +8,29 @@
 
 enum { DIGEST_SIZE = 16 };
 
-/* `{0}` has no key, and only collects in `pending` the bytes that it would hash. */
+/* A `{0}` digest has no key, and only collects its input in `pending`. */
 struct digest {
     const unsigned char *key; /* SHA256_SIZE bytes, borrowed */
     struct evp_mac_ctx_st *mac;
-    struct buf pending; /* small pieces, since each call to the library has a cost */
+    struct buf pending; /* batches small pieces, since each OpenSSL call has a cost */
 };
 
 struct digest digest_new(const unsigned char key[static SHA256_SIZE]);
 struct digest digest_copy(const struct digest *digest);
 void digest_free(struct digest *digest);
 
-/* Gives the hash of all that was added, and starts again. */
+/* Writes the hash of everything added so far, and resets the digest. */
 void digest_finish(struct digest *digest, unsigned char out[static DIGEST_SIZE]);
 
-/* A value is its bytes, then a count and a letter for its kind. Read from the end, such a sequence
- * has one meaning, so different values never give the same bytes. */
+/* Ends a value. Each value is hashed as its bytes, then a count, then a letter for its kind. Read
+ * backwards, this encoding is unambiguous, so different values never give the same bytes. */
 void digest_end_value(struct digest *digest, uint64_t count, char kind);
 void digest_add_text(struct digest *digest, struct slice text);
 
-/* Ignores the order of keys, the spelling of strings and numbers, and null against empty. */
+/* Ignores the order of keys, the spelling of strings and numbers, and the difference between null
+ * and empty. */
 void digest_add_json(struct digest *digest, const json *value);
 
-/* Adds a string as one part of a text. Returns its share of the count that must end the text. */
+/* Adds a JSON string as one piece of a longer text, and returns its size. Pass the sum of the
+ * pieces' sizes to digest_end_value(). */
 size_t digest_add_part(struct digest *digest, const json *string);

@@ -3,12 +3,13 @@
 enum {
     MIN_ID_SIZE = 20,
     MIN_NAME_SIZE = 4, /* a shorter name may be in a random id by chance */
-    /* Counts of the places in which two tails differ. Two random UUIDs fall short of the first
-     * about once in a million pairs, and are within the second once in 10^13. */
+    /* Thresholds on the number of positions in which two tails differ. Two random UUIDs differ in
+     * fewer than THROUGHOUT about once in a million pairs, and in at most ALIKE once in 10^13. */
     THROUGHOUT = 12,
     ALIKE = 6,
-    /* An id must differ throughout from this many others. If both ids end in a counter, the rest
-     * may be the fixed prefixes of two back ends, so it takes all the ids that are compared. */
+    /* To be trusted, an id must differ in THROUGHOUT positions from this many other ids. Two ids
+     * that both end in a counter may differ only because two back ends use different fixed
+     * prefixes, so such an id must differ from all IDS_COMPARED. */
     OTHERS_NEEDED = 2,
 };
 
@@ -21,7 +22,7 @@ static bool ends_in_counter(const unsigned char tail[static ID_TAIL_SIZE]) {
     return at < ID_TAIL_SIZE - 1 && (unsigned)(tail[at] | 0x20) - 'a' >= 26;
 }
 
-/* Writes as much of the text's end as fits before `*room`. */
+/* Copies the end of `text` into the tail, just before offset `*room`, and lowers `*room`. */
 static void prepend(struct id_sample *sample, size_t *room, struct slice text) {
     size_t size = MIN(text.size, *room);
     *room -= size;
@@ -50,7 +51,8 @@ struct id_sample id_sample_of(const struct call_identity *call) {
 
 static unsigned count_differences(const struct id_sample *a, const struct id_sample *b) {
     const uint64_t ones = UINT64_MAX / 0xff;
-    uint64_t counts = 0; /* one in each byte, so that eight places are compared at once */
+    /* Eight byte-sized counters, so that eight positions are compared at once. */
+    uint64_t counts = 0;
     for (size_t at = 0; at < ID_TAIL_SIZE; at += sizeof counts) {
         uint64_t left;
         uint64_t right;

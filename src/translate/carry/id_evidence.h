@@ -1,23 +1,24 @@
-/* Whether call ids can be trusted to name one turn in all conversations. One id shows nothing,
- * however random it looks, so ids are compared with each other. Each length of id is judged by
- * itself, since a gateway may mix back ends that make their ids in different ways. */
+/* Decides whether a server's tool call ids are unique enough to identify one turn across all
+ * conversations. A single id proves nothing, however random it looks, so ids are compared with each
+ * other. Ids of each length are judged separately, since a gateway may mix back ends that make ids
+ * in different ways. */
 #pragma once
 
 #include "translate/carry/identity.h"
 
 enum { ID_TAIL_SIZE = 24, IDS_COMPARED = 8 };
 
-/* The end of an id, without the tool's name. */
+/* The last bytes of an id, after removing the tool's name if the id contains it. */
 struct id_sample {
-    uint64_t length_bit; /* 0 if the id is too short ever to be trusted */
+    uint64_t length_bit; /* one bit, chosen by the id's length; 0 if too short ever to be trusted */
     bool ends_in_counter;
     unsigned char tail[ID_TAIL_SIZE];
 };
 
-/* The result of comparing the ids of different turns, with a bit for each length. `{0}` is nothing
- * yet. */
+/* The result of comparing the ids of different turns. The masks have a bit for each id length.
+ * `{0}` means no evidence yet. */
 struct id_evidence {
-    uint64_t differing; /* several ids differed throughout */
+    uint64_t differing; /* several ids differed in many positions */
     uint64_t alike;     /* two ids were nearly or wholly the same */
     size_t count;
     struct id_sample recent[IDS_COMPARED];

@@ -1,4 +1,4 @@
-/* The parts of a turn that are the same in the reply that made it and in any history that a client
+/* The parts of a turn that stay the same between the original reply and any history that a client
  * sends back. */
 #pragma once
 
@@ -15,15 +15,17 @@ struct call_identity {
 /* `{0}` is an empty turn. Release `calls.items` with alloc_free(). */
 struct turn_identity {
     VEC(struct call_identity) calls;
-    uint64_t text_hash; /* counts only if there are no calls; 0 for no text */
+    uint64_t text_hash; /* used only if there are no calls; 0 for no text */
 };
 
-/* Adds text that may be cut anywhere. White space is left out, since clients trim and join. */
+/* Adds a piece of the turn's text, which may be split anywhere. White space is ignored, since
+ * clients trim and join messages. */
 void turn_add_text(struct turn_identity *turn, struct slice text);
 
 bool message_is_assistants(const json *message);
 
-/* Reads the calls' ids and names from the assistant messages that begin at `first`, which need not
- * be valid, and with `in_full` the arguments or the text too. Returns the message after them. */
+/* Reads the run of assistant messages that begins at `first`, which need not have been validated.
+ * Takes each call's id and name, and with `in_full` also the arguments or the text. Returns the
+ * message after the run. */
 const json *turn_read(struct turn_identity *turn, const json *first, bool in_full,
                       struct arena *arena);

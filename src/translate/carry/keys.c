@@ -4,7 +4,7 @@
 
 enum { MAX_ARGUMENT_VALUES = 10000 }; /* larger arguments are hashed as text */
 
-/* The fields that say whose conversation it is, and those that add to its meaning. */
+/* OWNER_FIELDS say whose conversation this is. CONTEXT_FIELDS affect what its messages mean. */
 static const char *const OWNER_FIELDS[] = {"model", "user", "safety_identifier", "conversation",
                                            "previous_response_id"};
 static const char *const CONTEXT_FIELDS[] = {"instructions", "prompt", "prompt_cache_key"};
@@ -12,14 +12,14 @@ static const char *const CONTEXT_FIELDS[] = {"instructions", "prompt", "prompt_c
 struct turn_keys {
     const struct chat_request *request;
     unsigned char scope[SHA256_SIZE];
-    struct digest spare; /* without a key until it is needed, like `conversation` */
-    struct digest call;  /* never has a key */
+    struct digest spare; /* for one-off hashes; initialised on first use, like `conversation` */
+    struct digest call;  /* has no key: only collects the bytes of one call */
 
     struct digest conversation;
     bool covers_request;
     const json *unhashed;     /* the first message that has not been read */
-    const json *first;        /* of the assistant messages that were read last */
-    struct turn_identity run; /* their calls or text */
+    const json *first;        /* the first message of the assistant run that was read last */
+    struct turn_identity run; /* the calls or text of that run */
     size_t calls_hashed;
     struct arena scratch;
     struct carry_key latest; /* the key of the call or text that was hashed last */
@@ -66,7 +66,7 @@ uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message
     return hash_quick(0, (struct slice){(const char *)finish(keys, digest).bytes, DIGEST_SIZE});
 }
 
-/* Also leaves the call's bytes in `keys->call`. */
+/* Also leaves the call's canonical bytes in `keys->call`, for add_step(). */
 uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call) {
     struct arena arena = {0};
     const json *arguments = json_parse_within(&arena, call->arguments, MAX_ARGUMENT_VALUES, NULL);
@@ -81,8 +81,9 @@ uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call) 
     return hash_quick(0, buf_slice(&keys->call.pending));
 }
 
-/* Adds one of the turn's calls to the conversation, or its text if it has none. Text beside calls
- * is left out, since clients drop it or move it to a message of its own. */
+/* Adds one of the turn's calls to the conversation's digest, or the turn's text if it has no calls.
+ * Text that accompanies calls is left out, since clients drop it or move it to a separate
+ * message. */
 static struct carry_key add_step(struct turn_keys *keys, struct digest *conversation,
                                  const struct turn_identity *turn, size_t call) {
     if (turn->calls.count) {
@@ -104,8 +105,9 @@ static struct carry_key key_if_added(struct turn_keys *keys, const struct turn_i
     return key;
 }
 
-/* Hashes the next message, which is not the assistant's. Text is the same as a string or in parts.
- * A part's other members are left out, because clients move cache markers from turn to turn. */
+/* Hashes the next message, which must not be an assistant message. Text hashes the same whether it
+ * is one string or several parts. A part's other members are left out, because clients move cache
+ * markers from turn to turn. */
 static void add_message(struct turn_keys *keys) {
     struct digest *digest = &keys->conversation;
     const json *message = keys->unhashed;

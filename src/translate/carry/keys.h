@@ -1,8 +1,8 @@
-/* The keys under which a conversation's turns are kept. A key is the same in every process, and
- * only someone who holds the conversation and its credential can make it.
+/* The keys under which a conversation's turns are stored. A key is the same in every process, and
+ * only someone who holds the conversation and its credential can compute it.
  *
  * A turn's key is made from its first call alone, since a client may merge several turns into one
- * message, and only the turn's record can then say where the turn ends. */
+ * message, and then only the stored record can say where the turn ends. */
 #pragma once
 
 #include "translate/carry/identity.h"
@@ -24,10 +24,10 @@ void turn_keys_free(struct turn_keys *keys);
 /* The key that depends only on a call's id. */
 struct carry_key key_by_id(struct turn_keys *keys, struct slice id);
 
-/* The key that depends on a call and on all that the conversation held before it. The call is
- * number `call` of the neighbouring assistant messages that begin at `first`; if they have no
- * calls, their text stands in. Ask for calls in order, so that each message is hashed once. Also
- * gives the call's hash_of_call(). */
+/* The key that depends on a call and on the whole conversation before it. The call is number `call`
+ * in the run of assistant messages that begins at `first`; a run without calls is keyed by its
+ * text. Ask for calls in order, so that each message is hashed once. Also sets `*call_hash` to the
+ * call's hash_of_call(). */
 struct carry_key key_by_digest(struct turn_keys *keys, const json *first, size_t call,
                                uint64_t *call_hash);
 
@@ -37,7 +37,8 @@ uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message
 /* A hash of the call's id, name and arguments, however those are spelt. */
 uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call);
 
-/* Hashes the rest of the request's messages; and says whether that has been done. */
+/* turn_keys_digest_all() hashes the rest of the request's messages, and turn_keys_cover_request()
+ * says whether it has been called. */
 void turn_keys_digest_all(struct turn_keys *keys);
 bool turn_keys_cover_request(const struct turn_keys *keys);
 

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "translate/carry/carry.h"
 
-/* The store sees no use of an entry that memory has, so it gets the entry again this often within
- * the time after which it would expire. */
+/* The store does not see hits in the local cache, so an entry that is in use is uploaded again this
+ * many times per carry-age, to keep it from expiring there. */
 enum { REFRESHES_PER_AGE = 4 };
 
 static void add_calls(struct carry *carry, const json *first, const struct turn_identity *run,
@@ -23,10 +23,12 @@ static void add_calls(struct carry *carry, const json *first, const struct turn_
     }
 }
 
-/* Lists the places where a turn may begin, and judges their ids. */
+/* Lists the places where a turn may begin, and decides how far to trust each call's id. */
 static void list_turns(struct carry *carry, const json *message,
                        const struct model_summary *model) {
-    /* Until a model has replied here, the store may hold any kind of turn from other replicas. */
+    /* Lists turns without calls if the model reads their reasoning. Until the model has replied
+     * through this replica that is unknown, and the store may hold such turns from other
+     * replicas. */
     bool lists_text = model->uses_all_turns || (carry->has_store && !model->has_replied);
     struct id_evidence evidence = {.differing = model->ids.differing, .alike = model->ids.alike};
     struct turn_identity run = {0};
@@ -71,8 +73,9 @@ void carry_find_preludes(struct carry *carry) {
     }
 }
 
-/* Ids can differ throughout and still repeat, if a server derives them from the call or from a
- * seed. So the user's words must be the same too, unless the history has been shortened. */
+/* Random-looking ids can still repeat, if a server derives them from the call or from a seed. So
+ * the user's messages before the turn must match too, unless the client has shortened the
+ * history. */
 static bool fits_prelude(struct carry *carry, const struct carry_turn *turn, struct prelude kept) {
     if (!kept.user_text_hash)
         return true;
@@ -81,12 +84,14 @@ static bool fits_prelude(struct carry *carry, const struct carry_turn *turn, str
            turn->prelude.user_messages < kept.user_messages || turn->prelude.calls < kept.calls;
 }
 
-/* The neighbouring calls of which `keyed` is one and which are those of the record; or NULL. */
+/* Finds the adjacent calls that include `keyed` and whose hashes sum to the record's `calls_hash`.
+ * Returns the first of those calls, or NULL. */
 static struct carry_turn *find_calls(struct carry *carry, struct carry_turn *keyed,
                                      struct record record) {
     enum key_kind kind = record.is_by_id ? BY_ID : BY_DIGEST;
     size_t count = MAX(record.call_count, 1);
-    /* Only ids allow the client to have put other calls before the first. */
+    /* A record that was found by id may start before `keyed`, since the client may have reordered
+     * the calls. */
     struct carry_turn *start = keyed - (record.is_by_id ? MIN(keyed->call, count - 1) : 0);
     uint64_t sum = 0;
     for (struct carry_turn *end = start;
@@ -118,7 +123,7 @@ static void attach(struct carry *carry, struct carry_turn *turn, struct carry_en
         each->is_counted = false;
     }
     if (end <= VEC_LAST(&carry->turns) && end->call && !end->is_found)
-        end->is_counted = true; /* the calls that are left are another turn's */
+        end->is_counted = true; /* the message's remaining calls belong to another turn */
     turn->entry = carry_entry_retain(entry);
     turn->result = results[record.kind];
     turn->is_counted = reasoned || record.kind != RECORD_WHOLE;
@@ -128,7 +133,8 @@ static void attach(struct carry *carry, struct carry_turn *turn, struct carry_en
     carry->limit = MAX(carry->limit, record.limit);
 }
 
-/* Uses the entry under one of a call's keys, if it is the record of that call's turn. */
+/* Attaches an entry that was found under one of `keyed`'s keys, if the entry really is the record
+ * of that call's turn. Returns whether it was attached. */
 static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carry_entry *entry) {
     struct record record = record_read(entry->record);
     if (record.kind == RECORD_ID_DISTRUSTED) {
@@ -141,7 +147,8 @@ static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carr
     if (!turn)
         return false;
     if (record.is_by_id && !fits_prelude(carry, turn, record.prelude)) {
-        keyed->trust = ID_UNPROVEN; /* the digest may find the conversation's own turn */
+        /* The id's record is another conversation's, so try the digest. */
+        keyed->trust = ID_UNPROVEN;
         return false;
     }
     turn->record = record;
@@ -150,7 +157,7 @@ static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carr
     return true;
 }
 
-/* Returns whether memory has an entry under the key. */
+/* Looks the turn up in the local cache, and returns whether any entry has this key. */
 static bool recall(struct carry *carry, struct carry_turn *turn, enum key_kind kind) {
     struct carry_entry *entry = carry_cache_get(carry->cache, &turn->keys[kind], carry->now);
     if (!entry)
@@ -172,7 +179,7 @@ static void recall_by_ids(struct carry *carry) {
         if (turn->trust == ID_DISTRUSTED)
             continue;
         bool *is_seen = map_insert(&seen, &carry->ids, 0, turn->id, sizeof *is_seen);
-        if (*is_seen) { /* an id names only the first call that has it */
+        if (*is_seen) { /* a repeated id identifies only the first call that has it */
             turn->trust = ID_DISTRUSTED;
         } else if (!turn->is_found) {
             turn->keys[BY_ID] = key_by_id(carry_keys(carry), turn->id);
@@ -230,6 +237,6 @@ void carry_take_fetched(struct carry *carry, struct carry_turn *turn, struct sli
     atomic_store(&entry->shared_at, carry->now);
     use_entry(carry, turn, entry);
     carry_entry_release(entry);
-    if (record_read(record).kind == RECORD_ID_DISTRUSTED) /* as another replica has found */
+    if (record_read(record).kind == RECORD_ID_DISTRUSTED) /* another replica distrusts such ids */
         carry_distrust_ids(carry, turn->id_length_bit);
 }

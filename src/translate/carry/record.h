@@ -14,17 +14,18 @@
 enum { RECORD_VERSION = 2, MAX_RECORD_SIZE = 4 * 1024 * 1024 };
 
 enum record_kind {
-    RECORD_WHOLE,         /* all of the turn's reasoning, which may be none */
-    RECORD_UNUSABLE,      /* only its phase, since some reasoning cannot be sent back */
-    RECORD_REJECTED,      /* nothing, since the upstream has rejected it */
-    RECORD_ID_DISTRUSTED, /* nothing, since this call id may name several turns */
+    RECORD_WHOLE,         /* holds all of the turn's reasoning, which may be none */
+    RECORD_UNUSABLE,      /* holds only the phase, since some reasoning cannot be sent back */
+    RECORD_REJECTED,      /* empty, since the upstream has rejected the turn's reasoning */
+    RECORD_ID_DISTRUSTED, /* empty, since this call id may belong to several turns */
     RECORD_KIND_COUNT
 };
 
 /* How many earlier turns may have their reasoning in a request. */
 enum turn_limit { LIMIT_NONE, LIMIT_NEWEST_TURN, LIMIT_NO_TURNS };
 
-/* A rough outline of the conversation before a turn. `{0}` matches any conversation. */
+/* A rough fingerprint of the conversation before a turn, to catch an id that repeats in another
+ * conversation. `{0}` matches any conversation. */
 struct prelude {
     uint64_t user_text_hash;
     uint32_t user_messages;
@@ -34,12 +35,12 @@ struct prelude {
 struct record {
     enum record_kind kind;
     enum phase phase; /* of the turn's text */
-    bool keeps_ids;   /* only calls follow its reasoning, which may then be sent with its ids */
-    /* The model gives its reasoning only when asked. Other replicas learn that from here. */
+    bool keeps_ids;   /* only calls follow the reasoning, so items may be sent with their ids */
+    /* The model returns its reasoning only when asked to. This flag tells other replicas. */
     bool model_hides_reasoning;
-    enum turn_limit limit; /* for the conversation of a rejected turn */
-    bool is_by_id;         /* its key is its first call's id, and not a digest */
-    bool is_id_trusted;    /* by the replica that kept it */
+    enum turn_limit limit; /* in a rejected turn: the limit for the rest of its conversation */
+    bool is_by_id;         /* stored under its first call's id, not under a digest */
+    bool is_id_trusted;    /* the replica that stored the record trusted that id */
     size_t call_count;
     uint64_t calls_hash; /* the sum of a hash of each call, or of each id if `is_by_id` */
     struct prelude prelude;
@@ -49,8 +50,8 @@ struct record {
 /* Where an item belongs in its turn. */
 enum { POSITION_TEXT, POSITION_CALL /* plus the call's index */ };
 
-/* A reasoning item that goes before its position; or, without JSON, only the id of the message or
- * call at that position. */
+/* A reasoning item, to be sent before the message or call at `position`. If `json` is empty, the
+ * item only holds the id of that message or call. */
 struct record_item {
     size_t position;
     struct slice id;   /* may be empty; needs no escaping */
@@ -59,13 +60,15 @@ struct record_item {
 
 void record_write(struct buf *out, struct record record);
 
-/* Appends to a record's `items`, in order. An id that could not be sent is left out. */
+/* Appends an item to a record's `items`; call in order of position. An id that is too long or needs
+ * escaping is left out. */
 void record_write_item(struct buf *out, struct record_item item);
 
-/* Whether untrusted bytes are a record of this version that can add only reasoning to a request. */
+/* Whether untrusted bytes are a well-formed record of this version, which can add nothing but
+ * reasoning to a request. */
 bool record_is_valid(struct slice bytes);
 
-/* Borrows bytes that are valid. */
+/* `bytes` must be a valid record, and the result points into them. */
 struct record record_read(struct slice bytes);
 
 bool record_has_reasoning(struct record record);

@@ -4,16 +4,16 @@
 /* A turn that is known to have had no reasoning is not counted. */
 enum recall_result {
     RECALL_RESTORED,
-    RECALL_NOT_FOUND,    /* it has expired, was evicted, or came from elsewhere */
-    RECALL_NOT_MATCHED,  /* the same, or the client has edited the conversation before it */
-    RECALL_STORE_FAILED, /* it is not in memory, and the shared store gave no answer */
-    RECALL_UNUSABLE,     /* the upstream gave its reasoning in no form that can be sent back */
+    RECALL_NOT_FOUND,    /* expired, evicted, or never seen by the proxy */
+    RECALL_NOT_MATCHED,  /* likewise, or the client has edited the conversation before the turn */
+    RECALL_STORE_FAILED, /* not in memory, and the shared store gave no answer */
+    RECALL_UNUSABLE,     /* the upstream returned reasoning in a form that cannot be sent back */
     RECALL_REJECTED,     /* by the upstream, in this request or an earlier one */
     RECALL_WITHHELD,     /* left out, because the upstream is known to reject it */
     RECALL_RESULT_COUNT
 };
 
-/* Why the upstream accepted a reasoning item and then kept it from the model. */
+/* Why the upstream accepted a reasoning item but did not show it to the model. */
 enum discard_reason {
     DISCARD_ORGANIZATION,
     DISCARD_END_USER,

@@ -2,7 +2,7 @@
 #include "translate/reply/filters.h"
 #include "json/write.h"
 
-/* Bytes of the stage's `held` buffer, which may move. */
+/* A range of the stage's `held` buffer. It uses offsets, since the buffer may move. */
 struct span {
     size_t at;
     size_t size;
@@ -10,7 +10,7 @@ struct span {
 
 struct output_item {
     enum item_kind kind;
-    bool is_whole; /* its id is known, and if it is reasoning, its JSON */
+    bool is_whole; /* `id` is set, and for a reasoning item `json` too */
     struct span id;
     struct span json;
 };
@@ -51,8 +51,8 @@ static struct span hold(struct recorder *recorder, struct slice text) {
     return span;
 }
 
-/* Holds a reasoning item as it will be sent back, unless it has nothing that the model could use.
- */
+/* Holds a reasoning item in the form in which it will be sent back. Returns false if the item has
+ * nothing that the model could use. */
 static bool hold_reasoning(struct recorder *recorder, struct output_item *item, const json *value) {
     const json *encrypted = json_get(value, "encrypted_content");
     const json *content = json_get(value, "content");
@@ -64,7 +64,8 @@ static bool hold_reasoning(struct recorder *recorder, struct output_item *item, 
     json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
     json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
     json_put_value(&text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
-    json_put_value(&text, "format", json_get(value, "format")); /* OpenRouter's */
+    /* OpenRouter adds `format` and `signature`. */
+    json_put_value(&text, "format", json_get(value, "format"));
     json_put_value(&text, "signature", json_get(value, "signature"));
     json_close_object(&text);
     item->json = hold(recorder, buf_slice(&text));
@@ -111,7 +112,8 @@ static struct record header_of(const struct recorder *recorder) {
         calls += item->kind == ITEM_CALL;
         only_calls_follow &= item->kind == ITEM_CALL ||
                              (item->kind == ITEM_REASONING && calls < recorder->calls.count);
-        /* Part of the reasoning would be rejected, or would mislead the model. */
+        /* If one item is unusable, all are: partial reasoning would be rejected, or would mislead
+         * the model. */
         if (item->kind == ITEM_REASONING && !item->is_whole)
             record.kind = RECORD_UNUSABLE;
     }
@@ -121,8 +123,9 @@ static struct record header_of(const struct recorder *recorder) {
     return record;
 }
 
-/* A Chat message has one text, and then the calls. A reasoning item goes before the text or call
- * that followed it in the output; if nothing followed it, before the last call or the text. */
+/* A Chat message has one text, and then the calls. Each reasoning item is placed before the text or
+ * call that followed it in the output. An item that nothing followed is placed before the last
+ * call, or before the text if there are no calls. */
 static void write_items(const struct recorder *recorder, struct buf *out) {
     size_t position = POSITION_CALL;
     VEC_EACH(item, &recorder->items) {
@@ -162,7 +165,7 @@ static void store_turn(struct recorder *recorder, struct record record) {
     alloc_free(arguments);
 }
 
-/* A turn without reasoning is kept too, so that later requests need not look further for it. */
+/* A turn without reasoning is stored too, so that later requests find it and stop looking. */
 static void take_end(struct recorder *recorder) {
     struct record header = header_of(recorder);
     if (!recorder->is_too_large &&
@@ -182,7 +185,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
     case TURN_TEXT:
     case TURN_REFUSAL:
         recorder->phase = MAX(recorder->phase, event->phase);
-        /* Some servers state the context only at the end, but their reasoning comes first. */
+        /* Hash the text in case the model reads all turns. Some servers state `reasoning.context`
+         * only at the end, but their reasoning item comes first. */
         if (recorder->uses_all_turns ||
             (recorder->items.count && recorder->items.items[0].kind == ITEM_REASONING))
             turn_add_text(&recorder->identity, event->text);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* The calls with one id, in the latest turn that has any. */
+/* The calls that share one id, in the latest turn that used the id. */
 struct id_use {
     bool is_taken;
     size_t turn;

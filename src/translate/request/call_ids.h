@@ -1,6 +1,6 @@
-/* Pairs each tool result with its call. Chat allows ids that are empty or repeated, while the
- * Responses API needs one id for each pair, so such calls are given new ones. A new id depends only
- * on the messages before it, so it is the same in every request of a conversation. */
+/* Pairs each tool result with its call. Chat allows call ids that are empty or repeated, while the
+ * Responses API needs a unique id for each pair, so such calls are given new ids. A new id depends
+ * only on earlier messages, so it is the same in every request of a conversation. */
 #pragma once
 
 #include "base/map.h"
@@ -10,23 +10,24 @@ enum call_kind { CALL_FUNCTION, CALL_CUSTOM, CALL_COMPUTER };
 struct history_call {
     enum call_kind kind;
     struct slice new_id;       /* empty if the client's id is kept */
-    struct history_call *next; /* the next call of its turn that has the same id */
+    struct history_call *next; /* the next call in the same turn with the same id */
 };
 
-/* Set `arena`, which must also outlive the ids, and leave the rest zero. */
+/* Set `arena` and leave the rest zero. The ids passed to call_ids_add() must live as long as the
+ * arena. */
 struct call_ids {
     struct arena *arena;
     struct map *uses;
     size_t invented;
 };
 
-/* `turn` is any number that tells the call's turn from the others. */
+/* Registers a call. `turn` is any number that identifies the call's turn. */
 const struct history_call *call_ids_add(struct call_ids *ids, struct slice id, enum call_kind kind,
                                         size_t turn);
 
-/* The call that the next result with this id answers, or NULL if no call had it. That is a call of
- * the latest turn to use the id, and if it has several they are answered in order. */
+/* The call that the next result with this id answers, or NULL if no call had this id. The call is
+ * in the latest turn that used the id; several such calls in one turn are answered in order. */
 const struct history_call *call_ids_answer(struct call_ids *ids, struct slice id);
 
-/* Whether a call of that turn with this id has no result yet. */
+/* Whether `turn` has a call with this id that has no result yet. */
 bool call_ids_awaits(const struct call_ids *ids, struct slice id, size_t turn);

@@ -1,7 +1,7 @@
 /* Puts the reasoning of earlier turns back among their text and calls. */
 #include "translate/request/history.h"
 
-/* The turn that was found to begin at the next call or text; NULL if none was. */
+/* The carried turn that begins at the next call or text to be written; NULL if there is none. */
 static const struct carry_turn *take_turn(struct history *h) {
     const struct carry *carry = h->c->options->carry;
     while (carry && h->turns_passed < carry->turns.count) {

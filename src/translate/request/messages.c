@@ -35,7 +35,8 @@ static void open_prompt_message(struct history *h, const json *role, const char 
     buf_add_text(h->c->json, more);
 }
 
-/* For a server whose Chat endpoint makes each part a message of its own. */
+/* Writes each content part as a separate message, for a server whose Chat endpoint does the
+ * same. */
 static bool put_parts_as_messages(struct history *h, struct prompt_message prompt) {
     struct path at = {.parent = AT_MEMBER(&h->path, "content")};
     JSON_EACH(part, prompt.content) {
@@ -61,7 +62,8 @@ static bool put_prompt_message(struct history *h, const json *message) {
     return ok;
 }
 
-/* A message with an id must have the whole form of an output message. */
+/* Writes an assistant's text. If it is sent with an id, Responses requires the full form of an
+ * output message. */
 static bool put_assistant_text(struct history *h, const json *content, const json *refusal) {
     struct context *c = h->c;
     struct slice id = put_reasoning_before(h, POSITION_TEXT);
@@ -95,7 +97,8 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *audio;
     const json *reasoning;
     const json *other_reasoning;
-    /* The last five are members of the proxy's replies, which many clients send back. */
+    /* The last five members come from the proxy's own replies, which many clients send back
+     * whole. */
     if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
@@ -111,7 +114,8 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *next = json_next(message);
     bool is_empty = !has_text && !json_first(calls) && !legacy_call;
     if (is_empty || json_next(json_first(content)) || !next || message_is_assistants(next))
-        defer_to_template(h, &h->path); /* a last message is an answer for the model to continue */
+        /* Each of these is reshaped; a final assistant message is a prefill. */
+        defer_to_template(h, &h->path);
     if ((h->run.calls == 0 || json_first(calls) || legacy_call) && !begin_turn_if_due(h))
         return false;
     if (!is_empty || message_is_assistants(next))
@@ -154,7 +158,8 @@ static bool yields_an_item(const json *message) {
            !json_is_empty(json_get(message, "function_call"));
 }
 
-/* At least the characters that text adds to `instructions`, with a separator after each piece. */
+/* An upper bound on the length that `text` adds to `instructions`, with a separator after each
+ * piece. */
 static size_t joined_length(const json *text) {
     size_t length = json_escaped(text).size ? json_escaped(text).size + 2 : 0;
     JSON_EACH(part, text)
@@ -162,7 +167,7 @@ static size_t joined_length(const json *text) {
     return length;
 }
 
-/* The first message that goes to `input`; those before it become `instructions`. */
+/* The first message that goes to `input`. The system messages before it become `instructions`. */
 static const json *find_input(const struct context *c, const json *messages) {
     const json *first = json_first(messages);
     if (json_is(get_format_type(c), "json_object"))
