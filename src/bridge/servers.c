@@ -17,8 +17,8 @@ const struct known_server known_servers[] = {
      .native = "response_format seed logit_bias stop",
      .chat_only = "logprobs top_logprobs",
      .dropped = "web_search_options",
-     .quirks =
-         QUIRK_NO_NAMED_TOOL | QUIRK_FUNCTIONS_ONLY | QUIRK_NEEDS_REASONING_TEXT | SELF_HOSTED},
+     .quirks = QUIRK_NO_NAMED_TOOL | QUIRK_FUNCTIONS_ONLY | QUIRK_NEEDS_REASONING_TEXT |
+               QUIRK_THINKS_BY_TEMPLATE | SELF_HOSTED},
     {.name = "vllm",
      .models_owner = "vllm",
      .native = "seed logit_bias stop",

@@ -42,6 +42,9 @@ void choose_effort(struct context *c) {
     c->out->effort =
         nearest(wanted, takes_any ? ALL_EFFORTS & ~options->capabilities.missing_efforts : 0);
     c->out->fields_sent |= c->out->effort ? field : 0;
+    if (c->out->effort == EFFORT_NONE && has_quirk(c, QUIRK_THINKS_BY_TEMPLATE) &&
+        !get_field(c, "chat_template_kwargs"))
+        json_put_raw(c->json, "chat_template_kwargs", S("{\"enable_thinking\":false}"));
     c->out->adds_effort = !given && c->out->effort;
     if (c->out->adds_effort)
         changes_note(&c->out->changes, slice_of(path->key), FATE_ADDED);

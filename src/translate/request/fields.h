@@ -52,7 +52,8 @@ void adapt_fields(struct context *c);
 /* Writes or refuses a field that has no row. */
 void put_extra_field(struct context *c, const json *field);
 
-/* For a renamed model, sets the translation's `effort` in place of the request's own. */
+/* For a renamed model, sets the translation's `effort` in place of the request's own. If the effort
+ * is none, it also writes the field with which the server's template stops thinking. */
 void choose_effort(struct context *c);
 
 /* The tokens to add to a limit, for reasoning that the application did not expect. */

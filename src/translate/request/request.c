@@ -128,8 +128,9 @@ static bool translate(struct context *c) {
     out->streams = c->form == FORM_AS_ASKED ? needs_stream : c->form == FORM_STREAM;
     if (out->spec.stream && has_quirk(c, QUIRK_NEVER_STREAMS))
         emulated(c, AT_FIELD("stream"));
-    if (out->streams)
-        json_put_bool(c->json, "stream", true);
+    /* Of the servers with chat templates, transformers streams unless it is told not to. */
+    if (out->streams || c->options->capabilities.quirks & QUIRK_CHAT_TEMPLATE)
+        json_put_bool(c->json, "stream", out->streams);
     json_close_object(c->json);
     return c->error->status == 0;
 }
