@@ -39,7 +39,7 @@ struct bridge {
 };
 
 /* The first step into each group of states. */
-void bridge_start_preparing(void *bridge);
+void bridge_start_preparing(void *context);
 void bridge_start_translating(struct bridge *bridge);
 void bridge_start_sending(struct bridge *bridge);
 void bridge_start_reading(struct bridge *bridge);

@@ -71,7 +71,7 @@ static void take_text(struct format_check *check, struct slice text) {
     check->stage.kept = check->text.size;
     if (check->first || (text = slice_trim(text)).size == 0)
         return;
-    check->first = text.data[0] ? text.data[0] : '?';
+    check->first = (char)(text.data[0] ? text.data[0] : '?');
     /* Prose may come before a call. Otherwise no more of it need be paid for. */
     if (is_prose(check) && check->spec->enforces_format && !check->spec->client_tools &&
         !check->is_exempt && !is_acknowledged(check))

@@ -75,8 +75,7 @@ TEST(chat_is_tried_if_the_error_is_about_the_requests_form_in_any_language) {
         ERROR("'message':'ce modèle ne prend pas en charge /v1/responses'"),
         ERROR("'message':'该渠道不支持Responses接口'"),
         ERROR("'message':'json: cannot unmarshal array into Go struct field Request.tools'"),
-        "{'detail':[{'loc':['body','input'],'input':[{'type':'input_text','text':'refund "
-        "policy'}]}]}",
+        "{'detail':[{'loc':['body','input'],'input':[{'text':'refund policy'}]}]}",
         "{'detail':[{'type':'string_type','loc':['body','input',0]}]}",
     };
     for (size_t at = 0; at < COUNT_OF(errors); at++) {

@@ -173,17 +173,21 @@ static void add_to_log(const char *sentence) {
 int rig_set_up(void **state) {
     (void)state;
     static const struct sink_events events = {on_head, on_data, on_end};
-    rig = (struct rig){
-        .transport = {loop_new(), start, NULL, has_sent_body, set_paused, cancel, abandon},
-        .params = {.transport = &rig.transport,
-                   .policy = {.endpoint = &rig.endpoint,
-                              .server = server_named("generic"),
-                              .options.translation.may_use_chat = true},
-                   .shared = {.quirks = quirks_new(add_to_log),
-                              .carry = carry_cache_new(65536, 60 * SECOND)},
-                   .headers = &rig.client_headers,
-                   .sink = {&events, NULL},
-                   .outcome = &rig.outcome}};
+    rig = (struct rig){.transport = {.loop = loop_new(),
+                                     .start = start,
+                                     .has_sent_body = has_sent_body,
+                                     .pause = set_paused,
+                                     .cancel = cancel,
+                                     .abandon = abandon},
+                       .params = {.transport = &rig.transport,
+                                  .policy = {.endpoint = &rig.endpoint,
+                                             .server = server_named("generic"),
+                                             .options.translation.may_use_chat = true},
+                                  .shared = {.quirks = quirks_new(add_to_log),
+                                             .carry = carry_cache_new(65536, 60 * SECOND)},
+                                  .headers = &rig.client_headers,
+                                  .sink = {&events, NULL},
+                                  .outcome = &rig.outcome}};
     return endpoint_parse(&rig.endpoint, S("http://127.0.0.1:9/v1")) != NULL;
 }
 
