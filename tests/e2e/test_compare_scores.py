@@ -260,6 +260,11 @@ class Judge(Renamed):
                 found = self.decide(2, *self.serve_with(lambda call, reply=reply: reply))
                 self.assertEqual(set(found), {"judge"})
 
+    def test_requests_without_an_opinion_could_have_gone_either_way(self):
+        flags = self.serve_with(lambda call: fair_judge(call) if case_of(call) % 10 else Say("Hm."))
+        self.assertEqual(set(self.decide(2, *flags, "--min-coverage", "50%")), {"score"})
+        self.assertLess(self.score()["low"], -0.1)
+
     def test_one_that_does_not_answer_stops_the_run_and_is_asked_again(self):
         answers = [lambda call: error(403, "Not yours.")]
         flags = self.serve_with(lambda call: answers[-1](call))

@@ -599,6 +599,7 @@ class Reproducing:
         page.click(".actions button:nth-child(2)")
         saved = page.downloads / "line-7-old.json"
         wait_for(lambda: saved.exists() and saved.read_text() == written, "the download")
+        page.wait_until("!document.body.innerText.includes('Copied.')")
 
     def test_offers_the_text_where_the_browser_will_not_copy(self):
         one = result(1)

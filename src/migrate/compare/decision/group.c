@@ -172,6 +172,14 @@ void group_add(struct group *group, const struct first_round *round, const char 
     add_replies(group, round, prices);
 }
 
+struct interval group_interval(const struct group *group, double count) {
+    struct interval interval = interval_of(&group->score_differences, count);
+    double unknown = (double)group->unclear / (double)(group->unclear + group->scores.requests);
+    interval.low = (1 - unknown) * interval.low - unknown;
+    interval.high = (1 - unknown) * interval.high + unknown;
+    return interval;
+}
+
 uint64_t count_compared(const uint64_t verdicts[static VERDICT_COUNT]) {
     uint64_t count = 0;
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)

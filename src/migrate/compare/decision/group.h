@@ -96,5 +96,9 @@ struct group {
 
 void group_add(struct group *group, const struct first_round *round, const char *prices);
 
+/* The interval of the scores' difference, if `count` requests were scored as the group's are. The
+ * requests that the judge gave no opinion on could have gone either way, and widen it. */
+struct interval group_interval(const struct group *group, double count);
+
 /* Requests that tell something about the new side. */
 uint64_t count_compared(const uint64_t verdicts[static VERDICT_COUNT]);

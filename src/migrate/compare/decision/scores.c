@@ -13,19 +13,21 @@ static enum check_outcome outcome_of(struct interval interval, double margin) {
 }
 
 static void advise_on_size(struct checks *checks, struct check *check, double margin) {
-    const struct differences *differences = &checks->group->score_differences;
-    double count = (double)differences->count;
+    const double scored = (double)checks->group->scores.requests;
+    double count = scored;
     while (count < MAX_REQUESTS_TO_SUGGEST &&
-           outcome_of(interval_of(differences, count), margin) == CHECK_DOUBT)
+           outcome_of(group_interval(checks->group, count), margin) == CHECK_DOUBT)
         count = ceil(count * 1.1);
-    double more = fmax(count - (double)differences->count, 1);
+    if (count >= MAX_REQUESTS_TO_SUGGEST) {
+        buf_add_text(&check->advice, "More requests like these would hardly settle it.");
+        return;
+    }
+    double more = fmax(count - scored, 1);
     double unit = pow(10, fmax(floor(log10(more)) - 1, 0));
-    buf_printf(
-        &check->advice,
-        "If further requests go as these did, %s %s more would settle it. Append them to the "
-        "input and run again, or widen --margin.",
-        count < MAX_REQUESTS_TO_SUGGEST ? "about" : "over",
-        count_phrase(checks, ceil(more / unit) * unit));
+    buf_printf(&check->advice,
+               "If further requests go as these did, about %s more would settle it. Append them to "
+               "the input and run again, or widen --margin.",
+               count_phrase(checks, ceil(more / unit) * unit));
 }
 
 /* Whether both sides miss the expected answer more often than not, by two standard errors. Then
@@ -77,8 +79,7 @@ static void describe_score(struct checks *checks, struct check *check, struct in
 static void check_score(struct checks *checks) {
     const struct group *group = checks->group;
     double margin = checks->tally->scope.thresholds.margin;
-    struct interval interval =
-        interval_of(&group->score_differences, (double)group->scores.requests);
+    struct interval interval = group_interval(group, (double)group->scores.requests);
     enum check_outcome outcome = mostly_misses(group) ? CHECK_DOUBT : outcome_of(interval, margin);
     if (group->question == QUESTION_SAME)
         outcome = interval.high < -margin ? CHECK_FAIL : CHECK_NOTE;

@@ -74,8 +74,7 @@ static void put_group(const struct group *group, double margin, struct buf *out)
     json_put_text(out, "question", question_name(group->question));
     json_put_int(out, "requests", (int64_t)group->requests);
     if (group->scores.requests && count_compared(group->verdicts)) {
-        struct interval interval =
-            interval_of(&group->score_differences, (double)group->scores.requests);
+        struct interval interval = group_interval(group, (double)group->scores.requests);
         json_open_object(out, "score");
         json_put_text(out, "source", source_name(group->source));
         put_means(&group->scores, 1, out);
