@@ -48,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive, default=5, help="turns for each server (5)")
     add("--seconds", type=positive, default=2, help="of a turn; paced streams run to their end (2)")
     add("--litellm", type=program, metavar="PATH", help="LiteLLM's program, for the main table")
+    add("--baseline", type=program, metavar="PATH", help="an earlier build, for the main table")
     add("--chart", type=Path, metavar="FILE", help="draw the main table as SVG")
     add("--bin", type=program, metavar="PATH", required=True, help="another build of the proxy")
     add("--standin", type=program, required=True, help=argparse.SUPPRESS)
@@ -94,7 +95,7 @@ def main() -> None:
         )
         print(describe(rig))
         if workloads := [name for name in arguments.names if name in headline.WORKLOADS]:
-            headline.run(rig, workloads, arguments.chart)
+            headline.run(rig, workloads, arguments.chart, arguments.baseline)
         for study in (STUDIES[name] for name in arguments.names if name in STUDIES):
             rows = study(rig)
             print_table(str(study.__doc__), next(rows), rows)

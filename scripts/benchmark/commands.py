@@ -13,6 +13,7 @@ from .output import Row, duration, ratio
 from .servers import Failure, Rig, Server
 
 REQUESTS = 10_000
+CANNED = "This canned answer comes from the stand-in upstream, not from a model."
 
 
 def run(rig: Rig, *arguments: object, expected: str) -> float:
@@ -33,14 +34,14 @@ def run(rig: Rig, *arguments: object, expected: str) -> float:
 
 
 def requests_file(rig: Rig, count: int) -> Path:
-    """1 kB chats that all differ."""
+    """1 kB chats that all differ, each with its expected answer."""
     path = rig.scratch / f"{count}.jsonl"
     if not path.exists():
         request = chat()
         with path.open("wb") as lines:
             for number in range(count):
                 messages = [*request["messages"], user(f"This is request {number}.")]
-                lines.write(encode(request | {"messages": messages}) + b"\n")
+                lines.write(encode(request | {"messages": messages, "ideal": CANNED}) + b"\n")
     return path
 
 
@@ -55,14 +56,13 @@ def check(rig: Rig, times: int) -> float:
     return run(rig, "check", requests_file(rig, count), expected=f"{count} ")
 
 
-def compare(rig: Rig, upstream: Server, times: int) -> float:
+def compare(rig: Rig, upstream: Server, times: int, rule: str = "chat = none") -> float:
     count = REQUESTS * times
     out = rig.scratch / f"results-{times}"
     shutil.rmtree(out, ignore_errors=True)  # or the run would be resumed
-    options = (f"--upstream={upstream.url}", f"--out={out}", "--concurrency=32")
-    return run(
-        rig, "compare", requests_file(rig, count), *options, expected=f"of {count:,} requests"
-    )
+    options = (f"--upstream={upstream.url}", f"--out={out}", f"--config={rig.rule(rule)}")
+    path = requests_file(rig, count)
+    return run(rig, "compare", path, *options, "--concurrency=32", expected=f"{count:,} requests")
 
 
 def report(rig: Rig, times: int) -> float:
@@ -77,6 +77,9 @@ def commands(rig: Rig) -> Iterator[Row]:
             "`translate request`, from 5 MB": partial(translate, rig),
             f"`check`, from {REQUESTS:,} requests": partial(check, rig),
             "`compare`, of the same": partial(compare, rig, upstream),
+            "`compare`, of two models, graded": partial(
+                compare, rig, upstream, rule="rename = new"
+            ),
             "`report`, of its results": partial(report, rig),
         }
         for title, measure in cases.items():

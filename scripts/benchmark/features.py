@@ -50,6 +50,31 @@ def shadow_cpu(rig: Rig, workload: Workload) -> float:
     return cpu
 
 
+def capture_cpu(rig: Rig, workload: Workload) -> float:
+    workload = replace(workload, max_requests=500)  # each is written to disk
+    path = rig.scratch / "capture.jsonl"
+    cpu = proxy_cpu(rig, workload, capture=path, capture_disk="100GB")
+    with path.open("rb") as lines:
+        replies = sum(b"This canned" in line for line in lines)
+    path.unlink()
+    if not replies:
+        raise Failure("no reply was captured")
+    return cpu
+
+
+def routed_cpu(rig: Rig, workload: Workload) -> float:
+    """A request for another API path, such as embeddings, that a rule sends to its own server."""
+    with rig.standin() as upstream, rig.standin() as rules_upstream:
+        config = rig.scratch / "routing.ini"
+        config.write_text(f"[model gpt-4o]\nupstream = {rules_upstream.url}\n")
+        before = rig.counted(upstream, "connections")
+        with rig.proxy(upstream, config=config) as proxy:
+            cpu = alternate(rig, [(proxy, workload)])[0].cpu
+        if rig.counted(upstream, "connections") > before + 1:  # asking takes one
+            raise Failure("requests went to the global upstream")
+    return cpu
+
+
 def features(rig: Rig) -> Iterator[Row]:
     """CPU time per request of each feature, on one connection"""
     yield ["", SMALL.title, LARGE.title]
@@ -57,11 +82,16 @@ def features(rig: Rig) -> Iterator[Row]:
     logprobs = {"logprobs": True, "top_logprobs": 5}
     reasoner = {"model": "gpt-6-luna", "reasoning_effort": "low", "tools": tools(20)}
     calling: Json = {"extra": reasoner, "reply_spec": "call=1 reasons=1"}
+    exact: Json = {"extra": {"max_tokens": 4000}, "reported": "reasoning_effort=added"}
     limited: Json = {
-        "extra": {"max_tokens": 4000},
+        "extra": {"max_tokens": 4000, "reasoning_effort": "low"},
         "reply_spec": "reasons=1 stream=1",  # the proxy asks for a stream, to count its tokens
         "reported": "max_tokens=emulated",
     }
+    schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+    strict = {"type": "json_schema", "json_schema": {"name": "v", "strict": True, "schema": schema}}
+    formatted: Json = {"extra": {"response_format": strict}, "reply_spec": "json=1"}
+    relayed: Json = {"path": "/v1/relayed"}
     untranslatable: Json = {"extra": {"logit_bias": {"50256": -100}}, "reported": "route=chat"}
     rejected: Json = {"reply_spec": "chat_only=1", "reported": "route=chat"}
 
@@ -70,8 +100,15 @@ def features(rig: Rig) -> Iterator[Row]:
     cases: list[tuple[str, Callable[[Workload], float], Json]] = [
         ("Plain", cpu, {}),
         ("Streamed at full speed", cpu, {"stream": True}),
-        ("Four `stop` sequences that nearly match", cpu, {"extra": near_misses}),
+        (
+            "Four `stop` sequences that nearly match",
+            cpu,
+            {"extra": near_misses, "reply_spec": "stream=1"},
+        ),
         ("The same, streamed", cpu, {"extra": near_misses, "stream": True}),
+        ("A strict schema, validated", cpu, formatted),
+        ("The same, streamed", cpu, formatted | {"stream": True}),
+        ("A rename, with a token limit", renamed, exact),
         ("A rename to a reasoning model, with a token limit", renamed, limited),
         ("The same, streamed", renamed, limited | {"stream": True}),
         ("The last resort, for a field that cannot be translated", cpu, untranslatable),
@@ -83,6 +120,10 @@ def features(rig: Rig) -> Iterator[Row]:
         ("The same, with a cluster", partial(with_store, rig, rig.cluster, proxy_cpu), calling),
         ("Carry-over by digest, with 20 tools: putting it back", partial(replay_cpu, rig), calling),
         ("The same, with a store", partial(with_store, rig, rig.store, replay_cpu), calling),
+        ("Capturing requests and replies", partial(capture_cpu, rig), {}),
+        ("The same, streamed", partial(capture_cpu, rig), {"stream": True}),
+        ("Another API path, relayed unread", cpu, relayed),
+        ("The same, routed by its model", partial(routed_cpu, rig), relayed),
         ("Shadowing every request", partial(shadow_cpu, rig), {}),
     ]
     for title, measure, changes in cases:

@@ -1,6 +1,7 @@
 """The main table: CPU time per request, beside nginx, the floor and, if it is given, LiteLLM."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def verdict(target: float, proxy: float, nginx: float, floor: float) -> str:
     )
 
 
-def run(rig: Rig, chosen: Sequence[str], chart_path: Path | None) -> None:
+def run(rig: Rig, chosen: Sequence[str], chart_path: Path | None, baseline: Path | None) -> None:
     starters: dict[str, Starter] = {
         "chat2responses": rig.proxy,
         "nginx": rig.nginx,
@@ -67,6 +68,8 @@ def run(rig: Rig, chosen: Sequence[str], chart_path: Path | None) -> None:
     }
     if rig.litellm_program:
         starters["LiteLLM"] = rig.litellm
+    if baseline:
+        starters["Baseline"] = replace(rig, program=baseline).proxy
     results: dict[str, list[Cost]] = {}
 
     def rows() -> Iterator[Row]:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from .bodies import MB, agent, chat, huge_agent, tools
+from .bodies import MB, Json, agent, chat, huge_agent, tools
 from .commands import commands
-from .features import features, observing, rollback
+from .features import capture_cpu, features, observing, rollback, routed_cpu
 from .headline import WORKLOADS
 from .latency import latency
 from .load import alternate, ask, connect, proxy_cpu, stream, take_turns
+from .model import model
 from .output import Row, duration, ratio, size
 from .reasoning import reasoning
 from .servers import Failure, Rig, Running, Server
@@ -113,16 +114,28 @@ def silent(rig: Rig) -> Iterator[Row]:
 def scaling(rig: Rig) -> Iterator[Row]:
     """CPU time per request for ten times the input"""
     yield ["What grows", "Small", "Ten times that", "Ratio"]
-    growths: dict[str, Callable[[int], Workload]] = {
-        "Messages, from 2,000": lambda times: Workload(make=partial(agent, 2000 * times, 100)),
-        "Tools, from 200": lambda times: Workload(extra={"tools": tools(200 * times)}),
-        "Prose, from 1 MB": lambda times: Workload(make=partial(chat, MB * times)),
-        "Source code, from 1 MB": lambda times: Workload(make=partial(agent, 4, MB * times)),
-        "Reply, from 20,000 words": lambda times: Workload(words=20_000 * times),
-        "Stream, from 2,000 events": lambda times: Workload(words=2000 * times, stream=True),
-    }
-    for title, grown in growths.items():
-        small, large = (proxy_cpu(rig, replace(grown(times), title=title)) for times in (1, 10))
+    json_mode: Json = {"response_format": {"type": "json_object"}}
+    growths: list[tuple[str, Callable[[Rig, Workload], float], Callable[[int], Workload]]] = [
+        ("Messages, from 2,000", proxy_cpu, lambda x: Workload(make=partial(agent, 2000 * x, 100))),
+        ("Tools, from 200", proxy_cpu, lambda x: Workload(extra={"tools": tools(200 * x)})),
+        ("Prose, from 1 MB", proxy_cpu, lambda x: Workload(make=partial(chat, MB * x))),
+        ("Source code, from 1 MB", proxy_cpu, lambda x: Workload(make=partial(agent, 4, MB * x))),
+        ("Reply, from 20,000 words", proxy_cpu, lambda x: Workload(words=20_000 * x)),
+        (
+            "The same, checked as JSON",
+            proxy_cpu,
+            lambda x: Workload(extra=json_mode, words=20_000 * x, reply_spec="json=1"),
+        ),
+        ("Stream, from 2,000 events", proxy_cpu, lambda x: Workload(words=2000 * x, stream=True)),
+        ("The same, captured", capture_cpu, lambda x: Workload(words=2000 * x, stream=True)),
+        (
+            "Request routed by its model, from 1 MB",
+            routed_cpu,
+            lambda x: Workload(make=partial(chat, MB * x), path="/v1/relayed"),
+        ),
+    ]
+    for title, measure, grown in growths:
+        small, large = (measure(rig, replace(grown(times), title=title)) for times in (1, 10))
         yield [title, duration(small), duration(large), ratio(large, small)]
 
 
@@ -186,7 +199,7 @@ def handshakes(rig: Rig) -> Iterator[Row]:
 STUDIES = {
     study.__name__: study
     for study in (
-        *(latency, silent, idle, memory, crowd, scaling, stall, tls, handshakes),
+        *(latency, model, silent, idle, memory, crowd, scaling, stall, tls, handshakes),
         *(features, reasoning, rollback, observing, commands),
     )
 }

@@ -90,6 +90,7 @@ static void add_words(struct buf *out, uint64_t count) {
 
 bool answer_from_spec(struct answer *answer, struct slice spec) {
     uint64_t words = 0;
+    bool is_json = false;
     while (spec.size) {
         struct slice value = slice_take_until(&spec, ' ');
         struct slice name = slice_take_until(&value, '=');
@@ -108,6 +109,8 @@ bool answer_from_spec(struct answer *answer, struct slice spec) {
             answer->reasons = number;
         else if (slice_is(name, "chat_only"))
             answer->chat_only = number;
+        else if (slice_is(name, "json"))
+            is_json = number;
         else if (slice_is(name, "call"))
             answer->kind = number ? ANSWER_CALL : ANSWER_TEXT;
         else
@@ -115,9 +118,9 @@ bool answer_from_spec(struct answer *answer, struct slice spec) {
     }
     bool calls = answer->kind == ANSWER_CALL;
     buf_add_text(&answer->tool, calls ? "note" : "");
-    buf_add_text(&answer->text, calls ? "{\"text\":\"" : "");
+    buf_add_text(&answer->text, calls || is_json ? "{\"text\":\"" : "");
     add_words(&answer->text, words);
-    buf_add_text(&answer->text, calls ? "\"}" : "");
+    buf_add_text(&answer->text, calls || is_json ? "\"}" : "");
     return true;
 }
 

@@ -21,8 +21,8 @@ struct answer {
 bool answer_from_request(struct answer *answer, struct slice body);
 
 /* The answer that an X-Standin header specifies, whatever the body says: a list such as
- * "words=100 stream=1 gap=20 logprobs=5 call=1 reasons=1 chat_only=1". False if it is not such a
- * list. */
+ * "words=100 stream=1 gap=20 logprobs=5 json=1 call=1 reasons=1 chat_only=1". False if it is not
+ * such a list. */
 bool answer_from_spec(struct answer *answer, struct slice spec);
 
 /* Removes and returns the first word, with the space before it. One word counts as one token. */
