@@ -27,6 +27,12 @@ struct slice arena_copy(struct arena *arena, struct slice bytes) {
     return (struct slice){copy, bytes.size};
 }
 
+struct slice arena_take(struct arena *arena, struct buf *buf) {
+    struct slice copy = arena_copy(arena, buf_slice(buf));
+    buf_free(buf);
+    return copy;
+}
+
 void arena_free(struct arena *arena) {
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;

@@ -1,7 +1,7 @@
 /* Memory that is taken piece by piece and released at once. `{0}` is an empty arena. */
 #pragma once
 
-#include "base/slice.h"
+#include "base/buf.h"
 
 struct arena {
     struct arena_block *blocks;
@@ -26,6 +26,8 @@ static inline void *arena_alloc(struct arena *arena, size_t size) {
 
 /* The copy is followed by a NUL, so its `data` is a C string too. */
 struct slice arena_copy(struct arena *arena, struct slice bytes);
+/* Like arena_copy(), and frees the buffer. */
+struct slice arena_take(struct arena *arena, struct buf *buf);
 
 /* Frees all the memory. The arena is then empty, and can be used again. */
 void arena_free(struct arena *arena);

@@ -95,15 +95,11 @@ static struct policy apply_rule(const struct config *config, const struct rule *
     return policy;
 }
 
-struct policy policy_apply_live(const struct config *config, struct canary *canary,
-                                struct chat_request *request) {
-    const struct rule *rule = request ? rule_find(config, chat_request_model(request)) : NULL;
+struct policy policy_apply(const struct config *config, struct canary *canary,
+                           struct chat_request *request) {
+    const struct rule *rule = rule_find(config, chat_request_model(request));
     return apply_rule(config, rule, request,
                       rule ? choose_route(rule, canary, request) : ROUTE_RESPONSES);
-}
-
-struct policy policy_apply(const struct config *config, struct chat_request *request) {
-    return policy_apply_live(config, NULL, request);
 }
 
 struct policy policy_apply_to(const struct config *config, struct chat_request *request,

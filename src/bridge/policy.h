@@ -35,14 +35,10 @@ struct policy {
 };
 
 /* Finds the rule for the request's model, applies the rule's edits to the request, and says where
- * and how to send the request. With a NULL request, returns the policy for traffic that matches no
- * rule. */
-struct policy policy_apply(const struct config *config, struct chat_request *request);
-
-/* Like policy_apply(), for live traffic. `canary` learns from each request, to keep a rule's `chat`
- * share accurate. */
-struct policy policy_apply_live(const struct config *config, struct canary *canary,
-                                struct chat_request *request);
+ * and how to send the request. `canary` learns from live traffic, to keep a rule's `chat` share
+ * accurate; it may be NULL. */
+struct policy policy_apply(const struct config *config, struct canary *canary,
+                           struct chat_request *request);
 
 /* Like policy_apply(), but for the given side, whatever the rule's `chat` share. ROUTE_CHAT is the
  * old side, for which the request is not edited. */

@@ -56,7 +56,7 @@ static bool read_input(struct job *job, const char *path) {
 static bool translate_input_as_request(struct job *job) {
     if (!chat_request_parse(&job->request, &job->input, &job->error))
         return false;
-    struct policy policy = policy_apply(job->config, &job->request);
+    struct policy policy = policy_apply(job->config, NULL, &job->request);
     return translate_request(&job->request, &policy.options.translation, &job->translation,
                              &job->error);
 }

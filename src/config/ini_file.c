@@ -17,9 +17,7 @@ struct reading {
 static const char *locate(struct reading *reading) {
     struct buf where = {0};
     buf_printf(&where, "%s:%zu", reading->path, reading->line);
-    const char *copy = arena_copy(reading->arena, buf_slice(&where)).data;
-    buf_free(&where);
-    return copy;
+    return arena_take(reading->arena, &where).data;
 }
 
 /* Returns the line without its comment. A comment starts at a `;` or `#` that is outside quotes and

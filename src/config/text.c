@@ -14,8 +14,7 @@ bool text_read_file(const char *path, struct arena *arena, struct slice *text, s
     struct buf bytes = {0};
     bool ok = file_read(path, MAX_FILE_SIZE, &bytes) ||
               explain(why, "cannot read %s: %s", path, strerror(errno));
-    *text = arena_copy(arena, buf_slice(&bytes));
-    buf_free(&bytes);
+    *text = arena_take(arena, &bytes);
     if (ok && strlen(text->data) < text->size)
         return explain(why, "%s is UTF-16, or not text; save it as UTF-8", path);
     *text = utf8_skip_bom(*text);

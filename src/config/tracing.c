@@ -124,8 +124,7 @@ static bool read_pairs(struct variable given, struct headers *out, struct buf *w
 }
 
 static struct headers move_to_arena(struct headers *list, struct arena *arena) {
-    struct slice packed = arena_copy(arena, buf_slice(&list->packed));
-    headers_free(list);
+    struct slice packed = arena_take(arena, &list->packed);
     return (struct headers){{(char *)packed.data, packed.size, packed.size}};
 }
 
@@ -200,8 +199,7 @@ static bool read_url(struct tracing *tracing, struct arena *arena, struct buf *w
         buf_printf(&url, "%.*s/v1/traces%s", SLICE_ARGS(base), text.size ? "?" : "");
     }
     buf_add(&url, text);
-    tracing->url = arena_copy(arena, buf_slice(&url)).data;
-    buf_free(&url);
+    tracing->url = arena_take(arena, &url).data;
     return true;
 }
 

@@ -9,8 +9,7 @@ void add_warning(struct config *config, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&warning, format, args);
     va_end(args);
-    VEC_PUSH(&config->warnings, arena_copy(&config->arena, buf_slice(&warning)).data);
-    buf_free(&warning);
+    VEC_PUSH(&config->warnings, arena_take(&config->arena, &warning).data);
 }
 
 void warn_of_repeated_flags(struct config *config, const struct settings *settings) {

@@ -30,19 +30,12 @@ static struct slice type_of(const struct api_error *error) {
     return error->status >= 500 ? S("server_error") : S("invalid_request_error");
 }
 
-static void put_or_null(struct buf *out, const char *key, const struct buf *text) {
-    if (text->size)
-        json_put_string(out, key, buf_slice(text));
-    else
-        json_put_text(out, key, NULL);
-}
-
 void api_error_write(const struct api_error *error, struct buf *out) {
     buf_add_text(out, "{\"error\":{");
     json_put_string(out, "message", buf_slice(&error->message));
     json_put_string(out, "type", type_of(error));
-    put_or_null(out, "param", &error->param);
-    put_or_null(out, "code", &error->code);
+    json_put_string_or_null(out, "param", buf_slice(&error->param));
+    json_put_string_or_null(out, "code", buf_slice(&error->code));
     if (error->extras.size)
         json_put_raw(out, NULL, buf_slice(&error->extras));
     buf_add_text(out, "}}");

@@ -68,6 +68,13 @@ void json_put_text(struct buf *out, const char *key, const char *text) {
         json_put_raw(out, key, S("null"));
 }
 
+void json_put_string_or_null(struct buf *out, const char *key, struct slice text) {
+    if (text.size)
+        json_put_string(out, key, text);
+    else
+        json_put_text(out, key, NULL);
+}
+
 void json_put_int(struct buf *out, const char *key, int64_t number) {
     json_put_key(out, key);
     buf_add_int(out, number);

@@ -55,6 +55,8 @@ void json_put_string(struct buf *out, const char *key, struct slice text);
 
 /* Like json_put_string(), for a C string. NULL is written as null. */
 void json_put_text(struct buf *out, const char *key, const char *text);
+/* Like json_put_string(), but empty text is written as null. */
+void json_put_string_or_null(struct buf *out, const char *key, struct slice text);
 
 /* Appends only the escaped text, without key or quotes, for a string that is written in pieces. */
 void json_add_escaped(struct buf *out, struct slice text);

@@ -57,9 +57,8 @@ static struct slice canonical_of_kept(struct merged *m, const json *kept) {
         struct buf text = {0};
         json_add_canonical(&text, kept);
         struct slice *canonical = arena_alloc(&m->seen.arena, sizeof *canonical);
-        *canonical = arena_copy(&m->seen.arena, buf_slice(&text));
+        *canonical = arena_take(&m->seen.arena, &text);
         lookup_add(&m->seen, kept, S("canonical"), canonical);
-        buf_free(&text);
     }
     return *(const struct slice *)lookup_get(&m->seen, kept, S("canonical"));
 }

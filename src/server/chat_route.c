@@ -56,7 +56,7 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
     offer_to_shadow(exchange, request);
     struct headers headers = {0};
     struct buf query = {0};
-    struct policy policy = policy_apply_live(exchange->worker->config, shared->canary, request);
+    struct policy policy = policy_apply(exchange->worker->config, shared->canary, request);
     struct bridge_params params = params_for(exchange, policy, &headers, &query);
     if (exchange->capture) {
         capture_hide(exchange->capture, &exchange->http->headers, params.query);

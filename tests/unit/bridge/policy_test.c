@@ -12,7 +12,7 @@ static struct chat_request request_of(const char *text) {
 static enum route route_of(double share, const char *text) {
     struct chat_request request = request_of(text);
     struct rule rule = {.pattern = "*", .chat = share};
-    enum route route = policy_apply(&(struct config){.rules = {&rule, 1, 1}}, &request).route;
+    enum route route = policy_apply(&(struct config){.rules = {&rule, 1, 1}}, NULL, &request).route;
     chat_request_free(&request);
     return route;
 }
@@ -22,7 +22,7 @@ static void assert_edits(const struct config *config, const char *text, const ch
     struct chat_request request = request_of(text);
     struct rope body = {0};
     struct buf out = {0};
-    policy_apply(config, &request);
+    policy_apply(config, NULL, &request);
     chat_request_write(&request, &body);
     rope_flatten(&body, &out);
     assert_slice(buf_slice(&out), edited);
@@ -81,13 +81,12 @@ TEST(state_kept_by_responses_stays_there) {
     assert_int_equal(route_of(0.999999, "{\"conversation\":\"c\"}"), ROUTE_RESPONSES);
     assert_int_equal(route_of(0.999999, "{\"previous_response_id\":\"r\"}"), ROUTE_RESPONSES);
     assert_int_equal(route_of(1, "{\"previous_response_id\":\"r\"}"), ROUTE_CHAT);
-    assert_int_equal(policy_apply(load(NO_FLAGS), NULL).route, ROUTE_RESPONSES);
 }
 
 static struct policy policy_for(const struct config *config, const char *model) {
     struct chat_request request = request_of("{}");
     chat_request_set_model(&request, slice_of(model));
-    struct policy policy = policy_apply(config, &request);
+    struct policy policy = policy_apply(config, NULL, &request);
     chat_request_free(&request);
     return policy;
 }
