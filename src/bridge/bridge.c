@@ -60,7 +60,8 @@ void bridge_fail(struct bridge *bridge, const struct api_error *error) {
     outcome_note_failure(bridge->outcome, error);
     bridge_finish(bridge);
     output_error(&bridge->output, error);
-    bridge_release_reply(bridge); /* its claim has ended, so others may take that memory at once */
+    /* The memory claim has ended, so the memory must really be free. */
+    bridge_release_reply(bridge);
 }
 
 bool bridge_claim_memory(struct bridge *bridge) {

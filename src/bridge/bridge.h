@@ -1,6 +1,6 @@
-/* Takes one Chat request through to its Chat reply: translates it, sends it (once for each choice,
- * and again after a rejection that a change can cure) and translates the reply back; or relays it
- * to the upstream's Chat endpoint. */
+/* A bridge takes one Chat request through to its Chat reply. It translates the request, sends it
+ * (once for each choice, and again if a change can cure a rejection), and translates the reply
+ * back. Or it relays the request to the upstream's Chat endpoint. */
 #pragma once
 
 #include "bridge/policy.h"
@@ -12,11 +12,11 @@ struct carry_cache;
 struct quirks;
 struct store_client;
 
-/* What the bridges of all threads share. Any of them may be NULL. */
+/* The state that the bridges of all threads share. Any member may be NULL. */
 struct bridge_shared {
     struct quirks *quirks;
-    struct budget *memory;     /* for the request and the reply while they are held */
-    struct carry_cache *carry; /* reasoning between turns */
+    struct budget *memory;     /* charged for the request and the reply while they are held */
+    struct carry_cache *carry; /* keeps reasoning between turns */
 };
 
 struct bridge_params {
@@ -25,15 +25,15 @@ struct bridge_params {
     struct bridge_shared shared;
     struct store_client *store;    /* on the same loop, for carried reasoning; may be NULL */
     struct slice query;            /* for the upstream's URL; may be empty */
-    const struct headers *headers; /* sent as they are, the credential among them */
+    const struct headers *headers; /* sent upstream unchanged; includes the credential */
     struct slice caller;           /* the key that the client presented, if any */
     struct sink sink;
-    struct outcome *outcome; /* filled in until the sink's end; must outlive the bridge */
-    struct buf *sent;        /* if not NULL, is set to each body that goes to Responses */
+    struct outcome *outcome; /* filled in until the sink's `end`; must outlive the bridge */
+    struct buf *sent;        /* if not NULL, receives the latest body sent to Responses */
 };
 
-/* Takes the request's contents, and copies the rest. The sink is first called from the loop, never
- * from here; every failure reaches it as an error reply or, in a stream, an error event. */
+/* Takes over the contents of `request`, and copies `params`. The sink is first called later, from
+ * the loop. Every failure reaches the sink as an error reply or, in a stream, as an error event. */
 struct bridge *bridge_start(const struct bridge_params *params, struct chat_request *request);
 
 enum bridge_state bridge_state(const struct bridge *bridge);
@@ -41,5 +41,6 @@ enum bridge_state bridge_state(const struct bridge *bridge);
 /* Stops reading from the upstream while the sink is full. */
 void bridge_pause(struct bridge *bridge, bool paused);
 
-/* Cancels what still runs. Call it once, at any time but from inside the sink's events. */
+/* Cancels any running calls and frees the bridge. Must not be called from inside the sink's
+ * callbacks. */
 void bridge_free(struct bridge *bridge);

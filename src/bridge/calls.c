@@ -2,12 +2,12 @@
 
 enum { MAX_ERROR_BYTES = 256 * 1024 };
 
-static size_t choice_of(const struct call *call) {
+static size_t choice_of(const struct upstream_call *call) {
     return (size_t)(call - call->all->items);
 }
 
 static void on_head(void *context, int status, const struct headers *headers) {
-    struct call *call = context;
+    struct upstream_call *call = context;
     call->status = status;
     call->state = status / 100 == 2 ? CALL_ACCEPTED : CALL_READING_ERROR;
     if (call->state == CALL_ACCEPTED)
@@ -16,14 +16,14 @@ static void on_head(void *context, int status, const struct headers *headers) {
         headers_forward(&call->error_headers, headers);
 }
 
-static void report_rejection(struct call *call) {
+static void report_rejection(struct upstream_call *call) {
     calls_stop(call->all, choice_of(call), false);
     call->state = CALL_REJECTED;
     call->all->events->rejected(call->all->context, call);
 }
 
 static void on_data(void *context, struct slice bytes) {
-    struct call *call = context;
+    struct upstream_call *call = context;
     if (call->state == CALL_ACCEPTED) {
         call->all->events->data(call->all->context, choice_of(call), bytes);
         return;
@@ -34,9 +34,10 @@ static void on_data(void *context, struct slice bytes) {
 }
 
 static void on_end(void *context, const struct api_error *failure) {
-    struct call *call = context;
+    struct upstream_call *call = context;
     call->transfer = NULL;
-    if (call->state == CALL_READING_ERROR) { /* the status counts, even if its body was cut */
+    /* Still a rejection, even if the error's body was cut short. */
+    if (call->state == CALL_READING_ERROR) {
         report_rejection(call);
         return;
     }
@@ -44,7 +45,7 @@ static void on_end(void *context, const struct api_error *failure) {
     call->all->events->end(call->all->context, choice_of(call), failure);
 }
 
-static void forget_error(struct call *call) {
+static void forget_error(struct upstream_call *call) {
     headers_free(&call->error_headers);
     buf_free(&call->error_body);
 }
@@ -55,11 +56,11 @@ unsigned calls_send(struct calls *calls, size_t count, const struct transfer_req
         calls->items = alloc_zeroed(count * sizeof *calls->items);
     calls->count = count;
     unsigned sent = 0;
-    for (struct call *call = calls->items; call < calls->items + count; call++) {
+    for (struct upstream_call *call = calls->items; call < calls->items + count; call++) {
         if (call->state == CALL_ACCEPTED)
             continue;
         forget_error(call);
-        *call = (struct call){.all = calls, .state = CALL_WAITING};
+        *call = (struct upstream_call){.all = calls, .state = CALL_WAITING};
         call->transfer = calls->transport->start(calls->transport, request, &events, call);
         if (calls->paused)
             calls->transport->pause(call->transfer, true);
@@ -69,14 +70,15 @@ unsigned calls_send(struct calls *calls, size_t count, const struct transfer_req
 }
 
 bool calls_are_pending(const struct calls *calls) {
-    for (const struct call *call = calls->items; call < calls->items + calls->count; call++)
+    for (const struct upstream_call *call = calls->items; call < calls->items + calls->count;
+         call++)
         if (call->transfer &&
             (call->state != CALL_ACCEPTED || !calls->transport->has_sent_body(call->transfer)))
             return true;
     return false;
 }
 
-const struct call *calls_find(const struct calls *calls, enum call_state state) {
+const struct upstream_call *calls_find(const struct calls *calls, enum call_state state) {
     for (size_t at = 0; at < calls->count; at++)
         if (calls->items[at].state == state)
             return &calls->items[at];

@@ -7,14 +7,14 @@ enum call_state {
     CALL_UNSENT,
     CALL_WAITING, /* for the upstream's status */
     CALL_READING_ERROR,
-    CALL_REJECTED, /* the upstream has not run it, so it may be sent again */
-    CALL_ACCEPTED, /* or it failed in such a way that it may have run */
+    CALL_REJECTED, /* the upstream has not run the model, so the call may be sent again */
+    CALL_ACCEPTED, /* accepted, or failed in such a way that the model may have run */
 };
 
-struct call {
+struct upstream_call {
     struct calls *all;
     enum call_state state;
-    struct transfer *transfer; /* NULL when it is not running */
+    struct transfer *transfer; /* NULL unless the call is running */
     int status;
     struct headers error_headers;
     struct buf error_body;
@@ -22,8 +22,9 @@ struct call {
 
 struct call_events {
     void (*accepted)(void *context, const struct headers *headers);
-    /* The call has its status, and the headers and body of the error. */
-    void (*rejected)(void *context, const struct call *call);
+    /* The call was answered with an error. Its `status`, `error_headers` and `error_body` are
+     * set. */
+    void (*rejected)(void *context, const struct upstream_call *call);
     /* The body of an accepted call, and its end. `failure` is NULL if the body was whole. */
     void (*data)(void *context, size_t choice, struct slice bytes);
     void (*end)(void *context, size_t choice, const struct api_error *failure);
@@ -34,24 +35,26 @@ struct calls {
     struct transport *transport;
     const struct call_events *events;
     void *context;
-    struct call *items;
+    struct upstream_call *items;
     size_t count;
     bool paused;
 };
 
-/* Sends each of `count` calls that is unsent or was rejected, and returns how many those were. */
+/* Sends each of the `count` calls that is unsent or was rejected, and returns how many were
+ * sent. */
 unsigned calls_send(struct calls *calls, size_t count, const struct transfer_request *request);
 
-/* Whether a call still waits for its status, or still reads the request's body. */
+/* Whether any call is still waiting for its status or error body, or is still sending the
+ * request. */
 bool calls_are_pending(const struct calls *calls);
 
 /* The first call in that state, or NULL. */
-const struct call *calls_find(const struct calls *calls, enum call_state state);
+const struct upstream_call *calls_find(const struct calls *calls, enum call_state state);
 
 void calls_pause(struct calls *calls, bool paused);
 
-/* Stops reading a choice. If its reply `is_complete`, the connection is kept for another call. */
+/* Stops reading a choice. If the reply `is_complete`, the connection is kept for reuse. */
 void calls_stop(struct calls *calls, size_t choice, bool is_complete);
 
-/* Cancels what still runs. */
+/* Cancels any running calls. */
 void calls_free(struct calls *calls);

@@ -6,15 +6,16 @@
 
 enum { SETS = 4096, WAYS = 4, SAMPLE_SIZE = 4096 };
 
-/* All replicas, of this release and of earlier ones, must give a conversation the same number. A
- * client that picks its text to suit the hash picks only its own side. */
+/* The seed is fixed, since all replicas, of this release and earlier ones, must give a conversation
+ * the same number. A client that crafts its text for the hash can choose only its own side. */
 static const uint64_t SEED = 0;
 
-/* A point that conversations have reached, and the first few ways in which they went on. */
+/* A point that conversations have reached, and hashes of the first few ways in which they
+ * continued. */
 struct point {
     uint64_t key;
-    uint64_t used_at; /* counted in requests */
-    uint64_t note;    /* about the last request to come by; see its uses */
+    uint64_t used_at; /* the value of `canary->requests` at the last visit */
+    uint64_t note;    /* from the last visit: its newest text at an OPENING, or else its answer */
     uint32_t branches[FORK_BRANCHES];
     unsigned count;
 };
@@ -30,8 +31,8 @@ struct canary {
 /* One user message, as hashes. */
 struct user_turn {
     uint64_t text;
-    uint64_t texts;  /* the sum for all up to this one, so examples count alike in any order */
-    uint64_t place;  /* how many messages come before it, and which call's result it follows */
+    uint64_t texts;  /* the sum of `text` up to here, so the order of examples does not matter */
+    uint64_t place;  /* the number of earlier messages, plus a hash of any preceding call's id */
     uint64_t answer; /* the assistant message that comes next; 0 if none does */
 };
 
@@ -39,7 +40,7 @@ struct conversation {
     VEC(struct user_turn) turns;
     size_t newest_outside_loop; /* the last turn that does not follow a tool's result */
     uint64_t length;            /* in messages, other than system and developer messages */
-    uint64_t instructions;      /* the hash of those */
+    uint64_t instructions;      /* the hash of the system and developer messages */
     uint64_t attachments;
     bool has_tools;
 };
@@ -62,8 +63,8 @@ static uint64_t hash_number(uint64_t seed, uint64_t number) {
     return hash_quick(seed, (struct slice){(const char *)&number, sizeof number});
 }
 
-/* Only the text counts, because clients respell the rest in later turns: a string turns into a text
- * part, or an old image is taken out. */
+/* Only the text is hashed, because clients change the rest in later turns: a string becomes a text
+ * part, or an old image is removed. */
 static uint64_t hash_text(const json *content) {
     struct arena arena = {0};
     struct buf joined = {0};
@@ -75,7 +76,7 @@ static uint64_t hash_text(const json *content) {
     return hash;
 }
 
-/* The size and the two ends tell one image or file from another. */
+/* Hashes only the size, start and end of each image or file, which is enough to tell them apart. */
 static uint64_t hash_attachments(uint64_t hash, const json *content) {
     JSON_EACH(part, content) {
         struct slice raw = json_raw(part);
@@ -87,9 +88,9 @@ static uint64_t hash_attachments(uint64_t hash, const json *content) {
     return hash;
 }
 
-/* `call` is the hash of the id of the call whose result the message follows, or 0. A user message
- * inside a tool loop, such as a screenshot, follows a unique id and so is never at a fork. A
- * message after a few-shot example's call follows the same id each time. */
+/* `call` is the hash of the call id of the tool result that this message follows, or 0. A user
+ * message inside a tool loop, such as a screenshot, follows a unique id and so is never at a fork.
+ * A message after a few-shot example's call follows the same id in every request. */
 static void add_turn(struct conversation *conversation, const json *content, uint64_t call) {
     struct user_turn turn = {.text = hash_text(content), .place = conversation->length + call};
     turn.texts =
@@ -125,19 +126,21 @@ static struct conversation read_conversation(const struct chat_request *request)
         }
         conversation.length++;
     }
-    if (!conversation.turns.count) { /* the instructions are all that there is */
+    /* No user message, so only the instructions can tell requests apart. */
+    if (!conversation.turns.count) {
         conversation.length = 0;
         add_turn(&conversation, NULL, 0);
     }
     return conversation;
 }
 
-/* A point with more branches is kept for longer, since most points are one conversation's. */
+/* The point with the least worth is evicted. Points with more branches are kept longer, since most
+ * points belong to just one conversation. */
 static uint64_t worth_of(const struct point *point) {
     return point->used_at + (uint64_t)point->count * SETS * WAYS;
 }
 
-/* Finds the point, or starts it in the place of another. Valid until the next call. */
+/* Finds the point, or adds it by evicting another. The result is valid until the next call. */
 static struct point *visit(struct canary *canary, enum point_kind kind, uint64_t texts,
                            uint64_t place) {
     uint64_t key = hash_number(texts + kind, place);
@@ -152,7 +155,8 @@ static struct point *visit(struct canary *canary, enum point_kind kind, uint64_t
     return point;
 }
 
-/* Returns whether the point is a fork, and this branch is not one of those that made it so. */
+/* Records the branch, if `may_count`. Returns true if the point is already a fork and this branch
+ * is not among its first FORK_BRANCHES. */
 static bool take_branch(struct point *point, uint64_t branch, bool may_count) {
     for (unsigned at = 0; at < point->count; at++)
         if (point->branches[at] == (uint32_t)branch)
@@ -165,9 +169,10 @@ static bool take_branch(struct point *point, uint64_t branch, bool may_count) {
 }
 
 /* An application may keep its first message and drop the oldest of the rest. One conversation then
- * has another second message in each request, which must not look like a fork. Two signs tell: the
- * request repeats the newest message of the one before it, and the answer to that second message
- * changes too. Returns how many turns the first sign covers. */
+ * has a different second message in each request, which must not look like a fork. There are two
+ * signs of such a sliding window: the request contains the previous request's newest message, and
+ * the answer to the second message changes too. This tests the first sign, and returns the number
+ * of turns up to and including the repeated message. */
 static size_t count_repeated_turns(struct canary *canary, const struct conversation *conversation) {
     const struct user_turn *turns = conversation->turns.items;
     struct point *opening = visit(canary, OPENING, turns[0].text, 0);
@@ -198,13 +203,14 @@ static uint64_t hash_conversation(struct canary *canary, const struct conversati
     const struct user_turn *last = &conversation->turns.items[conversation->newest_outside_loop];
     uint64_t hash = hash_past_last_fork(canary, conversation);
     /* Requests with the same user text may differ in their images or instructions. Agents rewrite
-     * their instructions between the steps of a loop, so with tools those do not count. */
+     * their instructions between the steps of a loop, so instructions are ignored if the request
+     * has tools. */
     uint64_t rest = hash_number(conversation->attachments,
                                 conversation->has_tools ? 0 : conversation->instructions);
     if (take_branch(visit(canary, AFTER_LAST_MESSAGE, last->texts, last->place), rest, true))
         return rest;
-    /* A bare greeting belongs to no conversation yet. Unless a tool loop may follow, any number
-     * will do. */
+    /* A request that ends at a fork, such as a bare greeting, belongs to no conversation yet.
+     * Unless a tool loop may follow, it gets an arbitrary number. */
     uint64_t next_place = conversation->length + 1;
     if (!conversation->has_tools &&
         visit(canary, BEFORE_MESSAGE, last->texts, next_place)->count == FORK_BRANCHES)

@@ -12,7 +12,7 @@ struct chat_call {
     const struct chat_call_events *events;
     void *context;
     bool holds_errors;
-    bool is_observed; /* the reply is a success, whose figures go into the outcome */
+    bool is_observed; /* the reply is a 2xx, and is scanned for usage and finish reasons */
     struct chat_observer observer;
     int error_status; /* 0 unless an error is being held back */
     struct headers error_headers;
@@ -34,7 +34,7 @@ static void on_head(void *context, int status, const struct headers *headers, in
 static void observe(struct chat_call *call, struct slice bytes) {
     bool had_output = call->observer.has_output;
     chat_observer_feed(&call->observer, bytes);
-    if (!had_output) /* Chat opens a stream with the role, long before the first token */
+    if (!had_output) /* Chat's first chunk has only the role, and does not count as output */
         call->relay.outcome->first_output_at = call->observer.has_output ? clock_now() : 0;
 }
 

@@ -28,7 +28,8 @@ static void take_data(void *context, struct slice bytes) {
     struct collector *collector = context;
     if (!collector->error.status && make_room(collector, collector->body.size + bytes.size))
         buf_add(&collector->body, bytes);
-    /* Without a transfer, this is the relay's own error, whose end follows. */
+    /* If the relay has no transfer, these bytes are the relay's own error reply, and take_end()
+     * follows. */
     if (collector->error.status && collector->relay->transfer) {
         relay_cancel(collector->relay);
         collector->done(collector->context);

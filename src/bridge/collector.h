@@ -5,7 +5,7 @@
 
 /* Set the first five members and leave the rest zero. */
 struct collector {
-    struct relay *relay; /* which is cancelled if the reply is too large */
+    struct relay *relay; /* cancelled if the reply is too large */
     size_t max_reply;
     struct claim memory;
     loop_callback *done; /* called once, when the reply is whole or `error` is set */
@@ -21,8 +21,8 @@ void collector_ask_for_plain_reply(struct headers *headers);
 
 struct sink collector_sink(struct collector *collector);
 
-/* Sends `error` if that is set. Otherwise sends `rewritten`, a JSON text, in place of the body; or,
- * if that is empty, the reply as it came. Frees the collector and `rewritten`. */
+/* Sends `collector->error` if it is set. Otherwise sends the reply, with `rewritten` (JSON) as its
+ * body unless `rewritten` is empty. Frees the collector and `rewritten`. */
 void collector_answer(struct collector *collector, struct buf *rewritten, struct sink sink);
 
 void collector_free(struct collector *collector);

@@ -7,9 +7,9 @@
 #include "json/write.h"
 
 enum {
-    MAX_SEARCHED_LEN = 2048,           /* of an error, which names its cause early */
-    MAX_REQUEST_LEN = 4 * 1024 * 1024, /* that is searched for quotations */
-    QUOTATION_WORDS = 4,               /* in a row, which the request has too */
+    MAX_SEARCHED_LEN = 2048,           /* how much of an error is searched; the cause comes early */
+    MAX_REQUEST_LEN = 4 * 1024 * 1024, /* how much of the request is searched for quotations */
+    QUOTATION_WORDS = 4, /* this many words in a row from the request are a quotation */
     MAX_GAP_WORDS = 3,
 };
 
@@ -17,7 +17,7 @@ static bool is_word_char(char c) {
     return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Takes the next word off the text. It is empty at the end. */
+/* Takes the next word off `text`. Returns an empty word at the end. */
 static struct slice take_word(struct slice *text) {
     size_t start = 0;
     while (start < text->size && !is_word_char(text->data[start]))
@@ -57,7 +57,7 @@ static bool is_in_path(struct slice before, struct slice after) {
            (last == '/' && !isalpha((unsigned char)previous)); /* not "input/output" */
 }
 
-/* Whether a word in quotes stands where an object has a key, or a value other than `param`. */
+/* Whether a quoted word is a key in a printed object, or the value of any key but `param`. */
 static bool is_in_object(struct slice before, struct slice after) {
     before = slice_trim(before);
     if (slice_ends_with(before, "{") || slice_ends_with(before, ","))
@@ -85,8 +85,8 @@ static size_t size_to_leave_out(struct slice text, struct slice model) {
     return is_model && !slice_is(model, "model") ? model.size : 0;
 }
 
-/* In an object that the error prints, takes off the string that follows a key for the user's text.
- */
+/* If `key` is a printed object's key for the user's text, such as "content", skips the string value
+ * that follows it. */
 static void skip_users_text(struct error_word key, struct slice *rest) {
     static const char *const keys[] = {"content",      "text",        "input", "output",
                                        "instructions", "description", NULL};
@@ -117,7 +117,7 @@ static void read_message(struct error_text *text, struct slice message, struct s
     }
 }
 
-/* A hash of the latest QUOTATION_WORDS words: each word shifts the oldest one out. */
+/* A rolling hash of the last QUOTATION_WORDS words: each new word shifts the oldest out. */
 static uint64_t add_to_run(uint64_t run, struct slice word) {
     enum { BITS = 64 / QUOTATION_WORDS };
     return run << BITS | hash_quick(0, word) >> (64 - BITS);
@@ -134,7 +134,8 @@ static int compare_runs(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* For each word of the message, sets whether the run that it begins is in the request too. */
+/* Sets `is_shared[i]` if the run of words that starts at the message's word i is in the request
+ * too. */
 static void find_shared_runs(const struct error_text *text, struct slice request, bool *is_shared) {
     size_t count = text->message.count - (QUOTATION_WORDS - 1);
     struct word_run *runs = alloc_bytes(count * sizeof *runs);
@@ -169,8 +170,9 @@ static void leave_out_quotations(struct error_text *text, struct slice request) 
     alloc_free(is_shared);
 }
 
-/* A message begins with the server's own words. If the request has those, the user has pasted an
- * earlier error into the prompt, and the server is not quoting it. */
+/* Whether the request contains the start of the message. A message starts with the server's own
+ * words, so the user must have pasted an earlier error into the prompt, and the server is not
+ * quoting the request. */
 static bool is_pasted(struct slice message, struct slice request) {
     enum { OPENING_LEN = 32 };
     struct buf opening = {0};
@@ -196,7 +198,8 @@ static void read_codes(struct error_text *text, const struct buf *codes) {
             VEC_PUSH(&text->codes, (struct error_word){.text = slice_head(rest, size)});
         rest = slice_skip(rest, MAX(size, 1));
     }
-    VEC_PUSH(&text->codes, (struct error_word){0}); /* a phrase does not span two members */
+    /* A separator, so that no phrase spans `code` and `type`. */
+    VEC_PUSH(&text->codes, (struct error_word){0});
 }
 
 struct error_text error_text_read(const struct api_error *error, struct slice request,

@@ -3,7 +3,7 @@
 #include "translate/reply/upstream_error.h"
 #include "translate/request/fields.h"
 
-enum { MAX_SEARCHED_LEN = 1024 * 1024 }; /* of a request; its names repeat after that */
+enum { MAX_SEARCHED_LEN = 1024 * 1024 }; /* of a request; later names are mostly repeats */
 
 static const struct wording {
     enum meaning meaning;
@@ -32,7 +32,8 @@ bool evidence_was_sent(const struct evidence *evidence, const char *key, struct 
     return found;
 }
 
-/* A key of the client's request or of its translation, or a value that is not the user's text. */
+/* Whether `name` is a key in the client's request or its translation, or the value of an
+ * identifying member such as `type` or `id`. */
 static bool is_name_in_request(const struct evidence *evidence, struct slice name) {
     static const char *const naming_keys[] = {"type", "role", "name", "call_id", "id", "effort"};
     struct attempt attempt = evidence->attempt;
@@ -45,7 +46,8 @@ static bool is_name_in_request(const struct evidence *evidence, struct slice nam
     return found;
 }
 
-/* Gateways put "None" there, and content filters "prompt". */
+/* The error's `param`, if it really names a field. Gateways put "None" there, and content filters
+ * put "prompt". */
 static struct slice blamed_field(const struct evidence *evidence) {
     struct slice rest = evidence->text.param;
     struct slice field = slice_take_until(&rest, '[');
@@ -115,7 +117,7 @@ bool evidence_points_into_request(const struct evidence *evidence) {
 bool evidence_names_endpoint(const struct evidence *evidence) {
     VEC_EACH(word, &evidence->text.message)
         if (slice_is(word->text, "Responses") && !word->opens_sentence)
-            return true; /* with a capital letter, it is the API's name */
+            return true; /* capitalised, so it is the API's name */
     return evidence_quotes(evidence, "responses") || error_says(&evidence->text, "responses api") ||
            error_says(&evidence->text, "chat completions");
 }

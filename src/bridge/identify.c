@@ -8,7 +8,7 @@ enum { MAX_BODY_BYTES = 256 * 1024 };
 static const int64_t TIMEOUT = 3 * SECOND;
 static const int64_t POLL_INTERVAL = 2 * MILLISECOND;
 
-/* After a failure, asking again waits this many times as long as the failed attempt took. */
+/* After a failed attempt, the next one waits this many times as long as the failed attempt took. */
 static const int64_t BACK_OFF = 20;
 
 struct identification {
@@ -22,7 +22,7 @@ struct identification {
     int64_t asked_at;
     struct transfer *transfer;
     int status;
-    bool has_version; /* the first answer was like Ollama's */
+    bool has_version; /* GET /api/version was answered as Ollama does */
     struct buf server_header;
     struct buf body;
 };
@@ -43,7 +43,7 @@ bool identify_is_needed(const struct outbound *outbound, const struct translatio
            request_depends_on(&outbound->request, special);
 }
 
-/* {"version":"0.24.0"}, and nothing else. */
+/* Whether the body is like {"version":"0.24.0"}, with no other member. */
 static bool is_bare_version(const json *body) {
     struct slice version = json_escaped(json_get(body, "version"));
     uint64_t number = 0;
@@ -51,8 +51,8 @@ static bool is_bare_version(const json *body) {
            slice_to_uint(slice_take_until(&version, '.'), &number) && version.size;
 }
 
-/* The model's entry in a list of models. With `is_tagged`, an id must end in a tag, and the tag
- * :latest need not be in the model's name. */
+/* The model's entry in a /models list, or NULL. With `is_tagged`, as for Ollama, the entry's id
+ * must have a ":TAG", and `model` may omit the tag ":latest". */
 static const json *find_model(const json *list, struct slice model, bool is_tagged) {
     JSON_EACH(entry, json_get(list, "data")) {
         struct slice id = json_escaped(json_get(entry, "id"));
@@ -71,7 +71,7 @@ static bool is_server(const struct identification *id, const struct known_server
         return true;
     if (id->step != ASKING_MODELS)
         return false;
-    if (server->has_api_version) /* other products have that path too */
+    if (server->has_api_version) /* other products have /api/version too, so check the models */
         return id->has_version &&
                (json_is_empty(json_get(body, "data")) || find_model(body, model, true));
     return server->models_owner &&
@@ -99,7 +99,8 @@ static void conclude(struct identification *id, const struct known_server *serve
     struct outbound *outbound = id->outbound;
     int64_t now = loop_now(id->transport->loop);
     bool has_failed = !server && (id->status == 0 || id->status == 429 || id->status >= 500);
-    /* Another caller's key may be allowed to see what this one's was not. */
+    /* A failure such as a 401 is remembered only for this caller, since another caller's key may
+     * have access. */
     bool is_for_all = server || id->status == 0 || id->status == 200 || id->status == 404;
     struct capabilities found = server ? server_capabilities(server) : (struct capabilities){0};
     if (quirks_learn(id->quirks, is_for_all ? outbound->server_key : outbound->callers_server_key,
@@ -152,7 +153,7 @@ static void ask(struct identification *id) {
     struct slice root = slice_of(outbound->endpoint.path);
     if (id->step == ASKING_VERSION && slice_take_suffix(&root, "/v1")) {
         buf_printf(&url, "%s%.*s/api/version", outbound->endpoint.origin, SLICE_ARGS(root));
-    } else { /* only this one is below the base URL, so only this one gets the credential */
+    } else { /* only /models is below the base URL, so only it gets the credential */
         id->step = ASKING_MODELS;
         endpoint_url(&outbound->endpoint, S("/models"), S(""), S(""), &url);
         HEADERS_EACH(header, &outbound->headers)
@@ -188,7 +189,8 @@ static void on_timer(void *context) {
         timer_set(loop, &id->timer, now + TIMEOUT);
         ask(id);
     } else if (!is_known && now < id->asked_at + TIMEOUT) {
-        timer_set(loop, &id->timer, now + POLL_INTERVAL); /* the other may be on any thread */
+        /* Poll, since the request that is asking may be on any thread. */
+        timer_set(loop, &id->timer, now + POLL_INTERVAL);
     } else {
         finish(id);
     }

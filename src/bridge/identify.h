@@ -1,15 +1,17 @@
 /* Inside bridge/: finds out which of the known servers serves a model, by GET requests that run no
- * model. One request asks, while others that need the answer wait for it. */
+ * model. Only one client request asks; others that need the answer wait for it. */
 #pragma once
 
 #include "bridge/outbound.h"
 
 struct identification;
 
-/* Adds what has been found out about the model's server to the outbound request's capabilities. */
+/* If the model's server has already been identified, adds that server's capabilities to the
+ * request's. */
 void identify_from_memory(struct outbound *outbound, struct quirks *quirks, int64_t now);
 
-/* Whether the server is not known, and one of the known ones would need another translation. */
+/* Whether the server is unidentified, and some known server would need this request translated
+ * differently. */
 bool identify_is_needed(const struct outbound *outbound, const struct translation *translation);
 
 /* Calls `done`, from the loop, once the capabilities have been added or cannot be found. */
@@ -17,5 +19,5 @@ struct identification *identify_start(struct outbound *outbound, struct quirks *
                                       struct transport *transport, loop_callback *done,
                                       void *context);
 
-/* Cancels what still runs. It may be called from `done`, and with NULL. */
+/* Cancels any running request. May be called from `done`, and with NULL. */
 void identify_free(struct identification *identification);

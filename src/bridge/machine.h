@@ -19,16 +19,16 @@ struct bridge {
     struct buf *sent;
     struct claim memory;
     struct task start;
-    struct offload offload; /* its work may outlive the outcome, and so must not touch it */
+    struct offload offload; /* the work may outlive `outcome`, and so must not touch it */
     int64_t translation_time;
 
     struct outbound *outbound; /* NULL once the request cannot be sent again */
     struct translation translation;
     struct carry_over carry_over;
     struct identification *identification;
-    uint64_t model_key;            /* in the table of quirks */
-    struct capabilities known;     /* of the model, when the request began */
-    struct capabilities suspected; /* from rejections; learned if the resend is accepted */
+    uint64_t model_key;            /* the model's key in the table of quirks */
+    struct capabilities known;     /* what had been learned of the model when the request began */
+    struct capabilities suspected; /* inferred from rejections; learned if the resend is accepted */
 
     struct calls calls;
     struct reply_spec spec;
@@ -45,18 +45,19 @@ void bridge_start_sending(struct bridge *bridge);
 void bridge_start_reading(struct bridge *bridge);
 void bridge_start_relaying(struct bridge *bridge, enum chat_cause cause);
 
-/* sending.c: what the calls to Responses report. */
+/* sending.c: the callbacks for the calls to the Responses endpoint. */
 extern const struct call_events bridge_call_events;
 
 /* reading.c */
 
-/* Makes the reply that the calls about to be sent will feed. */
+/* Creates `bridge->reply`, to translate the replies of the calls that are about to be sent. */
 void bridge_prepare_reply(struct bridge *bridge);
 
-/* Sends on what has been translated since the last time, and ends the reply if it is over. */
+/* Sends the client any newly translated output, and ends the reply if it is complete or has
+ * failed. */
 void bridge_flush_reply(struct bridge *bridge);
 
-/* Frees the request of a stream, if it is no longer needed. */
+/* If the upstream is streaming, frees the request once it is no longer needed. */
 void bridge_release_request_of_stream(struct bridge *bridge);
 
 /* bridge.c */
@@ -67,13 +68,14 @@ void bridge_set_state(struct bridge *bridge, enum bridge_state state);
 /* Whether no call has been accepted, and the client has been sent nothing but heartbeats. */
 bool bridge_can_start_over(const struct bridge *bridge);
 
-/* The same without heartbeats, since Chat's reply is relayed with its own status and headers. */
+/* Like bridge_can_start_over(), but false after a heartbeat too, since a reply from Chat is relayed
+ * with its own status and headers. */
 bool bridge_can_take_chat(const struct bridge *bridge);
 
 void bridge_learn(struct bridge *bridge, struct capabilities learned);
 
-/* Claims what the bridge holds from the memory budget. If that is too much, it fails the request
- * and returns false. */
+/* Claims the bridge's current memory use from the budget. If the budget has no room, fails the
+ * request and returns false. */
 bool bridge_claim_memory(struct bridge *bridge);
 
 void bridge_release_request(struct bridge *bridge);
@@ -84,5 +86,5 @@ void bridge_finish(struct bridge *bridge);
 
 void bridge_fail(struct bridge *bridge, const struct api_error *error);
 
-/* Fails with the outbound request's error: that of the latest translation or rejection. */
+/* Fails with `outbound->error`, which comes from the latest translation or rejection. */
 void bridge_fail_as_rejected(struct bridge *bridge);

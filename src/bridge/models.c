@@ -17,7 +17,8 @@ bool models_has_old_names(const struct config *config) {
     return false;
 }
 
-/* Slashes and colons stay, as in org/model and ft:model:org, which servers expect as they are. */
+/* Slashes and colons are not encoded, since servers expect them literally in names like org/model
+ * and ft:model:org. */
 static void add_percent_encoded(struct buf *path, const char *name) {
     for (; *name; name++) {
         if (isalnum((unsigned char)*name) || strchr("-._~/:@", *name))
@@ -41,7 +42,7 @@ bool models_find_renamed(const struct config *config, struct slice name, struct 
     return true;
 }
 
-/* NULL unless the reply is a success, and JSON. */
+/* The parsed body; NULL unless the reply is a 200 with valid JSON. */
 static const json *parse(struct collector *reply, struct arena *arena) {
     struct slice text = buf_slice(&reply->body);
     struct json_error error;

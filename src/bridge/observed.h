@@ -1,13 +1,14 @@
-/* Inside bridge/: what a reply shows of its model, and of fields that the upstream has ignored. */
+/* Inside bridge/: infers a model's capabilities, and the fields that the upstream ignored, from a
+ * reply. */
 #pragma once
 
 #include "translate/reply/reply.h"
 #include "translate/request/request.h"
 
-/* What can be learned from a reply that is over, given what was `known` before. */
+/* The capabilities that a finished reply reveals, given those `known` before. */
 struct capabilities observed_in_reply(const struct reply *reply,
                                       const struct request_options *options,
                                       struct capabilities known);
 
-/* Adds the fields that the reply is known to have ignored so far. */
+/* Adds to `report` the fields that the reply so far shows the upstream to have ignored. */
 void report_ignored(const struct reply *reply, const struct reply_spec *spec, changes *report);

@@ -17,8 +17,9 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
-/* Narrower than may_name_credential(), since a header that differs in each request, such as a
- * trace id, would make every request a new caller. */
+/* Whether a header holds the caller's credential. This is narrower than may_name_credential(),
+ * which decides what to withhold. Here a false match on a header that differs in each request would
+ * make every request look like a new caller. */
 static bool names_credential(struct slice header) {
     static const char *const endings[] = {"authorization", "auth", "key", "token", "secret"};
     for (size_t at = 0; at < COUNT_OF(endings); at++) {
@@ -31,7 +32,8 @@ static bool names_credential(struct slice header) {
     return false;
 }
 
-/* A key that the proxy holds is the same for all callers, and may be rotated. */
+/* A key that the proxy holds identifies nobody: it is the same for all callers, and may be
+ * rotated. */
 static bool identifies_caller(const struct outbound *outbound, struct slice header) {
     return (outbound->has_clients_credential && names_credential(header)) ||
            slice_is_nocase(header, "openai-organization") ||
@@ -43,7 +45,7 @@ static void set_keys(struct outbound *outbound, const struct quirks *quirks) {
     key = outbound->upstream_key = quirks_key(quirks, key, slice_of(outbound->endpoint.path));
     outbound->server_key = quirks_key(quirks, key, chat_request_model(&outbound->request));
     HEADERS_EACH(header, &outbound->headers)
-        if (identifies_caller(outbound, header.name)) /* a sum, since their order may vary */
+        if (identifies_caller(outbound, header.name)) /* a sum, since the headers' order may vary */
             key += quirks_key(quirks, 0, header.value);
     key = quirks_key(quirks, key, buf_slice(&outbound->caller));
     key = outbound->callers_server_key =
@@ -101,7 +103,7 @@ void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
 }
 
 struct remedy outbound_take_rejection(struct outbound *outbound, const struct translation *sent,
-                                      const struct call *call) {
+                                      const struct upstream_call *call) {
     upstream_error_from_http(call->status, buf_slice(&call->error_body), &outbound->error);
     struct remedy remedy =
         remedy_for(call->status, &outbound->error,
@@ -162,7 +164,7 @@ static bool client_streams(const struct outbound *outbound) {
 
 static struct transfer_request post(struct outbound *outbound, struct slice path,
                                     const struct rope *body, bool streams, bool is_only_call) {
-    /* Under one idempotency key, the upstream would answer every call as it did the first. */
+    /* With the same Idempotency-Key, the upstream would repeat its first answer for every call. */
     if (!is_only_call)
         headers_remove(&outbound->headers, "Idempotency-Key");
     buf_clear(&outbound->url);

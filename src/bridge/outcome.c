@@ -43,7 +43,8 @@ void outcome_note_failure(struct outcome *outcome, const struct api_error *error
     struct slice code = code_of(error);
     set_text(outcome->error_code, sizeof outcome->error_code, code);
     set_text(outcome->error_param, sizeof outcome->error_param, buf_slice(&error->param));
-    /* Only the proxy's own messages: an upstream's may quote the prompt. */
+    /* Keep only the proxy's own messages for the log, since an upstream's message may quote the
+     * prompt. */
     if (error->status >= 502 && error->type.size == 0 &&
         (slice_is(code, "upstream_unreachable") || slice_is(code, "upstream_interrupted")))
         buf_set(&outcome->error_detail, buf_slice(&error->message));

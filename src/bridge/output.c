@@ -17,7 +17,8 @@ static void add_report(struct output *output) {
     }
 }
 
-/* The upstream's headers, less those that describe its own body. */
+/* The headers to send: the upstream's, without those that describe the untranslated body, plus the
+ * proxy's report. */
 static struct headers *translated_headers(struct output *output) {
     headers_remove(&output->headers, "etag");
     headers_remove(&output->headers, "location");
@@ -36,7 +37,8 @@ void output_events(struct output *output, struct slice events) {
         struct headers *headers = translated_headers(output);
         headers_set(headers, "Content-Type", S("text/event-stream; charset=utf-8"));
         headers_set(headers, "Cache-Control", S("no-cache"));
-        headers_set(headers, "X-Accel-Buffering", S("no")); /* for an nginx in front */
+        /* Stops an nginx in front from buffering. */
+        headers_set(headers, "X-Accel-Buffering", S("no"));
         send_head(output, 200, UNKNOWN_LENGTH);
     }
     output->last_sent_at = loop_now(output->loop);
@@ -58,7 +60,7 @@ static void on_heartbeat_due(void *context) {
     int64_t now = loop_now(output->loop);
     if (now >= output->last_sent_at + output->heartbeat_interval) {
         struct buf *chunk = reply_output(output->reply);
-        if (!output->paused) /* if it is, the client has unread bytes already */
+        if (!output->paused) /* while paused, the client still has unread bytes */
             reply_put_heartbeat(output->reply);
         if (chunk->size)
             output_events(output, buf_slice(chunk));
@@ -76,7 +78,7 @@ void output_object(struct output *output, struct slice object) {
     sink_send(output->sink, 200, translated_headers(output), "application/json", object);
 }
 
-/* A rate limit that comes inside a 200 has the delay only in its message. */
+/* A rate-limit error inside a 200 reply gives its delay only in the message. */
 static void add_retry_after(struct output *output, const struct api_error *error) {
     struct buf seconds = {0};
     buf_add_int(&seconds, upstream_error_retry_delay(error));

@@ -1,5 +1,5 @@
-/* Inside bridge/: what is written to the sink. The status line of a stream is held back until its
- * first event, so that an early failure can still have a status of its own. */
+/* Inside bridge/: writes the reply to the sink. A stream's status line is held back until its first
+ * event, so that an early failure can still be sent with an error status. */
 #pragma once
 
 #include "base/loop.h"
@@ -10,12 +10,12 @@
 struct output {
     struct sink sink;
     struct loop *loop;
-    struct outcome *outcome; /* whose route and changes are reported in headers */
-    struct headers headers;  /* the upstream's, to be passed on */
+    struct outcome *outcome; /* its route and changes are reported in headers */
+    struct headers headers;  /* the upstream's headers, to be passed on */
     bool has_begun;          /* the status has been sent */
     bool paused;
     int64_t last_sent_at;
-    struct reply *reply; /* that words the heartbeats */
+    struct reply *reply; /* writes the heartbeat chunks */
     int64_t heartbeat_interval;
     struct timer heartbeat;
 };
@@ -24,11 +24,11 @@ void output_init(struct output *output, struct sink sink, struct loop *loop,
                  struct outcome *outcome);
 void output_free(struct output *output);
 
-/* From now on, each silence of `interval` is ended by a chunk of `reply` that adds nothing. */
+/* From now on, sends an empty chunk of `reply` after each silence of `interval`. */
 void output_start_heartbeat(struct output *output, struct reply *reply, int64_t interval);
 void output_stop_heartbeat(struct output *output);
 
-/* Part of a stream: whole events. */
+/* Sends part of a stream. `events` must be whole events. */
 void output_events(struct output *output, struct slice events);
 
 /* Each of these three ends the reply. */

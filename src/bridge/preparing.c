@@ -1,4 +1,4 @@
-/* The states NEW, LOOKING_UP, TRANSLATING and IDENTIFYING: all that comes before a call. */
+/* The states NEW, LOOKING_UP, TRANSLATING and IDENTIFYING: everything before a call is sent. */
 #include "bridge/machine.h"
 #include "bridge/quirks.h"
 
@@ -42,8 +42,8 @@ static void on_translated(void *context) {
         bridge_start_sending(bridge);
 }
 
-/* Runs `work` and then `done`. The work goes to another thread if the request is large, unless
- * accepted calls are being read, since their events use the bridge meanwhile. */
+/* Runs `work` and then `done`. For a large request the work goes to another thread, unless accepted
+ * calls are being read, since their callbacks would use the bridge at the same time. */
 static void work_on_request(struct bridge *bridge, loop_callback *work, loop_callback *done) {
     const struct chat_request *request = &bridge->outbound->request;
     bool is_in_use = calls_find(&bridge->calls, CALL_ACCEPTED);

@@ -11,7 +11,7 @@ enum { SLOTS = 4096 };
 struct slot {
     _Atomic uint64_t key; /* read without the lock, since most requests have no entry */
     int64_t expires_at;
-    bool is_reserved; /* a request is finding out, and nothing is known yet */
+    bool is_reserved; /* a request is investigating, and nothing is known yet */
     struct capabilities capabilities;
 };
 

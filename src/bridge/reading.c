@@ -1,4 +1,4 @@
-/* The state READING: passes the reply on to the client, or discards one that is of no use. */
+/* The state READING: passes the reply on to the client, or discards a useless reply and resends. */
 #include "bridge/machine.h"
 #include "bridge/observed.h"
 
@@ -19,14 +19,16 @@ static void discard_calls(struct bridge *bridge) {
     headers_free(&bridge->output.headers);
 }
 
-/* The two cases in which a request is sent again although the model has run. The client has seen
- * nothing of the reply, and would have no use for it. Returns whether it is sent again. */
+/* Handles the only two cases in which a request is resent although the model has run: unexpected
+ * reasoning has used up the token limit, or the answer ignored response_format. The client has seen
+ * nothing of such a reply. Returns whether the request was resent. */
 static bool resend_if_useless(struct bridge *bridge) {
     struct outbound *outbound = bridge->outbound;
     bool has_begun = bridge->output.has_begun;
     if (!outbound || bridge->outcome->first_output_at)
         return false;
-    /* A stored completion's id, which a heartbeat has given, must lead to its response. */
+    /* No resend once a heartbeat has sent a stored completion's id, which must lead to this
+     * response. */
     if (reply_needs_allowance(bridge->reply) && !(has_begun && bridge->spec.stored)) {
         unsigned *quirks = &outbound->options.capabilities.quirks;
         *quirks = (*quirks | QUIRK_REASONS) & ~(unsigned)QUIRK_DOES_NOT_REASON;
@@ -85,7 +87,8 @@ void bridge_flush_reply(struct bridge *bridge) {
     bool is_first = translated->size && !bridge->outcome->first_output_at;
     if (state >= REPLY_DONE)
         learn_from_reply(bridge);
-    if (state >= REPLY_DONE || is_first) /* the headers, which list the changes, are about to go */
+    /* The headers, which list the changes, are about to be sent. */
+    if (state >= REPLY_DONE || is_first)
         report_ignored(bridge->reply, &bridge->spec, &bridge->outcome->changes);
     if (is_first)
         bridge->outcome->first_output_at = clock_now();
@@ -130,9 +133,9 @@ void bridge_prepare_reply(struct bridge *bridge) {
     start_heartbeat(bridge);
 }
 
-/* A stream can last long, so its request is freed as early as it can be. Until the first output,
- * the request may have to be sent again, and carry-over needs the first event to tell what to keep
- * of it. A reply that is not streamed ends soon after its headers anyway. */
+/* A stream can last long, so its request is freed as early as possible. Until the first output, the
+ * request may still be needed for a resend, and carry-over needs the first event to decide whether
+ * to hash the conversation. A reply that is not streamed ends soon after its headers anyway. */
 void bridge_release_request_of_stream(struct bridge *bridge) {
     struct carry *carry = &bridge->carry_over.carry;
     if (bridge->state != BRIDGE_READING || !bridge->outbound || !bridge->translation.streams)

@@ -1,5 +1,5 @@
-/* A wrong reading of what an error names costs only a resend to the same endpoint, and nothing is
- * learned unless that resend succeeds. */
+/* Misreading an error is cheap: it costs one resend to the same endpoint, and nothing is learned
+ * unless that resend succeeds. */
 #include "bridge/rejection.h"
 
 #include "translate/request/fields.h"
@@ -41,12 +41,12 @@ static int64_t largest_number_below(const struct evidence *e, int64_t bound) {
     return largest;
 }
 
-/* The fields that the error names, of those that were sent and may be left out. */
+/* The fields that the error names, among those that were sent and may be dropped. */
 static field_set droppable_fields_named(const struct evidence *e) {
     struct attempt attempt = e->attempt;
     field_set found = 0;
     if (e->meanings & MEANS_OUT_OF_RANGE)
-        return found; /* a bad value says nothing of the model */
+        return found; /* a bad value does not mean that the model rejects the field */
     for (size_t at = 0; at < field_mapping_count; at++) {
         const struct field_mapping *mapping = &field_mappings[at];
         const json *value = chat_request_get(attempt.request, mapping->chat.data);
@@ -60,7 +60,8 @@ static field_set droppable_fields_named(const struct evidence *e) {
                            attempt.options->renamed))
             found |= field_bit(mapping);
     }
-    /* Fields that are named together, and not as unsupported, may only conflict with each other. */
+    /* Several fields that are named together, and not as unsupported, may only conflict with each
+     * other. So only one of them is dropped. */
     while (!(e->meanings & MEANS_UNSUPPORTED) && found & (found - 1))
         found &= found - 1;
     field_set penalties = field_set_of(S("frequency_penalty presence_penalty"));
@@ -76,15 +77,16 @@ static size_t count_fields_named(const struct evidence *e) {
     return count;
 }
 
-/* Whether the error objects to a field as such, and not to its value or to another field beside it.
- */
+/* Whether the error rejects a field itself, and not its value or its combination with another
+ * field. */
 static bool objects_to_field(const struct evidence *e) {
     return e->meanings & MEANS_UNSUPPORTED ||
            (!(e->meanings & MEANS_MALFORMED) && largest_number_below(e, INT64_MAX) < 0 &&
             count_fields_named(e) <= 1);
 }
 
-/* The efforts that the message lists besides `sent`. A single one counts only if it is quoted. */
+/* The efforts that the message lists, other than `sent`. A lone effort counts only if it is
+ * quoted. */
 static effort_set efforts_listed(const struct evidence *e, enum effort sent) {
     effort_set listed = 0;
     bool is_quoted = false;
@@ -107,8 +109,8 @@ static bool mentions_effort(const struct evidence *e) {
            (!sent->carries_reasoning && error_find_name(&e->text, S("reasoning")));
 }
 
-/* What the error says of the effort that a renamed model was sent. It may list the efforts that the
- * model has, or object to that one, or to any. */
+/* Reads what the error says about the reasoning effort sent to a renamed model. The error may list
+ * the supported efforts, reject only the effort that was sent, or reject the field altogether. */
 static void read_effort(const struct evidence *e, struct capabilities *named) {
     enum effort sent = e->attempt.translation->effort;
     field_set field = field_set_of(S("reasoning_effort"));
@@ -117,21 +119,22 @@ static void read_effort(const struct evidence *e, struct capabilities *named) {
     if (!sent)
         return;
     named->dropped &= ~field;
-    if (!is_named || named->dropped || named->quirks) /* one thing is changed at a time */
+    if (!is_named || named->dropped || named->quirks) /* each resend makes only one change */
         return;
     effort_set listed = efforts_listed(e, sent);
     bool is_of_value = error_find_name(&e->text, slice_of(effort_name(sent))) ||
                        !(e->meanings & MEANS_UNSUPPORTED);
     if (listed)
         named->missing_efforts = ALL_EFFORTS & ~listed;
-    else if (is_of_value && sent != EFFORT_LOW) /* every model that reasons has low */
+    else if (is_of_value && sent != EFFORT_LOW) /* every reasoning model supports "low" */
         named->missing_efforts =
             effort_bit(sent) | (sent == EFFORT_NONE ? effort_bit(EFFORT_MINIMAL) : 0);
     else
         named->dropped = field;
 }
 
-/* The quirk, if any, by which the error asks for carried reasoning in another form. */
+/* If the error asks for carried reasoning in another form, returns the matching quirk; otherwise
+ * 0. */
 static unsigned reasoning_quirk_named(const struct evidence *e) {
     const struct translation *sent = e->attempt.translation;
     if (sent->omits_reasoning_text &&
@@ -148,7 +151,7 @@ static unsigned reasoning_quirk_named(const struct evidence *e) {
     return 0;
 }
 
-/* Whether the error is about a field whose name is also an ordinary word. */
+/* Whether the error is about the field `name`, which is also an ordinary word, such as "stream". */
 static bool names_as_field(const struct evidence *e, const char *name) {
     enum { FEW_WORDS = 6 };
     return evidence_names(e, name) &&
@@ -195,7 +198,8 @@ static bool names_limit(const struct evidence *e) {
     return evidence_names(e, "max_output_tokens") || evidence_names(e, "max_tokens");
 }
 
-/* The model's highest token limit, if the error gives one that the allowance went past; else 0. */
+/* The model's highest token limit, if the error states one that the reasoning allowance made the
+ * request exceed; otherwise 0. */
 static int64_t highest_limit_named(const struct evidence *e) {
     enum { LOWEST_PLAUSIBLE = 1000 }; /* a smaller number may be an HTTP status */
     const struct translation *sent = e->attempt.translation;
@@ -212,7 +216,8 @@ static bool blames_allowance(const struct evidence *e) {
             largest_number_below(e, MIN(sent->limit_sent, INT64_MAX - 1) + 1) == sent->limit_sent);
 }
 
-/* "This model does not support tools with the Responses API" is about the tools. */
+/* Whether the error says that the model itself needs Chat. An error that names a field does not
+ * count: "This model does not support tools with the Responses API" is about the tools. */
 static bool says_model_needs_chat(const struct evidence *e) {
     if (e->code_meanings & MEANS_CHAT_ONLY)
         return true;
@@ -232,7 +237,8 @@ static struct rejection judge(const struct evidence *e) {
     struct capabilities lesson = named;
     if (!objects_to_field(e))
         lesson.dropped = 0;
-    /* Once the cause is certain, only the code can make the error final, and not its message. */
+    /* If the cause is certain, only the error's code can make the error final, and not a word in
+     * its message. */
     bool is_cause_certain =
         (e->blamed.size && !capabilities_include(known, named)) ||
         (e->attempt.translation->carries_reasoning && e->meanings & MEANS_STALE_REASONING);

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-/* A body that libcurl decodes, or one in chunks, is not as long as the header says. */
+/* The body's length, or UNKNOWN_LENGTH. Content-Length does not apply to a body that is chunked, or
+ * that libcurl decodes. */
 static int64_t length_of(const struct relay *relay, const struct headers *headers) {
     uint64_t length = 0;
     bool holds = (relay->keeps_encoding || !headers_get(headers, "content-encoding").size) &&

@@ -18,8 +18,9 @@ static void on_ended(void *context, bool whole) {
     bridge->output.sink.events->end(bridge->output.sink.context, whole);
 }
 
-/* A renamed model rejects sampling fields and efforts on Chat too. That teaches something only of a
- * model which Responses does not serve, since the two endpoints may differ. */
+/* A renamed model rejects sampling fields and efforts on Chat too, so this adapts the request and
+ * returns true if a resend could help. The two endpoints may differ, so the lesson is remembered
+ * only for a model that Responses does not serve. */
 static bool adjust_to_rejection(struct bridge *bridge, const struct api_error *error) {
     struct outbound *outbound = bridge->outbound;
     if (!outbound->options.renamed)
@@ -35,7 +36,8 @@ static bool adjust_to_rejection(struct bridge *bridge, const struct api_error *e
     return true;
 }
 
-/* Otherwise Chat is only a last resort, and the first error stands if Chat fails too. */
+/* Whether an error from the Chat endpoint goes to the client. If not, Chat was only a last resort,
+ * and the client gets the original error. */
 static bool is_chats_error_the_answer(const struct bridge *bridge) {
     enum chat_cause cause = bridge->outcome->chat_cause;
     return cause == CHAT_CAUSE_RULE || cause == CHAT_CAUSE_MODEL ||
@@ -47,15 +49,16 @@ static void on_failed(void *context, struct api_error *error, const struct heade
     struct outbound *outbound = bridge->outbound;
     enum chat_cause cause = bridge->outcome->chat_cause;
     bool is_untranslatable = cause == CHAT_CAUSE_UNTRANSLATABLE;
-    bridge->outcome->first_output_at = 0; /* the relay has taken the error for output */
+    bridge->outcome->first_output_at = 0; /* the relay counted the error's body as output */
     if (adjust_to_rejection(bridge, error)) {
         bridge_start_relaying(bridge, cause);
     } else if (is_chats_error_the_answer(bridge) ||
-               (is_untranslatable && !rejection_is_by_endpoint(error))) { /* a 429, say */
+               (is_untranslatable && !rejection_is_by_endpoint(error))) { /* such as a 429 */
         outbound_report_chat_route(outbound, &bridge->translation, bridge->outcome);
         headers_copy(&bridge->output.headers, headers);
         bridge_fail(bridge, error);
-    } else if (is_untranslatable && !outbound->needs_chat) { /* it was only preferred */
+    } else if (is_untranslatable && !outbound->needs_chat) {
+        /* Chat was only preferred, so go back to Responses. */
         outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
         outbound->options.may_use_chat = false;
         bridge_start_translating(bridge);
@@ -67,12 +70,13 @@ static void on_failed(void *context, struct api_error *error, const struct heade
     }
 }
 
-/* Returns false, having failed the request, if Chat would ignore a part of it. */
+/* Builds the request for the Chat endpoint. Fails the request, and returns false, if Chat would
+ * ignore part of it. */
 static bool translate(struct bridge *bridge, enum chat_cause cause) {
     struct outbound *outbound = bridge->outbound;
     struct api_error error = {0};
     translation_free(&bridge->translation);
-    if (cause == CHAT_CAUSE_RULE) { /* the application's own request, whatever it holds */
+    if (cause == CHAT_CAUSE_RULE) { /* the old side gets the application's own request, unchecked */
         chat_request_write(&outbound->request, &bridge->translation.body);
         return true;
     }

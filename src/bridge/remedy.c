@@ -1,6 +1,6 @@
 #include "bridge/remedy.h"
 
-enum { LEAST_ALLOWANCE = 1024 }; /* of tokens for reasoning; less is not worth another call */
+enum { LEAST_ALLOWANCE = 1024 }; /* tokens; a smaller allowance is not worth another call */
 
 static const struct remedy NO_REMEDY = {.kind = REMEDY_NONE};
 static const struct remedy LAST_RESORT = {.kind = REMEDY_LAST_RESORT};
@@ -11,7 +11,8 @@ static struct remedy less_allowance(struct attempt attempt) {
                            .allowance = allowance > LEAST_ALLOWANCE ? allowance / 4 : 0};
 }
 
-/* The model then reasons as much as it likes, so only a second such rejection teaches that. */
+/* Resends without the effort that the proxy added. The model then reasons as much as it likes, so
+ * dropping the effort is remembered only after a second such rejection. */
 static struct remedy without_effort(struct rejection rejection, struct attempt attempt) {
     struct remedy remedy = {REMEDY_ADJUST,
                             .adjustment.dropped = field_set_of(S("reasoning_effort"))};
@@ -31,7 +32,7 @@ static struct remedy remedy_for_bad_request(struct rejection rejection, struct a
         return less_allowance(attempt);
     if (rejection.is_final)
         return NO_REMEDY;
-    /* What the proxy has added must never be what fails the request. */
+    /* The reasoning and the effort that the proxy itself added must never make the request fail. */
     if (attempt.translation->carries_reasoning)
         return (struct remedy){.kind = REMEDY_WITHOUT_REASONING};
     if (attempt.translation->adds_effort && (!rejection.is_about_form || rejection.mentions_effort))
@@ -49,7 +50,8 @@ struct remedy remedy_for(int status, const struct api_error *error, struct attem
         return rejection.blames_allowance ? less_allowance(attempt) : NO_REMEDY;
     if (rejection.model_needs_chat && !rejection.is_final)
         return (struct remedy){.kind = REMEDY_CHAT_MODEL};
-    /* A 404 for an item says that the upstream has looked for carried reasoning by its id. */
+    /* A 404 that mentions an item means that the upstream tried to look up carried reasoning by its
+     * id. */
     if (is_bad_request ||
         (status == 404 && attempt.translation->carries_reasoning && rejection.mentions_item))
         return remedy_for_bad_request(rejection, attempt);

@@ -4,7 +4,7 @@
 #include "bridge/rejection.h"
 
 enum remedy_kind {
-    REMEDY_NONE,              /* the error is the answer */
+    REMEDY_NONE,              /* the error goes to the client */
     REMEDY_ADJUST,            /* resend, adapted to what the error says of the model */
     REMEDY_LESS_ALLOWANCE,    /* resend with a smaller allowance for reasoning */
     REMEDY_WITHOUT_REASONING, /* resend without the carried reasoning */
@@ -15,10 +15,11 @@ enum remedy_kind {
 struct remedy {
     enum remedy_kind kind;
     struct capabilities adjustment; /* for REMEDY_ADJUST */
-    struct capabilities lesson;     /* the part of it to remember, if the resend is accepted */
-    int64_t allowance;              /* for REMEDY_LESS_ALLOWANCE, in tokens */
+    struct capabilities lesson; /* the part of `adjustment` to remember if the resend is accepted */
+    int64_t allowance;          /* for REMEDY_LESS_ALLOWANCE, in tokens */
 };
 
-/* `status` and the error's `param` are the upstream's own. If each remedy is applied before
- * the next attempt, they run out, so resending always ends. */
+/* `status` and the error's `param` must be the upstream's own, not yet mapped to Chat's. Provided
+ * that each remedy is applied before the next attempt, the remedies run out, so resending always
+ * ends. */
 struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);

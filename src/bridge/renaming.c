@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-/* OpenAI's o-series, and gpt-5 and later apart from their chat variants. A gateway's prefix, as in
- * openai/o3, and that of a fine-tuned model do not count. */
+/* True for OpenAI's o-series, and for gpt-5 and later except their chat variants. Ignores a
+ * gateway's prefix, as in openai/o3, and the "ft:" of a fine-tuned model. */
 static bool is_known_to_reason(struct slice model) {
     while (slice_contains(model, "/"))
         slice_take_until(&model, '/');
@@ -11,7 +11,8 @@ static bool is_known_to_reason(struct slice model) {
     bool is_gpt = slice_take_prefix(&model, "gpt-");
     if ((!is_gpt && !slice_take_prefix(&model, "o")) || model.size == 0)
         return false;
-    bool has_one_digit = isdigit((unsigned char)model.data[0]) && /* Azure has gpt-35-turbo */
+    /* Excludes Azure's gpt-35-turbo. */
+    bool has_one_digit = isdigit((unsigned char)model.data[0]) &&
                          (model.size == 1 || !isalnum((unsigned char)model.data[1]));
     return has_one_digit && (!is_gpt || (model.data[0] >= '5' && !slice_contains(model, "-chat")));
 }
@@ -23,5 +24,6 @@ void renaming_set_options(const struct rule *rule, struct slice old_model,
     options->renamed = true;
     options->reasons_least = !is_known_to_reason(old_model);
     options->reasoning_allowance = (int64_t)rule->reasoning_allowance;
-    options->capabilities.dropped = field_set_of(S("logit_bias")); /* its token ids differ */
+    /* Token ids differ between models. */
+    options->capabilities.dropped = field_set_of(S("logit_bias"));
 }

@@ -1,4 +1,4 @@
-/* Inside bridge/: how a request is translated when a rule gives it to another model. */
+/* Inside bridge/: the translation options for a request whose model a rule renames. */
 #pragma once
 
 #include "config/rules.h"

@@ -1,8 +1,9 @@
-/* The state SENDING: the calls to Responses, until each is accepted, and what follows a rejection.
+/* The state SENDING: sends the calls to Responses until each is accepted, and handles rejections.
  * With several choices, the accepted calls are read while others are still being sent. */
 #include "bridge/machine.h"
 
-/* Whether the reply would have to be read in another way, which one that has begun cannot be. */
+/* Whether the adjustment changes how the reply must be translated, which is impossible once the
+ * reply has begun. */
 static bool changes_reply(const struct bridge *bridge, struct capabilities adjustment) {
     return adjustment.quirks & QUIRK_NO_TOKEN_LIMIT || adjustment.reserved_names ||
            (adjustment.missing_efforts && bridge->spec.lacks_allowance);
@@ -43,11 +44,11 @@ static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
     bridge_fail_as_rejected(bridge);
 }
 
-/* Nothing is sent again until every call has been answered, so that none borrows the old body. */
+/* A resend waits until every call has been answered, so that no call still borrows the old body. */
 static void advance_if_all_answered(struct bridge *bridge) {
     if (bridge->state != BRIDGE_SENDING || calls_are_pending(&bridge->calls))
         return;
-    const struct call *rejected = calls_find(&bridge->calls, CALL_REJECTED);
+    const struct upstream_call *rejected = calls_find(&bridge->calls, CALL_REJECTED);
     if (rejected)
         apply_remedy(bridge,
                      outbound_take_rejection(bridge->outbound, &bridge->translation, rejected));
@@ -62,9 +63,9 @@ static void on_call_accepted(void *context, const struct headers *headers) {
     advance_if_all_answered(bridge);
 }
 
-static void on_call_rejected(void *context, const struct call *call) {
+static void on_call_rejected(void *context, const struct upstream_call *call) {
     struct bridge *bridge = context;
-    /* An error that nothing can cure is the answer, whatever the other calls get. */
+    /* An error with no remedy fails the request at once, whatever happens to the other calls. */
     if (outbound_take_rejection(bridge->outbound, &bridge->translation, call).kind == REMEDY_NONE)
         bridge_fail_as_rejected(bridge);
     advance_if_all_answered(bridge);

@@ -9,20 +9,20 @@
 struct known_server {
     const char *name; /* for --server */
 
-    /* How it is recognised: any one of these is enough. */
+    /* How the server is recognised. Any one of these is enough. */
     const char *hosts;         /* domains, each with its subdomains */
     const char *server_header; /* the value of its `Server` header */
     const char *models_owner;  /* the model's `owned_by` in its list of models */
-    bool has_api_version;      /* GET /api/version gives a number, and its models have tags */
+    bool has_api_version; /* answers GET /api/version as Ollama does, and its models have tags */
 
     bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
 
-    /* What it can take, as in struct capabilities. The lists are of Chat fields. */
+    /* The server's capabilities, as in struct capabilities. The lists name Chat fields. */
     unsigned quirks;
     const char *native;
     const char *chat_only;
     const char *dropped;
-    const char *extra_fields; /* left out for a server that takes or rejects every field */
+    const char *extra_fields; /* NULL for a server that takes or rejects every unknown field */
 };
 
 extern const struct known_server known_servers[];
@@ -34,5 +34,5 @@ const struct known_server *server_at(const struct endpoint *endpoint);
 
 struct capabilities server_capabilities(const struct known_server *server);
 
-/* All that is special about the servers that can be recognised only by asking them. */
+/* The union of the capabilities of all servers that can be recognised only by asking them. */
 struct capabilities capabilities_worth_asking_for(void);

@@ -5,7 +5,7 @@
 #include "json/api_error.h"
 
 struct sink_events {
-    /* Once. `length` is that of the body, or UNKNOWN_LENGTH. */
+    /* Called once. `length` is the body's length, or UNKNOWN_LENGTH. */
     void (*head)(void *context, int status, const struct headers *headers, int64_t length);
     void (*data)(void *context, struct slice bytes);
     /* The last call. `whole` is false if a relayed body was cut off. */
@@ -17,7 +17,8 @@ struct sink {
     void *context;
 };
 
-/* Sends a whole reply. `headers` may be NULL; it gains the `content_type`, unless that is NULL. */
+/* Sends a whole reply. `headers` may be NULL. Sets Content-Type in the headers, unless
+ * `content_type` is NULL. */
 void sink_send(struct sink sink, int status, struct headers *headers, const char *content_type,
                struct slice body);
 void sink_send_error(struct sink sink, const struct api_error *error, struct headers *headers);

@@ -105,8 +105,7 @@ static bool is_reasoning_item(struct slice text) {
     const json *item = json_parse_within(&arena, text, MAX_ITEM_VALUES, NULL);
     const json *type = json_get(item, "type");
     bool ok = json_is(type, "reasoning") && json_raw(item).size == text.size &&
-              /* No white space before the closing brace, so that an id can be inserted there. */
-              (unsigned char)text.data[text.size - 2] > ' ';
+              (unsigned char)text.data[text.size - 2] > ' '; /* no space before the closing brace */
     JSON_EACH(member, item) {
         static const char *const others[] = {"summary", "content",   "encrypted_content",
                                              "format",  "signature", NULL};

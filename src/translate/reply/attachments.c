@@ -4,8 +4,8 @@
 
 /* Maps an annotation's offsets, which count from the start of its part, into the content. */
 struct frame {
-    size_t shift;      /* the characters before that part */
-    size_t characters; /* of the whole content */
+    size_t shift;      /* the number of characters before the annotation's part */
+    size_t characters; /* the length of the whole content */
 };
 
 static size_t shifted(struct frame frame, const json *offset) {
@@ -47,8 +47,8 @@ static void put_file_citation(const json *annotation, struct frame frame, struct
     json_close_object(out);
 }
 
-/* The media subtype of the format that the upstream names, or else that the first characters of the
- * base64 show. */
+/* The image's media subtype: the format that the upstream names, or else a guess from the first
+ * base64 characters. */
 static struct slice image_format(const struct turn_event *image) {
     static const struct {
         const char *start;

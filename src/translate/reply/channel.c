@@ -5,8 +5,8 @@
 
 static const struct {
     enum turn_kind kind;
-    const char *whole_key; /* the member that has a part's whole text */
-    const char *part_key;  /* the member of an event that says which part it is about */
+    const char *whole_key; /* the member that holds a part's complete text */
+    const char *part_key;  /* the member of an event that gives the part's index */
 } channels[] = {
     [CHANNEL_TEXT] = {TURN_TEXT, "text", "content_index"},
     [CHANNEL_REFUSAL] = {TURN_REFUSAL, "refusal", "content_index"},
@@ -55,7 +55,7 @@ enum channel channel_of_message_part(const json *part) {
     return json_is(type, "reasoning_text") ? CHANNEL_REASONING : CHANNEL_TEXT;
 }
 
-/* Passes on the text in `event`. `opens_part` says that it is the first text of its part. */
+/* Passes on the text in `event`. `opens_part` says that this is the first text of a part. */
 static void send(struct item_context *c, struct item *item, enum channel channel,
                  const struct turn_event *event, bool opens_part) {
     struct channel_state *state = state_of(item, channel);
@@ -81,7 +81,8 @@ static void send(struct item_context *c, struct item *item, enum channel channel
     turn_pass(c->stage, event);
 }
 
-/* Writes a logprob entry in Chat's shape, leaving the object open. Returns its token's size. */
+/* Writes a logprob entry in Chat's shape, leaving the object open. Returns the token's size in
+ * bytes. */
 static size_t put_token(struct item_context *c, const json *entry, struct buf *out) {
     const json *token = json_get(entry, "token");
     const json *logprob = json_get(entry, "logprob");
@@ -101,7 +102,8 @@ static size_t put_token(struct item_context *c, const json *entry, struct buf *o
     return text.size;
 }
 
-/* Passes on `holder`'s unsent logprobs. `*at` is the index of its first within the channel. */
+/* Passes on those of `holder`'s logprobs that are not sent yet. `*at` is the channel-wide index of
+ * its first logprob, and is advanced. */
 static void send_logprobs(struct item_context *c, struct item *item, enum channel channel,
                           const json *holder, size_t *at) {
     if (!c->spec->logprobs || channel != CHANNEL_TEXT)
@@ -135,7 +137,7 @@ void channel_flush(struct item_context *c, struct item *item, enum channel chann
     send(c, item, channel, &opening, false);
 }
 
-/* Moves on to a part, and returns the position at which it starts. */
+/* Makes `part` the channel's current part, and returns the position at which that part starts. */
 static struct progress enter_part(struct item_context *c, struct item *item, enum channel channel,
                                   int64_t part) {
     struct channel_state *state = state_of(item, channel);
@@ -160,8 +162,9 @@ void channel_open_part(struct item_context *c, struct item *item, enum channel c
         state->opening = arena_copy(&c->kept, text_of(c, item, channel, part));
 }
 
-/* Some servers continue the opening text in their deltas. Others repeat it, or replace a
- * placeholder such as {}. A wrong guess here is caught when the whole text comes. */
+/* Decides whether to keep the text from an `added` event, now that a delta has come. Some servers
+ * continue that text in their deltas. Others repeat it, or replace a placeholder such as {}. A
+ * wrong guess is caught when the complete text comes. */
 static void settle_opening(struct item_context *c, struct item *item, enum channel channel,
                            struct slice delta) {
     struct channel_state *state = state_of(item, channel);
@@ -202,7 +205,7 @@ void channel_delta(struct item_context *c, struct item *item, enum channel chann
     if (state->opening.size && delta.text.size)
         settle_opening(c, item, channel, delta.text);
     if (item->whole_source && delta.text.size && !*c->was_cut)
-        state->agreement = DISAGREES; /* it adds to a text that was said to be whole */
+        state->agreement = DISAGREES; /* a delta after the text was declared complete */
     send_logprobs(c, item, channel, event, &(size_t){state->sent.logprobs});
     send(c, item, channel, &delta, start.bytes == state->sent.bytes);
 }
@@ -217,7 +220,8 @@ static void send_citation(struct item_context *c, struct item *item, const json 
         turn_pass(c->stage, &event);
 }
 
-/* Passes on what is new in a whole `part`, which starts at `*at`, and moves `*at` to its end. */
+/* Passes on the unsent rest of a complete `part`, which starts at `*at`, and moves `*at` to the
+ * part's end. */
 static void finish_part(struct item_context *c, struct item *item, enum channel channel,
                         const json *part, struct progress *at) {
     struct channel_state *state = state_of(item, channel);
@@ -241,7 +245,7 @@ static void finish_part(struct item_context *c, struct item *item, enum channel 
         at->characters += utf8_count(text);
 }
 
-/* The channel's first part at or after `part`. A call is its own one part. */
+/* The channel's first part at or after `part`. A call counts as its own single part. */
 static const json *find_part(const struct item *item, enum channel channel, const json *part) {
     while (part && item->kind == ITEM_MESSAGE && channel_of_message_part(part) != channel)
         part = json_next(part);

@@ -1,13 +1,14 @@
 /* The text of one output item. The upstream may send the same text up to four times: as deltas, in
  * the part's and the item's `done` events, and in the final output. These functions pass each piece
- * on once, with its logprobs and citations, and check each whole text against what was sent. */
+ * on once, with its logprobs and citations, and check each later complete copy against the text
+ * already passed on. */
 #pragma once
 
 #include "translate/reply/text_hash.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
-/* A text channel is one kind of text within an item. It may be divided into parts. */
+/* A channel is one kind of text within an item. A channel may be divided into parts. */
 enum channel {
     CHANNEL_TEXT,
     CHANNEL_REFUSAL,
@@ -28,16 +29,16 @@ struct channel_state {
     struct progress sent;
     struct progress before_part;
     int64_t part;
-    struct text_hash text_hash; /* of what was sent, up to where a filter cut the answer */
+    struct text_hash text_hash; /* of the text passed on, up to any cut by a filter */
     struct text_hash text_hash_before_part;
-    enum agreement agreement; /* with the latest whole text */
-    struct slice opening;     /* text from an `added` event, which the deltas may yet repeat */
+    enum agreement agreement; /* between that text and the latest complete copy */
+    struct slice opening;     /* text from an `added` event, held since the deltas may repeat it */
     char half_pair[6];        /* an escaped high surrogate that waits for the next delta */
 };
 
 enum item_kind { ITEM_MESSAGE, ITEM_REASONING, ITEM_CALL, ITEM_OTHER };
 
-/* Where a message or a call was last given whole, and not blank. */
+/* Where the upstream last sent a complete, non-blank copy of a message or call. */
 enum whole_source { NEVER_WHOLE, WHOLE_IN_DONE_EVENT, WHOLE_IN_FINAL_OUTPUT };
 
 struct item {
@@ -45,20 +46,20 @@ struct item {
     enum phase phase;
     int64_t output_index; /* -1 if the server gives none */
     uint64_t id_hash;     /* 0 if the server gives no id */
-    size_t index;         /* among the messages or the calls */
+    size_t index;         /* its number among the messages, or among the calls */
     bool custom;
     bool announced; /* its call or image has been passed on */
     bool done;
-    bool paired;        /* with an item of the final output */
-    bool contradicted;  /* the final output lacks it, or names another tool */
-    uint64_t name_hash; /* of a call */
+    bool paired;        /* matched with an item of the final output */
+    bool contradicted;  /* the final output lacks the item, or names another tool */
+    uint64_t name_hash; /* of a call's tool name */
     enum whole_source whole_source;
     struct slice done_value;        /* JSON, kept in case the turn must be read again */
     struct channel_state primary;   /* a message's text, reasoning text, or a call's arguments */
     struct channel_state secondary; /* a message's refusal, or a reasoning summary */
 };
 
-/* What all items of one response share. */
+/* The state that all items of one response share. */
 struct item_context {
     const struct reply_spec *spec;
     struct turn_stage *stage; /* events go to the stage after this one */
@@ -73,27 +74,28 @@ struct item_context {
     bool has_logprobs;
 };
 
-/* These take a channel's `delta`, `done` and `annotation.added` events. */
+/* These handle a channel's `delta`, `done` and `annotation.added` events. */
 void channel_delta(struct item_context *c, struct item *item, enum channel channel,
                    const json *event);
 void channel_done(struct item_context *c, struct item *item, enum channel channel,
                   const json *event);
 void channel_annotation(struct item_context *c, struct item *item, const json *event);
 
-/* Takes the text with which an `added` event opens part number `index`. */
+/* Holds any text that an `added` event gives as the start of part number `index`. */
 void channel_open_part(struct item_context *c, struct item *item, enum channel channel,
                        int64_t index, const json *part);
 
-/* Passes on such text if nothing has followed it. */
+/* Passes on the text that channel_open_part() holds, if no delta has followed it. */
 void channel_flush(struct item_context *c, struct item *item, enum channel channel);
 
 /* Which channel a part of a message belongs to. */
 enum channel channel_of_message_part(const json *part);
 
-/* Whether a whole part has text for that channel. */
+/* Whether a complete part has any text for the channel. */
 bool channel_has_text(enum channel channel, bool custom, const json *part);
 
-/* Checks what was sent against the channel's whole text, and passes on what is new. `parts` is a
- * list of parts, or the call itself. If that has no text for any channel, it is `blank`. */
+/* Checks the text already passed on against the channel's complete text, and passes on the rest.
+ * `parts` is a list of parts, or the call itself. `blank` says that `parts` has no text for any
+ * channel. */
 void channel_finish(struct item_context *c, struct item *item, enum channel channel,
                     const json *parts, bool blank);

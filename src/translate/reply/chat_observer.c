@@ -1,5 +1,5 @@
-/* A parser would have to hold a whole object, and would cost more than relaying it. So this is a
- * scanner that follows only the nesting and the keys, and can stop at any byte. */
+/* A full parser would have to hold a whole object, and would cost more than the relaying itself. So
+ * this scanner follows only the nesting and the keys, and can pause at any byte. */
 #include "translate/reply/chat_observer.h"
 
 #include <endian.h>
@@ -59,7 +59,7 @@ static const struct member {
     [COMPLETION_DETAILS] = {{SLICE_INIT("reasoning_tokens"), REASONING_TOKENS}},
 };
 
-/* A choice's ending holds its finish plus one, or 0 for none, and whether it has a refusal. */
+/* A choice's ending is one byte: its enum finish plus one (0 for none), and a bit for a refusal. */
 enum { FINISH_BITS = 0x7f, REFUSED = 0x80 };
 
 static enum place container_of(const struct chat_document *d) {
@@ -95,7 +95,8 @@ static void end_string(struct chat_observer *observer) {
             d->choice_ending = (uint8_t)((d->choice_ending & REFUSED) | (finish + 1));
 }
 
-/* Consumes more of a string, and its closing quote if that comes. Returns where it stopped. */
+/* Consumes more of a string, including the closing quote if present. Returns the position after the
+ * consumed bytes. */
 static const char *take_string(struct chat_observer *observer, const char *at, const char *end) {
     struct chat_document *d = &observer->document;
     const char *start = at;
@@ -215,8 +216,8 @@ static void take_json(struct chat_observer *observer, struct slice text) {
     }
 }
 
-/* Whether the quote at `text[at]` may end the key of a finish_reason, usage or refusal that is not
- * null. A quote inside the model's text follows a backslash, so it never does. */
+/* Whether the quote at `text[at]` may close the key finish_reason, usage or refusal, with a value
+ * that is not null. A quote inside the model's text follows a backslash, so it never matches. */
 static bool may_end_notable_key(struct slice text, size_t at) {
     struct slice key_end = {text.data + at - 3, 4};
     return (slice_is(key_end, "son\"") || slice_is(key_end, "age\"") ||
@@ -224,7 +225,8 @@ static bool may_end_notable_key(struct slice text, size_t at) {
            !slice_starts_with(slice_skip(text, at), "\":null");
 }
 
-/* The offset of the first such quote, or the size. Sixteen bytes are tested at a time. */
+/* The offset of the first quote for which may_end_notable_key() holds, or `text.size`. Tests
+ * sixteen bytes at a time. */
 static size_t find_notable_key(struct slice text) {
     typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
     size_t at = 3;
@@ -247,7 +249,7 @@ static size_t find_notable_key(struct slice text) {
     return MIN(at, text.size);
 }
 
-/* Skips the whole events before the first that may affect the summary, which is most events. */
+/* Skips whole events, up to the first that may affect the summary. Most events are skipped. */
 static struct slice skip_plain_events(struct slice events) {
     for (size_t end = find_notable_key(events); end >= 2; end--) {
         struct slice pair = {events.data + end - 2, 2};

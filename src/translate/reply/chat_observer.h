@@ -1,6 +1,5 @@
-/* Reads usage, finish reasons and refusals from a reply of the upstream's Chat endpoint while it is
- * relayed. It allocates nothing and cannot fail: what it cannot read is missing from the summary.
- */
+/* Reads usage, finish reasons and refusals from a Chat endpoint's reply while the reply is relayed.
+ * It allocates nothing and cannot fail: anything unreadable is just missing from the summary. */
 #pragma once
 
 #include "translate/reply/summary.h"
@@ -9,12 +8,12 @@
 
 enum { OBSERVED_DEPTH = 5, OBSERVED_TOKEN_LEN = SUMMARY_TEXT_SIZE };
 
-/* The position in one JSON document: the object, or an event's data. */
+/* The scanner's position in one JSON document: a whole completion, or one event's data. */
 struct chat_document {
-    uint8_t places[OBSERVED_DEPTH]; /* what each open container is, from the outermost */
+    uint8_t places[OBSERVED_DEPTH]; /* an enum place for each open container, outermost first */
     uint8_t depth;
-    size_t ignored_depth; /* open containers, inside those, that hold nothing of interest */
-    uint8_t member;       /* the place of the value that comes next */
+    size_t ignored_depth; /* further open containers, which hold nothing of interest */
+    uint8_t member;       /* the enum place of the next value */
     bool in_string;
     bool escaped;
     uint8_t token_size;
@@ -37,8 +36,8 @@ struct chat_observer {
     uint8_t endings[MAX_CHOICES];
 };
 
-/* More of the body, an object or an event stream; it may end anywhere. */
+/* Scans more of the body, which is an object or an event stream and may be split anywhere. */
 void chat_observer_feed(struct chat_observer *observer, struct slice bytes);
 
-/* What has been seen so far. */
+/* Summarises the reply so far. */
 void chat_observer_summarise(const struct chat_observer *observer, struct reply_summary *summary);

@@ -5,14 +5,6 @@ struct commentary {
     enum { COMMENTARY_HELD, COMMENTARY_DROPPED, COMMENTARY_SHOWN } state;
 };
 
-static void release(struct commentary *commentary) {
-    struct slice held = buf_slice(&commentary->stage.held);
-    for (struct turn_event event; turn_next_held(&held, &event);)
-        turn_pass(&commentary->stage, &event);
-    buf_free(&commentary->stage.held);
-    commentary->state = COMMENTARY_SHOWN;
-}
-
 static void take(struct turn_stage *stage, const struct turn_event *event) {
     struct commentary *commentary = (struct commentary *)stage;
     bool undecided = commentary->state == COMMENTARY_HELD;
@@ -25,7 +17,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
         buf_free(&commentary->stage.held);
         commentary->state = COMMENTARY_DROPPED;
     } else if (undecided && (event->kind == TURN_CALL || event->kind == TURN_END)) {
-        release(commentary);
+        turn_pass_held(stage);
+        commentary->state = COMMENTARY_SHOWN;
     }
     turn_pass(stage, event);
 }

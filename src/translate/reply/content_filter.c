@@ -2,11 +2,11 @@
 
 #include "json/write.h"
 
-/* Every choice keeps its filter results, so larger ones are left out. */
+/* Larger filter results are left out, since every choice keeps a copy in memory. */
 enum { MAX_RESULTS_SIZE = 8192 };
 
-/* A text may be judged in several pieces. The one that was blocked counts, or else the first.
- * A NULL `source` stands for any. */
+/* Azure may filter a text in several pieces. Returns the results for the piece that was blocked, or
+ * else for the first piece. A NULL `source` matches any. */
 static const json *find_results(const json *holder, const char *source) {
     const json *first = NULL;
     JSON_EACH(filter, json_get(holder, "content_filters")) {

@@ -3,18 +3,19 @@
 #include "translate/reply/filters.h"
 #include "translate/reply/text_hash.h"
 
-/* A message that differs within this many bytes is passed on at once. A longer match waits until it
- * is as long as the earlier message, of which only a hash is kept. */
+/* The filter keeps the earlier message's first HEAD_SIZE bytes, and a hash of its whole text. A new
+ * message that differs within those bytes is passed on at once. Otherwise it is held until it is as
+ * long as the earlier message, and the hashes can be compared. */
 enum { HEAD_SIZE = 64 };
 
 struct copy_filter {
-    struct turn_stage stage; /* holds a message's events while it may be a copy */
-    size_t message;          /* whose events came last */
-    size_t original;         /* the message that they are passed on as */
+    struct turn_stage stage; /* holds a message's events while the message may be a copy */
+    size_t message;          /* the index of the latest message */
+    size_t original;         /* the index under which its events are passed on */
     bool is_undecided;
     struct exact_hash passed;   /* of the text passed on as `original` */
-    char head[HEAD_SIZE];       /* of that text */
-    struct exact_hash repeated; /* of the held text, up to the same size */
+    char head[HEAD_SIZE];       /* the start of that text */
+    struct exact_hash repeated; /* of the held text, up to the size of `passed` */
 };
 
 static void pass(struct copy_filter *filter, struct turn_event event) {
@@ -27,10 +28,11 @@ static void pass(struct copy_filter *filter, struct turn_event event) {
     turn_pass(&filter->stage, &event);
 }
 
-/* Passes on the held message: whole, or if it is a copy without the part that it repeats. */
+/* Passes on the held message. If it is a copy, the part that repeats the earlier message is left
+ * out. */
 static void decide(struct copy_filter *filter, bool is_copy) {
     size_t text_left = is_copy ? filter->passed.size : 0;
-    size_t tokens_left = text_left; /* in bytes too */
+    size_t tokens_left = text_left; /* the same, for logprobs' tokens; in bytes */
     if (!is_copy) {
         filter->original = filter->message;
         filter->passed = (struct exact_hash){0};
@@ -57,7 +59,8 @@ static bool has_repeated_all(const struct copy_filter *filter) {
     return exact_hash_equal(filter->repeated, filter->passed);
 }
 
-/* A short message can begin the next by chance, as "No" begins "Nothing". */
+/* Whether a match would end in the middle of a word. A short message can be a prefix of the next by
+ * chance, as "No" is of "Nothing". */
 static bool splits_word(const struct copy_filter *filter, char next) {
     enum { SHORT_MESSAGE_LEN = 16 };
     return filter->passed.size < SHORT_MESSAGE_LEN && isalnum((unsigned char)next) &&

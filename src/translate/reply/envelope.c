@@ -6,8 +6,8 @@
 #include "json/write.h"
 
 enum {
-    NATIVE_ID_LEN = 29,     /* after the prefix, in Chat's own ids */
-    MAX_SHORT_ID_LEN = 31,  /* after the prefix, which makes 40 */
+    NATIVE_ID_LEN = 29,     /* the length after the prefix, in OpenAI's own Chat ids */
+    MAX_SHORT_ID_LEN = 31,  /* after the prefix, for 40 characters in all */
     MAX_REPEATED_LEN = 1024 /* of an id or a model name, which every chunk repeats */
 };
 
@@ -58,8 +58,8 @@ void envelope_read_end(struct envelope *envelope, const json *response) {
         json_put_compact(&envelope->output_moderation, NULL, output);
 }
 
-/* Applications keep ids in columns that were sized for Chat's. So a long one is replaced by its
- * hash, unless it is needed to find a stored response. */
+/* Applications keep ids in database columns sized for Chat's ids. So a long id is replaced by its
+ * hash, unless the id is needed to find a stored response. */
 static void add_id(struct slice id, bool stored, struct buf *out) {
     if (id.size && id.size <= (stored ? MAX_REPEATED_LEN : MAX_SHORT_ID_LEN)) {
         buf_add(out, id);
@@ -99,7 +99,8 @@ void envelope_put_prompt_filter_results(const struct envelope *envelope, struct 
     buf_add_text(out, "}]");
 }
 
-/* Writes moderation results as Chat's list of them. If one is an error, writes only that. */
+/* Writes moderation results as the list that Chat uses. If any result is an error, writes only that
+ * error. */
 static void put_moderation_results(struct buf *out, const char *key, const struct buf *results) {
     if (results->size == 0)
         return;

@@ -21,25 +21,27 @@ struct envelope {
     struct usage_sum usage;
 };
 
-/* Whether the server has shown that it has taken the JSON format that was asked for. */
+/* Whether the server has acknowledged the requested JSON format, by echoing it or by taking it
+ * natively. */
 static inline bool format_is_acknowledged(const struct reply_spec *spec,
                                           const struct envelope *envelope) {
     return envelope->format_echo == ECHOES_JSON_FORMAT || spec->format_is_native;
 }
 
-/* Reads the settings that a response echoes, and its id, model and time unless already known. */
+/* Reads the settings that a response echoes, and the response's id, model and time unless already
+ * known. */
 void envelope_read_start(struct envelope *envelope, const json *response);
 
-/* Reads those, and all the other members, from a finished response. */
+/* Like envelope_read_start(), and also reads the members that only a finished response has. */
 void envelope_read_end(struct envelope *envelope, const json *response);
 
-/* Writes the members from `id` to `model`. What the server did not give is made up from `spec`
- * and `now`. */
+/* Writes `id`, `object`, `created` and `model`. If the server left one out, the id is random and
+ * the others come from `spec` and `now`. */
 void envelope_put_identity(const struct envelope *envelope, const char *object,
                            const struct reply_spec *spec, int64_t now, struct buf *out);
 void envelope_put_usage(const struct envelope *envelope, struct buf *out);
 
-/* Writes nothing if there are none. */
+/* Writes nothing if there are no such results. */
 void envelope_put_prompt_filter_results(const struct envelope *envelope, struct buf *out);
 
 bool envelope_is_moderated(const struct envelope *envelope);

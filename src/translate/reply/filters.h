@@ -1,5 +1,5 @@
-/* The filters between reader and writer, in the order in which they are chained. To release one,
- * call its `free_state`, free `held`, and then alloc_free() it. */
+/* The filters between reader and writer, in the order in which they are chained. To release a
+ * filter, call its `free_state`, free its `held`, and then alloc_free() the filter. */
 #pragma once
 
 #include "translate/carry/carry.h"
@@ -11,11 +11,11 @@
  * if a tool call or the end of the turn comes first. */
 struct turn_stage *commentary_filter_new(void);
 
-/* Some servers send an answer as several messages, each a longer copy of the one before. This makes
- * such a message continue the earlier one, and passes on only its new text. */
+/* Some servers send an answer as several messages, each a longer copy of the one before. This
+ * filter merges such a message into the earlier one, and passes on only the new text. */
 struct turn_stage *copy_filter_new(void);
 
-/* Ends the turn where its text passes a limit on visible tokens. */
+/* Ends the turn where its text exceeds a limit on visible tokens. */
 struct turn_stage *token_limit_new(size_t tokens);
 
 /* Joins the messages into one content, and shifts their citations' offsets to match. With
@@ -33,11 +33,12 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text);
 /* Ends the turn before the first stop sequence in its content. Borrows the patterns. */
 struct turn_stage *stop_filter_new(const struct stop_pattern *patterns, size_t count);
 
-/* Checks that the content is the JSON that was asked for, and says so in the turn's end. A stream
- * is held back until its first character shows that it may be. It borrows its arguments. */
+/* Checks that the content is the requested JSON, and reports the result in the TURN_END event. A
+ * stream is held back until its first character shows that it may be JSON. Borrows its
+ * arguments. */
 struct turn_stage *format_check_new(const struct reply_spec *spec, const struct envelope *envelope,
                                     struct claim *memory);
 
-/* Stores the turn's reasoning for later requests. It comes last, because they will name the turn by
- * what the client has seen of it. */
+/* Stores the turn's reasoning for later requests. This filter comes last, because those requests
+ * identify the turn by the text and calls that the client received. */
 struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions);

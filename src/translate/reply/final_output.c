@@ -2,8 +2,8 @@
 
 #include "json/write.h"
 
-/* The state of pairing the final output's items of one kind with the streamed ones: by id if the
- * server kept its ids, and otherwise in order. */
+/* The state of pairing final-output items of one kind with the streamed items: by id if the server
+ * kept its ids, and otherwise in order. */
 struct pairing {
     bool by_id;
     bool has_output;       /* the final output has a call, or a message that is not blank */
@@ -37,7 +37,7 @@ static struct item *pair(struct items *items, size_t streamed, struct pairing *p
     return item && !item->paired ? item : NULL;
 }
 
-/* Whether the client may have been given something of a message or a call. */
+/* Whether any part of this message or call may have been passed on to the client. */
 static bool has_output(const struct item *item) {
     if (item->kind == ITEM_MESSAGE)
         return item->primary.text_hash.loose.size || item->secondary.text_hash.loose.size;
@@ -71,8 +71,9 @@ void final_output_read(struct items *items, const json *output) {
     items->context.is_final = true;
     JSON_EACH(value, output)
         read_item(items, streamed, pairings, value);
-    /* Some servers leave all messages or all calls out of the final output, which says nothing
-     * about them. If it has others, one that it lacks counts as contradicted. */
+    /* Some servers leave all messages, or all calls, out of the final output, which proves nothing.
+     * But if the final output has other items of the same kind, a missing item counts as
+     * contradicted. */
     VEC_EACH(item, &items->list.all) {
         if (!item->paired && has_output(item) && pairings[item->kind].has_output) {
             item->whole_source = WHOLE_IN_FINAL_OUTPUT;

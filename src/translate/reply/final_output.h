@@ -1,17 +1,19 @@
-/* A response's final `output`, set against the items that were streamed before it. */
+/* Compares a response's final `output` with the items that were streamed before it. */
 #pragma once
 
 #include "translate/reply/items.h"
 
-/* Passes on what is new in it, which is everything if the reply is not streamed. */
+/* Passes on whatever in `output` has not been passed on yet: everything, if the reply is not
+ * streamed. */
 void final_output_read(struct items *items, const json *output);
 
-/* How well all that was passed on agrees with the latest whole form of each item. */
+/* How well the text passed on so far agrees with the latest complete copy of each item. */
 enum agreement items_agreement(const struct items *items);
 
-/* Where every message and call that was passed on can be read whole, if in one place. */
+/* The one source that has a complete copy of every message and call that was passed on; NEVER_WHOLE
+ * if no single source has. */
 enum whole_source items_whole_source(const struct items *items);
 
-/* Writes the items of the `done` events as an array. They are kept only for a client that does not
- * stream. */
+/* Writes the items from the `done` events as a JSON array. These are kept only if the client does
+ * not stream. */
 void items_put_done(const struct items *items, struct buf *out);

@@ -7,7 +7,7 @@ struct format_check {
     const struct envelope *envelope;
     struct claim *memory;
     struct buf text;
-    char first; /* of the text, white space aside; 0 while there is none */
+    char first; /* the text's first byte that is not white space; 0 if none yet */
     bool is_holding;
     bool is_exempt; /* the turn has a call or a refusal, so its text need not be JSON */
     bool ended;
@@ -22,14 +22,11 @@ static bool is_prose(const struct format_check *check) {
 }
 
 static void release(struct format_check *check) {
-    struct slice held = buf_slice(&check->stage.held);
-    for (struct turn_event event; turn_next_held(&held, &event);)
-        turn_pass(&check->stage, &event);
-    buf_free(&check->stage.held);
+    turn_pass_held(&check->stage);
     check->is_holding = false;
 }
 
-/* Text that passes one of the parser's limits cannot be judged, and is accepted. */
+/* Text that exceeds one of the parser's limits cannot be judged, and is accepted. */
 static bool is_valid(struct format_check *check) {
     const struct reply_spec *spec = check->spec;
     struct arena arena = {0};
@@ -72,7 +69,8 @@ static void take_text(struct format_check *check, struct slice text) {
     if (check->first || (text = slice_trim(text)).size == 0)
         return;
     check->first = (char)(text.data[0] ? text.data[0] : '?');
-    /* Prose may come before a call. Otherwise no more of it need be paid for. */
+    /* The answer is prose, so end the turn now and stop paying for it. Not if the request has
+     * tools, since prose may come before a call. */
     if (is_prose(check) && check->spec->enforces_format && !check->spec->client_tools &&
         !check->is_exempt && !is_acknowledged(check))
         end_turn(check, (struct turn_event){.kind = TURN_END, .cut = true});
@@ -90,7 +88,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
         check->is_exempt = true;
         release(check);
     }
-    /* Once any reasoning has been sent, Chat can no longer answer in the reply's place. */
+    /* Reasoning is held too unless the format is acknowledged, since once any output has been sent,
+     * the request can no longer fall back to Chat. */
     bool may_pass = !check->is_holding || !turn_may_be_held(event) ||
                     (event->kind == TURN_REASONING && is_acknowledged(check));
     if (event->kind == TURN_END)

@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 
-/* An event is nearly always about one of the newest items, which are searched one by one. */
+/* An event nearly always refers to one of the newest items, so these are searched linearly. Older
+ * items are found through the maps. */
 enum { NEWEST_ITEMS = 32 };
 
 static void put_position(struct item_list *list, struct map **map, uint64_t key, size_t position) {

@@ -1,6 +1,6 @@
-/* The output items of one response, and which of them an event or a final item is about. Copilot
- * changes ids between events, llama.cpp gives no index, and some servers give every item the same
- * index or the same id. */
+/* The output items of one response, and the lookup of the item that an event refers to. That is not
+ * simple: Copilot changes ids between events, llama.cpp gives no index, and some servers give every
+ * item the same index or the same id. */
 #pragma once
 
 #include "base/map.h"
@@ -9,14 +9,14 @@
 /* `{0}` is empty. */
 struct item_list {
     VEC(struct item) all;
-    struct map *older_by_id; /* the positions of all but the newest items */
+    struct map *older_by_id; /* positions in `all`, except for the newest items */
     struct map *older_by_index;
     struct arena arena;
 };
 
 uint64_t item_id_hash(const json *id);
 
-/* Pointers to the other items do not survive it. */
+/* Invalidates pointers to the other items. */
 struct item *item_list_add(struct item_list *list, struct item item);
 
 /* The best match for an event's `output_index` (-1 for none) and id, or NULL. */

@@ -32,7 +32,8 @@ struct item *items_add(struct items *items, enum item_kind kind, int64_t output_
                                                      .index = index});
 }
 
-/* The item that an event is about. If there is none, it is added if `may_add`. */
+/* The item that an event refers to. If there is none, adds one if `may_add`, or else returns
+ * NULL. */
 static struct item *find(struct items *items, const json *event, const json *id,
                          enum item_kind kind, bool may_add) {
     int64_t output_index = json_int(json_get(event, "output_index"), -1);
@@ -63,7 +64,8 @@ static void announce_call(struct items *items, struct item *item, const json *va
                                    .label = json_text(items->context.scratch, id)});
 }
 
-/* Reads what an item has from its first event on: a message's phase, or a call's name and id. */
+/* Reads the members that an item has from its first event: a message's phase, or a call's name and
+ * id. */
 static void read_item_header(struct items *items, struct item *item, const json *value) {
     const json *phase = json_get(value, "phase");
     const json *type = json_get(value, "type");
@@ -135,7 +137,8 @@ bool message_is_blank(const json *value) {
     return true;
 }
 
-/* These two return whether the item was given whole, rather than blank. */
+/* finish_message() and finish_call() return true if the item came complete, and false if it came
+ * blank. */
 static bool finish_message(struct items *items, struct item *item, const json *value) {
     bool blank = message_is_blank(value);
     channel_finish(&items->context, item, CHANNEL_TEXT, json_get(value, "content"), blank);
@@ -243,7 +246,7 @@ void items_end(struct items *items) {
 
 enum agreement item_agreement(const struct item *item) {
     if (item->kind == ITEM_REASONING)
-        return AGREES; /* it is no part of the answer */
+        return AGREES; /* reasoning is not part of the answer */
     return item->contradicted ? DISAGREES : MAX(item->primary.agreement, item->secondary.agreement);
 }
 

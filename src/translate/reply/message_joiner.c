@@ -6,7 +6,7 @@ struct joiner {
     bool first_answer_only;
     bool answered;
     size_t current;     /* the message whose text came last */
-    size_t characters;  /* of the content so far */
+    size_t characters;  /* the length of the content so far */
     VEC(size_t) starts; /* for each message, the offset of its text, or NOT_BEGUN */
 };
 
@@ -18,7 +18,7 @@ static void pass_text(struct joiner *joiner, const struct turn_event *event) {
     turn_pass(&joiner->stage, event);
 }
 
-/* Where a message's text begins, or would if it came next. */
+/* The offset at which a message's text begins, or would begin if it came next. */
 static size_t start_of(const struct joiner *joiner, size_t message) {
     if (message < joiner->starts.count && joiner->starts.items[message] != NOT_BEGUN)
         return joiner->starts.items[message];

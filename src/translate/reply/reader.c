@@ -51,9 +51,9 @@ static const struct event_type *find_event_type(struct slice name) {
     return NULL;
 }
 
-/* The bytes that are copied while a large event or object is read, besides the one copy that
- * reply_memory_needed() allows for: to decode text, to search or check it, to assemble an event,
- * and to hold back or record an item that is not part of the answer. */
+/* Estimates the bytes that are copied while a large event or object is read, beyond the one copy
+ * that reply_memory_needed() allows for. Copies are made to decode text, to search or check it, to
+ * assemble an event, and to hold back or record an item that is not part of the answer. */
 static size_t bytes_to_copy(const struct reader *reader, const json *value) {
     enum { LARGE = 256 * 1024 };
     const struct reply_spec *spec = reader->items.context.spec;
@@ -122,8 +122,9 @@ static void start_items(struct reader *reader, const struct reply_spec *spec) {
                                                .was_cut = reader->owner.was_cut}};
 }
 
-/* A client that does not stream has been sent nothing yet. So if the deltas were wrong, or were cut
- * at a token limit that the answer is within, the turn is read again from its whole items. */
+/* Whether to read the turn again from its complete items. This is done if the deltas were wrong, or
+ * were cut at a token limit that the answer did not really exceed. It is possible only if the
+ * client does not stream, and so has been sent nothing yet. */
 static bool should_read_again(const struct reader *reader, const json *response) {
     const struct reply_spec *spec = reader->items.context.spec;
     if (spec->stream || reader->form != BODY_EVENTS)
@@ -141,8 +142,7 @@ static bool read_again(struct reader *reader, const json *response, struct api_e
     if (items_whole_source(&reader->items) == WHOLE_IN_DONE_EVENT) {
         struct buf done = {0};
         items_put_done(&reader->items, &done);
-        output = parse(reader, arena_copy(&reader->scratch, buf_slice(&done)), error);
-        buf_free(&done);
+        output = parse(reader, arena_take(&reader->scratch, &done), error);
     }
     if (!output)
         return false;
@@ -154,8 +154,8 @@ static bool read_again(struct reader *reader, const json *response, struct api_e
     return true;
 }
 
-/* An empty answer takes one token to end it, or those of a stop sequence that the server removed.
- */
+/* Whether tokens were billed for an empty output. A truly empty answer takes one token, or more if
+ * the server removed a stop sequence. */
 static bool has_lost_output(const struct reader *reader, const json *response) {
     return reader->items.list.all.count == 0 && reader->items.context.spec->stop_count == 0 &&
            usage_of(json_get(response, "usage")).completion > 1;
@@ -193,7 +193,8 @@ static bool read_response(struct reader *reader, const json *response, struct sl
     if (end.finish == FINISH_STOP && has_lost_output(reader, response))
         return api_error_set(error, 502, "invalid_upstream_reply",
                              "The upstream billed output tokens, but its response has no output.");
-    /* A content filter may withdraw text, and the finish reason already warns of that. */
+    /* A content filter may withdraw text that was already streamed. The finish reason tells the
+     * client so, and no error is needed. */
     bool was_filtered = end.finish == FINISH_CONTENT_FILTER && !*reader->owner.was_cut;
     if (!was_filtered && reader_is_contradicted(reader, error))
         return false;
@@ -230,7 +231,8 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
                            event);
         break;
     case ITEM_DONE:
-        /* A client may run a call once the next begins, so a stream must fail before that. */
+        /* A client may run a tool call as soon as the next one begins, so a stream with a
+         * contradicted call must fail now. */
         item = items_done(items, event);
         if (items->context.spec->stream && item->kind == ITEM_CALL &&
             item_agreement(item) == DISAGREES)
@@ -260,8 +262,8 @@ static bool can_skip(const struct reader *reader, struct sse_event event,
            slice_is(event.data, "[DONE]");
 }
 
-/* Notes a gap in sequence_number. Only an answer that a filter may cut needs this, since any other
- * is checked against the final output. */
+/* Notes any gap in sequence_number. This matters only for an answer that a filter may cut, since
+ * any other answer is checked against the final output. */
 static void note_number(struct reader *reader, const json *event) {
     const struct reply_spec *spec = reader->items.context.spec;
     if ((!spec->stop_count && !spec->token_limit) || *reader->owner.was_cut)

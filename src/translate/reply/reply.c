@@ -5,10 +5,10 @@
 #include "translate/reply/writer.h"
 
 struct choice {
-    struct reader reader; /* first, for restart_stages() */
+    struct reader reader; /* must be first, for restart_stages() */
     struct reply *reply;
     struct choice_writer writer;
-    bool closed; /* nothing more is read for it */
+    bool closed; /* nothing more is read for this choice */
     size_t held;
 };
 
@@ -17,7 +17,7 @@ struct reply {
     enum reply_state state;
     struct api_error error;
     struct reply_options options;
-    size_t held; /* by the choices' readers and filters */
+    size_t held; /* bytes held by the choices' readers and filters */
     struct arena arena;
     struct stop_pattern *patterns;
     size_t count;
@@ -81,7 +81,7 @@ struct reply *reply_new(const struct reply_spec *spec, const struct reply_option
     reply->completion.spec = spec;
     reply->completion.now = options->now;
     reply->options = *options;
-    if (options->continues) { /* the client has the first chunk of the first choice */
+    if (options->continues) { /* the heartbeats have already sent the first choice's role chunk */
         buf_add(&reply->completion.chunk_start,
                 buf_slice(&options->continues->completion.chunk_start));
         reply->completion.opened = 1;
@@ -101,13 +101,13 @@ static bool has_usage(const struct reply *reply) {
 }
 
 /* Whether a choice that a filter has ended early must still be read to its end: for usage or
- * moderation results, which come only there, or to check text that may be wrong. */
+ * moderation results, which come only in the final response, or to check text that may be wrong. */
 static bool needs_final_response(const struct choice *choice) {
     const struct reply_spec *spec = choice->reply->completion.spec;
     return !spec->stream || spec->include_usage || spec->moderated || choice->reader.may_be_damaged;
 }
 
-/* A stream's finish chunks come only now, when nothing can fail any more. */
+/* A stream's finish_reason chunks are written only now, when nothing can fail any more. */
 static void finish(struct reply *reply) {
     reply->state = REPLY_DONE;
     if (reply->completion.spec->stream) {
@@ -194,7 +194,7 @@ bool reply_has_all(const struct reply *reply, size_t choice) {
 
 void reply_feed(struct reply *reply, size_t index, struct slice bytes) {
     struct choice *choice = &reply->choices[index];
-    /* An event at a time, so that the answer does not depend on how the bytes were cut. */
+    /* Feed one event at a time, so that the answer does not depend on how the bytes were split. */
     while (bytes.size && reply_wants_more(reply, index)) {
         bool was_ended = choice->writer.ended;
         advance(reply, choice, was_ended, reader_feed(&choice->reader, &bytes, &reply->error));
@@ -247,8 +247,9 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
     buf_add_text(out, "\n\n");
 }
 
-/* An object that is being read is copied into the answer. A whole answer is copied into the
- * completion, and that into the client's connection, each time before the last copy is freed. */
+/* Allows for one extra copy. An object being read is copied into the answer, the answer into the
+ * completion, and the completion into the client's connection; each source is freed after its copy
+ * is made. */
 size_t reply_memory_needed(const struct reply *reply) {
     size_t copied = reply->completion.kept;
     for (size_t at = 0; at < reply->count; at++)
@@ -273,8 +274,8 @@ bool reply_acknowledges_format(const struct reply *reply) {
     return format_is_acknowledged(reply->completion.spec, &reply->completion.envelope);
 }
 
-/* At the effort none, OpenAI counts a few tokens of framing as reasoning, and a reasoning item may
- * be empty. But some servers echo that effort and reason all the same. */
+/* At the effort "none", OpenAI still reports a few reasoning tokens of framing, and may send an
+ * empty reasoning item. But some servers echo "none" and reason all the same. */
 bool reply_shows_reasoning(const struct reply *reply) {
     const struct envelope *envelope = &reply->completion.envelope;
     bool has_tokens = envelope->usage.tokens.reasoning > 0;

@@ -23,7 +23,8 @@ struct reply_options {
     size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
     struct carry *carry;   /* where reasoning is stored; may be NULL */
     struct budget *memory; /* for parsing; NULL for no limit */
-    /* A discarded reply whose stream has begun with heartbeats, and goes on with this one. */
+    /* A discarded reply that has already sent heartbeats, and whose stream this reply continues.
+     * May be NULL. */
     const struct reply *continues;
 };
 
@@ -31,10 +32,11 @@ struct reply_options {
 struct reply *reply_new(const struct reply_spec *spec, const struct reply_options *options);
 void reply_free(struct reply *reply);
 
-/* More of the body of the successful HTTP reply for choice `index`; it may end anywhere. */
+/* Feeds more of the body of the 2xx reply for choice `index`. The body may be split anywhere. */
 void reply_feed(struct reply *reply, size_t index, struct slice bytes);
 
-/* That body has ended. `failure` is NULL, or says why the body was cut short or never came. */
+/* Ends the body of choice `index`. `failure` is NULL, or says why the body was cut short or never
+ * came. */
 void reply_end(struct reply *reply, size_t index, const struct api_error *failure);
 
 /* Stops waiting for usage, and ends the reply without it. */
@@ -42,15 +44,17 @@ void reply_give_up_usage(struct reply *reply);
 
 enum reply_state reply_state(const struct reply *reply);
 
-/* Whether a choice's response has been read to its end; and whether more input for it is needed. */
+/* reply_has_all(): the choice's response has been read to its end. reply_wants_more(): the choice
+ * needs more input. */
 bool reply_has_all(const struct reply *reply, size_t choice);
 bool reply_wants_more(const struct reply *reply, size_t choice);
 
-/* What there is to send: whole chunks, or at the end the object. The caller empties it. */
+/* The output that is ready to send: whole chunks, or at the end the whole object. The caller
+ * empties the buffer. */
 struct buf *reply_output(struct reply *reply);
 
-/* Appends a chunk that adds nothing to a stream's output. It appends nothing if the reply is over,
- * or if the response is stored and its id, which every chunk must have, has not come yet. */
+/* Appends an empty chunk to a stream's output. Appends nothing if the reply is over, or if the
+ * response is stored and its id, which every chunk must have, has not come yet. */
 void reply_put_heartbeat(struct reply *reply);
 
 /* The error in REPLY_FAILED. The caller sends it, as an HTTP status or as the last event. */
@@ -59,7 +63,7 @@ struct api_error *reply_error(struct reply *reply);
 /* Appends the event that ends a stream which has failed. */
 void reply_put_error_event(const struct api_error *error, struct buf *out);
 
-/* The bytes that it holds, and those of the copy that sending it on will take. */
+/* The bytes that the reply holds, plus the copy that will be made when it is sent. */
 size_t reply_memory_needed(const struct reply *reply);
 
 #define FORMAT_IGNORED_CODE "response_format_ignored"
@@ -70,10 +74,10 @@ enum {
     REPLY_LACKS_LOGPROBS = 4,  /* an answer has ended without the logprobs that were asked for */
 };
 
-/* The signs that the server has ignored a part of the request. */
+/* The ways in which the server has ignored the request, as REPLY_ bits from above. */
 unsigned reply_ignored(const struct reply *reply);
 
-/* Whether the server has shown that it has taken the JSON format. */
+/* Whether the server has acknowledged the requested JSON format. */
 bool reply_acknowledges_format(const struct reply *reply);
 
 /* Whether reasoning is using up, or has used up, a limit that was meant for the answer alone. */
@@ -82,7 +86,8 @@ bool reply_needs_allowance(const struct reply *reply);
 /* Whether anything read so far shows a model that reasons. */
 bool reply_shows_reasoning(const struct reply *reply);
 
-/* Whether the allowance for reasoning has paid for nothing but text that had to be cut. */
+/* Whether the model spent the reasoning allowance on text that had to be cut, and did not
+ * reason. */
 bool reply_wastes_allowance(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

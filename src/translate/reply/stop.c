@@ -3,7 +3,7 @@
 /* Offsets count bytes from the start of the content. */
 struct stop {
     struct turn_stage stage; /* holds the logprobs of `text`, each with its offset as `index` */
-    size_t logprobs_passed;  /* bytes at the front of those that have already been passed on */
+    size_t logprobs_passed;  /* bytes at the front of `stage.held` already passed on */
     size_t next_token;       /* the offset of the next logprob's token */
     const struct stop_pattern *patterns;
     size_t pattern_count;
@@ -12,7 +12,7 @@ struct stop {
     size_t found_at;
     bool ended;
     size_t released;  /* the offset up to which text has been passed on */
-    struct buf text;  /* the text after that, which may be the start of a stop sequence */
+    struct buf text;  /* the text after `released`, which may begin a stop sequence */
     size_t matched[]; /* how many bytes of each pattern the text so far ends with */
 };
 
@@ -31,7 +31,8 @@ struct stop_pattern stop_pattern_make(struct arena *arena, struct slice text) {
     return pattern;
 }
 
-/* Continues a search in `text`. Returns the offset at which the match ends, or `text.size`. */
+/* Continues a search into `text`. Returns the offset at which the match ends, or `text.size` if
+ * there is no complete match. */
 static size_t search(const struct stop_pattern *pattern, size_t *matched, struct slice text) {
     const char *at = text.data;
     const char *end = at + text.size;
@@ -43,7 +44,8 @@ static size_t search(const struct stop_pattern *pattern, size_t *matched, struct
     return (size_t)(at - text.data);
 }
 
-/* Passes on the held text before `end`, with the logprobs of the tokens that begin in it. */
+/* Passes on the held text before offset `end`, with the logprobs of the tokens that begin in that
+ * text. */
 static void release(struct stop *stop, size_t end, struct slice padding) {
     struct slice rest = slice_skip(buf_slice(&stop->stage.held), stop->logprobs_passed);
     struct slice after = rest;

@@ -15,7 +15,7 @@ enum finish {
 /* A figure that the upstream did not give is UNKNOWN_TOKENS, never a guess. */
 enum { UNKNOWN_TOKENS = -1 };
 
-/* A count this large is not believed. Sums of smaller ones cannot overflow. */
+/* A token count this large is treated as unknown, so that sums cannot overflow. */
 #define MAX_TOKEN_COUNT (INT64_C(1) << 52)
 
 struct usage {
@@ -30,12 +30,12 @@ struct usage {
 enum { SUMMARY_TEXT_SIZE = 96 };
 
 struct reply_summary {
-    /* As the upstream gave them. Each is empty if it is unknown or too long. */
+    /* The upstream's id and model. Each is empty if unknown or too long. */
     char id[SUMMARY_TEXT_SIZE];
     char model[SUMMARY_TEXT_SIZE];
     bool has_usage;
     struct usage usage;
-    unsigned finishes[FINISH_COUNT]; /* choices that ended each way */
+    unsigned finishes[FINISH_COUNT]; /* how many choices ended each way */
     unsigned refusals;
 };
 

@@ -1,6 +1,6 @@
-/* The proxy has no tokenizer, so it cuts text only on proof that the limit has been passed.
- * Logprobs count tokens exactly. Without them, each delta has at least one token, and one for each
- * word. */
+/* The proxy has no tokenizer, so it cuts text only when the limit has certainly been exceeded.
+ * Logprobs count tokens exactly. Without logprobs, each delta counts as at least one token, and as
+ * one token for each word. */
 #include <ctype.h>
 
 #include "base/utf8.h"
@@ -11,15 +11,16 @@ enum { USUAL_TOKEN_LEN = 4 };
 struct token_limit {
     struct turn_stage stage;
     size_t left; /* tokens */
-    /* Of the logprobs that precede the next text. */
-    size_t logprob_bytes; /* within the limit */
+    /* These three describe the logprobs that came before the next text. */
+    size_t logprob_bytes; /* the size of their tokens that are within the limit */
     bool has_logprobs;
     bool logprobs_overflow;
     bool ended;
 };
 
-/* The start of a text that has at most `*left` words, which are subtracted. A text no longer than a
- * usual token is one word, since a few tokenizers have tokens that span a space. */
+/* Returns the first `*left` words of `text` at most, and subtracts their number from `*left`. A
+ * text no longer than a usual token counts as one word, since a few tokenizers have tokens that
+ * span a space. */
 static struct slice take_words(struct slice text, size_t *left) {
     for (size_t at = 0; at < text.size; at++) {
         bool starts_word =

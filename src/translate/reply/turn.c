@@ -21,3 +21,10 @@ bool turn_next_held(struct slice *held, struct turn_event *event) {
     *held = slice_skip(*held, sizeof *event + event->text.size + event->label.size);
     return true;
 }
+
+void turn_pass_held(struct turn_stage *stage) {
+    struct slice held = buf_slice(&stage->held);
+    for (struct turn_event event; turn_next_held(&held, &event);)
+        turn_pass(stage, &event);
+    buf_free(&stage->held);
+}

@@ -17,36 +17,37 @@ enum turn_kind {
     TURN_CALL,      /* index: the call; text: the name; label: the id */
     TURN_ARGUMENTS, /* index: the call */
     TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
-    TURN_ITEM,      /* index: its place in the output; item_kind; source: the item,
-                       or NULL if it never came whole. It may be repeated */
+    /* Index: its place in the output; item_kind; source: the item, or NULL if it never came
+     * complete. May be repeated. */
+    TURN_ITEM,
     TURN_END,
 };
 
 /* The slices are decoded text unless said otherwise, and are valid only during `take`. */
 struct turn_event {
     enum turn_kind kind;
-    enum phase phase;   /* of a message's events */
-    enum finish finish; /* of the end */
-    bool cut;           /* of the end: a filter has ended the turn before the model did */
-    bool breaks_format; /* of the end: the text is not the JSON that was asked for */
-    bool custom;        /* of a call and its arguments */
+    enum phase phase;   /* for a message's events */
+    enum finish finish; /* for TURN_END */
+    bool cut;           /* for TURN_END: a filter has ended the turn before the model did */
+    bool breaks_format; /* for TURN_END: the text is not the requested JSON */
+    bool custom;        /* for TURN_CALL and TURN_ARGUMENTS: a custom tool */
     size_t index;
     union {
         size_t size;
         size_t item_kind;
     };
     struct slice text;
-    struct slice label; /* of a delta: the upstream's padding, which hides the token's length */
+    struct slice label; /* for a delta: the upstream's padding, which hides the token's length */
     const json *source; /* as the upstream sent it */
 };
 
 /* One link in the chain from reader to writer. It is the first member of its owner's struct. */
 struct turn_stage {
     void (*take)(struct turn_stage *stage, const struct turn_event *event);
-    /* Frees what a filter has besides `held`. May be NULL. */
+    /* Frees the filter's own memory, other than `held`. May be NULL. */
     void (*free_state)(struct turn_stage *stage);
-    struct buf held; /* what a filter is holding back, which counts towards the limit on a reply */
-    size_t kept;     /* further bytes that count towards that limit */
+    struct buf held; /* events that the filter is holding back; counts towards max-reply */
+    size_t kept;     /* further bytes that count towards max-reply */
     struct turn_stage *next;
 };
 
@@ -63,7 +64,8 @@ static inline bool turn_belongs_to_message(const struct turn_event *event) {
            event->kind == TURN_CITATION;
 }
 
-/* The end is not held, and a `source` does not outlive `take`. */
+/* TURN_END is never held, and nor is an event with a `source`, which is valid only during
+ * `take`. */
 static inline bool turn_may_be_held(const struct turn_event *event) {
     return event->kind != TURN_END && event->kind != TURN_RESPONSE && event->kind != TURN_ITEM;
 }
@@ -71,5 +73,8 @@ static inline bool turn_may_be_held(const struct turn_event *event) {
 /* Appends a copy of an event to a buffer. */
 void turn_hold(struct buf *held, const struct turn_event *event);
 
-/* Takes the first event off such a buffer. Returns false if it is empty. */
+/* Takes the first event off a buffer that turn_hold() filled. Returns false if the buffer is
+ * empty. */
 bool turn_next_held(struct slice *held, struct turn_event *event);
+/* Passes on all the events in `stage->held`, and frees them. */
+void turn_pass_held(struct turn_stage *stage);

@@ -58,7 +58,8 @@ static void set_text(struct buf *field, const json *value) {
     arena_free(&arena);
 }
 
-/* Keeps an error object's other members, with Azure's filter results where Chat has them. */
+/* Keeps the error object's other members, and moves Azure's filter results to `innererror`, as on
+ * Chat. */
 static void read_extras(const json *holder, const json *fields, struct api_error *error) {
     static const char *const replaced[] = {"innererror", "message", "type", "param", "code", NULL};
     if (slice_is(buf_slice(&error->code), "ContentFiltered"))
@@ -70,8 +71,8 @@ static void read_extras(const json *holder, const json *fields, struct api_error
         json_put_members_except(&error->extras, fields, has_results ? replaced : replaced + 1);
 }
 
-/* OpenRouter reduces its errors to a few codes, and gives the true one beside the error. On Chat
- * that is in the error's `metadata`. */
+/* OpenRouter reduces its errors to a few codes, and gives the real code in `error_type`, beside the
+ * error. On Chat, `error_type` is inside the error's `metadata`. */
 static void read_error_type(const json *holder, const json *fields, struct api_error *error) {
     const json *error_type = json_get(holder, "error_type");
     if (json_kind(error_type) != JSON_STRING)
@@ -95,11 +96,12 @@ static void read_fields(const json *holder, struct api_error *error) {
     set_text(&error->code, json_get(fields, "code"));
     set_text(&error->param, json_get(fields, "param"));
     const json *type = json_get(fields, "type");
-    if (!json_is(type, "error") && !json_is(type, "response.error")) /* event types, not errors */
+    /* These name the event, not the error. */
+    if (!json_is(type, "error") && !json_is(type, "response.error"))
         set_text(&error->type, type);
     read_extras(holder, fields, error);
     read_error_type(holder, fields, error);
-    /* Applications recognise an overflow by the words that Chat has for it. */
+    /* Applications recognise a context overflow by Chat's wording, so add that wording. */
     if (slice_is(buf_slice(&error->code), "context_length_exceeded") && error->message.size &&
         !slice_contains(buf_slice(&error->message), "maximum context length"))
         buf_add_text(&error->message, " (This model's maximum context length is exceeded.)");

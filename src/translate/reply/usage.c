@@ -4,10 +4,11 @@
 
 #include "json/write.h"
 
-/* A server's own members are left out of a larger `usage`, since summing them is quadratic. */
+/* If `usage` is larger than this, a server's own members are left out, since summing them takes
+ * quadratic time. */
 enum { MAX_USAGE_SIZE = 8192 };
 
-/* What is written here or translated, and so is not copied from the server. */
+/* The members that this file translates or writes itself. All others are copied from the server. */
 static const char *const *const known_names[USAGE_PARTS] = {
     (const char *const[]){"input_tokens", "output_tokens", "total_tokens", "input_tokens_details",
                           "output_tokens_details", "prompt_tokens", "completion_tokens",
@@ -17,8 +18,8 @@ static const char *const *const known_names[USAGE_PARTS] = {
                           "rejected_prediction_tokens", NULL},
 };
 
-/* Chat always has these, and some clients require them. Neither audio output nor a prediction is
- * ever asked for on Responses, so they are truly 0. */
+/* Chat always has these counts, and some clients require them. They are truly 0, since the proxy
+ * never asks Responses for audio output or a prediction. */
 #define UNUSED_COUNTS                                                                              \
     ",\"audio_tokens\":0,\"accepted_prediction_tokens\":0,\"rejected_prediction_tokens\":0"
 
@@ -38,8 +39,8 @@ struct usage usage_of(const json *usage) {
         .reasoning = read_count(json_get(usage, "output_tokens_details"), "reasoning_tokens")};
 }
 
-/* Writes the sum of two objects' members. One that has no sum is left out: a rate, a value that one
- * object lacks, and text that differs. */
+/* Adds two objects member by member. A member that cannot be summed is left out: a rate, a value
+ * that one object lacks, or text that differs. */
 static void put_summed_members(const json *first, const json *second, struct buf *out) {
     JSON_EACH(a, first) {
         const json *b = json_member(second, json_key(a));

@@ -1,4 +1,4 @@
-/* What the two forms of a completion have in common. */
+/* The code that is common to streamed and whole completions. */
 #include "translate/reply/writer.h"
 
 #include "base/utf8.h"

@@ -1,16 +1,17 @@
-/* Turn events as a Chat completion: chunks as they come, or one object at the end. */
+/* Writes turn events as a Chat completion: chunks as the events come, or one object at the end. */
 #pragma once
 
 #include "translate/reply/envelope.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"
 
-/* What the choices of one completion share. Set `spec` and `now`, and leave the rest zero. */
+/* The state that the choices of one completion share. Set `spec` and `now`, and leave the rest
+ * zero. */
 struct completion {
     const struct reply_spec *spec;
     int64_t now; /* Unix time */
     struct envelope envelope;
-    struct buf chunk_start; /* the same on every chunk */
+    struct buf chunk_start; /* the text with which every chunk begins */
     size_t opened;          /* choices whose first chunk has been written */
     struct buf out;
     size_t kept; /* bytes that the choices hold */
@@ -33,7 +34,7 @@ struct choice_writer {
     bool has_calls;
     size_t characters;      /* of the content */
     struct buf logprobs;    /* JSON entries not yet written */
-    struct buf attachments; /* held events */
+    struct buf attachments; /* citation and image events, held until the end */
     /* Only for a stream. */
     bool has_deltas;
     struct turn_event heartbeat; /* the latest delta without its text */
@@ -42,7 +43,7 @@ struct choice_writer {
     struct buf refusal;
     struct buf reasoning;
     VEC(struct buf) calls; /* each is JSON that ends inside the string of its arguments */
-    size_t kept;           /* its part of the completion's */
+    size_t kept;           /* this choice's share of `completion->kept` */
 };
 
 static inline void choice_writer_set_kept(struct choice_writer *choice, size_t kept) {
@@ -57,7 +58,7 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
 
-/* A chunk that adds nothing. */
+/* Writes a chunk with an empty delta. */
 void chunks_put_heartbeat(struct choice_writer *choice);
 
 /* writer_object.c: the stage for an object, then its start, each choice and its end. */
@@ -66,13 +67,14 @@ void object_start(struct completion *completion);
 void object_put_choice(struct choice_writer *choice);
 void object_finish(struct completion *completion, bool has_usage);
 
-/* The rest is used by those two files. */
+/* The rest is shared by writer_chunks.c and writer_object.c. */
 
-/* Servers' Chat endpoints give readable reasoning under either name, so both are written. */
+/* Some servers' Chat endpoints use one of these names for readable reasoning, and some the other,
+ * so both are written. */
 #define REASONING_KEY "reasoning_content"
 #define OTHER_REASONING_KEY "reasoning"
 
-/* Records an event in the writer's state. Returns whether it has text or a call to write. */
+/* Records an event in the writer's state. Returns whether the event has text or a call to write. */
 bool choice_writer_record(struct choice_writer *choice, const struct turn_event *event);
 
 /* Writes a call's members up to the opening quote of its arguments. */

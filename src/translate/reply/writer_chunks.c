@@ -4,7 +4,7 @@
 
 enum { USUAL_CHUNK_SIZE = 500 };
 
-/* Writes a chunk up to the inside of its `choices`. */
+/* Writes the start of a chunk, up to the opening bracket of `choices`. */
 static struct buf *open_chunk(struct completion *completion) {
     struct buf *out = &completion->out;
     if (completion->chunk_start.size == 0) {
@@ -14,7 +14,7 @@ static struct buf *open_chunk(struct completion *completion) {
     }
     buf_reserve(out, USUAL_CHUNK_SIZE);
     buf_add(out, buf_slice(&completion->chunk_start));
-    if (completion->envelope.service_tier) /* it is not known until a response ends */
+    if (completion->envelope.service_tier) /* unknown until a response ends */
         json_put_text(out, "service_tier", completion->envelope.service_tier);
     buf_add_text(out, ",\"choices\":[");
     return out;
@@ -56,9 +56,9 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     buf_add_text(out, "}\n\n");
 }
 
-/* OpenAI's first chunk has the role, and an empty string for the field that is about to be used.
- * While that field is not known, `content` is left out: old applications join each delta's content
- * and fail on a null, while SDKs would keep an empty string as the content of a tool call. */
+/* OpenAI's first chunk has the role, and an empty string in `content` or `refusal`, whichever comes
+ * next. If that is not known yet, `content` is left out: old applications concatenate each delta's
+ * content and fail on a null, while SDKs would keep an empty string as a tool call's content. */
 static void put_role_chunk(struct choice_writer *choice, enum turn_kind first) {
     struct buf *out = open_delta(choice);
     if (first == TURN_TEXT || first == TURN_REFUSAL)
@@ -67,8 +67,8 @@ static void put_role_chunk(struct choice_writer *choice, enum turn_kind first) {
     close_delta(choice, (struct chunk_end){0});
 }
 
-/* Whether a choice still needs its first chunk. Writes the first chunk of every earlier choice that
- * lacks one, since the Python SDK fails on choices that begin out of order. */
+/* Whether the choice still needs its first chunk. Also writes the first chunk of every earlier
+ * choice that lacks one, since the Python SDK fails on choices that begin out of order. */
 static bool needs_role_chunk(const struct choice_writer *choice) {
     struct completion *completion = choice->completion;
     while (completion->opened < choice->index)
@@ -131,8 +131,9 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
         put_text(choice, event);
 }
 
-/* SDKs take a delta of another kind, an empty one included, to mean that the text or call before it
- * is complete, and may run that call. So a heartbeat continues the latest delta with no text. */
+/* SDKs take a delta of another kind, even an empty one, to mean that the previous text or call is
+ * complete, and may then run the call. So a heartbeat repeats the latest delta's kind, with no
+ * text. */
 void chunks_put_heartbeat(struct choice_writer *choice) {
     if (!choice->has_deltas && needs_role_chunk(choice)) {
         put_role_chunk(choice, TURN_END);
