@@ -34,7 +34,7 @@ const struct known_server known_servers[] = {
                QUIRK_JOINS_PARTS | QUIRK_OWN_TOP_P | QUIRK_ONLY_MAX_TOKENS |
                QUIRK_LOSES_TEXT_BESIDE_CALLS},
     {.name = "transformers",
-     .chat_only = "stop seed logit_bias frequency_penalty",
+     .chat_only = "stop seed logit_bias frequency_penalty response_format",
      .quirks = SELF_HOSTED | QUIRK_ONLY_MAX_TOKENS},
     {.name = "lm-studio", .chat_only = "response_format", .extra_fields = ""},
     {.name = "groq",

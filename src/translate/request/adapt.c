@@ -135,6 +135,11 @@ static bool adapt_field(struct context *c, struct capabilities can, const json *
             return false;
         (mapping->role == ROLE_HINT ? dropped : refused)(c, path, ONLY_ON_CHAT);
     } else if (can.native & field && has_effect(mapping, value)) {
+        /* llama.cpp may answer JSON mode in prose on both endpoints. After the proxy's check, Chat
+         * would then have to write the same answer again. */
+        if (json_is(json_get(value, "type"), "json_object") &&
+            prefer_chat(c, AT_FIELD(mapping->chat.data)))
+            return true;
         put_borrowed(c, mapping->chat.data, value);
         c->out->fields_sent |= field;
         return !is_emulated;
