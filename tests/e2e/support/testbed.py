@@ -79,6 +79,8 @@ class RealServer:
 class Llama(RealServer):
     """It serves one model, under any name: the agent model if `agent` is set."""
 
+    no_thinking = {"chat_template_kwargs": {"enable_thinking": False}}
+
     def __init__(self, case, agent=False):
         template = ("--chat-template-file", FILES / "agent.jinja", "--reasoning-budget", 8)
         super().__init__(case, "llama.cpp", "--metrics", "--cache-ram", 0, *template * agent)
@@ -90,6 +92,8 @@ class Llama(RealServer):
 
 
 class Ollama(RealServer):
+    no_thinking = {"reasoning_effort": "none"}
+
     def __init__(self, case, agent=False):
         super().__init__(case, "ollama", env={"OLLAMA_DEBUG": "1"})
         if agent:

@@ -1,0 +1,42 @@
+"""A real llama.cpp answers the same through the proxy as on its own Chat endpoint."""
+
+from support import parity_requests as requests
+from support.parity import ParityCase
+from support.testbed import AGENT_MODEL, Llama, needs_testbed
+
+
+@needs_testbed
+class Plain(ParityCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.server = Llama(cls)
+
+    def test_the_parity_set(self):
+        on_chat = {*requests.NEEDING_CHAT, "JSON mode", "logprobs", "top logprobs"}
+        self.assert_parity_of_all(requests.PLAIN, on_chat)
+
+    def test_an_answer_that_ends_on_its_limits_last_token(self):
+        self.assert_last_token_counts_as_a_cut(requests.PLAIN["a system prompt"])
+
+    def test_a_second_turn_is_cached(self):
+        self.assert_second_turn_is_cached(requests.PLAIN["a system prompt"])
+
+
+@needs_testbed
+class Agent(ParityCase):
+    model = AGENT_MODEL
+    requests = requests.for_agent(Llama.no_thinking)
+
+    @classmethod
+    def setUpClass(cls):
+        cls.server = Llama(cls, agent=True)
+
+    def test_the_parity_set(self):
+        self.assert_parity_of_all(self.requests, {"a tool result in parts"})
+
+    def test_the_turn_after_a_call_is_cached(self):
+        self.assertTrue(self.assert_second_turn_is_cached(self.requests["a call"])["calls"])
+
+    def test_the_turn_after_thinking_is_cached(self):
+        first = self.assert_second_turn_is_cached(requests.talk(requests.CATS, max_tokens=24))
+        self.assertTrue(first["thinking"])
