@@ -35,12 +35,3 @@ layer(cli base json translate upstream config bridge input schema check compare 
 add_executable(chat2responses main.c)
 target_link_libraries(chat2responses PRIVATE cli)
 set_target_properties(chat2responses PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-# The man page is put together from the program's own help.
-set(manual ${PROJECT_BINARY_DIR}/chat2responses.1)
-set(manual_template ${PROJECT_SOURCE_DIR}/docs/chat2responses.1.in)
-set_property(TARGET chat2responses PROPERTY LINK_DEPENDS ${manual_template})
-add_custom_command(TARGET chat2responses POST_BUILD BYPRODUCTS ${manual} VERBATIM
-  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:chat2responses> -DVERSION=${PROJECT_VERSION}
-          -DTEMPLATE=${manual_template} -DPAGE=${manual} -P ${PROJECT_SOURCE_DIR}/docs/manual.cmake)
-install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -4,8 +4,9 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME NEWS)
 install(FILES config/chat2responses.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(DIRECTORY config/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN *.in EXCLUDE
-        PATTERN *.cmake EXCLUDE)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+configure_file(config/chat2responses.1.in chat2responses.1 @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/chat2responses.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 # Only when asked for, and in the package: the unit names a file outside the prefix.
 install(FILES config/chat2responses.service DESTINATION lib/systemd/system

@@ -1,26 +1,28 @@
-"""The man page that the build leaves beside the program."""
+"""The man page, whose section on the commands is the program's own help."""
 
 import os
 import re
-import subprocess
 import unittest
 from pathlib import Path
 
-PROGRAM = os.environ.get("C2R_TEST_BIN", "build/chat2responses")
+from support.program import run
 
-
-def help_of(*command):
-    return subprocess.check_output([PROGRAM, *command, "--help"], text=True)
+PAGE = Path("config/chat2responses.1.in")
+COMMANDS = re.compile(r"(?<=\n\.SH COMMANDS\n).*?(?=\.SH )", re.DOTALL)
 
 
 class Manual(unittest.TestCase):
     def test_it_has_every_option_of_every_command(self):
-        page = Path(f"{PROGRAM}.1").read_text().replace("\\-", "-")
-        sections = {part.split()[0]: part for part in page.split(".SS chat2responses ")[1:]}
-        commands = re.findall(r"^  ([a-z]+)", help_of(), re.MULTILINE)
-        self.assertEqual(list(sections), commands)
-        for command in commands:
-            flags = re.findall(r"^  (--[a-z-]+)", help_of(command), re.MULTILINE)
+        commands = re.findall(r"^  ([a-z]+)", run("--help").stdout, re.MULTILINE)
+        self.assertIn("serve", commands)
+        sections = [run(command, "--help=man").stdout for command in commands]
+        for command, section in zip(commands, sections, strict=True):
+            flags = re.findall(r"^  (--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE)
             self.assertTrue(flags, command)
             for flag in flags:
-                self.assertIn(f".B {flag}", sections[command])
+                self.assertIn(f".B {flag}", section.replace("\\-", "-"))
+        current = "".join(sections)
+        if os.environ.get("UPDATE_DOCS"):
+            PAGE.write_text(COMMANDS.sub(lambda _: current, PAGE.read_text(), count=1))
+        advice = "Run UPDATE_DOCS=1 scripts/test -R manual"
+        self.assertEqual(COMMANDS.search(PAGE.read_text())[0], current, advice)
