@@ -1,5 +1,6 @@
 #include "translate/carry/digest.h"
 
+#include <endian.h>
 #include <openssl/evp.h>
 #include <pthread.h>
 
