@@ -23,10 +23,12 @@ void heap_init(size_t spare) {
     kept = (int)MIN(MAX(spare, MEGABYTE), (size_t)64 * MEGABYTE);
     mallopt(M_TRIM_THRESHOLD, kept);
     mallopt(M_MMAP_THRESHOLD, kept / 4);
-    mallopt(M_MXFAST, 0); /* each of libcurl's buffers would make malloc merge the fast bins */
+    /* No fast bins: each large libcurl buffer would make malloc consolidate them. */
+    mallopt(M_MXFAST, 0);
 }
 
-/* A small block in the heap of each recent short-lived thread, for heap_trim() to resize. */
+/* A small block in the malloc arena of each recent short-lived thread. heap_trim() resizes these
+ * blocks to make glibc shrink those arenas. */
 static void *anchors[16];
 static pthread_mutex_t trim_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -39,8 +41,9 @@ void heap_register_thread(void) {
     pthread_mutex_unlock(&trim_lock);
 }
 
-/* malloc_trim() leaves the end of a thread's heap alone. glibc shortens that only when at least
- * 64 kB of the same heap are freed, and only if it is longer than the threshold. */
+/* malloc_trim() does not shrink the top of a thread's arena. glibc does so only when at least 64 kB
+ * of that arena are freed at once, and the free top exceeds M_TRIM_THRESHOLD. So this frees a large
+ * block in each arena while the threshold is 0. */
 void heap_trim(void) {
     enum { LARGE_BLOCK = MEGABYTE / 8 };
     pthread_mutex_lock(&trim_lock);

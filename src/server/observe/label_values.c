@@ -11,13 +11,15 @@ enum { MAX_VALUES = 256, SLOTS = 2 * MAX_VALUES, MAX_VALUE_LEN = 128 };
 
 struct label_values {
     struct slice names[MAX_VALUES];
-    atomic_ushort slots[SLOTS]; /* a number plus one, stored once its name is in place */
+    /* A name's number plus one; stored after the name, for readers without the lock. */
+    atomic_ushort slots[SLOTS];
     atomic_size_t count;
     size_t limit;
     pthread_mutex_t adding;
 };
 
-/* Returns the name's number plus one, or else 0 and the free slot where it belongs. */
+/* Returns the name's number plus one. If the name is absent, returns 0 and sets `*slot` to the free
+ * slot for it. */
 static unsigned find(const struct label_values *values, struct slice name, size_t *slot) {
     for (*slot = hash_quick(0, name) % SLOTS;; *slot = (*slot + 1) % SLOTS) {
         unsigned found = atomic_load_explicit(&values->slots[*slot], memory_order_acquire);

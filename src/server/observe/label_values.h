@@ -1,5 +1,6 @@
-/* The bounded set of values of one label, each with a number. Threads share it, and looking a name
- * up takes no lock and writes nothing. Names are never evicted, so no counter ever starts over. */
+/* The bounded set of values of one Prometheus label, each with a number. Threads share the set, and
+ * a lookup takes no lock and writes nothing. Values are never evicted, so no counter ever
+ * restarts. */
 #pragma once
 
 #include "base/slice.h"
@@ -13,11 +14,11 @@ struct label_values;
 struct label_values *label_values_new(size_t room);
 void label_values_free(struct label_values *values);
 
-/* Adds a name without using up `room`. Call it before other threads use the set. */
+/* Adds a name without using up `room`. Call this before other threads use the set. */
 void label_values_reserve(struct label_values *values, struct slice name);
 
-/* Returns the name's number. With `admit`, a new name is added if there is room and it is short,
- * printable text. */
+/* Returns the name's number, or LABEL_VALUE_OTHER. With `admit`, a new name is added if the set has
+ * room and the name is short, printable text. */
 unsigned label_values_number(struct label_values *values, struct slice name, bool admit);
 
 const char *label_values_name(const struct label_values *values, unsigned number);

@@ -91,7 +91,7 @@ static void add_value(struct line line, struct slice text) {
     }
 }
 
-/* The next five functions write nothing for a value that is empty, false or unknown. */
+/* put_text() and the four functions after it write nothing for an empty, false or unknown value. */
 
 static inline void put_text(struct line line, const char *key, struct slice text) {
     if (text.size) {

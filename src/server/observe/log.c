@@ -68,7 +68,7 @@ static void flush_queues(void) {
     }
 }
 
-/* One flush serves every post that came before it. */
+/* Drains the semaphore, since one flush serves all earlier sem_post() calls. */
 static void reset_semaphore(sem_t *semaphore) {
     while (sem_trywait(semaphore) == 0)
         continue;
@@ -106,10 +106,11 @@ void log_stop(void) {
     sem_post(&logger.has_lines);
     struct timespec deadline = deadline_in(SECOND);
     if (pthread_timedjoin_np(logger.writer, NULL, &deadline) != 0)
-        pthread_detach(logger.writer); /* it is stuck in a write, and ends with the process */
+        /* The writer is stuck in write(), and ends with the process. */
+        pthread_detach(logger.writer);
 }
 
-/* Locks the queue, unless the line must be dropped. */
+/* Locks the queue and returns true, or counts a dropped line and returns false. */
 static bool lock_queue(struct queue *queue) {
     if (logger.is_running) {
         pthread_mutex_lock(&queue->lock);
@@ -121,7 +122,8 @@ static bool lock_queue(struct queue *queue) {
     return false;
 }
 
-/* Wakes the writer only for a queue's first line, or when it should be written at once. */
+/* Unlocks the queue. Wakes the writer only for a queue's first line, or if the queue must be
+ * written at once. */
 static void unlock_queue(struct queue *queue, size_t size_before, bool is_urgent) {
     bool has_filled = size_before < FLUSH_SIZE && queue->lines.size >= FLUSH_SIZE;
     pthread_mutex_unlock(&queue->lock);

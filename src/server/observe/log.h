@@ -7,17 +7,18 @@
 
 enum log_level { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
 
-/* Call before other threads start. `fd` is standard error outside tests. Lines logged before this,
- * or after log_stop(), are dropped. */
+/* Call before other threads start. `fd` is standard error, except in tests. Lines logged before
+ * log_start() or after log_stop() are dropped. */
 void log_start(int fd, enum log_format format);
 
-/* Writes what is left, giving a stalled reader one second. Call once other threads have ended. */
+/* Writes the queued lines, waiting at most one second for a stalled reader. Call once other threads
+ * have ended. */
 void log_stop(void);
 
 /* The line appears within a tenth of a second. */
 void log_request(const struct request_record *record);
 
-/* A notice, which appears at once. It is made safe for a terminal, and cut if very long. */
+/* Logs a message at once. The text is made safe for a terminal, and truncated if very long. */
 __attribute__((format(printf, 2, 3))) void log_message(enum log_level level, const char *format,
                                                        ...);
 

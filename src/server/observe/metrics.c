@@ -25,7 +25,8 @@ struct metrics {
     VEC(struct metrics_shard *) shards;
 };
 
-/* Known fields are reserved, so that fields invented by clients cannot use up their labels. */
+/* Known fields are added in advance, so that field names invented by clients cannot crowd them out
+ * of the label's values. */
 static struct label_values *field_names(void) {
     static const char *const not_in_the_table[] = {"route",
                                                    "messages.name",
@@ -93,7 +94,7 @@ static unsigned number_of(const struct metrics_shard *shard, enum label label, s
     return label_values_number(shard->metrics->values[label], name, admit);
 }
 
-/* An amount of 0, or UNKNOWN_TOKENS, creates no series. */
+/* Adds to a series. An amount of 0, or UNKNOWN_TOKENS, creates no series. */
 static void count(struct counters *counters, uint64_t key, int64_t amount) {
     if (amount > 0)
         counters_add(counters, key, (uint64_t)amount);
@@ -106,8 +107,9 @@ static bool is_renamed(const struct outcome *outcome) {
     return false;
 }
 
-/* The request's series of requests_total. So that invented names take no room, a model gets a label
- * only once it has answered, or a rule has named it. A GET succeeds whatever model its URL has. */
+/* The key of the request's series in requests_total. So that invented names do not fill the label,
+ * a model gets its own value only once it has answered a POST, or a rule has renamed to it. A GET
+ * does not count, since it may succeed whatever model its URL names. */
 static uint64_t series_of_request(const struct metrics_shard *shard,
                                   const struct request_record *record, bool is_served) {
     const struct outcome *outcome = record->outcome;
@@ -218,8 +220,8 @@ static void add_zero_endings(struct counters *counters, uint64_t like) {
     counters_add(counters, series_like(like, METRIC_REFUSALS, 0), 0);
 }
 
-/* Adds a shard's counters. Finish reasons and refusals start at 0 for each model that has answered,
- * so that Prometheus sees their first rise. */
+/* Adds a shard's counters to `total`. Finish reasons and refusals start at 0 for each model that
+ * has answered, so that Prometheus sees their first increase. */
 static void add_shard(struct counters *total, struct metrics_shard *shard) {
     pthread_mutex_lock(&shard->lock);
     VEC_EACH(counter, &shard->counters.all) {
@@ -236,7 +238,8 @@ void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct 
     VEC_EACH(shard, &metrics->shards)
         add_shard(&counters, *shard);
     pthread_mutex_unlock(&metrics->lock);
-    /* Queries that sum these metrics have a value even before the first answer. */
+    /* A zero series, so that queries which sum these metrics have a value before the first
+     * answer. */
     add_zero_endings(&counters,
                      SERIES(METRIC_NONE, ROUTE_RESPONSES, SIDE_NEW,
                             number_of(metrics->common, LABEL_MODEL, S(""), false),

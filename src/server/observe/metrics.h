@@ -12,7 +12,7 @@ struct metrics *metrics_new(void);
 /* Frees the shards too. */
 void metrics_free(struct metrics *metrics);
 
-/* From any thread. A shard may be shared, but is quickest when it is not. */
+/* May be called from any thread. Threads may share a shard, but one shard each is quickest. */
 struct metrics_shard *metrics_add_shard(struct metrics *metrics);
 
 void metrics_record(struct metrics_shard *shard, const struct request_record *record);
@@ -23,7 +23,7 @@ void metrics_count_shadow(struct metrics *metrics, const char *verdict);
 /* From any thread. */
 void metrics_count_reload(struct metrics *metrics, bool succeeded);
 
-/* Figures that are kept elsewhere, and read at each scrape. */
+/* Values that other modules keep, and that are read at each scrape. */
 struct gauges {
     size_t requests_in_flight;
     size_t bytes_in_flight;

@@ -8,7 +8,7 @@ struct request_record {
     struct slice method;
     struct slice path;  /* any query is left out of the log */
     struct slice model; /* as the client named it */
-    int status;         /* 0 if none was sent; that is shown as 499 */
+    int status;         /* 0 if no status was sent, which is logged as 499 */
     bool is_chat;       /* a POST for a Chat completion */
     bool stream;
     bool client_left;

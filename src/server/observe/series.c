@@ -22,7 +22,8 @@ static const struct declaration {
 
 static const struct {
     const char *name;
-    const char *values[8]; /* if they are fixed and no function names them; ends in NULL */
+    /* NULL-terminated; only for fixed values that value_name() has no case for. */
+    const char *values[8];
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},
     [LABEL_SIDE] = {.name = "side"},
@@ -157,7 +158,7 @@ static struct counter **write_histogram(struct page page, struct counter **entry
 }
 
 /* Counters whose labels are known in advance start at 0, so that Prometheus sees their first
- * rise. */
+ * increase. */
 static void add_zeros(struct counters *counters, enum metric id) {
     const struct declaration *metric = &declarations[id];
     enum label label = metric->labels[0];
@@ -178,7 +179,7 @@ void series_write(struct counters *counters, struct label_values *const values[s
     struct page page = {values, out};
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++)
         add_zeros(counters, id);
-    counters_add(counters, SERIES(METRIC_COUNT, 0), 0); /* sorts last, and so ends the loops */
+    counters_add(counters, SERIES(METRIC_COUNT, 0), 0); /* a sentinel that sorts last */
     struct counter **entry = counters->all.items;
     qsort(entry, counters->all.count, sizeof(struct counter *), compare_keys);
     for (enum metric id = METRIC_NONE + 1; id < METRIC_COUNT; id++) {

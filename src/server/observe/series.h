@@ -1,5 +1,5 @@
-/* Prometheus series and their text format. A series is a metric with a number for each label's
- * value, packed into one 64-bit key. */
+/* Prometheus series and their text format. A series is identified by a 64-bit key, which packs the
+ * metric and a number for each label's value. */
 #pragma once
 
 #include "base/buf.h"
@@ -62,7 +62,8 @@ static inline unsigned series_label(uint64_t key, int nth) {
     return key >> (MAX_LABELS - 1 - nth) * LABEL_BITS & MAX_LABEL_NUMBER;
 }
 
-/* The series of `metric` that has the TRAFFIC_LABELS of the series `like`, and then `last`. */
+/* The key of a series of `metric` whose TRAFFIC_LABELS are copied from the key `like`, and whose
+ * fifth label is `last`. */
 static inline uint64_t series_like(uint64_t like, enum metric metric, unsigned last) {
     uint64_t traffic = like - SERIES(series_metric(like), 0) - series_label(like, MAX_LABELS - 1);
     return SERIES(metric, 0) + traffic + last;
@@ -73,7 +74,7 @@ struct counter {
     uint64_t value;
 };
 
-/* The values of many series. `{0}` is empty. Only a new series makes it allocate. */
+/* The values of many series. `{0}` is empty. Memory is allocated only when a series is new. */
 struct counters {
     struct map *by_key;
     VEC(struct counter *) all;

@@ -29,17 +29,17 @@ struct exporter {
 
     pthread_mutex_t lock;
     struct link batches; /* oldest first; only the last is not full */
-    size_t queued;       /* spans in them */
+    size_t queued;       /* the number of spans in `batches` */
 
-    /* The rest belongs to the exporter's thread. */
+    /* Only the exporter's thread uses the members below. */
     struct transport *transport;
-    struct timer delay; /* set while a batch that is not full may still fill up */
+    struct timer delay; /* running while a partial batch waits for more spans */
     struct timer flush_limit;
     bool is_stopping;
     bool is_failing;
 
     /* The export in progress. */
-    size_t count; /* of spans; 0 if there is no export */
+    size_t count; /* the number of spans; 0 if no export is in progress */
     struct rope body;
     unsigned attempts;
     struct transfer *transfer;
@@ -221,7 +221,7 @@ static void flush(void *context) {
     struct exporter *exporter = context;
     exporter->is_stopping = true;
     timer_set(exporter->loop, &exporter->flush_limit, clock_now() + FLUSH_LIMIT);
-    if (exporter->count && !exporter->transfer) /* it is waiting to try again */
+    if (exporter->count && !exporter->transfer) /* skip the wait before a retry */
         start_attempt(exporter);
     advance(exporter);
 }

@@ -1,5 +1,5 @@
-/* Each field is given with both its number in opentelemetry-proto and its name in JSON. An element
- * of a repeated field has no name of its own. */
+/* The functions here take both a field's protobuf number, from opentelemetry-proto, and its JSON
+ * name. The name is NULL for an element of a repeated field. */
 #include "server/observe/traces/otlp.h"
 
 #include <endian.h>
@@ -49,7 +49,7 @@ static size_t open_message(struct otlp *otlp, unsigned field, const char *name) 
         json_open_object(&otlp->out, name);
     } else {
         add_tag(&otlp->out, field, SIZED);
-        buf_add_char(&otlp->out, 0); /* its size, which mostly takes one byte */
+        buf_add_char(&otlp->out, 0); /* a placeholder for the size, which usually takes one byte */
     }
     return otlp->out.size;
 }
@@ -95,7 +95,7 @@ static bool is_printable_ascii(struct slice text) {
     return at == text.size;
 }
 
-/* A collector refuses a whole batch for one string that is not UTF-8. */
+/* Escapes invalid UTF-8, since a collector rejects a whole batch for one bad string. */
 static void put_untrusted(struct otlp *otlp, unsigned field, const char *name, struct slice text) {
     struct buf printable = {0};
     text = utf8_head(text, MAX_TEXT);
@@ -126,7 +126,7 @@ static void put_varint(struct otlp *otlp, unsigned field, const char *name, int6
     }
 }
 
-/* JSON has 64-bit integers as strings. */
+/* OTLP's JSON encoding writes 64-bit integers as strings. */
 static void put_quoted(struct buf *out, const char *name, int64_t number) {
     json_put_raw(out, name, S("\""));
     buf_add_int(out, number);

@@ -10,7 +10,7 @@ enum span_kind { SPAN_SERVER = 2, SPAN_CLIENT = 3 };
 struct otlp {
     enum otlp_encoding encoding;
     struct buf out;    /* a sequence of spans */
-    size_t span_start; /* of the one being written */
+    size_t span_start; /* where the span being written starts in `out` */
 };
 
 struct otlp_span {
@@ -25,11 +25,12 @@ struct otlp_span {
     bool has_failed;
 };
 
-/* A span's attributes are added between these two. */
+/* Add a span's attributes between opening and closing the span. */
 void otlp_open_span(struct otlp *otlp, const struct otlp_span *span);
 void otlp_close_span(struct otlp *otlp);
 
-/* Attributes. A text may hold any bytes, and is cut if it is long; an empty one is left out. */
+/* These add attributes. A text may hold any bytes; a long text is truncated, and an empty text is
+ * left out. */
 void otlp_add_text(struct otlp *otlp, const char *key, struct slice text);
 void otlp_add_texts(struct otlp *otlp, const char *key, const struct slice *texts, size_t count);
 void otlp_add_int(struct otlp *otlp, const char *key, int64_t number);

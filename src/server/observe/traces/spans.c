@@ -28,7 +28,7 @@ static void add_http(struct otlp *otlp, struct slice method, int status) {
         otlp_add_int(otlp, "http.response.status_code", status);
 }
 
-/* `code` is that of the error, where it is known. */
+/* Adds error.type: the error's `code` if there is one, or else the HTTP status. */
 static void add_error_type(struct otlp *otlp, struct slice code, int status) {
     struct buf number = {0};
     buf_add_int(&number, status);
@@ -59,12 +59,14 @@ static void add_reply(struct otlp *otlp, const struct reply_summary *reply) {
     add_tokens(otlp, "gen_ai.usage.reasoning.output_tokens", reply->usage.reasoning);
 }
 
-/* A Chat request may also make calls that only ask what kind of server the upstream is. */
+/* Whether the call asks the model for a reply. A Chat request may also make GET calls, to identify
+ * the kind of server. */
 static bool is_inference(const struct writer *writer, const struct call_span *call) {
     return writer->record->is_chat && slice_is(buf_slice(&call->method), "POST");
 }
 
-/* A reply with several choices comes from several calls, whose tokens are known only as a sum. */
+/* The one call that produced the reply. NULL if there were several, as for n > 1, since their
+ * tokens are known only as a sum. */
 static const struct call_span *find_answer(const struct writer *writer) {
     const struct call_span *answer = NULL;
     size_t count = 0;
@@ -78,7 +80,7 @@ static const struct call_span *find_answer(const struct writer *writer) {
     return count == 1 ? answer : NULL;
 }
 
-/* Sets the members that all spans of a request have in common. */
+/* Fills in the members that all of a request's spans share, and opens the span. */
 static void open_span(const struct writer *writer, struct otlp_span span) {
     span.trace_id = writer->request->own.trace_id;
     span.trace_state = buf_slice(&writer->request->trace_state);
@@ -103,7 +105,7 @@ static void write_request(const struct writer *writer) {
     const struct request_record *record = writer->record;
     struct slice code = slice_of(record->outcome->error_code);
     struct slice target = record->path;
-    /* For a server, a 4xx is the client's failure and not its own. */
+    /* By OpenTelemetry's conventions, a 4xx is not an error in a server span. */
     bool has_failed = record->status >= 500 || (record->status < 400 && code.size);
     open_span(writer,
               (struct otlp_span){.id = request->own.span_id,
@@ -147,7 +149,8 @@ static struct slice add_server(struct otlp *otlp, struct slice url) {
     return host;
 }
 
-/* The provider names the API that is spoken, so a compatible server counts as OpenAI too. */
+/* gen_ai.provider.name identifies the API in use, so any OpenAI-compatible server counts as
+ * "openai". */
 static void add_inference(const struct writer *writer, const struct call_span *call,
                           struct slice host) {
     struct otlp *otlp = writer->otlp;

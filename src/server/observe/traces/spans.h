@@ -1,4 +1,5 @@
-/* Inside traces/: what a request's spans say, by OpenTelemetry's HTTP and GenAI conventions. */
+/* Inside traces/: the names and attributes of a request's spans, following OpenTelemetry's HTTP and
+ * GenAI conventions. */
 #pragma once
 
 #include "base/list.h"
@@ -13,10 +14,10 @@ struct call_span {
     struct buf url; /* without its query, which may hold a key */
     int status;     /* 0 if there was no answer */
     struct buf request_id;
-    struct buf failure; /* the code of a failure to connect or to finish */
+    struct buf failure; /* the error code, if the call failed to connect or to finish */
     int64_t started_at;
     int64_t first_data_at;
-    int64_t ended_at; /* 0 while it runs */
+    int64_t ended_at; /* 0 while the call runs */
 };
 
 struct request_span {
@@ -28,6 +29,7 @@ struct request_span {
     struct link calls; /* of struct call_span */
 };
 
-/* Writes the request's span and those of its calls, and returns how many they are. */
+/* Writes the request's span and a span for each of its upstream calls. Returns the number of
+ * spans. */
 size_t spans_write(const struct request_span *request, const struct request_record *record,
                    struct otlp *otlp);

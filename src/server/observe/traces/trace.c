@@ -13,10 +13,11 @@ struct trace {
     struct exporter *exporter;
     struct request_span span;
     struct buf traceparent;
-    size_t references; /* the request, and each call that runs, since one may outlive it */
+    /* One for the request, and one for each running call, which may outlive it. */
+    size_t references;
 };
 
-/* It is given to the caller as its transfer. */
+/* One upstream call. The caller receives a pointer to this as its `struct transfer`. */
 struct traced_call {
     struct call_span span;
     struct trace *trace;
@@ -94,7 +95,8 @@ static struct transfer *start(struct transport *transport, const struct transfer
     struct headers headers = {0};
     headers_copy(&headers, request->headers);
     headers_set(&headers, "traceparent", buf_slice(&text));
-    if (!trace->span.has_parent) /* it belongs to a trace that is not being continued */
+    /* The client's tracestate belongs to a trace that we are not continuing. */
+    if (!trace->span.has_parent)
         headers_remove(&headers, "tracestate");
     struct transfer_request traced = *request;
     traced.headers = &headers;
@@ -139,7 +141,7 @@ static void abandon(struct transfer *transfer) {
 
 /* The request */
 
-/* Decides by the id's last 64 bits, so that all replicas decide alike for one trace. */
+/* Samples by the trace id's last 64 bits, so that all replicas decide alike for one trace. */
 static bool is_in_share(const unsigned char *trace_id, double share) {
     uint64_t bits;
     memcpy(&bits, trace_id + TRACE_ID_SIZE - sizeof bits, sizeof bits);

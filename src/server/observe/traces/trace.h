@@ -1,4 +1,4 @@
-/* The trace of one request: a span for it, and one for each call that it makes to the upstream. */
+/* The trace of one request: a span for the request, and a span for each of its upstream calls. */
 #pragma once
 
 #include "server/observe/record.h"
@@ -11,11 +11,12 @@ struct trace;
 struct trace *trace_begin(struct exporter *exporter, const struct headers *headers,
                           struct transport *transport);
 
-/* Stands in for the transport that the trace was begun with. Each call gets a span, which goes
- * upstream as its traceparent. It is valid until the trace is released and its calls end. */
+/* A transport that wraps the one passed to trace_begin(). It records a span for each call, and
+ * sends that span's id upstream in the traceparent header. Valid until the trace is released and
+ * its calls have ended. */
 struct transport *trace_transport(struct trace *trace);
 
-/* The next three accept NULL. */
+/* The functions below accept a NULL trace. */
 
 /* The traceparent of the request's own span, valid until the trace is released. */
 struct slice trace_traceparent(struct trace *trace);
