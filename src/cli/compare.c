@@ -115,8 +115,9 @@ static bool is_at(const struct policy *policy, const struct endpoint *endpoint) 
     return strcmp(policy->endpoint->origin, endpoint->origin) == 0;
 }
 
-/* Follows an option that names another place, where a key goes only if it is meant for that origin.
- * Without such a place, `key` is for the global upstream, and never for a rule's. */
+/* Applies --old or --judge-upstream (`place`) and its `key` to a policy. A configured key goes to
+ * `place` only if it belongs to that origin. If `place` is not given, `key` is used only for the
+ * global upstream, and never for a rule's. */
 static struct policy redirect(const struct config *config, struct policy policy,
                               const struct endpoint *place, const char *key) {
     if (place->origin[0] && !is_at(&policy, place)) {
@@ -135,8 +136,9 @@ static struct policy redirect(const struct config *config, struct policy policy,
     return policy;
 }
 
-/* The old side gets the request as the application sends it today. The new side gets it as the
- * proxy would send it, with its model rule applied. The judge is asked where the new side goes. */
+/* The old side gets the request as the application sends it today. The new side gets the request as
+ * the proxy would send it, with the model's rule applied. By default the judge is at the new side's
+ * upstream. */
 static void make_specs(void *context, struct chat_request *request,
                        struct request_spec specs[PARTY_COUNT]) {
     const struct job *job = context;
@@ -144,7 +146,8 @@ static void make_specs(void *context, struct chat_request *request,
     const struct config *config = job->config;
     struct policy old = redirect(config, policy_apply_to(config, request, ROUTE_CHAT),
                                  &options->old, options->old_key);
-    /* Stored results have this in their fingerprints, which must match for a run to resume. */
+    /* The loss policy is part of a stored result's fingerprint, which must match for a run to
+     * resume. */
     old.options.translation.loss = is_at(&old, &config->upstream) ? config->on_loss : LOSS_DEFAULT;
     init_spec(&specs[SIDE_OLD], job, old, request);
     struct policy new = policy_apply_to(config, request, ROUTE_RESPONSES);
@@ -249,7 +252,8 @@ static int compare(struct invocation *invocation) {
     run.thresholds = DEFAULT_THRESHOLDS;
     gate_apply(&options->gate, &run.thresholds);
     run.prices = options->gate.prices;
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
+    /* Exceeding a file size limit then fails the write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
     bool is_open = run_open(&job.run, &run, &invocation->why) &&
                    gate_spares(&options->gate, run.input, &invocation->why) &&
                    gate_spares(&options->gate, job.run.store.results.path, &invocation->why);

@@ -1,4 +1,5 @@
-/* What `compare` and `report` share: the thresholds of the decision, and the files that show it. */
+/* Shared by `compare` and `report`: the options for the decision's thresholds, and the output files
+ * for CI. */
 #pragma once
 
 #include "cli/command.h"
@@ -27,7 +28,7 @@ struct gate_options {
     const char *junit;
 };
 
-/* The rows for a struct of options whose member `gate` is a struct gate_options. */
+/* The option rows for a struct `owner` whose member `gate` is a struct gate_options. */
 #define GATE_OPTIONS(owner)                                                                        \
     OPTION(owner, gate.margin, "margin", threshold_share, NULL,                                    \
            "How far the new model's score may lie below the old model's; by default 5%"),          \
@@ -55,7 +56,7 @@ struct gate_options {
 /* Sets the thresholds that the options give. */
 void gate_apply(const struct gate_options *options, struct thresholds *thresholds);
 
-/* Fails if one of the files to write is the file at `path`, which must be kept. */
+/* Fails if one of the output files is the same file as `path`, which must not be overwritten. */
 bool gate_spares(const struct gate_options *options, const char *path, struct buf *why);
 
 /* Writes the files that the options ask for, and prints the summary if `prints`. Returns the

@@ -11,26 +11,29 @@ static const size_t ROUNDS[] = {0, 1, 2, 4, 6, 8, 11, 14};
 
 enum {
     LAST_ROUND = COUNT_OF(ROUNDS) - 1,
-    MIN_TO_CONFIRM = 7, /* replies a side; then 2 of the 3,432 ways to split them are extreme */
+    /* Replies a side; a perfect split of 7 against 7 has a chance of 2 in 3,432. */
+    MIN_TO_CONFIRM = 7,
     MIN_TO_FAIL = 3,
-    MIN_TO_BE_FLAKY = 4, /* replies, since one short outage may hit several in a row */
+    MIN_TO_BE_FLAKY = 4, /* troubled replies, since one short outage may hit several in a row */
 };
 
 _Static_assert(MAX_FIRST_ROUND + 14 <= MAX_SIDE_REPLIES, "the last round must fit");
 
-/* Each request is tested at the run's significance divided by the number of requests, within the
- * limits. The lower limit is what 15 replies a side can still reach among many features. */
+/* Each request is tested at RUN_SIGNIFICANCE divided by the number of requests, clamped to the two
+ * limits. The lower limit is the smallest p-value that 15 replies a side can still reach after
+ * correcting for many features. */
 static const double RUN_SIGNIFICANCE = 0.01;
 static const double MAX_SIGNIFICANCE = 1e-3;
 static const double MIN_SIGNIFICANCE = 1e-6;
 static const double MAX_P_VALUE_TO_BE_UNSETTLED = 0.01;
 
-/* No endpoint is assumed to fail less often than this and, while a run has few replies to go by,
- * once in ASSUMED_REPLIES more. */
+/* An endpoint is assumed to fail at least at MIN_TROUBLE_RATE. While a run has few replies, 1 /
+ * (replies + ASSUMED_REPLIES) is added to that rate. */
 static const double MIN_TROUBLE_RATE = 0.01;
 static const double ASSUMED_REPLIES = 30;
 
-/* These only decide whether to pay for more calls. They cannot cause a false alarm. */
+/* These thresholds only decide whether to pay for more calls, so they cannot cause a false
+ * alarm. */
 static const double SUSPECT_EXCESS = 0.3;
 static const double SUSPECT_GAP = 0.7;
 static const double SUSPECT_TROUBLE_RATE = 0.25;
@@ -43,12 +46,12 @@ struct assess_state {
     double significance;
     bool is_single_round; /* scores decide, or the old side has only its recorded reply */
     size_t counts[SIDE_COUNT];
-    size_t failures[SIDE_COUNT]; /* a reply that came by the last resort is one too */
+    size_t failures[SIDE_COUNT]; /* includes replies that fell back to the Chat endpoint */
     size_t troubled[SIDE_COUNT];
-    const json *last_resort; /* a new reply that came that way */
-    const json *trouble;     /* a new reply that is troubled */
+    const json *last_resort; /* a new-side reply that fell back to the Chat endpoint */
+    const json *trouble;     /* a new-side reply for which reply_is_troubled() holds */
     struct diff diff;
-    enum cause cause; /* if the verdict does not rest on the diff */
+    enum cause cause; /* CAUSE_COUNT if the verdict comes from the diff */
     bool unsettled;
 };
 
@@ -113,7 +116,7 @@ static void learn_from_first_round(struct assess_state *state) {
     state->assessment->has_first_round = true;
 }
 
-/* How often the run's other requests meet trouble on that side, erring on the high side. */
+/* How often the run's other requests fail or need a retry on this side, erring on the high side. */
 static double trouble_rate(const struct assess_state *state, enum side side) {
     const struct baseline *baseline = &state->assessor->baseline;
     uint64_t own = MIN(baseline->troubled[side], state->troubled[side] ? 1 : 0);
@@ -133,7 +136,8 @@ static enum verdict blame_new_side(struct assess_state *state) {
     return state->last_resort ? VERDICT_NOT_MOVED : VERDICT_NEW_FAILS;
 }
 
-/* The new side has failed every time so far, and the old one never. */
+/* The verdict when the new side has failed every time so far, and the old side never. Returns
+ * VERDICT_COUNT if more replies are needed to rule out chance. */
 static enum verdict verdict_on_failures(struct assess_state *state) {
     double needed = ceil(log(state->significance) / log(trouble_rate(state, SIDE_OLD)));
     size_t most = round_size(state->assessor->first_round, LAST_ROUND, SIDE_NEW);
@@ -142,8 +146,8 @@ static enum verdict verdict_on_failures(struct assess_state *state) {
                                                                          : blame_new_side(state);
 }
 
-/* The chance that a request meets so much trouble on the new side, if it is like the run's others.
- * It is 1 unless the trouble is frequent, and on that side only. */
+/* The probability of this many troubled replies on the new side, if this request is like the run's
+ * others (a binomial tail). Returns 1 unless the trouble is frequent, and on the new side only. */
 static double chance_of_trouble(const struct assess_state *state) {
     size_t replies = state->counts[SIDE_NEW];
     size_t troubled = state->troubled[SIDE_NEW];
@@ -166,18 +170,18 @@ static bool is_suspect_feature(const struct diff *diff, const struct varied *fea
     if (means.old_old <= 0 && !feature->any->is_prose)
         return means.new_old > 0; /* the old replies all agree, and a new one does not */
     if (new_count == 1 && means.new_old >= 1)
-        return true; /* nothing like either old reply */
-    /* Is the distance between the sides well above that within them? The excess is measured against
-     * the room left below 1 or, unless terms look after the details, the distance if that is less.
-     */
+        return true; /* the new reply is nothing like either old reply */
+    /* Is the distance between the sides well above the distance within them? The excess is compared
+     * with the room left below 1. For a feature that is not also tested term by term, it is
+     * compared with the distance itself if that is smaller. */
     double within = (means.old_old + means.new_new) / 2;
     bool has_terms = feature->any->is_prose && within > 0;
     return means.new_old - within >
            SUSPECT_EXCESS * fmin(has_terms ? 1 : means.new_old, 1 - within);
 }
 
-/* A lost name or number is always worth more replies. Other terms are so only if the first round
- * made them suspects. */
+/* Whether a term is worth more replies. A name or number that the new side has lost always is.
+ * Other terms are only if the first round made them suspects. */
 static bool is_suspect_term(const struct assess_state *state, const struct varied_term *term) {
     double gap = split_gap(&term->split, state->diff.replies);
     return fabs(gap) >= SUSPECT_GAP && ((gap < 0 && term->term->kind >= TERM_NAME) ||
@@ -234,7 +238,7 @@ static enum verdict verdict_on_single_round(const struct assess_state *state) {
     return state->diff.features.count || has_unscored_prose ? VERDICT_UNGRADED : VERDICT_SAME;
 }
 
-/* Returns VERDICT_COUNT (no verdict) if more replies are needed, and then has set `wanted`. */
+/* If more replies are needed, sets `wanted` and returns VERDICT_COUNT (no verdict). */
 static enum verdict find_verdict(struct assess_state *state) {
     if (always_fails(state, SIDE_OLD)) {
         state->cause = CAUSE_STATUS;
@@ -254,7 +258,8 @@ static enum verdict find_verdict(struct assess_state *state) {
     return verdict;
 }
 
-/* Uses only the first round. Later rounds happen only after a disagreement, and would bias it. */
+/* Uses only the first round. Later rounds happen only after a disagreement, so they would bias the
+ * figure. */
 static void put_disagreement(const struct assess_state *state, struct buf *out) {
     size_t first_round = state->assessor->first_round;
     struct mean_distances sum = {0};
@@ -272,7 +277,8 @@ static void put_disagreement(const struct assess_state *state, struct buf *out) 
                sum.new_old / count);
 }
 
-/* The difference behind a verdict that no feature of the diff stands for. */
+/* Writes the difference for a verdict whose cause is the route or the status, and not a feature of
+ * the diff. */
 static void put_cause(struct assess_state *state, struct buf *out) {
     struct arena *arena = &state->diff.arena;
     struct slice values[SIDE_COUNT] = {0};

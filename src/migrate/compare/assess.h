@@ -1,22 +1,22 @@
-/* Decides from a request's replies either its verdict or how many more replies are needed. It does
- * no I/O, and needs nothing but the replies to go on where an earlier run stopped. */
+/* Decides from a request's replies either the verdict, or how many more replies are needed. This
+ * code does no I/O, and needs only the replies to resume an earlier run. */
 #pragma once
 
 #include "migrate/compare/baseline.h"
 
 /* The first round takes `first_round` new replies, and one more than that from the old endpoint. A
- * request that looks different gets more rounds, by default up to 15 replies a side. If scores are
- * to decide, `first_round` replies a side are all. */
+ * request that looks different gets more rounds, by default up to 15 replies a side. If scores
+ * decide, there is only one round, of `first_round` replies a side. */
 enum { MAX_FIRST_ROUND = 20 };
 
-/* What the assessments of one run share. Set the first members in a zeroed one. */
+/* The state that one run's assessments share. Set the first two members and leave the rest zero. */
 struct assessor {
     size_t first_round;
-    size_t requests; /* in the whole run; 0 if that is not known. More need stronger evidence */
+    size_t requests; /* in the whole run, or 0 if unknown; a larger run needs stronger evidence */
     struct baseline baseline;
 };
 
-/* Start with `{0}`, and pass the same one until there is a verdict. */
+/* Start with `{0}`, and pass the same struct to assess() until there is a verdict. */
 struct assessment {
     size_t wanted[SIDE_COUNT]; /* the total of replies needed before the next assessment */
     enum verdict verdict;
@@ -25,8 +25,8 @@ struct assessment {
     struct suspects suspects;
 };
 
-/* Returns true with a verdict and `details`, which the caller frees, or false with `wanted`. The
- * verdict VERDICT_UNGRADED stands until scores replace it. */
+/* Returns true with `verdict` and `details` set (the caller frees `details`), or false with
+ * `wanted` set. A verdict of VERDICT_UNGRADED may later be replaced from the scores. */
 bool assess(struct assessor *assessor, const json *request, const struct samples *samples,
             struct assessment *assessment);
 

@@ -9,7 +9,7 @@ struct background {
     struct loop *loop; /* give it work with loop_post() */
     pthread_t thread;
     struct budget queue;
-    struct budget *process; /* the memory budget that client requests use too; may be NULL */
+    struct budget *process; /* the memory budget shared with client requests; may be NULL */
 };
 
 /* The memory of one piece of queued work, which counts against both budgets. `{0}` is none. */
@@ -21,10 +21,11 @@ struct background_claim {
 bool background_start(struct background *background, size_t max_queued, struct budget *process,
                       struct buf *why);
 
-/* Adds `size` bytes to the claim, from any thread. It refuses if the queue is full or the process's
- * budget would be over half used, so that background work stops long before clients are refused. */
+/* Adds `size` bytes to the claim; any thread may call this. Returns false if the queue is full or
+ * the process's budget would be over half used, so that background work stops long before clients
+ * are refused. */
 bool background_claim(struct background *background, struct background_claim *claim, size_t size);
 void background_release(struct background_claim *claim);
 
-/* Runs what has been posted and ends the thread. The caller must then free the loop. */
+/* Runs the work already posted, and ends the thread. The caller must then free the loop. */
 void background_stop(struct background *background);

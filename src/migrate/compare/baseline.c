@@ -2,15 +2,17 @@
 
 #include <math.h>
 
-/* How many false suspects a request may bring on average: this many among plain words, and as
- * many among other terms. Each costs about two calls. The first few requests may bring more. */
+/* The average number of false suspects allowed per request: this many among plain words, and as
+ * many again among other terms. Each costs about two calls. The first few requests get a larger
+ * allowance. */
 static const double SUSPECT_ALLOWANCE = 0.3;
 static const double EARLY_ALLOWANCE = 2;
 
-/* A run meets fewer unknown words as it goes on, so what happened earlier fades. */
+/* A run meets fewer unknown words as it goes on, so earlier counts decay by this factor at each
+ * request. */
 static const double FADING = 0.9;
 
-/* One changed word splits the sides in itself and in two pairs. */
+/* One changed word splits the sides three times: as itself, and in a pair with each neighbour. */
 enum { MAX_SPLITS_COUNTED = 3 };
 
 enum steadiness { UNSEEN, STEADY_SO_FAR, STEADY, MIXED, LOOSE };
@@ -34,7 +36,8 @@ static void remember(struct baseline *baseline, const struct term *term, bool is
     if (is_rival && history->steady + history->loose <= 1) {
         *history = (struct history){.check = check_of(term)};
     } else if (is_rival || history->steady + history->loose >= UINT16_MAX) {
-        history->steady /= 2; /* so a slot goes to the more frequent of two terms */
+        /* Halving lets the more frequent of two colliding terms win the slot. */
+        history->steady /= 2;
         history->loose /= 2;
         return;
     }
@@ -52,7 +55,8 @@ static bool is_of_plain_words(size_t which) {
     return is_plain((enum term_kind)(which / SIDE_COUNT / STEADINESS_LEVELS));
 }
 
-/* The allowance is spent on the quietest classes first. */
+/* Whether a class splits the sides seldom enough to be followed up. The allowance of false suspects
+ * goes to the classes with the fewest splits first. */
 static bool is_quiet(const struct baseline *baseline, size_t which) {
     double splits = 0;
     for (size_t other = 0; other < TERM_CLASSES; other++)

@@ -1,10 +1,11 @@
-/* What a run has learned so far about its own noise. It decides which first-round differences are
- * worth more calls.
+/* A run's estimate of its own noise, which decides which first-round differences are worth more
+ * calls.
  *
- * In freely worded text, some term is always in both old replies and not in the new one. So terms
- * are put in classes by their kind, by how steady they have been in earlier requests, and by the
- * side that has them. A class that seldom splits the sides is followed up whenever it does. So is
- * a word that one side slips in between two others, which is how most languages negate. */
+ * A term splits the sides if all of one side's replies have it and none of the other's do. In
+ * freely worded text, some term always does so by chance. So terms are classed by their kind, by
+ * how steadily they appeared in earlier requests, and by the side that has them. A split is
+ * followed up if its class seldom splits the sides. So is a word that one side inserts between two
+ * others, which is how most languages negate. */
 #pragma once
 
 #include "migrate/compare/diff.h"
@@ -18,14 +19,14 @@ enum {
 /* A zeroed baseline is empty. It takes half a megabyte. */
 struct baseline {
     uint64_t requests;
-    uint64_t replies[SIDE_COUNT]; /* of first rounds */
+    uint64_t replies[SIDE_COUNT]; /* counting first rounds only */
     uint64_t troubled[SIDE_COUNT];
-    double splits[TERM_CLASSES]; /* with less weight for earlier requests */
-    double weight;               /* the number of requests, weighted in the same way */
+    double splits[TERM_CLASSES]; /* how often each class has split the sides; decays with age */
+    double weight;               /* the number of requests, decayed in the same way */
     struct history {
         uint32_t check;  /* the bits of the term's key that did not choose its slot */
         uint16_t steady; /* requests in which every reply had the term */
-        uint16_t loose;  /* and in which only some had */
+        uint16_t loose;  /* requests in which only some replies had it */
     } histories[HISTORY_SLOTS];
 };
 
@@ -36,16 +37,17 @@ struct suspects {
     size_t count;
     struct suspect {
         uint64_t key;
-        size_t which; /* its class */
+        size_t which; /* the term's class */
     } items[MAX_SUSPECTS];
 };
 
-/* Chooses the suspects of a request's first round, and then learns from it. */
+/* Chooses the suspects in a request's first round, and then adds that round to the baseline. */
 void baseline_meet(struct baseline *baseline, const struct diff *diff, struct suspects *suspects);
 
-/* NULL if the term is not among them. */
+/* NULL if the term is not a suspect. */
 const struct suspect *suspects_find(const struct suspects *suspects,
                                     const struct varied_term *term);
 
-/* The suspect was a real difference, so its class is worth following, however often it splits. */
+/* Records that the suspect was a real difference, so that its class is followed up however often it
+ * splits the sides. */
 void baseline_confirm(struct baseline *baseline, const struct suspect *suspect);

@@ -52,7 +52,8 @@ int64_t call_retry_at(struct call *call, uint64_t answered) {
     const struct retry_policy *retry = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
     int64_t wait =
         call->sample.retry_after ? call->sample.retry_after : retry->first_wait << call->failures;
-    /* A 429 does not count while other calls succeed: this one only lost a race for quota. */
+    /* A 429 does not count towards giving up while other calls succeed: this call only lost a race
+     * for quota. */
     call->failures += !is_limited || call->answered == answered;
     call->answered = answered;
     if (call->failures >= retry->max_failures || call->attempts == MAX_ATTEMPTS)

@@ -1,37 +1,38 @@
-/* Gets one reply through the bridge, in as many attempts as its transient failures take. */
+/* Gets one reply through the bridge, retrying after transient failures. */
 #pragma once
 
 #include "bridge/bridge.h"
 #include "migrate/compare/sample.h"
 
-/* What the calls of one command share, so that a 429 slows them all. `{0}` is full speed. */
+/* Shared by all the calls of one command, so that a 429 slows them all. `{0}` is full speed. */
 struct pace {
     int64_t paused_until; /* no attempt should start before this time */
     int64_t spacing;      /* the gap between attempts after a 429; each reply shortens it */
 };
 
-/* Set the first three members in a zeroed one. */
+/* Set the first three members and leave the rest zero. */
 struct call {
     struct pace *pace;
-    loop_callback *ended; /* an attempt has ended; clear the call later, not from inside this */
+    loop_callback *ended; /* called when an attempt ends; must not call call_clear() itself */
     void *context;
 
     unsigned attempts;
     unsigned failures; /* the failed attempts that count towards giving up */
     unsigned limited;  /* the attempts that met a 429 */
-    uint64_t answered; /* call_retry_at()'s `answered` at the previous attempt */
+    uint64_t answered; /* the `answered` passed to call_retry_at() after the previous attempt */
 
-    struct bridge *bridge; /* this and the rest are of the current attempt */
+    struct bridge *bridge; /* this member and those below belong to the current attempt */
     struct outcome outcome;
     struct sample sample;
-    size_t room; /* for more bytes of the reply */
+    size_t room; /* how many more bytes of the reply may be kept */
 };
 
-/* Starts an attempt. It sets the params' sink and outcome, and takes the request's contents. */
+/* Starts an attempt. Sets the sink and outcome in `params`, and takes over the request's
+ * contents. */
 void call_attempt(struct call *call, struct bridge_params params, struct chat_request *request);
 
-/* After an attempt has ended: the time at which to make another, or 0 if its reply is final.
- * `answered` counts the calls to the same upstream that have succeeded so far. */
+/* Call after an attempt has ended. Returns the time at which to retry, or 0 if the reply is final.
+ * `answered` is the number of successful calls to the same upstream so far. */
 int64_t call_retry_at(struct call *call, uint64_t answered);
 
 /* Appends the final reply, as sample_write() does, and readies the call for another reply. */

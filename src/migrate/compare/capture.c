@@ -7,6 +7,7 @@
 #include "migrate/compare/background.h"
 #include "migrate/compare/capture_file.h"
 #include "migrate/compare/completion.h"
+#include "migrate/compare/sample.h"
 #include "migrate/compare/secrets.h"
 #include "migrate/input/requests.h"
 #include "translate/reply/upstream_error.h"
@@ -30,7 +31,7 @@ struct capture_entry {
     time_t time;
     struct secrets secrets;
     struct buf request;
-    struct buf facts; /* the line's members that tell who answered, and how fast */
+    struct buf facts; /* JSON members that say which model answered, and how fast */
     int status;
     struct completion reply;
     struct background_claim reply_memory;
@@ -61,10 +62,10 @@ static void lose_reply(struct capture_entry *entry) {
     report_loss(entry->capture, LOST_REPLY, NULL);
 }
 
-/* What runs on the background thread. */
+/* These functions run on the background thread. */
 
-/* Adds to `memory` what it takes to parse the text, redact it and write it out. Like all background
- * work, that must leave half of the budget to clients. */
+/* Adds to `memory` the bytes needed to parse the text, redact it and write it out. Like all
+ * background work, this must leave half of the budget to clients. */
 static bool claim_to_copy(struct claim *memory, const struct buf *text) {
     size_t more = json_memory_needed(buf_slice(text)) + text->size;
     return budget_room(memory->budget) >= memory->budget->limit / 2 + more &&
@@ -75,7 +76,7 @@ static const json *parse(struct arena *arena, const struct buf *text) {
     return json_parse_within(arena, buf_slice(text), SIZE_MAX, NULL);
 }
 
-/* Returns the completion; or NULL, with the reason in the reply's `error`. */
+/* Returns the completion; or NULL, with the reason in `entry->reply.error`. */
 static const json *read_reply(struct capture_entry *entry, struct claim *memory,
                               struct arena *arena) {
     static const char *const cut_off[][2] = {
@@ -102,10 +103,7 @@ static const json *read_reply(struct capture_entry *entry, struct claim *memory,
 static void put_error_text(struct capture_entry *entry, struct arena *arena, struct buf *line,
                            const char *key, const struct buf *text) {
     struct slice redacted = secrets_redact(&entry->secrets, arena, buf_slice(text), true);
-    if (redacted.size)
-        json_put_string(line, key, utf8_head(redacted, MAX_MESSAGE_LEN));
-    else
-        json_put_text(line, key, NULL);
+    json_put_string_or_null(line, key, utf8_head(redacted, MAX_MESSAGE_LEN));
 }
 
 static void put_line(struct capture_entry *entry, struct claim *memory, struct buf *line) {
@@ -167,7 +165,7 @@ static void follow_rotation(void *context) {
         capture->is_full = false;
 }
 
-/* What runs on the main thread. */
+/* These functions run on the main thread. */
 
 struct capture *capture_start(const struct capture_options *options, struct buf *why) {
     struct capture *capture = NEW(struct capture);
@@ -193,7 +191,7 @@ void capture_stop(struct capture *capture) {
     alloc_free(capture);
 }
 
-/* What runs on the worker threads. */
+/* These functions run on the worker threads. */
 
 struct capture_entry *capture_begin(struct capture *capture, const struct chat_request *request) {
     struct background_claim memory = {0};
@@ -226,7 +224,7 @@ void capture_head(struct capture_entry *entry, int status, const struct headers 
         lose_reply(entry);
 }
 
-/* Replies leave a quarter of the queue to requests. */
+/* Replies must leave a quarter of the queue's memory free for requests. */
 static bool claim_for_reply(struct capture_entry *entry, size_t size) {
     struct background *background = &entry->capture->background;
     size_t more = size - MIN(size, entry->reply_memory.queue.size);
@@ -234,21 +232,14 @@ static bool claim_for_reply(struct capture_entry *entry, size_t size) {
                      background_claim(background, &entry->reply_memory, more));
 }
 
-/* A stream is joined as it comes, since its text is a small part of its bytes. */
+/* A stream's chunks are joined as they arrive, since the text is only a small part of their
+ * bytes. */
 void capture_data(struct capture_entry *entry, struct slice bytes) {
     entry->bytes_to_come -= (int64_t)bytes.size;
     if (!entry->is_reply_lost &&
         !(claim_for_reply(entry, completion_size(&entry->reply) + bytes.size) &&
           completion_feed(&entry->reply, bytes)))
         lose_reply(entry);
-}
-
-static void put_milliseconds(struct buf *out, const char *key, int64_t from, int64_t to) {
-    json_put_key(out, key);
-    if (to)
-        buf_printf(out, "%.1f", (double)(to - from) / MILLISECOND);
-    else
-        buf_add_text(out, "null");
 }
 
 void capture_end(struct capture_entry *entry, enum reply_ending ending,

@@ -1,5 +1,5 @@
-/* Records requests and their replies for `check` and `compare`, one line for each. A thread of its
- * own does the writing, so a slow disk delays nobody. */
+/* Records requests and their replies for `check` and `compare`, one line for each request. A
+ * separate thread does the writing, so a slow disk delays no client. */
 #pragma once
 
 #include "base/headers.h"
@@ -11,8 +11,8 @@ struct capture_entry;
 
 struct capture_options {
     const char *path;      /* a file to append to, a pipe, or "-" for standard output */
-    uint64_t disk;         /* the most that the file may hold, or that a pipe is sent */
-    struct budget *memory; /* the process's */
+    uint64_t disk;         /* the most bytes that the file may hold, or that are sent to a pipe */
+    struct budget *memory; /* the process's memory budget */
 
     /* Called from any thread, the first time that each kind of loss occurs. */
     void (*warn)(const char *sentence);
@@ -21,22 +21,23 @@ struct capture_options {
 /* Copies the options. Returns NULL, with a message in `why`, if the file cannot be used. */
 struct capture *capture_start(const struct capture_options *options, struct buf *why);
 
-/* If the file has been moved, removed or emptied, later requests go to a file at the original path,
- * even if the old one was full. Any thread may call it. `capture` may be NULL. */
+/* If the file has been moved, removed or emptied, sends later requests to a file at the original
+ * path, even if the old file was full. May be called from any thread. `capture` may be NULL. */
 void capture_follow_rotation(struct capture *capture);
 
 /* Writes what is queued and frees the capture. */
 void capture_stop(struct capture *capture);
 
-/* The rest is for the thread that serves a request. */
+/* The functions below are called by the thread that serves the request. */
 
-/* Copies the request, before any rule has edited it. NULL if it cannot be captured. */
+/* Copies the request; call this before any rule edits it. Returns NULL if it cannot be captured. */
 struct capture_entry *capture_begin(struct capture *capture, const struct chat_request *request);
 
-/* No header is written. Wherever the line would hold a credential from these, it is redacted. */
+/* Registers the credentials in `headers` and `query`, to be redacted wherever they appear in the
+ * line. The headers themselves are never written. */
 void capture_hide(struct capture_entry *entry, const struct headers *headers, struct slice query);
 
-/* The reply, as the client is sent it. */
+/* These record the reply as it is sent to the client. */
 void capture_head(struct capture_entry *entry, int status, const struct headers *headers,
                   int64_t length);
 void capture_data(struct capture_entry *entry, struct slice bytes);

@@ -26,7 +26,7 @@ bool capture_file_open(struct capture_file *file, const char *path, struct buf *
     file->is_pipe = is_output || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     if (!file->is_pipe)
         return open_lines(&file->lines, path, why);
-    /* Opened for reading too, a pipe lets its readers come and go. */
+    /* Opening a named pipe for reading too keeps it open while readers come and go. */
     int fd = is_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return explain(why, "cannot open %s: %s", path, strerror(errno));
@@ -35,8 +35,8 @@ bool capture_file_open(struct capture_file *file, const char *path, struct buf *
     return true;
 }
 
-/* A pipe that is writable takes PIPE_BUF bytes without blocking. So a reader that has stopped
- * cannot hold up the shutdown. */
+/* Writes at most PIPE_BUF bytes at a time, which a writable pipe accepts without blocking. So a
+ * reader that has stopped cannot hold up the shutdown. */
 static bool write_to_pipe(struct capture_file *file, struct slice line, struct buf *why) {
     struct pollfd writable = {.fd = file->lines.fd, .events = POLLOUT};
     while (line.size && !file->has_no_reader) {
@@ -73,8 +73,7 @@ bool capture_file_follow_rotation(struct capture_file *file) {
     struct line_file fresh = {0};
     struct buf why = {0};
     bool is_open = open_lines(&fresh, file->lines.path, &why);
-    line_file_close(is_open ? &file->lines
-                            : &fresh); /* or the old file serves until the next try */
+    line_file_close(is_open ? &file->lines : &fresh); /* on failure, keep using the old file */
     if (is_open)
         file->lines = fresh;
     buf_free(&why);

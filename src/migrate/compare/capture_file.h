@@ -8,16 +8,16 @@
 
 /* `{0}` is closed. */
 struct capture_file {
-    struct line_file lines; /* its size is what a pipe has been sent */
+    struct line_file lines; /* for a pipe, `lines.size` counts the bytes sent */
     bool is_pipe;
     atomic_bool is_closing; /* any thread may set it, to end the wait for a pipe's reader */
     bool has_no_reader;
 };
 
-/* Close it after a failure too. */
+/* Call capture_file_close() even if this fails. */
 bool capture_file_open(struct capture_file *file, const char *path, struct buf *why);
 
-/* Waits for as long as a pipe is full. */
+/* Blocks for as long as a pipe is full. */
 bool capture_file_append(struct capture_file *file, struct slice line, struct buf *why);
 
 /* Returns true if the file has been moved, removed or emptied, and a new one has been started. */

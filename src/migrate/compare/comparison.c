@@ -8,7 +8,7 @@
 
 enum { MAX_GRADER_POLL = 50 * MILLISECOND };
 
-/* Stored results are matched by this hash, so what goes into it must never change. */
+/* Stored results are matched by this hash, so its inputs must never change. */
 static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spec) {
     enum loss_policy loss = spec->options.translation.loss;
     hash = hash_quick(hash, slice_of(spec->endpoint.origin));
@@ -153,8 +153,8 @@ static void end(struct comparison *comparison, bool assessed) {
     comparison->runner->events->ended(comparison->runner->context, comparison, assessed);
 }
 
-/* Grades an assessed comparison. Returns true if the judge is to be called; otherwise the
- * comparison has ended, or will wake to look at its grader again. */
+/* Grades an assessed comparison. Returns true if the judge must be called. Otherwise the comparison
+ * has ended, or will wake later to poll its grader. */
 static bool grade_replies(struct comparison *comparison) {
     struct grade *grade = &comparison->grade;
     enum verdict *verdict = &comparison->assessment.verdict;

@@ -1,4 +1,4 @@
-/* The comparison of one request: it makes one call at a time until it has a verdict and scores. A
+/* A comparison handles one request, making one call at a time until it has a verdict and scores. A
  * runner drives many comparisons on one event loop, and paces their calls after a 429. */
 #pragma once
 
@@ -11,13 +11,13 @@ struct comparison;
 
 /* These are called from the loop, never from inside a comparison_*() function. */
 struct runner_events {
-    /* Asked before each attempt, which takes `calls` upstream calls. False ends the comparison
-     * without a verdict. */
+    /* Called before each attempt, which will take `calls` upstream calls. Returning false ends the
+     * comparison without a verdict. */
     bool (*may_call)(void *context, size_t calls);
     /* A reply has been added to the samples. May be NULL. */
     void (*replied)(void *context, const struct comparison *comparison, size_t party,
                     const json *reply);
-    /* The last event of a comparison, which the receiver must free. */
+    /* A comparison's last event. The callback must free the comparison. */
     void (*ended)(void *context, struct comparison *comparison, bool assessed);
 };
 
@@ -39,20 +39,21 @@ struct runner {
 
 struct comparison {
     /* Set by comparison_new(). */
-    struct request_spec specs[PARTY_COUNT]; /* the judge's has no body */
+    struct request_spec specs[PARTY_COUNT]; /* the judge's spec has no body */
     struct secrets secrets;
     const json *request;
     struct slice models[SIDE_COUNT];
     struct buf side_effect; /* if not empty, the field or tool for which the request is skipped */
     uint64_t fingerprint;
 
-    /* What the input says of the request, and where. Set by the caller. */
+    /* The request's position, id and expected answer in the input. Set by the caller. */
     size_t line;
     size_t index;
     struct buf id;
     struct grade grade;
-    bool has_earlier_reply; /* of the old side, which was therefore not asked in this run */
-    struct slice recording; /* a reply that stands in if the old side fails; may be empty */
+    /* An earlier run supplied the old reply, so the old side was not called. */
+    bool has_earlier_reply;
+    struct slice recording; /* a captured reply to use if the old side fails; may be empty */
 
     struct arena arena;
     struct samples samples;
@@ -63,11 +64,12 @@ struct comparison {
     struct runner *runner;
     struct link link;
     struct timer timer;
-    size_t party; /* that is being called */
+    size_t party; /* the party that is being called */
     struct call call;
 };
 
-/* Takes over the contents of the specs, and calls request_spec_prepare() on those of the sides. */
+/* Takes over the contents of `specs`, and calls request_spec_prepare() on the old and new sides'
+ * specs. */
 struct comparison *comparison_new(struct request_spec specs[static PARTY_COUNT]);
 
 /* How many upstream calls one reply takes: the Responses API needs one for each choice. */

@@ -6,11 +6,12 @@
 /* Bounds the search among a value's children. No real reply comes near it. */
 enum { MAX_CHILDREN = 1024 };
 
-/* Where a value is in a chunk, which decides how it joins those before it. */
+/* Where a value is in a chunk, which decides how it is merged with earlier chunks. */
 enum place { WHOLE, CHUNK, CHOICES, CHOICE, TOOL_CALLS, PIECE };
 
 static enum place place_of_member(enum place parent, struct slice name) {
-    /* These may be repeated in every chunk. Any other string in a delta continues the last. */
+    /* These members may be repeated in every chunk. Any other string in a delta is appended to the
+     * earlier text. */
     static const char *const labels[] = {"role", "id", "type", "name", "format", NULL};
     if (parent == CHUNK)
         return slice_is(name, "choices") ? CHOICES : WHOLE;
@@ -27,7 +28,8 @@ static struct joined_value *find_child(const struct joined_value *parent, struct
     return NULL;
 }
 
-/* A member has an `index` of 0, and an element has an empty `name`. NULL if there is no room. */
+/* Finds or adds a child. An object's member has an `index` of 0, and an array's element has an
+ * empty `name`. NULL if there is no room. */
 static struct joined_value *get_child(struct completion *completion, struct joined_value *parent,
                                       struct slice name, int64_t index) {
     struct joined_value *child = find_child(parent, name, index);
@@ -47,15 +49,16 @@ static void join_members(struct completion *completion, struct joined_value *to,
                          enum place place) {
     JSON_EACH(member, object) {
         if (place == CHOICE && slice_is(json_key(member), "message"))
-            continue; /* a few servers add one to each delta */
+            continue; /* a few servers send a `message` beside each delta */
         struct joined_value *child = get_child(completion, to, json_key(member), 0);
         if (child)
             join(completion, child, member, place_of_member(place, json_key(member)));
     }
 }
 
-/* Some servers give no indexes. A choice then has its position, and a tool call continues the last
- * one unless it has a name. Returns -1 for an element that is complete in itself. */
+/* Some servers give no indexes. A choice then takes its position as its index, and a tool call
+ * continues the previous call unless it has a name. Returns -1 for an element that is never
+ * merged. */
 static int64_t index_of(const struct joined_value *array, const json *element, int64_t position,
                         enum place place) {
     int64_t calls = (int64_t)array->children.count;
@@ -81,7 +84,7 @@ static void join_elements(struct completion *completion, struct joined_value *to
 /* Escapes are kept, so a surrogate pair that is split between chunks joins up again. */
 static void join_text(struct joined_value *to, const json *piece) {
     buf_add(&to->text, json_escaped(piece));
-    JSON_EACH(part, piece) /* some servers send content as strings and as lists of parts, in turn */
+    JSON_EACH(part, piece) /* some servers alternate between strings and lists of parts */
         buf_add(&to->text, json_escaped(json_get(part, "text")));
 }
 
@@ -202,7 +205,8 @@ static void put_value(struct joined_value *value, bool is_tool_call, struct buf 
         json_put_raw(out, NULL, value->text.size ? buf_slice(&value->text) : S("null"));
 }
 
-/* Gives the joined chunks a completion's names. Returns whether every choice has finished. */
+/* Renames the merged chunks' members to a completion's: `delta` becomes `message`. Returns whether
+ * every choice has finished. */
 static bool rename_members(struct completion *completion) {
     struct joined_value *object = find_child(&completion->root, S("object"), 0);
     if (object)

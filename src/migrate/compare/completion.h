@@ -1,5 +1,5 @@
-/* Reads a Chat reply as a client does, and gives one chat.completion object, also for a stream.
- * Members that it does not know are kept. No I/O. */
+/* Reads a Chat reply as a client does, and produces one chat.completion object, even from a stream.
+ * Unknown members are kept. No I/O. */
 #pragma once
 
 #include "base/vec.h"
@@ -7,11 +7,11 @@
 #include "json/api_error.h"
 #include "json/json.h"
 
-/* A JSON value, as far as the chunks have given it. */
+/* A JSON value, merged from the chunks so far. */
 struct joined_value {
-    enum json_kind kind; /* JSON_MISSING if `text` is a whole value, which the next replaces */
-    struct buf name;     /* in its object */
-    int64_t index;       /* in its array */
+    enum json_kind kind; /* JSON_MISSING if `text` is a whole value, which a later chunk replaces */
+    struct buf name;     /* its key, if it is an object's member */
+    int64_t index;       /* its `index`, if it is an array's element */
     struct buf text;     /* a string's escaped text, or an array's elements that have no index */
     VEC(struct joined_value) children;
 };
@@ -26,21 +26,22 @@ struct completion {
     struct joined_value root;
     size_t joined_size;
     bool saw_done;
-    struct api_error error; /* that the reply holds */
+    struct api_error error; /* an error that the reply reports */
 };
 
-/* More of the body; it may end anywhere. Returns false if a chunk was too large to parse. */
+/* Feeds more of the body, which may be split anywhere. Returns false if a chunk was too large to
+ * parse. */
 bool completion_feed(struct completion *completion, struct slice bytes);
 
 /* Whether the chunks so far hold any text, refusal, reasoning or call. */
 bool completion_has_output(const struct completion *completion);
 
-/* The memory that it holds. */
+/* The memory that the completion holds, in bytes. */
 size_t completion_size(const struct completion *completion);
 
-/* Call once. `whole` tells whether the HTTP body came to its end. Returns true with the text in
- * `body`, which for a reply that was not streamed is still unchecked. Returns false if the reply
- * was cut off, or is an error, which is then in `error`. */
+/* Call once. `whole` says whether the HTTP body arrived completely. Returns true with the
+ * completion's JSON in `body`; a reply that was not streamed has not been validated. Returns false
+ * if the reply was cut off, or is an error, which is then in `error`. */
 bool completion_end(struct completion *completion, bool whole);
 
 void completion_free(struct completion *completion);

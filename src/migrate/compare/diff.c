@@ -4,7 +4,7 @@
 
 #include "migrate/compare/reply.h"
 
-/* Past this many, the most deeply nested values are left out. */
+/* Beyond this many varied features, the most deeply nested ones are left out. */
 enum { MAX_VARIED = 4096 };
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -27,7 +27,7 @@ static void split_add(const struct diff *diff, struct split *split, size_t reply
     split->members[side] |= UINT64_C(1) << (reply - side * diff->replies[SIDE_OLD]);
 }
 
-/* Sorts features in the order in which they are kept, with those of one key next to each other. */
+/* Sorts features from shallowest to deepest, with those that share a key next to each other. */
 static int by_rank(const void *a, const void *b) {
     const struct feature *left = *(const struct feature *const *)a;
     const struct feature *right = *(const struct feature *const *)b;
@@ -44,7 +44,7 @@ static int by_cause(const void *a, const void *b) {
                                        : ORDER(left->order, right->order);
 }
 
-/* A label's Markdown emphasis is a matter of style, as in **spam**. */
+/* Strips Markdown emphasis from a label, as in **spam**, since that is only a matter of style. */
 static struct slice without_emphasis(struct slice label) {
     label = slice_trim(label);
     while (label.size > 2 && strchr("*_`", *label.data) &&
@@ -87,8 +87,8 @@ static void keep_if_varied(struct diff *diff, const struct feature *any, const s
     VEC_PUSH(&diff->features, varied);
 }
 
-/* Finds the term with the smallest key that any reply has yet to give, and moves past it. `found`
- * gets each reply's, or NULL. Returns false at the end. */
+/* One step of merging the replies' sorted terms: takes the smallest remaining key, and sets `found`
+ * to each reply's term with that key, or NULL. Returns false at the end. */
 static bool take_term(const struct varied *text, size_t count, size_t *taken,
                       const struct term **found) {
     const struct term *least = NULL;
@@ -196,8 +196,9 @@ static int by_size(const void *a, const void *b) {
     return ORDER(*(const float *)a, *(const float *)b);
 }
 
-/* Each reply splits a feature twice: into the replies that equal it, and into the half that is
- * nearest to it. The second finds numbers and texts that never repeat, yet lie apart. */
+/* Each reply gives two splits of a feature: the replies that equal it, and the half of the replies
+ * that are nearest to it. The second split detects numbers and texts that never repeat, but cluster
+ * by side. */
 enum { SPLITS_PER_REPLY = 2 };
 
 static void split_feature(const struct diff *diff, const struct varied *feature,

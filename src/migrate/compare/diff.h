@@ -19,20 +19,20 @@ enum question samples_question(const struct samples *samples);
 /* One feature, across all the replies. The old replies come first. */
 struct varied {
     const struct feature *any; /* from any reply that has it */
-    const struct feature **in; /* NULL where a reply lacks it */
+    const struct feature **in; /* by reply; NULL where a reply lacks the feature */
     float *between;            /* the distance between each two replies, as a square matrix */
     bool is_everywhere;        /* no reply lacks it */
     bool confirmed;            /* the sides differ in it by more than chance */
-    const struct varied_term *evidence[SIDE_COUNT]; /* a confirmed term that each side has */
+    const struct varied_term *evidence[SIDE_COUNT]; /* a confirmed term that only this side has */
 };
 
 /* One term of a varied text, across all the replies. */
 struct varied_term {
     struct split split;
     struct varied *text;
-    const struct term *term; /* from wherever it is of the weightiest kind */
-    bool is_insertion; /* it is "is not" of "is not due", and the replies that lack it have "is due"
-                        */
+    const struct term *term; /* from the reply in which it has the highest `kind` */
+    /* A pair such as "is not" in "is not due", where the other replies have "is due". */
+    bool is_insertion;
 };
 
 struct diff {
@@ -44,7 +44,8 @@ struct diff {
 };
 
 /* Borrows the request and the replies. Each side must have a reply. Two models word everything
- * differently, so between them prose has no terms, and its distances are 0. */
+ * differently, so between two models prose is not compared: it has no terms, and its distances are
+ * 0. */
 void diff_find(struct diff *diff, const json *request, const struct samples *samples);
 void diff_free(struct diff *diff);
 
@@ -59,6 +60,6 @@ struct mean_distances {
 struct mean_distances diff_means(const struct diff *diff, const struct varied *feature,
                                  size_t old_count, size_t new_count);
 
-/* Confirms the features, or terms within them, whose corrected p-value is at most `significance`.
- * Returns the smallest p-value. */
+/* Marks as confirmed each feature that has, or contains a term that has, a corrected p-value of at
+ * most `significance`. Returns the smallest p-value. */
 double diff_test(struct diff *diff, double significance);

@@ -20,8 +20,8 @@ static bool is_consequence(const struct diff *diff, const struct varied *feature
     return false;
 }
 
-/* The index, from `first` up to `end`, of the reply closest to the others in that range. Distance
- * from the replies outside it counts a little in its favour, which breaks ties. */
+/* The index, from `first` up to `end`, of the reply closest to the others in that range. Ties go to
+ * the reply that is farthest from the replies outside the range. */
 static size_t typical(const struct varied *feature, size_t count, size_t first, size_t end) {
     size_t best = first;
     double best_score = INFINITY;
@@ -58,7 +58,8 @@ static void choose_typical(const struct diff *diff, const struct varied *feature
     }
 }
 
-/* The text of a reply of that side; if the term is far into that text, an excerpt around it. */
+/* The text of a reply on `side` that has the term. If the term is far into the text, returns an
+ * excerpt around the term. */
 static struct slice excerpt(const struct diff *diff, const struct varied_term *term, enum side side,
                             struct buf *room) {
     size_t reply =

@@ -7,14 +7,15 @@
 #include "schema/path.h"
 #include "schema/validate.h"
 
-/* The most words of a label, of one that ends like a sentence, and of a tool's argument. */
+/* The most words that a text may have and still count as a label, as a label that ends like a
+ * sentence, or as a tool's argument. Longer texts are prose. */
 enum { MAX_LABEL_LEN = 4, MAX_SENTENCE_LABEL_LEN = 2, MAX_ARGUMENT_LEN = 8 };
 
 /* Values that are not equal are at least this far apart. */
 static const double MIN_TEXT_DISTANCE = 0.02;
 static const double MIN_NUMBER_DISTANCE = 1e-5;
 
-struct reader {
+struct extractor {
     features *list;
     struct arena *arena;
     const json *request;
@@ -28,77 +29,77 @@ struct named_tool_call {
     size_t order;
 };
 
-__attribute__((format(printf, 2, 3))) static struct slice format_text(struct reader *reader,
+__attribute__((format(printf, 2, 3))) static struct slice format_text(struct extractor *extractor,
                                                                       const char *format, ...) {
     va_list args;
     va_start(args, format);
-    buf_clear(&reader->scratch);
-    buf_vprintf(&reader->scratch, format, args);
+    buf_clear(&extractor->scratch);
+    buf_vprintf(&extractor->scratch, format, args);
     va_end(args);
-    return arena_copy(reader->arena, buf_slice(&reader->scratch));
+    return arena_copy(extractor->arena, buf_slice(&extractor->scratch));
 }
 
 /* Adds a feature whose values are either equal or wholly different. */
-static struct feature *add(struct reader *reader, const struct feature *parent, enum cause cause,
-                           struct slice step, struct slice text) {
-    struct feature *feature = arena_alloc(reader->arena, sizeof *feature);
+static struct feature *add(struct extractor *extractor, const struct feature *parent,
+                           enum cause cause, struct slice step, struct slice text) {
+    struct feature *feature = arena_alloc(extractor->arena, sizeof *feature);
     *feature = (struct feature){
         .key = hash_quick(hash_quick(parent ? parent->key : 0, slice_of(cause_name(cause))), step),
         .cause = cause,
         .parent = parent,
         .depth = parent ? parent->depth + 1 : 0,
-        .sample = reader->sample,
-        .order = reader->list->count,
+        .sample = extractor->sample,
+        .order = extractor->list->count,
         .step = step,
         .shown = text,
         .text = text,
     };
-    VEC_PUSH(reader->list, feature);
+    VEC_PUSH(extractor->list, feature);
     return feature;
 }
 
-static void add_words(struct reader *reader, struct feature *feature) {
+static void add_words(struct extractor *extractor, struct feature *feature) {
     struct slice text = slice_trim(feature->text);
     bool is_sentence = slice_ends_with(text, ".") || slice_ends_with(text, "!") ||
                        slice_ends_with(text, "?") || slice_ends_with(text, "。");
     size_t limit = feature->cause == CAUSE_TOOL_ARGUMENTS ? MAX_ARGUMENT_LEN
                    : is_sentence                          ? MAX_SENTENCE_LABEL_LEN
                                                           : MAX_LABEL_LEN;
-    feature->prose = prose_of(reader->arena, feature->text);
+    feature->prose = prose_of(extractor->arena, feature->text);
     feature->is_prose = feature->prose.length > limit;
 }
 
-static void add_value(struct reader *reader, const struct feature *parent, enum cause cause,
+static void add_value(struct extractor *extractor, const struct feature *parent, enum cause cause,
                       struct slice step, const json *value) {
-    struct feature *feature = add(reader, parent, cause, step, json_raw(value));
+    struct feature *feature = add(extractor, parent, cause, step, json_raw(value));
     feature->kind = json_kind(value);
     if (feature->kind == JSON_NUMBER)
         feature->number = value;
     if (feature->kind != JSON_BOOL)
-        feature->text = json_text(reader->arena, value);
+        feature->text = json_text(extractor->arena, value);
     if (feature->kind == JSON_STRING)
-        add_words(reader, feature);
+        add_words(extractor, feature);
     size_t index = 0;
     JSON_EACH(item, value) {
-        buf_clear(&reader->scratch);
+        buf_clear(&extractor->scratch);
         if (feature->kind == JSON_ARRAY)
-            path_enter_element(&reader->scratch, index++);
+            path_enter_element(&extractor->scratch, index++);
         else
-            path_enter_member(&reader->scratch, json_key(item));
-        step = arena_copy(reader->arena, buf_slice(&reader->scratch));
-        add_value(reader, feature, cause, step, item);
+            path_enter_member(&extractor->scratch, json_key(item));
+        step = arena_copy(extractor->arena, buf_slice(&extractor->scratch));
+        add_value(extractor, feature, cause, step, item);
     }
 }
 
-static void add_schema_check(struct reader *reader, const struct feature *parent,
+static void add_schema_check(struct extractor *extractor, const struct feature *parent,
                              const json *schema, const json *document) {
     struct buf problem = {0};
     bool valid = schema_validate(schema, document, &problem);
     struct feature *feature =
-        add(reader, parent, CAUSE_JSON_SCHEMA, S(""), valid ? S("valid") : S("invalid"));
+        add(extractor, parent, CAUSE_JSON_SCHEMA, S(""), valid ? S("valid") : S("invalid"));
     feature->is_violation = !valid;
     if (!valid)
-        feature->shown = format_text(reader, "invalid: %s", buf_text(&problem));
+        feature->shown = format_text(extractor, "invalid: %s", buf_text(&problem));
     buf_free(&problem);
 }
 
@@ -107,43 +108,45 @@ static bool asks_for_json(const json *request) {
     return json_is(type, "json_object") || json_is(type, "json_schema");
 }
 
-/* Adds content or tool arguments. They are compared by value if `text` parsed as JSON, giving
- * `document`, and by wording if that is NULL. */
-static void add_body(struct reader *reader, const struct feature *parent, struct slice step,
+/* Adds content or tool arguments. `document` is `text` parsed as JSON, or NULL. JSON is compared by
+ * value, and other text by wording. */
+static void add_body(struct extractor *extractor, const struct feature *parent, struct slice step,
                      struct slice text, const json *document, const json *schema) {
     bool is_call = parent->cause == CAUSE_TOOL_NAME;
     struct feature *syntax =
-        add(reader, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
-    syntax->is_violation = !document && (is_call ? schema != NULL : asks_for_json(reader->request));
+        add(extractor, parent, CAUSE_JSON_SYNTAX, step, document ? S("JSON") : S("not JSON"));
+    syntax->is_violation =
+        !document && (is_call ? schema != NULL : asks_for_json(extractor->request));
     parent = syntax;
     if (!document) {
-        add_words(reader,
-                  add(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, S(""), text));
+        add_words(extractor,
+                  add(extractor, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_TEXT, S(""), text));
         return;
     }
     if (json_is_set(schema))
-        add_schema_check(reader, parent, schema, document);
-    add_value(reader, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_JSON_VALUE, S("$"), document);
+        add_schema_check(extractor, parent, schema, document);
+    add_value(extractor, parent, is_call ? CAUSE_TOOL_ARGUMENTS : CAUSE_JSON_VALUE, S("$"),
+              document);
 }
 
-static void add_text(struct reader *reader, const struct feature *parent, struct slice text) {
-    struct feature *presence = add(reader, parent, CAUSE_TEXT, S(""), S(""));
+static void add_text(struct extractor *extractor, const struct feature *parent, struct slice text) {
+    struct feature *presence = add(extractor, parent, CAUSE_TEXT, S(""), S(""));
     presence->shown = text;
-    const json *format = json_get(reader->request, "response_format");
-    const json *document = json_parse(reader->arena, text, NULL);
+    const json *format = json_get(extractor->request, "response_format");
+    const json *document = json_parse(extractor->arena, text, NULL);
     /* Unless JSON was asked for, a bare number or a quoted phrase is prose. */
-    if (!asks_for_json(reader->request) && json_kind(document) < JSON_ARRAY)
+    if (!asks_for_json(extractor->request) && json_kind(document) < JSON_ARRAY)
         document = NULL;
-    add_body(reader, presence, S(""), text, document,
+    add_body(extractor, presence, S(""), text, document,
              json_get(json_get(format, "json_schema"), "schema"));
 }
 
-static const json *parameters_of(struct reader *reader, struct slice name) {
+static const json *parameters_of(struct extractor *extractor, struct slice name) {
     static const char *const lists[] = {"tools", "functions"};
     for (size_t at = 0; at < COUNT_OF(lists); at++) {
-        JSON_EACH(tool, json_get(reader->request, lists[at])) {
+        JSON_EACH(tool, json_get(extractor->request, lists[at])) {
             const json *function = json_get(tool, "function") ? json_get(tool, "function") : tool;
-            if (slice_equal(json_text(reader->arena, json_get(function, "name")), name))
+            if (slice_equal(json_text(extractor->arena, json_get(function, "name")), name))
                 return json_get(function, "parameters");
         }
     }
@@ -158,77 +161,83 @@ static int by_name(const void *a, const void *b) {
 }
 
 /* Calls to different tools are made in no particular order, so they are matched by name. */
-static void add_calls(struct reader *reader, const struct feature *parent, const json *calls) {
+static void add_calls(struct extractor *extractor, const struct feature *parent,
+                      const json *calls) {
     size_t count = 0;
-    struct named_tool_call *sorted = arena_alloc(reader->arena, json_count(calls) * sizeof *sorted);
+    struct named_tool_call *sorted =
+        arena_alloc(extractor->arena, json_count(calls) * sizeof *sorted);
     JSON_EACH(call, calls) {
-        struct slice name = json_text(reader->arena, json_get(call, "name"));
-        sorted[count] = (struct named_tool_call){arena_copy(reader->arena, name), call, count};
+        struct slice name = json_text(extractor->arena, json_get(call, "name"));
+        sorted[count] = (struct named_tool_call){arena_copy(extractor->arena, name), call, count};
         count++;
     }
     qsort(sorted, count, sizeof *sorted, by_name);
-    buf_clear(&reader->scratch);
+    buf_clear(&extractor->scratch);
     for (size_t at = 0; at < count; at++)
-        buf_printf(&reader->scratch, "%s%s", at ? ", " : "", sorted[at].name.data);
-    parent = add(reader, parent, CAUSE_TOOL_NAME, S(""),
-                 count ? arena_copy(reader->arena, buf_slice(&reader->scratch)) : S("(no call)"));
+        buf_printf(&extractor->scratch, "%s%s", at ? ", " : "", sorted[at].name.data);
+    parent =
+        add(extractor, parent, CAUSE_TOOL_NAME, S(""),
+            count ? arena_copy(extractor->arena, buf_slice(&extractor->scratch)) : S("(no call)"));
 
     for (size_t at = 0, nth = 0; at < count; at++) {
         struct slice name = sorted[at].name;
         nth = at && slice_equal(name, sorted[at - 1].name) ? nth + 1 : 1;
-        struct slice step = nth > 1 ? format_text(reader, "%s#%zu ", name.data, nth)
-                                    : format_text(reader, "%s ", name.data);
-        struct slice text = json_text(reader->arena, json_get(sorted[at].call, "arguments"));
-        add_body(reader, parent, step, text, json_parse(reader->arena, text, NULL),
-                 parameters_of(reader, name));
+        struct slice step = nth > 1 ? format_text(extractor, "%s#%zu ", name.data, nth)
+                                    : format_text(extractor, "%s ", name.data);
+        struct slice text = json_text(extractor->arena, json_get(sorted[at].call, "arguments"));
+        add_body(extractor, parent, step, text, json_parse(extractor->arena, text, NULL),
+                 parameters_of(extractor, name));
     }
 }
 
-static void add_choice(struct reader *reader, const struct feature *parent, const json *choice) {
-    struct slice refusal = json_text(reader->arena, json_get(choice, "refusal"));
+static void add_choice(struct extractor *extractor, const struct feature *parent,
+                       const json *choice) {
+    struct slice refusal = json_text(extractor->arena, json_get(choice, "refusal"));
     const struct feature *refused =
-        add(reader, parent, CAUSE_REFUSAL, S(""), refusal.size ? S("refused") : S("answered"));
-    add(reader, parent, CAUSE_FINISH_REASON, S(""),
-        json_text(reader->arena, json_get(choice, "finish_reason")));
-    add_calls(reader, parent, json_get(choice, "tool_calls"));
-    struct slice content = json_text(reader->arena, json_get(choice, "content"));
+        add(extractor, parent, CAUSE_REFUSAL, S(""), refusal.size ? S("refused") : S("answered"));
+    add(extractor, parent, CAUSE_FINISH_REASON, S(""),
+        json_text(extractor->arena, json_get(choice, "finish_reason")));
+    add_calls(extractor, parent, json_get(choice, "tool_calls"));
+    struct slice content = json_text(extractor->arena, json_get(choice, "content"));
     if (slice_trim(content).size)
-        add_text(reader, refused, content);
+        add_text(extractor, refused, content);
     if (refusal.size)
-        add_words(reader, add(reader, refused, CAUSE_TEXT, S("refusal"), refusal));
+        add_words(extractor, add(extractor, refused, CAUSE_TEXT, S("refusal"), refusal));
 }
 
-static void add_reply(struct reader *reader, const json *reply) {
+static void add_reply(struct extractor *extractor, const json *reply) {
     if (!json_is_true(json_get(reply, "ok"))) {
         struct slice status =
-            format_text(reader, "%d", (int)json_int(json_get(reply, "status"), 0));
-        struct slice why = json_text(reader->arena, json_get(json_get(reply, "error"), "message"));
-        add(reader, NULL, CAUSE_STATUS, S(""), status)->shown =
-            format_text(reader, "%s: %.*s", status.data, SLICE_ARGS(why));
+            format_text(extractor, "%d", (int)json_int(json_get(reply, "status"), 0));
+        struct slice why =
+            json_text(extractor->arena, json_get(json_get(reply, "error"), "message"));
+        add(extractor, NULL, CAUSE_STATUS, S(""), status)->shown =
+            format_text(extractor, "%s: %.*s", status.data, SLICE_ARGS(why));
         return;
     }
-    const struct feature *status = add(reader, NULL, CAUSE_STATUS, S(""), S("ok"));
+    const struct feature *status = add(extractor, NULL, CAUSE_STATUS, S(""), S("ok"));
     const json *choices = json_get(reply, "choices");
-    struct feature *count =
-        add(reader, status, CAUSE_CHOICES, S(""), format_text(reader, "%zu", json_count(choices)));
+    struct feature *count = add(extractor, status, CAUSE_CHOICES, S(""),
+                                format_text(extractor, "%zu", json_count(choices)));
     count->shown =
-        format_text(reader, "%s choice%s", count->text.data, plural(json_count(choices)));
+        format_text(extractor, "%s choice%s", count->text.data, plural(json_count(choices)));
     size_t index = 0;
     JSON_EACH(choice, choices) {
         const struct feature *parent = status;
         if (index)
-            parent = add(reader, count, CAUSE_CHOICES,
-                         format_text(reader, "choice %zu ", index + 1), S("given"));
-        add_choice(reader, parent, choice);
+            parent = add(extractor, count, CAUSE_CHOICES,
+                         format_text(extractor, "choice %zu ", index + 1), S("given"));
+        add_choice(extractor, parent, choice);
         index++;
     }
 }
 
 void features_add(features *list, struct arena *arena, const json *request, const json *reply,
                   size_t sample) {
-    struct reader reader = {.list = list, .arena = arena, .request = request, .sample = sample};
-    add_reply(&reader, reply);
-    buf_free(&reader.scratch);
+    struct extractor extractor = {
+        .list = list, .arena = arena, .request = request, .sample = sample};
+    add_reply(&extractor, reply);
+    buf_free(&extractor.scratch);
 }
 
 static double number_distance(const json *a, const json *b) {

@@ -1,4 +1,4 @@
-/* Breaks a reply into features, the things in which it can differ from another reply: its status,
+/* Breaks a reply into features, the respects in which it can differ from another reply: its status,
  * its finish reason, the value at each JSON path, and so on. */
 #pragma once
 
@@ -11,14 +11,14 @@ struct feature {
     uint64_t key; /* identifies the same feature across replies */
     enum cause cause;
     const struct feature
-        *parent; /* if the parent differs, a difference here only follows from that */
+        *parent; /* if the parent differs too, a difference here is only a consequence */
     size_t depth;
-    size_t sample;      /* the index of the reply that it is from */
+    size_t sample;      /* the index of the reply that has this feature */
     size_t order;       /* its index in the list of features */
-    struct slice step;  /* what it adds to its parent's path */
+    struct slice step;  /* the part of the path after the parent's */
     struct slice shown; /* its value, as results show it */
-    bool is_violation;  /* it is not the JSON, or not in the schema, that the request asked for */
-    bool is_prose;      /* it is too long for a label or an argument, which must be spelled alike */
+    bool is_violation;  /* the text is not the JSON, or breaks the schema, that was requested */
+    bool is_prose;      /* too long to be a label or an argument, which must match exactly */
 
     /* The value that is compared. */
     enum json_kind kind;

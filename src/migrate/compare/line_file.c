@@ -45,7 +45,7 @@ bool line_file_draft(struct line_file *file, const char *path, struct buf *why) 
         return false;
     }
     *file = (struct line_file){slice_dup(slice_of(path)), draft_path.data, .fd = fd};
-    flock(fd, LOCK_EX | LOCK_NB); /* nobody else has it open; the lock matters once it is renamed */
+    flock(fd, LOCK_EX | LOCK_NB); /* cannot be contended yet; the lock matters after the rename */
     return true;
 }
 
@@ -86,7 +86,8 @@ void line_file_close(struct line_file *file) {
     *file = (struct line_file){0};
 }
 
-/* A crash leaves the start of one of our lines with no newline; a power cut may leave zeros. */
+/* Whether the line was cut short. A crash leaves the start of one of our lines with no newline, and
+ * a power cut may leave zeros. */
 static bool is_cut_short(struct slice line) {
     struct slice opening = S("{\"version\":");
     return !slice_ends_with(line, "\n") &&

@@ -19,8 +19,7 @@ static void take_from_item(struct comparison *comparison, const struct run_optio
     struct buf recording = {0};
     sample_write_recorded(item->capture, comparison->models[SIDE_OLD], &comparison->secrets,
                           &recording);
-    comparison->recording = arena_copy(arena, buf_slice(&recording));
-    buf_free(&recording);
+    comparison->recording = arena_take(arena, &recording);
 }
 
 struct comparison *comparison_for_item(const struct run_options *options,
@@ -44,7 +43,8 @@ struct comparison *comparison_for_item(const struct run_options *options,
     return comparison;
 }
 
-/* Without an option, the input's expected answers do not replace the scores that one has given. */
+/* Whether a stored result must be graded again. Expected answers alone, without --answer, do not
+ * replace scores from an earlier --grader or --judge. */
 static bool needs_grading(const struct earlier *earlier, const struct grade *grade) {
     bool is_by_default = grade->source == SOURCE_EXPECTED && !grade->grading->answer;
     return grade->source && grade->fingerprint != earlier->grade_fingerprint &&

@@ -1,5 +1,5 @@
-/* The first pass over the input of `compare`. It makes no call: it counts the work, and checks that
- * the folder's earlier results are for these same requests. */
+/* The first pass over the input of `compare`. It makes no calls, but counts the work, and checks
+ * that the folder's earlier results are for these same requests. */
 #pragma once
 
 #include "migrate/compare/decision/scope.h"
@@ -21,7 +21,7 @@ struct run_options {
     int64_t grace;      /* how long calls in flight may take after a signal; 0 for no limit */
     struct pool_options pool;
 
-    /* Sets up both sides of a request, which it may edit, and where to ask the judge about it. */
+    /* Fills in the specs for the old side, the new side and the judge. May edit `request`. */
     void (*make_specs)(void *context, struct chat_request *request,
                        struct request_spec specs[PARTY_COUNT]);
     /* Called for each entry of the input that is not a request. */
@@ -32,19 +32,19 @@ struct run_options {
 };
 
 struct plan {
-    size_t entries;    /* of the input, whatever they hold */
+    size_t entries;    /* all entries of the input, valid or not */
     size_t requests;   /* in the input, up to the limit */
     size_t assessed;   /* by earlier runs */
-    size_t to_regrade; /* their replies are there, but not their scores from this run's source */
+    size_t to_regrade; /* requests with stored replies, but no scores from this run's grading */
     size_t to_skip;
-    size_t with_answers;   /* that the input expects */
-    size_t without_source; /* of scores, among those with two models */
+    size_t with_answers;   /* requests with an expected answer */
+    size_t without_source; /* requests with two models and no source of scores */
     size_t bad_lines;
     size_t beyond_limit; /* entries */
-    bool uses_model;     /* some request is for the options' model */
+    bool uses_model;     /* some request uses the model from --model */
     size_t min_calls;
     size_t max_calls;
-    size_t judge_calls; /* more, unless replies are equal */
+    size_t judge_calls; /* extra calls at most; equal replies need none */
 };
 
 /* Fills a zeroed plan. Returns the input, opened again for the second pass, or NULL on failure. */

@@ -1,4 +1,4 @@
-/* Questions about a reply in the form of results.jsonl. */
+/* Accessors for a reply in the format of results.jsonl. */
 #pragma once
 
 #include "base/buf.h"
@@ -13,14 +13,14 @@ static inline bool reply_took_chat(const json *reply) {
     return reply_is_ok(reply) && json_is_set(json_get(reply, "chat_cause"));
 }
 
-/* Whether any attempt at it failed, other than for a rate limit. */
+/* Whether the reply failed, fell back to Chat, or needed a retry for any cause but a rate limit. */
 static inline bool reply_is_troubled(const json *reply) {
     return !reply_is_ok(reply) || reply_took_chat(reply) ||
            json_number(json_get(reply, "attempts"), 1) >
                json_number(json_get(reply, "rate_limited"), 0) + 1;
 }
 
-/* Whether it was taken from a capture, because the old model no longer answers. */
+/* Whether the reply was taken from a capture, because the old model no longer answers. */
 static inline bool reply_is_recorded(const json *reply) {
     return json_is_true(json_get(reply, "recorded"));
 }

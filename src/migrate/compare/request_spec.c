@@ -24,7 +24,8 @@ void request_spec_init(struct request_spec *spec, const struct bridge_params *pa
     buf_add(&spec->caller, params->caller);
     buf_add(&spec->query, params->query);
     headers_copy(&spec->headers, params->headers);
-    headers_remove(&spec->headers, "idempotency-key"); /* it would replay the first answer */
+    /* With it, the upstream would replay its first answer. */
+    headers_remove(&spec->headers, "idempotency-key");
     headers_remove(&spec->headers, "accept-encoding"); /* with it, replies are not decoded */
     set_body(spec, request);
     changes_merge(&spec->changes, &request->changes);
@@ -110,7 +111,7 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
     request_spec_request(spec, &request);
     if (!side_effect->size && !has_side_effects(&request, side_effect)) {
         chat_request_set(&request, S("{\"store\":false}"));
-        chat_request_remove(&request, S("metadata")); /* Chat refuses it without `store` */
+        chat_request_remove(&request, S("metadata")); /* Chat rejects `metadata` without `store` */
         if (json_is_true(chat_request_get(&request, "stream")))
             ask_for_usage(&request);
         set_body(spec, &request);

@@ -3,7 +3,7 @@
 
 #include "bridge/bridge.h"
 
-/* It owns its contents, and may be moved by assignment. */
+/* Owns its contents, and may be moved by assignment. */
 struct request_spec {
     struct endpoint endpoint;
     const struct known_server *server;
@@ -14,21 +14,22 @@ struct request_spec {
     struct buf body;
     struct buf additions; /* the fields that a model rule adds; may be empty */
     struct buf rule;      /* the pattern of the model rule that applies; empty if none does */
-    changes changes;      /* what that rule has done to the request */
+    changes changes;      /* the rule's edits to the request */
     struct buf model;     /* set by request_spec_prepare() */
-    size_t choices;       /* likewise */
+    size_t choices;       /* `n`; also set by request_spec_prepare() */
 };
 
-/* Copies the request, and what the params say of where and how to send it. */
+/* Copies the request, and the endpoint, headers and options from `params`. */
 void request_spec_init(struct request_spec *spec, const struct bridge_params *params,
                        const struct chat_request *request);
 
-/* Edits the request so that nothing is stored upstream and a stream reports its usage. If sending
- * it could have side effects, it instead appends the field or tool responsible to `side_effect`,
- * unless that names one already. */
+/* Edits the request so that nothing is stored upstream, and so that a stream reports its usage. If
+ * sending the request could have side effects, instead appends the responsible field or tool to
+ * `side_effect`, unless `side_effect` is already set. */
 void request_spec_prepare(struct request_spec *spec, struct buf *side_effect);
 
-/* For bridge_start(), once the transport, route, sink and outcome are set. Borrows the spec. */
+/* The params for bridge_start(); the caller adds the transport, route, sink and outcome. They point
+ * into the spec. */
 struct bridge_params request_spec_params(const struct request_spec *spec);
 
 /* A fresh copy of the request, for bridge_start() or chat_request_free(). */

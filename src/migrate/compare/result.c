@@ -49,7 +49,7 @@ void result_open(size_t index, uint64_t fingerprint, struct buf *out) {
 
 uint64_t result_fingerprint(const json *object) {
     struct slice hex = json_escaped(json_get(object, "fingerprint"));
-    return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* it stops at the closing quote */
+    return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* strtoull() stops at the closing quote */
 }
 
 static void put_upstreams(const struct comparison *comparison, struct buf *out) {
@@ -106,10 +106,7 @@ void result_write(const struct comparison *comparison, const char *source, struc
     json_put_int(out, "line", (int64_t)comparison->line);
     json_put_text(out, "verdict", verdict_name(comparison->assessment.verdict));
     json_put_text(out, "source", source);
-    if (comparison->id.size)
-        json_put_string(out, "id", buf_slice(&comparison->id));
-    else
-        json_put_text(out, "id", NULL);
+    json_put_string_or_null(out, "id", buf_slice(&comparison->id));
     json_put_int(out, "time", time(NULL));
     put_upstreams(comparison, out);
     json_put_int(out, "samples", (int64_t)comparison->runner->first_round);

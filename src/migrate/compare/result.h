@@ -19,6 +19,6 @@ void result_open(size_t index, uint64_t fingerprint, struct buf *out);
 /* The `fingerprint` of a line or of its grade; 0 if there is none. */
 uint64_t result_fingerprint(const json *object);
 
-/* Says what has changed since `earlier` was written for the request: "the request", "an upstream"
- * or else "the model rule or --on-loss". */
+/* Says what has changed since the result `earlier` was written: "the request", "an upstream" or
+ * else "the model rule or --on-loss". */
 const char *result_change(const json *earlier, const struct comparison *comparison);

@@ -87,7 +87,7 @@ static bool read_results(struct results_store *store, struct buf *why) {
     return jsonl_close(&line, why) && ok;
 }
 
-/* Replaces one of the store's files with the lines of it that `keep` accepts. */
+/* Rewrites one of the store's files, with only the lines that `keep` accepts. */
 static bool filter(struct results_store *store, struct line_file *file,
                    bool (*keep)(struct results_store *store, const json *line), struct buf *why) {
     struct line_file draft = {0};
@@ -152,7 +152,8 @@ static bool add_pending(struct results_store *store, struct buf *line, size_t pa
     return ok;
 }
 
-/* The judge's replies are of use only to the same judge. */
+/* The judge's replies can be reused only with the same judge, so their fingerprint includes the
+ * grading's. */
 static uint64_t fingerprint_for(size_t party, uint64_t of_request, uint64_t of_grade) {
     return party == JUDGE ? of_request ^ of_grade : of_request;
 }
@@ -179,7 +180,8 @@ static bool keep_if_graded(struct results_store *store, const json *result) {
     return !earlier || !earlier->needs_grading;
 }
 
-/* The replies are written before the results are deleted, so that a crash loses neither. */
+/* The replies are written to pending.jsonl before the results are deleted, so that a crash loses no
+ * reply. */
 bool results_store_reopen(struct results_store *store, struct buf *why) {
     struct jsonl_reader line = {.path = store->results.path};
     bool ok = true;

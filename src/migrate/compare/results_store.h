@@ -1,15 +1,15 @@
 /* The files in a run's folder. results.jsonl has the requests that have a verdict. pending.jsonl
- * has the replies to those that do not yet, so that a resumed run pays for no reply twice. */
+ * has the replies to requests that have none yet, so that a resumed run pays for no reply twice. */
 #pragma once
 
 #include "migrate/compare/result.h"
 
-/* What earlier runs left of one entry of the input. */
+/* What earlier runs stored for one entry of the input. */
 struct earlier {
     uint64_t fingerprint; /* of its result; 0 if it has none */
     uint64_t grade_fingerprint;
     enum score_source source;
-    bool needs_grading; /* set by the plan: the result is to be made again from the same replies */
+    bool needs_grading; /* set by the plan: grade the stored replies again */
     struct buf pending; /* its lines of pending.jsonl */
 };
 
@@ -23,8 +23,9 @@ struct results_store {
     bool has_unassessed; /* this run left a request without a verdict */
 };
 
-/* Reads what earlier runs left. The results of failed requests are deleted, so that they are sent
- * again, if `retry_failed` is set or if no call succeeded. Close the store after a failure too. */
+/* Reads the files of earlier runs. If `retry_failed` is set, or if no call succeeded, deletes the
+ * results of failed requests, so that they are sent again. Call results_store_close() even if this
+ * fails. */
 bool results_store_open(struct results_store *store, const char *folder, bool retry_failed,
                         struct buf *why);
 
@@ -34,7 +35,7 @@ bool results_store_has_compared(const struct results_store *store);
 /* NULL unless an earlier run has a result for that entry. */
 struct earlier *results_store_earlier(const struct results_store *store, size_t index);
 
-/* result_change(), for the earlier result of the comparison's entry. */
+/* Calls result_change() with the stored result for the comparison's entry. */
 const char *results_store_change(const struct results_store *store,
                                  const struct comparison *comparison);
 

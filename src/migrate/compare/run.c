@@ -37,7 +37,7 @@ static void halt(struct run *run, enum run_stop stop) {
     runner_halt(&run->runner);
 }
 
-/* A recorded reply stands in only for an old model that does not answer. If that model is gone and
+/* A recorded reply is used only if the old model does not answer. If the old model is gone and
  * nothing was recorded, the request is not sent, since the new reply would be paid for in vain. */
 static void start_comparison(struct run *run, struct comparison *comparison) {
     const struct model_record *old_model = record_of(run, SIDE_OLD, comparison);
@@ -89,7 +89,7 @@ static bool may_call(void *context, size_t calls) {
     return true;
 }
 
-/* Frees `why`. Only the first such message is kept. */
+/* Stops the run with the message in `why`, and frees `why`. Only the first message is kept. */
 static void halt_on_error(struct run *run, struct buf *why) {
     if (!run->why.size)
         buf_add(&run->why, buf_slice(why));
@@ -214,7 +214,7 @@ bool run_open(struct run *run, const struct run_options *options, struct buf *wh
     return run->input != NULL;
 }
 
-/* It is written before any call, so that a run which crashes is seen to be unfinished. */
+/* run.json is written before any call, so that a run which crashes is seen to be unfinished. */
 static bool write_scope(struct run *run) {
     run->scope = (struct scope){.is_known = true,
                                 .entries = run->plan.entries,

@@ -15,8 +15,8 @@ struct run {
     size_t assessed;    /* requests, including those assessed by earlier runs */
     size_t calls;
     enum run_stop stop;
-    struct buf failure;     /* describes the latest call that failed */
-    struct buf old_failure; /* the latest that failed on the old side */
+    struct buf failure;     /* describes the latest failed call */
+    struct buf old_failure; /* describes the latest failed call on the old side */
     size_t unsent;          /* requests whose old model is gone, and that have no recorded reply */
     struct buf why;         /* the cause of RUN_BROKEN */
 
@@ -30,7 +30,7 @@ struct run {
     int64_t give_up_at;
 };
 
-/* Opens the folder and makes the plan. Free the run after a failure too. */
+/* Opens the folder and makes the plan. Call run_free() even if this fails. */
 bool run_open(struct run *run, const struct run_options *options, struct buf *why);
 
 /* Returns when every request is assessed, or earlier with `stop` set. After SIGINT or SIGTERM it

@@ -90,10 +90,8 @@ static void put_text(struct writer *writer, const char *key, struct slice text) 
 static void put_text_or_null(struct writer *writer, const char *key, const json *value) {
     struct buf text = {0};
     add_text_of(&text, &writer->arena, value);
-    if (text.size)
-        put_text(writer, key, buf_slice(&text));
-    else
-        json_put_text(writer->out, key, NULL);
+    json_put_string_or_null(
+        writer->out, key, secrets_redact(writer->secrets, &writer->arena, buf_slice(&text), false));
     buf_free(&text);
 }
 
@@ -112,10 +110,10 @@ static void put_error(struct writer *writer, const struct sample *sample) {
     json_close_object(writer->out);
 }
 
-static void put_time(struct buf *out, const char *key, const struct sample *sample, int64_t at) {
+void put_milliseconds(struct buf *out, const char *key, int64_t from, int64_t to) {
     json_put_key(out, key);
-    if (at)
-        buf_printf(out, "%.1f", (double)(at - sample->started_at) / MILLISECOND);
+    if (to)
+        buf_printf(out, "%.1f", (double)(to - from) / MILLISECOND);
     else
         buf_add_text(out, "null");
 }
@@ -194,8 +192,8 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
         json_close_object(out);
     }
     json_put_string(out, "changes", buf_slice(&sample->changes));
-    put_time(out, "first_token_ms", sample, sample->first_output_at);
-    put_time(out, "total_ms", sample, sample->ended_at);
+    put_milliseconds(out, "first_token_ms", sample->started_at, sample->first_output_at);
+    put_milliseconds(out, "total_ms", sample->started_at, sample->ended_at);
     put_text_or_null(writer, "id", json_get(sample->root, "id"));
     put_text_or_null(writer, "model", json_get(sample->root, "model"));
     put_usage(out, json_get(sample->root, "usage"));

@@ -18,7 +18,7 @@ struct sample {
     unsigned rate_limited; /* attempts at this reply that met a 429 */
     enum route route;
     enum chat_cause chat_cause;
-    int rejection_status; /* of the Responses endpoint, before the Chat one answered; or 0 */
+    int rejection_status; /* the Responses endpoint's status before a fallback to Chat; or 0 */
     struct buf rejection;
     struct buf changes;
     struct completion completion;
@@ -32,19 +32,22 @@ void sample_head(struct sample *sample, int status, const struct headers *header
 void sample_data(struct sample *sample, struct slice bytes, int64_t now);
 void sample_end(struct sample *sample, bool whole, int64_t now);
 
-/* Takes the route that answered, and what the bridge changed in the request. */
+/* Records the route that answered, and the bridge's changes to the request. */
 void sample_note_outcome(struct sample *sample, const struct outcome *outcome);
 
-/* Whether it failed in a way that a retry might cure. */
+/* Whether the reply failed in a way that a retry might cure. */
 bool sample_is_transient(const struct sample *sample);
 
 /* Appends the reply as a JSON object. */
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out);
 
-/* Appends, in the same form, the reply on a capture's line. Appends nothing if the line has none,
- * or if a rule had the request answered by another model than `model`. */
+/* Like sample_write(), for the reply on a capture's line. Appends nothing if the line has no reply,
+ * or if a rule had the request answered by a model other than `model`. */
 void sample_write_recorded(const json *capture, struct slice model, const struct secrets *secrets,
                            struct buf *out);
 
 void sample_free(struct sample *sample);
+
+/* Writes the time between two clock_now() readings, or null if `to` is 0. */
+void put_milliseconds(struct buf *out, const char *key, int64_t from, int64_t to);

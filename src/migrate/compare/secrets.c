@@ -7,7 +7,8 @@
 
 enum { MIN_KEY_LEN = 8, MIN_KEY_LEN_IN_ERROR = 4 };
 
-/* A value is written inside its line's own object, and the line must still be parsable. */
+/* A value is nested inside its line's object, and the whole line must stay within the parser's
+ * depth limit. */
 enum { MAX_DEPTH = JSON_MAX_DEPTH - 2 };
 
 static void add_key(struct secrets *secrets, struct slice key) {
@@ -41,12 +42,10 @@ static struct slice redact_key(struct arena *arena, struct slice text, struct sl
         buf_add_text(&out, REDACTED);
         text = slice_skip(text, before + key.size);
     }
-    if (out.size) {
-        buf_add(&out, text);
-        text = arena_copy(arena, buf_slice(&out));
-    }
-    buf_free(&out);
-    return text;
+    if (!out.size)
+        return text;
+    buf_add(&out, text);
+    return arena_take(arena, &out);
 }
 
 struct slice secrets_redact(const struct secrets *secrets, struct arena *arena, struct slice text,
@@ -59,8 +58,8 @@ struct slice secrets_redact(const struct secrets *secrets, struct arena *arena, 
     return text;
 }
 
-/* The members in which MCP servers and gateways take keys. Only strings count, so that a schema's
- * property named "api_key" is kept. */
+/* Whether the member is one in which MCP servers and gateways take keys. Only string values count,
+ * so that a schema's property named "api_key" is kept. */
 static bool is_credential(const json *object, const json *member) {
     static const char *const keys[] = {"authorization", "authorization_token", "api_key", NULL};
     struct slice name = json_key(member);

@@ -8,12 +8,13 @@ struct secrets {
     struct buf lines; /* one key a line */
 };
 
-/* Each adds the credentials that it finds, among the headers or in a URL's query. */
+/* These register the credentials found in the headers, or in a URL's query. */
 void secrets_add_headers(struct secrets *secrets, const struct headers *headers);
 void secrets_add_query(struct secrets *secrets, struct slice query);
 
-/* The text with each key replaced by "[redacted]"; it is `text` itself or a copy in `arena`. Short
- * keys tend to be placeholders such as "none", so they are replaced only in an error message. */
+/* Returns the text with each key replaced by "[redacted]": `text` itself, or a copy in `arena`.
+ * Short keys tend to be placeholders such as "none", so they are replaced only in an error
+ * message. */
 struct slice secrets_redact(const struct secrets *secrets, struct arena *arena, struct slice text,
                             bool is_error);
 

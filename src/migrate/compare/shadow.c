@@ -8,10 +8,10 @@
 #include "migrate/compare/result.h"
 
 enum {
-    MAX_JOBS = 256, /* whose clients are being answered, or that wait for their turn */
+    MAX_JOBS = 256, /* jobs whose clients are being answered, or that wait for their turn */
     MAX_QUEUED = 64 * 1024 * 1024, /* bytes in all those jobs */
     MAX_JOB_SIZE = MAX_QUEUED / 4,
-    MIN_CALLS = 2, /* that any verdict needs, besides the client's own call */
+    MIN_CALLS = 2, /* the fewest calls for any verdict, besides the client's own */
 };
 
 static const char CALLS_USED_UP[] = "it has used up shadow-calls";
@@ -45,7 +45,7 @@ struct shadow_job {
     struct shadow *shadow;
     struct link link;
     struct background_claim memory;
-    bool is_shed; /* it will not be compared */
+    bool is_shed; /* the job will be skipped, not compared */
     struct request_spec specs[PARTY_COUNT];
 
     /* The client's reply, kept as bytes until the background thread parses it. */
@@ -84,7 +84,7 @@ static void shed_job(struct shadow_job *job) {
     free_job(job);
 }
 
-/* What runs on the background thread. */
+/* These functions run on the background thread. */
 
 static void add_clients_reply(struct comparison *comparison, struct shadow_job *job) {
     struct slice bytes = buf_slice(&job->bytes);
@@ -167,7 +167,7 @@ static void open_runner(void *context) {
     runner_open(&shadow->runner, shadow->background.loop, &shadow->options.pool);
 }
 
-/* What runs on the main thread. */
+/* These functions run on the main thread. */
 
 static bool check_results(struct shadow *shadow, struct buf *why) {
     struct jsonl_reader line = {shadow->results.path, .repair = &shadow->results};
@@ -210,12 +210,12 @@ void shadow_stop(struct shadow *shadow) {
     alloc_free(shadow);
 }
 
-/* What runs on the worker threads. */
+/* These functions run on the worker threads. */
 
 static bool is_sampled(struct shadow *shadow) {
     uint64_t offer = shadow->offers++;
     uint64_t draw = hash_quick(shadow->seed, (struct slice){(const char *)&offer, sizeof offer});
-    return (double)(draw >> 11) * 0x1p-53 < shadow->options.share; /* from 0 up to 1 */
+    return (double)(draw >> 11) * 0x1p-53 < shadow->options.share; /* a uniform number in [0, 1) */
 }
 
 /* Claims memory for `size` more bytes. Returns false, with `is_shed` set, if the job cannot go on.
@@ -256,7 +256,7 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
     /* Make no more calls with a key that was refused, or to an upstream that answered 429. */
     if (status == 401 || status == 403 || status == 429)
         job->is_shed = true;
-    if (headers_get(headers, "content-encoding").data) /* it is relayed without being decoded */
+    if (headers_get(headers, "content-encoding").data) /* a compressed reply cannot be read */
         job->is_shed = true;
 }
 
@@ -274,7 +274,7 @@ void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool w
         shed_job(job);
         return;
     }
-    /* A last resort is how the new side served the request, perhaps with another model. */
+    /* A fallback to Chat still counts as the new side, since it may use the renamed model. */
     job->side = outcome->chat_cause == CHAT_CAUSE_RULE ? SIDE_OLD : SIDE_NEW;
     sample_note_outcome(&job->sample, outcome);
     job->whole = whole;

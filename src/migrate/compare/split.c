@@ -32,7 +32,8 @@ static size_t size_of(const struct split *split) {
     return split_count(split, SIDE_OLD) + split_count(split, SIDE_NEW);
 }
 
-/* A split and its complement are one test, so each is seen from the first old reply. */
+/* A split and its complement are the same test. This returns whichever of the two contains the
+ * first old reply. */
 static uint64_t beside_first(const struct split *split, enum side side, const size_t *replies) {
     uint64_t all = (UINT64_C(1) << replies[side]) - 1;
     return split->members[SIDE_OLD] & 1 ? split->members[side] : split->members[side] ^ all;
@@ -57,7 +58,7 @@ struct tests {
 static double correct(const struct tests *tests, double p_value, size_t new_replies) {
     double sum = 0;
     for (size_t size = 0; size <= MAX_REPLIES; size++) {
-        double chance = 0; /* that a split of this size does as well */
+        double chance = 0; /* the probability that a split of this size does as well */
         for (size_t new = 0; tests->of_size[size] && new <= new_replies; new ++)
             if (tests->p_values[size][new] <= p_value * (1 + EPSILON))
                 chance = fmax(chance, tests->p_values[size][new]);

@@ -15,8 +15,9 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 /* A call goes to one of three parties: the two sides, and the model that --judge names. */
 enum { JUDGE = SIDE_COUNT, PARTY_COUNT };
 
-/* With one model on both sides, replies should be the same. With two, or with an old reply that was
- * only recorded, the most that can be shown is that the new ones are no worse. */
+/* With the same model on both sides, replies should be the same. With two models, or with an old
+ * reply that comes from a capture, the most that can be shown is that the new replies are no
+ * worse. */
 enum question { QUESTION_SAME, QUESTION_NO_WORSE };
 
 /* Where a request's scores come from. */
@@ -57,7 +58,7 @@ enum cause {
     CAUSE_COUNT
 };
 
-/* Also names JUDGE. */
+/* "old", "new", or for JUDGE "judge". */
 const char *side_name(size_t party);
 const char *verdict_name(enum verdict verdict);
 const char *verdict_meaning(enum verdict verdict);
@@ -70,7 +71,7 @@ static inline bool is_compared(enum verdict verdict) {
     return verdict <= VERDICT_WORSE || (verdict >= VERDICT_UNGRADED && verdict <= VERDICT_BETTER);
 }
 
-/* A member that counts something; 0 if it is missing or negative. */
+/* Reads a member as a count; 0 if it is missing or negative. */
 static inline uint64_t count_in(const json *object, const char *key) {
     int64_t count = json_int(json_get(object, key), 0);
     return count > 0 ? (uint64_t)count : 0;

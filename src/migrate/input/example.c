@@ -46,7 +46,7 @@ const json *example_answer(const json *example) {
     return answer ? answer : json_first(json_get(example, "preferred_output"));
 }
 
-/* Puts the messages, without the assistant's at the end, and says whether any are left. */
+/* Writes the messages, without the assistant messages at the end. Returns whether any were left. */
 static bool put_messages(struct buf *out, const json *messages) {
     static const char *const training_only[] = {"weight", NULL};
     size_t start = out->size;

@@ -9,7 +9,7 @@
 #include "base/buf.h"
 #include "json/json.h"
 
-/* Whether the record has one of those forms, and no model. */
+/* Whether the record has one of the forms above, and names no model. */
 bool is_example(const json *record);
 
 /* The example's "ideal", its preferred output or its final assistant message; NULL if it has none.

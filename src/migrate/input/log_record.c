@@ -7,9 +7,9 @@
 
 enum { MAX_NAME_LEN = 100 };
 
-/* Words that describe a call that has been made: its result, its time, its cost or its caller. A
- * name counts if it is one of the first list, or ends with one of the second. Servers' own request
- * fields must not match, such as request_id, max_time, response_fields and min_tokens. */
+/* Member names that describe a call already made: its result, time, cost or caller. A name matches
+ * if it is in NAMES, or ends with one of ENDINGS. Servers' own request fields, such as request_id,
+ * max_time, response_fields and min_tokens, must not match. */
 /* clang-format off */
 static const char *const NAMES[] = {
     "id", "output", "outputs", "result", "answer", "reply", "choices", "completion", "error",

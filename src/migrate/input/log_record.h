@@ -4,5 +4,5 @@
 
 #include "json/json.h"
 
-/* The first member that shows the object to be the record of a call, or NULL. */
+/* The first member that shows the object to be a log record, or NULL. */
 const json *log_record_evidence(const json *object);

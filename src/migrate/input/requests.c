@@ -114,7 +114,7 @@ static void take_request(struct request_file *file, const json *record, struct r
     item->capture = json_get(record, "capture") ? record : NULL;
 }
 
-/* After the last piece: gives the read error as an item, once, if there was one. */
+/* Call after the last piece. If there was a read error, returns it as an item, once. */
 static bool take_read_error(struct request_file *file, struct request_item *item) {
     const char *problem = file->ended ? NULL : source_problem(file->splitter.source);
     file->ended = true;

@@ -13,17 +13,18 @@ enum { CAPTURE_VERSION = 2 }; /* the newest; every earlier one is read too */
 
 /* One entry of the file. Its pointers are valid until the next request_file_next(). */
 struct request_item {
-    size_t line;         /* where it begins, from 1; the elements of an array may share one */
+    size_t line;         /* the line on which it begins, from 1; array elements may share a line */
     size_t number;       /* its place in the file, from 1, bad items included */
-    const char *problem; /* NULL, or why this is no request; it may quote the file */
+    const char *problem; /* NULL, or why this entry is not a request; may quote the file */
     struct slice text;   /* the request alone, as written: perhaps on several lines */
     const json *value;   /* an object that has "messages" */
     const json *capture; /* the capture's whole line, which may hold the reply; else NULL */
-    const json *answer;  /* what is expected: an "ideal", an example's final message, or NULL */
+    const json *answer;  /* the expected answer: an "ideal", an example's final message, or NULL */
     struct slice id;     /* a Batch line's custom_id, decoded; else empty */
-    bool is_example;     /* it named no model, so the request was made from it (see example.h) */
-    struct slice labels; /* the names of an example's members that were left off, each NUL-ended */
-    bool is_read_error;  /* the `problem` is the file's, so earlier items may be wrong too */
+    bool is_example; /* the entry named no model, and the request was built from it (example.h) */
+    /* The names of an example's members that are not sent, each NUL-terminated. */
+    struct slice labels;
+    bool is_read_error; /* the file could not be read, so earlier items may be wrong too */
 };
 
 struct request_file;
@@ -32,8 +33,8 @@ struct request_file;
  * cannot be read or is not UTF-8 text. */
 struct request_file *request_file_open(const char *path, struct buf *why);
 
-/* Sets the model for entries that name none, which are otherwise problems. It is borrowed, and may
- * be NULL. */
+/* Sets the model for entries that name none; without it, such entries are errors. `model` is
+ * borrowed, and may be NULL. */
 void request_file_set_model(struct request_file *file, const char *model);
 
 /* Returns false at the end. An entry of over 128 MB, a bad line and a read error each give an item

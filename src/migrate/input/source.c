@@ -1,5 +1,5 @@
-/* This uses inflate() and not gzread(), which takes a damaged header of a later gzip member for the
- * end of the file and reports success. */
+/* This uses inflate() and not gzread(), because gzread() treats a damaged header in a later gzip
+ * member as the end of the file, and reports success. */
 #include "migrate/input/source.h"
 
 #include <errno.h>

@@ -13,7 +13,8 @@ static void normalize_line_ends(char *at, const char *end) {
 }
 
 static void read_more(struct splitter *s) {
-    /* Consumed bytes are dropped only once they are at least half, which keeps the cost linear. */
+    /* Consumed bytes are dropped only once they fill half of the window, which keeps the cost
+     * linear. */
     if (s->at >= s->window.size - s->at) {
         buf_drop(&s->window, s->at);
         s->at = 0;
@@ -79,7 +80,7 @@ static void skip_line(struct splitter *s) {
     }
 }
 
-/* Skips what may stand between objects; files joined by `cat` have byte-order marks there. */
+/* Skips the separators between objects, including the byte-order marks of files joined by `cat`. */
 static void skip_between(struct splitter *s) {
     for (;; advance(s, 1)) {
         while (is_bom_at(s, 0))
@@ -107,8 +108,9 @@ static bool measure_string(struct splitter *s, size_t *size) {
     }
 }
 
-/* Sets `*size` to that of the object that begins here, or returns what is wrong with it. It stops
- * at a "{" where JSON allows none, so that a truncated object does not swallow the next line. */
+/* Sets `*size` to the size of the object that begins here, or returns what is wrong with the
+ * object. Stops at a "{" where JSON allows none, so that a truncated object does not swallow the
+ * next line. */
 static const char *measure_object(struct splitter *s, size_t *size) {
     size_t depth = 0;
     int last = ':';
@@ -135,7 +137,8 @@ static bool ends_cleanly(struct splitter *s, size_t size) {
     return c == END || c == '\n' || c == '{' || s->array_line || is_bom_at(s, ahead);
 }
 
-/* Skips a broken object: its first line, and the lines whose indentation shows them part of it. */
+/* Skips a broken object: its first line, and the following lines that are indented as part of
+ * it. */
 static void skip_broken(struct splitter *s) {
     size_t indent = s->column;
     bool pretty = peek(s, skip_ahead(s, 1, " \t\r")) == '\n';
@@ -196,7 +199,7 @@ bool splitter_next(struct splitter *splitter, struct piece *piece) {
         piece->problem = "not a JSON object";
         skip_non_object(splitter);
     }
-    /* Skipping to the end of the line on which the array began has skipped its "]" too. */
+    /* If the array began on the line that was just skipped, its "]" was skipped too. */
     if (piece->problem && splitter->array_line == piece->line && splitter->column == 0)
         splitter->array_line = 0;
     return !source_problem(splitter->source);

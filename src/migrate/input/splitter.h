@@ -13,7 +13,7 @@ struct splitter {
     size_t at;
     size_t lines_done;
     size_t column;
-    size_t array_line; /* where the enclosing array began; 0 outside one */
+    size_t array_line; /* the line on which the enclosing array began; 0 outside an array */
     bool ended;
 };
 

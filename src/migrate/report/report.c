@@ -92,8 +92,8 @@ static void add_summary(struct rendering *r) {
     buf_free(&summary);
 }
 
-/* Fills in each @name@ of the template. It has the summary after the rows, so that one pass over
- * the results is enough. */
+/* Fills in each @name@ of the template. The template has the summary after the rows, so that one
+ * pass over the results is enough. */
 static bool write_page(struct rendering *r) {
     for (struct slice rest = page_html; rest.size;) {
         buf_add(&r->text, slice_take_until(&rest, '@'));

@@ -24,9 +24,7 @@ const char *phrase(struct checks *checks, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    const char *kept = arena_copy(&checks->arena, buf_slice(&text)).data;
-    buf_free(&text);
-    return kept;
+    return arena_take(&checks->arena, &text).data;
 }
 
 const char *count_phrase(struct checks *checks, double count) {
@@ -40,7 +38,7 @@ const char *requests_phrase(struct checks *checks, uint64_t count) {
     return phrase(checks, "%s request%s", count_phrase(checks, (double)count), plural(count));
 }
 
-/* Rounded down, so that only all of something is 100%. */
+/* Rounded down, so that 100% is shown only for exactly 100%. */
 const char *percent_phrase(struct checks *checks, double share) {
     return share < 0.1 ? phrase(checks, "%.2g%%", share * 100)
                        : phrase(checks, "%g%%", floor(share * 1000 + EPSILON) / 10);

@@ -10,14 +10,14 @@ struct check {
     const char *name;
     const char *label;
     enum check_outcome outcome;
-    const struct group *group; /* NULL if it is about the whole run */
-    struct buf finding;        /* one sentence that stands alone; it may quote words of replies */
-    struct buf detail;         /* further figures, and the threshold */
-    struct buf advice;         /* what to do next, if it fails or is in doubt */
+    const struct group *group;       /* NULL if the check is about the whole run */
+    struct buf finding;              /* one self-contained sentence; may quote words from replies */
+    struct buf detail;               /* further figures, and the threshold */
+    struct buf advice;               /* what to do next, if the check fails or is in doubt */
     const struct examples *examples; /* NULL for none */
 };
 
-/* Where checks are collected, and what they are about. */
+/* The checks made so far, and the tally and group that are being checked. */
 struct checks {
     const struct tally *tally;
     const struct group *group;
@@ -31,19 +31,20 @@ struct check *check_add(struct checks *checks, const char *name, const char *lab
 
 void checks_free(struct checks *checks);
 
-/* These return a phrase that lasts as long as the checks. */
+/* These return a phrase that is valid until checks_free(). */
 __attribute__((format(printf, 2, 3))) const char *phrase(struct checks *checks, const char *format,
                                                          ...);
 const char *count_phrase(struct checks *checks, double count);      /* "1,200" */
 const char *requests_phrase(struct checks *checks, uint64_t count); /* "1,200 requests" */
 const char *percent_phrase(struct checks *checks, double share);    /* "12.5%" for 0.125 */
 
-/* What a side of the current group is called: its model, if that tells the sides apart. */
+/* The name for a side of the current group: its model if the sides' models differ, or else "the old
+ * side" or "the new side". */
 const char *side_phrase(struct checks *checks, enum side side);
 
 static inline double share_of(uint64_t part, uint64_t whole) {
     return whole ? (double)part / (double)whole : 0;
 }
 
-/* Allows for rounding when a share is set against its threshold. */
+/* Allows for rounding when a share is compared with its threshold. */
 static const double EPSILON = 1e-9;

@@ -7,5 +7,6 @@
 /* For a comment on a pull request. */
 void ci_add_markdown(const struct decision *decision, struct buf *out);
 
-/* A test case for each check. One that fails is a failure, and one in doubt an error. */
+/* Writes a test case for each check. A failed check is a JUnit failure, and a check in doubt is an
+ * error. */
 void ci_add_junit(const struct decision *decision, struct buf *out);

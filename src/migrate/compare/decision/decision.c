@@ -5,9 +5,9 @@
 #include "migrate/compare/decision/scores.h"
 #include "migrate/compare/decision/statistics.h"
 
-/* A run of N requests finds, 19 times in 20, a steady change in this many / N of the requests that
- * it was drawn from, and a fault in this many / N of the replies. The first must show once, and the
- * second about five times. */
+/* With 95% probability, a run of N requests finds a steady change that affects CHANGES_TO_FIND / N
+ * of the traffic, and a fault that affects FAULTS_TO_FIND / N of the replies. A change need show
+ * only once, and a fault about five times. */
 static const double CHANGES_TO_FIND = 3;
 static const double FAULTS_TO_FIND = 9;
 
@@ -190,7 +190,8 @@ static void state_finding(struct decision *decision, struct check *check) {
                                 : buf_text(&check->finding));
 }
 
-/* The reason is the worst check or, if all is well, the scores. Coverage is stated in any case. */
+/* States the reason for the decision: the worst check or, if all is well, the scores. Coverage is
+ * always stated separately. */
 static void state_reason(struct decision *decision) {
     struct check *worst = decision->checks.list.items;
     if (decision->answer == ANSWER_NOTHING_COMPARED)
@@ -248,7 +249,8 @@ static void state_limits(struct decision *decision) {
     buf_free(&text);
 }
 
-/* Where no interval says what could have been missed, the smallest such group does. */
+/* States how rare a change the run could have missed, going by the smallest group that has no
+ * confidence interval of its own. */
 static void state_blind_spot(struct decision *decision) {
     double fewest = INFINITY;
     VEC_EACH(group, &decision->tally->groups)

@@ -1,5 +1,6 @@
-/* Whether it is safe to move. The terminal, the page, the exit status and the files for CI all show
- * this one decision. Each group is checked by itself, and the run is as safe as its worst check. */
+/* Decides whether it is safe to move. The terminal, the page, the exit status and the files for CI
+ * all show this one decision. Each group is checked separately, and the worst check decides for the
+ * whole run. */
 #pragma once
 
 #include "migrate/compare/decision/check.h"
@@ -27,7 +28,7 @@ struct decision {
 void decision_make(struct decision *decision, const struct tally *tally);
 void decision_free(struct decision *decision);
 
-/* 0 only if it is safe. */
+/* 0 only if it is safe to move. */
 int decision_exit_status(const struct decision *decision);
 
 /* Appends the title and the statements, on one line. */

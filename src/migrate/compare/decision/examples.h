@@ -13,7 +13,7 @@ struct example {
     float clarity;
 };
 
-/* The clearest first, and otherwise in the order of the input. `{0}` is empty. */
+/* Sorted with the clearest first, and then in input order. `{0}` is empty. */
 struct examples {
     size_t count;
     struct example items[MAX_EXAMPLES];

@@ -14,7 +14,7 @@ const struct measure MEASURES[MEASURE_COUNT] = {
     {"length", "Length (words)", "words", NULL, 1, LIMIT_LENGTH},
 };
 
-/* No figure of a reply is believed past this, so that sums stay finite. */
+/* A reply's figures are capped at this, so that sums stay finite. */
 static const double MAX_FIGURE = 1e12;
 
 double measure_of(const struct measure *measure, const struct profile *profile) {
@@ -43,7 +43,8 @@ static bool paired_add(struct paired *paired, double old, double new, bool is_ra
 }
 
 /* Between identical endpoints each request's gap has a mean of zero, so the sum of the gaps divided
- * by the root of the sum of their squares is close to a standard normal. This is its tail. */
+ * by the root of the sum of their squares is approximately standard normal. Returns the one-sided
+ * tail probability. */
 double paired_p_value(const struct paired *paired, enum side side) {
     if (paired->squared_gaps <= 0)
         return 1;
@@ -140,7 +141,8 @@ static void add_replies(struct group *group, const struct first_round *round, co
                    round->example);
 }
 
-/* Before version 3, prose from two models was called noise or the same. */
+/* Whether the request has prose from two models and no scores. Results before version 3 gave such a
+ * request the verdict "noise" or "same". */
 static bool lacks_source(const struct group *group, const struct first_round *round) {
     enum verdict verdict = verdict_of(round->result);
     return group->question == QUESTION_NO_WORSE && !source_of(round->result) &&

@@ -8,16 +8,16 @@
 
 enum { MEASURE_COUNT = 6 };
 
-/* The threshold that a measure's rise is held to. A length may not fall by it either. */
+/* Which threshold limits a measure's rise. The threshold for length also limits a fall. */
 enum limit { LIMIT_NONE, LIMIT_TOKENS, LIMIT_TIME, LIMIT_LENGTH };
 
-/* A figure of each reply. */
+/* A quantity that is measured for each reply. */
 struct measure {
     const char *name;
     const char *label;
     const char *unit;  /* as in "takes 120 ms in all" */
     const char *usage; /* its name in the reply's `usage`; NULL if it is not there */
-    double scale;      /* it is multiplied by this and rounded before it is counted */
+    double scale;      /* values are multiplied by this and rounded for the histogram */
     enum limit limit;
 };
 
@@ -30,12 +30,12 @@ double measure_of(const struct measure *measure, const struct profile *profile);
 struct paired {
     uint64_t requests;
     double sums[SIDE_COUNT];
-    double gaps; /* the sum of how far the new side is above the old one */
+    double gaps; /* the sum over requests of new minus old */
     double squared_gaps;
-    struct examples examples[SIDE_COUNT]; /* where that side is above the other */
+    struct examples examples[SIDE_COUNT]; /* requests in which that side is the higher */
 };
 
-/* The chance that this side would be so far above the other, if they were alike. */
+/* The probability that `side` would lead by this much if the two sides were alike. */
 double paired_p_value(const struct paired *paired, enum side side);
 
 static inline double paired_mean(const struct paired *paired, enum side side) {
@@ -45,11 +45,11 @@ static inline double paired_mean(const struct paired *paired, enum side side) {
 struct rate {
     uint64_t having[SIDE_COUNT];
     struct odds odds;
-    struct examples examples[SIDE_COUNT]; /* where it is on that side only */
+    struct examples examples[SIDE_COUNT]; /* requests in which only that side has the trait */
 };
 
-/* A result, with its replies as the statistics need them. Later rounds follow only a disagreement,
- * and would bias the statistics, so these are the first round alone. */
+/* A result, with the replies of its first round. The statistics ignore later rounds, which happen
+ * only after a disagreement and would bias them. */
 struct first_round {
     const json *result;
     struct example example;
@@ -58,13 +58,14 @@ struct first_round {
     struct profile replies[SIDE_COUNT][MAX_SIDE_REPLIES];
 };
 
-/* Set the members up to `models` in a zeroed one. Release `vocabulary` with alloc_free(). */
+/* Set the members up to `models` and leave the rest zero. Release `vocabulary` with
+ * alloc_free(). */
 struct group {
-    const char *rule;  /* its pattern; empty if there is none */
+    const char *rule;  /* the rule's pattern; empty if there is no rule */
     const char *title; /* such as "gpt-4o* → gpt-5" */
     enum question question;
     bool is_renamed;
-    const char *models[SIDE_COUNT]; /* of its first request */
+    const char *models[SIDE_COUNT]; /* those of the group's first request */
     bool has_other_models;
 
     uint64_t requests;
@@ -80,7 +81,7 @@ struct group {
     struct differences score_differences;
     uint64_t ahead[SIDE_COUNT]; /* requests in which that side scored higher */
     uint64_t judged;            /* requests that the judge was asked about */
-    uint64_t unclear;           /* and gave no opinion on */
+    uint64_t unclear;           /* requests on which the judge gave no opinion */
     uint64_t inconsistent;
     struct examples misjudged;
 
@@ -96,9 +97,10 @@ struct group {
 
 void group_add(struct group *group, const struct first_round *round, const char *prices);
 
-/* The interval of the scores' difference, if `count` requests were scored as the group's are. The
- * requests that the judge gave no opinion on could have gone either way, and widen it. */
+/* The confidence interval of the difference in scores, if `count` requests were scored like the
+ * group's. Requests on which the judge gave no opinion could have gone either way, so they widen
+ * the interval. */
 struct interval group_interval(const struct group *group, double count);
 
-/* Requests that tell something about the new side. */
+/* The number of requests whose verdict says something about the new side. */
 uint64_t count_compared(const uint64_t verdicts[static VERDICT_COUNT]);

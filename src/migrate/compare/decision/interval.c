@@ -16,9 +16,9 @@ void differences_add(struct differences *differences, double difference) {
     differences->count++;
 }
 
-/* The likeliest distribution with a mean below the sample's divides the weight of each difference d
- * by 1 + t (d - mean), and puts any weight that is left on -1. This finds that Lagrange multiplier
- * t. A `sign` of -1 mirrors the differences. */
+/* The maximum-likelihood distribution with a given mean, below the sample's, divides the weight of
+ * each difference d by 1 + t (d - mean), and puts the remaining weight on -1. This finds the
+ * Lagrange multiplier t by bisection. A `sign` of -1 mirrors the differences. */
 static double multiplier_for(const struct differences *differences, double sign, double mean) {
     double low = 0;
     double high = 1 / (1 + mean);
@@ -34,8 +34,8 @@ static double multiplier_for(const struct differences *differences, double sign,
     return low;
 }
 
-/* That distribution's variance is (observed - mean) / t, so the squared z-score of a candidate mean
- * is count * t * (observed - mean). */
+/* The variance of the distribution in multiplier_for() is (observed - mean) / t, so the squared
+ * z-score of a candidate mean is count * t * (observed - mean). */
 static double lower_bound(const struct differences *differences, double sign, double count) {
     double observed = sign * differences->sum / (double)differences->count;
     double rejected = -1;

@@ -1,9 +1,9 @@
 /* A 95% confidence interval for the mean of paired differences that lie between -1 and 1.
  *
- * It is a score interval. A candidate mean is tested with the variance of the likeliest
- * distribution that has that mean, and such a distribution may put weight on -1 or 1 even if no
- * pair showed it. So the interval stays wide when few pairs disagree, where the sample's own
- * variance would be near zero. For right-or-wrong scores it is Tango's interval for paired
+ * It is a score interval. Each candidate mean is tested with the variance of the maximum-likelihood
+ * distribution that has that mean, and that distribution may put weight on -1 or 1 even if no pair
+ * had such a difference. So the interval stays wide when few pairs disagree, although the sample
+ * variance is then near zero. For right-or-wrong scores it is Tango's interval for paired
  * proportions. */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 enum { STEPS_PER_UNIT = 100 };
 
-/* A histogram. `{0}` is empty. */
+/* A histogram of the differences. `{0}` is empty. */
 struct differences {
     uint64_t count;
     double sum;
@@ -27,5 +27,6 @@ struct interval {
 
 void differences_add(struct differences *differences, double difference);
 
-/* The interval for `count` pairs that are distributed like these. There must be at least one. */
+/* The interval for `count` pairs that are distributed like `differences`, which must not be
+ * empty. */
 struct interval interval_of(const struct differences *differences, double count);

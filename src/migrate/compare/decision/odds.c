@@ -5,7 +5,8 @@
 enum { THIRD, HALF, TWO_THIRDS };
 static const double CHANCES[] = {1.0 / 3, 1.0 / 2, 2.0 / 3};
 
-/* The bound holds for any tilt, so a coarse search for the best is enough. */
+/* The Chernoff bound holds for any value of its parameter, the tilt, so a coarse search for the
+ * best value is enough. */
 enum { TILTS = 60 };
 static const double LARGEST_TILT = 20;
 static const double TILT_STEP = 0.85;

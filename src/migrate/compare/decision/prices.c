@@ -10,7 +10,7 @@ struct price {
     double cached;
 };
 
-/* The text lies in a C string, so strtod() stops within that. */
+/* The slice is part of a C string, so strtod() cannot run past the end. */
 static bool take_rate(struct slice *rates, double *rate) {
     struct slice text = slice_trim(slice_take_until(rates, '/'));
     slice_take_prefix(&text, "$");
@@ -54,7 +54,8 @@ double prices_cost(struct slice prices, struct slice model, enum side side, cons
           find_price(prices, slice_of(side_name(side)), &price)))
         return -1;
     double cached = fmin(fmax(json_number(json_get(usage, "cached"), 0), 0), (double)input);
-    /* Completion tokens include those of reasoning, except on a server that reports fewer. */
+    /* Completion tokens normally include reasoning tokens. If a server reports fewer completion
+     * tokens than reasoning tokens, they cannot, so the two are added. */
     int64_t reasoning = json_int(json_get(usage, "reasoning"), 0);
     double generated = (double)output + (reasoning > output ? (double)reasoning : 0);
     return (((double)input - cached) * price.input + cached * price.cached +

@@ -1,5 +1,5 @@
-/* What a decision rests on besides the results: how large the input was, and the thresholds. A run
- * keeps these in run.json, so that `report` comes to the same decision. */
+/* The inputs to a decision other than the results: the size of the input, and the thresholds. A run
+ * saves these in run.json, so that `report` reaches the same decision. */
 #pragma once
 
 #include "base/arena.h"
@@ -8,16 +8,16 @@
 struct thresholds {
     double margin;          /* how far the new side's score may lie below the old side's */
     double min_coverage;    /* the share of the input that must be compared */
-    double max_error_rise;  /* in the share of attempts that fail */
-    double max_token_ratio; /* of new to old; with one model, also for the length of answers */
+    double max_error_rise;  /* the allowed rise in the share of attempts that fail */
+    double max_token_ratio; /* new over old; with one model, also limits the length of answers */
     double max_time_ratio;
-    bool allows_chat; /* requests that did not move are only left uncompared */
+    bool allows_chat; /* requests that stayed on Chat fail no check, but count as not compared */
 };
 
 extern const struct thresholds DEFAULT_THRESHOLDS;
 
 struct scope {
-    bool is_known;    /* if not, only the thresholds are set */
+    bool is_known;    /* if false, only the thresholds are set */
     uint64_t entries; /* of the input */
     uint64_t unreadable;
     uint64_t beyond_limit;

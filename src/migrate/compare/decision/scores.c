@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* A judge that tosses a coin agrees with itself half of the time, and would make any model look no
- * worse. */
+/* The highest share of requests on which a judge may contradict itself. A judge that answers at
+ * random does so half of the time, and would make any model look no worse. */
 static const double MAX_INCONSISTENT = 1.0 / 3;
 
 static const double MAX_REQUESTS_TO_SUGGEST = 1e6;
@@ -30,8 +30,8 @@ static void advise_on_size(struct checks *checks, struct check *check, double ma
                count_phrase(checks, ceil(more / unit) * unit));
 }
 
-/* Whether both sides miss the expected answer more often than not, by two standard errors. Then
- * equality is the wrong measure, and two useless scores would look alike. */
+/* Whether both sides miss the expected answer more often than not, by two standard errors. Exact
+ * matching is then the wrong measure, and would make two useless scores look alike. */
 static bool mostly_misses(const struct group *group) {
     double count = (double)group->scores.requests;
     return group->source == SOURCE_EXPECTED &&
@@ -75,7 +75,8 @@ static void describe_score(struct checks *checks, struct check *check, struct in
                      " The better answer scores 1, and in a tie each scores a half.");
 }
 
-/* With one model the replies themselves decide, and a score fails only if it is far lower. */
+/* With the same model on both sides, the replies themselves decide, so the score check fails only
+ * if the new score is far lower. */
 static void check_score(struct checks *checks) {
     const struct group *group = checks->group;
     double margin = checks->tally->scope.thresholds.margin;

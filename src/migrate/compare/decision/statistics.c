@@ -4,16 +4,16 @@
 
 enum { MAX_WORDS_NAMED = 8 };
 
-/* The chance of a false alarm that each family of tests may have. It is divided among the groups,
- * and within a family among the tests that had enough events to raise one. */
+/* The false-alarm probability allowed for each family of tests. It is divided among the groups, and
+ * within a family among the tests that have enough events to reach significance. */
 static const double RATES_SIGNIFICANCE = 0.03;
 static const double WORDS_SIGNIFICANCE = 0.005;
 static const double DRIFT_SIGNIFICANCE = 0.002;
 static const double MEASURES_SIGNIFICANCE = 0.01;
 
-/* In a long run even a trifle is significant, so a change must also be of this size. */
+/* In a long run even a tiny change is significant, so a change must also be at least this large. */
 static const double MIN_RATE_CHANGE = 0.01;
-static const double MIN_WORD_CHANGE = 0.02; /* of the requests */
+static const double MIN_WORD_CHANGE = 0.02; /* a share of the requests */
 static const double MIN_DRIFT = 0.01;
 static const double MIN_DELAY_MS = 50;
 
@@ -24,7 +24,8 @@ static bool is_significant(const struct checks *checks, double p_value, size_t t
     return p_value * (double)(tests * checks->tally->groups.count) <= level;
 }
 
-/* Between two models, style fails nothing. Nor does the form of answers, once scores judge them. */
+/* Whether a change in the trait is only noted. Between two different models, a change of style
+ * never fails a check, and nor does a change in the form of answers if there are scores. */
 static bool only_informs(const struct group *group, enum trait trait) {
     return group->question == QUESTION_NO_WORSE && !is_fault(trait) &&
            (trait >= TRAIT_EMPHASIS || group->scores.requests);
@@ -79,7 +80,7 @@ static void check_rates(struct checks *checks) {
             check_rate(checks, trait, MAX(tests, 1));
 }
 
-/* In how many more requests the new side has the word than the old one. */
+/* How many more requests have the word on the new side than on the old side. */
 static double gain_of(const struct word_use *word) {
     return word->in_new - (double)word->in_old / 2;
 }
@@ -165,7 +166,7 @@ static void check_measure(struct checks *checks, const struct measure *measure,
         return;
     bool is_sure =
         is_significant(checks, paired_p_value(paired, side), MEASURE_COUNT, MEASURES_SIGNIFICANCE);
-    /* Times and lengths scatter too much for a few requests to cast doubt. */
+    /* Times and lengths vary too much for a few requests to raise doubt, so only tokens can. */
     enum check_outcome outcome = informs                                     ? CHECK_NOTE
                                  : exceeds && is_sure                        ? CHECK_FAIL
                                  : exceeds && measure->limit == LIMIT_TOKENS ? CHECK_DOUBT

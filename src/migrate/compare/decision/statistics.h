@@ -1,4 +1,4 @@
-/* The checks that set all the current group's new replies against all its old ones. */
+/* The checks that compare all of the current group's new replies with all of its old replies. */
 #pragma once
 
 #include "migrate/compare/decision/check.h"

@@ -138,7 +138,7 @@ static void put_measures(const struct tally *tally, struct buf *out) {
     json_open_array(out, "measures");
     for (size_t at = 0; at < MEASURE_COUNT; at++) {
         if (MEASURES[at].limit == LIMIT_LENGTH)
-            continue; /* a reply does not carry it, so the page could not plot it */
+            continue; /* replies do not record their length, so the page cannot plot it */
         json_open_object(out, NULL);
         json_put_text(out, "name", MEASURES[at].name);
         json_put_text(out, "label", MEASURES[at].label);

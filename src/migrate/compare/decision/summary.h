@@ -6,7 +6,7 @@
 /* Writes the object that docs/results-format.md describes under "The summary". */
 void summary_put(const struct decision *decision, struct buf *out, const char *key);
 
-/* Appends the same as lines of about `width` characters, which are safe on a terminal. */
+/* Appends the summary as terminal-safe lines of about `width` characters. */
 void summary_print(const struct decision *decision, size_t width, struct buf *out);
 
 /* Whether a check is shown at once, and not folded away among those that pass. */

@@ -55,7 +55,8 @@ static void read_first_round(struct first_round *round, struct arena *arena) {
     }
 }
 
-/* Results before version 3 name no rule, so a renamed model's new name stands for its rule. */
+/* Results before version 3 do not name their rule, so they are grouped by the renamed model's new
+ * name. */
 static struct group *group_for(struct tally *tally, const struct first_round *round,
                                struct arena *arena) {
     bool has_two_models = !slice_equal(round->models[SIDE_OLD], round->models[SIDE_NEW]);
@@ -83,8 +84,7 @@ static struct group *group_for(struct tally *tally, const struct first_round *ro
         buf_printf(&title, " → %s", group->models[SIDE_NEW]);
     else if (question == QUESTION_NO_WORSE)
         buf_add_text(&title, ", as recorded");
-    group->title = arena_copy(&tally->arena, buf_slice(&title)).data;
-    buf_free(&title);
+    group->title = arena_take(&tally->arena, &title).data;
     VEC_PUSH(&tally->groups, group);
     return group;
 }
@@ -96,7 +96,8 @@ static const char *words_for_chat_cause(const json *cause) {
                                         : "a field works only on Chat";
 }
 
-/* Keeps the cause with the fields behind it, as in "a field works only on Chat (logit_bias)". */
+/* Records why a request stayed on Chat, with the fields at fault, as in "a field works only on Chat
+ * (logit_bias)". */
 static void add_chat_reason(struct tally *tally, const json *difference) {
     struct buf reason = {0};
     buf_add_text(&reason, words_for_chat_cause(json_get(difference, "path")));

@@ -1,5 +1,5 @@
-/* The statistics of a whole run, fed one line of results.jsonl at a time. Its memory grows with the
- * number of model rules, and not with that of requests. */
+/* The statistics of a whole run, fed one line of results.jsonl at a time. Memory grows with the
+ * number of model rules, and not with the number of requests. */
 #pragma once
 
 #include "base/map.h"
@@ -23,7 +23,7 @@ enum { MAX_CHAT_REASONS = 4 };
 /* Make one with NEW(), and set its scope. */
 struct tally {
     struct scope scope;
-    uint64_t damaged; /* lines that are not results; counted by whoever reads them */
+    uint64_t damaged; /* lines that are not results; counted by the caller */
 
     bool is_shadow;
     uint64_t requests;

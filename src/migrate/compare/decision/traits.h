@@ -1,4 +1,4 @@
-/* The things that a reply has or has not, whose rates are compared over a run. */
+/* Traits: yes-or-no properties of a reply, whose rates are compared over a run. */
 #pragma once
 
 #include "migrate/compare/features.h"
@@ -9,14 +9,15 @@ enum trait {
     TRAIT_EMPTY,
     TRAIT_TRUNCATED,
     TRAIT_INVALID_JSON,
-    /* These three set a reply against two others of its request, so they need one model. */
+    /* These three compare a reply with two other replies to the same request, so they apply only if
+     * both sides use the same model. */
     TRAIT_ODD_ONE_OUT,
     TRAIT_UNRELATED,
     TRAIT_ODD_LENGTH,
-    /* From here on, a fall is as much of a change as a rise. */
+    /* For the traits below, a fall counts as a change just as a rise does. */
     TRAIT_TOOL_CALL,
     TRAIT_JSON,
-    /* From here on, they are matters of style. */
+    /* The traits below are matters of style. */
     TRAIT_EMPHASIS,
     TRAIT_HEADING,
     TRAIT_LIST,
@@ -25,7 +26,7 @@ enum trait {
     TRAIT_COUNT
 };
 
-/* Whether only a rise in it is a change for the worse. */
+/* Whether the trait is a fault, so that only a rise counts against the new side. */
 static inline bool is_fault(enum trait trait) {
     return trait < TRAIT_TOOL_CALL;
 }
@@ -38,7 +39,7 @@ struct trait_spec {
     const char *name;
     const char *label;
     const char *predicate; /* as in "3% of replies are empty" */
-    const char *pattern;   /* that finds a style in a text */
+    const char *pattern;   /* a regular expression that detects the style; NULL for other traits */
 };
 
 extern const struct trait_spec TRAITS[TRAIT_COUNT];
@@ -46,15 +47,16 @@ extern const struct trait_spec TRAITS[TRAIT_COUNT];
 /* What the run's checks need of one reply. */
 struct profile {
     const json *reply;
-    bool is_answer;           /* it succeeded, and by its own side's endpoint */
-    bool has_prose;           /* some text of it is longer than a label */
-    unsigned traits;          /* a bit for each that does not depend on other replies */
+    bool is_answer;           /* the reply succeeded, without falling back to Chat */
+    bool has_prose;           /* one of its texts is longer than a label */
+    unsigned traits;          /* a bit for each trait that does not depend on other replies */
     size_t length;            /* of all its texts, in words */
-    const struct prose *text; /* the longest; never NULL */
+    const struct prose *text; /* its longest text; never NULL */
 };
 
 struct profile profile_of(struct arena *arena, const json *request, const json *reply);
 
-/* The bits of the traits that set the reply against two others, whose order does not matter. */
+/* The bits of the traits in which `reply` stands out from two other replies, given in either
+ * order. */
 unsigned oddities_of(const struct profile *reply, const struct profile *one,
                      const struct profile *another);

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/utf8.h"
 
-enum { WAYS = 8 }; /* slots in which a word may be */
+enum { WAYS = 8 }; /* the number of slots that a given word may occupy */
 
 static struct word_use *find_or_add(struct vocabulary *vocabulary, const struct term *term) {
     struct word_use *first = &vocabulary->words[term->key % (VOCABULARY_SIZE / WAYS) * WAYS];

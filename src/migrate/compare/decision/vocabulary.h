@@ -1,5 +1,5 @@
-/* How each side uses each word and symbol over a run, in constant memory: when the table is full,
- * rarer words make way. A zeroed vocabulary is empty. */
+/* Counts how each side uses each word and symbol over a run, in constant memory: when the table is
+ * full, rarer words are evicted. A zeroed vocabulary is empty. */
 #pragma once
 
 #include "migrate/compare/decision/examples.h"
@@ -12,10 +12,10 @@ struct word_use {
     uint64_t key;
     char text[24];
     struct odds odds;
-    uint32_t in_old; /* replies, of which each request has two */
+    uint32_t in_old; /* old replies with the word; each request has two old replies */
     uint32_t in_new;
     uint8_t example_count;
-    struct example examples[WORD_EXAMPLES]; /* requests in which it told the sides apart */
+    struct example examples[WORD_EXAMPLES]; /* requests in which only one side used the word */
 };
 
 struct vocabulary {

@@ -7,13 +7,8 @@
 #include "schema/equal.h"
 #include "json/write.h"
 
-static struct slice keep(struct arena *arena, struct buf *text) {
-    struct slice kept = arena_copy(arena, buf_slice(text));
-    buf_free(text);
-    return kept;
-}
-
-/* A choice has the name and arguments in the call itself, and a Chat message one level down. */
+/* A choice in results.jsonl has the name and arguments in the call itself. A Chat message has them
+ * under `function`. */
 static struct slice call_text(struct arena *arena, const json *call) {
     const json *function = json_get(call, "function") ? json_get(call, "function") : call;
     const json *arguments = json_get(function, "arguments");
@@ -23,7 +18,7 @@ static struct slice call_text(struct arena *arena, const json *call) {
     json_put_value(&text, "name", json_get(function, "name"));
     json_put_compact(&text, "arguments", parsed ? parsed : arguments);
     json_close_object(&text);
-    return keep(arena, &text);
+    return arena_take(arena, &text);
 }
 
 static int by_text(const void *a, const void *b) {
@@ -39,7 +34,7 @@ struct slice answer_of(struct arena *arena, const json *message) {
         VEC_PUSH(&calls, call_text(arena, json_get(message, "function_call")));
     if (!calls.items) {
         add_text_of(&text, arena, json_get(message, "content"));
-        return keep(arena, &text);
+        return arena_take(arena, &text);
     }
     qsort(calls.items, calls.count, sizeof *calls.items, by_text);
     json_open_array(&text, NULL);
@@ -47,7 +42,7 @@ struct slice answer_of(struct arena *arena, const json *message) {
         json_put_raw(&text, NULL, *call);
     json_close_array(&text);
     alloc_free(calls.items);
-    return keep(arena, &text);
+    return arena_take(arena, &text);
 }
 
 struct slice expected_text(struct arena *arena, const json *expected) {
@@ -81,7 +76,7 @@ static bool is_same_text(struct slice a, struct slice b, bool ignores_case) {
     return order == 0;
 }
 
-/* Within a JSON object or array, case counts. */
+/* Compares plain text ignoring case, and a JSON object or array by value, with case. */
 static bool is_equal(struct arena *arena, struct slice expected, struct slice answer) {
     const json *left = json_parse(arena, expected, NULL);
     const json *right = json_parse(arena, answer, NULL);

@@ -4,15 +4,15 @@
 #include "migrate/compare/text/regex.h"
 #include "json/json.h"
 
-/* What a message or a choice answers: its text or, if it calls tools, the JSON text
- * [{"name":…,"arguments":…}], sorted so that the order of the calls does not count. */
+/* The answer in a message or a choice: its text or, if it calls tools, the JSON text
+ * [{"name":…,"arguments":…}], sorted so that the order of the calls does not matter. */
 struct slice answer_of(struct arena *arena, const json *message);
 
 /* The text of a request_item's `answer`. */
 struct slice expected_text(struct arena *arena, const json *expected);
 
-/* What is compared of an answer: the first group of the pattern's last match, or nothing if there
- * is no match. Without a pattern it is the whole answer. */
+/* The part of an answer that is compared: the first group of the pattern's last match, or nothing
+ * if there is no match. Without a pattern, the whole answer. */
 struct slice answer_extract(const struct regex *pattern, struct slice answer);
 
 /* Whether an extracted answer is the expected one, or any one of a list of expected texts. */

@@ -90,8 +90,9 @@ static bool say_the_same(const json *old, const json *new) {
     return slice_equal(json_raw(reply_choice(old)), json_raw(reply_choice(new)));
 }
 
-/* The sides share one point: all of it to the better answer, or half each for a tie. A failure or
- * two equal answers need no judge. An unreadable opinion leaves the request without scores. */
+/* The sides share one point: all of it to the better answer, or half each for a tie. The judge is
+ * not asked if a side failed or the answers are equal. An unreadable opinion leaves the request
+ * without scores. */
 static enum grade_step consult_judge(struct grade *grade, const struct samples *samples) {
     const json *old = samples->of[SIDE_OLD].items[0];
     const json *new = samples->of[SIDE_NEW].items[0];
@@ -147,7 +148,8 @@ void grade_put(const struct grade *grade, const struct samples *samples,
     struct arena arena = {0};
     json_open_object(out, "grade");
     json_put_text(out, "source", source_name(grade->source));
-    /* Without a fingerprint, the next run grades the request again. */
+    /* If the judge's call failed, the fingerprint is left out, so that the next run grades the
+     * request again. */
     if (!samples->of[JUDGE].count || reply_is_ok(*VEC_LAST(&samples->of[JUDGE])))
         buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", grade->fingerprint);
     if (grade->expected)

@@ -20,11 +20,11 @@ struct grade {
     const struct grading *grading;
     enum score_source source;
     const json *expected; /* as a request_item's `answer` */
-    uint64_t fingerprint; /* of all that the scores depend on, besides the request and replies */
+    uint64_t fingerprint; /* a hash of the grading options and the expected answer */
 
     size_t counts[SIDE_COUNT]; /* of the replies that have been scored */
     double sums[SIDE_COUNT];
-    bool is_inconsistent; /* the judge changed its mind when the answers changed places */
+    bool is_inconsistent; /* the judge changed its opinion when the two answers were swapped */
     struct grader grader;
     struct buf failure; /* what the grader did wrong */
 };
@@ -34,8 +34,8 @@ struct grade grade_for(const struct grading *grading, const json *expected);
 
 enum grade_step { GRADE_DONE, GRADE_ASKS_JUDGE, GRADE_WAITS_FOR_GRADER, GRADE_FAILED };
 
-/* Scores up to `replies` replies a side, as far as it can without waiting. Call it again once the
- * judge has replied, or the grader has had some time. */
+/* Scores up to `replies` replies a side, as far as possible without waiting. Call again once the
+ * judge has replied, or to poll the grader. */
 enum grade_step grade_advance(struct grade *grade, const json *request,
                               const struct samples *samples, size_t replies);
 

@@ -13,7 +13,8 @@
 
 enum { MAX_QUOTED = 300, MAX_OUTPUT = 16 * 1024 * 1024 };
 
-/* Returns an errno. In a group of its own, the command is not hit by the terminal's Ctrl-C. */
+/* Returns 0 or an errno. The command gets its own process group, so that Ctrl-C on the terminal
+ * does not reach it. */
 static int spawn(struct grader *grader, const char *command) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

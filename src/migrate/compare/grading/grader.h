@@ -5,10 +5,10 @@
 
 #include "base/buf.h"
 
-/* `{0}` is not running. Its standard streams are files in memory, so neither process ever waits for
- * the other to read. */
+/* `{0}` is not running. The command's standard streams are in-memory files, so neither process ever
+ * waits for the other to read. */
 struct grader {
-    pid_t pid; /* also of its process group */
+    pid_t pid; /* also the id of its process group */
     int streams[3];
     int64_t started_at;
 };
@@ -18,7 +18,8 @@ bool grader_start(struct grader *grader, const char *command, struct slice input
 
 enum grader_state { GRADER_RUNNING, GRADER_SCORED, GRADER_FAILED };
 
-/* Does not wait. Unless the command is still running, the grader is then stopped. */
+/* Checks on the command without waiting. Unless the result is GRADER_RUNNING, the grader is then
+ * stopped. */
 enum grader_state grader_poll(struct grader *grader, int64_t timeout, double *score,
                               struct buf *why);
 

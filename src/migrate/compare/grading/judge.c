@@ -23,16 +23,15 @@ static void put_message(struct buf *out, struct slice role, struct slice content
     json_close_object(out);
 }
 
-/* Unlike an expected answer, what is judged includes a refusal and any text beside tool calls. */
+/* The message's text for the judge. Unlike answer_of(), this includes a refusal and any text beside
+ * tool calls. */
 static struct slice all_that_is_said(struct arena *arena, const json *message) {
     struct buf text = {0};
     buf_add(&text, json_text(arena, json_get(message, "refusal")));
     if (!json_is_empty(json_get(message, "tool_calls")))
         add_text_of(&text, arena, json_get(message, "content"));
     buf_add(&text, answer_of(arena, message));
-    struct slice said = arena_copy(arena, buf_slice(&text));
-    buf_free(&text);
-    return said;
+    return arena_take(arena, &text);
 }
 
 void judge_put_question(const char *model, const json *request, struct slice expected,
@@ -68,7 +67,8 @@ void judge_put_question(const char *model, const json *request, struct slice exp
     arena_free(&arena);
 }
 
-/* The word must end the reply and stand by itself, so that "not better" is no opinion. */
+/* The verdict word must end the reply and stand by itself, so that "not better" is not read as an
+ * opinion. */
 bool judge_read_opinion(const json *reply, int *opinion) {
     struct arena arena = {0};
     struct regex *last_word = regex_new("(?i)(?:^|[\\n.:])\\W{0,8}(better|worse|tie)\\W*+$", NULL);

@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "migrate/compare/text/regex.h"
 
-enum { MAX_TERMS = 40000 }; /* of one text, with its pairs and repeats */
+enum { MAX_TERMS = 40000 }; /* for one text, counting pairs and repeats */
 
 #define UNSPACED "[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Hangul}\\p{Thai}\\p{Lao}\\p{Khmer}]"
 #define LETTERS "(?:(?!" UNSPACED ")[\\p{L}\\p{M}])"
@@ -21,7 +21,7 @@ static void compile_tokens(void) {
                             "(\\d++(?:[.,]\\d++)*+)|([-+*/%<>=&|^~#`]++|!=++|!(?=[\\w(])|\\p{S})");
 }
 
-/* Whether punctuation or a line break parts two tokens, so that they make no pair. */
+/* Whether punctuation or a line break separates two tokens, so that they do not form a pair. */
 static bool is_pause(struct slice gap) {
     for (size_t at = 0; at < gap.size; at++)
         if (gap.data[at] & 0x80 || strchr(".,;:!?\n", gap.data[at]))
@@ -72,7 +72,7 @@ struct prose prose_of(struct arena *arena, struct slice text) {
     pthread_once(&once, compile_tokens);
     VEC(struct term) terms = {0};
     size_t half_words = 0;
-    uint64_t earlier_key = 0; /* of the first token of the latest pair */
+    uint64_t earlier_key = 0; /* the key of the latest pair's first token */
     struct regex_scan scan = regex_scan(tokens, text);
     while (terms.count < MAX_TERMS && regex_next(&scan)) {
         bool follows_token = terms.count && !is_pause(scan.gap);

@@ -1,11 +1,11 @@
-/* A text as a set of terms: its words, numbers and symbols, and each pair of neighbours. It knows
- * no language. In scripts written without spaces, each character is a word. */
+/* A text as a set of terms: its words, numbers and symbols, and each pair of adjacent ones. No
+ * language is treated specially. In scripts written without spaces, each character is a word. */
 #pragma once
 
 #include "base/arena.h"
 
-/* A term that is of several kinds, in one text or in several, counts as the one listed last. So a
- * name is still present where it opens a sentence. */
+/* A term that occurs as several kinds, in one text or across texts, counts as the kind listed last.
+ * So a name still matches where it opens a sentence and looks like a plain word. */
 enum term_kind {
     TERM_PAIR,
     TERM_WORD,
@@ -16,9 +16,9 @@ enum term_kind {
 };
 
 struct term {
-    uint64_t key;      /* the same whatever the case of its ASCII letters */
+    uint64_t key;      /* a hash that ignores ASCII case */
     struct slice text; /* within the text */
-    uint64_t skipping; /* of a pair: the key of its first word with the word after it; or 0 */
+    uint64_t skipping; /* for the pair "A B" in "A B C": the key of the pair "A C"; or 0 */
     enum term_kind kind;
     bool is_pair;
 };
@@ -35,8 +35,8 @@ struct prose prose_of(struct arena *arena, struct slice text);
 /* NULL if the text lacks the term. */
 const struct term *prose_find(const struct prose *prose, uint64_t key);
 
-/* Plain words and their pairs are so many, and so loosely chosen, that they would drown the other
- * terms. So the two groups are tested apart. */
+/* Plain words and their pairs are so many, and vary so freely, that they would drown out the other
+ * terms. So the two groups are tested separately. */
 static inline bool is_plain(enum term_kind kind) {
     return kind <= TERM_WORD;
 }
@@ -44,7 +44,7 @@ static inline bool is_plain(enum term_kind kind) {
 /* 1 minus Dice's coefficient: 0 for the same terms in any order, 1 for none in common. */
 double prose_distance(const struct prose *a, const struct prose *b);
 
-/* The key of two keys in that order. */
+/* Combines two keys into one. The order matters. */
 static inline uint64_t hash_then(uint64_t first, uint64_t second) {
     uint64_t mixed = (first * 31 + second + 1) * UINT64_C(0x9e3779b97f4a7c15);
     return mixed ^ mixed >> 29;

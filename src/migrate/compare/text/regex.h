@@ -8,7 +8,8 @@ struct regex;
 /* Returns NULL, with the cause in `why`, if the pattern is not valid. */
 struct regex *regex_new(const char *pattern, struct buf *why);
 
-/* For a pattern of the program's own, which is used often and kept until the process ends. */
+/* Compiles one of the program's own patterns, with JIT. The result is kept until the process
+ * ends. */
 struct regex *regex_built_in(const char *pattern);
 
 void regex_free(struct regex *regex);

@@ -4,7 +4,7 @@
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /**
- * The one way that anything reaches the page: strings become text nodes, never markup.
+ * Builds every element of the page. Strings become text nodes, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {string} className
@@ -24,7 +24,7 @@ function byId(id) {
 }
 
 /**
- * A disclosure whose contents are built when it is first opened.
+ * A <details> element whose contents are built when it is first opened.
  * @param {string} className
  * @param {Child[]} summary
  * @param {() => Node} build
@@ -73,7 +73,7 @@ function figure(number) {
   return typeof number === "number" ? NUMBERS.format(number) : "–";
 }
 
-/** Without decimals from 100 up. @param {number | null | undefined} number */
+/** Formats a number, without decimals from 100 up. @param {number | null | undefined} number */
 function roughFigure(number) {
   return figure(number && number >= 100 ? Math.round(number) : number);
 }
@@ -83,7 +83,7 @@ function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {unknown[]} parts Those that are missing or empty are left out. */
+/** @param {unknown[]} parts Missing or empty parts are left out. */
 function dotted(parts) {
   return parts.filter((part) => part && typeof part === "string").join(" · ");
 }

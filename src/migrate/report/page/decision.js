@@ -1,4 +1,4 @@
-// The decision on the run, and its findings. The page shows these as they come and judges nothing.
+// The decision on the run, and its findings. The page only displays them; it decides nothing.
 
 /**
  * The summary of docs/results-format.md, as far as the page reads it.
@@ -17,7 +17,7 @@ const MOST_EXAMPLE_LINKS = 3;
 /** @type {Record<string, string>} */
 const OUTCOMES = { fail: "Not safe", doubt: "Look closer", note: "Note", pass: "Passed" };
 
-/** The answer's words before the colon are the decision. @param {Tally} tally */
+/** The part of `answer` before the colon is the decision's title. @param {Tally} tally */
 function showAnswer({ answer, decision, statements }) {
   byId("answer").textContent = answer.split(":")[0];
   byId("answer").className = decision;

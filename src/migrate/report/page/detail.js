@@ -65,7 +65,7 @@ function differenceCells(result, { cause, path, evidence, old: left, new: right 
     });
   // The results hold only the start of each value.
   if (left === right) return [[element("span", "absent", "See the replies below")]];
-  // Only what the model wrote is marked, and not excerpts, which start at different places.
+  // Differences are marked only in whole texts, since excerpts start at different places.
   const isMarked = [...JSON_CAUSES, "text"].includes(cause) && !evidence;
   return isMarked || !left || !right ? markTexts(left, right) : [[left], [right]];
 }
@@ -110,7 +110,7 @@ function gradeSection({ grade, judge = [] }) {
   return [element("h3", "", `Score: ${scores}`), conversation([...expected, ...opinions])];
 }
 
-/** @param {Result} result @param {number[]} samples Those that the address names, if any. */
+/** @param {Result} result @param {number[]} samples The samples that the URL names, if any. */
 function detailOf(result, samples) {
   const hasReplies = SIDES.some((side) => result[side]?.length);
   const bodies = SIDES.map((side) => takeAway(result, side));

@@ -1,14 +1,14 @@
 // Word-level differences between two texts.
 
-/** Cost grows with the square of this. Past it, all but the common start and end is marked. */
+/** Cost is quadratic in the edits. Beyond this many, all but the common start and end is marked. */
 const MOST_EDITS = 2500;
 
 const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 
 /**
  * The browser's dictionary finds the words of Chinese, Japanese and Thai, which have no spaces.
- * It is slow on long strings, so it gets short ones. A word keeps the space after it, or spaces
- * would match each other at the cost of words.
+ * It is slow on long strings, so it is given short ones. A word includes the space after it, or
+ * the diff would match spaces in preference to words.
  * @param {string} text
  */
 function splitWords(text) {

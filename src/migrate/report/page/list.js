@@ -2,7 +2,7 @@
 
 const PAGE_ROWS = 100;
 
-/** The controls, each with the id of the member of the view that it sets. */
+/** The filter controls. Each control's id names the member of the view that it sets. */
 const CONTROLS = /** @type {const} */ (["search", "verdict", "cause", "sort"]);
 
 /**
@@ -50,7 +50,7 @@ class RequestList {
   listen() {
     for (const id of CONTROLS)
       control(id).addEventListener("input", () => {
-        // A search is of the whole run, and a filter of a single request would be of no use.
+        // A search covers the whole run, and a filter is useless on a single request.
         const finding = id === "search" ? "" : this.view.finding;
         const requests = id === "sort" ? this.view.requests : "";
         this.change({ ...this.view, [id]: control(id).value, finding, requests, open: "" });
@@ -122,7 +122,7 @@ class RequestList {
     this.view = view;
     for (const id of CONTROLS) {
       if (control(id).value !== (view[id] ?? "")) control(id).value = view[id] ?? "";
-      // The address may name an option that this run lacks, which leaves the control blank.
+      // The URL may name an option that this run lacks, which leaves the control blank.
       if (!control(id).value) view[id] = control(id).value = "";
     }
     const subset = this.subsetOf(view);
@@ -150,7 +150,7 @@ class RequestList {
     this.addRowsThrough(Math.max(lastOpen, 0));
   }
 
-  /** Adds pages of rows until the list has this one. @param {number} position */
+  /** Adds pages of rows until the list reaches `position`. @param {number} position */
   addRowsThrough(position) {
     const open = rowsIn(this.view.open);
     const end = PAGE_ROWS * (Math.floor(position / PAGE_ROWS) + 1);

@@ -39,7 +39,7 @@ function comparePart(label, parts, names) {
 }
 
 /**
- * What a reply says, by a label under which it meets the same part of another reply.
+ * A reply's parts, keyed by a label that pairs each with the same part of another reply.
  * @param {Reply | undefined} reply
  */
 function partsOf(reply) {
@@ -79,7 +79,7 @@ function factsOf(reply) {
   ]);
 }
 
-/** How the call went. @param {Reply | undefined} reply @returns {Child[]} */
+/** The call's status, timing and usage. @param {Reply | undefined} reply @returns {Child[]} */
 function outcomeOf(reply) {
   const error = dotted([reply?.error?.message, reply?.error?.code]);
   const { status, message } = reply?.rejection ?? {};

@@ -1,4 +1,4 @@
-// Taking a request away to reproduce it: as JSON, as a file or as a curl command.
+// Exporting a request to reproduce it: as JSON, as a file or as a curl command.
 
 const COPIED_SHOWN_MS = 3000;
 
@@ -7,14 +7,14 @@ function shellQuoted(word) {
   return `'${word.replace(/\p{Cc}/gu, "").replaceAll("'", "'\\''")}'`;
 }
 
-/** Prints the whole of a body that the page holds shortened. @param {Source} source */
+/** A shell command that prints a body in full, if the page shortens it. @param {Source} source */
 function extractCommand({ file, line, first, last }) {
   return `sed -n ${line}p ${shellQuoted(`./${file}`)} | cut -b ${first}-${last}`;
 }
 
 /**
- * The variable with that side's key. As in `compare`, an old upstream on another origin never gets
- * the new one's key.
+ * The variable that holds a side's key. As in `compare`, an old upstream on another origin never
+ * gets the new one's key.
  * @param {{old: string, new: string}} upstreams
  * @param {Side} side
  */

@@ -60,7 +60,7 @@ function rowElement(result, samples) {
   const row = disclosure("row", summary, () => detailOf(result, samples ?? []), !!samples);
   if (samples?.length) row.dataset.samples = `-${samples.join("-")}`;
   row.dataset.index = String(result.index);
-  // Only a row that the reader opens or closes is scrolled to, and not one that the address opens.
+  // Only a row that the reader opens or closes is scrolled to, and not one that the URL opens.
   const scroll = () => (row.open ? reveal(row) : row.scrollIntoView({ block: "nearest" }));
   row.firstElementChild?.addEventListener("click", () =>
     row.addEventListener("toggle", scroll, { once: true }),

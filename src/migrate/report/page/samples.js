@@ -12,7 +12,7 @@ function oddityOf(reply) {
 }
 
 /**
- * Samples with the same `gist` say the same. A request that the translation refused has one sample,
+ * Samples with the same `gist` are equal. A request that the translation refused has one sample,
  * however often it was tried.
  * @param {Result} result
  * @param {Side} side
@@ -56,14 +56,14 @@ function describeFailures(replies) {
   ];
 }
 
-/** The first of the samples that came most often. @param {Sample[]} samples */
+/** The first of the most frequent samples. @param {Sample[]} samples */
 function typicalOf(samples) {
   const counts = samples.map(({ gist }) => samples.filter((other) => other.gist === gist).length);
   return samples.at(counts.indexOf(Math.max(...counts)));
 }
 
 /**
- * Each side's typical sample. If those are alike in `trait`, one gives way to one that is not.
+ * Each side's typical sample. If both have the same `trait`, one is replaced by one that differs.
  * @param {Sample[]} olds
  * @param {Sample[]} news
  * @param {"oddity" | "gist"} trait
@@ -89,9 +89,9 @@ function firstShown(result, olds, news) {
 }
 
 /**
- * Either side can show any sample, so the old endpoint can be seen against itself too.
+ * Either side can show any sample, so the old endpoint can also be compared with itself.
  * @param {Result} result
- * @param {number[]} chosen The samples that the address names, if any.
+ * @param {number[]} chosen The samples that the URL names, if any.
  */
 function sampleViewer(result, chosen) {
   const [olds, news] = SIDES.map((side) => samplesOf(result, side));

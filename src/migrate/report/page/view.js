@@ -1,7 +1,7 @@
-// What the list shows. It is kept in the address, so that it survives a reload and can be sent.
+// What the list shows. It is kept in the URL, so that it survives a reload and can be shared.
 
 /**
- * `requests` and `open` are lists of the results' `index`, joined by dots, which an address need not
+ * `requests` and `open` are lists of the results' `index`, joined by dots, which a URL need not
  * escape. In `open`, an index may be followed by the two chosen samples, as in "7-0-3".
  * @typedef {{search?: string, verdict?: string, cause?: string, sort?: string, finding?: string,
  *   requests?: string, open?: string}} View
@@ -23,7 +23,7 @@ function rowsIn(list) {
   return new Map(rows.map(([index, ...samples]) => [index, samples]));
 }
 
-/** Just these requests, and opened if there is one. @param {number[]} indexes @returns {View} */
+/** Only these requests; a single one is opened. @param {number[]} indexes @returns {View} */
 function viewOfRequests(indexes) {
   const requests = indexes.join(".");
   return { requests, open: indexes.length === 1 ? requests : "" };
