@@ -40,6 +40,7 @@ class Scenario:
     change: Change | None = None  # planted in the new side's answers
     of_requests: float = 1  # the share of requests that the change can show in
     of_replies: float = 1  # and of those requests' replies
+    gap: float | None = None  # old answers are mixed into the new side, to leave this difference
 
 
 def replace_last(pattern: str, replacement: Change) -> Change:
@@ -76,6 +77,10 @@ SCENARIOS = [
     Scenario("fall", "code-output", GPT_4, GPT_3),
     Scenario("fall", "code-output", GPT_4_HOT, GPT_3),
     Scenario("fall", "primes", "gpt-3.5-turbo-0613", "gpt-3.5-turbo-0301"),
+    Scenario("15 points up", "code-output", GPT_3, GPT_4, gap=0.15),
+    Scenario("15 points down", "code-output", GPT_4, GPT_3, gap=-0.15),
+    Scenario("15 points up", "primes", "gpt-3.5-turbo-0301", "gpt-3.5-turbo-0613", gap=0.15),
+    Scenario("15 points down", "primes", "gpt-3.5-turbo-0613", "gpt-3.5-turbo-0301", gap=-0.15),
     Scenario("at the margin", "code-output", GPT_4, GPT_4_HOT, at_margin=True),
     Scenario("at the margin", "code-output", GPT_4, GPT_3, at_margin=True),
     Scenario("at the margin", "primes", "gpt-4-0314", "gpt-3.5-turbo-0613", at_margin=True),
@@ -121,7 +126,7 @@ class Replay:
     """One run's requests and answers. Each request and side has dice of its own, so that the order
     of the calls does not matter."""
 
-    def __init__(self, scenario: Scenario, rows: list[Row], seed: int) -> None:
+    def __init__(self, scenario: Scenario, rows: list[Row], seed: int, unmixed: float) -> None:
         dice = random.Random(seed)
         count = scenario.requests
         # An interval speaks of the traffic that requests are drawn from, so those may repeat.
@@ -132,6 +137,7 @@ class Replay:
         self.changed = set(dice.sample(range(count), round(count * scenario.of_requests)))
         self.dice = [[random.Random(dice.random()) for _ in "on"] for _ in self.rows]
         self.scenario = scenario
+        self.unmixed = unmixed  # the share of the new side's replies that the new model gives
         self.calls = 0
 
     def lines(self) -> str:
@@ -144,7 +150,8 @@ class Replay:
 
     def reply(self, at: int, is_new: bool) -> Row:
         scenario, dice = self.scenario, self.dice[at][is_new]
-        text = dice.choice(self.rows[at]["samples"][is_new and scenario.new or scenario.old])
+        asks_new = is_new and (not scenario.gap or dice.random() < self.unmixed)
+        text = dice.choice(self.rows[at]["samples"][asks_new and scenario.new or scenario.old])
         if is_new and scenario.change and at in self.changed:
             text = scenario.change(text) if dice.random() < scenario.of_replies else text
         tokens = 5 + len(text) // 4
@@ -203,6 +210,10 @@ async def measure(program: str, scenario: Scenario, rows: list[Row], runs: int) 
     """Returns a row of the table."""
     models = [scenario.old, scenario.new] if scenario.new else [scenario.old]
     scores = [true_score(scenario, rows, model) for model in models]
+    unmixed = 1.0
+    if scenario.gap:
+        unmixed = scenario.gap / (scores[1] - scores[0])
+        scores[1] = scores[0] + scenario.gap
     flags = []
     if scenario.is_graded and scenario.data in ANSWER_PATTERNS:
         flags += ["--answer", ANSWER_PATTERNS[scenario.data]]
@@ -212,7 +223,7 @@ async def measure(program: str, scenario: Scenario, rows: list[Row], runs: int) 
     findings: Counter[str] = Counter()
     calls = 0
     for seed in range(runs):
-        replay = Replay(scenario, rows, seed)
+        replay = Replay(scenario, rows, seed, unmixed)
         summary = await run_once(program, replay, flags)
         decisions[summary["decision"]] += 1
         findings.update(check["name"] for check in summary["checks"] if check["outcome"] != "pass")

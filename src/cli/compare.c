@@ -50,7 +50,7 @@ static const struct option_spec option_specs[] = {
            "How many calls to make at a time", .min = 1, .max = 256),
     OPTION(struct options, run.samples, "samples", count, "1",
            "Replies to get from the new endpoint in the first round. The old endpoint is asked for "
-           "one more, unless scores decide",
+           "one more, unless a renamed model is being scored",
            .min = 1, .max = MAX_FIRST_ROUND),
     OPTION(struct options, run.grading.answer, "answer", text, NULL,
            "Compare only this part of each reply with the expected answer in FILE: the first group "
@@ -63,18 +63,23 @@ static const struct option_spec option_specs[] = {
     OPTION(struct options, run.grading.grader_timeout, "grader-timeout", duration, "30s",
            "How long the grader may take for one reply; 0 for no limit"),
     OPTION(struct options, run.grading.judge, "judge", text, NULL,
-           "Ask this model whether each new answer is better, worse or a tie. That takes two more "
+           "Ask this model whether each new answer is better, worse or a tie. The judge takes two "
+           "more "
            "calls for each request",
            .value = "MODEL"),
     OPTION(struct options, judge_upstream, "judge-upstream", endpoint, NULL,
            "Base URL at which to ask the judge, instead of where each request's new side goes"),
     OPTION(struct options, judge_key, "judge-key", key, NULL,
-           "Key for --judge-upstream. If that is on another origin than the upstream, no other key "
+           "Key for --judge-upstream. If that URL is on another origin than the upstream, no other "
+           "key "
            "is ever sent there"),
     OPTION(struct options, run.retry_failed, "retry-failed", flag, NULL,
            "When resuming, send again the requests that failed on either side or did not move"),
+    OPTION(struct options, run.sends_unknown_fields, "send-unknown-fields", flag, NULL,
+           "Send fields that are not Chat fields and that hold text. Without this option such a "
+           "field stops the run, since in a log it may be a caller's address or key"),
     OPTION(struct options, dry_run, "dry-run", flag, NULL,
-           "Say how many calls it would take, and make none"),
+           "Say how many calls the run would take, and make none"),
     GATE_OPTIONS(struct options),
     {0},
 };
@@ -223,6 +228,7 @@ static bool prepare_grading(struct options *options, struct buf *why) {
         return explain(why, "give only one of --answer, --grader and --judge");
     if (options->judge_upstream.origin[0] && !grading->judge)
         return explain(why, "--judge-upstream needs --judge MODEL");
+    grading->scripts_hash = hash_of_scripts(grading->grader);
     struct buf cause = {0};
     bool ok = !grading->answer || (grading->answer_pattern = regex_new(grading->answer, &cause)) ||
               explain(why, "--answer: '%s' is not a regular expression: %s", grading->answer,

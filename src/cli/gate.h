@@ -35,11 +35,11 @@ struct gate_options {
         OPTION(owner, gate.min_coverage, "min-coverage", threshold_share, NULL,                    \
                "The share of the input that must be compared and settled; by default 98%"),        \
         OPTION(owner, gate.max_error_rise, "max-error-rise", threshold_share, NULL,                \
-               "How much larger a share of calls may fail on the new endpoint; by default 1%"),    \
+               "How far the share of failed calls may rise on the new endpoint; by default 1%"),   \
         OPTION(owner, gate.max_token_ratio, "max-token-ratio", threshold_ratio, NULL,              \
-               "How many times the old tokens the new endpoint may take; by default 1.5"),         \
+               "The highest ratio of the new side's tokens to the old side's; by default 1.5"),    \
         OPTION(owner, gate.max_time_ratio, "max-time-ratio", threshold_ratio, NULL,                \
-               "How many times the old time the new endpoint may take; by default 1.5"),           \
+               "The highest ratio of the new side's time to the old side's; by default 1.5"),      \
         OPTION(owner, gate.allow_chat, "allow-chat", flag, NULL,                                   \
                "Accept requests that only the Chat endpoint can serve. They still count as not "   \
                "compared"),                                                                        \

@@ -40,7 +40,7 @@ void progress_print_plan(const struct plan *plan) {
         printf(", and more for requests that look different, up to %zu", plan->max_calls);
     puts(".");
     if (plan->judge_calls)
-        printf("The judge takes up to %zu more.\n", plan->judge_calls);
+        printf("The judge takes up to %zu more calls.\n", plan->judge_calls);
     if (plan->without_source)
         printf("Nothing scores the %zu requests whose model is renamed, so only labels, JSON "
                "values and tool calls can be compared. See --judge and --grader.\n",
@@ -51,19 +51,19 @@ void progress_print_plan(const struct plan *plan) {
 void progress_explain_stop(struct run *run) {
     size_t left = run->plan.requests - run->assessed;
     if (run->unsent)
-        complain("the old model does not answer (%s), and no reply of it is recorded, so %zu "
+        complain("the old model does not answer (%s), and none of its replies is recorded, so %zu "
                  "requests were not sent. "
                  "Use a file that serve --capture recorded while the model still answered, or name "
-                 "a server that still has it with --old",
+                 "a server that still has the model with --old",
                  buf_text(&run->old_failure), run->unsent);
     else if (run->failure.size &&
              (run->stop == RUN_OUTAGE || (!run->stop && !results_store_has_compared(&run->store))))
         complain("%s", buf_text(&run->failure));
     else if (!run->calls && run->store.verdicts[VERDICT_OLD_FAILS])
-        complain("failures of an earlier run stand; --retry-failed sends those requests again");
+        complain("the failures are from an earlier run; --retry-failed sends those requests again");
     if (run->stop == RUN_BUDGET_SPENT)
         complain("the token budget is spent, with %zu of %zu requests left, after %zu tokens; "
-                 "raise it to resume",
+                 "raise --token-budget to resume",
                  left, run->plan.requests, (size_t)run->store.tokens);
     else if (run->stop == RUN_INTERRUPTED)
         complain("interrupted, with %zu of %zu requests left; the same command resumes", left,

@@ -40,7 +40,7 @@ class Verdicts(CompareCase):
         printed = self.compare(server.url, 1)
         self.assertIn("This will make 72 calls", printed)
         self.assertIn("2 requests kept failing with the new side", printed)
-        self.assertIn("16 requests kept getting another answer", printed)
+        self.assertIn("16 requests kept getting a different answer", printed)
         self.assertIn("Compared 20 of the 24 requests", printed)
         self.assertEqual([result["line"] for result in self.results()], list(range(1, 25)))
         for result in self.results():

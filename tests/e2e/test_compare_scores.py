@@ -87,6 +87,30 @@ class ExpectedAnswers(Renamed):
         self.assertEqual(len(self.server.calls), 200)
         self.assertIn("not a regular expression", self.compare(self.server.url, 2, "--answer", "("))
 
+    def test_an_outage_of_the_old_side_is_no_win_for_the_new_side(self):
+        replies = wrong_in(new=range(60, 80))
+
+        def answer(call):
+            is_down = call.side == "old" and case_of(call) in range(20, 50)
+            return error(403) if is_down else replies(call)
+
+        self.serve(answer, ideal="right")
+        self.assertIn("score", self.decide(1, "--min-coverage", "50%"))
+        self.assertEqual((self.score()["requests"], self.score()["old"]), (70, 1))
+
+    def test_free_text_that_both_sides_miss_is_not_a_tie(self):
+        def answer(call):
+            return Say("right" if case_of(call) % 3 else f"{PROSE} known to {call.model}.")
+
+        self.serve(answer)
+        for ideal, status in (f"{PROSE} plain to see.", 2), ("left", 0):
+            self.write(
+                ask("first", f"About case {n}", ideal="right" if n % 3 else ideal)
+                for n in range(100)
+            )
+            self.decide(status)
+            self.assertEqual("free text" in self.printed and "--judge" in self.printed, status == 2)
+
     def test_every_form_of_expected_answer(self):
         question = [{"role": "user", "content": "About case 0"}]
         call = {"function": {"name": "f", "arguments": '{"a": 1.0, "b": 2}'}}
@@ -211,6 +235,18 @@ class Grader(Renamed):
         self.assertIn("did not finish within --grader-timeout", printed)
         self.decide(1, "--grader", EQUALS)
         self.assertEqual((self.score()["new"], len(self.server.calls)), (0.25, 16))
+
+    def test_one_that_scores_everything_zero_decides_nothing(self):
+        self.serve(wrong_in(new=range(80)), 80)
+        self.assertIn("every reply 0", self.decide(2, "--grader", "echo 0")["score"]["text"])
+
+    def test_replies_are_graded_again_only_after_its_script_is_edited(self):
+        self.serve(wrong_in(new=range(8)), 8)
+        script, runs = self.folder / "grade.sh", self.folder / "runs"
+        for text, status in [("echo 1", 2)] * 2 + [("grep -c right || true", 1)]:
+            script.write_text(text)
+            self.decide(status, "--grader", f"echo >> {runs}; sh '{script}'")
+        self.assertEqual((len(runs.read_text()), len(self.server.calls)), (32, 16))
 
     def test_it_does_not_outlive_an_interrupted_run(self):
         self.serve(wrong_in(), 1)

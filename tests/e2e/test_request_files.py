@@ -107,6 +107,24 @@ class LogRecords(Case):
         self.assertEqual((done.returncode, self.upstream.requests), (2, []))
         self.assertIn("a log record", done.stderr)
 
+    def test_compare_sends_unknown_text_only_if_told_to_or_if_an_application_sent_it(self):
+        odd = REQUEST | {"anrufer": {"adresse": ["192.0.2.7"]}}
+        for at, (record, flags, is_sent) in enumerate(
+            [
+                (odd, [], False),
+                ({"request": odd}, [], False),
+                (odd, ["--send-unknown-fields"], True),
+                ({"capture": 1, "request": odd}, [], True),
+                (REQUEST | {"options": {"thinking": False, "depth": 2}}, [], True),
+            ]
+        ):
+            with self.subTest(record, flags=flags):
+                before = len(self.upstream.requests)
+                log, out = self.write("log.jsonl", lines(REQUEST, record)), self.folder / str(at)
+                done = run("compare", log, "--out", out, "--upstream", self.upstream.url, *flags)
+                self.assertEqual(len(self.upstream.requests) > before, is_sent)
+                self.assertEqual('line 2 has "anrufer"' in done.stderr, not is_sent)
+
     @unittest.skipUnless(shutil.which("jq"), "jq is not installed")
     def test_the_manuals_jq_lines_give_the_request_alone(self):
         parameters = {"temperature": 0.5, "max_tokens": 50, "top_p": "inf"}

@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "migrate/compare/grading/judge.h"
+
+enum { MAX_NAME_SHOWN = 80 };
 
 static void take_from_item(struct comparison *comparison, const struct run_options *options,
                            const struct request_item *item) {
@@ -89,6 +92,17 @@ static struct request_file *open_input(const char *path, const struct run_option
     return file;
 }
 
+static bool refuse_unknown_text(const struct request_item *item, const char *input,
+                                struct buf *why) {
+    return explain(why,
+                   "%s: line %zu has \"%.*s\", which is not a Chat field and could hold a caller's "
+                   "address or key, so nothing was sent. If your application sends this field, add "
+                   "--send-unknown-fields. If the file is a log, take the requests out with jq, as "
+                   "docs/check.md shows",
+                   input, item->line,
+                   SLICE_ARGS(utf8_head(json_key(item->unknown_text), MAX_NAME_SHOWN)));
+}
+
 static bool scan(struct plan *plan, const struct run_options *options,
                  const struct results_store *store, const char *path, struct buf *why) {
     struct request_file *file = open_input(path, options, why);
@@ -97,11 +111,11 @@ static bool scan(struct plan *plan, const struct run_options *options,
     size_t matched = 0;
     size_t changed_line = 0;
     const char *change = NULL;
-    bool is_readable = true;
+    bool is_usable = true;
     struct api_error problem = {0};
-    for (struct request_item item; !changed_line && request_file_next(file, &item);) {
+    for (struct request_item item; is_usable && !changed_line && request_file_next(file, &item);) {
         if (item.is_read_error) {
-            is_readable = explain(why, "cannot read %s: %s", options->input, item.problem);
+            is_usable = explain(why, "cannot read %s: %s", options->input, item.problem);
             break;
         }
         bool within_limit = !options->limit || plan->requests < options->limit;
@@ -117,6 +131,9 @@ static bool scan(struct plan *plan, const struct run_options *options,
             changed_line = item.line;
             change = comparison ? results_store_change(store, comparison) : "the request";
         } else if (within_limit && comparison) {
+            if (item.unknown_text && !earlier && !comparison->side_effect.size &&
+                !options->sends_unknown_fields)
+                is_usable = refuse_unknown_text(&item, options->input, why);
             add_request(plan, options, comparison, earlier);
         } else if (within_limit) {
             plan->bad_lines++;
@@ -127,7 +144,7 @@ static bool scan(struct plan *plan, const struct run_options *options,
     }
     api_error_free(&problem);
     request_file_close(file);
-    if (!is_readable)
+    if (!is_usable)
         return false;
     if (!changed_line && matched == store->earlier_results)
         return true;

@@ -15,6 +15,7 @@ struct run_options {
     size_t concurrency;
     size_t samples; /* see `first_round` in assess.h */
     bool retry_failed;
+    bool sends_unknown_fields;
     struct grading grading;
     struct thresholds thresholds;
     const char *prices; /* may be NULL */

@@ -76,18 +76,18 @@ bool sample_is_transient(const struct sample *sample) {
            (sample->status >= 500 && sample->status != 501);
 }
 
-struct writer {
+struct reply_writer {
     struct buf *out;
     const struct secrets *secrets;
     struct arena arena;
 };
 
-static void put_text(struct writer *writer, const char *key, struct slice text) {
+static void put_text(struct reply_writer *writer, const char *key, struct slice text) {
     json_put_string(writer->out, key, secrets_redact(writer->secrets, &writer->arena, text, false));
 }
 
 /* The value is a string or a list of text parts. */
-static void put_text_or_null(struct writer *writer, const char *key, const json *value) {
+static void put_text_or_null(struct reply_writer *writer, const char *key, const json *value) {
     struct buf text = {0};
     add_text_of(&text, &writer->arena, value);
     json_put_string_or_null(
@@ -95,12 +95,12 @@ static void put_text_or_null(struct writer *writer, const char *key, const json 
     buf_free(&text);
 }
 
-static void put_error_text(struct writer *writer, const char *key, const struct buf *text) {
+static void put_error_text(struct reply_writer *writer, const char *key, const struct buf *text) {
     struct slice redacted = secrets_redact(writer->secrets, &writer->arena, buf_slice(text), true);
     json_put_string(writer->out, key, utf8_head(redacted, MAX_MESSAGE_LEN));
 }
 
-static void put_error(struct writer *writer, const struct sample *sample) {
+static void put_error(struct reply_writer *writer, const struct sample *sample) {
     json_open_object(writer->out, "error");
     put_error_text(writer, "message", &sample->message);
     if (sample->code.size)
@@ -143,7 +143,7 @@ static const json *either(const json *object, const char *key, const char *other
     return json_get(object, json_is_empty(json_get(object, key)) ? other_key : key);
 }
 
-static void put_call(struct writer *writer, const json *function) {
+static void put_call(struct reply_writer *writer, const json *function) {
     json_open_object(writer->out, NULL);
     put_text(writer, "name", json_text(&writer->arena, json_get(function, "name")));
     put_text(writer, "arguments",
@@ -151,7 +151,7 @@ static void put_call(struct writer *writer, const json *function) {
     json_close_object(writer->out);
 }
 
-static void put_choice(struct writer *writer, const json *choice) {
+static void put_choice(struct reply_writer *writer, const json *choice) {
     const json *message = json_get(choice, "message");
     json_open_object(writer->out, NULL);
     put_text_or_null(writer, "content", json_get(message, "content"));
@@ -168,7 +168,7 @@ static void put_choice(struct writer *writer, const json *choice) {
 
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out) {
-    struct writer *writer = &(struct writer){.out = out, .secrets = secrets};
+    struct reply_writer *writer = &(struct reply_writer){.out = out, .secrets = secrets};
     json_open_object(out, NULL);
     json_put_bool(out, "ok", !sample->failed);
     json_put_int(out, "status", sample->status);

@@ -59,3 +59,18 @@ const json *log_record_evidence(const json *object) {
             return member;
     return NULL;
 }
+
+static bool holds_text(const json *value) {
+    JSON_EACH(child, value)
+        if (holds_text(child))
+            return true;
+    return json_escaped(value).size > 0;
+}
+
+const json *unknown_text_member(const json *request) {
+    JSON_EACH(member, request)
+        if (!field_mapping_find(json_key(member)) && !slice_is(json_key(member), "ideal") &&
+            holds_text(member))
+            return member;
+    return NULL;
+}

@@ -96,9 +96,11 @@ static void take_request(struct request_file *file, const json *record, struct r
     const json *request = unwrap(file, record);
     if (!request)
         return;
-    /* A capture or a Batch line holds exactly what an application sends, whatever its members. */
+    /* A capture, a Batch line or a shadow result holds exactly what an application sends, whatever
+     * its members. */
     bool is_verbatim =
-        request != record && (json_get(record, "capture") || json_get(record, "custom_id"));
+        request != record && (json_get(record, "capture") || json_get(record, "custom_id") ||
+                              json_is(json_get(record, "source"), "shadow"));
     const json *logged = is_verbatim ? NULL : log_record_evidence(request);
     if (is_example(request))
         take_example(file, request, item);
@@ -109,6 +111,7 @@ static void take_request(struct request_file *file, const json *record, struct r
                    SLICE_ARGS(utf8_head(json_key(logged), MAX_QUOTE_LEN)));
     else
         item->value = request;
+    item->unknown_text = is_verbatim ? NULL : unknown_text_member(item->value);
     if (json_is_set(json_get(record, "ideal")))
         item->answer = json_get(record, "ideal");
     item->capture = json_get(record, "capture") ? record : NULL;

@@ -20,7 +20,8 @@ struct request_item {
     const json *value;   /* an object that has "messages" */
     const json *capture; /* the capture's whole line, which may hold the reply; else NULL */
     const json *answer;  /* the expected answer: an "ideal", an example's final message, or NULL */
-    struct slice id;     /* a Batch line's custom_id, decoded; else empty */
+    const json *unknown_text; /* a member that may be a log's own (see log_record.h); or NULL */
+    struct slice id;          /* a Batch line's custom_id, decoded; else empty */
     bool is_example; /* the entry named no model, and the request was built from it (example.h) */
     /* The names of an example's members that are not sent, each NUL-terminated. */
     struct slice labels;

@@ -54,7 +54,7 @@ static void check_requests(struct checks *checks) {
     check->examples = &group->flagged;
     if (!failing && !differing) {
         buf_printf(&check->finding, "No request keeps failing with %s%s.", new,
-                   group->drift.requests ? ", or is shown to get another answer" : "");
+                   group->drift.requests ? ", or is shown to get a different answer" : "");
         return;
     }
     if (failing)
@@ -62,12 +62,12 @@ static void check_requests(struct checks *checks) {
                    requests_phrase(checks, failing), new, side_phrase(checks, SIDE_OLD),
                    differing ? "; " : ".");
     if (differing)
-        buf_printf(&check->finding, "%s kept getting another answer from %s than from %s.",
+        buf_printf(&check->finding, "%s kept getting a different answer from %s than from %s.",
                    requests_phrase(checks, differing), new, side_phrase(checks, SIDE_OLD));
     buf_add_text(&check->advice, "Read those requests in the report.");
     if (differing && group->question == QUESTION_NO_WORSE)
-        buf_add_text(&check->advice, " Another answer may be a better one: expected answers, "
-                                     "--grader or --judge would tell.");
+        buf_add_text(&check->advice, " A different answer may be a better one. To find out, give "
+                                     "expected answers, --grader or --judge.");
 }
 
 static void check_moved(struct checks *checks) {
@@ -129,7 +129,8 @@ static const char *advice_on_coverage(const struct tally *tally, const struct co
         return "There is no " SCOPE_NAME " beside the results; the same compare command writes it.";
     if (tally->verdicts[VERDICT_OLD_FAILS])
         return "If the old model has been shut down, compare a file that serve --capture recorded "
-               "while the model still answered, or name a server that still has it with --old. "
+               "while the model still answered, or name a server that still has the model with "
+               "--old. "
                "Otherwise run again with --retry-failed.";
     if (tally->verdicts[VERDICT_BOTH_FAIL])
         return "Read the errors in the report, and run again with --retry-failed.";
@@ -257,12 +258,13 @@ static void state_blind_spot(struct decision *decision) {
         if ((*group)->question == QUESTION_SAME || !(*group)->scores.requests)
             fewest = fmin(fewest, (double)count_compared((*group)->verdicts));
     if (isfinite(fewest))
-        state(decision,
-              phrase(&decision->checks,
-                     "So many requests can miss a steady change in up to %s of such traffic, or an "
-                     "occasional fault in up to %s of replies.",
-                     percent_phrase(&decision->checks, fmin(CHANGES_TO_FIND / fewest, 1)),
-                     percent_phrase(&decision->checks, fmin(FAULTS_TO_FIND / fewest, 1))));
+        state(
+            decision,
+            phrase(&decision->checks,
+                   "A run of this size can miss a steady change in up to %s of such traffic, or an "
+                   "occasional fault in up to %s of replies.",
+                   percent_phrase(&decision->checks, fmin(CHANGES_TO_FIND / fewest, 1)),
+                   percent_phrase(&decision->checks, fmin(FAULTS_TO_FIND / fewest, 1))));
 }
 
 void decision_make(struct decision *decision, const struct tally *tally) {

@@ -73,6 +73,7 @@ static void add_scores(struct group *group, const struct first_round *round) {
         examples_add(&group->misjudged, round->example, !is_scored);
     if (!is_scored)
         return;
+    group->free_text_misses += json_is_true(json_get(grade, "free_text"));
     differences_add(&group->score_differences, new - old);
     group->ahead[SIDE_OLD] += old > new;
     group->ahead[SIDE_NEW] += new > old;
@@ -166,7 +167,8 @@ void group_add(struct group *group, const struct first_round *round, const char 
         group->ungraded++;
         examples_add(&group->ungraded_examples, round->example, 0);
     }
-    if (source_of(round->result))
+    /* An outage of the old side must not count as a win for the new side. */
+    if (source_of(round->result) && is_compared(verdict))
         add_scores(group, round);
     const json *disagreement = json_get(round->result, "disagreement");
     paired_add(&group->drift, fraction_in(disagreement, "old_old"),
@@ -176,9 +178,10 @@ void group_add(struct group *group, const struct first_round *round, const char 
 
 struct interval group_interval(const struct group *group, double count) {
     struct interval interval = interval_of(&group->score_differences, count);
+    double missed = (double)group->free_text_misses / (double)group->scores.requests;
     double unknown = (double)group->unclear / (double)(group->unclear + group->scores.requests);
-    interval.low = (1 - unknown) * interval.low - unknown;
-    interval.high = (1 - unknown) * interval.high + unknown;
+    interval.low = (1 - unknown) * fmax(interval.low - missed, -1) - unknown;
+    interval.high = (1 - unknown) * fmin(interval.high + missed, 1) + unknown;
     return interval;
 }
 

@@ -80,6 +80,7 @@ struct group {
     struct paired scores;
     struct differences score_differences;
     uint64_t ahead[SIDE_COUNT]; /* requests in which that side scored higher */
+    uint64_t free_text_misses;  /* requests in which both sides missed an expected free text */
     uint64_t judged;            /* requests that the judge was asked about */
     uint64_t unclear;           /* requests on which the judge gave no opinion */
     uint64_t inconsistent;
@@ -98,8 +99,8 @@ struct group {
 void group_add(struct group *group, const struct first_round *round, const char *prices);
 
 /* The confidence interval of the difference in scores, if `count` requests were scored like the
- * group's. Requests on which the judge gave no opinion could have gone either way, so they widen
- * the interval. */
+ * group's. Requests on which the judge gave no opinion, and free text that both sides missed, could
+ * have gone either way, so they widen the interval. */
 struct interval group_interval(const struct group *group, double count);
 
 /* The number of requests whose verdict says something about the new side. */

@@ -19,24 +19,26 @@ static void advise_on_size(struct checks *checks, struct check *check, double ma
            outcome_of(group_interval(checks->group, count), margin) == CHECK_DOUBT)
         count = ceil(count * 1.1);
     if (count >= MAX_REQUESTS_TO_SUGGEST) {
-        buf_add_text(&check->advice, "More requests like these would hardly settle it.");
+        buf_add_text(&check->advice,
+                     "More requests like these are unlikely to settle the question.");
         return;
     }
     double more = fmax(count - scored, 1);
     double unit = pow(10, fmax(floor(log10(more)) - 1, 0));
     buf_printf(&check->advice,
-               "If further requests go as these did, about %s more would settle it. Append them to "
+               "If further requests go as these did, about %s more would settle the question. "
+               "Append them to "
                "the input and run again, or widen --margin.",
                count_phrase(checks, ceil(more / unit) * unit));
 }
 
-/* Whether both sides miss the expected answer more often than not, by two standard errors. Exact
- * matching is then the wrong measure, and would make two useless scores look alike. */
+/* Whether the scores are so low on both sides that they probably measure the wrong thing, and would
+ * make any two models look alike. That is so if most replies miss the expected answer (by two
+ * standard errors), or if the grader scores every reply 0. */
 static bool mostly_misses(const struct group *group) {
     double count = (double)group->scores.requests;
-    return group->source == SOURCE_EXPECTED &&
-           fmax(group->scores.sums[SIDE_OLD], group->scores.sums[SIDE_NEW]) <
-               count / 2 - sqrt(count);
+    double best = fmax(group->scores.sums[SIDE_OLD], group->scores.sums[SIDE_NEW]);
+    return group->source == SOURCE_EXPECTED ? best < count / 2 - sqrt(count) : best <= 0;
 }
 
 static void describe_score(struct checks *checks, struct check *check, struct interval interval,
@@ -51,9 +53,10 @@ static void describe_score(struct checks *checks, struct check *check, struct in
     const char *old = side_phrase(checks, SIDE_OLD);
     const char *new = side_phrase(checks, SIDE_NEW);
     if (mostly_misses(group))
-        buf_add_text(
-            &check->finding,
-            "Most replies of both sides miss the expected answer, so the scores decide nothing");
+        buf_printf(&check->finding, "%s, so the scores decide nothing",
+                   group->source == SOURCE_EXPECTED
+                       ? "Most replies of both sides miss the expected answer"
+                       : "The grader scores every reply 0");
     else
         buf_printf(&check->finding, "By %s, %s %s %s",
                    group->source == SOURCE_EXPECTED
@@ -70,6 +73,11 @@ static void describe_score(struct checks *checks, struct check *check, struct in
                requests_phrase(checks, group->scores.requests),
                count_phrase(checks, (double)group->ahead[SIDE_OLD]),
                count_phrase(checks, (double)group->ahead[SIDE_NEW]));
+    if (group->free_text_misses)
+        buf_printf(&check->detail,
+                   " For %s the expected answer is free text, and neither side matched it word for "
+                   "word. Either reply could be the better one, so the interval is wider.",
+                   requests_phrase(checks, group->free_text_misses));
     if (group->source == SOURCE_JUDGE)
         buf_add_text(&check->detail,
                      " The better answer scores 1, and in a tie each scores a half.");
@@ -91,7 +99,11 @@ static void check_score(struct checks *checks) {
         buf_add_text(&check->advice,
                      "Read the requests that got worse. Try another model, a higher reasoning "
                      "effort or a new prompt, or accept the loss with --margin.");
-    else if (outcome == CHECK_DOUBT && mostly_misses(group))
+    else if (outcome == CHECK_DOUBT && mostly_misses(group) && group->source == SOURCE_GRADER)
+        buf_add_text(&check->advice, "Try the grader on a reply that you know to be right.");
+    else if (outcome == CHECK_DOUBT &&
+             (mostly_misses(group) ||
+              share_of(group->free_text_misses, group->scores.requests) > margin / 2))
         buf_add_text(&check->advice,
                      "If the answer is only a part of each reply, pick it out with --answer REGEX. "
                      "Otherwise score the replies with --grader COMMAND or --judge MODEL.");
@@ -116,8 +128,9 @@ static void check_judge(struct checks *checks) {
     buf_printf(&check->detail, "The limits are %s (from --min-coverage) and a third.",
                percent_phrase(checks, max_unclear));
     if (is_doubtful)
-        buf_add_text(&check->advice,
-                     "Read its replies in the report, and run again with a stronger --judge.");
+        buf_add_text(
+            &check->advice,
+            "Read the judge's replies in the report, and run again with a stronger --judge.");
     check->examples = &group->misjudged;
 }
 

@@ -99,7 +99,7 @@ static void name_words(struct checks *checks, struct check *check, struct word_u
     qsort(words, count, sizeof *words, by_change);
     for (const struct word_use *word = words; word < words + MIN(count, MAX_WORDS_NAMED); word++) {
         buf_printf(&check->detail, "%s\"%s\" (old %s, new %s)",
-                   word > words ? ", " : "Requests that have each: ", word->text,
+                   word > words ? ", " : "Requests with each word:  ", word->text,
                    count_phrase(checks, word->in_old / 2.0), count_phrase(checks, word->in_new));
         for (size_t at = 0; at < word->example_count; at++)
             examples_add(examples, word->examples[at], fabs(gain_of(word)));
@@ -144,7 +144,8 @@ static void check_drift(struct checks *checks) {
                "old replies differ in %s.",
                drifts ? "The answers have shifted" : "Within the limit",
                percent_phrase(checks, new), percent_phrase(checks, old));
-    buf_add_text(&check->detail, "A gap of 1 point leaves doubt, unless chance explains it.");
+    buf_add_text(&check->detail,
+                 "A gap of 1 point puts this check in doubt, unless chance explains the gap.");
     if (drifts)
         buf_add_text(&check->advice, "Read the examples in the report. More --samples may show "
                                      "which requests have changed.");
@@ -179,12 +180,13 @@ static void check_measure(struct checks *checks, const struct measure *measure,
     if (!informs)
         buf_printf(&check->detail, "The limit is a factor of %g%s.%s", limit,
                    is_time ? " and 50 ms" : "",
-                   exceeds && !is_sure ? " Chance may explain this much." : "");
+                   exceeds && !is_sure ? " Chance may explain the difference." : "");
     if (outcome <= CHECK_DOUBT)
         buf_printf(&check->advice, "If that is acceptable, raise --max-%s-ratio.%s",
                    is_time ? "time" : "token",
-                   measure->usage && !checks->tally->scope.prices ? " --prices shows what it costs."
-                                                                  : "");
+                   measure->usage && !checks->tally->scope.prices
+                       ? " --prices shows what the tokens cost."
+                       : "");
     check->examples = &paired->examples[side];
 }
 
@@ -205,7 +207,7 @@ static void note_cost(struct checks *checks) {
                decimals, new, side_phrase(checks, SIDE_NEW), decimals, old,
                side_phrase(checks, SIDE_OLD),
                old > 0 ? phrase(checks, " (%+.0f%%)", 100 * (new / old - 1)) : "");
-    buf_printf(&check->detail, "That is at your prices, from the usage of %s.",
+    buf_printf(&check->detail, "These costs use your prices and the token counts of %s.",
                requests_phrase(checks, costs->requests));
 }
 

@@ -4,8 +4,11 @@
 
 #include "base/vec.h"
 #include "migrate/compare/reply.h"
+#include "migrate/compare/text/prose.h"
 #include "schema/equal.h"
 #include "json/write.h"
+
+enum { MIN_FREE_TEXT_WORDS = 9 };
 
 /* A choice in results.jsonl has the name and arguments in the call itself. A Chat message has them
  * under `function`. */
@@ -110,4 +113,15 @@ bool expected_matches(const json *expected, const struct regex *pattern, struct 
     JSON_EACH(option, json_kind(expected) == JSON_ARRAY ? expected : NULL)
         is_match |= json_kind(option) == JSON_STRING && matches(option, pattern, extracted);
     return is_match;
+}
+
+bool expected_is_free_text(const json *expected) {
+    struct arena arena = {0};
+    struct slice text = expected_text(&arena, expected);
+    struct prose prose = prose_of(&arena, json_parse(&arena, text, NULL) ? S("") : text);
+    size_t words = 0;
+    for (size_t at = 0; at < prose.count; at++)
+        words += prose.terms[at].kind == TERM_WORD || prose.terms[at].kind == TERM_NAME;
+    arena_free(&arena);
+    return words >= MIN_FREE_TEXT_WORDS;
 }

@@ -1,7 +1,9 @@
 #include "migrate/compare/grading/grade.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "migrate/compare/grading/expected.h"
@@ -9,7 +11,26 @@
 #include "migrate/compare/reply.h"
 #include "json/write.h"
 
-enum { MAX_ANSWER_SHOWN = 200 };
+enum { MAX_ANSWER_SHOWN = 200, MAX_SCRIPT_SIZE = 1024 * 1024 };
+
+uint64_t hash_of_scripts(const char *command) {
+    uint64_t hash = 0;
+    struct buf path = {0};
+    struct buf script = {0};
+    bool is_output = false;
+    for (const char *at = command; at && *at; at += MAX(path.size, 1)) {
+        buf_set(&path, (struct slice){at, strcspn(at, " \t\n'\";|&<>()")});
+        buf_clear(&script);
+        struct stat status;
+        if (!is_output && stat(buf_text(&path), &status) == 0 && S_ISREG(status.st_mode) &&
+            file_read(buf_text(&path), MAX_SCRIPT_SIZE, &script))
+            hash = hash_quick(hash, buf_slice(&script));
+        is_output = !path.size && (is_output || *at == '>');
+    }
+    buf_free(&path);
+    buf_free(&script);
+    return hash;
+}
 
 struct grade grade_for(const struct grading *grading, const json *expected) {
     enum score_source source = grading->grader  ? SOURCE_GRADER
@@ -18,8 +39,8 @@ struct grade grade_for(const struct grading *grading, const json *expected) {
                                                 : SOURCE_NONE;
     const char *const options[SOURCE_COUNT] = {NULL, grading->answer, grading->grader,
                                                grading->judge};
-    uint64_t fingerprint =
-        hash_quick(hash_quick(source, slice_of(options[source])), json_raw(expected));
+    uint64_t fingerprint = hash_quick(
+        hash_quick(source + grading->scripts_hash, slice_of(options[source])), json_raw(expected));
     return (struct grade){grading, source, expected, .fingerprint = fingerprint};
 }
 
@@ -113,6 +134,15 @@ static enum grade_step consult_judge(struct grade *grade, const struct samples *
     return GRADE_DONE;
 }
 
+/* Whether the sides gave different replies, and both missed an expected answer that nobody could
+ * match word for word. Their scores of 0 then say nothing about which reply is better. */
+static bool is_free_text_miss(const struct grade *grade, const struct samples *samples) {
+    return grade->source == SOURCE_EXPECTED && !grade->grading->answer && grade->counts[SIDE_NEW] &&
+           grade->sums[SIDE_OLD] + grade->sums[SIDE_NEW] <= 0 &&
+           !say_the_same(samples->of[SIDE_OLD].items[0], samples->of[SIDE_NEW].items[0]) &&
+           expected_is_free_text(grade->expected);
+}
+
 enum grade_step grade_advance(struct grade *grade, const json *request,
                               const struct samples *samples, size_t replies) {
     if (grade->source == SOURCE_JUDGE)
@@ -163,6 +193,8 @@ void grade_put(const struct grade *grade, const struct samples *samples,
                 out, side == SIDE_OLD ? "old_answer" : "new_answer",
                 utf8_head(extract(grade, &arena, samples->of[side].items[0]), MAX_ANSWER_SHOWN));
     }
+    if (is_free_text_miss(grade, samples))
+        json_put_bool(out, "free_text", true);
     if (grade->is_inconsistent)
         json_put_bool(out, "inconsistent", true);
     json_close_object(out);

@@ -11,9 +11,15 @@ struct grading {
     const char *answer;
     struct regex *answer_pattern;
     const char *grader;
+    uint64_t scripts_hash; /* hash_of_scripts() of `grader` */
     int64_t grader_timeout;
     const char *judge; /* a model */
 };
+
+/* A hash of the files that a shell command names, other than those that it redirects output to.
+ * With this hash in the fingerprint, editing a grader's script makes the next run grade again.
+ * Returns 0 if `command` is NULL or names no file. */
+uint64_t hash_of_scripts(const char *command);
 
 /* `{0}` grades nothing. */
 struct grade {

@@ -67,7 +67,7 @@ TEST(the_answer_follows_the_verdicts_and_the_drift) {
     assert_true(add(tally, "{\"version\":1,\"verdict\":\"skipped\"}"));
     assert_puts(tally,
                 "Not safe to move yet: 1 request kept failing with the new side, and not with "
-                "the old side; 1 request kept getting another answer");
+                "the old side; 1 request kept getting a different answer");
     assert_puts(tally, "Compared 16 of the 17 requests in the results");
     assert_puts(tally, "\"causes\":[{\"verdict\":\"differs\",\"cause\":\"text\",\"count\":1},"
                        "{\"verdict\":\"noise\",\"cause\":\"text\",\"count\":14}]");
