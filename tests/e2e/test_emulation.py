@@ -179,10 +179,11 @@ class Stop(Case):
         self.assertEqual(self.start().chat(stop="END", stream=True).text, "one ")
         self.upstream.wait_cancelled(1)
 
-    def test_the_text_ends_at_once_and_usage_follows(self):
+    def test_the_text_ends_at_once_and_the_finish_waits_for_the_usage(self):
         self.upstream.script(gate := Gate(response("one END more", usage=usage(5, 50)), first=5))
         reply = self.start("--stop-wait", 0).begin_chat(stop="END", **with_usage(True)).reply()
-        reply.read_until('"finish_reason":"stop"')
+        reply.read_until('"content":"one ')
+        self.assertNotIn(b'"finish_reason":"', reply.body)
         gate.open()
         self.assertEqual((reply.text, reply.completion["usage"]["total_tokens"]), ("one ", 55))
 

@@ -70,7 +70,7 @@ class Spans(TraceCase):
     def test_a_request_and_its_call_continue_the_clients_trace(self, stream):
         whole = response("Hello there", usage=usage(11, 7, cached=3, reasoning=2))
         self.upstream.script(lambda call: call.answer(whole, {"x-request-id": "req_1"}))
-        proxy = self.traced(config="[model old]\nrename = new\n")
+        proxy = self.traced("--server", "generic", config="[model old]\nrename = new\n")
         began = time.time_ns()
         proxy.chat(model="old", stream=stream, headers=SAMPLED | {"tracestate": "a=b"})
         request, call = self.spans(proxy)

@@ -193,7 +193,8 @@ def assemble(chunks):
         if chunk.get("usage"):
             whole["usage"] = chunk["usage"]
         for part in chunk["choices"]:
-            choice = choices.setdefault(part["index"], {"index": part["index"], "message": {}})
+            empty = {"index": part["index"], "message": {"content": None}}
+            choice = choices.setdefault(part["index"], empty)
             assert not choice.get("finish_reason"), f"a chunk after the finish: {chunk}"
             merge(choice["message"], part["delta"])
             choice["finish_reason"] = part["finish_reason"]
