@@ -240,6 +240,11 @@ class Grader(Renamed):
         self.serve(wrong_in(new=range(80)), 80)
         self.assertIn("every reply 0", self.decide(2, "--grader", "echo 0")["score"]["text"])
 
+    def test_its_scores_for_a_few_requests_do_not_vouch_for_the_rest(self):
+        self.serve(wrong_in(new=range(20, 80)), 80, ideal="neither")
+        self.decide(2)
+        self.assertIn("sources", self.decide(2, "--grader", "echo 1", "--limit", "5"))
+
     def test_replies_are_graded_again_only_after_its_script_is_edited(self):
         self.serve(wrong_in(new=range(8)), 8)
         script, runs = self.folder / "grade.sh", self.folder / "runs"

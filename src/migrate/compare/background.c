@@ -7,8 +7,8 @@
 enum { LOWEST_PRIORITY = 19 };
 
 static void *work(void *loop) {
-    setpriority(PRIO_PROCESS, (id_t)gettid(),
-                LOWEST_PRIORITY); /* on Linux, this affects one thread */
+    /* On Linux, a priority belongs to one thread and not to the process. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), LOWEST_PRIORITY);
     loop_run(loop);
     return NULL;
 }

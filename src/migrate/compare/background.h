@@ -6,7 +6,7 @@
 #include "base/thread.h"
 
 struct background {
-    struct loop *loop; /* give it work with loop_post() */
+    struct loop *loop; /* work is queued with loop_post() */
     pthread_t thread;
     struct budget queue;
     struct budget *process; /* the memory budget shared with client requests; may be NULL */

@@ -26,7 +26,7 @@ struct baseline {
     struct history {
         uint32_t check;  /* the bits of the term's key that did not choose its slot */
         uint16_t steady; /* requests in which every reply had the term */
-        uint16_t loose;  /* requests in which only some replies had it */
+        uint16_t loose;  /* requests in which only some replies had the term */
     } histories[HISTORY_SLOTS];
 };
 

@@ -7,7 +7,7 @@
 /* Shared by all the calls of one command, so that a 429 slows them all. `{0}` is full speed. */
 struct pace {
     int64_t paused_until; /* no attempt should start before this time */
-    int64_t spacing;      /* the gap between attempts after a 429; each reply shortens it */
+    int64_t spacing;      /* the gap between attempts after a 429; each reply shortens the gap */
 };
 
 /* Set the first three members and leave the rest zero. */

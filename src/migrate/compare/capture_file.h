@@ -10,7 +10,7 @@
 struct capture_file {
     struct line_file lines; /* for a pipe, `lines.size` counts the bytes sent */
     bool is_pipe;
-    atomic_bool is_closing; /* any thread may set it, to end the wait for a pipe's reader */
+    atomic_bool is_closing; /* any thread may set this flag, to end the wait for a pipe's reader */
     bool has_no_reader;
 };
 

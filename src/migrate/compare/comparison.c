@@ -74,7 +74,7 @@ static void make_question(struct comparison *comparison, struct chat_request *re
                        grade->expected ? expected_text(&comparison->arena, grade->expected)
                                        : (struct slice){0},
                        &comparison->samples, &body);
-    chat_request_parse(request, &body, &error); /* cannot fail: we have just written it */
+    chat_request_parse(request, &body, &error); /* cannot fail: the body is our own JSON */
     api_error_free(&error);
 }
 

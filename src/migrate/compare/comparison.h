@@ -75,7 +75,7 @@ struct comparison *comparison_new(struct request_spec specs[static PARTY_COUNT])
 /* How many upstream calls one reply takes: the Responses API needs one for each choice. */
 size_t comparison_calls_per_reply(const struct comparison *comparison, size_t party);
 
-/* Adds a copy of a reply, as sample_write() wrote it. Call it before comparison_start(). */
+/* Adds a copy of a reply, as sample_write() wrote it. Call this before comparison_start(). */
 const json *comparison_add_reply(struct comparison *comparison, size_t party, struct slice reply);
 
 /* Writes `sent`, with keys redacted, as the member "translated". */

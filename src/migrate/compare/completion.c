@@ -3,7 +3,7 @@
 #include "translate/reply/upstream_error.h"
 #include "json/write.h"
 
-/* Bounds the search among a value's children. No real reply comes near it. */
+/* Limits the cost of searching a value's children. No real reply has nearly this many. */
 enum { MAX_CHILDREN = 1024 };
 
 /* Where a value is in a chunk, which decides how it is merged with earlier chunks. */

@@ -18,11 +18,11 @@ enum question samples_question(const struct samples *samples);
 
 /* One feature, across all the replies. The old replies come first. */
 struct varied {
-    const struct feature *any; /* from any reply that has it */
+    const struct feature *any; /* from any reply that has the feature */
     const struct feature **in; /* by reply; NULL where a reply lacks the feature */
     float *between;            /* the distance between each two replies, as a square matrix */
-    bool is_everywhere;        /* no reply lacks it */
-    bool confirmed;            /* the sides differ in it by more than chance */
+    bool is_everywhere;        /* every reply has the feature */
+    bool confirmed;            /* the sides differ in this feature by more than chance */
     const struct varied_term *evidence[SIDE_COUNT]; /* a confirmed term that only this side has */
 };
 
@@ -30,7 +30,7 @@ struct varied {
 struct varied_term {
     struct split split;
     struct varied *text;
-    const struct term *term; /* from the reply in which it has the highest `kind` */
+    const struct term *term; /* from the reply that gives the term its highest `kind` */
     /* A pair such as "is not" in "is not due", where the other replies have "is due". */
     bool is_insertion;
 };

@@ -24,9 +24,9 @@ void request_spec_init(struct request_spec *spec, const struct bridge_params *pa
     buf_add(&spec->caller, params->caller);
     buf_add(&spec->query, params->query);
     headers_copy(&spec->headers, params->headers);
-    /* With it, the upstream would replay its first answer. */
+    /* With an idempotency key, the upstream would replay its first answer. */
     headers_remove(&spec->headers, "idempotency-key");
-    headers_remove(&spec->headers, "accept-encoding"); /* with it, replies are not decoded */
+    headers_remove(&spec->headers, "accept-encoding"); /* or replies would arrive compressed */
     set_body(spec, request);
     changes_merge(&spec->changes, &request->changes);
     if (request->additions)
@@ -45,7 +45,7 @@ void request_spec_request(const struct request_spec *spec, struct chat_request *
     struct buf body = {0};
     struct api_error error = {0};
     buf_add(&body, buf_slice(&spec->body));
-    chat_request_parse(request, &body, &error); /* cannot fail: it has been parsed before */
+    chat_request_parse(request, &body, &error); /* cannot fail: the body was parsed before */
     api_error_free(&error);
     changes_merge(&request->changes, &spec->changes);
     if (spec->additions.size)

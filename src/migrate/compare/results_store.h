@@ -6,7 +6,7 @@
 
 /* What earlier runs stored for one entry of the input. */
 struct earlier {
-    uint64_t fingerprint; /* of its result; 0 if it has none */
+    uint64_t fingerprint; /* of the entry's result; 0 if there is no result */
     uint64_t grade_fingerprint;
     enum score_source source;
     bool needs_grading; /* set by the plan: grade the stored replies again */
@@ -42,7 +42,7 @@ const char *results_store_change(const struct results_store *store,
 /* Deletes the results that need grading, and makes their replies pending again. */
 bool results_store_reopen(struct results_store *store, struct buf *why);
 
-/* Gives a comparison the replies that earlier runs got for it. */
+/* Gives a comparison the replies that earlier runs got for its request. */
 void results_store_restore(struct results_store *store, struct comparison *comparison);
 
 bool results_store_add_reply(struct results_store *store, const struct comparison *comparison,

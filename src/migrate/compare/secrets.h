@@ -1,4 +1,4 @@
-/* Keeps API keys out of what is written to disk. `{0}` knows no keys. */
+/* Keeps API keys out of the files that are written. `{0}` knows no keys. */
 #pragma once
 
 #include "base/headers.h"

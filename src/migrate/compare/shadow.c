@@ -57,7 +57,7 @@ struct shadow_job {
     int64_t ended_at;
 };
 
-/* Why shadowing has stopped for good; NULL if it has not. */
+/* Why shadowing has stopped for good; NULL while shadowing continues. */
 static const char *stop_cause(const struct shadow *shadow) {
     const char *disk_problem = shadow->disk_problem;
     return disk_problem ? disk_problem : shadow->calls_left < MIN_CALLS ? CALLS_USED_UP : NULL;

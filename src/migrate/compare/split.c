@@ -16,7 +16,8 @@ static double ways_to_choose(size_t from, size_t chosen) {
     return ways;
 }
 
-/* Fisher's two-sided p-value for a split of `size` replies, for each number of new ones in it. */
+/* Fisher's two-sided p-value for a split of `size` replies, for each possible number of new replies
+ * among them. */
 static void fill_p_values(double *p_values, size_t size, const size_t *replies) {
     double chances[MAX_SIDE_REPLIES + 1] = {0};
     double all = ways_to_choose(replies[SIDE_OLD] + replies[SIDE_NEW], size);
@@ -52,7 +53,7 @@ static int by_members(const void *a, const void *b, void *replies) {
 struct tests {
     size_t of_size[MAX_REPLIES + 1]; /* distinct splits */
     double p_values[MAX_REPLIES + 1][MAX_SIDE_REPLIES + 1];
-    double corrected[MAX_REPLIES + 1][MAX_SIDE_REPLIES + 1]; /* 0 until it is needed */
+    double corrected[MAX_REPLIES + 1][MAX_SIDE_REPLIES + 1]; /* 0 until first used */
 };
 
 static double correct(const struct tests *tests, double p_value, size_t new_replies) {

@@ -2,7 +2,7 @@
  *
  * A file holds JSON objects, one a line or pretty-printed, bare or in an array. Each is a request,
  * a line of an OpenAI Batch file, or a record with the request under "request", such as a capture:
- * {"capture":2,"time":UNIX,"request":{…}}. Given a model, it may also be an example from a
+ * {"capture":2,"time":UNIX,"request":{…}}. Given a model, an object may also be an example from a
  * fine-tuning or eval file. The file may be compressed with gzip. */
 #pragma once
 
@@ -13,7 +13,7 @@ enum { CAPTURE_VERSION = 2 }; /* the newest; every earlier one is read too */
 
 /* One entry of the file. Its pointers are valid until the next request_file_next(). */
 struct request_item {
-    size_t line;         /* the line on which it begins, from 1; array elements may share a line */
+    size_t line;         /* the line on which the entry begins, from 1; entries may share a line */
     size_t number;       /* its place in the file, from 1, bad items included */
     const char *problem; /* NULL, or why this entry is not a request; may quote the file */
     struct slice text;   /* the request alone, as written: perhaps on several lines */

@@ -8,7 +8,7 @@ struct source;
 /* "-" is standard input. A file that cannot be opened gives a source with a problem. */
 struct source *source_open(const char *path);
 
-/* Returns how many bytes it put in `out`: 0 at the end, and after a failure. */
+/* Returns how many bytes were put in `out`: 0 at the end, and after a failure. */
 size_t source_read(struct source *source, char *out, size_t size);
 
 /* Why the source could not be read to its end, or NULL. */

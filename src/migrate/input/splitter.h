@@ -1,5 +1,5 @@
 /* Splits a stream into JSON objects by matching brackets, without parsing them. After a broken
- * object it finds the start of the next one. */
+ * object, the splitter finds the start of the next one. */
 #pragma once
 
 #include "migrate/input/source.h"
@@ -23,7 +23,8 @@ struct piece {
     const char *problem; /* why this is not a complete object; NULL if it looks like one */
 };
 
-/* The first `size` bytes of the stream, or all if it is shorter. Call it before splitter_next(). */
+/* The first `size` bytes of the stream, or all of a shorter stream. Call this before
+ * splitter_next(). */
 struct slice splitter_head(struct splitter *splitter, size_t size);
 
 /* Returns false at the end, or once the source has failed. */

@@ -1,6 +1,6 @@
 /* One result, as the page embeds it. A browser cannot open gigabytes, so inline files and very
- * long strings are shortened, and in a large run the later rows are abridged: they keep only what
- * the list and the plots need.
+ * long strings are shortened, and in a large run the later rows are abridged: they keep only the
+ * members that the list and the plots need.
  *
  * A row has the members of its result and `abridged`. `request` and `translated` become
  *
@@ -14,5 +14,5 @@
 #include "migrate/compare/line_file.h"
 
 /* Appends the reader's current result as one line of JSON. `page_size` is how many bytes the rows
- * before it took. */
+ * before this one took. */
 void row_write(const struct jsonl_reader *results, size_t page_size, struct buf *out);

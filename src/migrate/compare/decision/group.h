@@ -1,4 +1,5 @@
-/* The statistics of the requests that are decided together: those of one model rule, or of none. */
+/* The statistics of the requests that are decided together: all that one model rule covers, or all
+ * that no rule covers. */
 #pragma once
 
 #include "migrate/compare/decision/interval.h"
@@ -16,7 +17,7 @@ struct measure {
     const char *name;
     const char *label;
     const char *unit;  /* as in "takes 120 ms in all" */
-    const char *usage; /* its name in the reply's `usage`; NULL if it is not there */
+    const char *usage; /* the member of a reply's `usage`; NULL for times and length */
     double scale;      /* values are multiplied by this and rounded for the histogram */
     enum limit limit;
 };
@@ -65,7 +66,7 @@ struct group {
     const char *title; /* such as "gpt-4o* → gpt-5" */
     enum question question;
     bool is_renamed;
-    const char *models[SIDE_COUNT]; /* those of the group's first request */
+    const char *models[SIDE_COUNT]; /* from the group's first request */
     bool has_other_models;
 
     uint64_t requests;
@@ -77,6 +78,7 @@ struct group {
     struct examples ungraded_examples;
 
     enum score_source source;
+    bool has_mixed_sources; /* runs with different options scored different requests */
     struct paired scores;
     struct differences score_differences;
     uint64_t ahead[SIDE_COUNT]; /* requests in which that side scored higher */

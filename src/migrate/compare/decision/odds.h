@@ -11,7 +11,7 @@
 /* `{0}` is empty. */
 struct odds {
     uint32_t sets[3]; /* sets in which a third, a half or two thirds of the replies had the trait */
-    uint32_t in_new;  /* how many of those sets had it in the new reply */
+    uint32_t in_new;  /* how many of those sets had the trait in the new reply */
 };
 
 /* Adds a set of `size` replies, of which `having` have the trait. */

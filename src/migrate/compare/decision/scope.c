@@ -24,9 +24,8 @@ bool scope_write(const struct scope *scope, const char *path, struct buf *why) {
     json_put_text(&text, "prices", scope->prices);
     json_put_bool(&text, "allow_chat", thresholds->allows_chat);
     buf_printf(&text,
-               ",\"margin\":%.15g,\"min_coverage\":%.15g,\"max_error_rise\":%.15g,\"max_token_"
-               "ratio\":%.15g,"
-               "\"max_time_ratio\":%.15g}\n",
+               ",\"margin\":%.15g,\"min_coverage\":%.15g,\"max_error_rise\":%.15g,"
+               "\"max_token_ratio\":%.15g,\"max_time_ratio\":%.15g}\n",
                thresholds->margin, thresholds->min_coverage, thresholds->max_error_rise,
                thresholds->max_token_ratio, thresholds->max_time_ratio);
     bool ok = line_file_replace(path, buf_slice(&text), why);

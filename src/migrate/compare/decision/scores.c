@@ -150,7 +150,19 @@ static void check_ungraded(struct checks *checks) {
     check->examples = &group->ungraded_examples;
 }
 
+static void check_mixed_sources(struct checks *checks) {
+    struct check *check = check_add(checks, "sources", "Mixed scores", CHECK_DOUBT);
+    buf_printf(&check->finding,
+               "The %s scored only some of the requests, and the other scores come from a run with "
+               "other options.",
+               source_name(checks->group->source));
+    buf_printf(&check->advice, "Run again with --%s, and without --limit.",
+               source_name(checks->group->source));
+}
+
 void checks_add_scores(struct checks *checks) {
+    if (checks->group->has_mixed_sources)
+        check_mixed_sources(checks);
     if (checks->group->judged)
         check_judge(checks);
     if (checks->group->scores.requests)

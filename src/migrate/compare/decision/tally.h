@@ -20,7 +20,7 @@ struct histogram {
 
 enum { MAX_CHAT_REASONS = 4 };
 
-/* Make one with NEW(), and set its scope. */
+/* Allocate a tally with NEW(), and set its scope. */
 struct tally {
     struct scope scope;
     uint64_t damaged; /* lines that are not results; counted by the caller */
@@ -43,7 +43,7 @@ struct tally {
     struct arena arena;
 };
 
-/* Counts a parsed line. Ignores it, and returns false, unless it is a result. */
+/* Counts a parsed line of results.jsonl. Returns false if the line is not a result. */
 bool tally_add(struct tally *tally, const json *result);
 
 void tally_free(struct tally *tally);

@@ -44,7 +44,7 @@ struct trait_spec {
 
 extern const struct trait_spec TRAITS[TRAIT_COUNT];
 
-/* What the run's checks need of one reply. */
+/* The facts about one reply that the run's checks use. */
 struct profile {
     const json *reply;
     bool is_answer;           /* the reply succeeded, without falling back to Chat */

@@ -60,7 +60,7 @@ static off_t size_of(int fd) {
     return lseek(fd, 0, SEEK_CUR); /* the command shares the offset */
 }
 
-/* The end of what the command wrote, where an interpreter puts the cause of an error. */
+/* The end of the command's output, where an interpreter puts the cause of an error. */
 static struct slice tail_of(int fd, char text[static MAX_QUOTED + 1]) {
     ssize_t size = pread(fd, text, MAX_QUOTED, MAX(size_of(fd) - MAX_QUOTED, 0));
     text[MAX(size, 0)] = '\0';

@@ -13,7 +13,7 @@ struct grader {
     int64_t started_at;
 };
 
-/* Each failure appends what the command did, such as "exited with status 3", to `why`. */
+/* On failure, these functions append the cause, such as "exited with status 3", to `why`. */
 bool grader_start(struct grader *grader, const char *command, struct slice input, struct buf *why);
 
 enum grader_state { GRADER_RUNNING, GRADER_SCORED, GRADER_FAILED };

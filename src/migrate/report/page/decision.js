@@ -1,7 +1,7 @@
 // The decision on the run, and its findings. The page only displays them; it decides nothing.
 
 /**
- * The summary of docs/results-format.md, as far as the page reads it.
+ * The summary of docs/results-format.md, limited to the members that the page reads.
  * @typedef {{n: number, p50: number | null, p90: number | null, p99: number | null}} Percentiles
  * @typedef {{name: string, label: string, old: Percentiles, new: Percentiles}} Measure
  * @typedef {{name: string, label: string, group: string | null, outcome: string, text: string,

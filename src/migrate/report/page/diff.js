@@ -7,7 +7,7 @@ const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });
 
 /**
  * The browser's dictionary finds the words of Chinese, Japanese and Thai, which have no spaces.
- * It is slow on long strings, so it is given short ones. A word includes the space after it, or
+ * The dictionary is slow on long strings, so they are cut up. A word includes the space after it, or
  * the diff would match spaces in preference to words.
  * @param {string} text
  */
@@ -27,7 +27,7 @@ function splitWords(text) {
  * one gets with d edits.
  * @param {string[]} a
  * @param {string[]} b
- * @returns {Int32Array[] | null} null if that takes more than MOST_EDITS
+ * @returns {Int32Array[] | null} null if the texts differ by more than MOST_EDITS
  */
 function searchEdits(a, b) {
   /** @type {Int32Array[]} */

@@ -6,7 +6,7 @@ const PAGE_ROWS = 100;
 const CONTROLS = /** @type {const} */ (["search", "verdict", "cause", "sort"]);
 
 /**
- * For each option of #sort, the figure by which it lists the requests, largest first.
+ * For each option of #sort, the figure by which the requests are listed, largest first.
  * @type {Map<string | undefined, (result: Result) => number | null>}
  */
 const SORT_KEYS = new Map([

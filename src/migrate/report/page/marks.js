@@ -1,6 +1,6 @@
 // Two texts with their differences marked, and with long unchanged stretches folded away.
 
-/** In characters: what stays in view on each side of a change, and the least that is folded. */
+/** The characters kept in view on each side of a change, and the fewest that are folded away. */
 const CONTEXT = 100;
 const SHORTEST_FOLD = 300;
 

@@ -73,7 +73,7 @@ function pointsOf(results, name) {
 /**
  * One path for each verdict is fast for thousands of dots. A dot is a stroke of no length with
  * round caps, and a failure is a cross.
- * @param {Dot[]} dots Worst first; those are drawn on top.
+ * @param {Dot[]} dots Worst first. The worst are drawn on top.
  */
 function dotPaths(dots) {
   /** @type {Map<string, string>} */

@@ -1,4 +1,4 @@
-// One request's result, and what the rest of the page reads from it.
+// One request's result, and the functions that read it.
 
 /**
  * The shapes of docs/results-format.md as row.h changes them, as far as the page reads them.

@@ -15,7 +15,7 @@ function scoresOf({
   return `${short(left)} → ${short(right)} (expected ${short(expected)})`;
 }
 
-/** What a closed row says about the verdict. @param {Result} result */
+/** The reason for the verdict, as a closed row shows it. @param {Result} result */
 function reasonOf(result) {
   const side = result.new?.some((reply) => !reply.ok) ? "new" : "old";
   const replies = result[side] ?? [];

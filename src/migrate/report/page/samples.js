@@ -2,7 +2,7 @@
 
 /** @typedef {{reply: Reply, name: string, label: string, oddity: string, gist: string}} Sample */
 
-/** How a reply falls short of an answer; empty if it does not. @param {Reply} reply */
+/** Why a reply is not a full answer, or an empty string. @param {Reply} reply */
 function oddityOf(reply) {
   const choices = reply.choices ?? [];
   if (!reply.ok) return "failed";

@@ -1,4 +1,4 @@
-// What the list shows. It is kept in the URL, so that it survives a reload and can be shared.
+// The view: the list's filters and open rows. It is kept in the URL, to be reloaded and shared.
 
 /**
  * `requests` and `open` are lists of the results' `index`, joined by dots, which a URL need not
