@@ -166,7 +166,7 @@ struct worker *worker_start(struct shared *shared, struct config *config, struct
                               .accept_again = {.run = watch_listener, .context = worker}};
     if (worker->context.loop && (worker->server = new_server(worker))) {
         worker->context.transport = pool_new(worker->context.loop, &pool_options);
-        /* Store_client_new() runs the loop, so it must come before watch_listener(). */
+        /* store_client_new() runs the loop, so it must come before watch_listener(). */
         if (shared->store)
             worker->context.store = store_client_new(shared->store, worker->context.loop);
         watch_listener(worker);

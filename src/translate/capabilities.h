@@ -1,18 +1,18 @@
-/* What one model on one server can take. The translator adapts a request to this, and names no
- * server. `{0}` is the Responses API as OpenAI documents it. */
+/* What one model on one server supports. The translator adapts a request to these capabilities, and
+ * never tests for a particular server. `{0}` is the Responses API as OpenAI documents it. */
 #pragma once
 
 #include "base/hash.h"
 #include "translate/effort.h"
 
-/* A set of top-level Chat fields: a bit for each row of the field table. */
+/* A set of top-level Chat fields, with one bit for each row of `field_mappings`. */
 typedef uint64_t field_set;
 
-/* `names` are separated by spaces. One that has no row is left out. */
+/* The set of the space-separated `names`. A name that is not in `field_mappings` is ignored. */
 field_set field_set_of(struct slice names);
 
-/* A set of names in one word, with a bit for each name's hash. So it also holds about one in 64 of
- * all other names, which must be harmless. */
+/* A 64-bit Bloom filter of names, with one bit for each name. About one in 64 other names matches
+ * each bit too, so a false match must be harmless. */
 typedef uint64_t name_filter;
 
 static inline name_filter name_filter_of(struct slice name) {
@@ -32,15 +32,15 @@ enum quirk {
 };
 
 struct capabilities {
-    field_set native;    /* its Responses endpoint takes these as Chat spells them */
-    field_set chat_only; /* these work only on its Chat endpoint */
-    field_set dropped; /* it rejects or ignores these, so they are left out where that is allowed */
+    field_set native;    /* fields that the Responses endpoint takes as Chat spells them */
+    field_set chat_only; /* fields that work only on the Chat endpoint */
+    field_set dropped;   /* fields that are rejected or ignored, and so left out where allowed */
     unsigned quirks;
     effort_set missing_efforts;
-    name_filter reserved_names; /* that no function may have */
-    int64_t highest_limit;      /* the most that it takes as max_output_tokens; 0 if not known */
-    /* Of the fields that the field table lacks, those that its Responses endpoint takes, separated
-     * by spaces. The others work only on Chat. NULL if it takes or rejects them all. */
+    name_filter reserved_names; /* names that no function may have */
+    int64_t highest_limit;      /* the highest max_output_tokens accepted; 0 if not known */
+    /* The fields outside `field_mappings` that the Responses endpoint takes, separated by spaces.
+     * Other unknown fields work only on Chat. NULL if unknown fields are simply passed on. */
     const char *extra_fields;
 };
 
@@ -61,7 +61,7 @@ static inline void capabilities_add(struct capabilities *to, struct capabilities
         to->extra_fields = more.extra_fields;
 }
 
-/* Whether `part` says nothing that `whole` does not. */
+/* Whether adding `part` to `whole` would change nothing. */
 static inline bool capabilities_include(struct capabilities whole, struct capabilities part) {
     return !((part.native & ~whole.native) | (part.chat_only & ~whole.chat_only) |
              (part.dropped & ~whole.dropped) | (part.quirks & ~whole.quirks) |

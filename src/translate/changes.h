@@ -10,8 +10,9 @@ enum fate {
     FATE_DROPPED,
     FATE_REFUSED,
     FATE_ADDED,   /* by a config rule */
-    FATE_RENAMED, /* likewise */
-    FATE_CHAT,    /* the Chat endpoint answered: for "route", and for the fields that caused it */
+    FATE_RENAMED, /* by a config rule */
+    /* The request went to the Chat endpoint; reported for "route" and the fields that caused it. */
+    FATE_CHAT,
     FATE_TRANSLATED, /* nothing was lost, so it is never reported as a change */
     FATE_COUNT
 };
@@ -21,7 +22,7 @@ struct change {
     enum fate fate;
 };
 
-/* `{0}` is empty. Past a few dozen entries, further fields are listed as "other". */
+/* `{0}` is empty. After 32 entries, further fields are listed as "other". */
 typedef VEC(struct change) changes;
 
 const char *fate_name(enum fate fate);

@@ -85,7 +85,7 @@ bool chat_request_remove(struct chat_request *request, struct slice name) {
         field[0] = field[1];
     request->fields.count--;
     request->edited = true;
-    if (slice_is(name, "logprobs")) /* either endpoint rejects the one without the other */
+    if (slice_is(name, "logprobs")) /* both endpoints reject top_logprobs without logprobs */
         chat_request_remove(request, S("top_logprobs"));
     return true;
 }

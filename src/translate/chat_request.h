@@ -17,11 +17,12 @@ struct chat_request {
     changes changes;       /* the edits that are reported to the client */
 };
 
-/* Takes `body` and checks that it is a JSON object with no key twice; if not, the error is a 400.
- * Either way the request needs chat_request_free(). */
+/* Takes ownership of `body`, and checks that it is a JSON object with no repeated key; if not, the
+ * error is a 400. Call chat_request_free() in either case. */
 bool chat_request_parse(struct chat_request *request, struct buf *body, struct api_error *error);
 
-/* The same, claiming `memory` as json_parse_claiming() does. If it runs out, the error is a 503. */
+/* Like chat_request_parse(), and claims `memory` as json_parse_claiming() does. If the budget runs
+ * out, the error is a 503. */
 bool chat_request_parse_within(struct chat_request *request, struct buf *body, struct claim *memory,
                                struct api_error *error);
 
@@ -38,18 +39,20 @@ struct slice chat_request_model(struct chat_request *request);
 /* Removes a field, and says whether it was there. */
 bool chat_request_remove(struct chat_request *request, struct slice name);
 
-/* Also finds a field that has been removed. */
+/* Like chat_request_get(), but also finds a field that has been removed. */
 const json *chat_request_get_even_removed(const struct chat_request *request, const char *name);
 
 /* Sets each member of `object`, which is valid JSON text and is copied. */
 void chat_request_set(struct chat_request *request, struct slice object);
 void chat_request_set_model(struct chat_request *request, struct slice model);
 
-/* The members of `object` (valid JSON text, copied) are translated too, unless the client set them;
- * its `tools` join the client's. They are never sent to the Chat endpoint. */
+/* Records a rule's additions. The members of `object` (valid JSON text, which is copied) are
+ * translated like the client's fields, unless the client set them too. Its `tools` are added to the
+ * client's. */
 void chat_request_add(struct chat_request *request, struct slice object);
 
-/* The body for the Chat endpoint: the original bytes unless edited. `out` borrows from it. */
+/* Writes the request as Chat JSON: the original bytes, unless it was edited. `out` borrows from the
+ * request. */
 void chat_request_write(const struct chat_request *request, struct rope *out);
 
 void chat_request_free(struct chat_request *request);

@@ -1,24 +1,26 @@
-/* What the request translator and the reply translator share: above all, what the second must know
- * of the request, which may have been freed by the time the reply comes. */
+/* Definitions shared by the request translator and the reply translator. `struct reply_spec` holds
+ * all that the reply translator needs to know about the request, which may be freed before the
+ * reply arrives. */
 #pragma once
 
 #include "base/vec.h"
 #include "json/json.h"
 
-/* A completion's id is this prefix followed by the upstream's response id, or by a hash of that
- * if it is long and the response is not stored. */
+/* A completion's id is this prefix followed by the upstream's response id. A long response id is
+ * hashed, unless the response is stored. */
 #define COMPLETION_ID_PREFIX "chatcmpl-"
 
-/* This ends the id of a completion that is stored as several responses, one for each choice. The id
- * leads to only one of them. */
+/* This suffix marks the id of a completion that is stored as several responses, one for each
+ * choice. The id leads to only one of those responses. */
 #define SEVERAL_RESPONSES_SUFFIX "-one-of-n"
 
-/* A Chat client sees computer use as calls of this function. Its arguments are the members of the
- * computer_call item, except those listed here, which only identify the item. */
+/* A Chat client sees computer use as calls of this function. The function's arguments are the
+ * members of the computer_call item, except those in COMPUTER_CALL_IDENTITY, which only identify
+ * the item. */
 #define COMPUTER_FUNCTION "computer"
 #define COMPUTER_CALL_IDENTITY ((const char *const[]){"type", "id", "call_id", "status", NULL})
 
-/* A function whose name the upstream reserves is sent with this after its name. */
+/* This suffix is added to a function's name if the upstream reserves that name. */
 #define RESERVED_NAME_SUFFIX "_function"
 
 enum { MAX_CHOICES = 128, MAX_STOPS = 64, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
@@ -42,7 +44,7 @@ static inline bool name_set_has(const name_set *set, struct slice name) {
 /* `{0}` describes a plain request with one choice. It may be moved by assignment. */
 struct reply_spec {
     struct arena arena; /* holds the slices */
-    struct slice model; /* for servers that do not name it */
+    struct slice model; /* used if the reply does not name its model */
     size_t extra_choices;
     bool stream;
     bool include_usage;
@@ -50,19 +52,21 @@ struct reply_spec {
     bool moderated;
     bool needs_logprobs; /* text without the logprobs that were asked for is an error */
     bool json_format;
-    bool enforces_format;  /* text that breaks that format is an error, and not only reported */
+    bool enforces_format;  /* text that breaks the JSON format is an error, not just reported */
     bool format_is_native; /* the server takes a schema as Chat spells it, and does not echo it */
     bool is_strict;
     struct slice schema; /* JSON; empty if there is none */
-    bool stored;         /* the upstream keeps the response, so its id must lead back there */
+    bool stored; /* the upstream stores the response, so the completion's id must lead to it */
     bool legacy_functions;
-    bool client_tools;          /* the request offers tools that the client runs */
-    bool server_tools;          /* the request offers tools that the server runs */
-    name_set custom_tools;      /* the names of the client's custom tools */
-    name_set renamed_functions; /* as the client names them */
-    bool lacks_allowance; /* the limit is exact, and would be raised for a model seen to reason */
-    int64_t limit_sent;   /* the max_output_tokens that was sent; 0 for none */
-    int64_t token_limit;  /* a limit on visible tokens that the proxy enforces; 0 for none */
+    bool client_tools;     /* the request offers tools that the client runs */
+    bool server_tools;     /* the request offers tools that the server runs */
+    name_set custom_tools; /* the names of the client's custom tools */
+    /* Functions sent with RESERVED_NAME_SUFFIX, by the client's names. */
+    name_set renamed_functions;
+    /* No reasoning allowance was added, but one would be if the model reasons. */
+    bool lacks_allowance;
+    int64_t limit_sent;  /* the max_output_tokens that was sent; 0 for none */
+    int64_t token_limit; /* a limit on visible tokens that the proxy enforces; 0 for none */
     struct slice *stops;
     size_t stop_count;
 };

@@ -67,7 +67,8 @@ bool sse_read(struct sse_reader *reader, struct slice *input, struct sse_event *
         if (blank || slice_is(field, "event")) {
             buf_set(&reader->name, line);
         } else if (slice_is(field, "data")) {
-            /* The usual event, one data line and a blank one, is handed over without a copy. */
+            /* The usual event, one data line followed by a blank line, is returned without a
+             * copy. */
             if (!reader->has_data && !reader->after_cr && slice_take_prefix(input, "\n"))
                 return dispatch(reader, line, event);
             if (reader->has_data)

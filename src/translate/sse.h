@@ -5,11 +5,12 @@
 
 enum body_form { BODY_UNDECIDED, BODY_OBJECT, BODY_EVENTS };
 
-/* Tells a JSON object from an event stream by its first byte, since some servers send no
- * Content-Type. Consumes the white space before that byte, and is undecided if there is no more. */
+/* Tells a JSON object from an event stream by the body's first byte, since some servers send no
+ * Content-Type. Consumes leading white space, and returns BODY_UNDECIDED if nothing else has
+ * arrived. */
 enum body_form body_form_of(struct slice *start);
 
-/* The offset of the first CR or LF, or the size. */
+/* The offset of the first CR or LF; `input.size` if there is none. */
 size_t sse_find_line_end(struct slice input);
 
 /* `{0}` is the start of a stream. */
@@ -28,8 +29,8 @@ struct sse_event {
     struct slice data;
 };
 
-/* Consumes `input` up to the end of the next event and returns true, or all of it and returns
- * false. The event is valid until the next call, and no longer than the input. */
+/* Consumes `input` up to the end of the next event and returns true, or consumes all of `input` and
+ * returns false. The event is valid until the next call, and may point into `input`. */
 bool sse_read(struct sse_reader *reader, struct slice *input, struct sse_event *event);
 
 /* Bytes held for the event that is not yet whole. */

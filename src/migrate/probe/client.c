@@ -8,7 +8,7 @@
 
 enum { BAD_REQUEST = 400, TOO_MANY_REQUESTS = 429 };
 
-static const int64_t MAX_WAIT = 60 * SECOND; /* after a 429 */
+static const int64_t MAX_WAIT = 60 * SECOND; /* the longest Retry-After that is honoured */
 static const int64_t MODELS_TIMEOUT = 10 * SECOND;
 
 struct probe_client {
@@ -127,7 +127,8 @@ static void run_loop_until(struct probe_client *client, int64_t deadline) {
     timer_cancel(client->loop, &timer);
 }
 
-/* Returns false, at once, if the reply is not a rate limit that waiting may cure. */
+/* Waits until the call may be retried, and returns true. Returns false at once if the reply is not
+ * a rate limit, or if waiting would not help. */
 static bool wait_out_rate_limit(struct probe_client *client) {
     const struct sample *sample = &client->call.sample;
     bool may_pass = sample->status == TOO_MANY_REQUESTS && sample->retry_after <= MAX_WAIT;
@@ -163,8 +164,9 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
     answer->hit_limit = json_is(json_get(choice, "finish_reason"), "length");
 }
 
-/* Some Chat endpoints ignore the limit's newer name, and then generate without end. So that name is
- * sent only to a server that asks for it, as OpenAI's does for its reasoning models. */
+/* Switches to max_completion_tokens if the server's error asks for it, as OpenAI's does for
+ * reasoning models. It is not the default, because some Chat endpoints ignore that field and
+ * generate without end. */
 static bool switch_limit_field(struct probe_client *client) {
     static const char newer[] = "max_completion_tokens";
     if (client->limit_field == newer || client->call.sample.status != BAD_REQUEST ||
@@ -182,7 +184,7 @@ const struct answer *probe_client_ask(struct probe_client *client, struct questi
         attempt(client, question);
     while (switch_limit_field(client) || wait_out_rate_limit(client));
     read_answer(client, answer);
-    answer->outcome = client->call.outcome; /* the answer takes it over */
+    answer->outcome = client->call.outcome; /* ownership moves to the answer */
     client->call.outcome = (struct outcome){0};
     call_clear(&client->call);
     answer->ran_out = !question.max_tokens && answer->hit_limit && !answer->text.size &&

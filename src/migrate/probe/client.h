@@ -6,7 +6,7 @@
 struct probe_options {
     const struct config *config;
     const char *model;
-    const char *own_key; /* used where the proxy would forward a client's key; may be NULL */
+    const char *own_key; /* sent in place of a client's key; may be NULL */
     size_t max_tokens;   /* for each reply, reasoning included */
 };
 
@@ -17,15 +17,16 @@ struct question {
     int max_tokens;       /* 0 for the limit in the probe's options */
 };
 
-/* What an application would receive. Keys are redacted from all but `body`. */
+/* The reply that an application would receive. API keys are redacted from every member except
+ * `body`. */
 struct answer {
     struct outcome outcome;
     bool ok;
     int status;
     struct slice error;
     bool is_stream;
-    const json *body;    /* as it came, or joined from a stream */
-    const json *choices; /* this and `usage` are in the form of compare's results */
+    const json *body;    /* the reply's JSON, or a stream's chunks joined into one object */
+    const json *choices; /* `choices` and `usage` are in the format of compare's results */
     const json *usage;
 
     /* Of the first choice: */
@@ -33,7 +34,7 @@ struct answer {
     struct slice reasoning;
     const json *tool_calls; /* each with its "name" */
     bool hit_limit;
-    bool ran_out; /* the options' limit was reached before any answer */
+    bool ran_out; /* the reply hit --max-tokens before any text or tool call */
 };
 
 struct probe_client;
@@ -42,10 +43,11 @@ struct probe_client;
 struct probe_client *probe_client_new(const struct probe_options *options);
 void probe_client_free(struct probe_client *client);
 
-/* The answer lasts as long as the client. A rate limit is waited out a few times. */
+/* The answer is valid until the client is freed. After a 429, waits and retries a few times. */
 const struct answer *probe_client_ask(struct probe_client *client, struct question question);
 
-/* The array of models that a side's server lists, or NULL. It lasts as long as the client. */
+/* The `data` array from GET /models on the side's server, or NULL. Valid until the client is
+ * freed. */
 const json *probe_client_models(struct probe_client *client, const struct policy *side);
 
 /* The policy of the model's old side (ROUTE_CHAT) or new side (ROUTE_RESPONSES). Questions go to
@@ -54,10 +56,10 @@ struct policy probe_policy(const struct probe_options *options, enum route side)
 
 struct probe_spending {
     size_t requests;
-    int64_t tokens; /* of the replies that gave their usage */
+    int64_t tokens; /* summed over the replies that reported usage */
 };
 
 struct probe_spending probe_client_spending(const struct probe_client *client);
 
-/* Whether the proxy reported that fate for one of the fields, which are separated by spaces. */
+/* Whether the proxy reported `fate` for any of `fields`, a space-separated list. */
 bool answer_reports(const struct answer *answer, const char *fields, enum fate fate);

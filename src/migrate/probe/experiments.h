@@ -1,6 +1,7 @@
-/* An experiment asks for one feature and says what the replies show of it. Where possible, its
- * prompt is such that a model would not show the effect just by following it, or by chance. It
- * calls an effect absent only if no model could have given that reply with the feature in force. */
+/* An experiment sends requests that use one feature, and judges from the replies whether the
+ * feature took effect. Where possible, the prompt is chosen so that the effect cannot come from
+ * obeying the prompt, or from chance. EFFECT_ABSENT means that no model could have given this reply
+ * with the feature working. */
 #pragma once
 
 #include "migrate/probe/client.h"
@@ -8,21 +9,21 @@
 enum effect { EFFECT_UNCLEAR, EFFECT_SEEN, EFFECT_ABSENT };
 
 struct evidence {
-    /* The answer to the request that has the feature, or NULL. If it is a failure, the other
+    /* The answer to the request that uses the feature, or NULL. If that request failed, the other
      * members are ignored. */
     const struct answer *answer;
     enum effect effect;
     const char *detail; /* a constant sentence */
 };
 
-/* The client, and what earlier experiments leave for later ones. An answer may be NULL. */
+/* The client, and results of earlier experiments that later ones use. Any answer may be NULL. */
 struct experiments {
     struct probe_client *client;
     const struct answer *plain;
     const struct answer *streamed;
     const struct answer *tool_call;
     const struct answer *tool_result;
-    bool answers_vary; /* at the default temperature */
+    bool answers_vary; /* two answers differed at the default temperature */
     bool takes_temperature;
 };
 

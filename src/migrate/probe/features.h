@@ -6,10 +6,10 @@
 struct feature {
     const char *name;
     experiment *try;
-    size_t max_replies;      /* that the experiment may ask for; each choice counts as one */
-    const char *fields;      /* the Chat fields that ask for it, separated by spaces; may be NULL */
-    const char *remedy;      /* if it fails or is ignored */
-    const char *if_emulated; /* the remedy if the proxy emulates it; may be NULL */
+    size_t max_replies; /* the most replies that the experiment asks for, counting each choice */
+    const char *fields; /* the Chat fields that request the feature, space-separated; may be NULL */
+    const char *remedy; /* advice if the feature fails or is ignored */
+    const char *if_emulated; /* advice if the proxy emulates the feature; may be NULL */
 };
 
 extern const struct feature features[];

@@ -32,7 +32,8 @@ void probe_print_plan(const struct probe *probe, struct buf *out) {
         buf_add_text(out, "with no bound on their tokens, since a rule drops the limit.\n");
 }
 
-/* Fills the last column, in which the line has begun, with `label` and the text. */
+/* Appends `label` and `text`, wrapped to fit the table's last column. The line must already have
+ * reached that column. */
 static void print_wrapped(const char *label, struct slice text, struct buf *out) {
     struct buf printable = {0};
     buf_add_text(&printable, label);

@@ -1,4 +1,4 @@
-/* A probe as text, which is safe for a terminal, and as JSON. Each function appends to `out`. */
+/* Writes a probe's results as terminal-safe text or as JSON. Each function appends to `out`. */
 #pragma once
 
 #include "migrate/probe/probe.h"

@@ -36,13 +36,15 @@ bool probe_prepare(struct probe *probe, struct buf *why) {
     plan->policy = probe_policy(&probe->options, ROUTE_RESPONSES);
     size_t allowance = (size_t)plan->policy.options.translation.reasoning_allowance;
     size_t limit = probe->options.max_tokens;
-    /* A renamed model that reasons unasked is asked a second time, with the allowance. */
+    /* If a renamed model turns out to reason without being asked, the bridge sends the request
+     * again with the reasoning allowance added. */
     size_t per_reply = allowance ? limit + (limit + allowance) : limit;
     plan->max_tokens = drops_limit(plan->policy.rule) ? 0 : plan->max_replies * per_reply;
     return true;
 }
 
-/* If the failure would hit every other feature too, what the user should do; else NULL. */
+/* If the failure would affect every other feature too, returns advice for the user; otherwise
+ * NULL. */
 static const char *advice_to_stop(const struct probe *probe, const struct answer *answer) {
     if (!answer || answer->ok)
         return NULL;

@@ -4,11 +4,11 @@
 #include "migrate/probe/shutdown.h"
 #include "migrate/probe/verdict.h"
 
-/* The most that a run can ask for. */
+/* Upper bounds on what a run will spend. */
 struct probe_plan {
     struct policy policy;
     size_t max_replies;
-    size_t max_tokens; /* of output; 0 if a rule drops token limits, so that there is no bound */
+    size_t max_tokens; /* output tokens; 0 (no bound) if a rule drops token limits */
 };
 
 /* Set the first three members and leave the rest zero. */
@@ -27,7 +27,7 @@ struct probe {
 /* Fills in the plan. Returns false if `skipped` has a name that cannot be skipped. */
 bool probe_prepare(struct probe *probe, struct buf *why);
 
-/* Returns false if it had to stop: for a bad key, model or URL, say. */
+/* Returns false if the run had to stop early, such as for a bad key, model or URL. */
 bool probe_run(struct probe *probe, struct buf *why);
 
 void probe_free(struct probe *probe);

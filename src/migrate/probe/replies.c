@@ -1,4 +1,4 @@
-/* Experiments on what a request may hold and on the form of its reply. */
+/* Experiments on kinds of input, and on the form of the reply. */
 #include "migrate/probe/experiments.h"
 
 #include "schema/validate.h"
@@ -60,15 +60,17 @@ struct evidence try_image(struct experiments *e) {
                        "two colours in this picture, in English.\"},{\"type\":\"image_url\","
                        "\"image_url\":{\"detail\":\"low\",\"url\":\"" PICTURE "\"}}]}]");
     struct slice text = answer->text;
-    /* A model that cannot see may list colours by way of example. */
+    /* A model that cannot see the image may list many colours as examples, so naming blue counts
+     * against it. */
     if (slice_contains_nocase(text, "green") && slice_contains_nocase(text, "yellow") &&
         !slice_contains_nocase(text, "blue"))
         return seen(answer, "The model named the picture's colours.");
     return unclear(answer, "It was accepted, but the model did not name the picture's colours.");
 }
 
-/* The prompt asks for prose, so only the format can bring JSON about. When the proxy sees a server
- * ignore a format, it sends later requests another way, so it gets a second try. */
+/* The prompt asks for prose, so a JSON reply shows that the format was enforced. Once the proxy has
+ * seen a server ignore a format, it sends later requests differently, so an ignored format is tried
+ * again. */
 static struct evidence try_format(struct experiments *e, const char *fields, struct slice schema) {
     const char *prompt = "In one plain sentence of prose, say what JSON is.";
     const struct answer *answer = ASK(e, prompt, .fields = fields);

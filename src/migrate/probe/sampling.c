@@ -6,17 +6,17 @@
 #include "base/utf8.h"
 #include "json/write.h"
 
-/* At the default temperature, two answers to this are almost never the same. */
+/* At the default temperature, two answers to this prompt are almost never the same. */
 #define RANDOM_SENTENCE "Invent a very strange sentence of fifteen words. Write only the sentence."
 #define ZERO_TEMPERATURE "\"temperature\":0"
 
 enum {
-    MIN_UNIQUE_LEN = 20, /* of a text that could not come twice by chance */
-    LONG_RUN = 50,       /* repeats, after which a penalty of 2 lowers the word's logit by 100 */
+    MIN_UNIQUE_LEN = 20, /* a text this long does not come twice by chance */
+    LONG_RUN = 50, /* after this many repeats, a penalty of 2 lowers the word's logit by 100 */
     SHORT_RUN = 3,
     MIN_REPEATS = 8,
     LOW_LIMIT = 32,
-    TINY_LIMIT = 5, /* less than the Responses API takes */
+    TINY_LIMIT = 5, /* below the Responses API's minimum of 16 */
     STOP_OFFSET = 20,
     STOP_LEN = 7,
 };
@@ -32,8 +32,8 @@ struct evidence try_choices(struct experiments *e) {
     return seen(answer, "The reply had two choices.");
 }
 
-/* Shows a field that makes answers repeatable. Its absence cannot be shown, since many servers are
- * not deterministic even with it. */
+/* Tests a field that makes answers repeatable. Differing answers prove nothing, since many servers
+ * are not deterministic even with the field. */
 static struct evidence try_repeatable(struct experiments *e, const char *name, const char *fields) {
     const struct answer *answer = ASK(e, RANDOM_SENTENCE, .fields = fields);
     if (answer->text.size < MIN_UNIQUE_LEN || answer_reports(answer, name, FATE_DROPPED))
@@ -69,7 +69,7 @@ static struct slice take_word(struct slice *rest) {
     return word;
 }
 
-/* How many times one word comes in a row, at most. */
+/* The length of the longest run of one repeated word. */
 static size_t longest_run(struct slice text) {
     size_t longest = 0;
     size_t run = 0;
@@ -107,7 +107,8 @@ static bool ends_in_repeats(struct slice text) {
     return false;
 }
 
-/* The highest bias leaves the model no other token. In common vocabularies, 70 is a letter. */
+/* A bias of 100 forces the model to write only that token. In common vocabularies, token 70 is a
+ * letter. */
 struct evidence try_logit_bias(struct experiments *e) {
     const struct answer *answer =
         ASK(e, "Say hello.", .fields = "\"logit_bias\":{\"70\":100}", .max_tokens = LOW_LIMIT);
@@ -121,7 +122,8 @@ struct evidence try_logit_bias(struct experiments *e) {
     return seen(answer, "The model wrote nothing but one token.");
 }
 
-/* The stop sequence is taken from a first answer, so that any model that repeats itself will do. */
+/* The stop sequence is cut from a first answer, so the test works on any model that gives the same
+ * answer twice. */
 struct evidence try_stop(struct experiments *e) {
     const char *prompt = "Write the letters from a to z, separated by spaces, and nothing else.";
     struct slice whole =
@@ -147,7 +149,7 @@ struct evidence try_stop(struct experiments *e) {
 static struct evidence try_limit(struct experiments *e, int limit) {
     const struct answer *answer =
         ASK(e, "Count from 1 to 100, with spaces between the numbers.", .max_tokens = limit);
-    int64_t words = 0; /* each is at least one token */
+    int64_t words = 0; /* each word is at least one token */
     for (struct slice rest = answer->text; take_word(&rest).size;)
         words++;
     if (words > (int64_t)limit * 2)

@@ -1,4 +1,4 @@
-/* When the models of a move are shut down, by their servers' lists of models. */
+/* Looks up the shutdown dates of the old and new models, in their servers' /models lists. */
 #pragma once
 
 #include "migrate/probe/client.h"
@@ -13,7 +13,7 @@ struct shutdown {
         SHUTDOWN_COMING,
         SHUTDOWN_PAST, /* or today */
     } state;
-    char date[sizeof "2027-01-14"]; /* empty unless it is coming or past */
+    char date[sizeof "2027-01-14"]; /* empty unless the state is SHUTDOWN_COMING or SHUTDOWN_PAST */
 };
 
 struct shutdowns {

@@ -11,7 +11,7 @@
     "\"tools\":[" TOOL("get_fruit", "Says which fruit is on a shelf") "," TOOL(                    \
         "count_jars", "Counts the jars on a shelf") "]"
 
-/* The sum gives a reasoning model something to reason about before its call. */
+/* The arithmetic gives a reasoning model something to reason about before its call. */
 #define TASK "Which fruit is on shelf number 17 times 23, less 380? Use the tool, then tell me."
 
 struct evidence try_named_tool(struct experiments *e) {

@@ -1,4 +1,4 @@
-/* What the evidence for a feature amounts to. */
+/* Turns an experiment's evidence into a verdict on the feature. */
 #pragma once
 
 #include "migrate/probe/features.h"
@@ -16,11 +16,11 @@ enum probe_verdict {
 struct probe_result {
     const struct feature *feature;
     enum probe_verdict verdict;
-    struct buf detail;  /* what was observed; it may quote the server */
+    struct buf detail;  /* what was observed; may quote the server */
     const char *remedy; /* NULL if there is nothing to do */
 };
 
-/* Release the result's `detail`. */
+/* The caller frees the result's `detail`. */
 struct probe_result probe_judge(const struct feature *feature, struct evidence evidence);
 
 /* Appends "HTTP 400: MESSAGE". */

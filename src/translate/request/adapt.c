@@ -1,4 +1,4 @@
-/* Fits a request's top-level fields to what the server and model can take. */
+/* Adapts a request's top-level fields to the capabilities of the server and model. */
 #include "translate/request/fields.h"
 
 field_set field_set_of(struct slice names) {
@@ -91,7 +91,8 @@ static void leave_out(struct context *c, const struct field_mapping *mapping, co
     if (has_effect(mapping, value))
         dropped(c, AT_FIELD(mapping->chat.data), "this model does not take it");
     else if (mapping->role == ROLE_TUNING && !json_is_empty(value))
-        /* Chat's default, which no loss policy objects to. The server's default may differ. */
+        /* The value is Chat's default, so no loss policy refuses it. It is still reported, since
+         * the server's default may differ. */
         changes_note(&c->out->changes, mapping->chat, FATE_DROPPED);
 }
 
@@ -106,7 +107,7 @@ static bool is_listed(struct slice name, const char *names) {
 
 void put_extra_field(struct context *c, const json *field) {
     const char *taken = c->options->capabilities.extra_fields;
-    /* A rule's additions are written for Responses. */
+    /* Fields that a rule adds are meant for the Responses endpoint, so they are never refused. */
     if (taken && !json_is_empty(field) && !is_listed(json_key(field), taken) &&
         !is_added(c, field)) {
         refused(c, AT_FIELD(arena_copy(&c->scratch, json_key(field)).data), ONLY_ON_CHAT);
@@ -116,7 +117,8 @@ void put_extra_field(struct context *c, const json *field) {
     put_borrowed(c, NULL, field);
 }
 
-/* Returns false if the field is still to be translated, or emulated, as usual. */
+/* Returns true if the field has been dealt with, and false if it must still be translated or
+ * emulated as usual. */
 static bool adapt_field(struct context *c, struct capabilities can, const json *value) {
     const struct field_mapping *mapping = field_mapping_find(json_key(value));
     field_set field = field_bit(mapping);
@@ -127,7 +129,8 @@ static bool adapt_field(struct context *c, struct capabilities can, const json *
         leave_out(c, mapping, value);
     } else if (can.chat_only & field && has_effect(mapping, value)) {
         const struct path *path = AT_FIELD(mapping->chat.data);
-        /* The proxy can emulate a stop, check a format, and do without a hint. */
+        /* Chat is preferred but not required if the proxy can manage without it: by emulating
+         * `stop`, checking `response_format` itself, or dropping a hint. */
         bool is_optional = is_emulated || slice_is(mapping->chat, "response_format");
         if ((is_optional || mapping->role == ROLE_HINT) && prefer_chat(c, path))
             return true;
@@ -153,7 +156,8 @@ void adapt_fields(struct context *c) {
     struct capabilities can = c->options->capabilities;
     if (!(can.native | can.chat_only | can.dropped))
         return;
-    if (json_int(get_field(c, "n"), 1) > 1) /* calls with one seed would all give one answer */
+    /* N calls with the same seed would all give the same answer. */
+    if (json_int(get_field(c, "n"), 1) > 1)
         can.chat_only |= can.native & field_set_of(S("seed"));
     size_t kept = 0;
     VEC_EACH(field, &c->fields)

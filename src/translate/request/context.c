@@ -66,7 +66,8 @@ static void write_path(struct buf *out, const struct path *path, bool with_index
         buf_printf(out, "[%zu]", path->index);
 }
 
-/* Sets a 400 whose message begins with `opening` and the quoted path. Returns that message. */
+/* Sets a 400 whose message begins with `opening` and the quoted path. Returns the message, for the
+ * caller to finish. */
 static struct buf *start_error(struct context *c, const struct path *path, const char *code,
                                const char *opening) {
     api_error_set(c->error, 400, code, "%s", opening);
@@ -205,7 +206,8 @@ void refused(struct context *c, const struct path *path, const char *why) {
 }
 
 bool prefer_chat(struct context *c, const struct path *path) {
-    /* Only on Responses can a renamed model that reasons be given its allowance. */
+    /* A renamed model that reasons stays on Responses, since only there can it get its reasoning
+     * allowance. */
     bool needs_allowance = c->options->reasoning_allowance && has_quirk(c, QUIRK_REASONS);
     if (c->chat == CHAT_NOT_ASKED)
         c->chat = !needs_allowance && has_last_resort(c->request, c->options) ? CHAT_POSSIBLE

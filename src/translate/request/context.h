@@ -12,18 +12,19 @@ struct context {
     struct api_error *error;
     struct buf *json; /* the body so far */
     struct arena scratch;
-    VEC(const json *) fields; /* those that are not null, including a config rule's additions */
+    VEC(const json *) fields; /* the non-null top-level fields, with a rule's additions */
     const json *added_tools;
-    name_set only_functions;   /* the functions to offer; empty for all */
-    const json *cache_control; /* the last one found in a message or tool, if it is to be sent */
+    name_set only_functions;   /* the only functions to send; empty means all */
+    const json *cache_control; /* the last one in any message or tool, if the server takes it */
     enum upstream_form form;   /* from the options and the quirks */
 
     /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
     struct buf reasoning;
     struct buf text;
-    enum { CHAT_NOT_ASKED, CHAT_POSSIBLE, CHAT_IMPOSSIBLE } chat; /* by has_last_resort() */
-    bool is_effort_chosen; /* by choose_effort(), so the request's own is not copied */
-    bool may_cut;          /* the proxy may have to end the answer before the model does */
+    enum { CHAT_NOT_ASKED, CHAT_POSSIBLE, CHAT_IMPOSSIBLE } chat; /* caches has_last_resort() */
+    /* choose_effort() has decided, so the request's own effort is not copied. */
+    bool is_effort_chosen;
+    bool may_cut; /* the proxy may have to cut the answer, at a stop sequence or token limit */
     bool has_functions;
     bool has_computer;
 };
@@ -66,10 +67,10 @@ void context_init(struct context *c, const struct chat_request *request,
                   struct api_error *error);
 void context_free(struct context *c);
 
-/* Whether a config rule has added the field, and not the client. */
+/* Whether the field comes from a rule's `add`, and not from the client. */
 bool is_added(const struct context *c, const json *field);
 
-/* A top-level field that is not null, or NULL. */
+/* The top-level field called `name`; NULL if it is missing or null. */
 ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     VEC_EACH(field, &c->fields)
         if (slice_is(json_key(*field), name))
@@ -77,21 +78,23 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
-/* Ask only where the answer matters: that is how the bridge knows when to identify the server. */
+/* Whether the model has any of `quirks`. Also records them as relevant, which makes the bridge
+ * identify the server first. So call this only where the answer changes the translation. */
 static inline bool has_quirk(const struct context *c, unsigned quirks) {
     c->out->relevant_quirks |= quirks;
     return c->options->capabilities.quirks & quirks;
 }
 
-/* The output format, from `response_format` or else `text.format`, and its type; or NULL. */
+/* The output format (`response_format`, or else `text.format`), and that format's `type`. NULL if
+ * there is none. */
 const json *get_format(const struct context *c);
 const json *get_format_type(const struct context *c);
 
-/* A 400 that reads "Invalid 'PATH': …". */
+/* Sets a 400 that reads "Invalid 'PATH': …". */
 __attribute__((format(printf, 3, 4))) bool invalid(struct context *c, const struct path *path,
                                                    const char *format, ...);
 
-/* The same, for a string such as a role that is not one of the `expected` ones. */
+/* Like invalid(), for a string, such as a role, that is not one of the `expected` values. */
 bool invalid_name(struct context *c, const struct path *path, const json *value,
                   const char *expected);
 
@@ -112,27 +115,31 @@ typedef bool element_translator(struct context *c, const struct path *path, cons
 bool translate_each(struct context *c, const struct path *path, const json *array,
                     element_translator *translate);
 
-/* These report a field's fate; the loss policy may turn dropped into refused or the reverse. A
- * refused field fails the translation only at the end, so that all such fields are listed. `why`
+/* These report a field's fate. The loss policy may turn dropped into refused, or the reverse. A
+ * refused field fails the translation only at the end, so that all refused fields are listed. `why`
  * completes the message "… cannot be translated: ". */
 void emulated(struct context *c, const struct path *path);
 void dropped(struct context *c, const struct path *path, const char *why);
 void refused(struct context *c, const struct path *path, const char *why);
 
-/* For what can be translated, but only Chat does exactly. Sends the request there if it may go, and
- * returns whether it may. */
+/* For a field that can be translated, but that only the Chat endpoint honours exactly. If the
+ * request may use that endpoint, routes the request there and returns true. */
 bool prefer_chat(struct context *c, const struct path *path);
 
-/* For a content part of a type that is not `expected`. No loss policy can drop one. */
+/* Refuses a content part whose type is not one of the `expected`. No loss policy can drop such a
+ * part. */
 bool refuse_part(struct context *c, const struct path *path, const json *part,
                  const char *expected);
 
-/* Copies a value, or the inside of a string, by reference if it is long. NULL writes nothing. */
+/* put_borrowed() writes a value, and add_borrowed_text() the contents of a string. Long values are
+ * referenced, not copied. NULL writes nothing. */
 void put_borrowed(struct context *c, const char *key, const json *value);
 void add_borrowed_text(struct context *c, const json *string);
 
-/* Writes a function's `name`, changed if the upstream reserves it. The reply changes it back. */
+/* Writes a function's `name`, with a suffix if the upstream reserves that name. The reply's
+ * translator removes the suffix. */
 void put_function_name(struct context *c, const json *name);
 
-/* Writes an id, or its SHA-256 if it is empty or over the upstream's limit of 64 characters. */
+/* Writes an id, or the id's SHA-256 if the id is empty or over the upstream's limit of 64
+ * characters. */
 void put_short_id(struct context *c, const struct path *path, const char *key, const json *id);

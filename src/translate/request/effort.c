@@ -1,4 +1,4 @@
-/* How much a renamed model reasons, and how many tokens it gets for that. */
+/* Chooses a renamed model's reasoning effort, and its allowance of reasoning tokens. */
 #include "translate/request/fields.h"
 
 static enum effort effort_of(const json *name) {
@@ -8,7 +8,8 @@ static enum effort effort_of(const json *name) {
     return EFFORT_UNSET;
 }
 
-/* Of two that are as near, the lower, which is faster. */
+/* The available effort that is nearest to `wanted`. A tie goes to the lower effort, which is
+ * faster. */
 static enum effort nearest(enum effort wanted, effort_set available) {
     for (unsigned distance = 0; distance < EFFORT_COUNT; distance++) {
         if (distance < wanted && available & effort_bit(wanted - distance))
@@ -34,7 +35,7 @@ void choose_effort(struct context *c) {
                          : options->reasons_least ? EFFORT_NONE
                                                   : EFFORT_UNSET;
     if (!wanted)
-        return; /* the model's default, or a name that only the upstream can judge */
+        return; /* no effort was given, or an unknown one that is left to the upstream */
     const struct path *path = AT_FIELD("reasoning_effort");
     field_set field = field_set_of(slice_of(path->key));
     bool takes_any = !(options->capabilities.dropped & field);

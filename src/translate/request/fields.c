@@ -1,5 +1,7 @@
 #include "translate/request/fields.h"
 
+#include <limits.h>
+
 /* The path of the field that a handler is translating. */
 #define HERE AT_FIELD(mapping->chat.data)
 
@@ -51,7 +53,8 @@ static bool penalty(struct context *c, const struct field_mapping *mapping, cons
     double amount = json_number(value, 0);
     if (amount == 0)
         return true;
-    /* Checked here: a rejection by the upstream would be mistaken for a model without penalties. */
+    /* The range is checked here, because the upstream's rejection would be mistaken for a sign that
+     * the model takes no penalties. */
     if (amount < -2 || amount > 2)
         return invalid(c, HERE, "expected a number from -2 to 2");
     return copy(c, mapping, value);
@@ -105,7 +108,8 @@ static bool choices(struct context *c, const struct field_mapping *mapping, cons
     return true;
 }
 
-/* The proxy searches for the sequences even if the server takes them, since that is harmless. */
+/* The proxy searches the reply for stop sequences even if the server does too, since that is
+ * harmless. */
 static bool add_stop(struct context *c, const struct path *path, const json *value) {
     struct reply_spec *spec = &c->out->spec;
     if (!expect_kind(c, path, value, STRING | REQUIRED))
@@ -242,8 +246,8 @@ static bool second_input(struct context *c, const struct field_mapping *mapping,
 static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
 
-/* Chat name, JSON kinds, fate, Responses name, handler, any reason for a loss, and other members.
- */
+/* A row: Chat name, JSON kinds, fate, Responses name, handler, the reason if the field is dropped
+ * or refused, and then any designated members. */
 #define FIELD(name, ...)                                                                           \
     { .chat = SLICE_INIT(name), __VA_ARGS__ }
 
@@ -304,7 +308,7 @@ const struct field_mapping field_mappings[] = {
     FIELD("repetition_penalty", ANY, FATE_TRANSLATED, "repetition_penalty", copy,
           .role = ROLE_TUNING),
 
-    /* The Responses API's own fields, where they cannot simply be passed on. */
+    /* Fields of the Responses API that need more handling than being passed on. */
     FIELD("instructions", STRING, FATE_TRANSLATED, "instructions", NULL,
           .role = ROLE_RESPONSES_ONLY),
     FIELD("reasoning", OBJECT, FATE_TRANSLATED, "reasoning", NULL),
@@ -327,7 +331,8 @@ const struct field_mapping field_mappings[] = {
 };
 
 const size_t field_mapping_count = COUNT_OF(field_mappings);
-_Static_assert(COUNT_OF(field_mappings) <= 64, "a field_set has a bit for each row");
+_Static_assert(COUNT_OF(field_mappings) <= sizeof(field_set) * CHAR_BIT,
+               "field_set needs a bit for each row: widen its typedef in capabilities.h");
 
 const struct field_mapping *field_mapping_find(struct slice name) {
     for (size_t at = 0; at < field_mapping_count; at++)

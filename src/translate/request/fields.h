@@ -9,20 +9,20 @@ struct field_mapping;
 typedef bool field_handler(struct context *c, const struct field_mapping *mapping,
                            const json *value);
 
-/* What the proxy may do without, when the upstream does not take a field. */
+/* Whether the proxy may drop a field that the upstream does not take. */
 enum field_role {
     ROLE_ESSENTIAL,
-    ROLE_HINT,           /* the answer is still right without it */
-    ROLE_TUNING,         /* chosen for one model, so a renamed model may do without it */
-    ROLE_RESPONSES_ONLY, /* Chat would ignore it, so the request must not go there */
+    ROLE_HINT,           /* may be dropped: the answer is still right without it */
+    ROLE_TUNING,         /* tuned for one model, so it may be dropped for a renamed model */
+    ROLE_RESPONSES_ONLY, /* the Chat endpoint would ignore it, so the request must not go there */
 };
 
 struct field_mapping {
     struct slice chat;
     unsigned kinds;
-    enum fate fate;        /* unless the value has no effect; docs/compatibility.md must agree */
-    const char *responses; /* what it becomes, if anything: "user", "text.format" */
-    field_handler *handle; /* NULL if the code that writes `responses` reads the field itself */
+    enum fate fate;        /* for a value that has an effect; docs/compatibility.md must agree */
+    const char *responses; /* its Responses name, if any: "user", "text.format" */
+    field_handler *handle; /* NULL if other code reads the field when it writes `responses` */
     const char *why;       /* the reason given when it is dropped or refused */
     enum field_role role;
     const char *chat_default; /* a number or a name that means the same as leaving the field out */
@@ -31,10 +31,10 @@ struct field_mapping {
 extern const struct field_mapping field_mappings[];
 extern const size_t field_mapping_count;
 
-/* NULL for a field that is sent as it is. */
+/* NULL for a field that is not in the table; such fields are passed on unchanged. */
 const struct field_mapping *field_mapping_find(struct slice name);
 
-/* The set of that one field; empty for NULL. */
+/* The set that holds only this field; empty for NULL. */
 static inline field_set field_bit(const struct field_mapping *mapping) {
     return mapping ? (field_set)1 << (mapping - field_mappings) : 0;
 }
@@ -46,23 +46,25 @@ bool may_drop_field(const struct field_mapping *mapping, const json *value, bool
 bool must_leave_out(const struct context *c, const struct field_mapping *mapping,
                     const json *value);
 
-/* Deals with the fields that the server's capabilities name, and removes them from `c->fields`. */
+/* Handles the fields that the model's capabilities list as native, chat_only or dropped, and
+ * removes the handled ones from `c->fields`. */
 void adapt_fields(struct context *c);
 
-/* Writes or refuses a field that has no row. */
+/* Writes or refuses a field that is not in the table. */
 void put_extra_field(struct context *c, const json *field);
 
-/* For a renamed model, sets the translation's `effort` in place of the request's own. If the effort
- * is none, it also writes the field with which the server's template stops thinking. */
+/* For a renamed model, chooses `c->out->effort`, which replaces the request's own effort. If the
+ * effort is none, also writes the field that turns thinking off in the server's chat template. */
 void choose_effort(struct context *c);
 
-/* The tokens to add to a limit, for reasoning that the application did not expect. */
+/* The tokens to add to `limit`, for reasoning that the application did not expect. */
 int64_t reasoning_allowance(const struct context *c, int64_t limit);
 
-/* Whether the value asks for something other than what leaving the field out would give on Chat. */
+/* Whether the value differs in effect from leaving the field out of a Chat request. */
 bool has_effect(const struct field_mapping *mapping, const json *value);
 
-/* NULL, or why a built-in tool's calls could not be handed to a Chat client. */
+/* If a built-in tool's calls cannot be handed to a Chat client, returns the reason; otherwise
+ * NULL. */
 const char *why_untranslatable(const json *tool);
 
 /* Writes `tools`, `tool_choice` and `parallel_tool_calls`, from all the fields that affect them. */

@@ -1,5 +1,6 @@
-/* A request for the upstream's Chat endpoint. It must lose nothing there either: neither a field of
- * the Responses API, which Chat would ignore, nor what a config rule adds. */
+/* Builds a request for the upstream's Chat endpoint. Nothing may be lost silently there either, so
+ * Responses-only fields, which Chat would ignore, are refused, and a rule's additions are converted
+ * or refused. */
 #include "translate/request/fields.h"
 
 static bool has_untranslatable_tool(const json *tools) {
@@ -42,7 +43,7 @@ static void refuse_on_chat(struct context *c, const json *field) {
                 : "the request needs the Chat endpoint, which would ignore it");
 }
 
-/* A rule's instructions go first, as they would on Responses. */
+/* Writes `messages`. Instructions that a rule adds become a first system message. */
 static void put_messages(struct context *c, const json *messages) {
     const json *instructions = get_field(c, "instructions");
     if (json_is_empty(instructions) || !is_added(c, instructions) || !json_first(messages)) {
@@ -82,7 +83,7 @@ static void put_field(struct context *c, const json *field) {
             json_put_value(c->json, "reasoning_effort", json_get(field, "effort"));
     } else if ((is_addition && slice_is(name, "instructions")) ||
                (is_effort && c->is_effort_chosen)) {
-        return; /* written elsewhere */
+        return; /* put_messages() or translate_for_chat() writes this field */
     } else if (c->options->renamed && must_leave_out(c, mapping, field)) {
         if (!json_is_empty(field))
             changes_note(&c->out->changes, name, FATE_DROPPED);
@@ -101,7 +102,8 @@ bool translate_for_chat(const struct chat_request *request, const struct request
     context_init(&c, request, options, out, error);
     out->is_for_chat = true;
     json_open_object(c.json, NULL);
-    /* The client's own `reasoning` object is sent as it is, since some servers' Chat takes one. */
+    /* A client's own `reasoning` object is sent unchanged, since some servers' Chat endpoints take
+     * one. */
     if (json_is_empty(chat_request_get(request, "reasoning")))
         choose_effort(&c);
     VEC_EACH(field, &c.fields)
@@ -111,7 +113,8 @@ bool translate_for_chat(const struct chat_request *request, const struct request
     if (out->effort)
         json_put_text(c.json, "reasoning_effort", effort_name(out->effort));
     json_close_object(c.json);
-    if (!options->renamed && out->changes.count == 0) { /* the client's own bytes will do */
+    /* Nothing changed, so send the client's original bytes. */
+    if (!options->renamed && out->changes.count == 0) {
         rope_free(&out->body);
         chat_request_write(request, &out->body);
     }

@@ -28,7 +28,8 @@ static void rename_tool(struct tool_origin origin, struct slice rest, struct buf
     buf_add(out, rest);
 }
 
-/* Finds the first field that the client gave and that became `path`, or its parent. */
+/* Appends the name of the first Chat field that was sent as the Responses field `path`, or as a
+ * parent of `path`. */
 static void rename_field(const struct translation *t, struct slice path, struct buf *out) {
     for (size_t at = 0; at < field_mapping_count; at++) {
         const struct field_mapping *mapping = &field_mappings[at];
@@ -38,8 +39,9 @@ static void rename_field(const struct translation *t, struct slice path, struct 
             (rest.size && rest.data[0] != '.' && rest.data[0] != '['))
             continue;
         bool same_shape = slice_is(mapping->chat, mapping->responses);
+        /* rename_tool() handles the client's own tools, so this tool was added by the proxy. */
         if (slice_is(mapping->chat, "tools") && rest.size)
-            continue; /* rename_tool() handles the client's tools; this one was added */
+            continue;
         buf_add(out, mapping->chat);
         if (slice_is(mapping->chat, "response_format") && rest.size) {
             buf_add_text(out, slice_is(rest, ".type") ? "" : ".json_schema");

@@ -1,6 +1,6 @@
 #include "translate/request/parts.h"
 
-/* A content part. Its payload is the member that is named after its type. */
+/* A content part. `payload` is the member that has the same name as the part's type. */
 struct part {
     const char *type;
     const json *payload;
@@ -43,8 +43,8 @@ static bool put_file(struct context *c, const struct path *path, const json *fil
     if (!READ_OBJECT(c, path, file, {"file_id", STRING, &id}, {"file_data", STRING, &data},
                      {"file_url", STRING, &url}, {"filename", STRING, &name}))
         return false;
-    /* Responses takes one source, and a name only with data. Some servers' Chat takes a link as
-     * data. */
+    /* Responses takes only one source for a file, and a filename only with file_data. Some servers'
+     * Chat endpoints accept a URL in file_data. */
     bool is_link = slice_starts_with(json_escaped(data), "https://");
     if (!json_is_empty(data)) {
         put_borrowed(c, "filename", is_link ? NULL : name);
@@ -188,7 +188,8 @@ bool add_content_text(struct context *c, const struct path *path, const json *co
     return true;
 }
 
-/* SDKs let a tool message hold only text, so a data URL as text counts as an image too. */
+/* The image's URL, or NULL. SDKs let a tool message hold only text, so text that is a data URL
+ * counts as an image too. */
 static const json *image_in(const json *part) {
     const json *image = json_get(part, "image_url");
     const json *text = json_kind(part) == JSON_OBJECT ? json_get(part, "text") : part;

@@ -3,11 +3,13 @@
 
 #include "translate/request/context.h"
 
-/* Writes content as a string or a list of input parts. A message's `name` goes before its text. */
+/* Writes content as a string or a list of input parts. If the message has a `name`, the text starts
+ * with "NAME: ". */
 bool put_content(struct context *c, const struct path *path, const char *key, const json *content,
                  const json *name);
 
-/* Writes one input part. If it is text, the message's `*name` goes first and is set to NULL. */
+/* Writes one input part. A text part starts with "NAME: " if `*name` is set, and then clears
+ * `*name`. */
 bool put_part(struct context *c, const struct path *path, const json *object, const json **name);
 
 /* Whether content is text and nothing else, not even a cache breakpoint. */
@@ -16,8 +18,8 @@ bool is_plain_text(const json *content);
 /* Whether content has neither text nor a part of another type. */
 bool is_blank(const json *content);
 
-/* Appends its text, and that of its refusal parts, to an open string. `*separator` goes before each
- * piece that is not empty, and is then set to `later_separator`. */
+/* Appends the content's text, including refusal parts, to an open JSON string. `*separator` goes
+ * before each non-empty piece, and is then set to `later_separator`. */
 bool add_content_text(struct context *c, const struct path *path, const json *content,
                       const char **separator, const char *later_separator);
 

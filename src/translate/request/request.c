@@ -23,7 +23,8 @@ static bool is_taken(const struct context *c, const char *group, struct slice me
     return false;
 }
 
-/* Writes the object `group`: `members`, merged with the client's own object of that name. */
+/* Writes the object called `group` ("reasoning" or "text"): the translated `members`, merged with
+ * the client's own object of that name. */
 static void put_group(struct context *c, const char *group, struct buf *members) {
     JSON_EACH(member, get_field(c, group)) {
         const char *key = arena_copy(&c->scratch, json_key(member)).data;
@@ -73,7 +74,7 @@ static void put_include(struct context *c) {
     buf_free(&names);
 }
 
-/* Tells the reply's translator what to check. */
+/* Records the output format in the reply_spec, so that the reply can be checked against it. */
 static void describe_format(struct context *c) {
     struct reply_spec *spec = &c->out->spec;
     const json *format = get_format(c);
@@ -114,21 +115,23 @@ static bool translate(struct context *c) {
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);
-    /* Not by has_quirk(): every request would then wait for its server to be identified. */
+    /* This avoids has_quirk(), which would make every request wait for its server to be
+     * identified. */
     if (c->options->capabilities.quirks & QUIRK_OWN_TOP_P && !get_field(c, "top_p"))
         json_put_int(c->json, "top_p", 1);
     out->spec.stored = json_is_true(get_field(c, "store"));
     json_put_bool(c->json, "store", out->spec.stored);
     if (!get_field(c, "cache_control"))
         json_put_value(c->json, "cache_control", c->cache_control);
-    /* A reply that the proxy may cut is read as a stream: deltas can be counted, and the call can
-     * be ended while the model is still writing. */
+    /* If the proxy may have to cut the reply, it asks for a stream, so that it can count deltas and
+     * end the call while the model is still writing. */
     bool needs_stream = out->spec.stream || c->may_cut ||
                         (out->spec.client_tools && has_quirk(c, QUIRK_LOSES_TEXT_BESIDE_CALLS));
     out->streams = c->form == FORM_AS_ASKED ? needs_stream : c->form == FORM_STREAM;
     if (out->spec.stream && has_quirk(c, QUIRK_NEVER_STREAMS))
         emulated(c, AT_FIELD("stream"));
-    /* Of the servers with chat templates, transformers streams unless it is told not to. */
+    /* Servers with chat templates get an explicit `stream: false`, since transformers streams by
+     * default. */
     if (out->streams || c->options->capabilities.quirks & QUIRK_CHAT_TEMPLATE)
         json_put_bool(c->json, "stream", out->streams);
     json_close_object(c->json);

@@ -7,9 +7,9 @@
 
 struct carry;
 
-/* What happens to a request that cannot be translated whole. */
+/* What happens to a request that cannot be translated without loss. */
 enum loss_policy {
-    LOSS_DEFAULT, /* hints are dropped; anything else is refused, and then takes Chat if it may */
+    LOSS_DEFAULT, /* hints are dropped; any other loss sends the request to Chat if allowed */
     LOSS_REFUSE,  /* any loss is refused */
     LOSS_DROP,    /* every loss is dropped */
     LOSS_CHAT,    /* translated like LOSS_REFUSE; the caller then uses the Chat endpoint */
@@ -22,15 +22,16 @@ struct request_options {
     enum loss_policy loss;
     enum upstream_form form;
     struct capabilities capabilities;
-    bool renamed;                /* a rule has replaced the model that the application asked for */
-    bool reasons_least;          /* ask for the least effort, unless the request gives one */
-    int64_t reasoning_allowance; /* tokens that are added to a limit, for a model that reasons */
-    bool may_use_chat;           /* the Chat endpoint is there as a last resort */
+    bool renamed;       /* a rule has replaced the model that the application asked for */
+    bool reasons_least; /* ask for the lowest reasoning effort, unless the request gives one */
+    int64_t reasoning_allowance; /* tokens added to the limit, for a model that reasons */
+    bool may_use_chat;           /* the Chat endpoint may be used as a last resort */
     bool ask_for_reasoning;      /* ask for encrypted reasoning, if the request has tools */
     const struct carry *carry;   /* earlier reasoning, already looked up; may be NULL */
 };
 
-/* Where the client defined a tool: `list`[`index`], or `list`[`index`].`wrapper`. */
+/* The path at which the client defined a tool, such as tools[2].function: `list`, `index` and an
+ * optional `wrapper`. */
 struct tool_origin {
     const char *list;
     size_t index;
@@ -40,44 +41,45 @@ struct tool_origin {
 /* `{0}` is empty. */
 struct translation {
     struct rope body; /* borrows from the chat_request and the carried reasoning */
-    changes changes;  /* after a failure too: every field that was refused */
+    changes changes;  /* after a failure, lists every field that was refused */
     struct reply_spec spec;
-    bool streams;        /* the upstream is asked for events */
-    bool untranslatable; /* it failed on a valid request, because a field was refused */
-    bool takes_chat;     /* and the request should go to the Chat endpoint instead */
-    bool needs_chat;     /* it could not be translated without that endpoint either */
-    bool is_for_chat;    /* it was made by translate_for_chat() */
-    enum effort effort;  /* that a renamed model is asked for */
-    bool adds_effort;    /* neither the request nor the rule gave that effort */
+    bool streams;        /* the upstream is asked for a stream */
+    bool untranslatable; /* the request is valid, but a field was refused */
+    bool takes_chat;     /* untranslatable, and to be sent to the Chat endpoint instead */
+    bool needs_chat;     /* a field was really refused; Chat is not merely preferred */
+    bool is_for_chat;    /* made by translate_for_chat() */
+    enum effort effort;  /* the effort that a renamed model is asked for */
+    bool adds_effort;    /* the proxy chose `effort`; neither the request nor the rule gave one */
     int64_t limit_sent;  /* max_output_tokens; 0 for none */
-    bool adds_allowance; /* to that limit */
+    bool adds_allowance; /* `limit_sent` includes the reasoning allowance */
     bool has_instructions;
     bool asks_for_summary;
     bool asks_for_reasoning;
     bool carries_reasoning;
-    bool sends_item_ids;       /* some of that reasoning has its id */
-    bool omits_item_ids;       /* some has an id that is left out */
-    bool omits_reasoning_text; /* a `reasoning_content` is left out, and nothing takes its place */
+    bool sends_item_ids; /* a carried reasoning item is sent with its id */
+    bool omits_item_ids; /* a carried reasoning item has an id that is left out */
+    /* A message's `reasoning_content` is left out, with no replacement. */
+    bool omits_reasoning_text;
     field_set fields_sent;
-    unsigned relevant_quirks; /* with any of these, the translation would have been another */
-    VEC(struct tool_origin) tool_origins; /* for each tool that was sent from a list */
-    VEC(uint32_t) item_origins;           /* for each input item, the index of its message */
+    unsigned relevant_quirks; /* the quirks that would change this translation; see has_quirk() */
+    /* For each tool sent from the client's `tools` or `functions`. */
+    VEC(struct tool_origin) tool_origins;
+    VEC(uint32_t) item_origins; /* for each input item, the index of its message */
 };
 
 /* On failure the error is a 400 that names the field. Either way, free the translation. */
 bool translate_request(const struct chat_request *request, const struct request_options *options,
                        struct translation *out, struct api_error *error);
 
-/* The request for the Chat endpoint: as the client wrote it, with what a rule adds in Chat's form,
- * and adapted to a renamed model. It fails on a field that Chat would ignore. */
+/* Builds the request for the Chat endpoint: the client's own request, plus a rule's additions in
+ * Chat's form, adapted to a renamed model. Fails on a field that the Chat endpoint would ignore. */
 bool translate_for_chat(const struct chat_request *request, const struct request_options *options,
                         struct translation *out, struct api_error *error);
 
 /* Whether the request may go to the Chat endpoint if the Responses endpoint cannot serve it. */
 bool has_last_resort(const struct chat_request *request, const struct request_options *options);
 
-/* Whether the request has a field that these capabilities would have the translator treat
- * differently. */
+/* Whether any of the request's fields would be translated differently under these capabilities. */
 bool request_depends_on(const struct chat_request *request, struct capabilities capabilities);
 
 /* Rewrites an upstream error's `param` as the field that the client wrote. */

@@ -68,7 +68,7 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
     const json *text;
     if (json_is_set(type) && !json_is(type, body_key))
         return invalid_name(c, AT_MEMBER(path, "type"), type, "'function' or 'custom'");
-    /* Clients that assemble a stream leave `index` in. */
+    /* Clients that assemble a call from stream chunks often leave `index` in it. */
     if (!READ_OBJECT(c, path, call, {"id", STRING | REQUIRED, &id}, {"type", STRING, &type},
                      {body_key, OBJECT | REQUIRED, &body}, {"index", ANY, UNUSED_VALUE}) ||
         !READ_OBJECT(c, body_path, body, {"name", STRING | REQUIRED, &name},
@@ -125,7 +125,7 @@ static enum call_kind result_kind(const struct history *h, const struct history_
     return call ? call->kind : CALL_FUNCTION;
 }
 
-/* Text alone goes up as one string, since some servers take no parts in a result. */
+/* A text-only result is sent as one string, since some servers take no parts in a tool result. */
 static bool put_output(struct history *h, const json *content) {
     const struct path *path = AT_MEMBER(&h->path, "content");
     if (!is_plain_text(content))

@@ -20,7 +20,8 @@ static bool are_all_listed(const json *names, const json *list) {
     return !name;
 }
 
-/* MCP calls need approval unless it is waived for the whole server or each allowed tool. */
+/* An MCP tool needs approval unless require_approval is "never" for the whole server, or for every
+ * allowed tool. */
 static bool may_need_approval(const json *mcp) {
     const json *approval = json_get(mcp, "require_approval");
     if (json_is(approval, "never"))
@@ -51,7 +52,8 @@ const char *why_untranslatable(const json *tool) {
 }
 
 /* Chat nests a definition under its type, as in {"type":"function","function":{…}}; the flat form
- * of Responses is accepted too. Sets `*object` to the definition, and `*path` to its path. */
+ * of Responses is accepted too. Sets `*object` to the definition, and `*path` to the definition's
+ * path. */
 static bool unwrap(struct context *c, struct path *path, const char *type, const json **object) {
     const struct path *outer = path->parent;
     if (!json_get(*object, type) && (json_get(*object, "name") || json_get(*object, "tools"))) {
@@ -63,7 +65,7 @@ static bool unwrap(struct context *c, struct path *path, const char *type, const
                        {type, OBJECT | REQUIRED, object});
 }
 
-/* Starts a tool with `opening`, and records where it came from. */
+/* Starts a tool with `opening`, and records the tool's path in the client's request. */
 static void open_tool(struct context *c, const struct path *path, struct slice opening) {
     const struct path *element = path->key ? path->parent : path;
     VEC_PUSH(&c->out->tool_origins,
@@ -91,7 +93,8 @@ static bool put_function(struct context *c, const struct path *path, const json 
         json_put_raw(c->json, "parameters", slice_of(NO_PARAMETERS));
     else
         put_borrowed(c, "parameters", parameters);
-    /* Left out, Responses would rewrite the schema and make optional arguments mandatory. */
+    /* Always send `strict`. Without it, Responses would rewrite the schema and make optional
+     * arguments mandatory. */
     json_put_bool(c->json, "strict", json_is_true(strict));
     json_close_object(c->json);
     c->has_functions = c->out->spec.client_tools = true;
@@ -254,7 +257,8 @@ static void offer_function(struct context *c, const json *choice) {
         VEC_PUSH(&c->only_functions, json_text(&c->scratch, name));
 }
 
-/* A server that ignores the names in a tool choice is offered only the functions named there. */
+/* For a server that ignores the names in tool_choice: collects those names, so that only those
+ * functions are sent. */
 static void choose_functions(struct context *c) {
     const json *choice = get_field(c, "tool_choice");
     offer_function(c, json_is_empty(choice) ? get_field(c, "function_call") : choice);

@@ -1,10 +1,10 @@
 #include "translate/request/workspace.h"
 
-/* Text may be decoded, hashed and written out, each in a copy of its own. The model's name is used
- * in more places than that. */
+/* Text may be copied three times: when decoded, hashed and written out. The model's name is copied
+ * more often still. */
 enum { COPIES = 3, MORE_COPIES_OF_MODEL = 5 };
 
-/* The size of the text and media in messages, which are sent from where they lie. */
+/* The size of the text and media in messages. These are sent without being copied. */
 static size_t content_size(const json *value) {
     static const char *const keys[] = {"content",   "text", "url", "image_url",
                                        "file_data", "data", NULL};

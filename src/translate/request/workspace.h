@@ -6,5 +6,5 @@
 /* A generous estimate, which walks the whole request. */
 size_t workspace_estimate(const struct chat_request *request);
 
-/* At least as much as the estimate, at no cost. */
+/* An upper bound on workspace_estimate() that does not walk the messages. */
 size_t workspace_bound(const struct chat_request *request);
