@@ -31,9 +31,10 @@ struct canary {
 /* One user message, as hashes. */
 struct user_turn {
     uint64_t text;
-    uint64_t texts;  /* the sum of `text` up to here, so the order of examples does not matter */
-    uint64_t place;  /* the number of earlier messages, plus a hash of any preceding call's id */
-    uint64_t answer; /* the assistant message that comes next; 0 if none does */
+    uint64_t texts; /* the sum of `text` up to here, so the order of examples does not matter */
+    uint64_t place; /* the number of earlier messages, plus a hash of any preceding call's id */
+    uint64_t attachments; /* of the messages up to here; 0 unless this one has some */
+    uint64_t answer;      /* the assistant message that comes next; 0 if none does */
 };
 
 struct conversation {
@@ -43,6 +44,7 @@ struct conversation {
     uint64_t instructions;      /* the hash of the system and developer messages */
     uint64_t attachments;
     bool has_tools;
+    size_t turns_before_result; /* before the last result of a tool */
 };
 
 struct canary *canary_new(void) {
@@ -97,7 +99,9 @@ static void add_turn(struct conversation *conversation, const json *content, uin
         turn.text + (conversation->turns.count ? VEC_LAST(&conversation->turns)->texts : 0);
     if (!call) {
         conversation->newest_outside_loop = conversation->turns.count;
-        conversation->attachments = hash_attachments(conversation->attachments, content);
+        uint64_t earlier = conversation->attachments;
+        conversation->attachments = hash_attachments(earlier, content);
+        turn.attachments = conversation->attachments == earlier ? 0 : conversation->attachments;
     }
     VEC_PUSH(&conversation->turns, turn);
 }
@@ -123,6 +127,7 @@ static struct conversation read_conversation(const struct chat_request *request)
         } else {
             call = hash_quick(SEED, json_escaped(json_get(message, "tool_call_id")));
             conversation.has_tools = true;
+            conversation.turns_before_result = conversation.turns.count;
         }
         conversation.length++;
     }
@@ -191,7 +196,9 @@ static uint64_t hash_past_last_fork(struct canary *canary,
     for (size_t at = 1; at < conversation->turns.count; at++) {
         struct point *point = visit(canary, BEFORE_MESSAGE, turns[at - 1].texts, turns[at].place);
         bool is_newest = at + 1 == conversation->turns.count;
-        bool may_count = is_newest || (at >= repeated && point->note == turns[at].answer);
+        /* An agent may rewrite a message at each step, so a loop's steps never add branches. */
+        bool may_count = at >= conversation->turns_before_result &&
+                         (is_newest || (at >= repeated && point->note == turns[at].answer));
         point->note = turns[at].answer;
         if (take_branch(point, turns[at].text, may_count))
             hash = turns[at].texts;
@@ -202,13 +209,18 @@ static uint64_t hash_past_last_fork(struct canary *canary,
 static uint64_t hash_conversation(struct canary *canary, const struct conversation *conversation) {
     const struct user_turn *last = &conversation->turns.items[conversation->newest_outside_loop];
     uint64_t hash = hash_past_last_fork(canary, conversation);
-    /* Requests with the same user text may differ in their images or instructions. Agents rewrite
-     * their instructions between the steps of a loop, so instructions are ignored if the request
-     * has tools. */
-    uint64_t rest = hash_number(conversation->attachments,
-                                conversation->has_tools ? 0 : conversation->instructions);
-    if (take_branch(visit(canary, AFTER_LAST_MESSAGE, last->texts, last->place), rest, true))
-        return rest;
+    /* Requests with the same user text may differ in their images, which later turns repeat. */
+    VEC_EACH(turn, &conversation->turns)
+        if (turn->attachments &&
+            take_branch(visit(canary, AFTER_LAST_MESSAGE, turn->texts, turn->place),
+                        turn->attachments, turn == last))
+            return turn->attachments;
+    /* They may also differ in their instructions. Agents rewrite those between the steps of a loop,
+     * so instructions are ignored if the request has tools. */
+    if (!conversation->has_tools && !conversation->attachments &&
+        take_branch(visit(canary, AFTER_LAST_MESSAGE, last->texts, last->place),
+                    conversation->instructions, true))
+        return conversation->instructions;
     /* A request that ends at a fork, such as a bare greeting, belongs to no conversation yet.
      * Unless a tool loop may follow, it gets an arbitrary number. */
     uint64_t next_place = conversation->length + 1;

@@ -5,7 +5,6 @@
 #define NEEDS_SIGNAL "this change needs SIGHUP or a restart, since the file may have been cut short"
 
 /* Whether the option was set in the running config, and is missing from the reloaded one. */
-
 static bool loses_option(const struct config *reloaded, const struct config *running,
                          const char *name) {
     return settings_find(&running->settings, slice_of(name))->source != FROM_DEFAULT &&
@@ -20,13 +19,17 @@ static const struct rule *rule_with_pattern(const struct config *config, const c
     return &none;
 }
 
-/* The name of a key that chooses a request's server, and that the rule had `before` but lacks
- * `now`. NULL if no such key was lost. */
-static const char *lost_key(const struct rule *now, const struct rule *before) {
+/* The name of a setting that chooses a request's server or key, and that the rule had `before` but
+ * lacks `now`. NULL if no such setting was lost. */
+static const char *lost_setting(const struct rule *now, const struct rule *before) {
     if (before->sets_upstream && !now->sets_upstream)
         return "upstream";
     if (before->sets_old_upstream && !now->sets_old_upstream)
         return "old-upstream";
+    if (before->upstream_key && !now->upstream_key) /* the client's key might take its place */
+        return "upstream-key";
+    if (before->old_upstream_key && !now->old_upstream_key)
+        return "old-upstream-key";
     if (before->sets_old_upstream && before->chat > 0 && !now->sets_chat)
         return "chat";
     return before->sets_upstream && before->rename && now->routes_other_paths ? "rename" : NULL;
@@ -34,12 +37,12 @@ static const char *lost_key(const struct rule *now, const struct rule *before) {
 
 static bool check_nothing_is_lost(const struct config *reloaded, const struct config *running,
                                   struct buf *why) {
-    static const char *const options[] = {"client-keys", "upstream"};
+    static const char *const options[] = {"client-keys", "upstream", "upstream-key"};
     for (size_t at = 0; at < COUNT_OF(options); at++)
         if (loses_option(reloaded, running, options[at]))
             return explain(why, "%s would be removed; " NEEDS_SIGNAL, options[at]);
     VEC_EACH(before, &running->rules) {
-        const char *key = lost_key(rule_with_pattern(reloaded, before->pattern), before);
+        const char *key = lost_setting(rule_with_pattern(reloaded, before->pattern), before);
         if (key)
             return explain(why, "[model %s] would lose its %s; " NEEDS_SIGNAL, before->pattern,
                            key);
@@ -49,7 +52,6 @@ static bool check_nothing_is_lost(const struct config *reloaded, const struct co
 
 /* Whether the new text is the old text cut off in the middle of a value. A missing final newline
  * alone proves nothing, since many complete files lack one. */
-
 static bool is_old_text_broken_off(struct slice now, struct slice before) {
     return now.size < before.size && slice_equal(now, slice_head(before, now.size)) &&
            !slice_ends_with(now, "\n") &&

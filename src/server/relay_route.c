@@ -17,7 +17,8 @@ static bool is_legacy_completion(const struct target *target) {
 bool relay_route_needs_json(const struct exchange *exchange) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
-    bool is_needed = config->renames && is_legacy_completion(target);
+    bool is_needed = config->renames && is_legacy_completion(target) &&
+                     !headers_get(&exchange->http->headers, "content-encoding").size;
     if (target->deployment.size)
         is_needed |= !policy_for_other_path(config, buf_slice(&exchange->model)).endpoint->is_dated;
     else
@@ -103,11 +104,11 @@ static struct sink start_collector(struct exchange *exchange) {
 }
 
 /* Collects the reply if it is an error that may be about the model's name, and otherwise passes it
- * on. A wrong key, a rate limit and a failure to connect are never about the name. */
+ * on. A wrong key, a rate limit and a failure of the server are never about the name. */
 static void choose_sink(void *context, int status, const struct headers *headers, int64_t length) {
     struct exchange *exchange = context;
     struct relay *relay = &exchange->relay;
-    bool may_be_about_model = relay->has_head && status >= 400 && status != 401 && status != 429;
+    bool may_be_about_model = status / 100 == 4 && status != 401 && status != 429;
     relay->sink = may_be_about_model ? start_collector(exchange) : exchange_sink(exchange);
     relay->sink.events->head(relay->sink.context, status, headers, length);
 }

@@ -163,6 +163,7 @@ class LegacyCompletions(Case):
         self.assertEqual(self.upstream.last.json["model"], "gone")
         self.assertEqual(self.complete(proxy, rejecting(missing, 404), "other").json, missing)
         self.assertEqual(self.complete(proxy, rejecting(missing, 429)).json, missing)
+        self.assertEqual(self.complete(proxy, rejecting(missing, 503)).json, missing)
         streamed = self.complete(proxy, lambda call: (call.begin(), call.chunk(b"a"), call.end()))
         self.assertEqual(streamed.body, b"a")
         self.assert_error(self.complete(proxy, lambda call: call.reset()), 502)

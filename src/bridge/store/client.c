@@ -394,7 +394,7 @@ bool store_put(struct store_client *client, struct store_call *call,
     end_command(batch, (struct batch_command){0});
     buf_free(&name);
     buf_free(&entry);
-    return await(send_batch(batch), call);
+    return await(send_batch(batch), call) || !call;
 }
 
 struct store_client *store_client_new(struct store *store, struct loop *loop) {

@@ -72,7 +72,8 @@ struct store_call {
 bool store_get(struct store_client *client, struct store_call *call,
                const struct store_secret *secrets, size_t count);
 
-/* `call` may be NULL. A value larger than STORE_MAX_VALUE is not stored. */
+/* With a NULL `call`, returns whether the value was sent. A value larger than STORE_MAX_VALUE is
+ * not stored. */
 bool store_put(struct store_client *client, struct store_call *call,
                const struct store_secret *secret, struct slice value);
 

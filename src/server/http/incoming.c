@@ -179,10 +179,12 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
                    enum MHD_RequestTerminationCode code) {
     (void)context, (void)mhd;
     struct connection *connection = *request_context;
-    if (connection && code != MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        free_soon(connection);
     if (!connection || connection->stage == STAGE_LINGERING)
         return;
+    /* libmicrohttpd 0.9.75 may report a head that it could not parse after it has begun to free the
+     * connection. A timeout would put that connection back on one of its lists. */
+    if (code != MHD_REQUEST_TERMINATED_COMPLETED_OK && connection->stage != STAGE_HEADERS)
+        free_soon(connection);
     connection_finish_request(connection, code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&
                                               connection->tx.reply != REPLY_CUT);
     connection->has_served = true;

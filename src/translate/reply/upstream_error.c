@@ -107,6 +107,20 @@ static void read_fields(const json *holder, struct api_error *error) {
         buf_add_text(&error->message, " (This model's maximum context length is exceeded.)");
 }
 
+static bool may_be_in_key(char c) {
+    return isgraph((unsigned char)c) && !strchr("<>\"'", c);
+}
+
+/* A page may print the request's key. A key that is cut could no longer be found and redacted, so
+ * the excerpt never ends inside a word. */
+static struct slice excerpt_of(struct slice body) {
+    struct slice excerpt = utf8_head(body, MAX_EXCERPT_LEN);
+    while (excerpt.size && excerpt.size < body.size && may_be_in_key(body.data[excerpt.size]) &&
+           may_be_in_key(body.data[excerpt.size - 1]))
+        excerpt.size--;
+    return excerpt;
+}
+
 void upstream_error_from_http(int status, struct slice body, struct api_error *error) {
     api_error_free(error);
     struct arena arena = {0};
@@ -115,7 +129,7 @@ void upstream_error_from_http(int status, struct slice body, struct api_error *e
     arena_free(&arena);
     error->status = status >= 400 && status <= 599 ? status : 502;
     if (error->message.size == 0) {
-        struct slice excerpt = utf8_head(slice_trim(body), MAX_EXCERPT_LEN);
+        struct slice excerpt = excerpt_of(slice_trim(body));
         buf_printf(&error->message, "The upstream answered with HTTP status %d%s%s%.*s", status,
                    status / 100 == 3 ? ", a redirect, which is not followed" : "",
                    excerpt.size ? ": " : ".", SLICE_ARGS(excerpt));

@@ -14,6 +14,7 @@ static const double NEW_SHARE = 0.2;
  *   u a s   one that is this conversation's own
  *   n       a system message that changes with every request
  *   e       a user message that changes with every request, and is left out of later ones
+ *   x       a user message that changes with every request, and stays in its place
  *   i       the same user text in all conversations, with an image of this one's own
  *   r       one of five examples, in an order of this conversation's own
  *   p       one of three user messages
@@ -38,7 +39,7 @@ static void add_messages(struct buf *out, char letter, size_t at, size_t id, siz
         add_message(out, "assistant", letter == 'A' ? 0 : at, owner);
     else if (letter == 'S' || letter == 's' || letter == 'n')
         add_message(out, "system", letter == 'n' ? end : at, owner);
-    else if (letter == 'e' && at + 1 == end)
+    else if (letter == 'x' || (letter == 'e' && at + 1 == end))
         add_message(out, "user", end, owner);
     else if (letter == 'r')
         add_message(out, "user", (id / 4 + at / 2 * (1 + id % 4)) % 5, 0);
@@ -146,6 +147,8 @@ TEST(requests_that_open_alike_get_the_share) {
         {.script = "UAp?au?au?", .settles_at = 1}, /* a menu */
         {.script = "nUu?c!cu!c!", .has_tools = true},
         {.script = "Si?"},
+        {.script = "ni?au?au?"},
+        {.script = "i?ai?au?"},
         {.script = "i?c!cu!", .has_tools = true},
         {.script = "sU?aU?"},
         {.script = "s?"},
@@ -170,6 +173,7 @@ TEST(other_conversations_keep_their_number_on_every_replica) {
         {.script = "nu?" TEN_TIMES("aU?")},
         {.script = "nu?" TEN_TIMES("c!c!") "au?c!", .has_tools = true},
         {.script = "ue?" TEN_TIMES("ce!ce!ce!"), .has_tools = true},
+        {.script = "ux?" TEN_TIMES("c!c!c!"), .has_tools = true},
         {.script = "ue?" TEN_TIMES("ae?ae?ae?")},
         {.script = "u?" TEN_TIMES("au?au?au?au?"), .window = 7},
         {.script = "u?" TEN_TIMES("Au?Au?Au?Au?"), .window = 26},

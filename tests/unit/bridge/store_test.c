@@ -288,7 +288,7 @@ TEST(what_waits_for_a_silent_store_is_bounded) {
     assert_false(store_put(scene.client, &scene.call, &secrets[0], value));
     value.size--;
     for (int puts = 0; puts < 5; puts++)
-        store_put(scene.client, NULL, &secrets[0], value);
+        assert_int_equal(store_put(scene.client, NULL, &secrets[0], value), puts < 2);
     assert_int_equal(store_figures(scene.store).failures, 1 + 3);
     RUN_UNTIL(scene.received.size > 2 * value.size &&
               slice_ends_with(buf_slice(&scene.received), "$2\r\nPX\r\n$5\r\n60000\r\n"));

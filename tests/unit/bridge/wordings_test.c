@@ -2,6 +2,7 @@
 #include "unit/test.h"
 
 #include "bridge/evidence.h"
+#include "translate/reply/upstream_error.h"
 
 static const struct row {
     enum meaning meaning;
@@ -120,9 +121,20 @@ TEST(a_wording_is_whole_words) {
     api_error_free(&error);
 }
 
+TEST(the_excerpt_of_an_error_page_does_not_end_inside_a_key) {
+    struct buf page = {0};
+    struct api_error error = {0};
+    buf_printf(&page, "%0470d Bearer sk-0123456789abcdefghijklmnopqrstuvwxyz and more", 0);
+    upstream_error_from_http(403, buf_slice(&page), &error);
+    assert_true(slice_ends_with(buf_slice(&error.message), " Bearer "));
+    api_error_free(&error);
+    buf_free(&page);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_error_means_what_it_should_and_each_row_has_an_error),
+        cmocka_unit_test(the_excerpt_of_an_error_page_does_not_end_inside_a_key),
         cmocka_unit_test(a_wording_is_whole_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

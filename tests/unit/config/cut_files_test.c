@@ -114,6 +114,9 @@ TEST(the_refusal_names_what_would_be_lost_and_the_remedy) {
     assert_false(is_taken("c2r.ini", OPTIONS("a") RULES("8001", "all"), OPTIONS("a")));
     assert_mentions(buf_text(&refusal),
                     "[model private-*] would lose its upstream; this change needs SIGHUP");
+    assert_false(is_taken("c2r.ini", OPTIONS("a") "[model m]\nupstream-key = k\n",
+                          OPTIONS("a") "[model m]\n"));
+    assert_mentions(buf_text(&refusal), "[model m] would lose its upstream-key");
     assert_false(is_taken("keys", "first-key", "first"));
     assert_mentions(buf_text(&refusal), "keys looks cut short");
     buf_free(&refusal);
