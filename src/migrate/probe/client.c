@@ -176,6 +176,14 @@ static bool switch_limit_field(struct probe_client *client) {
     return true;
 }
 
+/* A server that has crashed on a request may close the connection without saying so. The next
+ * feature must not be blamed for that. */
+static void drop_connections(struct probe_client *client) {
+    struct pool_options pool = policy_pool_options(client->options->config);
+    pool_free(client->transport);
+    client->transport = pool_new(client->loop, &pool);
+}
+
 const struct answer *probe_client_ask(struct probe_client *client, struct question question) {
     struct answer *answer = arena_alloc(&client->arena, sizeof *answer);
     *answer = (struct answer){0};
@@ -187,6 +195,8 @@ const struct answer *probe_client_ask(struct probe_client *client, struct questi
     answer->outcome = client->call.outcome; /* ownership moves to the answer */
     client->call.outcome = (struct outcome){0};
     call_clear(&client->call);
+    if (answer->status / 100 == 5)
+        drop_connections(client);
     answer->ran_out = !question.max_tokens && answer->hit_limit && !answer->text.size &&
                       !json_first(answer->tool_calls);
     return answer;
