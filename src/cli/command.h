@@ -52,9 +52,8 @@ int finish_output(int status);
  * is not a valid key. */
 bool read_own_key(struct invocation *invocation, const char **key);
 
-/* A shallow copy of `config` without client-keys, so that the key from read_own_key() is forwarded
- * upstream. With client-keys set, that key would be taken for one of the proxy's own client keys,
- * and withheld. */
+/* A shallow copy of `config` without client-keys. With client-keys set, the key from read_own_key()
+ * would be treated as a password for the proxy, and not be sent upstream. */
 struct config without_client_keys(const struct config *config);
 
 /* Runs the subcommand that the arguments name. */

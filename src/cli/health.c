@@ -20,8 +20,8 @@ static const struct syntax syntax = {
              "uses HTTPS if tls-cert is set.",
     .options = option_specs,
     .shared = (const char *const[]){"config", "listen", "tls-cert", NULL},
-    /* A running proxy ignores a bad edit of its config file and stays healthy. If this command
-     * failed on the edit, the proxy would be restarted, and then could not start. */
+    /* A running proxy ignores a bad edit of its config file. If this health check failed on the
+     * edit, a supervisor would restart the proxy, which then could not start. */
     .overlooks_mistakes = true,
 };
 

@@ -35,8 +35,8 @@ static void set_up_side(struct exchange *exchange, enum route route, struct chat
     buf_free(&query);
 }
 
-/* If this request is sampled for shadowing, prepares its Chat and Responses calls. Only the
- * Responses side's policy edits the request, so only that side works on a copy. */
+/* If this request is sampled for a shadow comparison, prepares one call to Chat and one to
+ * Responses. Preparing the Responses call edits the request, so that step uses a copy. */
 static void offer_to_shadow(struct exchange *exchange, struct chat_request *request) {
     struct shared *shared = exchange->worker->shared;
     exchange->shadow = shadow_offer(shared->shadow, request, shared->shadow && is_loaded(shared));
@@ -62,8 +62,8 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
         capture_hide(exchange->capture, &exchange->http->headers, params.query);
         capture_hide(exchange->capture, &headers, slice_of(params.policy.endpoint->query));
     }
-    /* The bridge takes over the request. The exchange releases its memory claim first, so that the
-     * request is never counted twice. */
+    /* The bridge takes over the request and counts its memory against max-buffered. The exchange
+     * stops counting that memory first, so that it is never counted twice. */
     struct chat_request moved = *request;
     *request = (struct chat_request){0};
     exchange_update_memory(exchange);

@@ -86,7 +86,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
     shadow_head(exchange->shadow, status, headers);
     if (exchange->capture)
         capture_head(exchange->capture, status, headers, length);
-    if (exchange->stream) /* a stream's request is freed by now, long before the stream ends */
+    if (exchange->stream) /* the request's body is freed by now, long before the stream ends */
         schedule_trim(exchange->worker);
     HEADERS_EACH(header, headers) {
         if (slice_is_nocase(header.name, "x-request-id"))

@@ -47,7 +47,7 @@ struct exchange {
     struct capture_entry *capture; /* NULL unless the request is being captured */
 
     struct relay relay;
-    struct rope edited_body;    /* a relayed body, after the model was moved from or to the URL */
+    struct rope edited_body;    /* the body to relay, if it was parsed; its model may be edited */
     struct collector collector; /* collects a relayed reply that must be rewritten */
 };
 
@@ -59,8 +59,8 @@ void exchange_finish(struct exchange *exchange, bool client_left);
 /* The only place where the state changes. */
 void exchange_set_state(struct exchange *exchange, enum exchange_state state);
 
-/* Sets the exchange's claim on the memory budget to the bytes that it now holds, even if they
- * exceed the budget. The bridge, a stored completion and libcurl's buffers have separate claims. */
+/* Counts the bytes that the exchange now holds against max-buffered, even if they exceed that
+ * limit. The bridge, `collector` and libcurl's buffers are counted separately. */
 void exchange_update_memory(struct exchange *exchange);
 
 /* Whether the memory budget has room, beyond the headroom reserved for running requests. Without

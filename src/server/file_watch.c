@@ -31,8 +31,8 @@ void file_watch_set(struct file_watch *watch, const struct source_files *files) 
     }
 }
 
-/* A file counts as unfinished only if it is modified while open. A change without an open, as by
- * truncate(), is never followed by a close. */
+/* A file counts as unfinished from a write until the writer closes it. A change to a file that is
+ * not open, as by truncate(), does not count, since no close would follow. */
 static void apply_event(struct watched_file *file, uint32_t event) {
     if (event & IN_OPEN)
         file->times_open++;

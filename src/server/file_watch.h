@@ -7,7 +7,7 @@
 /* `{0}` watches nothing. */
 struct file_watch {
     VEC(struct watched_file) files;
-    /* Shows whether a writer has a file open; -1 if no inotify instance was available. */
+    /* An inotify descriptor, used only to learn whether a writer has a file open; may be -1. */
     int inotify;
 };
 

@@ -11,8 +11,8 @@ struct slice presented_key(const struct headers *headers);
 /* Whether the request's Origin header is listed in cors-origins. */
 bool is_listed_origin(const struct config *config, const struct headers *headers);
 
-/* Returns false, with a 403 in `error`, if a web page that is not in cors-origins sends a CORS
- * preflight, or would spend the proxy's upstream key without needing a client key. */
+/* Refuses web pages that are not in cors-origins, by returning false with a 403 in `error`. Checks
+ * only CORS preflights, unless the proxy holds an upstream key and has no client keys. */
 bool guard_web_pages(const struct config *config, const struct headers *headers, bool is_preflight,
                      struct api_error *error);
 

@@ -11,9 +11,9 @@ static bool is_legacy_completion(const struct target *target) {
     return slice_is(target->path, "/completions") || slice_is(target->path, "/completions/");
 }
 
-/* The body's model is needed if a rule routes other paths by model, or to explain an error about a
- * renamed model. It is also needed if only one of the client and the upstream uses Azure's older
- * URLs, which have the model in the path, since the model must then be moved. */
+/* The body is parsed to find its model in three cases: a rule routes non-Chat paths by model; an
+ * error about a renamed model may need explaining; or the model must move between body and path,
+ * because only the client or only the upstream uses Azure's /deployments/MODEL URLs. */
 bool relay_route_needs_json(const struct exchange *exchange) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
@@ -131,8 +131,8 @@ static void forward_encodings(const struct http_request *http, bool uploads, str
         headers_set(out, "Accept-Encoding", accepted);
 }
 
-/* If the model's rule has been rolled back (chat = all) to an old-upstream, sets `*policy` to that
- * server's, since the new upstream may no longer be running. */
+/* If the model's rule has `chat = all` (a rollback) and an old-upstream, sets `*policy` to use
+ * old-upstream and returns true. After a rollback, the new upstream may no longer be running. */
 static bool find_rolled_back(const struct config *config, struct slice model,
                              struct policy *policy) {
     const struct rule *rule = rule_find(config, model);

@@ -12,9 +12,9 @@ enum {
     MAX_PARSED_ON_LOOP = 8 * 1024 * 1024,
 };
 
-/* Limits the buffers that are allocated up front for a declared Content-Length, which is quicker
- * than growing them. Such buffers use no memory until they fill, so max-buffered does not count
- * them, but they do use up the process's address space. */
+/* For speed, a body's buffer is allocated up front at its Content-Length. Unfilled buffers take
+ * address space but no memory, so max-buffered does not count them. This budget limits their total
+ * size. */
 static struct budget address_space = {.limit = MAX_RESERVED, .grain = SMALL_BODY};
 
 static bool check_size(struct request_body *body, uint64_t size) {
@@ -47,8 +47,8 @@ bool request_body_add(struct request_body *body, struct slice bytes) {
         return false;
     }
     buf_add(&body->bytes, bytes);
-    /* Ask for huge pages only once a page's worth has arrived, or a client could occupy a huge page
-     * by sending a few bytes. */
+    /* Ask for huge pages only once HUGE_PAGE bytes have arrived. Otherwise a client could occupy a
+     * whole huge page by sending a few bytes. */
     if (size >= HUGE_PAGE && size - bytes.size < HUGE_PAGE)
         heap_prefer_huge_pages(body->bytes.data, body->bytes.capacity);
     return true;
@@ -87,9 +87,9 @@ static void parse(void *context) {
         claim_parsed(body);
 }
 
-/* Parsing time depends on the number of JSON values, which a body's size does not reveal. So
- * parsing starts on the loop's thread, with a small memory allowance. Returns false, with the body
- * unchanged, if the allowance ran out. */
+/* Tries to parse on the event loop's thread. Parsing time grows with the number of JSON values, as
+ * memory use does, so a small memory limit bounds the time. Returns false, with the body unchanged,
+ * if the body is large or reaches that limit. */
 static bool parse_if_quick(struct request_body *body) {
     if (body->bytes.size >= OFFLOAD_THRESHOLD)
         return false;

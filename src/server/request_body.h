@@ -7,7 +7,7 @@
 
 /* Set the first three members, and leave the rest zero. */
 struct request_body {
-    struct claim *memory; /* the owner's claim; these functions grow it, and the owner shrinks it */
+    struct claim *memory; /* a share of max-buffered; grown here, and shrunk by the caller */
     size_t max_size;
     bool is_translated;
     struct buf bytes;

@@ -92,7 +92,7 @@ const char *target_parse(struct target *target, struct slice method, struct slic
     if (has_dot_segment(path))
         return "its path has a . or .. segment";
     target->service = service_of(target, method, path);
-    /* Without its prefix, the id becomes a path segment upstream. */
+    /* The upstream URL will hold the id, minus its prefix, as a path segment, so check that too. */
     struct slice id = target->completion;
     if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || has_dot_segment(id)))
         return "it names no completion";

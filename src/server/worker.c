@@ -96,8 +96,8 @@ static void on_connection(void *context, int fd, uint32_t events) {
     (void)events;
     struct worker *worker = context;
     if (accept_one(worker) && worker->context.config->threads > 1) {
-        /* The kernel wakes the first waiting thread. Rejoining the queue at its end spreads
-         * connections evenly. */
+        /* The kernel wakes the thread that has watched the listener longest. Watching anew puts
+         * this thread last, so connections are spread evenly. */
         loop_unwatch(worker->context.loop, fd);
         watch_listener(worker);
     }

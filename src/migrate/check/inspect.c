@@ -78,8 +78,8 @@ static void report_unknown_fields(struct request_check *check) {
             report_name(check, FINDING_UNKNOWN, json_key(*field));
 }
 
-/* Reports fields that would be sent to the new model under a rename, and that reasoning models
- * often reject. */
+/* When a rule renames the model, reports the fields that the new model would receive and that
+ * reasoning models often reject. */
 static void report_rename_risks(struct request_check *check, const struct translation *translation,
                                 const struct request_options *options) {
     field_set often_rejected = field_set_of(S("logprobs top_logprobs web_search_options"));
@@ -118,7 +118,7 @@ static void explain_by_rename(const struct chat_request *request, const struct c
             (long long)options->reasoning_allowance);
 }
 
-/* Whether a rule made the change, in which case the change applies on the Chat endpoint too. */
+/* Whether a rule made the change. A rule's changes apply on the Chat endpoint too. */
 static bool is_by_rule(const struct chat_request *request, const struct change *change) {
     VEC_EACH(edit, &request->changes)
         if (edit->fate == change->fate && strcmp(edit->field, change->field) == 0)

@@ -90,7 +90,7 @@ bool check_summary_fails(const struct check_summary *summary) {
     return summary->counts[REQUEST_FAILS] || summary->counts[REQUEST_BAD_LINE];
 }
 
-/* "lines 1-4, 9, ..." */
+/* Appends the group's line numbers, as in "lines 1-4, 9, ...". */
 static void print_lines(const struct finding_group *group, struct buf *out) {
     const size_t *lines = group->lines.items;
     size_t count = group->lines.count;
@@ -134,7 +134,7 @@ static void print_totals(const struct check_summary *summary, struct buf *out) {
     if (counts[REQUEST_HAS_UNKNOWN_FIELDS])
         buf_printf(out, ", %zu passed on with unknown fields", counts[REQUEST_HAS_UNKNOWN_FIELDS]);
     buf_printf(out, ", %zu changed", counts[REQUEST_CHANGED]);
-    /* Under a rename, "0 would fail" is left out: only a call to the new model could prove it. */
+    /* If a model is renamed, "0 would fail" is left out, since only a real call could tell. */
     if (counts[REQUEST_FAILS] || !with[FINDING_RENAMED])
         buf_printf(out, ", %zu would fail", counts[REQUEST_FAILS]);
     if (counts[REQUEST_BAD_LINE])

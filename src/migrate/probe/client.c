@@ -164,9 +164,9 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
     answer->hit_limit = json_is(json_get(choice, "finish_reason"), "length");
 }
 
-/* Switches to max_completion_tokens if the server's error asks for it, as OpenAI's does for
- * reasoning models. It is not the default, because some Chat endpoints ignore that field and
- * generate without end. */
+/* Switches to max_completion_tokens if the server's error asks for that field, as OpenAI's does for
+ * reasoning models. The probe starts with max_tokens, because some Chat endpoints ignore
+ * max_completion_tokens and generate without end. */
 static bool switch_limit_field(struct probe_client *client) {
     static const char newer[] = "max_completion_tokens";
     if (client->limit_field == newer || client->call.sample.status != BAD_REQUEST ||
@@ -176,8 +176,8 @@ static bool switch_limit_field(struct probe_client *client) {
     return true;
 }
 
-/* A server that has crashed on a request may close the connection without saying so. The next
- * feature must not be blamed for that. */
+/* A server that has crashed on a request may close the connection unannounced. Reusing that
+ * connection would make the next feature seem to fail. */
 static void drop_connections(struct probe_client *client) {
     struct pool_options pool = policy_pool_options(client->options->config);
     pool_free(client->transport);

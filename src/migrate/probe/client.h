@@ -46,12 +46,12 @@ void probe_client_free(struct probe_client *client);
 /* The answer is valid until the client is freed. After a 429, waits and retries a few times. */
 const struct answer *probe_client_ask(struct probe_client *client, struct question question);
 
-/* The `data` array from GET /models on the side's server, or NULL. Valid until the client is
- * freed. */
+/* The `data` array from GET /models on the server that `side` names, or NULL. Valid until the
+ * client is freed. */
 const json *probe_client_models(struct probe_client *client, const struct policy *side);
 
-/* The policy of the model's old side (ROUTE_CHAT) or new side (ROUTE_RESPONSES). Questions go to
- * the new side, whatever share a rule keeps on the old one. */
+/* The policy for the model before the migration (ROUTE_CHAT) or after it (ROUTE_RESPONSES).
+ * probe_client_ask() always uses the latter, whatever the rule's `chat` share is. */
 struct policy probe_policy(const struct probe_options *options, enum route side);
 
 struct probe_spending {

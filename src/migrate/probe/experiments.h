@@ -16,7 +16,7 @@ struct evidence {
     const char *detail; /* a constant sentence */
 };
 
-/* The client, and results of earlier experiments that later ones use. Any answer may be NULL. */
+/* The client, and the results that later experiments reuse. Any of the answers may be NULL. */
 struct experiments {
     struct probe_client *client;
     const struct answer *plain;

@@ -14,7 +14,7 @@ static bool drops_limit(const struct rule *rule) {
                     is_listed(&rule->drop, "max_completion_tokens"));
 }
 
-/* The first feature shows whether anything can be probed, so it cannot be skipped. */
+/* Whether --skip may name this feature. The first feature tests the setup, so it must run. */
 static bool check_skipped(const char *name, struct buf *why) {
     for (size_t at = 1; at < feature_count; at++)
         if (strcmp(name, features[at].name) == 0)

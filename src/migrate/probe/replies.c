@@ -60,8 +60,8 @@ struct evidence try_image(struct experiments *e) {
                        "two colours in this picture, in English.\"},{\"type\":\"image_url\","
                        "\"image_url\":{\"detail\":\"low\",\"url\":\"" PICTURE "\"}}]}]");
     struct slice text = answer->text;
-    /* A model that cannot see the image may list many colours as examples, so naming blue counts
-     * against it. */
+    /* A model that cannot see the image may guess by listing many colours. The image has no blue,
+     * so an answer with blue counts as a guess. */
     if (slice_contains_nocase(text, "green") && slice_contains_nocase(text, "yellow") &&
         !slice_contains_nocase(text, "blue"))
         return seen(answer, "The model named the picture's colours.");

@@ -69,7 +69,7 @@ static struct slice take_word(struct slice *rest) {
     return word;
 }
 
-/* The length of the longest run of one repeated word. */
+/* The most times that any one word occurs in a row. */
 static size_t longest_run(struct slice text) {
     size_t longest = 0;
     size_t run = 0;
@@ -97,7 +97,7 @@ struct evidence try_penalties(struct experiments *e) {
     return unclear(answer, "They were accepted, but the model's repetitions showed no effect.");
 }
 
-/* Whether the text ends in one piece that is repeated many times. */
+/* Whether the text ends with some substring repeated MIN_REPEATS times in a row. */
 static bool ends_in_repeats(struct slice text) {
     for (size_t piece = 1; piece * MIN_REPEATS <= text.size; piece++) {
         const char *tail = text.data + text.size - piece * MIN_REPEATS;
@@ -107,8 +107,8 @@ static bool ends_in_repeats(struct slice text) {
     return false;
 }
 
-/* A bias of 100 forces the model to write only that token. In common vocabularies, token 70 is a
- * letter. */
+/* A bias of 100 on a token forces the model to write nothing else. In common vocabularies, token 70
+ * is a letter. */
 struct evidence try_logit_bias(struct experiments *e) {
     const struct answer *answer =
         ASK(e, "Say hello.", .fields = "\"logit_bias\":{\"70\":100}", .max_tokens = LOW_LIMIT);
@@ -122,8 +122,8 @@ struct evidence try_logit_bias(struct experiments *e) {
     return seen(answer, "The model wrote nothing but one token.");
 }
 
-/* The stop sequence is cut from a first answer, so the test works on any model that gives the same
- * answer twice. */
+/* Asks once without `stop`, then again with a few characters of that answer as the stop sequence.
+ * So the test works on any model that gives the same answer twice. */
 struct evidence try_stop(struct experiments *e) {
     const char *prompt = "Write the letters from a to z, separated by spaces, and nothing else.";
     struct slice whole =

@@ -4,7 +4,7 @@
 #include "migrate/probe/client.h"
 
 struct shutdown {
-    const char *model; /* NULL for the old side, if the rule names no other model or server */
+    const char *model; /* NULL in `shutdowns.old` if the rule changes neither model nor server */
     const char *origin;
     enum {
         SHUTDOWN_UNKNOWN,  /* the server gives no dates */

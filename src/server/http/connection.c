@@ -35,7 +35,6 @@ static bool is_idle(enum stage stage) {
     return stage == STAGE_IDLE || stage == STAGE_LINGERING;
 }
 
-/* Restarts the full timeout of the connection's current stage. */
 void connection_restart_timeout(struct connection *connection) {
     const struct http_server *server = connection->server;
     int64_t timeout = server->options.client_timeout;
@@ -74,8 +73,8 @@ void connection_set_io(struct connection *connection, enum io_mode io) {
     }
 }
 
-/* Enforces a minimum upload rate. The request has an allowance of time, which waiting uses up and
- * which each byte that arrives adds to, up to client-timeout. */
+/* Enforces a minimum upload rate. `upload_time_left` runs down while we wait for the client. Each
+ * byte that arrives adds a little time, up to a total of client-timeout. */
 void connection_time_upload(struct connection *connection, size_t bytes) {
     struct transaction *tx = &connection->tx;
     if (connection->deadline)
@@ -83,7 +82,7 @@ void connection_time_upload(struct connection *connection, size_t bytes) {
     if (!has_reply_ended(tx))
         tx->upload_time_left += (int64_t)bytes * SECOND / MIN_BYTES_PER_SECOND;
     tx->upload_time_left = MIN(tx->upload_time_left, connection->server->options.client_timeout);
-    /* A pause is not the client's fault, so it is not timed, unless the upstream has begun to
+    /* While we have paused the upload, the client is not timed, unless the upstream has begun to
      * reply. Such an upstream may stop reading until we read its reply, and the pause would never
      * end. */
     bool is_timed = !tx->upload_paused || tx->reply != REPLY_NONE;

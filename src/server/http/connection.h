@@ -33,7 +33,7 @@ struct http_server {
     const struct http_events *events;
     void *context;
     struct link daemons;
-    /* Keeps running; other daemons stop once they have no connections. */
+    /* The one daemon that keeps running even when it has no connections. */
     struct daemon *lasting_daemon;
     struct link idle; /* connections, the longest idle first */
     struct link busy;
@@ -53,7 +53,7 @@ enum stage {
     STAGE_HEADERS,
     STAGE_BODY,
     STAGE_REPLY, /* the whole request has arrived */
-    /* Answered before it had fully arrived; the client gets time to read the answer. */
+    /* The request was answered before it fully arrived; the client gets time to read the answer. */
     STAGE_LINGERING
 };
 

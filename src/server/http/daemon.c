@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "server/http/connection.h"
 
-/* MHD_run() reads only one buffer from each connection. Repeating it for up to this long saves a
- * large upload many turns of the loop, without delaying other work noticeably. */
+/* MHD_run() reads only one buffer from each connection, so it is called repeatedly for up to this
+ * long. A large upload then needs fewer event-loop iterations, and other work barely waits. */
 static const int64_t MAX_TURN = 2 * MILLISECOND;
 
 static int epoll_fd_of(const struct daemon *daemon) {

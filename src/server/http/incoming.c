@@ -167,9 +167,9 @@ enum MHD_Result incoming_step(void *context, struct MHD_Connection *mhd, const c
     return body.size ? take_body(connection, body) : await_reply(connection);
 }
 
-/* When a reply ends with an error, libmicrohttpd shuts the socket down, but frees the connection
- * only in a later run, and only once it is the oldest connection. Every run checks connections that
- * have their own timeout, so setting one gets this connection freed promptly. */
+/* When a reply ends with an error, libmicrohttpd shuts the socket down, but does not free the
+ * connection until it is the oldest. However, every MHD_run() checks the connections that have
+ * their own timeout, so setting a timeout gets this connection freed promptly. */
 static void free_soon(struct connection *connection) {
     MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     loop_defer(connection->server->loop, &connection->daemon->run);
@@ -181,8 +181,8 @@ void incoming_done(void *context, struct MHD_Connection *mhd, void **request_con
     struct connection *connection = *request_context;
     if (!connection || connection->stage == STAGE_LINGERING)
         return;
-    /* libmicrohttpd 0.9.75 may report a head that it could not parse after it has begun to free the
-     * connection. A timeout would put that connection back on one of its lists. */
+    /* If it cannot parse the headers, libmicrohttpd 0.9.75 may call us while already freeing the
+     * connection. free_soon() would then put that connection back on a list in the library. */
     if (code != MHD_REQUEST_TERMINATED_COMPLETED_OK && connection->stage != STAGE_HEADERS)
         free_soon(connection);
     connection_finish_request(connection, code != MHD_REQUEST_TERMINATED_COMPLETED_OK &&

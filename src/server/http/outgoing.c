@@ -90,7 +90,7 @@ enum MHD_Result outgoing_queue(struct connection *connection) {
         request->status == MHD_HTTP_NOT_MODIFIED)
         tx->reply_length = (int64_t)tx->out.size;
     uint64_t length = tx->reply_length < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)tx->reply_length;
-    /* libmicrohttpd builds chunks in the connection's memory, so they need no buffer here. */
+    /* libmicrohttpd builds chunks in its own pool, so a chunked reply needs only a 1-byte block. */
     size_t block_size = tx->reply_length >= 0 ? BLOCK_SIZE : tx->is_chunkable ? 1 : 4096;
     struct MHD_Response *response = alloc_checked(
         is_whole && tx->out.size <= BLOCK_SIZE

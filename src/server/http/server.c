@@ -34,7 +34,7 @@ bool http_server_set_certificate(struct http_server *server, const char *cert, c
         LIST_EACH(link, &server->daemons) {
             struct daemon *daemon = OWNER_OF(link, struct daemon, link);
             daemon->has_old_certificate = daemon != renewed;
-            /* run() stops a daemon that has no connections. */
+            /* The daemon's `run` task stops an old daemon that has no connections. */
             loop_defer(server->loop, &daemon->run);
         }
     }

@@ -11,15 +11,15 @@ enum { MAX_VALUES = 256, SLOTS = 2 * MAX_VALUES, MAX_VALUE_LEN = 128 };
 
 struct label_values {
     struct slice names[MAX_VALUES];
-    /* A name's number plus one; stored after the name, for readers without the lock. */
+    /* Hash table of indexes into `names`, plus one. Written after the name: readers do not lock. */
     atomic_ushort slots[SLOTS];
     atomic_size_t count;
     size_t limit;
     pthread_mutex_t adding;
 };
 
-/* Returns the name's number plus one. If the name is absent, returns 0 and sets `*slot` to the free
- * slot for it. */
+/* Returns the name's index in `names`, plus one. If the name is absent, returns 0 and sets `*slot`
+ * to the free slot for it. */
 static unsigned find(const struct label_values *values, struct slice name, size_t *slot) {
     for (*slot = hash_quick(0, name) % SLOTS;; *slot = (*slot + 1) % SLOTS) {
         unsigned found = atomic_load_explicit(&values->slots[*slot], memory_order_acquire);

@@ -10,11 +10,11 @@ enum { LABEL_VALUE_OTHER = 0 };
 
 struct label_values;
 
-/* `room` is how many names may be admitted. */
+/* `room` is how many names label_values_number() may add. */
 struct label_values *label_values_new(size_t room);
 void label_values_free(struct label_values *values);
 
-/* Adds a name without using up `room`. Call this before other threads use the set. */
+/* Adds a name that does not count against `room`. Call before other threads use the set. */
 void label_values_reserve(struct label_values *values, struct slice name);
 
 /* Returns the name's number, or LABEL_VALUE_OTHER. With `admit`, a new name is added if the set has

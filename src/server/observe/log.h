@@ -11,8 +11,8 @@ enum log_level { LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR };
  * log_start() or after log_stop() are dropped. */
 void log_start(int fd, enum log_format format);
 
-/* Writes the queued lines, waiting at most one second for a stalled reader. Call once other threads
- * have ended. */
+/* Writes the queued lines, giving up after one second if the output is blocked. Call once other
+ * threads have ended. */
 void log_stop(void);
 
 /* The line appears within a tenth of a second. */

@@ -107,9 +107,9 @@ static bool is_renamed(const struct outcome *outcome) {
     return false;
 }
 
-/* The key of the request's series in requests_total. So that invented names do not fill the label,
- * a model gets its own value only once it has answered a POST, or a rule has renamed to it. A GET
- * does not count, since it may succeed whatever model its URL names. */
+/* The key of the request's series in requests_total. Clients can invent model names, so a model is
+ * labelled "other" until it has answered a POST or been the target of a rename. A GET does not
+ * count, since it may succeed whatever model its URL names. */
 static uint64_t series_of_request(const struct metrics_shard *shard,
                                   const struct request_record *record, bool is_served) {
     const struct outcome *outcome = record->outcome;
@@ -238,8 +238,8 @@ void metrics_write(struct metrics *metrics, const struct gauges *gauges, struct 
     VEC_EACH(shard, &metrics->shards)
         add_shard(&counters, *shard);
     pthread_mutex_unlock(&metrics->lock);
-    /* A zero series, so that queries which sum these metrics have a value before the first
-     * answer. */
+    /* Finish reasons and refusals always have a series with value 0, so that queries which sum them
+     * have a result before the first reply. */
     add_zero_endings(&counters,
                      SERIES(METRIC_NONE, ROUTE_RESPONSES, SIDE_NEW,
                             number_of(metrics->common, LABEL_MODEL, S(""), false),

@@ -22,7 +22,7 @@ static const struct declaration {
 
 static const struct {
     const char *name;
-    /* NULL-terminated; only for fixed values that value_name() has no case for. */
+    /* The label's values, NULL-terminated. Empty if they vary, or if value_name() has a case. */
     const char *values[8];
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},

@@ -13,7 +13,7 @@ struct trace {
     struct exporter *exporter;
     struct request_span span;
     struct buf traceparent;
-    /* One for the request, and one for each running call, which may outlive it. */
+    /* One for the request, and one for each running call, since a call may outlive the request. */
     size_t references;
 };
 
@@ -95,7 +95,7 @@ static struct transfer *start(struct transport *transport, const struct transfer
     struct headers headers = {0};
     headers_copy(&headers, request->headers);
     headers_set(&headers, "traceparent", buf_slice(&text));
-    /* The client's tracestate belongs to a trace that we are not continuing. */
+    /* With no valid traceparent we start a new trace, so the client's tracestate does not apply. */
     if (!trace->span.has_parent)
         headers_remove(&headers, "tracestate");
     struct transfer_request traced = *request;
