@@ -29,7 +29,7 @@ void api_error_free(struct api_error *error);
 /* Sets the 503 for an overloaded proxy. `option` names the limit that was reached. */
 void overload_error(struct api_error *error, const char *option);
 
-/* Sets the error for a claim on max-buffered that was refused `needed` bytes. If other requests
- * hold the memory, the error is a 503, which clients retry. Otherwise it is a 413 for a request or
- * a 502 for a reply. Returns false. */
+/* Sets the error for when `claim` could not get `needed` bytes of the max-buffered budget. If other
+ * requests hold the memory, the error is a 503, which clients retry. Otherwise it is a 413 for a
+ * request or a 502 for a reply. Returns false. */
 bool over_budget_error(struct api_error *error, const struct claim *claim, size_t needed);

@@ -53,8 +53,8 @@ size_t json_estimate_values(struct slice text);
  * tell whether the text could ever fit. */
 size_t json_memory_needed(struct slice text);
 
-/* For offload_run(): the cost of walking a text that was parsed into `arena`, expressed as the
- * number of bytes of plain text that would take as long. */
+/* Estimates the work of walking `text`, which was parsed into `arena`. The unit is that of
+ * offload_run(): the time to process one byte of plain text. */
 static inline size_t json_work(struct slice text, const struct arena *arena) {
     return text.size + 4 * arena->held;
 }
@@ -124,5 +124,5 @@ double json_number(const json *value, double otherwise);
  * is written (12, 12.0, 1.2e1). */
 bool json_to_int(const json *value, int64_t *number);
 
-/* The whole number, or `otherwise`. */
+/* The value as json_to_int() reads it, or `otherwise` if json_to_int() fails. */
 int64_t json_int(const json *value, int64_t otherwise);

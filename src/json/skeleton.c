@@ -7,7 +7,7 @@
 #include "json/node.h"
 #include "json/scan.h"
 
-/* Memory is claimed for a batch of values at a time. The first batch is not claimed. */
+/* Memory is reserved from the budget for a batch of values at a time, except the first batch. */
 enum { VALUES_PER_BATCH = 4000, BYTES_PER_VALUE = 128 };
 
 /* The state that changes at each token. Its address never leaves this file, so the compiler can

@@ -1,7 +1,7 @@
 /* cJSON rounds numbers, cuts strings at \u0000, rejects unpaired surrogates and copies every byte.
  * So cJSON is given only a skeleton of the document, in which each key is "" and each scalar is
- * null. This pass builds the skeleton, validates the real keys and scalars, and records where each
- * lies in the source. */
+ * null. skeleton_build() makes the skeleton, validates the real keys and scalars, and records where
+ * each lies in the source. */
 #pragma once
 
 #include "json/json.h"

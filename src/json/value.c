@@ -1,4 +1,3 @@
-/* Accessors for parsed values. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -129,8 +128,8 @@ static uint32_t take_code_point(const char **at, const char *end) {
 }
 
 /* Copies the bytes before the next escape, and returns their number. May copy more, so `out` must
- * have room for all of `text`. This avoids memchr(), which is slower when escapes are close
- * together, as in source code. */
+ * have room for all of `text`. memchr() would be slower when escapes are close together, as in a
+ * string that holds program code. */
 static size_t copy_until_escape(char *out, struct slice text) {
     size_t at = 0;
 #ifdef __SSE2__

@@ -15,7 +15,8 @@ struct descent {
     size_t refs;
 };
 
-/* A definition is visited again only from a deeper level, so at most MAX_LEVELS times. */
+/* The latest visit to the target of a "$ref". A target is visited again only from a deeper level,
+ * so at most MAX_LEVELS times. */
 struct visit {
     size_t level;
     bool under_way;

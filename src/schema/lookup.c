@@ -19,9 +19,9 @@ bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, con
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name) {
     if (!json_first(container))
         return NULL;
-    /* A container is indexed on first use. The entries' owner is the address of the container's
-     * source text, which no caller uses as an owner. An entry named "\xff", which is not valid
-     * UTF-8, marks a container as indexed. */
+    /* A container is indexed on first use. Its entries are stored under the address of its source
+     * text, so they cannot clash with a caller's entries. An entry named "\xff" marks the container
+     * as indexed; no real name matches, since that byte is not valid UTF-8. */
     const char *owner = json_raw(container).data;
     if (lookup_add(lookup, owner, S("\xff"), container))
         JSON_EACH(item, container) {

@@ -10,8 +10,8 @@
 
 enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };
 
-/* The address of this constant is the `owner` key for the names of required properties in `struct
- * merged`'s lookup. */
+/* The names of required properties are stored in `merged.seen`, with this constant's address as
+ * their owner. */
 static const char REQUIRED = 0;
 
 typedef VEC(const json *) values;
@@ -213,8 +213,8 @@ static void put_description(struct rewrite *r, const struct merged *m) {
     buf_free(&text);
 }
 
-/* Whether the object is a map or names no properties. With "additionalProperties": false, such an
- * object could only ever be empty. */
+/* Whether the object names no properties and is meant to take arbitrary keys. With
+ * "additionalProperties": false, such an object could only ever be empty. */
 static bool is_free_form(const struct merged *m) {
     const json *others = keyword_of(m, "additionalProperties");
     if (!others)
@@ -304,7 +304,7 @@ static void put_keyword(struct rewrite *r, struct merged *m, const json *keyword
     }
 }
 
-/* The kinds that a schema without a type evidently means, a bit for each; 0 if that is unclear. */
+/* For a schema with no "type": the JSON kinds that its other keywords imply, a bit each, or 0. */
 static unsigned implied_kinds(const struct merged *m) {
     if (keyword_of(m, "properties"))
         return 1U << JSON_OBJECT;

@@ -70,5 +70,5 @@ static inline bool capabilities_include(struct capabilities whole, struct capabi
            !lowers_limit(whole, part) && (whole.extra_fields || !part.extra_fields);
 }
 
-/* Appends words that complete "this model …". */
+/* Appends a description of the capabilities, worded to follow "this model". */
 void capabilities_describe(struct capabilities capabilities, struct buf *out);

@@ -63,7 +63,7 @@ struct reply_spec {
     name_set custom_tools; /* the names of the client's custom tools */
     /* Functions sent with RESERVED_NAME_SUFFIX, by the client's names. */
     name_set renamed_functions;
-    /* No reasoning allowance was added, but one would be if the model reasons. */
+    /* The token limit was not raised for reasoning, but would be for a model known to reason. */
     bool lacks_allowance;
     int64_t limit_sent;  /* the max_output_tokens that was sent; 0 for none */
     int64_t token_limit; /* a limit on visible tokens that the proxy enforces; 0 for none */

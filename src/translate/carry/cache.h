@@ -8,13 +8,13 @@
 
 struct carry_cache;
 
-/* Its key and record never change, so a request can send the record without copying it. */
+/* An entry's key and record never change, so a request can send the record without copying it. */
 struct carry_entry {
     struct carry_key key;
     struct slice record;
     _Atomic int64_t shared_at; /* when it last went to the shared store; 0 for never */
 
-    /* The cache's own. */
+    /* The remaining members are private to the cache. */
     atomic_uint references;
     struct carry_entry *next_in_slot;
     struct link by_age;

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 
-/* After a model has made this many turns in a row with trusted ids, new records are matched by id
- * alone, without a prelude, and the next turn is expected to have a trusted id too. */
+/* After this many turns in a row with call ids trusted to be unique, a model's next id is expected
+ * to be unique too, and new records omit `prelude`, the fingerprint of the earlier messages. */
 enum { STEADY_TURNS = 64 };
 
 struct turn_keys *carry_keys(struct carry *carry) {
@@ -263,7 +263,8 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
         record.kind != RECORD_WHOLE || record.phase != PHASE_NONE || record_has_reasoning(record);
     summary_write(carry->cache, carry->model, carry->now, &model);
 
-    /* The history had near-identical ids, perhaps made through another replica. */
+    /* Distrust the id if ids of its length were nearly identical when the history was looked up.
+     * Those ids may have come through another replica. */
     if (carry->alike_ids & id.length_bit)
         trust = ID_DISTRUSTED;
     if (id.length_bit && model.trusted_in_a_row < STEADY_TURNS) {

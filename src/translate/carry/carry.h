@@ -74,17 +74,17 @@ bool carry_turn_lacks(const struct carry_turn *turn, enum key_kind kind);
 /* Accepts the untrusted bytes that the store returned for one of the turn's keys. */
 void carry_take_fetched(struct carry *carry, struct carry_turn *turn, struct slice record);
 
-/* Withholds the oldest turns' reasoning, as far as `limit` or the conversation's own limit
- * requires. */
+/* Stops sending the oldest turns' reasoning, until the request meets both `limit` and
+ * `carry->limit`. */
 void carry_withhold(struct carry *carry, enum turn_limit limit);
 
 size_t carry_count_sent(const struct carry *carry);
 
-/* Whether the upstream has rejected any turn of this conversation. */
+/* Whether the upstream has rejected the reasoning of any turn of this conversation. */
 bool carry_has_rejected_turn(const struct carry *carry);
 
-/* Whether exactly one turn is being sent, and the upstream has already rejected the turn before
- * it. */
+/* Whether only one turn's reasoning is being sent, and the upstream has already rejected the
+ * reasoning of the turn before that one. */
 bool carry_follows_rejection(const struct carry *carry);
 
 /* Erases the reasoning of the turns that were sent, because the upstream has rejected it. Later

@@ -72,8 +72,8 @@ void digest_add_text(struct digest *digest, struct slice text) {
     digest_end_value(digest, text.size, 't');
 }
 
-/* Strings are hashed undecoded, since decoding source code takes longer than hashing it. JSON has
- * two optional escapes, \u and \/, so only those are rewritten to give each string one spelling. */
+/* Strings are hashed with their escapes, since decoding many escapes takes longer than hashing.
+ * Only JSON's two optional escapes, \u and \/, are rewritten, to give each string one spelling. */
 
 static bool is_optional_escape(const char *at) {
     return at[0] == '\\' && (at[1] == 'u' || at[1] == '/');

@@ -3,13 +3,14 @@
 enum {
     MIN_ID_SIZE = 20,
     MIN_NAME_SIZE = 4, /* a shorter name may be in a random id by chance */
-    /* Thresholds on the number of positions in which two tails differ. Two random UUIDs differ in
-     * fewer than THROUGHOUT about once in a million pairs, and in at most ALIKE once in 10^13. */
+    /* Thresholds on the number of positions in which the ends of two ids differ. Two random UUIDs
+     * differ in fewer than THROUGHOUT positions about once in a million pairs, and in at most ALIKE
+     * positions once in 10^13. */
     THROUGHOUT = 12,
     ALIKE = 6,
-    /* To be trusted, an id must differ in THROUGHOUT positions from this many other ids. Two ids
-     * that both end in a counter may differ only because two back ends use different fixed
-     * prefixes, so such an id must differ from all IDS_COMPARED. */
+    /* An id counts as random if it differs from this many other ids, each in at least THROUGHOUT
+     * positions. Two ids that end in counters may differ only in their back ends' fixed prefixes,
+     * so such a pair counts only if the id differs that much from all IDS_COMPARED recent ids. */
     OTHERS_NEEDED = 2,
 };
 

@@ -146,7 +146,7 @@ static void read_run(struct turn_keys *keys) {
                                   : key_if_added(keys, &keys->run);
 }
 
-/* Calls and results are hashed alternately, so merging turns into one message changes nothing. */
+/* Hashes each call and then one tool result, so the digest is the same if a client merges turns. */
 static void advance(struct turn_keys *keys) {
     if (keys->calls_hashed < keys->run.calls.count) {
         keys->latest = add_step(keys, &keys->conversation, &keys->run, keys->calls_hashed++);

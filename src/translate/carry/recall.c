@@ -26,9 +26,9 @@ static void add_calls(struct carry *carry, const json *first, const struct turn_
 /* Lists the places where a turn may begin, and decides how far to trust each call's id. */
 static void list_turns(struct carry *carry, const json *message,
                        const struct model_summary *model) {
-    /* Lists turns without calls if the model reads their reasoning. Until the model has replied
-     * through this replica that is unknown, and the store may hold such turns from other
-     * replicas. */
+    /* Turns without tool calls are listed if the model reads their reasoning. They are also listed
+     * until the model first replies through this replica, since the shared store may hold such
+     * turns from other replicas. */
     bool lists_text = model->uses_all_turns || (carry->has_store && !model->has_replied);
     struct id_evidence evidence = {.differing = model->ids.differing, .alike = model->ids.alike};
     struct turn_identity run = {0};
@@ -73,9 +73,9 @@ void carry_find_preludes(struct carry *carry) {
     }
 }
 
-/* Random-looking ids can still repeat, if a server derives them from the call or from a seed. So
- * the user's messages before the turn must match too, unless the client has shortened the
- * history. */
+/* Whether the user's messages before `turn` match the stored fingerprint `kept`, or the client has
+ * shortened the history. A matching call id is not enough: even random-looking ids repeat if a
+ * server derives them from the call or from a seed. */
 static bool fits_prelude(struct carry *carry, const struct carry_turn *turn, struct prelude kept) {
     if (!kept.user_text_hash)
         return true;

@@ -5,7 +5,7 @@
 enum recall_result {
     RECALL_RESTORED,
     RECALL_NOT_FOUND,    /* expired, evicted, or never seen by the proxy */
-    RECALL_NOT_MATCHED,  /* likewise, or the client has edited the conversation before the turn */
+    RECALL_NOT_MATCHED,  /* as for NOT_FOUND, or the client has edited the earlier messages */
     RECALL_STORE_FAILED, /* not in memory, and the shared store gave no answer */
     RECALL_UNUSABLE,     /* the upstream returned reasoning in a form that cannot be sent back */
     RECALL_REJECTED,     /* by the upstream, in this request or an earlier one */

@@ -102,8 +102,8 @@ static size_t put_token(struct item_context *c, const json *entry, struct buf *o
     return text.size;
 }
 
-/* Passes on those of `holder`'s logprobs that are not sent yet. `*at` is the channel-wide index of
- * its first logprob, and is advanced. */
+/* Passes on those of `holder`'s logprobs that are not sent yet. `*at` is the number of the
+ * channel's logprobs that precede `holder`'s, and is advanced past `holder`'s. */
 static void send_logprobs(struct item_context *c, struct item *item, enum channel channel,
                           const json *holder, size_t *at) {
     if (!c->spec->logprobs || channel != CHANNEL_TEXT)

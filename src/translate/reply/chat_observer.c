@@ -59,7 +59,7 @@ static const struct member {
     [COMPLETION_DETAILS] = {{SLICE_INIT("reasoning_tokens"), REASONING_TOKENS}},
 };
 
-/* A choice's ending is one byte: its enum finish plus one (0 for none), and a bit for a refusal. */
+/* How a choice ended, in one byte: its `enum finish` plus one (0 for none), and a refusal bit. */
 enum { FINISH_BITS = 0x7f, REFUSED = 0x80 };
 
 static enum place container_of(const struct chat_document *d) {

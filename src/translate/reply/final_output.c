@@ -71,9 +71,9 @@ void final_output_read(struct items *items, const json *output) {
     items->context.is_final = true;
     JSON_EACH(value, output)
         read_item(items, streamed, pairings, value);
-    /* Some servers leave all messages, or all calls, out of the final output, which proves nothing.
-     * But if the final output has other items of the same kind, a missing item counts as
-     * contradicted. */
+    /* A streamed item that the final output lacks is contradicted, unless it is commentary. This
+     * holds only if the final output has other items of the same kind, since some servers leave out
+     * all messages, or all calls. */
     VEC_EACH(item, &items->list.all) {
         if (!item->paired && has_output(item) && pairings[item->kind].has_output) {
             item->whole_source = WHOLE_IN_FINAL_OUTPUT;

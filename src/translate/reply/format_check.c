@@ -48,7 +48,7 @@ static bool is_valid(struct format_check *check) {
 static bool breaks_format(struct format_check *check, const struct turn_event *end) {
     if (check->is_exempt || end->finish == FINISH_CONTENT_FILTER)
         return false;
-    if (end->cut || end->finish == FINISH_LENGTH) /* JSON that is cut short still begins as JSON */
+    if (end->cut || end->finish == FINISH_LENGTH) /* cut short, so judge only the first byte */
         return !strchr("{[\"", check->first) && !is_acknowledged(check);
     return is_prose(check) || !is_valid(check);
 }

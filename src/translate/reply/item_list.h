@@ -1,6 +1,6 @@
-/* The output items of one response, and the lookup of the item that an event refers to. That is not
- * simple: Copilot changes ids between events, llama.cpp gives no index, and some servers give every
- * item the same index or the same id. */
+/* The output items of one response, and the lookup of the item that an event refers to. The lookup
+ * must allow for servers' habits: Copilot changes ids between events, llama.cpp gives no index, and
+ * some servers give every item the same index or the same id. */
 #pragma once
 
 #include "base/map.h"

@@ -161,7 +161,7 @@ static bool has_lost_output(const struct reader *reader, const json *response) {
            usage_of(json_get(response, "usage")).completion > 1;
 }
 
-/* `implied` is the status if the response states none. */
+/* `implied` is the status to assume if the response states none. */
 static bool read_response(struct reader *reader, const json *response, struct slice implied,
                           struct api_error *error) {
     struct slice status = json_escaped(json_get(response, "status"));

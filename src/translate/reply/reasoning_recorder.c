@@ -185,8 +185,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
     case TURN_TEXT:
     case TURN_REFUSAL:
         recorder->phase = MAX(recorder->phase, event->phase);
-        /* Hash the text in case the model reads all turns. Some servers state `reasoning.context`
-         * only at the end, but their reasoning item comes first. */
+        /* The text identifies a turn without calls, so hash it if the model reads such turns'
+         * reasoning. Some servers say so only at the end, so also hash if reasoning came first. */
         if (recorder->uses_all_turns ||
             (recorder->items.count && recorder->items.items[0].kind == ITEM_REASONING))
             turn_add_text(&recorder->identity, event->text);

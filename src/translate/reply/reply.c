@@ -26,7 +26,6 @@ struct reply {
     struct choice choices[];
 };
 
-/* Makes the filters and the writer. */
 static void start_stages(struct choice *choice) {
     struct reply *reply = choice->reply;
     const struct reply_spec *spec = reply->completion.spec;
@@ -168,7 +167,8 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
 /* Updates the state after the reader has taken some input. If not `ok`, the error is set. */
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
-    /* Once the answer is complete, a failure loses only the usage, unless the answer is wrong. */
+    /* A failure after the answer is complete loses only the usage, and is ignored unless the
+     * upstream has contradicted the answer. */
     bool has_just_ended = choice->writer.ended && !was_ended;
     if ((!ok &&
          (!choice->writer.ended || reader_is_contradicted(&choice->reader, &reply->error))) ||
@@ -274,8 +274,8 @@ bool reply_acknowledges_format(const struct reply *reply) {
     return format_is_acknowledged(reply->completion.spec, &reply->completion.envelope);
 }
 
-/* At the effort "none", OpenAI still reports a few reasoning tokens of framing, and may send an
- * empty reasoning item. But some servers echo "none" and reason all the same. */
+/* At the effort "none", OpenAI still reports a few reasoning tokens, and may send an empty
+ * reasoning item. But some servers echo "none" and really do reason. */
 bool reply_shows_reasoning(const struct reply *reply) {
     const struct envelope *envelope = &reply->completion.envelope;
     bool has_tokens = envelope->usage.tokens.reasoning > 0;

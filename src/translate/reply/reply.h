@@ -23,8 +23,8 @@ struct reply_options {
     size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
     struct carry *carry;   /* where reasoning is stored; may be NULL */
     struct budget *memory; /* for parsing; NULL for no limit */
-    /* A discarded reply that has already sent heartbeats, and whose stream this reply continues.
-     * May be NULL. */
+    /* An earlier attempt that was abandoned after it had sent heartbeats, or NULL. The new reply
+     * goes on in the same stream. */
     const struct reply *continues;
 };
 
@@ -86,8 +86,8 @@ bool reply_needs_allowance(const struct reply *reply);
 /* Whether anything read so far shows a model that reasons. */
 bool reply_shows_reasoning(const struct reply *reply);
 
-/* Whether the model spent the reasoning allowance on text that had to be cut, and did not
- * reason. */
+/* Whether the model did not reason, and spent the extra tokens meant for reasoning on text that the
+ * proxy had to cut. */
 bool reply_wastes_allowance(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

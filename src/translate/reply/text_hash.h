@@ -42,7 +42,7 @@ enum agreement {
     DISAGREES,
 };
 
-/* Compares the sent text with `whole`. `before` is the hash of any sent text that precedes `whole`.
- * With `was_cut`, anything in `whole` beyond the sent text is ignored. */
+/* Compares the sent text with the complete text `whole`. `before` is the hash of any sent text that
+ * precedes `whole`. With `was_cut`, anything in `whole` beyond the sent text is ignored. */
 enum agreement text_hash_compare(const struct text_hash *sent, struct text_hash before,
                                  struct slice whole, bool is_json, bool was_cut);

@@ -17,8 +17,8 @@ enum turn_kind {
     TURN_CALL,      /* index: the call; text: the name; label: the id */
     TURN_ARGUMENTS, /* index: the call */
     TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
-    /* Index: its place in the output; item_kind; source: the item, or NULL if it never came
-     * complete. May be repeated. */
+    /* An output item; may be repeated. index: its place in the output; item_kind: its kind; source:
+     * the item, or NULL if it never came complete. */
     TURN_ITEM,
     TURN_END,
 };

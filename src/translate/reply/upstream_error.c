@@ -96,7 +96,7 @@ static void read_fields(const json *holder, struct api_error *error) {
     set_text(&error->code, json_get(fields, "code"));
     set_text(&error->param, json_get(fields, "param"));
     const json *type = json_get(fields, "type");
-    /* These name the event, not the error. */
+    /* These two values of `type` are the type of the event, not of the error. */
     if (!json_is(type, "error") && !json_is(type, "response.error"))
         set_text(&error->type, type);
     read_extras(holder, fields, error);
@@ -111,7 +111,7 @@ static bool may_be_in_key(char c) {
     return isgraph((unsigned char)c) && !strchr("<>\"'", c);
 }
 
-/* A page may print the request's key. A key that is cut could no longer be found and redacted, so
+/* An error page may contain the request's API key. Half a key could not be found and redacted, so
  * the excerpt never ends inside a word. */
 static struct slice excerpt_of(struct slice body) {
     struct slice excerpt = utf8_head(body, MAX_EXCERPT_LEN);

@@ -4,8 +4,8 @@
 
 #include "json/write.h"
 
-/* If `usage` is larger than this, a server's own members are left out, since summing them takes
- * quadratic time. */
+/* If `usage` has more bytes than this, its non-standard members are left out, since summing them
+ * takes quadratic time. */
 enum { MAX_USAGE_SIZE = 8192 };
 
 /* The members that this file translates or writes itself. All others are copied from the server. */

@@ -14,13 +14,11 @@ struct usage_sum {
     struct buf extras[USAGE_PARTS]; /* a server's own members, such as `cost`, as JSON */
 };
 
-/* The counts in a response's `usage`. */
 struct usage usage_of(const json *usage);
 
 /* Adds a response's `usage`, unless it lacks the input or output tokens. */
 void usage_add(struct usage_sum *sum, const json *usage);
 
-/* Writes the member `usage`. */
 void usage_put(const struct usage_sum *sum, struct buf *out);
 
 void usage_free(struct usage_sum *sum);

@@ -138,8 +138,8 @@ static bool adapt_field(struct context *c, struct capabilities can, const json *
             return false;
         (mapping->role == ROLE_HINT ? dropped : refused)(c, path, ONLY_ON_CHAT);
     } else if (can.native & field && has_effect(mapping, value)) {
-        /* llama.cpp may answer JSON mode in prose on both endpoints. After the proxy's check, Chat
-         * would then have to write the same answer again. */
+        /* Prefer Chat for JSON mode: llama.cpp may answer in prose on either endpoint, and if the
+         * proxy rejected that prose and fell back to Chat, the answer would be generated twice. */
         if (json_is(json_get(value, "type"), "json_object") &&
             prefer_chat(c, AT_FIELD(mapping->chat.data)))
             return true;

@@ -206,8 +206,8 @@ void refused(struct context *c, const struct path *path, const char *why) {
 }
 
 bool prefer_chat(struct context *c, const struct path *path) {
-    /* A renamed model that reasons stays on Responses, since only there can it get its reasoning
-     * allowance. */
+    /* A renamed model that reasons stays on Responses, since only there does the proxy raise the
+     * token limit to leave room for reasoning. */
     bool needs_allowance = c->options->reasoning_allowance && has_quirk(c, QUIRK_REASONS);
     if (c->chat == CHAT_NOT_ASKED)
         c->chat = !needs_allowance && has_last_resort(c->request, c->options) ? CHAT_POSSIBLE

@@ -78,8 +78,8 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
-/* Whether the model has any of `quirks`. Also records them as relevant, which makes the bridge
- * identify the server first. So call this only where the answer changes the translation. */
+/* Whether the model has any of `quirks`. Also records them in `relevant_quirks`, so the request may
+ * have to wait until the server is identified. Call this only where the answer matters. */
 static inline bool has_quirk(const struct context *c, unsigned quirks) {
     c->out->relevant_quirks |= quirks;
     return c->options->capabilities.quirks & quirks;
@@ -115,9 +115,9 @@ typedef bool element_translator(struct context *c, const struct path *path, cons
 bool translate_each(struct context *c, const struct path *path, const json *array,
                     element_translator *translate);
 
-/* These report a field's fate. The loss policy may turn dropped into refused, or the reverse. A
- * refused field fails the translation only at the end, so that all refused fields are listed. `why`
- * completes the message "… cannot be translated: ". */
+/* These report what happened to a field. The loss policy may turn a drop into a refusal, or the
+ * reverse. A refused field fails the translation only at the end, so that all refused fields are
+ * listed. `why` completes the message "… cannot be translated: ". */
 void emulated(struct context *c, const struct path *path);
 void dropped(struct context *c, const struct path *path, const char *why);
 void refused(struct context *c, const struct path *path, const char *why);

@@ -22,7 +22,7 @@ struct field_mapping {
     unsigned kinds;
     enum fate fate;        /* for a value that has an effect; docs/compatibility.md must agree */
     const char *responses; /* its Responses name, if any: "user", "text.format" */
-    field_handler *handle; /* NULL if other code reads the field when it writes `responses` */
+    field_handler *handle; /* NULL if the field is translated by code outside the table */
     const char *why;       /* the reason given when it is dropped or refused */
     enum field_role role;
     const char *chat_default; /* a number or a name that means the same as leaving the field out */

@@ -37,9 +37,9 @@ struct history {
     bool legacy_call_open;
 };
 
-/* Call where the history must be reshaped for Responses. A server with a chat template would then
- * build a different prompt than on Chat, so its Chat endpoint is preferred. Returns whether the
- * request goes there. */
+/* Call this wherever messages must be reshaped for Responses. A server with a chat template would
+ * build a different prompt from the reshaped messages, so its Chat endpoint is preferred. Returns
+ * whether the request goes to Chat. */
 static inline bool defer_to_template(struct history *h, const struct path *path) {
     return has_quirk(h->c, QUIRK_CHAT_TEMPLATE) && prefer_chat(h->c, path);
 }

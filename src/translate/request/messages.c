@@ -114,7 +114,7 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *next = json_next(message);
     bool is_empty = !has_text && !json_first(calls) && !legacy_call;
     if (is_empty || json_next(json_first(content)) || !next || message_is_assistants(next))
-        /* Each of these is reshaped; a final assistant message is a prefill. */
+        /* Such a message must be reshaped, or is the last one: a prefill of the answer. */
         defer_to_template(h, &h->path);
     if ((h->run.calls == 0 || json_first(calls) || legacy_call) && !begin_turn_if_due(h))
         return false;

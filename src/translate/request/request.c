@@ -12,7 +12,7 @@ static bool translate_field(struct context *c, const json *field) {
            (!mapping->handle || mapping->handle(c, mapping, field));
 }
 
-/* Whether a Chat field in the request has already become `group`.`member`. */
+/* Whether the request has a Chat field that translates to the Responses field `group`.`member`. */
 static bool is_taken(const struct context *c, const char *group, struct slice member) {
     for (size_t at = 0; at < field_mapping_count; at++) {
         struct slice target = slice_of(field_mappings[at].responses);
@@ -115,8 +115,8 @@ static bool translate(struct context *c) {
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);
-    /* This avoids has_quirk(), which would make every request wait for its server to be
-     * identified. */
+    /* The quirk is tested directly, since has_quirk() here would make every request wait for its
+     * server to be identified. */
     if (c->options->capabilities.quirks & QUIRK_OWN_TOP_P && !get_field(c, "top_p"))
         json_put_int(c->json, "top_p", 1);
     out->spec.stored = json_is_true(get_field(c, "store"));

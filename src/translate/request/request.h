@@ -46,7 +46,7 @@ struct translation {
     bool streams;        /* the upstream is asked for a stream */
     bool untranslatable; /* the request is valid, but a field was refused */
     bool takes_chat;     /* untranslatable, and to be sent to the Chat endpoint instead */
-    bool needs_chat;     /* a field was really refused; Chat is not merely preferred */
+    bool needs_chat;     /* a field was refused, so Chat is required and not just preferred */
     bool is_for_chat;    /* made by translate_for_chat() */
     enum effort effort;  /* the effort that a renamed model is asked for */
     bool adds_effort;    /* the proxy chose `effort`; neither the request nor the rule gave one */

@@ -257,8 +257,8 @@ static void offer_function(struct context *c, const json *choice) {
         VEC_PUSH(&c->only_functions, json_text(&c->scratch, name));
 }
 
-/* For a server that ignores the names in tool_choice: collects those names, so that only those
- * functions are sent. */
+/* Collects the function names in tool_choice. A server that ignores those names is then sent only
+ * the named functions. */
 static void choose_functions(struct context *c) {
     const json *choice = get_field(c, "tool_choice");
     offer_function(c, json_is_empty(choice) ? get_field(c, "function_call") : choice);
