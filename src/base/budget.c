@@ -38,9 +38,8 @@ bool claim_is_hopeless(const struct claim *claim, size_t needed) {
     const struct budget *budget = claim->budget;
     if (claim->is_newcomer)
         return needed > budget->limit;
-    /* The final size of a reply is unknown, and a busy proxy refuses a reply before it fills the
-     * budget. Each retry is billed, so a reply that filled most of the budget counts as too
-     * large. */
+    /* A busy proxy refuses a growing reply before the budget is full, never seeing its full size.
+     * Each retry is billed, so a reply that needs most of the budget counts as too large. */
     return atomic_load(&budget->requests) == 1 ||
            needed > budget->limit - newcomers_headroom(budget);
 }

@@ -11,7 +11,7 @@ struct budget {
     size_t limit;
     /* Claims round down to a multiple of this size, so small claims cost no atomic add. */
     size_t grain;
-    /* How many requests share the budget now; a lone request need leave no headroom. */
+    /* How many requests share the budget now. If only one does, it may use the whole budget. */
     atomic_size_t requests;
 };
 

@@ -64,7 +64,6 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* Replaces the contents. */
 void buf_set(struct buf *buf, struct slice bytes);
 
 /* The contents as a C string, valid until the buffer next changes. */

@@ -12,8 +12,8 @@ void heap_init(size_t spare);
 /* Asks for huge pages behind a very large block, which avoids most of its page faults. */
 void heap_prefer_huge_pages(char *memory, size_t size);
 
-/* Makes heap_trim() cover the calling thread's malloc arena too. For a short-lived thread, since
- * glibc keeps the arena after the thread ends. */
+/* Makes heap_trim() cover the calling thread's malloc arena too. A short-lived thread should call
+ * this, since glibc keeps the arena after the thread ends. */
 void heap_register_thread(void);
 
 /* Returns to the system the freed memory of the calling thread and of registered threads. */

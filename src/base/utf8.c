@@ -40,8 +40,8 @@ size_t utf8_count(struct slice text) {
     size_t at = 0;
     for (uint64_t word = 0; at + sizeof word <= text.size; at += sizeof word) {
         memcpy(&word, text.data + at, sizeof word);
-        /* Subtracts the number of continuation bytes: the multiplication adds up one bit from
-         * each. */
+        /* Subtracts the number of continuation bytes. The mask leaves one bit for each such byte,
+         * and the multiplication adds up those bits. */
         count -= (word >> 7 & ~(word >> 6) & low_bits) * low_bits >> 56;
     }
     for (; at < text.size; at++)

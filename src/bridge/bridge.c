@@ -60,7 +60,7 @@ void bridge_fail(struct bridge *bridge, const struct api_error *error) {
     outcome_note_failure(bridge->outcome, error);
     bridge_finish(bridge);
     output_error(&bridge->output, error);
-    /* The memory claim has ended, so the memory must really be free. */
+    /* The reply no longer counts against the memory budget, so free it now. */
     bridge_release_reply(bridge);
 }
 

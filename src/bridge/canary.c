@@ -6,8 +6,8 @@
 
 enum { SETS = 4096, WAYS = 4, SAMPLE_SIZE = 4096 };
 
-/* The seed is fixed, since all replicas, of this release and earlier ones, must give a conversation
- * the same number. A client that crafts its text for the hash can choose only its own side. */
+/* The seed is fixed, so that all replicas and releases give a conversation the same hash. A client
+ * that crafts its text can only choose whether its own requests go to the old or the new model. */
 static const uint64_t SEED = 0;
 
 /* A point that conversations have reached, and hashes of the first few ways in which they
@@ -15,7 +15,7 @@ static const uint64_t SEED = 0;
 struct point {
     uint64_t key;
     uint64_t used_at; /* the value of `canary->requests` at the last visit */
-    uint64_t note;    /* from the last visit: its newest text at an OPENING, or else its answer */
+    uint64_t note;    /* last visit's newest user text (at an OPENING) or next answer, hashed */
     uint32_t branches[FORK_BRANCHES];
     unsigned count;
 };
@@ -90,9 +90,9 @@ static uint64_t hash_attachments(uint64_t hash, const json *content) {
     return hash;
 }
 
-/* `call` is the hash of the call id of the tool result that this message follows, or 0. A user
- * message inside a tool loop, such as a screenshot, follows a unique id and so is never at a fork.
- * A message after a few-shot example's call follows the same id in every request. */
+/* `call` is the hashed call id of the tool result before this user message, or 0. Real ids are
+ * unique, so a message inside a tool loop, such as a screenshot, has a `place` that no other
+ * conversation shares. A few-shot example's id is the same in every request. */
 static void add_turn(struct conversation *conversation, const json *content, uint64_t call) {
     struct user_turn turn = {.text = hash_text(content), .place = conversation->length + call};
     turn.texts =
@@ -160,8 +160,8 @@ static struct point *visit(struct canary *canary, enum point_kind kind, uint64_t
     return point;
 }
 
-/* Records the branch, if `may_count`. Returns true if the point is already a fork and this branch
- * is not among its first FORK_BRANCHES. */
+/* `branch` is the hash of one way to continue from `point`. Records it if `may_count` and there is
+ * room. Returns true if the point already has FORK_BRANCHES branches, and this is none of them. */
 static bool take_branch(struct point *point, uint64_t branch, bool may_count) {
     for (unsigned at = 0; at < point->count; at++)
         if (point->branches[at] == (uint32_t)branch)
@@ -196,7 +196,8 @@ static uint64_t hash_past_last_fork(struct canary *canary,
     for (size_t at = 1; at < conversation->turns.count; at++) {
         struct point *point = visit(canary, BEFORE_MESSAGE, turns[at - 1].texts, turns[at].place);
         bool is_newest = at + 1 == conversation->turns.count;
-        /* An agent may rewrite a message at each step, so a loop's steps never add branches. */
+        /* An agent may rewrite a message at each step of a tool loop, so messages before the last
+         * tool result never count as new branches. */
         bool may_count = at >= conversation->turns_before_result &&
                          (is_newest || (at >= repeated && point->note == turns[at].answer));
         point->note = turns[at].answer;
@@ -215,14 +216,14 @@ static uint64_t hash_conversation(struct canary *canary, const struct conversati
             take_branch(visit(canary, AFTER_LAST_MESSAGE, turn->texts, turn->place),
                         turn->attachments, turn == last))
             return turn->attachments;
-    /* They may also differ in their instructions. Agents rewrite those between the steps of a loop,
-     * so instructions are ignored if the request has tools. */
+    /* Such requests may also differ in their system and developer messages. Agents rewrite these
+     * instructions at each step of a tool loop, so they are ignored if the request has tools. */
     if (!conversation->has_tools && !conversation->attachments &&
         take_branch(visit(canary, AFTER_LAST_MESSAGE, last->texts, last->place),
                     conversation->instructions, true))
         return conversation->instructions;
-    /* A request that ends at a fork, such as a bare greeting, belongs to no conversation yet.
-     * Unless a tool loop may follow, it gets an arbitrary number. */
+    /* If conversations go on in many ways from this request, as from a bare greeting, it belongs to
+     * none of them yet. It gets an arbitrary hash, unless a tool loop may follow. */
     uint64_t next_place = conversation->length + 1;
     if (!conversation->has_tools &&
         visit(canary, BEFORE_MESSAGE, last->texts, next_place)->count == FORK_BRANCHES)

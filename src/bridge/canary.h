@@ -1,5 +1,5 @@
-/* Decides which side of a canary a request takes. Each conversation gets a number in [0, 1), and is
- * on the old side if the number is below the rule's `chat` share.
+/* Decides whether a request goes to a rule's old model or its new one. Each conversation gets a
+ * number in [0, 1), and stays on the old model if the number is below the rule's `chat` share.
  *
  * The number is a hash of the first user message, which every turn repeats. That fails if all of an
  * application's requests open alike, with few-shot examples or a greeting. No single request

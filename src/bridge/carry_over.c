@@ -125,9 +125,9 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
     options->ask_for_reasoning = carry->hides_reasoning || outbound_asks_for_effort(outbound);
 }
 
-/* The turn limit that would have avoided the rejection. Two kinds of rejection are not conclusive:
- * reasoning that went stale because the upstream changed its keys, and a failure that no resend has
- * explained. These suggest a limit only if the previous turn was rejected too. */
+/* How many turns could have carried reasoning without causing this rejection. A rejection is
+ * not conclusive if the upstream could not decrypt the reasoning, or if no resend has shown the
+ * cause. Such a rejection suggests a limit only if the previous turn was rejected too. */
 static enum turn_limit limit_suggested(const struct carry *carry, bool is_conclusive) {
     if (!is_conclusive && !carry_follows_rejection(carry))
         return LIMIT_NONE;
@@ -164,9 +164,9 @@ static bool is_second_witness(struct carry_over *carry_over, enum turn_limit lim
            !quirks_reserve(quirks, suspicion, now, QUIRKS_LIFETIME);
 }
 
-/* Erases the rejected reasoning, and returns a quirk to learn, or 0. A conversation is held to a
- * turn limit after two rejections of its own. The limit becomes a quirk, for all of the caller's
- * conversations, only once two conversations have suggested it. */
+/* Erases the rejected reasoning, and returns a quirk to learn, or 0. After two rejections, a
+ * conversation gets a limit on how many of its turns carry reasoning. Once two conversations have
+ * suggested the same limit, it becomes a quirk for all of the caller's conversations. */
 static unsigned reject(struct carry_over *carry_over, bool is_conclusive) {
     struct carry *carry = &carry_over->carry;
     if (carry_count_sent(carry) == 0)

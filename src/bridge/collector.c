@@ -61,7 +61,7 @@ void collector_answer(struct collector *collector, struct buf *rewritten, struct
             outcome_note_failure(outcome, &collector->error);
         sink_send_error(sink, &collector->error, &collector->headers);
     } else if (rewritten->size) {
-        drop_body(collector); /* before the sink makes a third copy */
+        drop_body(collector); /* free the original first, since the sink copies `rewritten` */
         sink_send(sink, 200, &collector->headers, "application/json", buf_slice(rewritten));
     } else {
         sink_send(sink, collector->status, &collector->headers, NULL, buf_slice(&collector->body));

@@ -134,8 +134,8 @@ static int compare_runs(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* Sets `is_shared[i]` if the run of words that starts at the message's word i is in the request
- * too. */
+/* Sets `is_shared[i]` if the QUOTATION_WORDS words that start at word i of the error's message also
+ * occur, in a row, in the request. */
 static void find_shared_runs(const struct error_text *text, struct slice request, bool *is_shared) {
     size_t count = text->message.count - (QUOTATION_WORDS - 1);
     struct word_run *runs = alloc_bytes(count * sizeof *runs);
@@ -152,7 +152,7 @@ static void find_shared_runs(const struct error_text *text, struct slice request
             bsearch(&(struct word_run){.hash = hash}, runs, count, sizeof *runs, compare_runs);
         if (!run || is_shared[run->start])
             continue;
-        for (run = runs; run < runs + count; run++) /* the message may repeat the run */
+        for (run = runs; run < runs + count; run++) /* the same words may recur in the message */
             is_shared[run->start] |= run->hash == hash;
     }
     alloc_free(runs);

@@ -153,7 +153,7 @@ static void ask(struct identification *id) {
     struct slice root = slice_of(outbound->endpoint.path);
     if (id->step == ASKING_VERSION && slice_take_suffix(&root, "/v1")) {
         buf_printf(&url, "%s%.*s/api/version", outbound->endpoint.origin, SLICE_ARGS(root));
-    } else { /* only /models is below the base URL, so only it gets the credential */
+    } else { /* only /models gets the credential, since /api/version is outside the base URL */
         id->step = ASKING_MODELS;
         endpoint_url(&outbound->endpoint, S("/models"), S(""), S(""), &url);
         HEADERS_EACH(header, &outbound->headers)

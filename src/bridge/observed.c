@@ -1,7 +1,7 @@
 #include "bridge/observed.h"
 
-/* A server that acknowledges a format usually honours it. So its first bad answer is only noted,
- * and a second sends the caller's requests with a format to Chat. */
+/* A server that acknowledges a response_format usually honours it. So the first answer in the wrong
+ * format is only noted. After a second, the caller's requests with a response_format go to Chat. */
 static struct capabilities observed_of_format(const struct reply *reply,
                                               struct capabilities known) {
     if (!(reply_ignored(reply) & (REPLY_BROKE_FORMAT | REPLY_DISOWNED_FORMAT)))
@@ -11,16 +11,16 @@ static struct capabilities observed_of_format(const struct reply *reply,
     return (struct capabilities){.chat_only = field_set_of(S("response_format"))};
 }
 
-/* Missing logprobs are never learned from, since a server may leave them out of only some
- * replies. */
+/* A reply without logprobs does not show that the model lacks them, since a server may leave them
+ * out of only some replies. */
 struct capabilities observed_in_reply(const struct reply *reply,
                                       const struct request_options *options,
                                       struct capabilities known) {
     struct capabilities observed = observed_of_format(reply, known);
     if (!options->reasoning_allowance)
         return observed;
-    /* Some models skip reasoning on an easy prompt. So a reply without reasoning counts only if the
-     * model spent the reasoning allowance on text that the proxy then had to cut. */
+    /* Some models skip reasoning on an easy prompt. So a model is taken not to reason only if it
+     * spent the extra tokens allowed for reasoning on text that the proxy then had to cut. */
     if (reply_shows_reasoning(reply))
         observed.quirks |= QUIRK_REASONS;
     else if (reply_wastes_allowance(reply))

@@ -17,8 +17,8 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
-/* Whether a header holds the caller's credential. This is narrower than may_name_credential(),
- * which decides what to withhold. Here a false match on a header that differs in each request would
+/* Whether a header holds the caller's credential. This matches fewer names than
+ * may_name_credential() does, since a false match on a header that differs in each request would
  * make every request look like a new caller. */
 static bool names_credential(struct slice header) {
     static const char *const endings[] = {"authorization", "auth", "key", "token", "secret"};

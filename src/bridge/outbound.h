@@ -55,9 +55,9 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
  * `rejection` to `outbound->error`. */
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection);
 
-/* For a request that goes to the Chat endpoint. The outcome's changes describe the unused
- * translation, so this replaces them with the changes in `sent`, plus the fields that sent the
- * request to Chat. */
+/* For a request that goes to the Chat endpoint. `outcome->changes` describes the unused Responses
+ * request, so this replaces the list with `sent->changes`, plus the fields that forced the request
+ * onto Chat. */
 void outbound_report_chat_route(const struct outbound *outbound, const struct translation *sent,
                                 struct outcome *outcome);
 

@@ -37,7 +37,7 @@ void output_events(struct output *output, struct slice events) {
         struct headers *headers = translated_headers(output);
         headers_set(headers, "Content-Type", S("text/event-stream; charset=utf-8"));
         headers_set(headers, "Cache-Control", S("no-cache"));
-        /* Stops an nginx in front from buffering. */
+        /* Stops an nginx in front of this proxy from buffering the stream. */
         headers_set(headers, "X-Accel-Buffering", S("no"));
         send_head(output, 200, UNKNOWN_LENGTH);
     }

@@ -33,14 +33,14 @@ static bool is_automatic(const char *server) {
     return !server || strcasecmp(server, "auto") == 0;
 }
 
-/* Returns `value`, an upstream key or a server name, only if it was configured for the endpoint's
- * origin. */
+/* Returns `value` (an upstream key or a server name) if it is set and was configured for the same
+ * origin as `endpoint`. If not, returns `otherwise`. */
 static const char *for_origin(const struct endpoint *endpoint, const struct endpoint *given_with,
                               const char *value, const char *otherwise) {
     return value && endpoints_share_origin(endpoint, given_with) ? value : otherwise;
 }
 
-/* Sets where the policy's side goes: the endpoint, its kind of server and the credential. */
+/* Sets the policy's endpoint, kind of server and credential, from its rule and route. */
 static void choose_destination(const struct config *config, struct policy *policy) {
     const struct rule *rule = policy->rule;
     bool is_old = rule && policy->route == ROUTE_CHAT;
@@ -85,7 +85,7 @@ struct policy policy_of_side(const struct config *config, const struct rule *rul
 static struct policy apply_rule(const struct config *config, const struct rule *rule,
                                 struct chat_request *request, enum route route) {
     struct policy policy = policy_of_side(config, rule, route);
-    if (rule && route == ROUTE_RESPONSES) { /* the old side gets the application's own request */
+    if (rule && route == ROUTE_RESPONSES) { /* a request for the old model is not edited */
         renaming_set_options(rule, chat_request_model(request), &policy.options.translation);
         edit_request(rule, request);
     }

@@ -27,7 +27,7 @@ struct policy {
     enum route route;        /* ROUTE_RESPONSES or ROUTE_CHAT */
     const struct rule *rule; /* NULL if none applies */
     const struct endpoint *endpoint;
-    /* NULL unless the host or the `server` option identifies it. */
+    /* NULL unless the endpoint's host name or the `server` option says which server this is. */
     const struct known_server *server;
     enum credential credential;
     const char *key;
@@ -40,18 +40,18 @@ struct policy {
 struct policy policy_apply(const struct config *config, struct canary *canary,
                            struct chat_request *request);
 
-/* Like policy_apply(), but for the given side, whatever the rule's `chat` share. ROUTE_CHAT is the
- * old side, for which the request is not edited. */
+/* Like policy_apply(), but takes the given route, whatever the rule's `chat` share. ROUTE_CHAT
+ * leads to the old model, for which the request is not edited. */
 struct policy policy_apply_to(const struct config *config, struct chat_request *request,
                               enum route route);
 
-/* The part of a policy that does not depend on the request: the endpoint, credential and limits of
- * one side of `rule`, which may be NULL. */
+/* The part of a policy that does not depend on the request: the endpoint, credential and limits
+ * that `rule` gives to `route`. `rule` may be NULL. */
 struct policy policy_of_side(const struct config *config, const struct rule *rule,
                              enum route route);
 
 /* The policy for a relayed request, such as for embeddings, that names `model` (which may be
- * empty). Such a request takes a rule's old side only under `chat = all`. */
+ * empty). Such a request goes to a rule's old upstream only under `chat = all`. */
 struct policy policy_for_other_path(const struct config *config, struct slice model);
 
 /* Checks the parts of a configuration that config/ cannot: server names, and conflicts with

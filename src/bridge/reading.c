@@ -27,8 +27,8 @@ static bool resend_if_useless(struct bridge *bridge) {
     bool has_begun = bridge->output.has_begun;
     if (!outbound || bridge->outcome->first_output_at)
         return false;
-    /* No resend once a heartbeat has sent a stored completion's id, which must lead to this
-     * response. */
+    /* For a stored completion, do not resend after a heartbeat. The heartbeat gave the client an
+     * id, and fetching that id later must return the answer that the client got. */
     if (reply_needs_allowance(bridge->reply) && !(has_begun && bridge->spec.stored)) {
         unsigned *quirks = &outbound->options.capabilities.quirks;
         *quirks = (*quirks | QUIRK_REASONS) & ~(unsigned)QUIRK_DOES_NOT_REASON;
@@ -52,7 +52,7 @@ static bool resend_if_useless(struct bridge *bridge) {
 static void complete_reply(struct bridge *bridge) {
     struct buf object = buf_take(reply_output(bridge->reply));
     bridge_finish(bridge);
-    bridge_release_reply(bridge); /* before the sink makes a third copy of its text */
+    bridge_release_reply(bridge); /* free the reply first, since the sink copies `object` */
     claim_set(&bridge->memory, 2 * object.size);
     if (bridge->spec.stream)
         output_end_stream(&bridge->output);

@@ -198,8 +198,8 @@ static bool names_limit(const struct evidence *e) {
     return evidence_names(e, "max_output_tokens") || evidence_names(e, "max_tokens");
 }
 
-/* The model's highest token limit, if the error states one that the reasoning allowance made the
- * request exceed; otherwise 0. */
+/* The model's highest token limit, if the error states one below the limit that was sent.
+ * Otherwise 0, and also 0 if the proxy added no extra tokens for reasoning. */
 static int64_t highest_limit_named(const struct evidence *e) {
     enum { LOWEST_PLAUSIBLE = 1000 }; /* a smaller number may be an HTTP status */
     const struct translation *sent = e->attempt.translation;
@@ -237,7 +237,7 @@ static struct rejection judge(const struct evidence *e) {
     struct capabilities lesson = named;
     if (!objects_to_field(e))
         lesson.dropped = 0;
-    /* If the cause is certain, only the error's code can make the error final, and not a word in
+    /* If the cause is certain, `is_final` depends only on the error's code, and not on the words in
      * its message. */
     bool is_cause_certain =
         (e->blamed.size && !capabilities_include(known, named)) ||

@@ -10,7 +10,7 @@ struct rejection {
     bool is_about_form;         /* about the request's form, so the Chat endpoint may accept it */
     bool names_endpoint;
     bool model_needs_chat; /* the Responses endpoint does not serve the model */
-    bool blames_allowance; /* the allowance for reasoning may have made the limit too high */
+    bool blames_allowance; /* the tokens added for reasoning may have made the limit too high */
     bool mentions_effort;
     bool mentions_item;
 };
@@ -18,8 +18,8 @@ struct rejection {
 /* The error's `param` must be the upstream's own, not yet renamed to Chat's. */
 struct rejection rejection_read(const struct api_error *error, struct attempt attempt);
 
-/* Whether an error means only that this endpoint does not take the request. False for a final
- * error, and for one that a later retry could cure. */
+/* Whether an error means only that this endpoint does not take the request. False for an error that
+ * sets `is_final`, and for one that a later retry could cure. */
 bool rejection_is_by_endpoint(const struct api_error *error);
 
 /* Whether the upstream could not decrypt reasoning that was sent back to it. */

@@ -18,9 +18,9 @@ static void on_ended(void *context, bool whole) {
     bridge->output.sink.events->end(bridge->output.sink.context, whole);
 }
 
-/* A renamed model rejects sampling fields and efforts on Chat too, so this adapts the request and
- * returns true if a resend could help. The two endpoints may differ, so the lesson is remembered
- * only for a model that Responses does not serve. */
+/* A rule's new model may reject sampling fields or a reasoning effort on Chat too. This adapts the
+ * request, and returns true if a resend could help. The two endpoints may differ, so the adjustment
+ * is remembered only for a model that Responses does not serve. */
 static bool adjust_to_rejection(struct bridge *bridge, const struct api_error *error) {
     struct outbound *outbound = bridge->outbound;
     if (!outbound->options.renamed)
@@ -58,7 +58,7 @@ static void on_failed(void *context, struct api_error *error, const struct heade
         headers_copy(&bridge->output.headers, headers);
         bridge_fail(bridge, error);
     } else if (is_untranslatable && !outbound->needs_chat) {
-        /* Chat was only preferred, so go back to Responses. */
+        /* Chat was preferred for this request but is not required, so go back to Responses. */
         outcome_note_chat(bridge->outcome, CHAT_CAUSE_NONE, NULL);
         outbound->options.may_use_chat = false;
         bridge_start_translating(bridge);
@@ -76,7 +76,7 @@ static bool translate(struct bridge *bridge, enum chat_cause cause) {
     struct outbound *outbound = bridge->outbound;
     struct api_error error = {0};
     translation_free(&bridge->translation);
-    if (cause == CHAT_CAUSE_RULE) { /* the old side gets the application's own request, unchecked */
+    if (cause == CHAT_CAUSE_RULE) { /* the old model gets the client's request, unchecked */
         chat_request_write(&outbound->request, &bridge->translation.body);
         return true;
     }

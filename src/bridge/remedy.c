@@ -1,6 +1,6 @@
 #include "bridge/remedy.h"
 
-enum { LEAST_ALLOWANCE = 1024 }; /* tokens; a smaller allowance is not worth another call */
+enum { LEAST_ALLOWANCE = 1024 }; /* extra tokens for reasoning; fewer are not worth another call */
 
 static const struct remedy NO_REMEDY = {.kind = REMEDY_NONE};
 static const struct remedy LAST_RESORT = {.kind = REMEDY_LAST_RESORT};

@@ -6,7 +6,7 @@
 enum remedy_kind {
     REMEDY_NONE,              /* the error goes to the client */
     REMEDY_ADJUST,            /* resend, adapted to what the error says of the model */
-    REMEDY_LESS_ALLOWANCE,    /* resend with a smaller allowance for reasoning */
+    REMEDY_LESS_ALLOWANCE,    /* resend with fewer extra tokens for reasoning */
     REMEDY_WITHOUT_REASONING, /* resend without the carried reasoning */
     REMEDY_CHAT_MODEL,        /* the model is served only by the Chat endpoint */
     REMEDY_LAST_RESORT,       /* try the Chat endpoint once */

@@ -20,7 +20,7 @@ void sink_send_error(struct sink sink, const struct api_error *error, struct hea
         headers = &own;
     if (slice_is(buf_slice(&error->code), OVERLOADED_CODE))
         headers_set(headers, "Retry-After", S("1"));
-    /* It described the body that this error replaces. */
+    /* Any Content-Encoding header described the body that this error replaces. */
     headers_remove(headers, "Content-Encoding");
     api_error_write(error, &body);
     sink_send(sink, error->status, headers, "application/json", buf_slice(&body));

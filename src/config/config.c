@@ -54,7 +54,7 @@ bool config_holds_key(const struct config *config) {
 void config_fit(struct config *config) {
     const struct machine *machine = &config->machine;
     if (config->threads == OPTION_AUTO || config->threads == 0) {
-        /* Each thread has caches of its own. */
+        /* At most one thread per 32 MB of memory, since each thread has its own caches. */
         size_t by_memory = MAX(machine->memory / (32 * MEGABYTE), 1);
         config->threads = MIN(MIN(machine->cpus, by_memory), (size_t)MAX_THREADS);
     }

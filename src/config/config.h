@@ -41,11 +41,10 @@ struct config {
 extern const struct option_spec config_options[];
 extern const struct syntax serve_syntax;
 
-/* Reads the command line (`argv[0]` is the command), the environment, and the config file that
- * either names. `own` lists the command's own options and receives their texts; `positional`
- * receives the other arguments. Either may be NULL if the command has none. On failure, returns
- * NULL and appends the cause to `why`. Also raises the process's descriptor limit to the hard
- * limit. */
+/* Reads the command line (`argv[0]` is the command), the environment, and any config file named
+ * there. `own` lists the command's own options and receives their texts; `positional` receives the
+ * other arguments. Either may be NULL if the command has none. On failure, returns NULL and appends
+ * the cause to `why`. Also raises the process's descriptor limit to the hard limit. */
 struct config *config_load(const struct syntax *syntax, int argc, char **argv, struct settings *own,
                            arguments *positional, struct buf *why);
 

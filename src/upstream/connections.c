@@ -9,8 +9,8 @@ enum { MAX_IDLE_CONNECTIONS = 1024, MAX_LEFT_ALONE = 15 }; /* both limits are pe
 /* A server that closes idle connections sooner than this is not worth pinging. */
 static const int64_t MIN_PING_INTERVAL = FIRST_SAFE_AGE / 2;
 
-/* An early close lowers the origin's safe idle age. Without pings no measurement can raise that age
- * again, so it is reset after this long. */
+/* When a server closes an idle connection early, the origin's `safe_idle_age` is lowered. Without
+ * pings no measurement can raise it again, so it is reset after this long. */
 static const int64_t UNMEASURED_CLOSE_LIFETIME = 60 * SECOND;
 
 struct connections {
@@ -30,8 +30,8 @@ static int64_t safe_idle_age(const struct connections *c) {
 }
 
 /* Returns the first multi handle that has a spare connection, or else the first with room for a
- * job. Skips handles whose connections the server may be closing, so that any which stay open can
- * be reused later. */
+ * job. Skips up to MAX_LEFT_ALONE handles whose connections the server may be closing, so that the
+ * connections that do stay open can be reused later. */
 static struct multi *choose_multi(struct connections *c) {
     struct multi *with_room = NULL;
     size_t left_alone = 0;
@@ -133,7 +133,7 @@ static void do_upkeep(void *context) {
         idle_meter_start(&c->meter);
         if (safe_idle_age(c) >= MIN_PING_INTERVAL)
             keep_warm(c);
-        else /* the measurement may yet raise the safe age */
+        else /* a measurement may yet raise safe_idle_age() */
             timer_set(c->loop, &c->upkeep, now + SECOND);
         return;
     }

@@ -133,9 +133,9 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
-/* Whether the socket has carried a reply, and so may be reused. Only such sockets can stay watched,
- * since libcurl closes them through close_socket(). It closes a socket that never connected without
- * telling us. */
+/* Whether the socket has carried a reply, and so may be reused. Only such a socket can stay
+ * watched, because libcurl calls close_socket() to close it. libcurl closes a socket that never
+ * connected without telling us. */
 static bool is_kept_for_reuse(struct multi *multi, CURL *handle, curl_socket_t fd) {
     long status = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);

@@ -50,8 +50,8 @@ struct multi *multi_new(struct loop *loop, struct origin *origin, atomic_int *id
 /* Closes its connections. It must have no jobs. */
 void multi_free(struct multi *multi);
 
-/* Whether the server may be about to close one of the idle connections, having just ended a stream
- * on it. If so a job gets a new connection, since libcurl might pick that one. */
+/* Whether the server has just ended a stream on one of the idle connections, and may be about to
+ * close it. If so, a job gets a new connection, since libcurl might pick the closing one. */
 bool multi_may_be_closing(struct multi *multi);
 
 /* Runs the job on one of the idle connections, or on a new one if there is none. */

@@ -10,9 +10,9 @@
  * early close. */
 static const int64_t MIN_SAFE_AGE = 20 * MILLISECOND;
 
-/* Each close after a stream adds STREAMS_PER_CLOSE to `streams_to_outlast`. So one stray close
- * costs few connections, while a back end that closes one stream in a few hundred is never
- * forgotten. */
+/* Each time a server closes a connection after a stream, `streams_to_outlast` grows by
+ * STREAMS_PER_CLOSE. So one stray close delays reuse only briefly, while a gateway that closes
+ * after one stream in a few hundred keeps the count above 0. */
 enum { STREAMS_PER_CLOSE = 512, MAX_STREAMS_TO_OUTLAST = 8192 };
 
 struct origins {

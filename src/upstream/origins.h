@@ -15,9 +15,9 @@ struct origin {
     _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* when safe_idle_age is next measured, by any one thread */
     _Atomic int64_t no_pings_until;   /* set if the server closes the connection after a ping */
-    /* Some servers, such as llama.cpp, close the connection after a stream without announcing it;
-     * behind a gateway, only some back ends may do so. This counts how many more connections must
-     * stay open after a stream, before a connection is again reused straight after its stream. */
+    /* Some servers, such as llama.cpp, close the connection after a stream without warning. Each
+     * such close raises this count, and each connection that stays open after a stream lowers it.
+     * While the count is above 0, no connection is reused straight after a stream. */
     _Atomic int streams_to_outlast;
     char name[];
 };

@@ -6,7 +6,7 @@
 #include "upstream/multi.h"
 #include "upstream/pool.h"
 
-/* The idle age that is assumed safe: FIRST_SAFE_AGE before the first measurement, and
+/* How long a connection may be idle and still be reused: FIRST_SAFE_AGE until measured, and
  * ASSUMED_SAFE_AGE if pings are off or do not work. Many servers close a connection after 5 s. */
 #define FIRST_SAFE_AGE (100 * MILLISECOND)
 #define ASSUMED_SAFE_AGE (4 * SECOND)

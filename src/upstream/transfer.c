@@ -48,7 +48,8 @@ struct transfer {
     int64_t last_activity;
     int64_t paused_at;
     int64_t time_paused;
-    /* Copied from the origin at the start, so that one crash lowers it only once. */
+    /* The origin's value when this transfer began. If a server crash breaks many transfers, they
+     * all report this same age, so the origin's value is lowered only once. */
     int64_t safe_idle_age;
 
     struct curl_slist *header_lines; /* the list and its strings, in one allocation */
@@ -264,7 +265,7 @@ static int rewind_body(void *context, curl_off_t offset, int origin) {
 static bool end_headers(struct transfer *t) {
     long status = 0;
     curl_easy_getinfo(t->job.handle, CURLINFO_RESPONSE_CODE, &status);
-    /* Concerns the outbound proxy's credentials, which the client cannot fix. */
+    /* A 407 is about the outbound proxy's credentials, which the client cannot fix. */
     if (status == 407) {
         t->is_refused_by_proxy = true;
         t->abort_reason = "the outbound proxy asks for authentication (407)";

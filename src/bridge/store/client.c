@@ -185,8 +185,8 @@ static void fail_client(struct store_client *client, const char *problem) {
     stop_starting(client);
 }
 
-/* A ping is a PEXPIRE of an unused key, because a cluster node answers PING itself and never
- * redirects it. */
+/* Pings with a PEXPIRE of an unused key. A cluster node would answer a real PING itself, and so
+ * never reveal by a redirect that the entries have moved. */
 static void send_ping(struct store_client *client, int64_t limit) {
     struct store_batch *batch = new_batch(client);
     resp_add(&batch->bytes, S("PEXPIRE"), S(ENTRY_PREFIX), S("1"));

@@ -1,5 +1,5 @@
 /* The store, Valkey or Redis, through which replicas share carried reasoning. It sees only opaque
- * names and ciphertext. A failure of the store is a miss, never an error. */
+ * names and ciphertext. If the store fails, entries count as not found, and no request fails. */
 #pragma once
 
 #include "base/loop.h"
