@@ -9,6 +9,7 @@ import os
 import random
 import re
 import time
+from functools import partial
 
 from harness import KB, MB, Case
 from support.bodies import (
@@ -27,13 +28,14 @@ from support.bodies import (
 from support.client import CHAT, request_bytes
 from support.program import is_sanitized
 from support.upstream import reset
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_for
 
 TOTAL = int(os.environ.get("C2R_TEST_SOAK", 6000))
 ROUNDS = 10
 CLIENTS = 32
 THREADS = 2
 CHOICES = 3
+SPARE_DESCRIPTORS = 6 * THREADS  # for a thread's warm connection, its pings and libcurl's own use
 
 # A real tag has this one's length, so putting it in keeps every Content-Length right.
 TAG = "tag000000000"
@@ -112,14 +114,15 @@ async def read_message(reader):
     head = await reader.readuntil(b"\r\n\r\n")
     if length := re.search(rb"\nContent-Length: (\d+)", head):
         return head, await reader.readexactly(int(length[1]))
-    return head, await reader.readuntil(b"\r\n0\r\n\r\n")
+    return head, await reader.readuntil(b"\r\n0\r\n\r\n") if b"chunked" in head else b""
 
 
-async def serve_upstream(reader, writer):
+async def serve_upstream(writers, reader, writer):
+    writers.add(writer)
     try:
         while True:
             head, body = await read_message(reader)
-            if head.startswith(b"GET"):  # the proxy asks which server this is
+            if not head.startswith(b"POST"):  # a ping, or the proxy asks which server this is
                 writer.write(plain({}, 404))
                 continue
             name = re.search(rb'"kind": ?"([\w-]+)"', body)[1].decode()
@@ -133,6 +136,7 @@ async def serve_upstream(reader, writer):
     except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
         pass
     finally:
+        writers.remove(writer)
         writer.close()
 
 
@@ -185,15 +189,25 @@ class Soak(Case):
 
     async def soak(self):
         self.sent = self.calls = self.left_early = 0
-        upstream = await asyncio.start_server(serve_upstream, "127.0.0.1", 0, backlog=1024)
+        writers = set()
+        serve = partial(serve_upstream, writers)
+        upstream = await asyncio.start_server(serve, "127.0.0.1", 0, backlog=1024)
         url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
         proxy = self.start("--threads", THREADS, "--carry-memory", "1MB", upstream=url)
         keep = proxy.keep_line
         proxy.keep_line = lambda line: '"method":' in line or keep(line)
         size = TOTAL // ROUNDS
         rounds = [range(1 + at * size, 1 + (at + 1) * size) for at in range(ROUNDS)]
+        most_descriptors = proxy.descriptors() + SPARE_DESCRIPTORS
         try:
-            return proxy, [await self.run_round(proxy, numbers) for numbers in rounds]
+            samples = [await self.run_round(proxy, numbers) for numbers in rounds]
+            # The number of pooled connections depends on timing, so close them before counting.
+            for writer in list(writers):
+                writer.close()
+            await asyncio.to_thread(
+                wait_for, lambda: proxy.descriptors() <= most_descriptors, "descriptors to close"
+            )
+            return proxy, samples
         finally:
             upstream.close()
 
@@ -206,7 +220,5 @@ class Soak(Case):
         self.assertTrue(self.sent <= proxy.metric("requests_total") <= self.sent + self.left_early)
         proxy.wait_metric("carry_over_turns_total", self.calls, result="restored")
         proxy.wait_metric("in_flight_bytes", 0)
-        # The pools may keep a connection for each call that can run at once.
-        self.assertLess(max(descriptors), 30 + CLIENTS + THREADS * CLIENTS * CHOICES)
         if not is_sanitized():
             self.assertLess(min(memory[-3:]), max(memory[: ROUNDS // 2]) + 3 * MB)
