@@ -38,15 +38,20 @@ bool bridge_can_take_chat(const struct bridge *bridge) {
     return bridge_can_start_over(bridge) && !bridge->output.has_begun;
 }
 
+void bridge_stop_reading(struct bridge *bridge) {
+    calls_free(&bridge->calls);
+    timer_cancel(bridge->loop, &bridge->usage_wait);
+    output_stop_heartbeat(&bridge->output);
+    store_cancel(&bridge->carry_over.call);
+}
+
 void bridge_finish(struct bridge *bridge) {
     bridge_set_state(bridge, BRIDGE_DONE);
     task_cancel(&bridge->start);
-    calls_free(&bridge->calls);
+    bridge_stop_reading(bridge);
     identify_free(bridge->identification);
     if (bridge->chat_call)
         chat_call_stop(bridge->chat_call);
-    timer_cancel(bridge->loop, &bridge->usage_wait);
-    output_stop_heartbeat(&bridge->output);
     carry_over_finish(&bridge->carry_over, bridge->outcome);
     if (!offload_is_running(&bridge->offload))
         bridge_release_request(bridge);

@@ -200,7 +200,6 @@ bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void 
 }
 
 void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome) {
-    store_cancel(&carry_over->call);
     if (!carry_over->is_accepted)
         return;
     struct carry *carry = &carry_over->carry;

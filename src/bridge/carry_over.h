@@ -49,5 +49,5 @@ unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api
  * before `resume` is called, since its next request may reach another replica. */
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context);
 
-/* Stops waiting for the store, and completes the outcome. */
+/* Completes the outcome. Cancel `call` first. */
 void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome);

@@ -81,6 +81,10 @@ bool bridge_claim_memory(struct bridge *bridge);
 void bridge_release_request(struct bridge *bridge);
 void bridge_release_reply(struct bridge *bridge);
 
+/* Cancels everything that could still use `bridge->reply`: the calls to Responses, the timers, and
+ * a wait for the store. */
+void bridge_stop_reading(struct bridge *bridge);
+
 /* Stops all work and completes the outcome. Ending the client's reply is left to the caller. */
 void bridge_finish(struct bridge *bridge);
 

@@ -12,13 +12,6 @@ static void learn_from_reply(struct bridge *bridge) {
                  observed_in_reply(bridge->reply, &bridge->options.translation, bridge->known));
 }
 
-static void discard_calls(struct bridge *bridge) {
-    calls_free(&bridge->calls);
-    timer_cancel(bridge->loop, &bridge->usage_wait);
-    output_stop_heartbeat(&bridge->output);
-    headers_free(&bridge->output.headers);
-}
-
 /* Handles the only two cases in which a request is resent although the model has run: unexpected
  * reasoning has used up the token limit, or the answer ignored response_format. The client has seen
  * nothing of such a reply. Returns whether the request was resent. */
@@ -32,7 +25,8 @@ static bool resend_if_useless(struct bridge *bridge) {
     if (reply_needs_allowance(bridge->reply) && !(has_begun && bridge->spec.stored)) {
         unsigned *quirks = &outbound->options.capabilities.quirks;
         *quirks = (*quirks | QUIRK_REASONS) & ~(unsigned)QUIRK_DOES_NOT_REASON;
-        discard_calls(bridge);
+        bridge_stop_reading(bridge);
+        headers_free(&bridge->output.headers);
         bridge_start_translating(bridge);
         return true;
     }
@@ -42,7 +36,6 @@ static bool resend_if_useless(struct bridge *bridge) {
         capabilities_add(&bridge->suspected,
                          observed_in_reply(bridge->reply, &outbound->options, bridge->known));
         api_error_copy(&outbound->error, reply_error(bridge->reply));
-        discard_calls(bridge);
         bridge_start_relaying(bridge, CHAT_CAUSE_IGNORED);
         return true;
     }

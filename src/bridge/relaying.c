@@ -92,8 +92,7 @@ void bridge_start_relaying(struct bridge *bridge, enum chat_cause cause) {
     static const struct chat_call_events events = {on_begun, on_ended, on_failed};
     struct outbound *outbound = bridge->outbound;
     bridge_set_state(bridge, BRIDGE_RELAYING);
-    calls_free(&bridge->calls);
-    output_stop_heartbeat(&bridge->output);
+    bridge_stop_reading(bridge);
     bridge_release_reply(bridge);
     chat_call_free(bridge->chat_call);
     bridge->chat_call = NULL;

@@ -8,9 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import Case, in_both_forms
 from support.agent import Agent, answered, call_id, merged, secrets_in
-from support.bodies import WEATHER_TOOL, call_item, error_body, reasoning_item, response, user
+from support.bodies import (
+    WEATHER_TOOL,
+    call_item,
+    chat_completion,
+    error_body,
+    reasoning_item,
+    response,
+    user,
+)
 from support.redis import Redis
-from support.upstream import rejecting
+from support.upstream import Gate, rejecting
 from support.waiting import PATIENCE, wait_for
 
 ALICE = {"Authorization": "Bearer alice"}
@@ -148,6 +156,28 @@ class Replicas(Case):
         self.redis.thaw()
         self.assertEqual(client.reply().read().message["tool_calls"][0]["id"], call_id(0))
         self.assertEqual(self.redis.command("DBSIZE"), 2)  # a first id is not trusted alone
+
+    def test_a_reply_may_be_discarded_while_the_store_is_awaited(self):
+        proxy = self.replica()
+        self.redis.freeze()
+        prose, from_chat = Gate(response("Not JSON")), threading.Event()
+
+        def chat(call):
+            from_chat.wait(PATIENCE)
+            call.send(chat_completion("{}"))
+
+        self.upstream.script(response(reasoning_item("one"), call_item()), prose, chat)
+        json_object = {"type": "json_object"}
+        client = proxy.begin_chat("JSON", n=2, tools=[WEATHER_TOOL], response_format=json_object)
+        self.upstream.wait_requests(2)
+        proxy.wait_idle()
+        prose.open()
+        self.upstream.wait_requests(3)
+        self.redis.thaw()
+        wait_for(lambda: self.redis.command("DBSIZE"), "the first choice's turn")
+        proxy.wait_idle()
+        from_chat.set()
+        self.assertEqual(client.reply().read().text, "{}")
 
     def test_a_store_that_hangs_is_a_miss(self):
         history = self.step(self.replica())
