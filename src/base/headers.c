@@ -71,10 +71,35 @@ void headers_set(struct headers *list, const char *name, struct slice value) {
     headers_add(list, slice_of(name), value);
 }
 
+static bool ends_with_nocase(struct slice name, const char *word) {
+    return slice_is_nocase(slice_skip(name, name.size - MIN(strlen(word), name.size)), word);
+}
+
+/* "auth" counts only at the end of a name, as in Helicone-Auth, since it also begins "author". */
+static inline bool has_credential_word(struct slice name, bool (*has)(struct slice, const char *)) {
+    return (has(name, "authorization") || has(name, "key") || has(name, "token") ||
+            has(name, "secret") || ends_with_nocase(name, "auth")) &&
+           !slice_contains_nocase(name, "idempotency");
+}
+
 bool may_name_credential(struct slice name) {
-    return slice_contains_nocase(name, "authorization") || slice_contains_nocase(name, "token") ||
-           slice_contains_nocase(name, "secret") ||
-           (slice_contains_nocase(name, "key") && !slice_contains_nocase(name, "idempotency"));
+    return has_credential_word(name, slice_contains_nocase);
+}
+
+bool names_credential(struct slice name) {
+    return has_credential_word(name, ends_with_nocase) &&
+           !slice_contains_nocase(name, "srf"); /* CSRF or XSRF */
+}
+
+struct slice presented_key(const struct headers *headers) {
+    static const char *const names[] = {"authorization", "api-key", "x-api-key", "x-goog-api-key"};
+    struct slice key = {0};
+    for (size_t at = 0; at < COUNT_OF(names) && key.size == 0; at++) {
+        key = headers_get(headers, names[at]);
+        if (slice_is_nocase(slice_head(key, strlen("bearer ")), "bearer "))
+            key = slice_trim(slice_skip(key, strlen("bearer ")));
+    }
+    return key;
 }
 
 static bool is_never_forwarded(struct slice name) {

@@ -44,8 +44,16 @@ struct slice headers_get(const struct headers *list, const char *name);
 void headers_remove(struct headers *list, const char *name);
 void headers_set(struct headers *list, const char *name, struct slice value);
 
-/* Whether a header or query parameter of this name could hold a credential. When in doubt, true. */
+/* Whether a header or query parameter of this name could hold a credential, and so must be kept
+ * from other servers and from files. When in doubt, true. */
 bool may_name_credential(struct slice name);
+
+/* Like may_name_credential(), but false when in doubt. This tells callers apart, where a false
+ * match on a header that differs in each request would make every request a new caller. */
+bool names_credential(struct slice name);
+
+/* The API key in the first of the SDKs' usual headers that has one, without "Bearer"; or empty. */
+struct slice presented_key(const struct headers *headers);
 
 /* Appends the fields that a proxy may pass on: all but hop-by-hop ones, framing and cookies. */
 void headers_forward(struct headers *to, const struct headers *from);

@@ -17,21 +17,6 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
-/* Whether a header holds the caller's credential. This matches fewer names than
- * may_name_credential() does, since a false match on a header that differs in each request would
- * make every request look like a new caller. */
-static bool names_credential(struct slice header) {
-    static const char *const endings[] = {"authorization", "auth", "key", "token", "secret"};
-    for (size_t at = 0; at < COUNT_OF(endings); at++) {
-        size_t size = strlen(endings[at]);
-        if (header.size >= size &&
-            slice_is_nocase(slice_skip(header, header.size - size), endings[at]))
-            return !slice_contains_nocase(header, "idempotency") &&
-                   !slice_contains_nocase(header, "srf"); /* CSRF or XSRF */
-    }
-    return false;
-}
-
 /* A key that the proxy holds identifies nobody: it is the same for all callers, and may be
  * rotated. */
 static bool identifies_caller(const struct outbound *outbound, struct slice header) {

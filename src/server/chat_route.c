@@ -1,4 +1,3 @@
-#include "server/guard.h"
 #include "server/routes.h"
 
 static bool is_loaded(const struct shared *shared) {
@@ -11,7 +10,10 @@ static struct bridge_params params_for(struct exchange *exchange, struct policy 
                                        struct headers *headers, struct buf *query) {
     struct shared *shared = exchange->worker->shared;
     exchange_add_upstream_headers(exchange, &policy, headers);
-    target_add_query(&exchange->target, false, query);
+    exchange_add_upstream_query(exchange, &policy, false, query);
+    /* A key that was left out of the query must still keep callers' reasoning apart. */
+    struct slice key = presented_key(&exchange->http->headers);
+    bool may_be_in_query = !key.size && policy.credential != CREDENTIAL_CLIENTS;
     return (struct bridge_params){
         .transport = exchange->transport,
         .store = exchange->worker->store,
@@ -19,7 +21,7 @@ static struct bridge_params params_for(struct exchange *exchange, struct policy 
         .shared = {shared->quirks, &shared->memory, shared->carry},
         .query = buf_slice(query),
         .headers = headers,
-        .caller = presented_key(&exchange->http->headers),
+        .caller = may_be_in_query ? exchange->target.query : key,
         .sink = exchange_sink(exchange),
         .outcome = &exchange->outcome,
     };
@@ -59,7 +61,7 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
     struct policy policy = policy_apply(exchange->worker->config, shared->canary, request);
     struct bridge_params params = params_for(exchange, policy, &headers, &query);
     if (exchange->capture) {
-        capture_hide(exchange->capture, &exchange->http->headers, params.query);
+        capture_hide(exchange->capture, &exchange->http->headers, exchange->target.query);
         capture_hide(exchange->capture, &headers, slice_of(params.policy.endpoint->query));
     }
     /* The bridge takes over the request and counts its memory against max-buffered. The exchange

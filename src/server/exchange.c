@@ -162,6 +162,23 @@ void exchange_add_upstream_headers(struct exchange *exchange, const struct polic
     headers_append(out, (struct header){S("Via"), buf_slice(&exchange->worker->shared->via)});
 }
 
+void exchange_add_upstream_query(const struct exchange *exchange, const struct policy *policy,
+                                 bool with_version, struct buf *out) {
+    /* The global upstream gets every parameter, since names such as page_token are no secrets. */
+    bool with_keys = policy->credential == CREDENTIAL_CLIENTS ||
+                     endpoints_share_origin(policy->endpoint, &exchange->worker->config->upstream);
+    for (struct slice rest = exchange->target.query; rest.size;) {
+        struct slice pair = slice_take_until(&rest, '&');
+        struct slice name = slice_take_until(&(struct slice){pair.data, pair.size}, '=');
+        if ((!with_version && slice_is(name, "api-version")) ||
+            (!with_keys && may_name_credential(name)))
+            continue;
+        if (out->size)
+            buf_add_char(out, '&');
+        buf_add(out, pair);
+    }
+}
+
 static void record(const struct exchange *exchange, bool client_left) {
     const struct http_request *http = exchange->http;
     struct worker_context *worker = exchange->worker;

@@ -90,3 +90,8 @@ void exchange_fail(struct exchange *exchange, struct api_error *error);
 
 void exchange_add_upstream_headers(struct exchange *exchange, const struct policy *policy,
                                    struct headers *out);
+
+/* Appends the client's query, without any key that the policy's server must not see. Azure's
+ * api-version parameter is left out unless `with_version` is set. */
+void exchange_add_upstream_query(const struct exchange *exchange, const struct policy *policy,
+                                 bool with_version, struct buf *out);

@@ -2,24 +2,6 @@
 
 enum { MAX_QUOTE_LEN = 200 };
 
-/* The headers in which a client may present a key, in order of precedence. */
-static const char *const key_headers[] = {"authorization", "api-key", "x-api-key",
-                                          "x-goog-api-key"};
-
-static struct slice key_in(const struct headers *headers, const char *name) {
-    struct slice value = headers_get(headers, name);
-    if (slice_is_nocase(slice_head(value, strlen("bearer ")), "bearer "))
-        value = slice_trim(slice_skip(value, strlen("bearer ")));
-    return value;
-}
-
-struct slice presented_key(const struct headers *headers) {
-    struct slice key = {0};
-    for (size_t at = 0; at < COUNT_OF(key_headers) && key.size == 0; at++)
-        key = key_in(headers, key_headers[at]);
-    return key;
-}
-
 bool is_listed_origin(const struct config *config, const struct headers *headers) {
     struct slice origin = config->cors_origins.count ? headers_get(headers, "origin") : S("");
     for (size_t at = 0; origin.size && at < config->cors_origins.count; at++)

@@ -5,9 +5,6 @@
 #include "config/config.h"
 #include "json/api_error.h"
 
-/* The key that a client presents, in any of the usual headers; empty if there is none. */
-struct slice presented_key(const struct headers *headers);
-
 /* Whether the request's Origin header is listed in cors-origins. */
 bool is_listed_origin(const struct config *config, const struct headers *headers);
 

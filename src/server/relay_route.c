@@ -192,8 +192,8 @@ void relay_route_serve(struct exchange *exchange) {
     add_model(exchange, &model);
     struct policy policy = policy_for_other_path(config, buf_slice(&model));
     bool rewrites = choose_path(exchange, buf_slice(&model), &policy, &path);
-    target_add_query(&exchange->target, !exchange->target.is_azure && !policy.endpoint->is_dated,
-                     &query);
+    exchange_add_upstream_query(exchange, &policy,
+                                !exchange->target.is_azure && !policy.endpoint->is_dated, &query);
     endpoint_url(policy.endpoint, buf_slice(&path), buf_slice(&query), buf_slice(&exchange->model),
                  &url);
     request.url = buf_text(&url);

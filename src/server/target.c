@@ -98,18 +98,3 @@ const char *target_parse(struct target *target, struct slice method, struct slic
         return "it names no completion";
     return NULL;
 }
-
-void target_add_query(const struct target *target, bool with_version, struct buf *out) {
-    if (with_version) {
-        buf_add(out, target->query);
-        return;
-    }
-    for (struct slice rest = target->query; rest.size;) {
-        struct slice pair = slice_take_until(&rest, '&');
-        if (slice_starts_with(pair, "api-version="))
-            continue;
-        if (out->size)
-            buf_add_char(out, '&');
-        buf_add(out, pair);
-    }
-}

@@ -29,6 +29,3 @@ struct target {
 /* Returns NULL, or why the target is invalid: for example, it could escape the upstream's base
  * URL. */
 const char *target_parse(struct target *target, struct slice method, struct slice text);
-
-/* Appends the query. Azure's api-version parameter is left out unless `with_version` is set. */
-void target_add_query(const struct target *target, bool with_version, struct buf *out);

@@ -39,6 +39,7 @@ class Keys(Case):
 
     def test_a_held_key_keeps_back_credentials_of_any_usual_name(self):
         secret = {"Ocp-Apim-Subscription-Key": "s", "X-Auth-Token": "s", "X-Client-Secret": "s"}
+        secret["Helicone-Auth"] = "s"
         self.start(env=HELD).chat(headers={**secret, "Idempotency-Key": "once"})
         sent = self.upstream.last.headers
         self.assertEqual([name for name in secret if name in sent], [])

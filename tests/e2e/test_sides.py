@@ -4,7 +4,7 @@ import gzip
 import json
 
 from harness import MB, Case
-from support.bodies import chat_completion, error_body, response
+from support.bodies import chat_completion, chat_request, error_body, response
 from support.client import CHAT
 from support.upstream import rejecting
 from support.waiting import wait_for
@@ -98,6 +98,18 @@ class OtherPaths(Case):
         self.assertEqual(chunked.reply().text, "private")
         self.assertEqual(seen(self.private), {(EMBEDDINGS, "private-1", "Bearer own")})
         self.assertEqual(self.upstream.connections, [])
+
+    def test_a_key_in_the_query_goes_only_where_a_key_in_a_header_would(self):
+        proxy = self.start(config=self.rule)
+        forwarding = f"[model *-1]\nupstream = {self.private.url}\nforward-client-key = on"
+        for path in CHAT, EMBEDDINGS:
+            target = f"{path}?a=1&api-key=mine&b=2"
+            proxy.request("POST", target, chat_request(model="private-1"))
+            self.assertEqual(self.private.last.target.partition("?")[2], "a=1&b=2")
+            proxy.request("POST", target, chat_request(model="public"))
+            self.assertIn("api-key=mine", self.upstream.last.target)
+            self.start(config=forwarding).request("POST", target, chat_request(model="private-1"))
+            self.assertIn("api-key=mine", self.private.last.target)
 
     def test_a_model_in_the_path_counts(self):
         proxy = self.start(config=self.rule)

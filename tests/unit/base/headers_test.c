@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "unit/test.h"
 
 #include "base/headers.h"
@@ -63,12 +64,23 @@ TEST(fields_of_one_hop_stay_behind) {
     assert_lines(&to, "Authorization:k\nX-Kept:1\nX-Kept:2\n");
 }
 
+TEST(a_header_that_tells_callers_apart_is_also_kept_from_other_servers) {
+    static const char *const names[] = {"Authorization", "api-key", "X-Goog-Api-Key",
+                                        "Helicone-Auth", "X-Auth-Token", "X-Client-Secret"};
+    for (size_t at = 0; at < COUNT_OF(names); at++)
+        assert_true(names_credential(slice_of(names[at])) && may_name_credential(slice_of(names[at])));
+    assert_true(may_name_credential(S("X-Token-Id")) && may_name_credential(S("X-CSRF-Token")));
+    assert_false(names_credential(S("X-Token-Id")) || names_credential(S("X-CSRF-Token")));
+    assert_false(may_name_credential(S("Idempotency-Key")) || may_name_credential(S("X-Author")));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_match_in_any_case),
         cmocka_unit_test(setting_a_field_leaves_no_second_of_its_name),
         cmocka_unit_test(no_field_can_smuggle_in_another),
         cmocka_unit_test(fields_of_one_hop_stay_behind),
+        cmocka_unit_test(a_header_that_tells_callers_apart_is_also_kept_from_other_servers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
