@@ -103,7 +103,7 @@ bool carry_over_fetch(struct carry_over *carry_over, loop_callback *resume, void
     return waits;
 }
 
-static const unsigned QUIRK_OF_LIMIT[] = {
+static const quirk_set QUIRK_OF_LIMIT[] = {
     [LIMIT_NEWEST_TURN] = QUIRK_ONE_TURN_OF_REASONING, [LIMIT_NO_TURNS] = QUIRK_NO_CARRY_OVER};
 
 void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound) {
@@ -112,7 +112,7 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
     if (!carry->cache)
         return;
     share(carry_over, NULL);
-    unsigned quirks = options->capabilities.quirks;
+    quirk_set quirks = options->capabilities.quirks;
     carry_withhold(carry, quirks & QUIRK_NO_CARRY_OVER           ? LIMIT_NO_TURNS
                           : quirks & QUIRK_ONE_TURN_OF_REASONING ? LIMIT_NEWEST_TURN
                                                                  : LIMIT_NONE);
@@ -167,7 +167,7 @@ static bool is_second_witness(struct carry_over *carry_over, enum turn_limit lim
 /* Erases the rejected reasoning, and returns a quirk to learn, or 0. After two rejections, a
  * conversation gets a limit on how many of its turns carry reasoning. Once two conversations have
  * suggested the same limit, it becomes a quirk for all of the caller's conversations. */
-static unsigned reject(struct carry_over *carry_over, bool is_conclusive) {
+static quirk_set reject(struct carry_over *carry_over, bool is_conclusive) {
     struct carry *carry = &carry_over->carry;
     if (carry_count_sent(carry) == 0)
         return 0;
@@ -181,12 +181,12 @@ static unsigned reject(struct carry_over *carry_over, bool is_conclusive) {
     return is_learned ? QUIRK_OF_LIMIT[limit] : 0;
 }
 
-unsigned carry_over_note_accepted(struct carry_over *carry_over) {
+quirk_set carry_over_note_accepted(struct carry_over *carry_over) {
     carry_over->is_accepted = true;
     return carry_over->is_left_out ? reject(carry_over, carry_over->is_conclusive) : 0;
 }
 
-unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error) {
+quirk_set carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error) {
     return rejection_may_be_of_reasoning(error) ? reject(carry_over, false) : 0;
 }
 

@@ -42,8 +42,8 @@ void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbou
 /* Call the first when the upstream accepts the request, and the second if the reply then fails with
  * `error`. Both erase any reasoning that has turned out to be rejected, and return a quirk to
  * learn, or 0. */
-unsigned carry_over_note_accepted(struct carry_over *carry_over);
-unsigned carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error);
+quirk_set carry_over_note_accepted(struct carry_over *carry_over);
+quirk_set carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error);
 
 /* Sends the reply's turn to the store. If this returns true, the client must not see the reply end
  * before `resume` is called, since its next request may reach another replica. */

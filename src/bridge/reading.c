@@ -23,8 +23,8 @@ static bool resend_if_useless(struct bridge *bridge) {
     /* For a stored completion, do not resend after a heartbeat. The heartbeat gave the client an
      * id, and fetching that id later must return the answer that the client got. */
     if (reply_needs_allowance(bridge->reply) && !(has_begun && bridge->spec.stored)) {
-        unsigned *quirks = &outbound->options.capabilities.quirks;
-        *quirks = (*quirks | QUIRK_REASONS) & ~(unsigned)QUIRK_DOES_NOT_REASON;
+        quirk_set *quirks = &outbound->options.capabilities.quirks;
+        *quirks = (*quirks | QUIRK_REASONS) & ~(quirk_set)QUIRK_DOES_NOT_REASON;
         bridge_stop_reading(bridge);
         headers_free(&bridge->output.headers);
         bridge_start_translating(bridge);
@@ -57,7 +57,7 @@ static void complete_reply(struct bridge *bridge) {
 
 static void fail_with_reply(struct bridge *bridge) {
     struct api_error *error = reply_error(bridge->reply);
-    unsigned quirk = carry_over_note_failure(&bridge->carry_over, error);
+    quirk_set quirk = carry_over_note_failure(&bridge->carry_over, error);
     bridge_learn(bridge, (struct capabilities){.quirks = quirk});
     translation_rename_param(&bridge->translation, &error->param);
     bridge_fail(bridge, error);

@@ -135,7 +135,7 @@ static void read_effort(const struct evidence *e, struct capabilities *named) {
 
 /* If the error asks for carried reasoning in another form, returns the matching quirk; otherwise
  * 0. */
-static unsigned reasoning_quirk_named(const struct evidence *e) {
+static quirk_set reasoning_quirk_named(const struct evidence *e) {
     const struct translation *sent = e->attempt.translation;
     if (sent->omits_reasoning_text &&
         (evidence_quotes(e, "reasoning_text") || evidence_quotes(e, "reasoning_content")))
@@ -159,10 +159,10 @@ static bool names_as_field(const struct evidence *e, const char *name) {
             e->text.message.count <= FEW_WORDS);
 }
 
-static unsigned quirk_named(const struct evidence *e) {
+static quirk_set quirk_named(const struct evidence *e) {
     const struct translation *sent = e->attempt.translation;
     bool is_unsupported = e->meanings & MEANS_UNSUPPORTED;
-    unsigned known = e->attempt.options->capabilities.quirks;
+    quirk_set known = e->attempt.options->capabilities.quirks;
     if (sent->is_for_chat)
         return is_unsupported && evidence_names(e, "max_tokens") ? QUIRK_NO_MAX_TOKENS : 0;
     if (!(known & (QUIRK_ALWAYS_STREAMS | QUIRK_NEVER_STREAMS)) && names_as_field(e, "stream"))

@@ -25,7 +25,7 @@ static void apply_remedy(struct bridge *bridge, struct remedy remedy) {
         return;
     case REMEDY_WITHOUT_REASONING:
         carry_over_leave_out(&bridge->carry_over, bridge->outbound);
-        bridge->suspected.quirks &= ~(unsigned)(QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS);
+        bridge->suspected.quirks &= ~(quirk_set)(QUIRK_NEEDS_ITEM_IDS | QUIRK_NO_ITEM_IDS);
         bridge_start_translating(bridge);
         return;
     case REMEDY_CHAT_MODEL:

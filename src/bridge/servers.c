@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { SELF_HOSTED = QUIRK_CHAT_TEMPLATE | QUIRK_SMALL_LIMITS };
+#define SELF_HOSTED (QUIRK_CHAT_TEMPLATE | QUIRK_SMALL_LIMITS)
 
 /* Each row has a case in tests/unit/bridge/servers_test.c, and a line in docs/servers.md. */
 const struct known_server known_servers[] = {

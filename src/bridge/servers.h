@@ -18,7 +18,7 @@ struct known_server {
     bool wants_api_key; /* a key goes in the header `api-key`, not as a bearer token */
 
     /* The server's capabilities, as in struct capabilities. The lists name Chat fields. */
-    unsigned quirks;
+    quirk_set quirks;
     const char *native;
     const char *chat_only;
     const char *dropped;

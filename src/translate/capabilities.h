@@ -23,10 +23,16 @@ enum {
 #define QUIRK(name, words) QUIRK_##name##_BIT,
 #include "translate/quirks.def"
 #undef QUIRK
+    QUIRK_COUNT
 };
 
-enum quirk {
-#define QUIRK(name, words) QUIRK_##name = 1 << QUIRK_##name##_BIT,
+/* A set of quirks, with one bit for each row of quirks.def. */
+typedef uint64_t quirk_set;
+_Static_assert(QUIRK_COUNT <= 64, "quirks.def has more rows than a quirk_set has bits");
+
+/* GCC and Clang allow enumerators wider than an int, as C23 does. */
+__extension__ enum quirk {
+#define QUIRK(name, words) QUIRK_##name = (quirk_set)1 << QUIRK_##name##_BIT,
 #include "translate/quirks.def"
 #undef QUIRK
 };
@@ -35,7 +41,7 @@ struct capabilities {
     field_set native;    /* fields that the Responses endpoint takes as Chat spells them */
     field_set chat_only; /* fields that work only on the Chat endpoint */
     field_set dropped;   /* fields that are rejected or ignored, and so left out where allowed */
-    unsigned quirks;
+    quirk_set quirks;
     effort_set missing_efforts;
     name_filter reserved_names; /* names that no function may have */
     int64_t highest_limit;      /* the highest max_output_tokens accepted; 0 if not known */

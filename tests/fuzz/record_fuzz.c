@@ -13,7 +13,7 @@ static void write_scope(void *context, struct buf *out) {
     buf_add_text(out, context);
 }
 
-static void check(const struct chat_request *request, const struct carry *carry, unsigned quirks,
+static void check(const struct chat_request *request, const struct carry *carry, quirk_set quirks,
                   struct arena *arena) {
     struct request_options options = {.carry = carry, .capabilities.quirks = quirks};
     struct translation translation;

@@ -80,7 +80,7 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
 
 /* Whether the model has any of `quirks`. Also records them in `relevant_quirks`, so the request may
  * have to wait until the server is identified. Call this only where the answer matters. */
-static inline bool has_quirk(const struct context *c, unsigned quirks) {
+static inline bool has_quirk(const struct context *c, quirk_set quirks) {
     c->out->relevant_quirks |= quirks;
     return c->options->capabilities.quirks & quirks;
 }

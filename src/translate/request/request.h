@@ -61,7 +61,7 @@ struct translation {
     /* A message's `reasoning_content` is left out, with no replacement. */
     bool omits_reasoning_text;
     field_set fields_sent;
-    unsigned relevant_quirks; /* the quirks that would change this translation; see has_quirk() */
+    quirk_set relevant_quirks; /* the quirks that would change this translation; see has_quirk() */
     /* For each tool sent from the client's `tools` or `functions`. */
     VEC(struct tool_origin) tool_origins;
     VEC(uint32_t) item_origins; /* for each input item, the index of its message */

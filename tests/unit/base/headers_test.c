@@ -1,6 +1,6 @@
-#include "base/alloc.h"
 #include "unit/test.h"
 
+#include "base/alloc.h"
 #include "base/headers.h"
 
 static struct headers make(struct slice lines) {
@@ -65,10 +65,11 @@ TEST(fields_of_one_hop_stay_behind) {
 }
 
 TEST(a_header_that_tells_callers_apart_is_also_kept_from_other_servers) {
-    static const char *const names[] = {"Authorization", "api-key", "X-Goog-Api-Key",
+    static const char *const names[] = {"Authorization", "api-key",      "X-Goog-Api-Key",
                                         "Helicone-Auth", "X-Auth-Token", "X-Client-Secret"};
     for (size_t at = 0; at < COUNT_OF(names); at++)
-        assert_true(names_credential(slice_of(names[at])) && may_name_credential(slice_of(names[at])));
+        assert_true(names_credential(slice_of(names[at])) &&
+                    may_name_credential(slice_of(names[at])));
     assert_true(may_name_credential(S("X-Token-Id")) && may_name_credential(S("X-CSRF-Token")));
     assert_false(names_credential(S("X-Token-Id")) || names_credential(S("X-CSRF-Token")));
     assert_false(may_name_credential(S("Idempotency-Key")) || may_name_credential(S("X-Author")));

@@ -38,7 +38,7 @@ static struct setting {
     const char *caller;
     const char *fields;
     const char *context; /* that the response states */
-    unsigned quirks;
+    quirk_set quirks;
     int64_t now;
     bool streams; /* and so the request is released before the reply is read */
     bool rejects;
