@@ -50,8 +50,7 @@ void bridge_finish(struct bridge *bridge) {
     task_cancel(&bridge->start);
     bridge_stop_reading(bridge);
     identify_free(bridge->identification);
-    if (bridge->chat_call)
-        chat_call_stop(bridge->chat_call);
+    bridge_stop_relaying(bridge);
     carry_over_finish(&bridge->carry_over, bridge->outcome);
     if (!offload_is_running(&bridge->offload))
         bridge_release_request(bridge);
@@ -128,7 +127,7 @@ void bridge_pause(struct bridge *bridge, bool paused) {
     bridge->output.paused = paused;
     calls_pause(&bridge->calls, paused);
     if (bridge->chat_call)
-        relay_pause(chat_call_relay(bridge->chat_call), paused);
+        relay_pause(&bridge->chat_call->relay, paused);
 }
 
 static void free_finished(void *context) {
@@ -138,7 +137,6 @@ static void free_finished(void *context) {
     reply_free(bridge->reply);
     reply_spec_free(&bridge->spec);
     translation_free(&bridge->translation);
-    chat_call_free(bridge->chat_call);
     carry_over_free(&bridge->carry_over);
     output_free(&bridge->output);
     alloc_free(bridge);

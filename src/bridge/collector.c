@@ -8,8 +8,11 @@ void collector_ask_for_plain_reply(struct headers *headers) {
 }
 
 static void take_head(void *context, int status, const struct headers *headers, int64_t length) {
-    (void)length;
     struct collector *collector = context;
+    if (collector->wants && !collector->wants(status)) {
+        collector->others.events->head(collector->others.context, status, headers, length);
+        return;
+    }
     collector->status = status;
     headers_copy(&collector->headers, headers);
     headers_remove(&collector->headers, "etag");
@@ -26,6 +29,10 @@ static bool make_room(struct collector *collector, size_t size) {
 
 static void take_data(void *context, struct slice bytes) {
     struct collector *collector = context;
+    if (!collector->status) {
+        collector->others.events->data(collector->others.context, bytes);
+        return;
+    }
     if (!collector->error.status && make_room(collector, collector->body.size + bytes.size))
         buf_add(&collector->body, bytes);
     /* If the relay has no transfer, these bytes are the relay's own error reply, and take_end()
@@ -38,6 +45,10 @@ static void take_data(void *context, struct slice bytes) {
 
 static void take_end(void *context, bool whole) {
     struct collector *collector = context;
+    if (!collector->status) {
+        collector->others.events->end(collector->others.context, whole);
+        return;
+    }
     if (!whole)
         api_error_set(&collector->error, 502, "upstream_interrupted",
                       "The upstream gave no whole reply.");

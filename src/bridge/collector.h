@@ -3,14 +3,17 @@
 
 #include "bridge/relay.h"
 
-/* Set the first five members and leave the rest zero. */
+/* Set the first five members. To collect only some replies, also set the next two. */
 struct collector {
     struct relay *relay; /* cancelled if the reply is too large */
     size_t max_reply;
     struct claim memory;
     loop_callback *done; /* called once, when the reply is whole or `error` is set */
     void *context;
-    int status;
+    bool (*wants)(int status);
+    struct sink others; /* gets a reply that is not wanted, as it arrives; `done` is not called */
+
+    int status; /* 0 unless a reply is being collected */
     struct headers headers;
     struct buf body;
     struct api_error error;

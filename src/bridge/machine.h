@@ -5,10 +5,19 @@
 #include "base/thread.h"
 #include "bridge/calls.h"
 #include "bridge/carry_over.h"
-#include "bridge/chat_call.h"
+#include "bridge/collector.h"
 #include "bridge/identify.h"
 #include "bridge/outbound.h"
 #include "bridge/output.h"
+#include "translate/reply/chat_observer.h"
+
+/* A call to the upstream's Chat endpoint, whose reply is relayed to the client as it arrives. */
+struct chat_call {
+    struct relay relay;
+    struct collector error; /* holds back an error that the client may not be meant to get */
+    bool is_success;
+    struct chat_observer observer; /* scans a successful reply for usage and finish reasons */
+};
 
 struct bridge {
     enum bridge_state state;
@@ -59,6 +68,9 @@ void bridge_flush_reply(struct bridge *bridge);
 
 /* If the upstream is streaming, frees the request once it is no longer needed. */
 void bridge_release_request_of_stream(struct bridge *bridge);
+
+/* relaying.c: cancels and frees any call to Chat, and adds what its reply showed to the outcome. */
+void bridge_stop_relaying(struct bridge *bridge);
 
 /* bridge.c */
 

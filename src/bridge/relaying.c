@@ -1,18 +1,37 @@
 /* The state RELAYING: the upstream's Chat endpoint answers. */
+#include "base/clock.h"
 #include "bridge/machine.h"
+#include "translate/reply/upstream_error.h"
 
-static void on_begun(void *context, int status) {
+enum { MAX_ERROR_BYTES = 64 * 1024 };
+
+static void on_head(void *context, int status, const struct headers *headers, int64_t length) {
     struct bridge *bridge = context;
+    struct chat_call *call = bridge->chat_call;
     enum chat_cause cause = bridge->outcome->chat_cause;
+    call->is_success = status / 100 == 2;
     outbound_report_chat_route(bridge->outbound, &bridge->translation, bridge->outcome);
     bridge->suspected.quirks |= cause == CHAT_CAUSE_MODEL ? QUIRK_CHAT_ONLY : 0;
-    if (status / 100 == 2 && (cause == CHAT_CAUSE_MODEL || cause == CHAT_CAUSE_IGNORED))
+    if (call->is_success && (cause == CHAT_CAUSE_MODEL || cause == CHAT_CAUSE_IGNORED))
         bridge_learn(bridge, bridge->suspected);
-    if (relay_has_sent_body(chat_call_relay(bridge->chat_call)))
+    if (relay_has_sent_body(&call->relay))
         bridge_release_request(bridge);
+    output_relayed_head(&bridge->output, status, headers, length);
 }
 
-static void on_ended(void *context, bool whole) {
+static void on_data(void *context, struct slice bytes) {
+    struct bridge *bridge = context;
+    struct chat_observer *observer = &bridge->chat_call->observer;
+    bridge->output.sink.events->data(bridge->output.sink.context, bytes);
+    if (!bridge->chat_call->is_success)
+        return;
+    bool had_output = observer->has_output;
+    chat_observer_feed(observer, bytes);
+    if (!had_output) /* Chat's first chunk has only the role, and does not count as output */
+        bridge->outcome->first_output_at = observer->has_output ? clock_now() : 0;
+}
+
+static void on_end(void *context, bool whole) {
     struct bridge *bridge = context;
     bridge_finish(bridge);
     bridge->output.sink.events->end(bridge->output.sink.context, whole);
@@ -44,8 +63,7 @@ static bool is_chats_error_the_answer(const struct bridge *bridge) {
            (cause == CHAT_CAUSE_UNTRANSLATABLE && bridge->outbound->options.loss == LOSS_CHAT);
 }
 
-static void on_failed(void *context, struct api_error *error, const struct headers *headers) {
-    struct bridge *bridge = context;
+static void handle_error(struct bridge *bridge, const struct api_error *error) {
     struct outbound *outbound = bridge->outbound;
     enum chat_cause cause = bridge->outcome->chat_cause;
     bool is_untranslatable = cause == CHAT_CAUSE_UNTRANSLATABLE;
@@ -55,7 +73,7 @@ static void on_failed(void *context, struct api_error *error, const struct heade
     } else if (is_chats_error_the_answer(bridge) ||
                (is_untranslatable && !rejection_is_by_endpoint(error))) { /* such as a 429 */
         outbound_report_chat_route(outbound, &bridge->translation, bridge->outcome);
-        headers_copy(&bridge->output.headers, headers);
+        headers_copy(&bridge->output.headers, &bridge->chat_call->error.headers);
         bridge_fail(bridge, error);
     } else if (is_untranslatable && !outbound->needs_chat) {
         /* Chat was preferred for this request but is not required, so go back to Responses. */
@@ -68,6 +86,47 @@ static void on_failed(void *context, struct api_error *error, const struct heade
             outbound_explain_chat_rejection(outbound, error);
         bridge_fail_as_rejected(bridge);
     }
+}
+
+static void on_error_collected(void *context) {
+    struct bridge *bridge = context;
+    const struct collector *reply = &bridge->chat_call->error;
+    struct api_error error = {0};
+    upstream_error_from_http(reply->status, buf_slice(&reply->body), &error);
+    handle_error(bridge, &error);
+    api_error_free(&error);
+}
+
+static bool is_error(int status) {
+    return status / 100 != 2;
+}
+
+static void start_call(struct bridge *bridge, const struct transfer_request *request) {
+    static const struct sink_events events = {on_head, on_data, on_end};
+    struct chat_call *call = bridge->chat_call = NEW(struct chat_call);
+    call->relay =
+        (struct relay){bridge->calls.transport, {&events, bridge}, .outcome = bridge->outcome};
+    if (bridge->outbound->options.renamed || !is_chats_error_the_answer(bridge)) {
+        call->error = (struct collector){.relay = &call->relay,
+                                         .max_reply = MAX_ERROR_BYTES,
+                                         .done = on_error_collected,
+                                         .context = bridge,
+                                         .wants = is_error,
+                                         .others = call->relay.sink};
+        call->relay.sink = collector_sink(&call->error);
+    }
+    relay_start(&call->relay, request);
+}
+
+void bridge_stop_relaying(struct bridge *bridge) {
+    struct chat_call *call = bridge->chat_call;
+    if (!call)
+        return;
+    relay_cancel(&call->relay);
+    chat_observer_summarise(&call->observer, &bridge->outcome->reply);
+    collector_free(&call->error);
+    alloc_free(call);
+    bridge->chat_call = NULL;
 }
 
 /* Builds the request for the Chat endpoint. Fails the request, and returns false, if Chat would
@@ -89,20 +148,16 @@ static bool translate(struct bridge *bridge, enum chat_cause cause) {
 }
 
 void bridge_start_relaying(struct bridge *bridge, enum chat_cause cause) {
-    static const struct chat_call_events events = {on_begun, on_ended, on_failed};
     struct outbound *outbound = bridge->outbound;
     bridge_set_state(bridge, BRIDGE_RELAYING);
     bridge_stop_reading(bridge);
     bridge_release_reply(bridge);
-    chat_call_free(bridge->chat_call);
-    bridge->chat_call = NULL;
+    bridge_stop_relaying(bridge);
     if (!translate(bridge, cause))
         return;
     outcome_note_chat(bridge->outcome, cause, &outbound->error);
-    bool holds_errors = outbound->options.renamed || !is_chats_error_the_answer(bridge);
     struct transfer_request request =
         outbound_to_chat(outbound, &bridge->translation, !bridge->outcome->calls);
     if (bridge_claim_memory(bridge))
-        bridge->chat_call = chat_call_start(bridge->calls.transport, &request, &bridge->output,
-                                            holds_errors, &events, bridge);
+        start_call(bridge, &request);
 }

@@ -104,7 +104,7 @@ static void send_head(void *context, int status, const struct headers *headers, 
     http_respond(http, status, length);
 }
 
-void exchange_send_data(void *context, struct slice bytes) {
+static void send_data(void *context, struct slice bytes) {
     struct exchange *exchange = context;
     shadow_data(exchange->shadow, bytes);
     exchange->reply_buffered = http_write(exchange->http, bytes);
@@ -126,7 +126,7 @@ static void end_capture(struct exchange *exchange, enum reply_ending ending) {
     exchange->capture = NULL;
 }
 
-void exchange_send_end(void *context, bool whole) {
+static void send_end(void *context, bool whole) {
     struct exchange *exchange = context;
     exchange_set_state(exchange, EXCHANGE_ANSWERED);
     shadow_submit(exchange->shadow, &exchange->outcome, whole);
@@ -136,7 +136,7 @@ void exchange_send_end(void *context, bool whole) {
 }
 
 struct sink exchange_sink(struct exchange *exchange) {
-    static const struct sink_events events = {send_head, exchange_send_data, exchange_send_end};
+    static const struct sink_events events = {send_head, send_data, send_end};
     return (struct sink){&events, exchange};
 }
 

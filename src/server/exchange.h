@@ -78,10 +78,6 @@ bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_er
 /* The sink that sends a reply to this exchange's client. */
 struct sink exchange_sink(struct exchange *exchange);
 
-/* The `data` and `end` callbacks of exchange_sink(). `context` is the exchange. */
-void exchange_send_data(void *context, struct slice bytes);
-void exchange_send_end(void *context, bool whole);
-
 /* Call when the client has read everything written so far. Resumes reading from the upstream. */
 void exchange_drained(struct exchange *exchange);
 

@@ -94,30 +94,23 @@ static void on_collected(void *context) {
     collector_answer(&exchange->collector, &rewritten, exchange_sink(exchange));
 }
 
-static struct sink start_collector(struct exchange *exchange) {
+/* `wants` is NULL to collect any reply. */
+static void collect_reply(struct exchange *exchange, bool (*wants)(int status),
+                          struct headers *request_headers) {
     exchange->collector = (struct collector){.relay = &exchange->relay,
                                              .max_reply = exchange->worker->config->max_reply,
                                              .memory = {.budget = exchange->memory.budget},
                                              .done = on_collected,
-                                             .context = exchange};
-    return collector_sink(&exchange->collector);
+                                             .context = exchange,
+                                             .wants = wants,
+                                             .others = exchange_sink(exchange)};
+    exchange->relay.sink = collector_sink(&exchange->collector);
+    collector_ask_for_plain_reply(request_headers);
 }
 
-/* Collects the reply if it is an error that may be about the model's name, and otherwise passes it
- * on. A wrong key, a rate limit and a failure of the server are never about the name. */
-static void choose_sink(void *context, int status, const struct headers *headers, int64_t length) {
-    struct exchange *exchange = context;
-    struct relay *relay = &exchange->relay;
-    bool may_be_about_model = status / 100 == 4 && status != 401 && status != 429;
-    relay->sink = may_be_about_model ? start_collector(exchange) : exchange_sink(exchange);
-    relay->sink.events->head(relay->sink.context, status, headers, length);
-}
-
-/* A sink that collects an error reply, so that a note can be added to its message, and passes any
- * other reply on. */
-static struct sink error_collecting_sink(struct exchange *exchange) {
-    static const struct sink_events events = {choose_sink, exchange_send_data, exchange_send_end};
-    return (struct sink){&events, exchange};
+/* A wrong key, a rate limit and a failure of the server are never about the model's name. */
+static bool may_be_about_model(int status) {
+    return status / 100 == 4 && status != 401 && status != 429;
 }
 
 /* Request and reply bodies are relayed unchanged, so the client and the upstream negotiate
@@ -199,8 +192,7 @@ void relay_route_serve(struct exchange *exchange) {
     request.url = buf_text(&url);
     exchange_add_upstream_headers(exchange, &policy, &headers);
     if (rewrites) {
-        exchange->relay.sink = start_collector(exchange);
-        collector_ask_for_plain_reply(&headers);
+        collect_reply(exchange, NULL, &headers);
         if (slice_is(http->method, "HEAD")) /* Content-Length must be that of the rewritten body */
             request.method = "GET";
     } else {
@@ -208,10 +200,8 @@ void relay_route_serve(struct exchange *exchange) {
         forward_encodings(http, request.uploads, &headers);
     }
     if (!request.uploads && is_legacy_completion(&exchange->target) &&
-        is_renamed(config, buf_slice(&model))) {
-        exchange->relay.sink = error_collecting_sink(exchange);
-        collector_ask_for_plain_reply(&headers);
-    }
+        is_renamed(config, buf_slice(&model)))
+        collect_reply(exchange, may_be_about_model, &headers);
     relay_start(&exchange->relay, &request);
     headers_free(&headers);
     buf_free(&model);
