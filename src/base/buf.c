@@ -33,6 +33,16 @@ void buf_add_hex(struct buf *buf, struct slice bytes) {
     }
 }
 
+void buf_add_percent_encoded(struct buf *out, struct slice text, const char *kept) {
+    for (size_t at = 0; at < text.size; at++) {
+        unsigned char c = (unsigned char)text.data[at];
+        if (isalnum(c) || (c && strchr(kept, c)))
+            buf_add_char(out, (char)c);
+        else
+            buf_printf(out, "%%%02X", c);
+    }
+}
+
 static int hex_value(char digit) {
     return (digit & 15) + (digit > '9' ? 9 : 0);
 }

@@ -1,12 +1,9 @@
 #include "bridge/models.h"
 
-#include <ctype.h>
-
 #include "json/write.h"
 
 static bool renames_literal_name(const struct config *config, const struct rule *rule) {
-    return rule->rename && !strpbrk(rule->pattern, "*?[\\") &&
-           strcmp(rule->pattern, rule->rename) != 0 &&
+    return rule_renames(rule, slice_of(rule->pattern)) && !strpbrk(rule->pattern, "*?[\\") &&
            rule_find(config, slice_of(rule->pattern)) == rule;
 }
 
@@ -15,31 +12,6 @@ bool models_has_old_names(const struct config *config) {
         if (renames_literal_name(config, rule))
             return true;
     return false;
-}
-
-/* Slashes and colons are not encoded, since servers expect them literally in names like org/model
- * and ft:model:org. */
-static void add_percent_encoded(struct buf *path, const char *name) {
-    for (; *name; name++) {
-        if (isalnum((unsigned char)*name) || strchr("-._~/:@", *name))
-            buf_add_char(path, *name);
-        else
-            buf_printf(path, "%%%02X", (unsigned char)*name);
-    }
-}
-
-bool models_find_renamed(const struct config *config, struct slice name, struct policy *policy,
-                         struct buf *path) {
-    struct chat_request request = {0};
-    chat_request_set_model(&request, name);
-    struct policy applied = policy_apply_to(config, &request, ROUTE_RESPONSES);
-    chat_request_free(&request);
-    if (!applied.options.translation.renamed)
-        return false;
-    *policy = applied;
-    buf_add_text(path, "/models/");
-    add_percent_encoded(path, applied.rule->rename);
-    return true;
 }
 
 /* The parsed body; NULL unless the reply is a 200 with valid JSON. */

@@ -3,15 +3,10 @@
 #pragma once
 
 #include "bridge/collector.h"
-#include "bridge/policy.h"
+#include "config/config.h"
 
 /* Whether a rule without wildcards renames a model, so that the list needs its old name added. */
 bool models_has_old_names(const struct config *config);
-
-/* If a rule renames the model `name`, appends the new model's upstream path, sets `*policy` to the
- * rule's, and returns true. */
-bool models_find_renamed(const struct config *config, struct slice name, struct policy *policy,
-                         struct buf *path);
 
 /* These rewrite the reply to GET /models, or to GET /models/NEW, into `out`. They append nothing if
  * the reply is an error or malformed, and set the collector's error if it does not fit in the

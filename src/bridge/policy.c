@@ -9,7 +9,7 @@ static void edit_request(const struct rule *rule, struct chat_request *request) 
         if (chat_request_remove(request, field) && was_set)
             changes_note(&request->changes, field, FATE_DROPPED);
     }
-    if (rule->rename && !slice_is(chat_request_model(request), rule->rename)) {
+    if (rule_renames(rule, chat_request_model(request))) {
         chat_request_set_model(request, slice_of(rule->rename));
         changes_note(&request->changes, S("model"), FATE_RENAMED);
     }

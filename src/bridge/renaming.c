@@ -19,7 +19,7 @@ static bool is_known_to_reason(struct slice model) {
 
 void renaming_set_options(const struct rule *rule, struct slice old_model,
                           struct request_options *options) {
-    if (!rule->rename || slice_is(old_model, rule->rename))
+    if (!rule_renames(rule, old_model))
         return;
     options->renamed = true;
     options->reasons_least = !is_known_to_reason(old_model);

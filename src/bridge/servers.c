@@ -74,8 +74,8 @@ static bool is_in_domain(struct slice host, struct slice domain) {
 }
 
 const struct known_server *server_at(const struct endpoint *endpoint) {
-    struct slice rest = slice_of(strrchr(endpoint->origin, '/'));
-    struct slice host = slice_skip(slice_take_until(&rest, ':'), 1);
+    struct slice host = authority_of_url(slice_of(endpoint->origin));
+    authority_take_port(&host);
     for (size_t at = 0; at < known_server_count; at++)
         for (struct slice domains = slice_of(known_servers[at].hosts); domains.size;)
             if (is_in_domain(host, slice_take_until(&domains, ' ')))

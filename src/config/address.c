@@ -91,16 +91,6 @@ static const char *set_host(struct address *address, struct slice host, struct s
     return NULL;
 }
 
-/* Removes and returns the port of "HOST:PORT"; empty if there is none. */
-static struct slice take_port(struct slice *text) {
-    const char *colon = text->size ? memrchr(text->data, ':', text->size) : NULL;
-    if (!colon || slice_ends_with(*text, "]"))
-        return S("");
-    struct slice port = slice_skip(*text, (size_t)(colon - text->data) + 1);
-    text->size -= port.size + 1;
-    return port;
-}
-
 const char *address_parse(struct address *address, struct slice text) {
     *address = (struct address){0};
     if (slice_take_prefix(&text, "unix://") || slice_take_prefix(&text, "unix:"))
@@ -109,17 +99,15 @@ const char *address_parse(struct address *address, struct slice text) {
         text = S("8080");
     if (!slice_contains(text, ":"))
         return set_host(address, S("localhost"), text, 0);
-    struct slice port = take_port(&text);
+    struct slice port = authority_take_port(&text);
     return set_host(address, text, port, 0);
 }
 
 bool address_serves(const struct address *address, const struct endpoint *endpoint) {
-    struct slice host = slice_of(endpoint->origin);
-    bool is_plain = slice_take_prefix(&host, "http://");
-    slice_take_prefix(&host, "https://");
-    struct slice port = take_port(&host);
+    struct slice host = authority_of_url(slice_of(endpoint->origin));
+    struct slice port = authority_take_port(&host);
     if (!port.size)
-        port = is_plain ? S("80") : S("443");
+        port = slice_starts_with(slice_of(endpoint->origin), "https:") ? S("443") : S("80");
     struct address target = {0};
     if (address_path(address) || set_host(&target, host, port, AI_NUMERICHOST) ||
         address_port(&target) != address_port(address))

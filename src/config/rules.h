@@ -42,3 +42,8 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 
 /* The first rule whose pattern matches `model`, the name that the client sent; NULL if none. */
 const struct rule *rule_find(const struct config *config, struct slice model);
+
+/* Whether `rule`, which may be NULL, replaces `model` with another. */
+static inline bool rule_renames(const struct rule *rule, struct slice model) {
+    return rule && rule->rename && !slice_is(model, rule->rename);
+}

@@ -124,17 +124,6 @@ static void forward_encodings(const struct http_request *http, bool uploads, str
         headers_set(out, "Accept-Encoding", accepted);
 }
 
-/* If the model's rule has `chat = all` (a rollback) and an old-upstream, sets `*policy` to use
- * old-upstream and returns true. After a rollback, the new upstream may no longer be running. */
-static bool find_rolled_back(const struct config *config, struct slice model,
-                             struct policy *policy) {
-    const struct rule *rule = rule_find(config, model);
-    if (!rule || rule->chat < 1 || !rule->sets_old_upstream)
-        return false;
-    *policy = policy_of_side(config, rule, ROUTE_CHAT);
-    return true;
-}
-
 /* Appends the upstream path, and returns whether the reply must be rewritten. A completion that was
  * made through the proxy is stored upstream as a response, so it is fetched from /responses. A
  * renamed model is looked up by its new name, and `*policy` becomes its rule's policy. */
@@ -149,9 +138,17 @@ static bool choose_path(struct exchange *exchange, struct slice model, struct po
         exchange->outcome.route = ROUTE_RESPONSES;
         return true;
     }
-    if (target->model.size && !find_rolled_back(config, model, policy) &&
-        models_find_renamed(config, model, policy, path))
+    const struct rule *rule = target->model.size ? rule_find(config, model) : NULL;
+    if (rule && rule->chat >= 1 && rule->sets_old_upstream) {
+        /* After a rollback, the new upstream may no longer be running. */
+        *policy = policy_of_side(config, rule, ROUTE_CHAT);
+    } else if (rule_renames(rule, model)) {
+        *policy = policy_of_side(config, rule, ROUTE_RESPONSES);
+        buf_add_text(path, "/models/");
+        /* Servers expect the separators in names like org/model and ft:model:org unencoded. */
+        buf_add_percent_encoded(path, slice_of(rule->rename), "-._~/:@");
         return true;
+    }
     buf_add(path, target->path);
     return target->service == SERVICE_MODELS && !target->model.size && models_has_old_names(config);
 }
@@ -162,11 +159,6 @@ static void add_model(struct exchange *exchange, struct buf *out) {
     buf_add_percent_decoded(out, target->model.size ? target->model : target->deployment);
     if (!out->size)
         buf_add(out, chat_request_model(&exchange->body.request));
-}
-
-static bool is_renamed(const struct config *config, struct slice model) {
-    const struct rule *rule = model.size ? rule_find(config, model) : NULL;
-    return rule && rule->rename && !slice_is(model, rule->rename);
 }
 
 void relay_route_serve(struct exchange *exchange) {
@@ -199,8 +191,8 @@ void relay_route_serve(struct exchange *exchange) {
         choose_body(exchange, &request);
         forward_encodings(http, request.uploads, &headers);
     }
-    if (!request.uploads && is_legacy_completion(&exchange->target) &&
-        is_renamed(config, buf_slice(&model)))
+    if (!request.uploads && is_legacy_completion(&exchange->target) && model.size &&
+        rule_renames(rule_find(config, buf_slice(&model)), buf_slice(&model)))
         collect_reply(exchange, may_be_about_model, &headers);
     relay_start(&exchange->relay, &request);
     headers_free(&headers);

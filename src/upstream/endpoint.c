@@ -88,14 +88,10 @@ bool endpoint_names_model(const struct endpoint *endpoint, struct slice path) {
 
 /* Percent-encodes a model's name as one path segment. "." and ".." are encoded twice. */
 static void add_segment(struct buf *out, struct slice name) {
-    bool all_dots = slice_is(name, ".") || slice_is(name, "..");
-    for (size_t at = 0; at < name.size; at++) {
-        unsigned char c = (unsigned char)name.data[at];
-        if (isalnum(c) || c == '-' || c == '_' || (c == '.' && !all_dots))
-            buf_add_char(out, (char)c);
-        else
-            buf_printf(out, all_dots ? "%%25%02X" : "%%%02X", c);
-    }
+    if (slice_is(name, ".") || slice_is(name, ".."))
+        buf_add_text(out, name.size == 1 ? "%252E" : "%252E%252E");
+    else
+        buf_add_percent_encoded(out, name, "-_.");
 }
 
 void endpoint_url(const struct endpoint *endpoint, struct slice path, struct slice query,
@@ -117,12 +113,27 @@ void endpoint_url(const struct endpoint *endpoint, struct slice path, struct sli
     buf_add(out, query);
 }
 
+struct slice authority_take_port(struct slice *authority) {
+    const char *colon = authority->size ? memrchr(authority->data, ':', authority->size) : NULL;
+    if (!colon || slice_ends_with(*authority, "]"))
+        return S("");
+    struct slice port = slice_skip(*authority, (size_t)(colon - authority->data) + 1);
+    authority->size -= port.size + 1;
+    return port;
+}
+
+struct slice authority_of_url(struct slice url) {
+    slice_take_until(&url, '/');
+    url = slice_skip(url, 1);
+    url = slice_take_until(&url, '/');
+    return slice_take_until(&url, '?');
+}
+
 bool is_loopback_authority(struct slice authority) {
-    if (slice_is(authority, "[::1]") || slice_starts_with(authority, "[::1]:"))
-        return true;
-    struct slice host = slice_take_until(&authority, ':');
+    struct slice host = authority;
+    authority_take_port(&host);
     bool is_numeric = slice_starts_with(host, "127.");
     for (size_t at = 0; is_numeric && at < host.size; at++)
         is_numeric = host.data[at] == '.' || (host.data[at] >= '0' && host.data[at] <= '9');
-    return is_numeric || slice_is_nocase(host, "localhost");
+    return is_numeric || slice_is(host, "[::1]") || slice_is_nocase(host, "localhost");
 }

@@ -28,5 +28,11 @@ static inline bool endpoints_share_origin(const struct endpoint *a, const struct
     return strcmp(a->origin, b->origin) == 0;
 }
 
+/* Removes and returns the port of HOST:PORT or [IPV6]:PORT; empty if there is none. */
+struct slice authority_take_port(struct slice *authority);
+
+/* The HOST or HOST:PORT of a URL. */
+struct slice authority_of_url(struct slice url);
+
 /* Whether HOST or HOST:PORT is literally localhost or a loopback address. DNS is not consulted. */
 bool is_loopback_authority(struct slice authority);

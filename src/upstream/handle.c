@@ -47,18 +47,10 @@ CURL *handle_new(const struct pool_options *options) {
     return handle;
 }
 
-struct slice origin_of_url(const char *url) {
-    const char *authority = strstr(url, "://");
-    authority = authority ? authority + strlen("://") : url;
-    return (struct slice){url, (size_t)(authority - url) + strcspn(authority, "/?")};
-}
-
 void handle_set_url(CURL *handle, const char *url) {
-    struct slice authority = origin_of_url(url);
-    slice_take_until(&authority, '/');
     curl_easy_setopt(handle, CURLOPT_URL, url);
     /* Loopback URLs bypass any outbound proxy (http_proxy and the like), whose "localhost" would be
      * another machine. */
     curl_easy_setopt(handle, CURLOPT_PROXY,
-                     is_loopback_authority(slice_skip(authority, 1)) ? "" : NULL);
+                     is_loopback_authority(authority_of_url(slice_of(url))) ? "" : NULL);
 }

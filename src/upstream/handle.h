@@ -10,6 +10,3 @@
 CURL *handle_new(const struct pool_options *options);
 
 void handle_set_url(CURL *handle, const char *url);
-
-/* The scheme, host and port that a URL begins with. */
-struct slice origin_of_url(const char *url);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "upstream/endpoint.h"
 #include "upstream/url_parts.h"
 
 static const char *assemble(struct redis_url *url, char *const parts[PART_COUNT]) {
@@ -33,14 +34,6 @@ const char *redis_url_parse(struct redis_url *url, struct slice text) {
     return problem;
 }
 
-/* Cuts "HOST:PORT" at its last colon, and returns the host. */
-static struct slice take_host(struct slice *authority) {
-    const char *colon = memrchr(authority->data, ':', authority->size);
-    struct slice host = slice_head(*authority, colon ? (size_t)(colon - authority->data) : 0);
-    *authority = slice_skip(*authority, colon ? host.size + 1 : authority->size);
-    return host;
-}
-
 static bool is_host(struct slice text) {
     for (size_t at = 0; at < text.size; at++)
         if (!isalnum((unsigned char)text.data[at]) &&
@@ -54,13 +47,16 @@ bool redis_read_redirect(struct redis_address *address, struct slice error,
     if (!slice_take_prefix(&error, "MOVED ") && !slice_take_prefix(&error, "ASK "))
         return false;
     slice_take_until(&error, ' '); /* the slot */
-    struct slice host = take_host(&error);
+    struct slice host = error;
     uint64_t port = 0;
-    if (!is_host(host) || !slice_to_uint(error, &port) || port == 0 || port > UINT16_MAX)
+    if (!slice_to_uint(authority_take_port(&host), &port) || !is_host(host) || port == 0 ||
+        port > UINT16_MAX)
         return false;
     bool is_ipv6 = memchr(host.data, ':', host.size);
-    if (host.size == 0) /* an empty host means the same host as `from` */
-        host = take_host(&(struct slice){from->authority, strlen(from->authority)});
+    if (host.size == 0) { /* an empty host means the same host as `from` */
+        host = slice_of(from->authority);
+        authority_take_port(&host);
+    }
     snprintf(address->authority, sizeof address->authority, "%s%.*s%s:%u", is_ipv6 ? "[" : "",
              SLICE_ARGS(host), is_ipv6 ? "]" : "", (unsigned)port);
     return true;

@@ -6,6 +6,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
+#include "upstream/endpoint.h"
 #include "upstream/handle.h"
 
 enum {
@@ -392,7 +393,9 @@ static void set_method(struct transfer *t, const struct transfer_request *reques
     curl_easy_setopt(t->job.handle, CURLOPT_CUSTOMREQUEST, implied ? NULL : request->method);
 }
 
-static struct connections *connections_to(struct pool *pool, struct slice origin) {
+static struct connections *connections_to(struct pool *pool, const char *url) {
+    struct slice authority = authority_of_url(slice_of(url));
+    struct slice origin = {url, (size_t)(authority.data + authority.size - url)};
     VEC_EACH(connections, &pool->by_origin)
         if (slice_is(origin, connections_origin(*connections)->name))
             return *connections;
@@ -415,7 +418,7 @@ static struct transfer *transfer_start(struct transport *transport,
     *t = (struct transfer){
         .pool = pool,
         .loop = transport->loop,
-        .connections = connections_to(pool, origin_of_url(request->url)),
+        .connections = connections_to(pool, request->url),
         .job = {handle, transfer_completed, t, .needs_live_connection = request->uploads},
         .events = events,
         .context = context,

@@ -1,6 +1,7 @@
 #include "server/observe/traces/spans.h"
 
 #include "base/clock.h"
+#include "upstream/endpoint.h"
 
 #define CHAT_ROUTE "/v1/chat/completions"
 
@@ -136,14 +137,11 @@ static void write_request(const struct writer *writer) {
 
 /* Adds the URL's host and port, and returns the host. */
 static struct slice add_server(struct otlp *otlp, struct slice url) {
-    uint64_t port = slice_is(slice_take_until(&url, ':'), "https") ? 443 : 80;
-    slice_take_prefix(&url, "//");
-    struct slice rest = slice_take_until(&url, '/');
-    bool is_ipv6 = slice_take_prefix(&rest, "[");
-    struct slice host = slice_take_until(&rest, is_ipv6 ? ']' : ':');
-    slice_take_prefix(&rest, ":");
-    if (rest.size)
-        slice_to_uint(rest, &port);
+    uint64_t port = slice_starts_with(url, "https:") ? 443 : 80;
+    struct slice host = authority_of_url(url);
+    slice_to_uint(authority_take_port(&host), &port);
+    if (slice_take_prefix(&host, "["))
+        slice_take_suffix(&host, "]");
     otlp_add_text(otlp, "server.address", host);
     otlp_add_int(otlp, "server.port", (int64_t)port);
     return host;
