@@ -71,5 +71,5 @@ static inline bool timer_is_set(const struct timer *timer) {
     return timer->heap_index != 0;
 }
 
-/* From any thread: makes the loop's thread call `run`. */
+/* From any thread: makes the loop's thread call `run`, unless the loop is freed first. */
 void loop_post(struct loop *loop, loop_callback *run, void *context);

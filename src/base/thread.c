@@ -2,9 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/heap.h"
 
@@ -18,31 +15,20 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
     return errno == 0;
 }
 
-static void *work(void *context) {
-    struct offload *offload = context;
-    heap_register_thread();
-    offload->work(offload->context);
-    eventfd_write(offload->finished, 1);
-    return NULL;
-}
-
-static void close_eventfd(struct offload *offload, struct loop *loop) {
-    loop_unwatch(loop, offload->finished);
-    close(offload->finished);
-}
-
 static void finish(void *context) {
     struct offload *offload = context;
     pthread_join(offload->thread, NULL);
-    close_eventfd(offload, offload->loop);
     task_cancel(&offload->at_loop_free);
     offload->loop = NULL;
     offload->done(offload->done_context);
 }
 
-static void on_finished(void *context, int fd, uint32_t events) {
-    (void)fd, (void)events;
-    finish(context);
+static void *work(void *context) {
+    struct offload *offload = context;
+    heap_register_thread();
+    offload->work(offload->context);
+    loop_post(offload->loop, finish, offload);
+    return NULL;
 }
 
 void offload_abandon(struct offload *offload, loop_callback *release, void *context) {
@@ -57,15 +43,11 @@ void offload_abandon(struct offload *offload, loop_callback *release, void *cont
 }
 
 void offload_run(struct offload *offload, struct loop *loop, size_t work_size) {
-    if (work_size >= OFFLOAD_THRESHOLD && (offload->finished = eventfd(0, EFD_CLOEXEC)) >= 0) {
-        if (loop_watch(loop, offload->finished, EPOLLIN, on_finished, offload) &&
-            thread_start(&offload->thread, work, offload)) {
-            offload->loop = loop;
-            offload->done_context = offload->context;
-            return;
-        }
-        close_eventfd(offload, loop);
-    }
+    offload->loop = loop;
+    offload->done_context = offload->context;
+    if (work_size >= OFFLOAD_THRESHOLD && thread_start(&offload->thread, work, offload))
+        return;
+    offload->loop = NULL;
     offload->work(offload->context);
     offload->done(offload->context);
 }

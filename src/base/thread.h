@@ -17,7 +17,6 @@ struct offload {
     void *context;
     struct loop *loop; /* NULL unless a thread is at work */
     pthread_t thread;
-    int finished; /* an eventfd */
     void *done_context;
     struct task at_loop_free;
 };
