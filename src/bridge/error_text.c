@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/utf8.h"
 #include "json/write.h"
 
@@ -123,51 +124,30 @@ static uint64_t add_to_run(uint64_t run, struct slice word) {
     return run << BITS | hash_quick(0, word) >> (64 - BITS);
 }
 
-struct word_run {
-    uint64_t hash;
-    size_t start; /* the index of its first word */
-};
-
-static int compare_runs(const void *first, const void *second) {
-    uint64_t a = ((const struct word_run *)first)->hash;
-    uint64_t b = ((const struct word_run *)second)->hash;
-    return (a > b) - (a < b);
-}
-
-/* Sets `is_shared[i]` if the QUOTATION_WORDS words that start at word i of the error's message also
- * occur, in a row, in the request. */
-static void find_shared_runs(const struct error_text *text, struct slice request, bool *is_shared) {
-    size_t count = text->message.count - (QUOTATION_WORDS - 1);
-    struct word_run *runs = alloc_bytes(count * sizeof *runs);
-    uint64_t hash = 0;
-    for (size_t at = 0; at < text->message.count; at++) {
-        hash = add_to_run(hash, text->message.items[at].text);
-        if (at + 1 >= QUOTATION_WORDS)
-            runs[at + 1 - QUOTATION_WORDS] = (struct word_run){hash, at + 1 - QUOTATION_WORDS};
-    }
-    qsort(runs, count, sizeof *runs, compare_runs);
-    for (struct slice word; (word = take_word(&request)).size;) {
-        hash = add_to_run(hash, word);
-        const struct word_run *run =
-            bsearch(&(struct word_run){.hash = hash}, runs, count, sizeof *runs, compare_runs);
-        if (!run || is_shared[run->start])
-            continue;
-        for (run = runs; run < runs + count; run++) /* the same words may recur in the message */
-            is_shared[run->start] |= run->hash == hash;
-    }
-    alloc_free(runs);
-}
-
+/* Empties each run of QUOTATION_WORDS words in the error's message that the request has too. */
 static void leave_out_quotations(struct error_text *text, struct slice request) {
+    struct error_word *words = text->message.items;
     size_t count = text->message.count;
     if (count < QUOTATION_WORDS)
         return;
-    bool *is_shared = alloc_zeroed(count * sizeof *is_shared);
-    find_shared_runs(text, request, is_shared);
-    for (size_t start = 0; start < count; start++)
-        for (size_t at = 0; is_shared[start] && at < QUOTATION_WORDS; at++)
-            text->message.items[start + at].text = S("");
-    alloc_free(is_shared);
+    struct arena arena = {0};
+    struct map *runs = NULL; /* from the hash of each run to whether the request has that run */
+    bool **is_quoted = arena_alloc(&arena, count * sizeof *is_quoted); /* by the run's last word */
+    uint64_t run = 0;
+    for (size_t at = 0; at < count; at++) {
+        run = add_to_run(run, words[at].text);
+        is_quoted[at] = map_insert(&runs, &arena, run, S(""), sizeof(bool));
+    }
+    for (struct slice word; (word = take_word(&request)).size;) {
+        run = add_to_run(run, word);
+        bool *found = map_find(runs, run, S(""));
+        if (found)
+            *found = true;
+    }
+    for (size_t last = QUOTATION_WORDS - 1; last < count; last++)
+        for (size_t back = 0; *is_quoted[last] && back < QUOTATION_WORDS; back++)
+            words[last - back].text = S("");
+    arena_free(&arena);
 }
 
 /* Whether the request contains the start of the message. A message starts with the server's own
