@@ -10,7 +10,6 @@
 #include "config/machine.h"
 #include "config/rules.h"
 #include "config/settings.h"
-#include "config/store_options.h"
 #include "config/syntax.h"
 #include "config/tracing.h"
 

@@ -46,6 +46,14 @@ static bool parse_keys(const struct option_input *input, void *field) {
     return ok;
 }
 
+static bool parse_password(const struct option_input *input, void *field) {
+    struct slice password = arena_copy(input->arena, text_unquote(input->text));
+    *(const char **)field = password.data;
+    if (strcspn(password.data, "\r\n") < password.size)
+        return explain(input->why, "a password must be one line of text");
+    return password.size || explain(input->why, "the value holds no password");
+}
+
 bool key_set_has(const struct key_set *set, struct slice key) {
     unsigned char digest[SHA256_SIZE];
     hash_sha256(key, digest);
@@ -57,3 +65,5 @@ bool key_set_has(const struct key_set *set, struct slice key) {
 
 const struct option_type option_key = {.value = "KEY", .parse = parse_key, .is_secret = true};
 const struct option_type option_keys = {.value = "KEYS", .parse = parse_keys, .is_secret = true};
+const struct option_type option_password = {
+    .value = "PASSWORD", .parse = parse_password, .is_secret = true};

@@ -11,7 +11,8 @@ struct key_set {
     size_t longest; /* the size of the longest key */
 };
 
-OPTION_TYPE(key, const char *);    /* valid as a header value; NULL for none */
-OPTION_TYPE(keys, struct key_set); /* split at commas and line ends */
+OPTION_TYPE(key, const char *);      /* valid as a header value; NULL for none */
+OPTION_TYPE(keys, struct key_set);   /* split at commas and line ends */
+OPTION_TYPE(password, const char *); /* unlike a key, it may hold spaces; NULL for none */
 
 bool key_set_has(const struct key_set *set, struct slice key);

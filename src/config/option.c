@@ -127,6 +127,11 @@ static bool parse_endpoint(const struct option_input *input, void *field) {
     return !problem || explain(input->why, "not a usable URL: %s", problem);
 }
 
+static bool parse_redis_url(const struct option_input *input, void *field) {
+    const char *problem = input->text.size ? redis_url_parse(field, input->text) : NULL;
+    return !problem || explain(input->why, "not a usable URL: %s", problem);
+}
+
 const struct option_type option_flag = {.parse = parse_toggle};
 const struct option_type option_toggle = {.value = "on|off", .parse = parse_toggle};
 const struct option_type option_choice = {.value = "WORD", .parse = parse_choice};
@@ -136,3 +141,4 @@ const struct option_type option_object = {.value = "JSON", .parse = parse_object
 const struct option_type option_list = {.value = "LIST", .parse = parse_list};
 const struct option_type option_origins = {.value = "LIST", .parse = parse_origins};
 const struct option_type option_endpoint = {.value = "URL", .parse = parse_endpoint};
+const struct option_type option_redis_url = {.value = "URL", .parse = parse_redis_url};

@@ -13,6 +13,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "upstream/endpoint.h"
+#include "upstream/redis_url.h"
 
 struct option_spec {
     const char *name;
@@ -80,7 +81,8 @@ OPTION_TYPE(number, double);    /* not negative */
 OPTION_TYPE(size, size_t);      /* such as 128MB; stored in bytes, with 1kB = 1024 */
 OPTION_TYPE(duration, int64_t); /* such as 1m30s; stored in microseconds */
 OPTION_TYPE(share, double);     /* 5%, all or none; stored as 0 to 1 */
-OPTION_TYPE(endpoint, struct endpoint); /* a base URL */
+OPTION_TYPE(endpoint, struct endpoint);   /* a base URL */
+OPTION_TYPE(redis_url, struct redis_url); /* `{0}` if empty */
 
 /* Appends "'TEXT' is not EXPECTED" to `input->why`, where `expected` is a phrase like "a size such
  * as 64MB". Returns false. */
