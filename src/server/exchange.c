@@ -216,7 +216,7 @@ static void free_exchange(void *context) {
     claim_set(&exchange->memory, 0);
     if (exchange->is_admitted)
         atomic_fetch_sub(&exchange->memory.budget->requests, 1);
-    trace_release(exchange->trace);
+    trace_free(exchange->trace);
     outcome_free(&exchange->outcome);
     rope_free(&exchange->edited_body);
     collector_free(&exchange->collector);

@@ -2,6 +2,7 @@
 
 #include "bridge/policy.h"
 #include "config/cut_files.h"
+#include "server/worker.h"
 
 static const int64_t POLL_INTERVAL = 2 * SECOND;
 
@@ -39,6 +40,20 @@ static void report_failure(struct reloader *reloader, struct buf *why) {
     log_message(LEVEL_ERROR, "reload failed, keeping the old configuration: %s", buf_text(why));
 }
 
+static bool reconfigure_workers(struct reloader *reloader, struct config *config, struct buf *why) {
+    struct shared *shared = reloader->shared;
+    size_t done = 0;
+    while (done < shared->worker_count && worker_reconfigure(shared->workers[done], config, why))
+        done++;
+    if (done == shared->worker_count)
+        return true;
+    struct buf ignored = {0};
+    while (done > 0) /* roll back, so that every worker keeps the old configuration */
+        worker_reconfigure(shared->workers[--done], reloader->config, &ignored);
+    buf_free(&ignored);
+    return false;
+}
+
 static void finish_reload(struct reloader *reloader, struct config *config, struct buf *ignored) {
     config_release(reloader->config);
     reloader->config = config_retain(config);
@@ -69,7 +84,7 @@ static void reload(struct reloader *reloader, bool is_forced) {
              source_files_have_same_texts(&config->files, &reloader->config->files))
         reloader->is_due = false;
     else if (config && (is_forced || check_fully_written(reloader, config, &why)) &&
-             policy_validate(config, &why) && reloader->apply(reloader->context, config, &why))
+             policy_validate(config, &why) && reconfigure_workers(reloader, config, &why))
         finish_reload(reloader, config, &ignored);
     else
         report_failure(reloader, &why);

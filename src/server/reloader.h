@@ -4,13 +4,10 @@
 #include "server/file_watch.h"
 #include "server/shared.h"
 
-/* Set the first four members, and leave the rest zero. */
+/* Set the first two members, and leave the rest zero. */
 struct reloader {
     struct shared *shared;
     struct config *config; /* the config in use; the reloader holds a reference to it */
-    /* Switches to a new configuration, or fails with the cause in `why`. */
-    bool (*apply)(void *context, struct config *config, struct buf *why);
-    void *context;
 
     struct loop *loop;
     struct timer next_poll;

@@ -61,21 +61,6 @@ static void drain(void *context) {
               clock_now() + server->reloader.config->drain_timeout);
 }
 
-static bool reconfigure_workers(void *context, struct config *config, struct buf *why) {
-    struct server *server = context;
-    struct worker **workers = server->shared.workers;
-    size_t done = 0;
-    while (done < server->shared.worker_count && worker_reconfigure(workers[done], config, why))
-        done++;
-    if (done == server->shared.worker_count)
-        return true;
-    struct buf ignored = {0};
-    while (done > 0) /* roll back, so that every worker keeps the old configuration */
-        worker_reconfigure(workers[--done], server->reloader.config, &ignored);
-    buf_free(&ignored);
-    return false;
-}
-
 static void on_signal(void *context, int signal) {
     struct server *server = context;
     if (signal == SIGHUP) {
@@ -139,10 +124,7 @@ static bool start(struct server *server, struct buf *why) {
 
 bool server_run(struct config *config, struct buf *why) {
     struct server server = {.shared = {.listener = -1},
-                            .reloader = {.shared = &server.shared,
-                                         .config = config_retain(config),
-                                         .apply = reconfigure_workers,
-                                         .context = &server},
+                            .reloader = {.shared = &server.shared, .config = config_retain(config)},
                             .address = config->listen,
                             .next_step = {.run = drain, .context = &server},
                             .sweep = {.run = sweep, .context = &server}};

@@ -13,8 +13,6 @@ struct trace {
     struct exporter *exporter;
     struct request_span span;
     struct buf traceparent;
-    /* One for the request, and one for each running call, since a call may outlive the request. */
-    size_t references;
 };
 
 /* One upstream call. The caller receives a pointer to this as its `struct transfer`. */
@@ -26,8 +24,8 @@ struct traced_call {
     void *context;
 };
 
-void trace_release(struct trace *trace) {
-    if (!trace || --trace->references)
+void trace_free(struct trace *trace) {
+    if (!trace)
         return;
     LIST_EACH(link, &trace->span.calls) {
         struct traced_call *call = OWNER_OF(link, struct traced_call, span.link);
@@ -64,7 +62,6 @@ static void on_end(void *context, const struct api_error *failure) {
     if (failure)
         buf_set(&call->span.failure, buf_slice(&failure->code));
     call->events->end(call->context, failure);
-    trace_release(call->trace);
 }
 
 static void on_drained(void *context) {
@@ -86,7 +83,6 @@ static struct transfer *start(struct transport *transport, const struct transfer
     buf_add_text(&call->span.method, request->method);
     random_fill(call->span.id, SPAN_ID_SIZE);
     list_append(&trace->span.calls, &call->span.link);
-    trace->references++;
 
     struct traceparent parent = trace->span.own;
     memcpy(parent.span_id, call->span.id, SPAN_ID_SIZE);
@@ -129,14 +125,12 @@ static void cancel(struct transfer *transfer) {
     struct traced_call *call = call_of(transfer);
     call->span.ended_at = clock_now();
     call->trace->inner->cancel(call->inner);
-    trace_release(call->trace);
 }
 
 static void abandon(struct transfer *transfer) {
     struct traced_call *call = call_of(transfer);
     call->span.ended_at = clock_now();
     call->trace->inner->abandon(call->inner);
-    trace_release(call->trace);
 }
 
 /* The request */
@@ -170,7 +164,6 @@ struct trace *trace_begin(struct exporter *exporter, const struct headers *heade
         .inner = transport,
         .exporter = exporter,
         .span = {.own = own, .has_parent = has_parent, .uses_tls = config->tls_cert != NULL},
-        .references = 1,
     };
     list_init(&trace->span.calls);
     if (has_parent) {
