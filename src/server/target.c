@@ -1,11 +1,12 @@
 #include "server/target.h"
 
+#include "bridge/stored.h"
 #include "translate/reply_spec.h"
 
 /* Servers differ in how they decode and split a path, so this finds a "." or ".." segment under any
  * interpretation: percent-encoded twice, between backslashes, or before a ";" parameter. */
 static bool has_dot_segment(struct slice path) {
-    if (!memchr(path.data, '.', path.size) && !memchr(path.data, '%', path.size))
+    if (!path.size || (!memchr(path.data, '.', path.size) && !memchr(path.data, '%', path.size)))
         return false;
     struct buf once = {0};
     struct buf twice = {0};
@@ -92,9 +93,9 @@ const char *target_parse(struct target *target, struct slice method, struct slic
     if (has_dot_segment(path))
         return "its path has a . or .. segment";
     target->service = service_of(target, method, path);
-    /* The upstream URL will hold the id, minus its prefix, as a path segment, so check that too. */
-    struct slice id = target->completion;
-    if (slice_take_prefix(&id, COMPLETION_ID_PREFIX) && (id.size == 0 || has_dot_segment(id)))
+    /* Part of a completion's id becomes a segment of the upstream's URL, so check that too. */
+    if (slice_is(target->completion, COMPLETION_ID_PREFIX) ||
+        has_dot_segment(stored_response_id(target->completion)))
         return "it names no completion";
     return NULL;
 }

@@ -223,7 +223,7 @@ class Destinations(Case):
         for target in [*(f"/v1/{each}/admin" for each in climbs), f"{other.url}/models", "models"]:
             with self.subTest(target):
                 self.assertEqual(proxy.get(target).status, 400)
-        for stored in "chatcmpl-..", "chatcmpl-%2e%2e":
+        for stored in "chatcmpl-..", "chatcmpl-%2e%2e", "chatcmpl-..-one-of-n", "..-one-of-n":
             self.assertIn(proxy.request("DELETE", f"{CHAT}/{stored}").status, (400, 404))
         self.assertEqual(self.upstream.requests, [])
         proxy.get(f"//127.0.0.1:{other.port}/models")
