@@ -126,7 +126,7 @@ static bool lacks_logprobs(const struct choice *choice) {
     return read->spec->logprobs && read->has_text && !read->has_logprobs;
 }
 
-/* Whether a choice that has just ended may reach the client. If not, the error is set. */
+/* Whether a choice that has ended may reach the client. If not, the error is set. */
 static bool accept_answer(struct reply *reply, const struct choice *choice) {
     const struct reply_spec *spec = reply->completion.spec;
     const char *field = NULL;
@@ -169,17 +169,17 @@ static void advance(struct reply *reply, struct choice *choice, bool was_ended, 
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
     /* A failure after the answer is complete loses only the usage, and is ignored unless the
      * upstream has contradicted the answer. */
-    bool has_just_ended = choice->writer.ended && !was_ended;
-    if ((!ok &&
-         (!choice->writer.ended || reader_is_contradicted(&choice->reader, &reply->error))) ||
-        (has_just_ended && !accept_answer(reply, choice))) {
+    bool ended = choice->writer.ended;
+    bool failed = !ok && (!ended || reader_is_contradicted(&choice->reader, &reply->error));
+    /* An answer that ended earlier is judged again, since the reader may have replaced it. */
+    if (failed || (ended && !accept_answer(reply, choice))) {
         reply->state = REPLY_FAILED;
         return;
     }
-    if (has_just_ended && --reply->unended == 0)
+    if (ended && !was_ended && --reply->unended == 0)
         reply->state = REPLY_AWAITS_USAGE;
     choice->closed =
-        !ok || choice->reader.finished || (choice->writer.ended && !needs_final_response(choice));
+        !ok || choice->reader.finished || (ended && !needs_final_response(choice));
     if (choice->closed && --reply->unclosed == 0)
         finish(reply);
 }

@@ -195,6 +195,16 @@ TEST(a_plain_client_is_spared_a_cut_that_the_usage_disproves) {
                 UNCUT("abc"), CUT("ab"));
 }
 
+TEST(an_answer_that_replaces_a_cut_one_is_checked_against_the_format) {
+    struct reply_spec spec = {.json_format = true, .enforces_format = true, .token_limit = 2};
+    const char *ignored = "'code':'response_format_ignored'";
+    assert_gets(spec, false, TEXT("[") TEXT("1") TEXT("]") FINAL_WITH(MESSAGE("[1]"), USAGE(2, 0)),
+                UNCUT("[1]"));
+    assert_gets(spec, false, TEXT("[") TEXT("1") TEXT(")") FINAL_WITH(MESSAGE("[1)"), USAGE(2, 0)),
+                ignored);
+    assert_gets(spec, false, TEXT("[") TEXT("1") TEXT("]") FINAL(MESSAGE("Sure")), ignored);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrong_deltas_give_the_final_text_or_an_error),
@@ -210,6 +220,7 @@ int main(void) {
         cmocka_unit_test(tokens_that_are_not_the_answers_do_not_cut_it),
         cmocka_unit_test(without_usage_a_word_counts_as_a_token),
         cmocka_unit_test(a_plain_client_is_spared_a_cut_that_the_usage_disproves),
+        cmocka_unit_test(an_answer_that_replaces_a_cut_one_is_checked_against_the_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
