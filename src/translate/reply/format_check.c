@@ -40,7 +40,9 @@ static bool is_valid(struct format_check *check) {
     bool is_doubted = check->envelope->format_echo == ECHOES_TEXT_FORMAT ||
                       (spec->is_strict && !is_acknowledged(check));
     if (value && spec->schema.size && is_doubted)
-        holds = schema_validate(json_parse(&arena, spec->schema, NULL), value, NULL);
+        holds = schema_validate(
+            json_parse_claiming(&arena, spec->schema, JSON_MAX_VALUES, check->memory, NULL), value,
+            NULL);
     arena_free(&arena);
     return holds;
 }

@@ -1,6 +1,9 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
+/* The memory budget does not count the values in a computer call's arguments, so they are limited. */
+enum { MAX_COMPUTER_VALUES = 20000 };
+
 static void open_call(struct history *h, struct slice opening) {
     struct slice id = put_reasoning_before(h, POSITION_CALL + h->turn.calls++);
     h->run.calls++;
@@ -31,14 +34,17 @@ static void close_with_text(struct context *c, const char *key, const json *text
 }
 
 static bool put_computer_fields(struct context *c, const struct path *path, const json *arguments) {
-    const json *fields = json_parse(&c->scratch, json_text(&c->scratch, arguments), NULL);
-    if (json_kind(fields) != JSON_OBJECT)
-        return invalid(c, path,
-                       "a computer call's arguments must be the JSON object that was sent");
-    json_put_members_except(c->json, fields, COMPUTER_CALL_IDENTITY);
+    struct arena arena = {0};
+    const json *fields =
+        json_parse_within(&arena, json_text(&arena, arguments), MAX_COMPUTER_VALUES, NULL);
+    bool is_object = json_kind(fields) == JSON_OBJECT;
+    if (is_object)
+        json_put_members_except(c->json, fields, COMPUTER_CALL_IDENTITY);
     json_put_text(c->json, "status", "completed");
     json_close_object(c->json);
-    return true;
+    arena_free(&arena);
+    return is_object ||
+           invalid(c, path, "a computer call's arguments must be the JSON object that was sent");
 }
 
 /* `call` is NULL for a result that answers no call in the request. */

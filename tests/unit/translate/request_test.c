@@ -58,6 +58,16 @@ TEST(limits_and_encodings_are_named) {
     assert_rejected("fields");
 }
 
+TEST(the_values_in_a_computer_calls_arguments_are_limited) {
+    add_quoted(&body, "{'model':'m','tools':[{'type':'computer'}],'messages':[{'role':'assistant',"
+                      "'tool_calls':[{'id':'c','function':{'name':'computer',"
+                      "'arguments':'{\\'path\\':[0");
+    for (int at = 0; at < MANY; at++)
+        add_quoted(&body, ",0");
+    add_quoted(&body, "]}'}}]}]}");
+    assert_rejected("computer call's arguments");
+}
+
 TEST(a_long_text_is_borrowed_and_not_copied) {
     add_quoted(&body, "{'model':'m','messages':[{'role':'user','content':'%0*d'}]}", MANY, 0);
     translate_body(&body, (struct request_options){0}, &request, &translation);
@@ -117,6 +127,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_chat_endpoint_gets_the_original_bytes_until_they_are_edited),
         cmocka_unit_test(limits_and_encodings_are_named),
+        cmocka_unit_test(the_values_in_a_computer_calls_arguments_are_limited),
         cmocka_unit_test(a_long_text_is_borrowed_and_not_copied),
         cmocka_unit_test(thousands_of_messages_and_tools_are_translated_with_a_short_report),
         cmocka_unit_test(the_compatibility_page_agrees_with_the_field_table),
