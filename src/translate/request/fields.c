@@ -73,6 +73,8 @@ static bool effort(struct context *c, const struct field_mapping *mapping, const
 static bool token_limit(struct context *c, const struct field_mapping *mapping, const json *value) {
     struct reply_spec *spec = &c->out->spec;
     int64_t limit = 0;
+    if (json_int(value, 0) == -1) /* means no limit on the Chat endpoints of self-hosted servers */
+        return true;
     if (!read_int(c, mapping, value, 1, INT64_MAX, &limit))
         return false;
     const json *newer = get_field(c, "max_completion_tokens");
