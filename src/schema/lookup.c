@@ -71,16 +71,17 @@ static const json *child_of(struct lookup *lookup, const json *parent, struct sl
 }
 
 const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref) {
-    struct slice pointer = json_text(&lookup->arena, ref);
-    if (slice_is(pointer, "#"))
-        return root;
-    const json *target = slice_take_prefix(&pointer, "#/") ? root : NULL;
+    struct arena arena = {0};
+    struct slice pointer = json_text(&arena, ref);
+    bool is_root = slice_is(pointer, "#");
+    const json *target = slice_take_prefix(&pointer, is_root ? "#" : "#/") ? root : NULL;
     struct buf step = {0};
     while (target && pointer.size) {
         decode_step(&step, slice_take_until(&pointer, '/'));
         target = child_of(lookup, target, buf_slice(&step));
     }
     buf_free(&step);
+    arena_free(&arena);
     return target;
 }
 

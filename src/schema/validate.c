@@ -12,15 +12,16 @@
 
 enum { MAX_DEPTH = 4 * JSON_MAX_DEPTH };
 
-/* A validation may take BASE_STEPS, plus STEPS_PER_BYTE for each byte of the value. Most keywords
- * cost one step. */
-enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20 };
+/* A validation may take BASE_STEPS, plus STEPS_PER_BYTE for each byte of the value. A keyword costs
+ * one step, and one more for every BYTES_PER_STEP bytes of text that checking it reads. */
+enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, BYTES_PER_STEP = 8 };
 
 struct validation {
     const json *root;
     struct lookup lookup;
     struct buf path;
     struct buf scratch;
+    struct arena decoded; /* strings that one keyword's check has decoded; freed after the check */
     struct buf *why; /* NULL while alternatives are tried */
     size_t depth;
     int64_t steps_left;
@@ -41,6 +42,10 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct validation *v, con
     return false;
 }
 
+static void charge_for_reading(struct validation *v, const json *value) {
+    v->steps_left -= (int64_t)json_raw(value).size / BYTES_PER_STEP;
+}
+
 static bool is_of_type(const json *value, const json *type) {
     return json_is(type, type_name(json_kind(value))) ||
            (json_is(type, "integer") && json_is_whole(value));
@@ -59,7 +64,7 @@ static bool check_type(struct validation *v, const json *types, const json *valu
 static struct slice canonical(struct validation *v, const json *value) {
     buf_clear(&v->scratch);
     json_add_canonical(&v->scratch, value);
-    v->steps_left -= (int64_t)json_raw(value).size / 8;
+    charge_for_reading(v, value);
     return buf_slice(&v->scratch);
 }
 
@@ -72,7 +77,8 @@ static bool check_enum(struct validation *v, const json *options, const json *va
 }
 
 static bool check_const(struct validation *v, const json *constant, const json *value) {
-    v->steps_left -= (int64_t)(json_raw(constant).size + json_raw(value).size) / 8;
+    charge_for_reading(v, constant);
+    charge_for_reading(v, value);
     return json_equal(constant, value) || fail(v, "not the constant that the schema names");
 }
 
@@ -114,7 +120,8 @@ static bool check_ref(struct validation *v, const json *ref, const json *value) 
 static bool check_required(struct validation *v, const json *names, const json *object) {
     JSON_EACH(name, names) {
         v->steps_left--;
-        if (!lookup_name(&v->lookup, object, json_text(&v->lookup.arena, name)))
+        charge_for_reading(v, name);
+        if (!lookup_name(&v->lookup, object, json_text(&v->decoded, name)))
             return fail(v, "lacks %.*s", SLICE_ARGS(json_raw(name)));
     }
     return true;
@@ -152,12 +159,9 @@ static bool check_items(struct validation *v, const json *schema, const json *ar
  * length. */
 static double magnitude(struct validation *v, const json *value) {
     v->steps_left -= (int64_t)json_raw(value).size / 64;
-    struct arena arena = {0};
-    double size = json_kind(value) == JSON_ARRAY
-                      ? (double)json_count(value)
-                      : json_number(value, (double)utf8_count(json_text(&arena, value)));
-    arena_free(&arena);
-    return size;
+    return json_kind(value) == JSON_ARRAY
+               ? (double)json_count(value)
+               : json_number(value, (double)utf8_count(json_text(&v->decoded, value)));
 }
 
 static bool fail_constraint(struct validation *v, const json *keyword) {
@@ -184,11 +188,11 @@ static bool check_pattern(struct validation *v, const json *keyword, const json 
     int64_t *steps = &v->pattern_steps_left;
     if (*steps < 0)
         return true;
-    struct slice text = json_text(&v->lookup.arena, value);
+    struct slice text = json_text(&v->decoded, value);
     *steps -= (int64_t)text.size;
     bool allowed = slice_is(json_key(keyword), "format")
                        ? format_allows(keyword, text, steps)
-                       : pattern_allows(json_text(&v->lookup.arena, keyword), text, steps);
+                       : pattern_allows(json_text(&v->decoded, keyword), text, steps);
     return allowed || fail_constraint(v, keyword);
 }
 
@@ -222,10 +226,16 @@ static bool check_keyword(struct validation *v, const json *keyword, const json 
     v->steps_left--;
     if (!json_is_set(keyword) && !slice_is(json_key(keyword), "const"))
         return true;
-    for (const struct keyword *k = keywords; k < keywords + COUNT_OF(keywords); k++)
+    for (const struct keyword *k = keywords; k < keywords + COUNT_OF(keywords); k++) {
         if (slice_is(json_key(keyword), k->name) &&
-            (k->applies_to == JSON_MISSING || k->applies_to == json_kind(value)))
-            return k->check(v, keyword, value);
+            (k->applies_to == JSON_MISSING || k->applies_to == json_kind(value))) {
+            if (json_kind(keyword) < JSON_ARRAY)
+                charge_for_reading(v, keyword);
+            bool holds = k->check(v, keyword, value);
+            arena_free(&v->decoded);
+            return holds;
+        }
+    }
     return true;
 }
 

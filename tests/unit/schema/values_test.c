@@ -90,6 +90,28 @@ TEST(shared_alternatives_are_tried_once) {
     buf_free(&schema);
 }
 
+/* The last element breaks the schema, and passes only if the limit on work is reached before it. */
+TEST(long_texts_in_a_schema_count_towards_the_limit_on_work) {
+    static const char *const keywords[][2] = {
+        {"'$ref':'#/\\n", "'"}, {"'required':['\\n", "']"}, {"'maximum':1", ""}};
+    struct buf value = {0};
+    buf_add_char(&value, '[');
+    for (int at = 0; at < 1000; at++)
+        buf_add_text(&value, "0,{},");
+    buf_add_text(&value, "null]");
+    for (size_t at = 0; at < COUNT_OF(keywords); at++) {
+        for (int size = 1; size <= 100000; size += 99999) {
+            struct buf schema = {0};
+            buf_printf(&schema, "{'items':{'type':['number','object'],'anyOf':[{%s%0*d%s},{}]}}",
+                       keywords[at][0], size, 0, keywords[at][1]);
+            assert_int_equal(schema_validate(parse(buf_text(&schema)), parse(buf_text(&value)), NULL),
+                             size > 1);
+            buf_free(&schema);
+        }
+    }
+    buf_free(&value);
+}
+
 static bool allows(const char *pattern, struct slice text) {
     int64_t steps = 0;
     return pattern_allows(slice_of(pattern), text, &steps);
@@ -172,6 +194,7 @@ int main(void) {
         cmocka_unit_test(checks_each_keyword),
         cmocka_unit_test(follows_references),
         cmocka_unit_test(shared_alternatives_are_tried_once),
+        cmocka_unit_test(long_texts_in_a_schema_count_towards_the_limit_on_work),
         cmocka_unit_test(patterns_follow_ecma_262),
         cmocka_unit_test(long_text_is_checked),
         cmocka_unit_test(a_catastrophic_pattern_takes_work_in_proportion_to_the_text),
