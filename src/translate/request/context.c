@@ -2,21 +2,43 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "translate/request/fields.h"
 
 enum { MAX_ID_LEN = 64, MAX_NAME_LEN = 64, MAX_QUOTE_LEN = 60 };
+
+/* Whether the client has set the Responses field `target` under any of its names. `tools` and
+ * `include` are lists, to which several fields add. */
+static bool is_set_by_client(const struct chat_request *request, struct slice target) {
+    if (target.size == 0 || slice_is(target, "tools") || slice_is(target, "include"))
+        return false;
+    VEC_EACH(field, &request->fields) {
+        const struct field_mapping *mapping = field_mapping_find(json_key(*field));
+        if (mapping && slice_equal(target, slice_of(mapping->responses)) && json_is_set(*field))
+            return true;
+    }
+    const json *group = chat_request_member(request, slice_take_until(&target, '.'));
+    return target.size && json_is_set(json_member(group, target));
+}
+
+bool addition_applies(const struct chat_request *request, const json *addition) {
+    struct slice name = json_key(addition);
+    const struct field_mapping *mapping = field_mapping_find(name);
+    return slice_is(name, "tools") ||
+           (json_is_set(addition) && !json_is_set(chat_request_member(request, name)) &&
+            !(mapping && is_set_by_client(request, slice_of(mapping->responses))));
+}
 
 static void collect_fields(struct context *c, const struct chat_request *request) {
     VEC_EACH(field, &request->fields)
         if (json_is_set(*field))
             VEC_PUSH(&c->fields, *field);
     JSON_EACH(addition, request->additions) {
-        const char *name = arena_copy(&c->scratch, json_key(addition)).data;
-        if (strcmp(name, "tools") == 0)
-            c->added_tools = addition;
-        else if (json_is_set(addition) && !get_field(c, name))
-            VEC_PUSH(&c->fields, addition);
-        else
+        if (!addition_applies(request, addition))
             continue;
+        if (slice_is(json_key(addition), "tools"))
+            c->added_tools = addition;
+        else
+            VEC_PUSH(&c->fields, addition);
         changes_note(&c->out->changes, json_key(addition), FATE_ADDED);
     }
 }

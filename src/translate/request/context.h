@@ -67,6 +67,10 @@ void context_init(struct context *c, const struct chat_request *request,
                   struct api_error *error);
 void context_free(struct context *c);
 
+/* Whether a field of a rule's `add` is used. Tools always are. Another field is used unless the
+ * client has set it, even under another name, as with `max_tokens` and `max_completion_tokens`. */
+bool addition_applies(const struct chat_request *request, const json *addition);
+
 /* Whether the field comes from a rule's `add`, and not from the client. */
 bool is_added(const struct context *c, const json *field);
 

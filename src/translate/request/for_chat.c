@@ -29,9 +29,7 @@ bool has_last_resort(const struct chat_request *request, const struct request_op
         if (!has_chat_form(*field, false))
             return false;
     JSON_EACH(addition, request->additions)
-        if (!has_chat_form(addition, true) &&
-            (slice_is(json_key(addition), "tools") ||
-             !json_is_set(chat_request_member(request, json_key(addition)))))
+        if (addition_applies(request, addition) && !has_chat_form(addition, true))
             return false;
     return true;
 }

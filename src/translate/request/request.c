@@ -26,13 +26,15 @@ static bool is_taken(const struct context *c, const char *group, struct slice me
 /* Writes the object called `group` ("reasoning" or "text"): the translated `members`, merged with
  * the client's own object of that name. */
 static void put_group(struct context *c, const char *group, struct buf *members) {
-    JSON_EACH(member, get_field(c, group)) {
+    const json *given = get_field(c, group);
+    JSON_EACH(member, given) {
         const char *key = arena_copy(&c->scratch, json_key(member)).data;
         bool is_summary = strcmp(key, "summary") == 0;
         if (!json_is_set(member))
             continue;
         if (is_taken(c, group, json_key(member))) {
-            dropped(c, AT_MEMBER(AT_FIELD(group), key), "its Chat counterpart is given too");
+            if (!is_added(c, given))
+                dropped(c, AT_MEMBER(AT_FIELD(group), key), "its Chat counterpart is given too");
         } else if (is_summary && has_quirk(c, QUIRK_NO_REASONING_SUMMARY)) {
             dropped(c, AT_MEMBER(AT_FIELD(group), key), "this model or account gets no summary");
         } else if (!c->is_effort_chosen || strcmp(key, "effort") != 0) {
