@@ -8,6 +8,7 @@ enum { MAX_REF_CHAIN = 32 };
 struct descent {
     const json *root;
     struct lookup *lookup;
+    struct map *visits;
     struct buf path;
     struct buf found; /* the path of an object that is nested too deeply */
     bool found_by_ref;
@@ -18,22 +19,18 @@ struct descent {
 /* The latest visit to the target of a "$ref". A target is visited again only from a deeper level,
  * so at most MAX_LEVELS times. */
 struct visit {
-    size_t level;
+    size_t next_level; /* the least level from which the target is visited again */
     bool under_way;
 };
 
 static void descend(struct descent *d, const json *schema, size_t level);
 
 static void enter_target(struct descent *d, const json *target, size_t level) {
-    struct visit *visit = (struct visit *)lookup_get(d->lookup, target, S("visit"));
-    if (!visit) {
-        visit = arena_alloc(&d->lookup->arena, sizeof *visit);
-        lookup_add(d->lookup, target, S("visit"), visit);
-    } else if (visit->under_way || visit->level >= level) {
-        d->recursive |= visit->under_way;
+    struct visit *visit = node_slot(d->lookup, &d->visits, target, sizeof *visit);
+    d->recursive |= visit->under_way;
+    if (visit->under_way || level < visit->next_level)
         return;
-    }
-    *visit = (struct visit){level, true};
+    *visit = (struct visit){level + 1, true};
     descend(d, target, level);
     visit->under_way = false;
 }

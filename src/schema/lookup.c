@@ -2,35 +2,34 @@
 
 #include "base/buf.h"
 
-const void *lookup_get(const struct lookup *lookup, const void *owner, struct slice name) {
-    const void **value = map_find(lookup->map, (uintptr_t)owner, name);
-    return value ? *value : NULL;
+/* Keeps the first item that has the key. */
+static void add_item(struct lookup *lookup, struct map **index, uint64_t position, struct slice name, const json *item) {
+    const json **slot = map_insert(index, &lookup->arena, position, name, sizeof(const json *));
+    if (!*slot)
+        *slot = item;
 }
 
-bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value) {
-    if (lookup_get(lookup, owner, name))
-        return false;
-    name = arena_copy(&lookup->arena, name);
-    *(const void **)map_insert(&lookup->map, &lookup->arena, (uintptr_t)owner, name, sizeof value) =
-        value;
-    return true;
+/* An item's key is 0 and its name, or its position (from 1) and an empty name. */
+static const json *find_item(struct lookup *lookup, const json *container, uint64_t position, struct slice name) {
+    if (!json_first(container))
+        return NULL;
+    struct map **index = node_slot(lookup, &lookup->indexes, container, sizeof(struct map *));
+    uint64_t count = 0;
+    JSON_EACH(item, *index ? NULL : container) {
+        if (json_kind(container) == JSON_OBJECT) {
+            add_item(lookup, index, 0, json_key(item), item);
+            continue;
+        }
+        add_item(lookup, index, ++count, S(""), item);
+        if (json_kind(item) == JSON_STRING)
+            add_item(lookup, index, 0, json_text(&lookup->arena, item), item);
+    }
+    const json **slot = map_find(*index, position, name);
+    return slot ? *slot : NULL;
 }
 
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name) {
-    if (!json_first(container))
-        return NULL;
-    /* A container is indexed on first use. Its entries are stored under the address of its source
-     * text, so they cannot clash with a caller's entries. An entry named "\xff" marks the container
-     * as indexed; no real name matches, since that byte is not valid UTF-8. */
-    const char *owner = json_raw(container).data;
-    if (lookup_add(lookup, owner, S("\xff"), container))
-        JSON_EACH(item, container) {
-            if (json_kind(container) == JSON_OBJECT)
-                lookup_add(lookup, owner, json_key(item), item);
-            else if (json_kind(item) == JSON_STRING)
-                lookup_add(lookup, owner, json_text(&lookup->arena, item), item);
-        }
-    return lookup_get(lookup, owner, name);
+    return find_item(lookup, container, 0, name);
 }
 
 /* Undoes the escapes of a URI fragment (%20) and of a JSON pointer (~0, ~1). */
@@ -49,25 +48,11 @@ static void decode_step(struct buf *out, struct slice step) {
     out->size = kept;
 }
 
-/* Indexes the array's elements by position on first use, so that later calls need no search. */
-static const json *element_at(struct lookup *lookup, const json *array, uint64_t place) {
-    static const char PLACES = 0;
-    uint64_t key[2] = {(uintptr_t)array, 0};
-    struct slice name = {(const char *)key, sizeof key};
-    if (!lookup_get(lookup, &PLACES, name))
-        JSON_EACH(element, array) {
-            lookup_add(lookup, &PLACES, name, element);
-            key[1]++;
-        }
-    key[1] = place;
-    return lookup_get(lookup, &PLACES, name);
-}
-
 static const json *child_of(struct lookup *lookup, const json *parent, struct slice step) {
     if (json_kind(parent) != JSON_ARRAY)
         return lookup_name(lookup, parent, step);
     uint64_t place = 0;
-    return slice_to_uint(step, &place) ? element_at(lookup, parent, place) : NULL;
+    return slice_to_uint(step, &place) && place < UINT64_MAX ? find_item(lookup, parent, place + 1, S("")) : NULL;
 }
 
 const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref) {
@@ -87,5 +72,5 @@ const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref)
 
 void lookup_free(struct lookup *lookup) {
     arena_free(&lookup->arena);
-    lookup->map = NULL;
+    lookup->indexes = NULL;
 }

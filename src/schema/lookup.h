@@ -1,20 +1,19 @@
-/* A map from (owner, name) to a pointer, used to index the objects of a schema. json_member() is a
- * linear search, which would make work on wide schemas quadratic. `{0}` is empty. */
+/* Indexes of the objects and arrays in a schema or value, each built on first use. json_member() is
+ * a linear search, which would make work on wide schemas quadratic. `{0}` is empty. */
 #pragma once
 
 #include "base/map.h"
 #include "json/json.h"
 
 struct lookup {
-    struct map *map;
-    struct arena arena; /* holds the entries; callers may use it too */
+    struct map *indexes; /* for each container, a map of its items */
+    struct arena arena;  /* holds the maps; callers may use it too */
 };
 
-/* NULL if nothing is stored. */
-const void *lookup_get(const struct lookup *lookup, const void *owner, struct slice name);
-
-/* Copies `name`. Returns false, and changes nothing, if there is an entry already. */
-bool lookup_add(struct lookup *lookup, const void *owner, struct slice name, const void *value);
+/* The value that `*map` holds for a JSON node, which is `size` zero bytes at first. */
+static inline void *node_slot(struct lookup *lookup, struct map **map, const json *node, size_t size) {
+    return map_insert(map, &lookup->arena, (uintptr_t)node, S(""), size);
+}
 
 /* In an object, the member called `name`. In an array, the string element equal to `name`. */
 const json *lookup_name(struct lookup *lookup, const json *container, struct slice name);

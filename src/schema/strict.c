@@ -10,11 +10,16 @@
 
 enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };
 
-/* The names of required properties are stored in `merged.seen`, with this constant's address as
- * their owner. */
-static const char REQUIRED = 0;
+/* Members of several objects. If a name occurs more than once, only the first member is kept. */
+struct members {
+    VEC(const json *) list;
+    struct map *by_name; /* of struct kept */
+};
 
-typedef VEC(const json *) values;
+struct kept {
+    const json *member;
+    struct slice canonical; /* cached, since a large member may be compared with many others */
+};
 
 struct rewrite {
     const json *root;
@@ -28,9 +33,10 @@ struct rewrite {
 
 /* A schema combined with the parts of its allOf. */
 struct merged {
-    struct lookup seen;
-    values keywords;   /* if a name occurs in several parts, only the first is kept */
-    values properties; /* likewise, the first of each name */
+    struct arena arena;
+    struct members keywords;
+    struct members properties;
+    struct map *required; /* a set of names */
     bool nullable;     /* the rewritten schema must also allow null */
     /* An enum or const that strict mode rejects; it moves to the description. */
     const json *described;
@@ -47,39 +53,34 @@ static void note_loss(struct rewrite *r, const json *member, const char *message
 }
 
 static const json *keyword_of(const struct merged *m, const char *name) {
-    return lookup_get(&m->seen, &m->keywords, slice_of(name));
+    const struct kept *kept = map_find(m->keywords.by_name, 0, slice_of(name));
+    return kept ? kept->member : NULL;
 }
 
-/* The canonical form of a member that keep_first() kept. The form is cached, since the member may
- * be large and may be compared with many others. */
-static struct slice canonical_of_kept(struct merged *m, const json *kept) {
-    if (!lookup_get(&m->seen, kept, S("canonical"))) {
-        struct buf text = {0};
-        json_add_canonical(&text, kept);
-        struct slice *canonical = arena_alloc(&m->seen.arena, sizeof *canonical);
-        *canonical = arena_take(&m->seen.arena, &text);
-        lookup_add(&m->seen, kept, S("canonical"), canonical);
-    }
-    return *(const struct slice *)lookup_get(&m->seen, kept, S("canonical"));
-}
-
-static bool equals_kept(struct merged *m, const json *kept, const json *member) {
+static bool equals_kept(struct merged *m, struct kept *kept, const json *member) {
     struct buf text = {0};
+    if (kept->canonical.size == 0) {
+        json_add_canonical(&text, kept->member);
+        kept->canonical = arena_take(&m->arena, &text);
+    }
     json_add_canonical(&text, member);
-    bool equal = slice_equal(canonical_of_kept(m, kept), buf_slice(&text));
+    bool equal = slice_equal(kept->canonical, buf_slice(&text));
     buf_free(&text);
     return equal;
 }
 
-static void keep_first(struct rewrite *r, struct merged *m, values *list, const json *member) {
+static void keep_first(struct rewrite *r, struct merged *m, struct members *members, const json *member) {
     static const char *const combined[] = {
         "properties", "required", "title", "description", "additionalProperties", NULL};
     struct slice name = json_key(member);
-    if (lookup_add(&m->seen, list, name, member))
-        VEC_PUSH(list, member);
-    else if ((list == &m->properties || !slice_is_among(name, combined)) &&
-             !equals_kept(m, lookup_get(&m->seen, list, name), member))
+    struct kept *kept = map_insert(&members->by_name, &m->arena, 0, name, sizeof *kept);
+    if (!kept->member) {
+        kept->member = member;
+        VEC_PUSH(&members->list, member);
+    } else if ((members == &m->properties || !slice_is_among(name, combined)) &&
+               !equals_kept(m, kept, member)) {
         note_loss(r, member, "allOf gives this twice; only the first is kept");
+    }
 }
 
 /* A "$ref" is replaced by its target only at the root, or if it must be merged with other parts. */
@@ -111,7 +112,7 @@ static void merge(struct rewrite *r, struct merged *m, const json *part, bool in
     JSON_EACH(property, json_get(part, "properties"))
         keep_first(r, m, &m->properties, property);
     JSON_EACH(name, json_get(part, "required"))
-        lookup_add(&m->seen, &REQUIRED, json_text(&m->seen.arena, name), name);
+        map_insert(&m->required, &m->arena, 0, json_text(&m->arena, name), 0);
     r->depth--;
 }
 
@@ -124,14 +125,14 @@ static void put_named(struct rewrite *r, const json *member, bool nullable) {
 
 static void put_properties(struct rewrite *r, struct merged *m) {
     json_open_object(r->out, "properties");
-    VEC_EACH(property, &m->properties)
-        put_named(r, *property, !lookup_get(&m->seen, &REQUIRED, json_key(*property)));
+    VEC_EACH(property, &m->properties.list)
+        put_named(r, *property, !map_find(m->required, 0, json_key(*property)));
     json_close_object(r->out);
 }
 
 static void put_required(struct rewrite *r, const struct merged *m) {
     json_open_array(r->out, "required");
-    VEC_EACH(property, &m->properties)
+    VEC_EACH(property, &m->properties.list)
         json_put_string(r->out, NULL, json_key(*property));
     json_close_array(r->out);
 }
@@ -219,7 +220,7 @@ static bool is_free_form(const struct merged *m) {
     const json *others = keyword_of(m, "additionalProperties");
     if (!others)
         return !keyword_of(m, "properties");
-    return !m->properties.count && !slice_is(json_raw(others), "false");
+    return !m->properties.list.count && !slice_is(json_raw(others), "false");
 }
 
 /* The keyword to write as anyOf, or NULL. Strict mode allows nothing beside a "$ref", so a "$ref"
@@ -228,7 +229,7 @@ static const json *alternatives_of(const struct merged *m) {
     const json *list = keyword_of(m, keyword_of(m, "anyOf") ? "anyOf" : "oneOf");
     if (list)
         return json_kind(list) == JSON_ARRAY ? list : NULL;
-    return m->nullable || m->keywords.count > 1 ? keyword_of(m, "$ref") : NULL;
+    return m->nullable || m->keywords.list.count > 1 ? keyword_of(m, "$ref") : NULL;
 }
 
 /* Writes the keyword if its value contains schemas, and returns whether it did. */
@@ -332,10 +333,10 @@ static void put_merged(struct rewrite *r, struct merged *m) {
     json_open_object(r->out, NULL);
     if (!keyword_of(m, "type") && implied_kinds(m))
         put_types(r->out, implied_kinds(m) | (m->nullable ? 1U << JSON_NULL : 0));
-    VEC_EACH(keyword, &m->keywords)
+    VEC_EACH(keyword, &m->keywords.list)
         if (rejected_literal(&r->lookup.arena, *keyword))
             m->described = *keyword;
-    VEC_EACH(keyword, &m->keywords)
+    VEC_EACH(keyword, &m->keywords.list)
         put_keyword(r, m, *keyword);
     if (m->described)
         put_description(r, m);
@@ -356,9 +357,9 @@ static void put_schema(struct rewrite *r, const json *schema, bool nullable) {
     r->depth++;
     put_merged(r, &m);
     r->depth--;
-    lookup_free(&m.seen);
-    alloc_free(m.keywords.items);
-    alloc_free(m.properties.items);
+    arena_free(&m.arena);
+    alloc_free(m.keywords.list.items);
+    alloc_free(m.properties.list.items);
 }
 
 bool schema_make_strict(const json *schema, struct buf *out, struct problem_listener listener) {

@@ -19,6 +19,8 @@ enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, BYTES_PER_STE
 struct validation {
     const json *root;
     struct lookup lookup;
+    struct map *enums;   /* for each enum, the set of its values' canonical forms */
+    struct map *results; /* for each target of a "$ref", the result for each value */
     struct buf path;
     struct buf scratch;
     struct arena decoded; /* strings that one keyword's check has decoded; freed after the check */
@@ -68,12 +70,12 @@ static struct slice canonical(struct validation *v, const json *value) {
     return buf_slice(&v->scratch);
 }
 
-/* The enum's values are indexed on first use. An entry with an empty name marks them as indexed. */
 static bool check_enum(struct validation *v, const json *options, const json *value) {
-    if (lookup_add(&v->lookup, options, S(""), options))
-        JSON_EACH(option, options)
-            lookup_add(&v->lookup, options, canonical(v, option), option);
-    return lookup_get(&v->lookup, options, canonical(v, value)) || fail(v, "not in the enum");
+    struct arena *arena = &v->lookup.arena;
+    struct map **set = node_slot(&v->lookup, &v->enums, options, sizeof(struct map *));
+    JSON_EACH(option, *set ? NULL : options)
+        map_insert(set, arena, 0, arena_copy(arena, canonical(v, option)), 0);
+    return map_find(*set, 0, canonical(v, value)) || fail(v, "not in the enum");
 }
 
 static bool check_const(struct validation *v, const json *constant, const json *value) {
@@ -100,21 +102,18 @@ static bool check_all_of(struct validation *v, const json *parts, const json *va
 }
 
 /* The result for each pair of definition and value is memoized, or alternatives that share a
- * definition would take exponential time. The result starts as true, so that a cycle of references
+ * definition would take exponential time. The result starts as HOLDS, so that a cycle of references
  * passes. */
 static bool check_ref(struct validation *v, const json *ref, const json *value) {
     const json *target = lookup_ref(&v->lookup, v->root, ref);
-    struct slice value_key = {(const char *)&value, sizeof(const json *)};
-    bool *holds = (bool *)lookup_get(&v->lookup, target, value_key);
-    if (holds && (*holds || !v->why))
-        return *holds;
-    if (!holds) {
-        holds = arena_alloc(&v->lookup.arena, sizeof *holds);
-        lookup_add(&v->lookup, target, value_key, holds);
+    struct map **results = node_slot(&v->lookup, &v->results, target, sizeof(struct map *));
+    enum { UNKNOWN, HOLDS, FAILS } *result = node_slot(&v->lookup, results, value, sizeof *result);
+    if (*result == UNKNOWN || (*result == FAILS && v->why)) {
+        v->steps_left -= REF_STEPS;
+        *result = HOLDS;
+        *result = satisfies(v, target, value) ? HOLDS : FAILS;
     }
-    v->steps_left -= REF_STEPS;
-    *holds = true;
-    return *holds = satisfies(v, target, value);
+    return *result == HOLDS;
 }
 
 static bool check_required(struct validation *v, const json *names, const json *object) {
