@@ -70,12 +70,17 @@ size_t outbound_size(const struct outbound *outbound) {
     return outbound->request.body.size + outbound->request.arena.held;
 }
 
+static int compare_slices(const void *a, const void *b) {
+    return slice_order(*(const struct slice *)a, *(const struct slice *)b);
+}
+
 void outbound_write_scope(const struct outbound *outbound, struct buf *out) {
-    name_set parts = {0};
+    VEC(struct slice) parts = {0};
     HEADERS_EACH(header, &outbound->headers)
         if (identifies_caller(outbound, header.name))
             VEC_PUSH(&parts, header.value);
-    name_set_sort(&parts); /* a load balancer may reorder headers */
+    if (parts.count) /* a load balancer may reorder headers */
+        qsort(parts.items, parts.count, sizeof *parts.items, compare_slices);
     VEC_PUSH(&parts, buf_slice(&outbound->caller));
     VEC_PUSH(&parts, buf_slice(&outbound->query));
     VEC_PUSH(&parts, slice_of(outbound->endpoint.origin));

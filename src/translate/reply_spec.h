@@ -3,7 +3,7 @@
  * reply arrives. */
 #pragma once
 
-#include "base/vec.h"
+#include "base/map.h"
 #include "json/json.h"
 
 /* A completion's id is this prefix followed by the upstream's response id. A long response id is
@@ -25,25 +25,9 @@
 
 enum { MAX_CHOICES = 128, MAX_STOPS = 64, MAX_STOP_LEN = 16384, MIN_OUTPUT_TOKENS = 16 };
 
-/* A set of names. Push them all and sort once before the first lookup. */
-typedef VEC(struct slice) name_set;
-
-static inline int name_set_compare(const void *first, const void *second) {
-    return slice_order(*(const struct slice *)first, *(const struct slice *)second);
-}
-
-static inline void name_set_sort(name_set *set) {
-    if (set->count)
-        qsort(set->items, set->count, sizeof *set->items, name_set_compare);
-}
-
-static inline bool name_set_has(const name_set *set, struct slice name) {
-    return set->count && bsearch(&name, set->items, set->count, sizeof name, name_set_compare);
-}
-
 /* `{0}` describes a plain request with one choice. It may be moved by assignment. */
 struct reply_spec {
-    struct arena arena; /* holds the slices */
+    struct arena arena; /* holds the slices and the maps */
     struct slice model; /* used if the reply does not name its model */
     size_t extra_choices;
     bool stream;
@@ -60,9 +44,10 @@ struct reply_spec {
     bool legacy_functions;
     bool client_tools;     /* the request offers tools that the client runs */
     bool server_tools;     /* the request offers tools that the server runs */
-    name_set custom_tools; /* the names of the client's custom tools */
-    /* Functions sent with RESERVED_NAME_SUFFIX, by the client's names. */
-    name_set renamed_functions;
+    /* Sets of the client's names: of its custom tools, and of the functions that were sent with
+     * RESERVED_NAME_SUFFIX. */
+    struct map *custom_tools;
+    struct map *renamed_functions;
     /* The token limit was not raised for reasoning, but would be for a model known to reason. */
     bool lacks_allowance;
     int64_t limit_sent;  /* the max_output_tokens that was sent; 0 for none */
@@ -73,7 +58,5 @@ struct reply_spec {
 
 static inline void reply_spec_free(struct reply_spec *spec) {
     arena_free(&spec->arena);
-    alloc_free(spec->custom_tools.items);
-    alloc_free(spec->renamed_functions.items);
     *spec = (struct reply_spec){0};
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/vec.h"
 #include "translate/reply/channel.h"
 
 /* `{0}` is empty. */

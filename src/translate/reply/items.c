@@ -6,7 +6,7 @@
 /* xAI labels the searches that it runs itself as custom calls. */
 static bool is_client_custom_call(struct items *items, const json *call) {
     struct slice name = json_text(items->context.scratch, json_get(call, "name"));
-    return name.size == 0 || name_set_has(&items->context.spec->custom_tools, name) ||
+    return name.size == 0 || map_find(items->context.spec->custom_tools, 0, name) ||
            (!items->context.spec->server_tools && !slice_starts_with(name, "x_"));
 }
 
@@ -54,7 +54,7 @@ static void announce_call(struct items *items, struct item *item, const json *va
     item->name_hash = hash_quick(0, name);
     struct slice clients_name = name;
     if (slice_take_suffix(&clients_name, RESERVED_NAME_SUFFIX) &&
-        name_set_has(&items->context.spec->renamed_functions, clients_name))
+        map_find(items->context.spec->renamed_functions, 0, clients_name))
         name = clients_name;
     turn_pass(items->context.stage,
               &(struct turn_event){.kind = TURN_CALL,

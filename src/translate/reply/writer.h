@@ -1,6 +1,7 @@
 /* Writes turn events as a Chat completion: chunks as the events come, or one object at the end. */
 #pragma once
 
+#include "base/vec.h"
 #include "translate/reply/envelope.h"
 #include "translate/reply/turn.h"
 #include "translate/reply_spec.h"

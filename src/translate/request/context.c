@@ -58,7 +58,6 @@ void context_init(struct context *c, const struct chat_request *request,
 void context_free(struct context *c) {
     arena_free(&c->scratch);
     alloc_free(c->fields.items);
-    alloc_free(c->only_functions.items);
     buf_free(&c->reasoning);
     buf_free(&c->text);
 }
@@ -277,7 +276,7 @@ void put_function_name(struct context *c, const json *name) {
     }
     json_put_raw(c->json, "name", S("\""));
     buf_printf(c->json, "%.*s" RESERVED_NAME_SUFFIX "\"", SLICE_ARGS(text));
-    VEC_PUSH(&spec->renamed_functions, arena_copy(&spec->arena, text));
+    map_insert(&spec->renamed_functions, &spec->arena, 0, arena_copy(&spec->arena, text), 0);
     changes_note(&c->out->changes, S("tools.function.name"), FATE_EMULATED);
 }
 

@@ -14,7 +14,7 @@ struct context {
     struct arena scratch;
     VEC(const json *) fields; /* the non-null top-level fields, with a rule's additions */
     const json *added_tools;
-    name_set only_functions;   /* the only functions to send; empty means all */
+    struct map *only_functions; /* the names of the only functions to send; NULL means all */
     const json *cache_control; /* the last one in any message or tool, if the server takes it */
     enum upstream_form form;   /* from the options and the quirks */
 

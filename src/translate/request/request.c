@@ -113,7 +113,6 @@ static bool translate(struct context *c) {
     if (!expect_kind(c, AT_FIELD("model"), get_field(c, "model"), STRING | REQUIRED) ||
         !translate_tools(c) || !translate_messages(c))
         return false;
-    name_set_sort(&out->spec.renamed_functions);
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);

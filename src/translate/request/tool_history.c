@@ -121,7 +121,7 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
 static enum call_kind guess_stored_call_kind(const struct context *c, const json *content) {
     if (c->has_computer && has_screenshot(content))
         return CALL_COMPUTER;
-    return c->out->spec.custom_tools.count && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
+    return c->out->spec.custom_tools && !c->has_functions ? CALL_CUSTOM : CALL_FUNCTION;
 }
 
 static enum call_kind result_kind(const struct history *h, const struct history_call *call,

@@ -9,14 +9,14 @@ static bool is_computer_tool(const json *tool) {
 }
 
 static bool are_all_listed(const json *names, const json *list) {
-    name_set listed = {0};
+    struct arena arena = {0};
+    struct map *listed = NULL;
     JSON_EACH(name, list)
-        VEC_PUSH(&listed, json_raw(name));
-    name_set_sort(&listed);
+        map_insert(&listed, &arena, 0, json_raw(name), 0);
     const json *name = json_first(names);
-    while (name && name_set_has(&listed, json_raw(name)))
+    while (name && map_find(listed, 0, json_raw(name)))
         name = json_next(name);
-    alloc_free(listed.items);
+    arena_free(&arena);
     return !name;
 }
 
@@ -84,7 +84,7 @@ static bool put_function(struct context *c, const struct path *path, const json 
         return false;
     if (c->has_computer && json_is(name, COMPUTER_FUNCTION))
         return invalid(c, AT_MEMBER(path, "name"), "the computer tool's calls have that name");
-    if (c->only_functions.count && !name_set_has(&c->only_functions, json_text(&c->scratch, name)))
+    if (c->only_functions && !map_find(c->only_functions, 0, json_text(&c->scratch, name)))
         return true;
     open_tool(c, path, S("{\"type\":\"function\""));
     put_function_name(c, name);
@@ -131,7 +131,7 @@ static bool put_custom(struct context *c, const struct path *path, const json *d
     if (!json_is_empty(format))
         put_flattened(c, "format", format, "grammar");
     json_close_object(c->json);
-    VEC_PUSH(&spec->custom_tools, arena_copy(&spec->arena, json_text(&c->scratch, name)));
+    map_insert(&spec->custom_tools, &spec->arena, 0, arena_copy(&spec->arena, json_text(&c->scratch, name)), 0);
     spec->client_tools = true;
     return true;
 }
@@ -233,7 +233,7 @@ static bool put_tool_choice(struct context *c) {
     if (json_is_empty(choice) && json_is_empty(legacy))
         return true;
     json_put_key(c->json, "tool_choice");
-    if (c->only_functions.count) {
+    if (c->only_functions) {
         emulated(c, AT_FIELD(json_is_empty(choice) ? "function_call" : "tool_choice"));
         bool is_optional = json_is(json_get(inside(choice, "allowed_tools"), "mode"), "auto");
         buf_add_text(c->json, is_optional ? "\"auto\"" : "\"required\"");
@@ -254,7 +254,7 @@ static bool put_tool_choice(struct context *c) {
 static void offer_function(struct context *c, const json *choice) {
     const json *name = json_get(inside(choice, "function"), "name");
     if (json_kind(name) == JSON_STRING && has_quirk(c, QUIRK_NO_NAMED_TOOL))
-        VEC_PUSH(&c->only_functions, json_text(&c->scratch, name));
+        map_insert(&c->only_functions, &c->scratch, 0, json_text(&c->scratch, name), 0);
 }
 
 /* Collects the function names in tool_choice. A server that ignores those names is then sent only
@@ -264,7 +264,6 @@ static void choose_functions(struct context *c) {
     offer_function(c, json_is_empty(choice) ? get_field(c, "function_call") : choice);
     JSON_EACH(allowed, json_get(inside(choice, "allowed_tools"), "tools"))
         offer_function(c, allowed);
-    name_set_sort(&c->only_functions);
 }
 
 static bool has_computer(const json *tools) {
@@ -296,9 +295,8 @@ bool translate_tools(struct context *c) {
             return false;
         out->tool_origins.count = from_client;
         json_close_array(c->json);
-        name_set_sort(&out->spec.custom_tools);
     }
-    if (c->only_functions.count && !c->has_functions)
+    if (c->only_functions && !c->has_functions)
         return invalid(c, AT_FIELD("tool_choice"),
                        "it names a function that is not among the tools");
     if (has_legacy)

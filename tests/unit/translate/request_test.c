@@ -87,7 +87,7 @@ TEST(thousands_of_messages_and_tools_are_translated_with_a_short_report) {
     add_quoted(&body, "]}");
     translate_body(&body, (struct request_options){0}, &request, &translation);
     assert_int_equal(translation.item_origins.count, MANY);
-    assert_true(name_set_has(&translation.spec.custom_tools, S("t777")));
+    assert_non_null(map_find(translation.spec.custom_tools, 0, S("t777")));
     changes merged = {0};
     changes_merge(&merged, &translation.changes);
     assert_in_range(merged.count, 10, 50);
