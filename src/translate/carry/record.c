@@ -1,5 +1,7 @@
 #include "translate/carry/record.h"
 
+#include <endian.h>
+
 #include "json/json.h"
 
 enum { HEADER_SIZE = 33, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
@@ -12,23 +14,15 @@ enum {
     ALL_FLAGS = 15
 };
 
-static void write_number(struct buf *out, size_t number) {
-    for (int shift = 0; shift < 32; shift += 8)
-        buf_add_char(out, (char)(number >> shift));
+static void write_number(struct buf *out, uint64_t number, size_t size) {
+    number = htole64(number);
+    buf_add(out, (struct slice){(const char *)&number, size});
 }
 
-static size_t read_number(const unsigned char *bytes) {
-    return (size_t)bytes[0] | (size_t)bytes[1] << 8 | (size_t)bytes[2] << 16 |
-           (size_t)bytes[3] << 24;
-}
-
-static void write_hash(struct buf *out, uint64_t hash) {
-    write_number(out, (uint32_t)hash);
-    write_number(out, (uint32_t)(hash >> 32));
-}
-
-static uint64_t read_hash(const unsigned char *bytes) {
-    return read_number(bytes) | (uint64_t)read_number(bytes + 4) << 32;
+static uint64_t read_number(const unsigned char *bytes, size_t size) {
+    uint64_t number = 0;
+    memcpy(&number, bytes, size);
+    return le64toh(number);
 }
 
 static bool is_sendable_id(struct slice id) {
@@ -45,18 +39,18 @@ void record_write(struct buf *out, struct record record) {
     char bytes[] = {RECORD_VERSION, (char)record.kind, (char)record.phase, (char)record.limit,
                     (char)flags};
     buf_add(out, (struct slice){bytes, sizeof bytes});
-    write_number(out, record.call_count);
-    write_hash(out, record.calls_hash);
-    write_hash(out, record.prelude.user_text_hash);
-    write_number(out, record.prelude.user_messages);
-    write_number(out, record.prelude.calls);
+    write_number(out, record.call_count, 4);
+    write_number(out, record.calls_hash, 8);
+    write_number(out, record.prelude.user_text_hash, 8);
+    write_number(out, record.prelude.user_messages, 4);
+    write_number(out, record.prelude.calls, 4);
     buf_add(out, record.items);
 }
 
 void record_write_item(struct buf *out, struct record_item item) {
     struct slice id = is_sendable_id(item.id) ? item.id : S("");
-    write_number(out, item.position);
-    write_number(out, item.json.size);
+    write_number(out, item.position, 4);
+    write_number(out, item.json.size, 4);
     buf_add_char(out, (char)id.size);
     buf_add(out, id);
     buf_add(out, item.json);
@@ -71,24 +65,24 @@ struct record record_read(struct slice bytes) {
                            .model_hides_reasoning = header[4] & FLAG_HIDES_REASONING,
                            .is_by_id = header[4] & FLAG_BY_ID,
                            .is_id_trusted = header[4] & FLAG_ID_TRUSTED,
-                           .call_count = read_number(header + 5),
-                           .calls_hash = read_hash(header + 9),
-                           .prelude = {read_hash(header + 17), (uint32_t)read_number(header + 25),
-                                       (uint32_t)read_number(header + 29)},
+                           .call_count = read_number(header + 5, 4),
+                           .calls_hash = read_number(header + 9, 8),
+                           .prelude = {read_number(header + 17, 8), (uint32_t)read_number(header + 25, 4),
+                                       (uint32_t)read_number(header + 29, 4)},
                            .items = slice_skip(bytes, HEADER_SIZE)};
 }
 
 bool record_take_item(struct slice *items, size_t position, struct record_item *item) {
     const unsigned char *header = (const unsigned char *)items->data;
-    if (items->size < ITEM_HEADER_SIZE || read_number(header) > position)
+    if (items->size < ITEM_HEADER_SIZE || read_number(header, 4) > position)
         return false;
     struct slice rest = slice_skip(*items, ITEM_HEADER_SIZE);
-    size_t json_size = read_number(header + 4);
+    size_t json_size = read_number(header + 4, 4);
     size_t id_size = header[8];
     if (id_size > rest.size || json_size > rest.size - id_size)
         return false;
     *item = (struct record_item){
-        read_number(header), {rest.data, id_size}, {rest.data + id_size, json_size}};
+        read_number(header, 4), {rest.data, id_size}, {rest.data + id_size, json_size}};
     *items = slice_skip(rest, id_size + json_size);
     return true;
 }
