@@ -2,27 +2,11 @@
 #include "translate/reply/filters.h"
 #include "json/write.h"
 
-/* A range of the stage's `held` buffer. It uses offsets, since the buffer may move. */
-struct span {
-    size_t at;
-    size_t size;
-};
-
 struct output_item {
     enum item_kind kind;
     bool is_whole; /* `id` is set, and for a reasoning item `json` too */
-    struct span id;
-    struct span json;
-};
-
-struct recorded_call {
-    struct span id;
-    struct span name;
-};
-
-struct fragment {
-    size_t call;
-    struct span text;
+    struct slice id;
+    struct slice json;
 };
 
 struct recorder {
@@ -34,21 +18,22 @@ struct recorder {
     enum phase phase;
     struct turn_identity identity;
     VEC(struct output_item) items; /* in the order of the output */
-    VEC(struct recorded_call) calls;
-    VEC(struct fragment) arguments;
+    VEC(struct buf) arguments;     /* for each of `identity.calls` */
+    struct arena arena;            /* holds the slices of `identity` and `items` */
 };
 
-static struct slice text_of(const struct recorder *recorder, struct span span) {
-    return slice_head(slice_skip(buf_slice(&recorder->stage.held), span.at), span.size);
+/* Counts `text` towards the turn's size. Returns the text, or nothing once the turn is too large to
+ * be stored. */
+static struct slice admit(struct recorder *recorder, struct slice text) {
+    recorder->is_too_large |= recorder->stage.kept + text.size > MAX_RECORD_SIZE / 2;
+    if (recorder->is_too_large)
+        return S("");
+    recorder->stage.kept += text.size;
+    return text;
 }
 
-static struct span hold(struct recorder *recorder, struct slice text) {
-    struct span span = {recorder->stage.held.size, text.size};
-    recorder->is_too_large |= span.at + span.size > MAX_RECORD_SIZE / 2;
-    if (recorder->is_too_large)
-        return (struct span){0};
-    buf_add(&recorder->stage.held, text);
-    return span;
+static struct slice hold(struct recorder *recorder, struct slice text) {
+    return arena_copy(&recorder->arena, admit(recorder, text));
 }
 
 /* Holds a reasoning item in the form in which it will be sent back. Returns false if the item has
@@ -88,20 +73,17 @@ static void take_item(struct recorder *recorder, const struct turn_event *event)
 static void take_call(struct recorder *recorder, const struct turn_event *event) {
     if (recorder->legacy && event->index > 0)
         return;
-    struct call_identity call = {recorder->legacy ? S("") : event->label, event->text, S("")};
-    struct span id = hold(recorder, call.id);
-    VEC_PUSH(&recorder->calls, (struct recorded_call){id, hold(recorder, call.name)});
+    struct slice id = hold(recorder, recorder->legacy ? S("") : event->label);
+    VEC_PUSH(&recorder->identity.calls, (struct call_identity){id, hold(recorder, event->text), S("")});
+    VEC_PUSH(&recorder->arguments, (struct buf){0});
 }
 
 static void take_arguments(struct recorder *recorder, const struct turn_event *event) {
-    if (event->index >= recorder->calls.count || !carry_can_use_digest(recorder->carry))
+    if (event->index >= recorder->arguments.count || !carry_can_use_digest(recorder->carry))
         return;
-    struct span text = hold(recorder, event->text);
-    struct fragment *last = recorder->arguments.count ? VEC_LAST(&recorder->arguments) : NULL;
-    if (last && last->call == event->index && last->text.at + last->text.size == text.at)
-        last->text.size += text.size;
-    else if (text.size)
-        VEC_PUSH(&recorder->arguments, (struct fragment){event->index, text});
+    struct buf *arguments = &recorder->arguments.items[event->index];
+    buf_add(arguments, admit(recorder, event->text));
+    recorder->identity.calls.items[event->index].arguments = buf_slice(arguments);
 }
 
 static struct record header_of(const struct recorder *recorder) {
@@ -111,7 +93,7 @@ static struct record header_of(const struct recorder *recorder) {
     VEC_EACH(item, &recorder->items) {
         calls += item->kind == ITEM_CALL;
         only_calls_follow &= item->kind == ITEM_CALL ||
-                             (item->kind == ITEM_REASONING && calls < recorder->calls.count);
+                             (item->kind == ITEM_REASONING && calls < recorder->identity.calls.count);
         /* If one item is unusable, all are: partial reasoning would be rejected, or would mislead
          * the model. */
         if (item->kind == ITEM_REASONING && !item->is_whole)
@@ -134,43 +116,29 @@ static void write_items(const struct recorder *recorder, struct buf *out) {
         if (item->kind == ITEM_MESSAGE || item->kind == ITEM_CALL)
             break;
     }
-    size_t last = recorder->calls.count ? POSITION_CALL + recorder->calls.count - 1 : POSITION_TEXT;
+    size_t calls = recorder->identity.calls.count;
+    size_t last = calls ? POSITION_CALL + calls - 1 : POSITION_TEXT;
     VEC_EACH(item, &recorder->items) {
         bool fills_position = item->kind == (position == POSITION_TEXT ? ITEM_MESSAGE : ITEM_CALL);
         if (item->kind == ITEM_REASONING || (fills_position && position <= last))
-            record_write_item(out,
-                              (struct record_item){MIN(position, last), text_of(recorder, item->id),
-                                                   text_of(recorder, item->json)});
+            record_write_item(out, (struct record_item){MIN(position, last), item->id, item->json});
         position += fills_position;
     }
 }
 
-static void store_turn(struct recorder *recorder, struct record record) {
-    struct buf *arguments = alloc_zeroed((recorder->calls.count + 1) * sizeof *arguments);
-    VEC_EACH(fragment, &recorder->arguments)
-        buf_add(&arguments[fragment->call], text_of(recorder, fragment->text));
-    for (size_t at = 0; at < recorder->calls.count; at++)
-        VEC_PUSH(&recorder->identity.calls,
-                 (struct call_identity){text_of(recorder, recorder->calls.items[at].id),
-                                        text_of(recorder, recorder->calls.items[at].name),
-                                        buf_slice(&arguments[at])});
+/* A turn without reasoning is stored too, so that later requests find it and stop looking. */
+static void take_end(struct recorder *recorder) {
+    struct record record = header_of(recorder);
+    bool is_identified = recorder->identity.calls.count ||
+                         (recorder->uses_all_turns && recorder->identity.text_hash);
+    if (recorder->is_too_large || !is_identified)
+        return;
     struct buf items = {0};
     if (record.kind == RECORD_WHOLE)
         write_items(recorder, &items);
     record.items = buf_slice(&items);
     carry_keep_turn(recorder->carry, &recorder->identity, record);
     buf_free(&items);
-    for (size_t at = 0; at < recorder->calls.count; at++)
-        buf_free(&arguments[at]);
-    alloc_free(arguments);
-}
-
-/* A turn without reasoning is stored too, so that later requests find it and stop looking. */
-static void take_end(struct recorder *recorder) {
-    struct record header = header_of(recorder);
-    if (!recorder->is_too_large &&
-        (recorder->calls.count || (recorder->uses_all_turns && recorder->identity.text_hash)))
-        store_turn(recorder, header);
 }
 
 static void take(struct turn_stage *stage, const struct turn_event *event) {
@@ -210,8 +178,10 @@ static void free_state(struct turn_stage *stage) {
     struct recorder *recorder = (struct recorder *)stage;
     alloc_free(recorder->identity.calls.items);
     alloc_free(recorder->items.items);
-    alloc_free(recorder->calls.items);
+    VEC_EACH(arguments, &recorder->arguments)
+        buf_free(arguments);
     alloc_free(recorder->arguments.items);
+    arena_free(&recorder->arena);
 }
 
 struct turn_stage *reasoning_recorder_new(struct carry *carry, bool legacy_functions) {
