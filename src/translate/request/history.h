@@ -10,11 +10,11 @@
 struct history_run {
     const json *first;
     size_t index; /* the index of `first` in `messages` */
-    size_t number;
-    size_t calls;         /* written so far */
-    size_t early_results; /* how many tool messages after the run have already been written */
-    struct path next_result_path; /* the path of `next_result`; unset until it is needed */
-    const json *next_result;
+    size_t calls; /* written so far */
+    /* The first message after the run and any tool results that were written early, and that
+     * message's index. */
+    const json *next;
+    size_t next_index;
 };
 
 struct history_turn {
@@ -29,10 +29,8 @@ struct history {
     struct path path;         /* of the current message */
     struct history_run run;   /* the latest run */
     struct history_turn turn; /* the latest turn */
-    bool is_in_run;           /* the previous message was the assistant's */
     size_t turns_passed;      /* how many of `carry->turns` have been passed */
     struct call_ids call_ids;
-    bool has_calls;      /* some message so far had tool_calls */
     size_t legacy_calls; /* function_call messages so far; they have no ids */
     bool legacy_call_open;
 };

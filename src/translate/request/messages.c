@@ -130,18 +130,16 @@ static bool is_system(const json *role) {
 
 static bool put_message(struct history *h, const json *message) {
     const json *role = json_get(message, "role");
-    bool is_assistant = message_is_assistants(message);
-    if (is_assistant && !h->is_in_run)
-        begin_run(h, message);
-    h->is_in_run = is_assistant;
-    if (is_assistant)
+    bool is_past_run = h->path.index >= h->run.next_index;
+    if (json_is(role, "assistant")) {
+        if (is_past_run)
+            begin_run(h, message);
         return put_assistant(h, message);
+    }
+    if (!is_past_run)
+        return true; /* put_results_early() has written this result */
     if (json_is(role, "user") || is_system(role))
         return put_prompt_message(h, message);
-    if (h->run.early_results) {
-        h->run.early_results--;
-        return true;
-    }
     if (json_is(role, "tool"))
         return put_tool_result(h, message);
     if (json_is(role, "function"))

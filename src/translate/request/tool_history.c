@@ -85,7 +85,7 @@ static bool put_call(struct history *h, const struct path *path, const json *cal
                                                                                 : CALL_FUNCTION;
     open_call(h, slice_of(openings[kind]));
     put_call_id(c, AT_MEMBER(path, "id"), id,
-                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->run.number));
+                call_ids_add(&h->call_ids, json_text(&c->scratch, id), kind, h->run.index));
     if (kind == CALL_COMPUTER)
         return put_computer_fields(c, AT_MEMBER(body_path, text_key), text);
     if (custom)
@@ -106,7 +106,6 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
         open_legacy_call(h, name);
         close_with_text(h->c, "arguments", arguments);
     }
-    h->has_calls |= json_first(calls) != NULL;
     struct path path = {.parent = AT_MEMBER(&h->path, "tool_calls")};
     JSON_EACH(call, calls) {
         if (!begin_turn_if_due(h) || !put_call(h, &path, call))
@@ -126,7 +125,8 @@ static enum call_kind guess_stored_call_kind(const struct context *c, const json
 
 static enum call_kind result_kind(const struct history *h, const struct history_call *call,
                                   const json *content) {
-    if (!h->has_calls && get_field(h->c, "previous_response_id"))
+    bool has_calls = h->call_ids.uses != NULL;
+    if (!has_calls && get_field(h->c, "previous_response_id"))
         return guess_stored_call_kind(h->c, content);
     return call ? call->kind : CALL_FUNCTION;
 }
@@ -175,25 +175,15 @@ bool put_tool_result(struct history *h, const json *message) {
 
 bool put_results_early(struct history *h) {
     struct history_run *run = &h->run;
-    struct path path = h->path;
-    if (!run->next_result_path.parent) {
-        run->next_result_path = (struct path){.parent = path.parent, .index = run->index};
-        for (run->next_result = run->first; message_is_assistants(run->next_result);
-             run->next_result = json_next(run->next_result))
-            run->next_result_path.index++;
-    }
+    size_t index = h->path.index;
     bool ok = true;
-    while (ok && json_is(json_get(run->next_result, "role"), "tool") &&
-           call_ids_awaits(&h->call_ids,
-                           json_text(&h->c->scratch, json_get(run->next_result, "tool_call_id")),
-                           run->number)) {
-        h->path = run->next_result_path;
-        ok = put_tool_result(h, run->next_result);
-        run->next_result = json_next(run->next_result);
-        run->next_result_path.index++;
-        run->early_results++;
+    while (ok && json_is(json_get(run->next, "role"), "tool") &&
+           call_ids_awaits(&h->call_ids, json_text(&h->c->scratch, json_get(run->next, "tool_call_id")), run->index)) {
+        h->path.index = run->next_index++;
+        ok = put_tool_result(h, run->next);
+        run->next = json_next(run->next);
     }
-    h->path = path;
+    h->path.index = index;
     return ok;
 }
 
