@@ -51,6 +51,7 @@ bool chat_request_parse_within(struct chat_request *request, struct buf *body, s
         return api_error_set(error, 400, "invalid_type",
                              "The request must be a JSON object, not %s.",
                              json_kind_name(json_kind(root)));
+    request->root = root;
     JSON_EACH(field, root) {
         struct slice name = slice_head(json_key(field), 100);
         if (request->fields.count == MAX_FIELDS)
@@ -80,7 +81,6 @@ bool chat_request_remove(struct chat_request *request, struct slice name) {
     const json **field = find(request, name);
     if (!field)
         return false;
-    VEC_PUSH(&request->removed, *field);
     for (; field < VEC_LAST(&request->fields); field++)
         field[0] = field[1];
     request->fields.count--;
@@ -88,13 +88,6 @@ bool chat_request_remove(struct chat_request *request, struct slice name) {
     if (slice_is(name, "logprobs")) /* both endpoints reject top_logprobs without logprobs */
         chat_request_remove(request, S("top_logprobs"));
     return true;
-}
-
-const json *chat_request_get_even_removed(const struct chat_request *request, const char *name) {
-    VEC_EACH(field, &request->removed)
-        if (slice_is(json_key(*field), name))
-            return *field;
-    return chat_request_get(request, name);
 }
 
 static const json *parse_copy(struct chat_request *request, struct slice text) {
@@ -142,7 +135,6 @@ void chat_request_free(struct chat_request *request) {
     buf_free(&request->body);
     arena_free(&request->arena);
     alloc_free(request->fields.items);
-    alloc_free(request->removed.items);
     changes_free(&request->changes);
     *request = (struct chat_request){0};
 }

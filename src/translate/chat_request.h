@@ -10,8 +10,8 @@
 struct chat_request {
     struct buf body;
     struct arena arena;
+    const json *root;         /* as the client sent it */
     VEC(const json *) fields; /* the top-level members, after edits */
-    VEC(const json *) removed;
     bool edited;
     const json *additions; /* fields that are added only when the request is translated */
     changes changes;       /* the edits that are reported to the client */
@@ -38,9 +38,6 @@ struct slice chat_request_model(struct chat_request *request);
 
 /* Removes a field, and says whether it was there. */
 bool chat_request_remove(struct chat_request *request, struct slice name);
-
-/* Like chat_request_get(), but also finds a field that has been removed. */
-const json *chat_request_get_even_removed(const struct chat_request *request, const char *name);
 
 /* Sets each member of `object`, which is valid JSON text and is copied. */
 void chat_request_set(struct chat_request *request, struct slice object);

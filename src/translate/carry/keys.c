@@ -30,8 +30,11 @@ struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *r
     struct turn_keys *keys = alloc_bytes(sizeof *keys);
     *keys = (struct turn_keys){.request = request};
     digest_add_text(&keys->call, scope);
-    for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++)
-        digest_add_json(&keys->call, chat_request_get_even_removed(request, OWNER_FIELDS[at]));
+    for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++) {
+        const json *field = chat_request_get(request, OWNER_FIELDS[at]);
+        /* A field that a rule has dropped still tells end users apart. */
+        digest_add_json(&keys->call, field ? field : json_get(request->root, OWNER_FIELDS[at]));
+    }
     hash_sha256(buf_slice(&keys->call.pending), keys->scope);
     return keys;
 }
