@@ -6,7 +6,7 @@ struct output_item {
     enum item_kind kind;
     bool is_whole; /* `id` is set, and for a reasoning item `json` too */
     struct slice id;
-    struct slice json;
+    struct buf json;
 };
 
 struct recorder {
@@ -19,7 +19,7 @@ struct recorder {
     struct turn_identity identity;
     VEC(struct output_item) items; /* in the order of the output */
     VEC(struct buf) arguments;     /* for each of `identity.calls` */
-    struct arena arena;            /* holds the slices of `identity` and `items` */
+    struct arena arena;            /* holds ids and names */
 };
 
 /* Counts `text` towards the turn's size. Returns the text, or nothing once the turn is too large to
@@ -44,17 +44,17 @@ static bool hold_reasoning(struct recorder *recorder, struct output_item *item, 
     const json *summary = json_get(value, "summary");
     if (json_is_empty(encrypted) && json_is_empty(content))
         return false;
-    struct buf text = {0};
-    buf_add_text(&text, "{\"type\":\"reasoning\"");
-    json_put_raw(&text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
-    json_put_value(&text, "content", json_is_empty(content) ? NULL : content);
-    json_put_value(&text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
+    struct buf *text = &item->json;
+    buf_add_text(text, "{\"type\":\"reasoning\"");
+    json_put_raw(text, "summary", json_is_set(summary) ? json_raw(summary) : S("[]"));
+    json_put_value(text, "content", json_is_empty(content) ? NULL : content);
+    json_put_value(text, "encrypted_content", json_is_empty(encrypted) ? NULL : encrypted);
     /* OpenRouter adds `format` and `signature`. */
-    json_put_value(&text, "format", json_get(value, "format"));
-    json_put_value(&text, "signature", json_get(value, "signature"));
-    json_close_object(&text);
-    item->json = hold(recorder, buf_slice(&text));
-    buf_free(&text);
+    json_put_value(text, "format", json_get(value, "format"));
+    json_put_value(text, "signature", json_get(value, "signature"));
+    json_close_object(text);
+    if (admit(recorder, buf_slice(text)).size == 0)
+        buf_free(text);
     return true;
 }
 
@@ -121,7 +121,7 @@ static void write_items(const struct recorder *recorder, struct buf *out) {
     VEC_EACH(item, &recorder->items) {
         bool fills_position = item->kind == (position == POSITION_TEXT ? ITEM_MESSAGE : ITEM_CALL);
         if (item->kind == ITEM_REASONING || (fills_position && position <= last))
-            record_write_item(out, (struct record_item){MIN(position, last), item->id, item->json});
+            record_write_item(out, (struct record_item){MIN(position, last), item->id, buf_slice(&item->json)});
         position += fills_position;
     }
 }
@@ -177,6 +177,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
 static void free_state(struct turn_stage *stage) {
     struct recorder *recorder = (struct recorder *)stage;
     alloc_free(recorder->identity.calls.items);
+    VEC_EACH(item, &recorder->items)
+        buf_free(&item->json);
     alloc_free(recorder->items.items);
     VEC_EACH(arguments, &recorder->arguments)
         buf_free(arguments);

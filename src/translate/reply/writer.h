@@ -18,14 +18,12 @@ struct completion {
     size_t kept; /* bytes that the choices hold */
 };
 
-/* The last stage. Set `stage.take` and the members up to `filter_results`, and leave the rest zero.
- */
+/* The last stage. Set `stage.take` and the next three members, and leave the rest zero. */
 struct choice_writer {
     struct turn_stage stage;
     struct completion *completion;
     size_t index;
-    const struct buf
-        *filter_results; /* Azure's filter results on this choice, as JSON; may be empty */
+    const struct buf *filter_results; /* Azure's, as JSON; may be empty */
     bool ended;
     enum finish finish;
     bool was_cut; /* by a filter */
