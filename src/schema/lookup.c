@@ -3,14 +3,16 @@
 #include "base/buf.h"
 
 /* Keeps the first item that has the key. */
-static void add_item(struct lookup *lookup, struct map **index, uint64_t position, struct slice name, const json *item) {
+static void add_item(struct lookup *lookup, struct map **index, uint64_t position,
+                     struct slice name, const json *item) {
     const json **slot = map_insert(index, &lookup->arena, position, name, sizeof(const json *));
     if (!*slot)
         *slot = item;
 }
 
 /* An item's key is 0 and its name, or its position (from 1) and an empty name. */
-static const json *find_item(struct lookup *lookup, const json *container, uint64_t position, struct slice name) {
+static const json *find_item(struct lookup *lookup, const json *container, uint64_t position,
+                             struct slice name) {
     if (!json_first(container))
         return NULL;
     struct map **index = node_slot(lookup, &lookup->indexes, container, sizeof(struct map *));
@@ -52,7 +54,9 @@ static const json *child_of(struct lookup *lookup, const json *parent, struct sl
     if (json_kind(parent) != JSON_ARRAY)
         return lookup_name(lookup, parent, step);
     uint64_t place = 0;
-    return slice_to_uint(step, &place) && place < UINT64_MAX ? find_item(lookup, parent, place + 1, S("")) : NULL;
+    return slice_to_uint(step, &place) && place < UINT64_MAX
+               ? find_item(lookup, parent, place + 1, S(""))
+               : NULL;
 }
 
 const json *lookup_ref(struct lookup *lookup, const json *root, const json *ref) {

@@ -11,7 +11,8 @@ struct lookup {
 };
 
 /* The value that `*map` holds for a JSON node, which is `size` zero bytes at first. */
-static inline void *node_slot(struct lookup *lookup, struct map **map, const json *node, size_t size) {
+static inline void *node_slot(struct lookup *lookup, struct map **map, const json *node,
+                              size_t size) {
     return map_insert(map, &lookup->arena, (uintptr_t)node, S(""), size);
 }
 

@@ -37,7 +37,7 @@ struct merged {
     struct members keywords;
     struct members properties;
     struct map *required; /* a set of names */
-    bool nullable;     /* the rewritten schema must also allow null */
+    bool nullable;        /* the rewritten schema must also allow null */
     /* An enum or const that strict mode rejects; it moves to the description. */
     const json *described;
 };
@@ -69,7 +69,8 @@ static bool equals_kept(struct merged *m, struct kept *kept, const json *member)
     return equal;
 }
 
-static void keep_first(struct rewrite *r, struct merged *m, struct members *members, const json *member) {
+static void keep_first(struct rewrite *r, struct merged *m, struct members *members,
+                       const json *member) {
     static const char *const combined[] = {
         "properties", "required", "title", "description", "additionalProperties", NULL};
     struct slice name = json_key(member);

@@ -24,7 +24,7 @@ struct validation {
     struct buf path;
     struct buf scratch;
     struct arena decoded; /* strings that one keyword's check has decoded; freed after the check */
-    struct buf *why; /* NULL while alternatives are tried */
+    struct buf *why;      /* NULL while alternatives are tried */
     size_t depth;
     int64_t steps_left;
     int64_t pattern_steps_left; /* separate, so that a slow pattern stops no other check */

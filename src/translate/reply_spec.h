@@ -42,8 +42,8 @@ struct reply_spec {
     struct slice schema; /* JSON; empty if there is none */
     bool stored; /* the upstream stores the response, so the completion's id must lead to it */
     bool legacy_functions;
-    bool client_tools;     /* the request offers tools that the client runs */
-    bool server_tools;     /* the request offers tools that the server runs */
+    bool client_tools; /* the request offers tools that the client runs */
+    bool server_tools; /* the request offers tools that the server runs */
     /* Sets of the client's names: of its custom tools, and of the functions that were sent with
      * RESERVED_NAME_SUFFIX. */
     struct map *custom_tools;

@@ -67,7 +67,8 @@ struct record record_read(struct slice bytes) {
                            .is_id_trusted = header[4] & FLAG_ID_TRUSTED,
                            .call_count = read_number(header + 5, 4),
                            .calls_hash = read_number(header + 9, 8),
-                           .prelude = {read_number(header + 17, 8), (uint32_t)read_number(header + 25, 4),
+                           .prelude = {read_number(header + 17, 8),
+                                       (uint32_t)read_number(header + 25, 4),
                                        (uint32_t)read_number(header + 29, 4)},
                            .items = slice_skip(bytes, HEADER_SIZE)};
 }

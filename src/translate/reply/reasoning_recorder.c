@@ -74,7 +74,8 @@ static void take_call(struct recorder *recorder, const struct turn_event *event)
     if (recorder->legacy && event->index > 0)
         return;
     struct slice id = hold(recorder, recorder->legacy ? S("") : event->label);
-    VEC_PUSH(&recorder->identity.calls, (struct call_identity){id, hold(recorder, event->text), S("")});
+    VEC_PUSH(&recorder->identity.calls,
+             (struct call_identity){id, hold(recorder, event->text), S("")});
     VEC_PUSH(&recorder->arguments, (struct buf){0});
 }
 
@@ -92,8 +93,8 @@ static struct record header_of(const struct recorder *recorder) {
     bool only_calls_follow = true;
     VEC_EACH(item, &recorder->items) {
         calls += item->kind == ITEM_CALL;
-        only_calls_follow &= item->kind == ITEM_CALL ||
-                             (item->kind == ITEM_REASONING && calls < recorder->identity.calls.count);
+        only_calls_follow &= item->kind == ITEM_CALL || (item->kind == ITEM_REASONING &&
+                                                         calls < recorder->identity.calls.count);
         /* If one item is unusable, all are: partial reasoning would be rejected, or would mislead
          * the model. */
         if (item->kind == ITEM_REASONING && !item->is_whole)
@@ -121,7 +122,8 @@ static void write_items(const struct recorder *recorder, struct buf *out) {
     VEC_EACH(item, &recorder->items) {
         bool fills_position = item->kind == (position == POSITION_TEXT ? ITEM_MESSAGE : ITEM_CALL);
         if (item->kind == ITEM_REASONING || (fills_position && position <= last))
-            record_write_item(out, (struct record_item){MIN(position, last), item->id, buf_slice(&item->json)});
+            record_write_item(
+                out, (struct record_item){MIN(position, last), item->id, buf_slice(&item->json)});
         position += fills_position;
     }
 }

@@ -178,8 +178,7 @@ static void advance(struct reply *reply, struct choice *choice, bool was_ended, 
     }
     if (ended && !was_ended && --reply->unended == 0)
         reply->state = REPLY_AWAITS_USAGE;
-    choice->closed =
-        !ok || choice->reader.finished || (ended && !needs_final_response(choice));
+    choice->closed = !ok || choice->reader.finished || (ended && !needs_final_response(choice));
     if (choice->closed && --reply->unclosed == 0)
         finish(reply);
 }

@@ -17,7 +17,10 @@ static const struct carry_turn *take_turn(struct history *h) {
 
 void begin_run(struct history *h, const json *first) {
     struct history_run *run = &h->run;
-    *run = (struct history_run){.first = first, .index = h->path.index, .next = json_next(first), .next_index = h->path.index + 1};
+    *run = (struct history_run){.first = first,
+                                .index = h->path.index,
+                                .next = json_next(first),
+                                .next_index = h->path.index + 1};
     for (; message_is_assistants(run->next); run->next = json_next(run->next))
         run->next_index++;
     h->turn = (struct history_turn){0};

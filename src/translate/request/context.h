@@ -15,8 +15,8 @@ struct context {
     VEC(const json *) fields; /* the non-null top-level fields, with a rule's additions */
     const json *added_tools;
     struct map *only_functions; /* the names of the only functions to send; NULL means all */
-    const json *cache_control; /* the last one in any message or tool, if the server takes it */
-    enum upstream_form form;   /* from the options and the quirks */
+    const json *cache_control;  /* the last one in any message or tool, if the server takes it */
+    enum upstream_form form;    /* from the options and the quirks */
 
     /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
     struct buf reasoning;

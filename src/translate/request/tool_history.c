@@ -1,7 +1,8 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-/* The memory budget does not count the values in a computer call's arguments, so they are limited. */
+/* The memory budget does not count the values in a computer call's arguments, so they are limited.
+ */
 enum { MAX_COMPUTER_VALUES = 20000 };
 
 static void open_call(struct history *h, struct slice opening) {
@@ -178,7 +179,9 @@ bool put_results_early(struct history *h) {
     size_t index = h->path.index;
     bool ok = true;
     while (ok && json_is(json_get(run->next, "role"), "tool") &&
-           call_ids_awaits(&h->call_ids, json_text(&h->c->scratch, json_get(run->next, "tool_call_id")), run->index)) {
+           call_ids_awaits(&h->call_ids,
+                           json_text(&h->c->scratch, json_get(run->next, "tool_call_id")),
+                           run->index)) {
         h->path.index = run->next_index++;
         ok = put_tool_result(h, run->next);
         run->next = json_next(run->next);

@@ -131,7 +131,8 @@ static bool put_custom(struct context *c, const struct path *path, const json *d
     if (!json_is_empty(format))
         put_flattened(c, "format", format, "grammar");
     json_close_object(c->json);
-    map_insert(&spec->custom_tools, &spec->arena, 0, arena_copy(&spec->arena, json_text(&c->scratch, name)), 0);
+    map_insert(&spec->custom_tools, &spec->arena, 0,
+               arena_copy(&spec->arena, json_text(&c->scratch, name)), 0);
     spec->client_tools = true;
     return true;
 }

@@ -104,8 +104,8 @@ TEST(long_texts_in_a_schema_count_towards_the_limit_on_work) {
             struct buf schema = {0};
             buf_printf(&schema, "{'items':{'type':['number','object'],'anyOf':[{%s%0*d%s},{}]}}",
                        keywords[at][0], size, 0, keywords[at][1]);
-            assert_int_equal(schema_validate(parse(buf_text(&schema)), parse(buf_text(&value)), NULL),
-                             size > 1);
+            assert_int_equal(
+                schema_validate(parse(buf_text(&schema)), parse(buf_text(&value)), NULL), size > 1);
             buf_free(&schema);
         }
     }

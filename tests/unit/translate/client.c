@@ -1,7 +1,7 @@
 #include "unit/translate/client.h"
 
-#include "unit/random.h"
 #include "base/vec.h"
+#include "unit/random.h"
 #include "json/write.h"
 
 static const char *const text_keys[] = {"content", "refusal", "reasoning_content"};
