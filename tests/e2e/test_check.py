@@ -182,6 +182,9 @@ class Tally(unittest.TestCase):
         summary = json.loads(check(text, "--json").stdout)
         self.assertEqual((summary["unchanged"], summary["with_unknown_fields"]), (1, 1))
 
+    def test_an_expected_answer_is_no_field_of_the_request(self):
+        self.assertEqual(fates(lines(request(ideal="yes"))), [])
+
     def test_a_long_file_is_counted_in_full(self):
         text = lines(request(seed=1)) * 100_000
         [seed] = json.loads(check(text, "--json").stdout)["findings"]

@@ -170,6 +170,7 @@ size_t inspect_request(const struct request_item *item, const struct inspector *
     struct api_error error = {0};
     buf_add(&body, item->text);
     if (chat_request_parse(&check.request, &body, &error)) {
+        chat_request_remove(&check.request, S("ideal")); /* the expected answer, for `compare` */
         struct policy policy = policy_apply_to(inspector->config, &check.request, ROUTE_RESPONSES);
         translate(&check, &policy.options.translation);
         report_unknown_fields(&check);
