@@ -168,6 +168,10 @@ class Verdicts(ProbeCase):
         self.assert_differs(Server(rejects=("input_image",)), {"chat": "image"})
         self.assertRegex(self.rows["image"]["detail"], "rejected.*did not name")
 
+    def test_an_ignored_format_is_given_as_the_reason_for_chat(self):
+        self.assert_differs(Server(ignores=("text",)), {"chat": "schema json-mode"})
+        self.assertIn("ignored the response format", self.rows["schema"]["detail"])
+
     def test_an_ignored_format_with_the_chat_endpoint_off(self):
         differences = {"fails": "schema json-mode logit-bias"}
         self.assert_differs(Server(ignores=("text",)), differences, "--chat-endpoint", "off")

@@ -13,6 +13,14 @@ static inline bool reply_took_chat(const json *reply) {
     return reply_is_ok(reply) && json_is_set(json_get(reply, "chat_cause"));
 }
 
+/* A clause that explains a reply's `chat_cause`. */
+static inline const char *chat_cause_meaning(struct slice name) {
+    return slice_is(name, "model")      ? "the Responses endpoint does not serve the model"
+           : slice_is(name, "rejected") ? "the Responses endpoint rejected the request"
+           : slice_is(name, "ignored")  ? "the Responses endpoint ignored the response format"
+                                        : "a field works only on Chat";
+}
+
 /* Whether the reply failed, fell back to Chat, or needed a retry for any cause but a rate limit. */
 static inline bool reply_is_troubled(const json *reply) {
     return !reply_is_ok(reply) || reply_took_chat(reply) ||

@@ -1,6 +1,7 @@
 #include "migrate/probe/verdict.h"
 
 #include "base/utf8.h"
+#include "migrate/compare/reply.h"
 
 enum { MAX_ERROR_LEN = 600 };
 
@@ -10,12 +11,6 @@ void probe_describe_failure(const struct answer *answer, struct buf *out) {
         buf_printf(out, "HTTP %d%s", answer->status, error.size ? ": " : "");
     buf_add(out, error);
     buf_add_text(out, slice_ends_with(error, ".") ? "" : ".");
-}
-
-static const char *why_chat(enum chat_cause cause) {
-    return cause == CHAT_CAUSE_MODEL      ? "The Responses endpoint does not serve this model."
-           : cause == CHAT_CAUSE_REJECTED ? "The Responses endpoint rejected the request."
-                                          : "Only the Chat endpoint can do this.";
 }
 
 static enum probe_verdict verdict_of(const struct feature *feature, struct evidence evidence) {
@@ -45,7 +40,8 @@ static void describe(const struct probe_result *result, struct evidence evidence
         buf_add_text(out, "The proxy reports it as dropped.");
     } else {
         if (answer->outcome.route == ROUTE_CHAT)
-            buf_printf(out, "%s On Chat: ", why_chat(answer->outcome.chat_cause));
+            buf_printf(out, "Chat answered, because %s. On Chat: ",
+                       chat_cause_meaning(slice_of(chat_cause_name(answer->outcome.chat_cause))));
         buf_add_text(out, evidence.effect == EFFECT_UNCLEAR && answer->ran_out
                               ? "The token limit was reached before any text."
                               : evidence.detail);

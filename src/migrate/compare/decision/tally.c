@@ -89,18 +89,11 @@ static struct group *group_for(struct tally *tally, const struct first_round *ro
     return group;
 }
 
-static const char *words_for_chat_cause(const json *cause) {
-    return json_is(cause, "model")      ? "the Responses endpoint does not serve the model"
-           : json_is(cause, "rejected") ? "the Responses endpoint rejected the request"
-           : json_is(cause, "ignored")  ? "the Responses endpoint ignored the response format"
-                                        : "a field works only on Chat";
-}
-
 /* Records why a request stayed on Chat, with the fields at fault, as in "a field works only on Chat
  * (logit_bias)". */
 static void add_chat_reason(struct tally *tally, const json *difference) {
     struct buf reason = {0};
-    buf_add_text(&reason, words_for_chat_cause(json_get(difference, "path")));
+    buf_add_text(&reason, chat_cause_meaning(json_escaped(json_get(difference, "path"))));
     size_t bare = reason.size;
     for (struct slice changed = json_escaped(json_get(difference, "new")); changed.size;) {
         struct slice field = slice_trim(slice_take_until(&changed, ','));
