@@ -62,7 +62,7 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
     struct bridge_params params = params_for(exchange, policy, &headers, &query);
     if (exchange->capture) {
         capture_hide(exchange->capture, &exchange->http->headers, exchange->target.query);
-        capture_hide(exchange->capture, &headers, slice_of(params.policy.endpoint->query));
+        capture_destination(exchange->capture, params.policy.endpoint, &headers);
     }
     /* The bridge takes over the request and counts its memory against max-buffered. The exchange
      * stops counting that memory first, so that it is never counted twice. */

@@ -89,6 +89,7 @@ class Replies(CaptureCase):
         (line,) = self.lines()
         facts = {"side": "new", "route": "responses", "model": "next", "status": 200, "error": None}
         self.assertEqual({name: line[name] for name in facts}, facts)
+        self.assertEqual(line["upstream"] + "/v1", self.upstream.url)
         self.assertEqual(line["first_token_ms"] is not None, stream)
         self.assertGreaterEqual(line["total_ms"], line["first_token_ms"] or 0)
         reply = line["reply"]

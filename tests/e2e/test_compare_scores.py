@@ -81,7 +81,7 @@ class ExpectedAnswers(Renamed):
 
     def test_replies_that_mostly_miss_decide_nothing_until_a_pattern_finds_the_answer(self):
         self.serve(wrong_in(new=range(20), form="Not (wrong)? " + PROSE + " ({})."), ideal="right")
-        self.assertIn("--answer", self.decide(2)["score"]["advice"])
+        self.assertRegex(self.decide(2)["score"]["advice"], "--answer.*that hard.*--grader")
         self.decide(1, "--answer", r"\((\w+)\)")
         self.assertEqual((self.score()["old"], self.score()["new"]), (1, 0.8))
         self.assertEqual(len(self.server.calls), 200)
@@ -103,7 +103,8 @@ class ExpectedAnswers(Renamed):
             return Say("right" if case_of(call) % 3 else f"{PROSE} known to {call.model}.")
 
         self.serve(answer)
-        for ideal, status in (f"{PROSE} plain to see.", 2), ("left", 0):
+        free = f"{PROSE} plain to see."
+        for ideal, status in (free, 2), (["left", "up"], 0), ([free, f"So: {free}"], 2), ("left", 0):
             self.write(
                 ask("first", f"About case {n}", ideal="right" if n % 3 else ideal)
                 for n in range(100)
@@ -143,6 +144,19 @@ class ExpectedAnswers(Renamed):
                 self.write([line])
                 self.decide(2, "--model", "first")
                 self.assertEqual((self.score()["old"], self.score()["new"]), (1, 0))
+
+    def test_parallel_calls_match_whatever_the_order_of_their_arguments(self):
+        def calling(*arguments):
+            calls = [{"function": {"name": "f", "arguments": text}} for text in arguments]
+            return {"role": "assistant", "tool_calls": calls}
+
+        said = calling('{"b":2,"a":1}', '{"b":1,"a":2}')
+        reply = Raw(200, json.dumps({"choices": [{"message": said}]}))
+        self.serve(lambda call: reply if call.side == "old" else Say("No."))
+        expected = calling('{"a":1,"b":2}', '{"a":2,"b":1}')
+        self.write([{"messages": [*ask("first")["messages"], expected]}])
+        self.decide(2, "--model", "first")
+        self.assertEqual((self.score()["old"], self.score()["new"]), (1, 0))
 
     def test_with_one_model_the_replies_decide(self):
         self.serve(wrong_in(), 10)
@@ -244,6 +258,14 @@ class Grader(Renamed):
         self.serve(wrong_in(new=range(20, 80)), 80, ideal="neither")
         self.decide(2)
         self.assertIn("sources", self.decide(2, "--grader", "echo 1", "--limit", "5"))
+        self.decide(0, "--grader", "echo 1")
+        self.assertIn("sources", self.decide(2, "--grader", "echo 0.5", "--limit", "5"))
+
+    def test_it_decides_a_task_that_both_models_mostly_fail(self):
+        for old, new, status in (20, 35, 0), (35, 20, 1):
+            self.serve(wrong_in(range(old, 100), range(new, 100)), ideal="right")
+            self.assertIn("Most replies of both sides miss", self.decide(2)["score"]["text"])
+            self.decide(status, "--grader", "grep -c '\"content\":\"right' || true")
 
     def test_replies_are_graded_again_only_after_its_script_is_edited(self):
         self.serve(wrong_in(new=range(8)), 8)
@@ -377,6 +399,17 @@ class OldModelGone(Renamed):
         self.write(captured(n, side="new", route="responses", model="next") for n in range(20))
         self.decide(2)
         self.assertEqual(self.summary["decision"], "nothing-compared")
+
+    def test_nor_is_the_new_server_s_reply_when_the_model_keeps_its_name(self):
+        self.shut_down()
+        new_server = DualApiServer(self, lambda call: Say("right"))
+        rule = f"upstream = {new_server.url}\nold-upstream = {self.server.url}\n"
+        self.rules.write_text(f"[model first]\n{rule}")
+        for answered_by, status in (new_server, 2), (self.server, 0):
+            self.out /= "again"
+            origin = answered_by.url.removesuffix("/v1")
+            self.write(captured(n, side="new", upstream=origin) for n in range(20))
+            self.decide(status)
 
     def test_a_model_that_still_answers_is_asked(self):
         self.serve(wrong_in())

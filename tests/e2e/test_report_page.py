@@ -625,6 +625,22 @@ class Reproducing:
                 ],
             )
 
+    def test_curl_sends_no_global_key_to_a_rule_s_own_servers(self):
+        usual, old, new = (DualApiServer(self) for _ in range(3))
+        (self.folder / "in.jsonl").write_text(json.dumps(ask("m")))
+        for rule in f"upstream = {new.url}", f"upstream = {new.url}\nold-upstream = {old.url}":
+            (self.folder / "rules.ini").write_text(f"[model m]\n{rule}\n")
+            flags = "--upstream", usual.url, "--config", "rules.ini", "--out", "."
+            command = [os.path.abspath(PROGRAM), "compare", "in.jsonl", *flags]
+            subprocess.run(command, cwd=self.folder, env={}, capture_output=True, check=True)
+            self.results.unlink()
+            self.browser.open(self.page.as_uri())
+            self.browser.press("j", "Enter")
+            for side in "first", "last":
+                self.shell(self.copied(f".take-away:{side}-child .actions button:last-child"))
+        sent = [call.headers["Authorization"] for call in old.calls + new.calls]
+        self.assertEqual([key.strip() for key in sent if key], ["Bearer"] * 4)
+
     def test_a_shortened_request_is_saved_whole_and_never_copied_in_part(self):
         one = result(1, prompt="今" * 200_000)
         page = self.opened(one)

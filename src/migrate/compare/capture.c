@@ -214,6 +214,12 @@ void capture_hide(struct capture_entry *entry, const struct headers *headers, st
     secrets_add_query(&entry->secrets, query);
 }
 
+void capture_destination(struct capture_entry *entry, const struct endpoint *endpoint,
+                         const struct headers *headers) {
+    capture_hide(entry, headers, slice_of(endpoint->query));
+    json_put_text(&entry->facts, "upstream", endpoint->origin);
+}
+
 void capture_head(struct capture_entry *entry, int status, const struct headers *headers,
                   int64_t length) {
     entry->status = status;

@@ -5,6 +5,7 @@
 #include "base/headers.h"
 #include "bridge/outcome.h"
 #include "translate/chat_request.h"
+#include "upstream/endpoint.h"
 
 struct capture;
 struct capture_entry;
@@ -36,6 +37,10 @@ struct capture_entry *capture_begin(struct capture *capture, const struct chat_r
 /* Registers the credentials in `headers` and `query`, to be redacted wherever they appear in the
  * line. The headers themselves are never written. */
 void capture_hide(struct capture_entry *entry, const struct headers *headers, struct slice query);
+
+/* Records the server that the request goes to, and hides the credentials for that server. */
+void capture_destination(struct capture_entry *entry, const struct endpoint *endpoint,
+                         const struct headers *headers);
 
 /* These record the reply as it is sent to the client. */
 void capture_head(struct capture_entry *entry, int status, const struct headers *headers,

@@ -11,6 +11,18 @@
 
 enum { MAX_NAME_SHOWN = 80 };
 
+/* Whether a captured reply can stand in for the old side's. A reply from the new model cannot. Nor,
+ * if the sides differ only in their servers, can a reply from the new server. */
+static bool is_from_old_side(const json *capture, const struct comparison *comparison) {
+    const struct endpoint *old = &comparison->specs[SIDE_OLD].endpoint;
+    const struct endpoint *new = &comparison->specs[SIDE_NEW].endpoint;
+    if (!comparison->samples.has_two_models && !endpoints_share_origin(old, new) &&
+        json_is(json_get(capture, "upstream"), new->origin))
+        return false;
+    return json_is(json_get(capture, "side"), "old") ||
+           json_equals_text(json_get(capture, "model"), comparison->models[SIDE_OLD]);
+}
+
 static void take_from_item(struct comparison *comparison, const struct run_options *options,
                            const struct request_item *item) {
     struct arena *arena = &comparison->arena;
@@ -20,8 +32,8 @@ static void take_from_item(struct comparison *comparison, const struct run_optio
     comparison->grade = grade_for(
         &options->grading, json_parse(arena, arena_copy(arena, json_raw(item->answer)), NULL));
     struct buf recording = {0};
-    sample_write_recorded(item->capture, comparison->models[SIDE_OLD], &comparison->secrets,
-                          &recording);
+    if (is_from_old_side(item->capture, comparison))
+        sample_write_recorded(item->capture, &comparison->secrets, &recording);
     comparison->recording = arena_take(arena, &recording);
 }
 

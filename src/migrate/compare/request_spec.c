@@ -19,8 +19,12 @@ void request_spec_init(struct request_spec *spec, const struct bridge_params *pa
                                   .server = params->policy.server,
                                   .options = params->policy.options};
     spec->options.heartbeat = 0;
-    if (params->policy.rule)
-        buf_add_text(&spec->rule, params->policy.rule->pattern);
+    const struct rule *rule = params->policy.rule;
+    if (rule) {
+        buf_add_text(&spec->rule, rule->pattern);
+        spec->is_rule_upstream =
+            rule->sets_upstream || (rule->sets_old_upstream && params->policy.route == ROUTE_CHAT);
+    }
     buf_add(&spec->caller, params->caller);
     buf_add(&spec->query, params->query);
     headers_copy(&spec->headers, params->headers);

@@ -6,6 +6,7 @@
 /* Owns its contents, and may be moved by assignment. */
 struct request_spec {
     struct endpoint endpoint;
+    bool is_rule_upstream; /* a model rule named the endpoint */
     const struct known_server *server;
     struct buf caller;
     struct buf query;

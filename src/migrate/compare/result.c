@@ -1,7 +1,6 @@
 #include "migrate/compare/result.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -44,12 +43,7 @@ void result_open(size_t index, uint64_t fingerprint, struct buf *out) {
     json_open_object(out, NULL);
     json_put_int(out, "version", RESULTS_VERSION);
     json_put_int(out, "index", (int64_t)index);
-    buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", fingerprint);
-}
-
-uint64_t result_fingerprint(const json *object) {
-    struct slice hex = json_escaped(json_get(object, "fingerprint"));
-    return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* strtoull() stops at the closing quote */
+    put_hash(out, "fingerprint", fingerprint);
 }
 
 static void put_upstreams(const struct comparison *comparison, struct buf *out) {
@@ -85,6 +79,11 @@ const char *result_change(const json *earlier, const struct comparison *comparis
 
 static void put_rule_and_models(const struct comparison *comparison, struct buf *out) {
     json_put_string(out, "rule", buf_slice(&comparison->specs[SIDE_NEW].rule));
+    json_open_array(out, "rule_upstreams");
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        if (comparison->specs[side].is_rule_upstream)
+            json_put_text(out, NULL, side_name(side));
+    json_close_array(out);
     json_put_text(out, "question", question_name(samples_question(&comparison->samples)));
     json_open_object(out, "models");
     for (enum side side = 0; side < SIDE_COUNT; side++)

@@ -16,9 +16,6 @@ void result_write(const struct comparison *comparison, const char *source, struc
 /* Opens a JSON object with the members that identify a request: version, index and fingerprint. */
 void result_open(size_t index, uint64_t fingerprint, struct buf *out);
 
-/* The `fingerprint` of a line or of its grade; 0 if there is none. */
-uint64_t result_fingerprint(const json *object);
-
 /* Says what has changed since the result `earlier` was written: "the request", "an upstream" or
  * else "the model rule or --on-loss". */
 const char *result_change(const json *earlier, const struct comparison *comparison);

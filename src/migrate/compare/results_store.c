@@ -60,9 +60,9 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
     if (index >= MAX_REQUESTS || results_store_earlier(store, index))
         return explain(why, "%s:%zu has a bad or repeated index; use another folder", line->path,
                        line->number);
-    *entry_at(store, index) =
-        (struct earlier){result_fingerprint(result), result_fingerprint(json_get(result, "grade")),
-                         .source = source_of(result)};
+    *entry_at(store, index) = (struct earlier){hash_in(result, "fingerprint"),
+                                               hash_in(json_get(result, "grade"), "fingerprint"),
+                                               .source = source_of(result)};
     store->earlier_results++;
     store->verdicts[verdict_of(result)]++;
     for (size_t party = 0; party < PARTY_COUNT; party++)
@@ -159,12 +159,12 @@ static uint64_t fingerprint_for(size_t party, uint64_t of_request, uint64_t of_g
 }
 
 static bool make_pending(struct results_store *store, const json *result, struct buf *why) {
-    uint64_t of_grade = result_fingerprint(json_get(result, "grade"));
+    uint64_t of_grade = hash_in(json_get(result, "grade"), "fingerprint");
     for (size_t party = 0; party < PARTY_COUNT; party++) {
         JSON_EACH(reply, json_get(result, side_name(party))) {
             struct buf line = {0};
             result_open(index_of(result),
-                        fingerprint_for(party, result_fingerprint(result), of_grade), &line);
+                        fingerprint_for(party, hash_in(result, "fingerprint"), of_grade), &line);
             if (reply == json_first(json_get(result, "new")))
                 json_put_value(&line, "translated", json_get(result, "translated"));
             uint64_t tokens = tokens_of(reply, json_raw(json_get(result, "request")).size);
@@ -201,7 +201,7 @@ void results_store_restore(struct results_store *store, struct comparison *compa
         for (size_t party = 0; party < PARTY_COUNT; party++) {
             const json *reply = json_get(line, side_name(party));
             if (!reply ||
-                result_fingerprint(line) !=
+                hash_in(line, "fingerprint") !=
                     fingerprint_for(party, comparison->fingerprint, comparison->grade.fingerprint))
                 continue;
             comparison_add_reply(comparison, party, json_raw(reply));

@@ -209,19 +209,14 @@ static int64_t recorded_time(const json *capture, const char *key) {
     return (int64_t)(fmin(fmax(json_number(json_get(capture, key), 0), 0), 1e9) * MILLISECOND);
 }
 
-void sample_write_recorded(const json *capture, struct slice model, const struct secrets *secrets,
-                           struct buf *out) {
-    const json *reply = json_get(capture, "reply");
-    if (!json_is_set(reply) || !(json_is(json_get(capture, "side"), "old") ||
-                                 json_equals_text(json_get(capture, "model"), model)))
-        return;
+void sample_write_recorded(const json *capture, const struct secrets *secrets, struct buf *out) {
     bool took_chat = json_is(json_get(capture, "route"), route_name(ROUTE_CHAT));
     struct sample sample = {.status = 200,
                             .is_recorded = true,
                             .completion.status = 200,
                             .route = took_chat ? ROUTE_CHAT : ROUTE_RESPONSES,
                             .first_output_at = recorded_time(capture, "first_token_ms")};
-    sample_data(&sample, json_raw(reply), 0);
+    sample_data(&sample, json_raw(json_get(capture, "reply")), 0);
     sample_end(&sample, true, recorded_time(capture, "total_ms"));
     if (!sample.failed)
         sample_write(&sample, 0, secrets, out);

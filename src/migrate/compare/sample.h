@@ -42,10 +42,8 @@ bool sample_is_transient(const struct sample *sample);
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out);
 
-/* Like sample_write(), for the reply on a capture's line. Appends nothing if the line has no reply,
- * or if a rule had the request answered by a model other than `model`. */
-void sample_write_recorded(const json *capture, struct slice model, const struct secrets *secrets,
-                           struct buf *out);
+/* Like sample_write(), for the reply on a capture's line. Appends nothing if there is none. */
+void sample_write_recorded(const json *capture, const struct secrets *secrets, struct buf *out);
 
 void sample_free(struct sample *sample);
 

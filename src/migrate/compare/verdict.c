@@ -1,5 +1,7 @@
 #include "migrate/compare/verdict.h"
 
+#include <inttypes.h>
+
 const char *side_name(size_t party) {
     return party == SIDE_OLD ? "old" : party == SIDE_NEW ? "new" : "judge";
 }
@@ -37,6 +39,15 @@ const char *question_name(enum question question) {
 const char *source_name(enum score_source source) {
     static const char *const names[SOURCE_COUNT] = {NULL, "expected", "grader", "judge"};
     return names[source];
+}
+
+void put_hash(struct buf *out, const char *key, uint64_t hash) {
+    buf_printf(out, ",\"%s\":\"%016" PRIx64 "\"", key, hash);
+}
+
+uint64_t hash_in(const json *object, const char *key) {
+    struct slice hex = json_escaped(json_get(object, key));
+    return hex.size ? strtoull(hex.data, NULL, 16) : 0; /* strtoull() stops at the closing quote */
 }
 
 enum score_source source_of(const json *result) {

@@ -77,6 +77,10 @@ static inline uint64_t count_in(const json *object, const char *key) {
     return count > 0 ? (uint64_t)count : 0;
 }
 
+/* Write and read a hash as a member in hexadecimal. A missing hash reads as 0. */
+void put_hash(struct buf *out, const char *key, uint64_t hash);
+uint64_t hash_in(const json *object, const char *key);
+
 /* The source of a result's scores. */
 enum score_source source_of(const json *result);
 

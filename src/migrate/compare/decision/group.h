@@ -78,6 +78,7 @@ struct group {
     struct examples ungraded_examples;
 
     enum score_source source;
+    uint64_t method;        /* of the latest grade */
     bool has_mixed_sources; /* runs with different options scored different requests */
     struct paired scores;
     struct differences score_differences;

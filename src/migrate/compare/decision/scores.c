@@ -12,26 +12,6 @@ static enum check_outcome outcome_of(struct interval interval, double margin) {
     return interval.low > -margin ? CHECK_PASS : interval.high < 0 ? CHECK_FAIL : CHECK_DOUBT;
 }
 
-static void advise_on_size(struct checks *checks, struct check *check, double margin) {
-    const double scored = (double)checks->group->scores.requests;
-    double count = scored;
-    while (count < MAX_REQUESTS_TO_SUGGEST &&
-           outcome_of(group_interval(checks->group, count), margin) == CHECK_DOUBT)
-        count = ceil(count * 1.1);
-    if (count >= MAX_REQUESTS_TO_SUGGEST) {
-        buf_add_text(&check->advice,
-                     "More requests like these are unlikely to settle the question.");
-        return;
-    }
-    double more = fmax(count - scored, 1);
-    double unit = pow(10, fmax(floor(log10(more)) - 1, 0));
-    buf_printf(&check->advice,
-               "If further requests go as these did, about %s more would settle the question. "
-               "Append them to "
-               "the input and run again, or widen --margin.",
-               count_phrase(checks, ceil(more / unit) * unit));
-}
-
 /* Whether the scores are so low on both sides that they probably measure the wrong thing, and would
  * make any two models look alike. That is so if most replies miss the expected answer (by two
  * standard errors), or if the grader scores every reply 0. */
@@ -39,6 +19,38 @@ static bool mostly_misses(const struct group *group) {
     double count = (double)group->scores.requests;
     double best = fmax(group->scores.sums[SIDE_OLD], group->scores.sums[SIDE_NEW]);
     return group->source == SOURCE_EXPECTED ? best < count / 2 - sqrt(count) : best <= 0;
+}
+
+static const char *advice_on_size(struct checks *checks, double margin) {
+    const double scored = (double)checks->group->scores.requests;
+    double count = scored;
+    while (count < MAX_REQUESTS_TO_SUGGEST &&
+           outcome_of(group_interval(checks->group, count), margin) == CHECK_DOUBT)
+        count = ceil(count * 1.1);
+    if (count >= MAX_REQUESTS_TO_SUGGEST)
+        return "More requests like these are unlikely to settle the question.";
+    double more = fmax(count - scored, 1);
+    double unit = pow(10, fmax(floor(log10(more)) - 1, 0));
+    return phrase(checks,
+                  "If further requests go as these did, about %s more would settle the question. "
+                  "Append them to the input and run again, or widen --margin.",
+                  count_phrase(checks, ceil(more / unit) * unit));
+}
+
+static const char *advice_on_doubt(struct checks *checks, double margin) {
+    const struct group *group = checks->group;
+    if (mostly_misses(group) && group->source == SOURCE_GRADER)
+        return "Try the grader on a reply that you know to be right.";
+    if (mostly_misses(group))
+        return "Read some replies in the report. If the answer is only a part of each reply, pick "
+               "it out with --answer REGEX. If the task is really that hard, or right answers vary "
+               "in wording, use --grader COMMAND or --judge MODEL: their scores decide even when "
+               "they are low. Neither side is called again.";
+    if (share_of(group->free_text_misses, group->scores.requests) > margin / 2)
+        return "Score the replies with --grader COMMAND or --judge MODEL, or pick out the part "
+               "that "
+               "matters with --answer REGEX.";
+    return advice_on_size(checks, margin);
 }
 
 static void describe_score(struct checks *checks, struct check *check, struct interval interval,
@@ -99,16 +111,8 @@ static void check_score(struct checks *checks) {
         buf_add_text(&check->advice,
                      "Read the requests that got worse. Try another model, a higher reasoning "
                      "effort or a new prompt, or accept the loss with --margin.");
-    else if (outcome == CHECK_DOUBT && mostly_misses(group) && group->source == SOURCE_GRADER)
-        buf_add_text(&check->advice, "Try the grader on a reply that you know to be right.");
-    else if (outcome == CHECK_DOUBT &&
-             (mostly_misses(group) ||
-              share_of(group->free_text_misses, group->scores.requests) > margin / 2))
-        buf_add_text(&check->advice,
-                     "If the answer is only a part of each reply, pick it out with --answer REGEX. "
-                     "Otherwise score the replies with --grader COMMAND or --judge MODEL.");
     else if (outcome == CHECK_DOUBT)
-        advise_on_size(checks, check, margin);
+        buf_add_text(&check->advice, advice_on_doubt(checks, margin));
 }
 
 static void check_judge(struct checks *checks) {
@@ -152,12 +156,9 @@ static void check_ungraded(struct checks *checks) {
 
 static void check_mixed_sources(struct checks *checks) {
     struct check *check = check_add(checks, "sources", "Mixed scores", CHECK_DOUBT);
-    buf_printf(&check->finding,
-               "The %s scored only some of the requests, and the other scores come from a run with "
-               "other options.",
-               source_name(checks->group->source));
-    buf_printf(&check->advice, "Run again with --%s, and without --limit.",
-               source_name(checks->group->source));
+    buf_add_text(&check->finding, "The scores come from runs with different options for grading.");
+    buf_add_text(&check->advice, "Run again with the --answer, --grader or --judge that should "
+                                 "decide, and without --limit.");
 }
 
 void checks_add_scores(struct checks *checks) {

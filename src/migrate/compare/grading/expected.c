@@ -6,6 +6,7 @@
 #include "migrate/compare/reply.h"
 #include "migrate/compare/text/prose.h"
 #include "schema/equal.h"
+#include "json/copy.h"
 #include "json/write.h"
 
 enum { MIN_FREE_TEXT_WORDS = 9 };
@@ -19,7 +20,8 @@ static struct slice call_text(struct arena *arena, const json *call) {
     struct buf text = {0};
     json_open_object(&text, NULL);
     json_put_value(&text, "name", json_get(function, "name"));
-    json_put_compact(&text, "arguments", parsed ? parsed : arguments);
+    json_put_copy(&text, "arguments", parsed ? parsed : arguments,
+                  &(struct json_copier){.sort_keys = true});
     json_close_object(&text);
     return arena_take(arena, &text);
 }
@@ -116,6 +118,9 @@ bool expected_matches(const json *expected, const struct regex *pattern, struct 
 }
 
 bool expected_is_free_text(const json *expected) {
+    JSON_EACH(option, json_kind(expected) == JSON_ARRAY ? expected : NULL)
+        if (json_kind(option) == JSON_STRING && expected_is_free_text(option))
+            return true;
     struct arena arena = {0};
     struct slice text = expected_text(&arena, expected);
     struct prose prose = prose_of(&arena, json_parse(&arena, text, NULL) ? S("") : text);

@@ -1,6 +1,5 @@
 #include "migrate/compare/grading/grade.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -39,9 +38,9 @@ struct grade grade_for(const struct grading *grading, const json *expected) {
                                                 : SOURCE_NONE;
     const char *const options[SOURCE_COUNT] = {NULL, grading->answer, grading->grader,
                                                grading->judge};
-    uint64_t fingerprint = hash_quick(
-        hash_quick(source + grading->scripts_hash, slice_of(options[source])), json_raw(expected));
-    return (struct grade){grading, source, expected, .fingerprint = fingerprint};
+    uint64_t method = hash_quick(source + grading->scripts_hash, slice_of(options[source]));
+    return (struct grade){grading, source, expected, method,
+                          .fingerprint = hash_quick(method, json_raw(expected))};
 }
 
 static void add_score(struct grade *grade, enum side side, double score) {
@@ -178,10 +177,11 @@ void grade_put(const struct grade *grade, const struct samples *samples,
     struct arena arena = {0};
     json_open_object(out, "grade");
     json_put_text(out, "source", source_name(grade->source));
+    put_hash(out, "method", grade->method);
     /* If the judge's call failed, the fingerprint is left out, so that the next run grades the
      * request again. */
     if (!samples->of[JUDGE].count || reply_is_ok(*VEC_LAST(&samples->of[JUDGE])))
-        buf_printf(out, ",\"fingerprint\":\"%016" PRIx64 "\"", grade->fingerprint);
+        put_hash(out, "fingerprint", grade->fingerprint);
     if (grade->expected)
         json_put_string(
             out, "expected",

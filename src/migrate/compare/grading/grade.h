@@ -26,7 +26,8 @@ struct grade {
     const struct grading *grading;
     enum score_source source;
     const json *expected; /* as a request_item's `answer` */
-    uint64_t fingerprint; /* a hash of the grading options and the expected answer */
+    uint64_t method;      /* a hash of the source, with its pattern, command or model */
+    uint64_t fingerprint; /* a hash of the method and the expected answer */
 
     size_t counts[SIDE_COUNT]; /* of the replies that have been scored */
     double sums[SIDE_COUNT];

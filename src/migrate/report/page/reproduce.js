@@ -13,24 +13,24 @@ function extractCommand({ file, line, first, last }) {
 }
 
 /**
- * The variable that holds a side's key. As in `compare`, an old upstream on another origin never
- * gets the new one's key.
- * @param {{old: string, new: string}} upstreams
+ * The variable that holds a side's key. As in `compare`, a key never goes to another origin, so a
+ * server that a rule names gets none of the usual keys.
+ * @param {Result} result
  * @param {Side} side
  */
-function keyVariable(upstreams, side) {
-  const originOf = (/** @type {string} */ url) => url.split("/", 3).join("/");
-  return originOf(upstreams[side]) === originOf(upstreams.new)
-    ? "${C2R_UPSTREAM_KEY:-$OPENAI_API_KEY}"
-    : "$C2R_OLD_KEY";
+function keyVariable({ upstreams, rule_upstreams: ofRule = [] }, side) {
+  const originOf = (/** @type {Side} */ each) => upstreams?.[each].split("/", 3).join("/");
+  if (originOf(side) !== originOf("new"))
+    return ofRule.includes("old") ? "$RULE_OLD_UPSTREAM_KEY" : "$C2R_OLD_KEY";
+  return ofRule.includes("new") ? "$RULE_UPSTREAM_KEY" : "${C2R_UPSTREAM_KEY:-$OPENAI_API_KEY}";
 }
 
-/** @param {RequestBody} body @param {{old: string, new: string}} upstreams @param {Side} side */
-function curlCommand({ json, source }, upstreams, side) {
-  const url = upstreams[side] + (side === "old" ? "/chat/completions" : "/responses");
+/** @param {RequestBody} body @param {Result} result @param {Side} side */
+function curlCommand({ json, source }, result, side) {
+  const url = result.upstreams?.[side] + (side === "old" ? "/chat/completions" : "/responses");
   const curl = [
     `curl --url ${shellQuoted(url)}`,
-    `-H "Authorization: Bearer ${keyVariable(upstreams, side)}"`,
+    `-H "Authorization: Bearer ${keyVariable(result, side)}"`,
     "-H 'Content-Type: application/json' --data-binary @-",
   ].join(" \\\n  ");
   if (source) return `${extractCommand(source)} |\n${curl}`;
@@ -54,7 +54,6 @@ function download(name, text) {
 
 /** @param {Result} result @param {Side} side @returns {Child[]} */
 function takeAway(result, side) {
-  const { upstreams } = result;
   const body = side === "old" ? result.request : result.translated;
   const title = element("h4", "", side === "old" ? "Chat Completions" : "Responses");
   if (!body) return [title, element("p", "quiet", "Nothing was sent there")];
@@ -78,7 +77,8 @@ function takeAway(result, side) {
   const buttons = source
     ? [copyButton("Copy a command that saves it", () => `${extractCommand(source)} > ${name}`)]
     : [copyButton("Copy JSON", () => json), button("Download", () => download(name, json))];
-  if (upstreams) buttons.push(copyButton("Copy as curl", () => curlCommand(body, upstreams, side)));
+  if (result.upstreams)
+    buttons.push(copyButton("Copy as curl", () => curlCommand(body, result, side)));
   return [
     title,
     element("div", "actions", buttons),

@@ -21,7 +21,7 @@
  *   upstreams?: {old: string, new: string}, request?: RequestBody | null,
  *   translated?: RequestBody | null, old?: Reply[], new?: Reply[], abridged: boolean,
  *   grade?: Grade, judge?: Reply[], question?: string, models?: Record<Side, string>,
- *   place: string}} Result
+ *   rule_upstreams?: Side[], place: string}} Result
  * @typedef {"old" | "new"} Side
  */
 
