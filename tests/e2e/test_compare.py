@@ -10,7 +10,7 @@ import threading
 import time
 
 from support.comparing import CompareCase
-from support.dual_api import DualApiServer, Raw, Say, ask, error
+from support.dual_api import DualApiServer, Raw, Say, ask, chat_reply, error
 from support.waiting import PATIENCE
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -147,6 +147,14 @@ class Verdicts(CompareCase):
         for reply in result["old"] + result["new"]:
             self.assertGreaterEqual(reply["first_token_ms"], 100)
             self.assertEqual(reply["usage"]["completion"], 3)
+
+    def test_a_stream_is_read_whatever_its_content_type(self):
+        chunks = chat_reply(Say("a"), True)
+        stream = Raw(200, "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks))
+        server = DualApiServer(self, lambda call: stream if call.side == "old" else Say("a"))
+        self.write([ask("m", stream=True)])
+        self.compare(server.url, 0)
+        self.assertTrue(self.results()[0]["old"][0]["stream"])
 
 
 class Input(CompareCase):

@@ -28,7 +28,7 @@ static void on_data(void *context, struct slice bytes) {
     if (bytes.size > call->room || call->sample.ended_at)
         on_end(call, false);
     else
-        sample_data(&call->sample, bytes, clock_now());
+        completion_feed(&call->sample.completion, bytes);
     call->room -= MIN(bytes.size, call->room);
 }
 
@@ -47,7 +47,7 @@ void call_attempt(struct call *call, struct bridge_params params, struct chat_re
 int64_t call_retry_at(struct call *call, uint64_t answered) {
     if (!sample_is_transient(&call->sample))
         return 0;
-    bool is_limited = call->sample.status == 429;
+    bool is_limited = call->sample.completion.status == 429;
     call->limited += is_limited;
     const struct retry_policy *retry = is_limited ? &FOR_RATE_LIMITS : &FOR_ERRORS;
     int64_t wait =
@@ -72,7 +72,7 @@ void call_finish(struct call *call, const struct secrets *secrets, struct buf *o
     call->sample.rate_limited = call->limited;
     sample_note_outcome(&call->sample, &call->outcome);
     sample_write(&call->sample, call->outcome.calls ? call->attempts : 0, secrets, out);
-    if (call->sample.status != 429)
+    if (call->sample.completion.status != 429)
         call->pace->spacing = call->pace->spacing > MILLISECOND ? call->pace->spacing * 7 / 8 : 0;
     call->attempts = call->failures = call->limited = 0;
 }

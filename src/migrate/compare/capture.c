@@ -3,17 +3,13 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/utf8.h"
 #include "migrate/compare/background.h"
 #include "migrate/compare/capture_file.h"
 #include "migrate/compare/completion.h"
 #include "migrate/compare/sample.h"
 #include "migrate/compare/secrets.h"
 #include "migrate/input/requests.h"
-#include "translate/reply/upstream_error.h"
 #include "json/write.h"
-
-enum { MAX_MESSAGE_LEN = 2000 };
 
 enum loss { LOST_TO_MEMORY, LOST_TO_SIZE, LOST_TO_WRITE_ERROR, LOST_REPLY, LOSS_COUNT };
 
@@ -72,10 +68,6 @@ static bool claim_to_copy(struct claim *memory, const struct buf *text) {
            claim_set(memory, memory->size + more);
 }
 
-static const json *parse(struct arena *arena, const struct buf *text) {
-    return json_parse_within(arena, buf_slice(text), SIZE_MAX, NULL);
-}
-
 /* Returns the completion; or NULL, with the reason in `entry->reply.error`. */
 static const json *read_reply(struct capture_entry *entry, struct claim *memory,
                               struct arena *arena) {
@@ -88,22 +80,12 @@ static const json *read_reply(struct capture_entry *entry, struct claim *memory,
     bool is_whole = completion_end(&entry->reply, entry->ending == ENDED_WHOLE);
     if (is_whole && !claim_to_copy(memory, &entry->reply.body))
         lose_reply(entry);
-    const json *reply = is_whole ? parse(arena, &entry->reply.body) : NULL;
     if (entry->is_reply_lost)
         api_error_set(error, 502, "not_recorded", "The reply was too large, or was compressed.");
     else if (!is_whole && !error->status)
         api_error_set(error, 502, cut_off[entry->ending][0], "%s", cut_off[entry->ending][1]);
-    else if (!json_is_empty(json_get(reply, "error")))
-        upstream_error_from_json(reply, error);
-    else if (is_whole && json_is_empty(json_get(reply, "choices")))
-        api_error_set(error, 502, "invalid_reply", "The reply has no choices.");
+    const json *reply = error->status ? NULL : completion_parse(&entry->reply, arena);
     return error->status ? NULL : reply;
-}
-
-static void put_error_text(struct capture_entry *entry, struct arena *arena, struct buf *line,
-                           const char *key, const struct buf *text) {
-    struct slice redacted = secrets_redact(&entry->secrets, arena, buf_slice(text), true);
-    json_put_string_or_null(line, key, utf8_head(redacted, MAX_MESSAGE_LEN));
 }
 
 static void put_line(struct capture_entry *entry, struct claim *memory, struct buf *line) {
@@ -111,18 +93,11 @@ static void put_line(struct capture_entry *entry, struct claim *memory, struct b
     json_open_object(line, NULL);
     json_put_int(line, "capture", CAPTURE_VERSION);
     json_put_int(line, "time", entry->time);
-    secrets_put(&entry->secrets, line, "request", parse(&arena, &entry->request));
+    secrets_put(&entry->secrets, line, "request",
+                json_parse_within(&arena, buf_slice(&entry->request), SIZE_MAX, NULL));
     json_put_raw(line, NULL, buf_slice(&entry->facts));
-    const json *reply = read_reply(entry, memory, &arena);
-    secrets_put(&entry->secrets, line, "reply", reply);
-    if (reply) {
-        json_put_text(line, "error", NULL);
-    } else {
-        json_open_object(line, "error");
-        put_error_text(entry, &arena, line, "message", &entry->reply.error.message);
-        put_error_text(entry, &arena, line, "code", &entry->reply.error.code);
-        json_close_object(line);
-    }
+    secrets_put(&entry->secrets, line, "reply", read_reply(entry, memory, &arena));
+    put_error(line, &entry->secrets, &entry->reply.error);
     buf_add_text(line, "}\n");
     arena_free(&arena);
 }

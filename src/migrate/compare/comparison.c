@@ -5,6 +5,7 @@
 #include "bridge/quirks.h"
 #include "migrate/compare/grading/expected.h"
 #include "migrate/compare/grading/judge.h"
+#include "migrate/compare/reply.h"
 
 enum { MAX_GRADER_POLL = 50 * MILLISECOND };
 
@@ -98,14 +99,14 @@ static void keep_reply(struct comparison *comparison) {
     struct runner *runner = comparison->runner;
     struct buf text = {0};
     call_finish(call, &comparison->secrets, &text);
-    if (comparison->party == SIDE_OLD && call->sample.failed && comparison->recording.size &&
-        !comparison->samples.of[SIDE_OLD].count) {
+    if (comparison->party == SIDE_OLD && sample_has_failed(&call->sample) &&
+        comparison->recording.size && !comparison->samples.of[SIDE_OLD].count) {
         buf_set(&text, comparison->recording);
         comparison->assessment.wanted[SIDE_OLD] = 1;
     }
     const json *reply = comparison_add_reply(comparison, comparison->party, buf_slice(&text));
     buf_free(&text);
-    runner->answered[comparison->party] += !call->sample.failed;
+    runner->answered[comparison->party] += reply_is_ok(reply) && !reply_is_recorded(reply);
     if (runner->events->replied)
         runner->events->replied(runner->context, comparison, comparison->party, reply);
 }

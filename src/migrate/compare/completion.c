@@ -149,17 +149,6 @@ bool completion_feed(struct completion *completion, struct slice bytes) {
     return fits;
 }
 
-bool completion_has_output(const struct completion *completion) {
-    const struct joined_value *choices = find_child(&completion->root, S("choices"), 0);
-    for (size_t at = 0; choices && at < choices->children.count; at++) {
-        const struct joined_value *delta = find_child(&choices->children.items[at], S("delta"), 0);
-        for (size_t member = 0; delta && member < delta->children.count; member++)
-            if (delta->children.items[member].kind)
-                return true;
-    }
-    return false;
-}
-
 size_t completion_size(const struct completion *completion) {
     return completion->body.size + completion->joined_size + sse_pending(&completion->events);
 }
@@ -240,14 +229,28 @@ bool completion_end(struct completion *completion, bool whole) {
                                      &completion->error);
         return false;
     }
+    if (whole && completion->form == BODY_EVENTS) /* some servers leave out the last blank line */
+        completion_feed(completion, S("\n\n"));
+    if (!completion->root.kind && !completion->error.status)
+        completion->form =
+            BODY_OBJECT; /* a body without chunks, such as a login page, is no stream */
     if (completion->form != BODY_EVENTS)
         return whole;
-    if (whole) /* some servers leave out the last blank line */
-        completion_feed(completion, S("\n\n"));
     bool has_finished = rename_members(completion);
     put_value(&completion->root, false, &completion->body);
     free_value(&completion->root);
     return !completion->error.status && (completion->saw_done || (whole && has_finished));
+}
+
+const json *completion_parse(struct completion *completion, struct arena *arena) {
+    struct api_error *error = &completion->error;
+    const json *reply = json_parse_within(arena, buf_slice(&completion->body), SIZE_MAX, NULL);
+    if (!error->status && !json_is_empty(json_get(reply, "error")))
+        upstream_error_from_json(reply, error);
+    if (!error->status && !json_first(json_get(reply, "choices")))
+        api_error_set(error, 502, "invalid_reply", "The reply %s.",
+                      json_kind(reply) == JSON_OBJECT ? "has no choices" : "is not a JSON object");
+    return reply;
 }
 
 void completion_free(struct completion *completion) {

@@ -33,15 +33,16 @@ struct completion {
  * parse. */
 bool completion_feed(struct completion *completion, struct slice bytes);
 
-/* Whether the chunks so far hold any text, refusal, reasoning or call. */
-bool completion_has_output(const struct completion *completion);
-
 /* The memory that the completion holds, in bytes. */
 size_t completion_size(const struct completion *completion);
 
 /* Call once. `whole` says whether the HTTP body arrived completely. Returns true with the
- * completion's JSON in `body`; a reply that was not streamed has not been validated. Returns false
- * if the reply was cut off, or is an error, which is then in `error`. */
+ * completion's text in `body`. Returns false if the reply was cut off, or is an error, which is
+ * then in `error`. */
 bool completion_end(struct completion *completion, bool whole);
+
+/* Parses `body`, and returns NULL if it is not JSON. Sets `error`, unless it is set already, if the
+ * body is not a completion. */
+const json *completion_parse(struct completion *completion, struct arena *arena);
 
 void completion_free(struct completion *completion);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "migrate/compare/reply.h"
-#include "translate/reply/upstream_error.h"
 #include "json/write.h"
 
 enum { MAX_MESSAGE_LEN = 2000, MAX_WAIT_SECONDS = 600 };
@@ -23,43 +22,20 @@ static int64_t retry_after_of(const struct headers *headers) {
 }
 
 void sample_head(struct sample *sample, int status, const struct headers *headers) {
-    sample->status = sample->completion.status = status;
+    sample->completion.status = status;
     sample->retry_after = retry_after_of(headers);
-    sample->is_stream = status == 200 && slice_contains_nocase(headers_get(headers, "content-type"),
-                                                               "text/event-stream");
-    sample->completion.form = sample->is_stream ? BODY_EVENTS : BODY_OBJECT;
-}
-
-void sample_data(struct sample *sample, struct slice bytes, int64_t now) {
-    completion_feed(&sample->completion, bytes);
-    if (!sample->first_output_at && completion_has_output(&sample->completion))
-        sample->first_output_at = now;
-}
-
-static void fail(struct sample *sample, struct slice message, struct slice code) {
-    sample->failed = true;
-    buf_set(&sample->message, message);
-    buf_set(&sample->code, code);
 }
 
 void sample_end(struct sample *sample, bool whole, int64_t now) {
     struct completion *completion = &sample->completion;
-    bool is_complete = completion_end(completion, whole);
+    if (!completion_end(completion, whole) && !sample_has_failed(sample))
+        api_error_set(&completion->error, 502, "incomplete_reply", "The reply was cut off.");
+    sample->root = completion_parse(completion, &sample->arena);
     sample->ended_at = now;
-    sample->root = json_parse_within(&sample->arena, buf_slice(&completion->body), SIZE_MAX, NULL);
-    if (!completion->error.status && !json_is_empty(json_get(sample->root, "error")))
-        upstream_error_from_json(sample->root, &completion->error);
-    if (completion->error.status)
-        fail(sample, buf_slice(&completion->error.message), buf_slice(&completion->error.code));
-    else if (!is_complete)
-        fail(sample, S("The reply was cut off."), S("incomplete_reply"));
-    else if (json_kind(sample->root) != JSON_OBJECT)
-        fail(sample, S("The reply is not a JSON object."), S("invalid_reply"));
-    else if (!reply_choice(sample->root))
-        fail(sample, S("The reply has no choices."), S("invalid_reply"));
 }
 
 void sample_note_outcome(struct sample *sample, const struct outcome *outcome) {
+    sample->first_output_at = outcome->first_output_at;
     sample->route = outcome->route;
     sample->chat_cause = outcome->chat_cause;
     sample->rejection_status = outcome->rejection_status;
@@ -70,10 +46,10 @@ void sample_note_outcome(struct sample *sample, const struct outcome *outcome) {
 bool sample_is_transient(const struct sample *sample) {
     static const char *const lasting[] = {"insufficient_quota", "invalid_reply",
                                           "response_format_ignored", NULL};
-    if (!sample->failed || slice_is_among(buf_slice(&sample->code), lasting))
-        return false;
-    return sample->status == 200 || sample->status == 408 || sample->status == 429 ||
-           (sample->status >= 500 && sample->status != 501);
+    int status = sample->completion.status;
+    return sample_has_failed(sample) &&
+           !slice_is_among(buf_slice(&sample->completion.error.code), lasting) &&
+           (status == 200 || status == 408 || status == 429 || (status >= 500 && status != 501));
 }
 
 struct reply_writer {
@@ -95,19 +71,23 @@ static void put_text_or_null(struct reply_writer *writer, const char *key, const
     buf_free(&text);
 }
 
-static void put_error_text(struct reply_writer *writer, const char *key, const struct buf *text) {
-    struct slice redacted = secrets_redact(writer->secrets, &writer->arena, buf_slice(text), true);
-    json_put_string(writer->out, key, utf8_head(redacted, MAX_MESSAGE_LEN));
+static void put_error_text(struct buf *out, const struct secrets *secrets, const char *key,
+                           const struct buf *text) {
+    struct arena arena = {0};
+    struct slice redacted = secrets_redact(secrets, &arena, buf_slice(text), true);
+    json_put_string_or_null(out, key, utf8_head(redacted, MAX_MESSAGE_LEN));
+    arena_free(&arena);
 }
 
-static void put_error(struct reply_writer *writer, const struct sample *sample) {
-    json_open_object(writer->out, "error");
-    put_error_text(writer, "message", &sample->message);
-    if (sample->code.size)
-        put_error_text(writer, "code", &sample->code);
-    else
-        json_put_text(writer->out, "code", NULL);
-    json_close_object(writer->out);
+void put_error(struct buf *out, const struct secrets *secrets, const struct api_error *error) {
+    if (!error->status) {
+        json_put_text(out, "error", NULL);
+        return;
+    }
+    json_open_object(out, "error");
+    put_error_text(out, secrets, "message", &error->message);
+    put_error_text(out, secrets, "code", &error->code);
+    json_close_object(out);
 }
 
 void put_milliseconds(struct buf *out, const char *key, int64_t from, int64_t to) {
@@ -169,14 +149,12 @@ static void put_choice(struct reply_writer *writer, const json *choice) {
 void sample_write(const struct sample *sample, unsigned attempts, const struct secrets *secrets,
                   struct buf *out) {
     struct reply_writer *writer = &(struct reply_writer){.out = out, .secrets = secrets};
+    bool is_stream = sample->completion.form == BODY_EVENTS;
     json_open_object(out, NULL);
-    json_put_bool(out, "ok", !sample->failed);
-    json_put_int(out, "status", sample->status);
-    if (sample->failed)
-        put_error(writer, sample);
-    else
-        json_put_text(out, "error", NULL);
-    json_put_bool(out, "stream", sample->is_stream);
+    json_put_bool(out, "ok", !sample_has_failed(sample));
+    json_put_int(out, "status", sample->completion.status);
+    put_error(out, secrets, &sample->completion.error);
+    json_put_bool(out, "stream", is_stream);
     json_put_int(out, "attempts", attempts);
     if (sample->is_recorded)
         json_put_bool(out, "recorded", true);
@@ -188,11 +166,12 @@ void sample_write(const struct sample *sample, unsigned attempts, const struct s
     if (sample->rejection_status) {
         json_open_object(out, "rejection");
         json_put_int(out, "status", sample->rejection_status);
-        put_error_text(writer, "message", &sample->rejection);
+        put_error_text(out, secrets, "message", &sample->rejection);
         json_close_object(out);
     }
     json_put_string(out, "changes", buf_slice(&sample->changes));
-    put_milliseconds(out, "first_token_ms", sample->started_at, sample->first_output_at);
+    put_milliseconds(out, "first_token_ms", sample->started_at,
+                     is_stream || sample->is_recorded ? sample->first_output_at : 0);
     put_milliseconds(out, "total_ms", sample->started_at, sample->ended_at);
     put_text_or_null(writer, "id", json_get(sample->root, "id"));
     put_text_or_null(writer, "model", json_get(sample->root, "model"));
@@ -211,14 +190,13 @@ static int64_t recorded_time(const json *capture, const char *key) {
 
 void sample_write_recorded(const json *capture, const struct secrets *secrets, struct buf *out) {
     bool took_chat = json_is(json_get(capture, "route"), route_name(ROUTE_CHAT));
-    struct sample sample = {.status = 200,
-                            .is_recorded = true,
+    struct sample sample = {.is_recorded = true,
                             .completion.status = 200,
                             .route = took_chat ? ROUTE_CHAT : ROUTE_RESPONSES,
                             .first_output_at = recorded_time(capture, "first_token_ms")};
-    sample_data(&sample, json_raw(json_get(capture, "reply")), 0);
+    completion_feed(&sample.completion, json_raw(json_get(capture, "reply")));
     sample_end(&sample, true, recorded_time(capture, "total_ms"));
-    if (!sample.failed)
+    if (!sample_has_failed(&sample))
         sample_write(&sample, 0, secrets, out);
     sample_free(&sample);
 }
@@ -228,7 +206,5 @@ void sample_free(struct sample *sample) {
     arena_free(&sample->arena);
     buf_free(&sample->rejection);
     buf_free(&sample->changes);
-    buf_free(&sample->message);
-    buf_free(&sample->code);
     *sample = (struct sample){0};
 }

@@ -35,12 +35,6 @@ struct shadow {
     struct runner runner;
 };
 
-/* A piece of the client's reply, and when it came. */
-struct arrival {
-    size_t size;
-    int64_t at;
-};
-
 struct shadow_job {
     struct shadow *shadow;
     struct link link;
@@ -52,7 +46,6 @@ struct shadow_job {
     enum side side;
     struct sample sample;
     struct buf bytes;
-    VEC(struct arrival) arrivals;
     bool whole;
     int64_t ended_at;
 };
@@ -75,7 +68,6 @@ static void free_job(struct shadow_job *job) {
         request_spec_free(&job->specs[side]);
     sample_free(&job->sample);
     buf_free(&job->bytes);
-    alloc_free(job->arrivals.items);
     alloc_free(job);
 }
 
@@ -87,11 +79,7 @@ static void shed_job(struct shadow_job *job) {
 /* These functions run on the background thread. */
 
 static void add_clients_reply(struct comparison *comparison, struct shadow_job *job) {
-    struct slice bytes = buf_slice(&job->bytes);
-    VEC_EACH(arrival, &job->arrivals) {
-        sample_data(&job->sample, slice_head(bytes, arrival->size), arrival->at);
-        bytes = slice_skip(bytes, arrival->size);
-    }
+    completion_feed(&job->sample.completion, buf_slice(&job->bytes));
     sample_end(&job->sample, job->whole, job->ended_at);
     struct buf text = {0};
     sample_write(&job->sample, 1, &comparison->secrets, &text);
@@ -261,10 +249,8 @@ void shadow_head(struct shadow_job *job, int status, const struct headers *heade
 }
 
 void shadow_data(struct shadow_job *job, struct slice bytes) {
-    if (!job || !claim_memory(job, bytes.size + sizeof(struct arrival)))
-        return;
-    buf_add(&job->bytes, bytes);
-    VEC_PUSH(&job->arrivals, (struct arrival){bytes.size, clock_now()});
+    if (job && claim_memory(job, bytes.size))
+        buf_add(&job->bytes, bytes);
 }
 
 void shadow_submit(struct shadow_job *job, const struct outcome *outcome, bool whole) {

@@ -131,7 +131,8 @@ static void run_loop_until(struct probe_client *client, int64_t deadline) {
  * a rate limit, or if waiting would not help. */
 static bool wait_out_rate_limit(struct probe_client *client) {
     const struct sample *sample = &client->call.sample;
-    bool may_pass = sample->status == TOO_MANY_REQUESTS && sample->retry_after <= MAX_WAIT;
+    bool may_pass =
+        sample->completion.status == TOO_MANY_REQUESTS && sample->retry_after <= MAX_WAIT;
     int64_t due = may_pass ? call_retry_at(&client->call, 0) : 0;
     if (due)
         run_loop_until(client, due);
@@ -148,9 +149,9 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
     call_finish(&client->call, &client->secrets, &text);
     const json *reply = parse_copy(arena, buf_slice(&text));
     buf_free(&text);
-    answer->ok = !client->call.sample.failed;
-    answer->status = client->call.sample.status;
-    answer->is_stream = client->call.sample.is_stream;
+    answer->ok = json_is_true(json_get(reply, "ok"));
+    answer->status = client->call.sample.completion.status;
+    answer->is_stream = json_is_true(json_get(reply, "stream"));
     answer->error = json_text(arena, json_get(json_get(reply, "error"), "message"));
     if (!answer->ok)
         return;
@@ -169,8 +170,9 @@ static void read_answer(struct probe_client *client, struct answer *answer) {
  * max_completion_tokens and generate without end. */
 static bool switch_limit_field(struct probe_client *client) {
     static const char newer[] = "max_completion_tokens";
-    if (client->limit_field == newer || client->call.sample.status != BAD_REQUEST ||
-        !slice_contains_nocase(buf_slice(&client->call.sample.message), newer))
+    const struct completion *reply = &client->call.sample.completion;
+    if (client->limit_field == newer || reply->status != BAD_REQUEST ||
+        !slice_contains_nocase(buf_slice(&reply->error.message), newer))
         return false;
     client->limit_field = newer;
     return true;

@@ -9,7 +9,7 @@
 
 static struct buf written;
 
-/* Feeds the body a byte a millisecond. Says whether asking again may help. */
+/* Feeds the body a byte at a time. Says whether asking again may help. */
 static bool read_reply(int status, const char *type, const char *body, bool whole) {
     struct headers headers = {0};
     struct secrets secrets = {0};
@@ -18,10 +18,10 @@ static bool read_reply(int status, const char *type, const char *body, bool whol
     headers_add(&headers, S("Authorization"), S("Bearer " KEY));
     secrets_add_headers(&secrets, &headers);
     sample_head(&sample, status, &headers);
-    int64_t now = SECOND;
     for (const char *at = body; *at; at++)
-        sample_data(&sample, (struct slice){at, 1}, now += MILLISECOND);
-    sample_end(&sample, whole, now);
+        completion_feed(&sample.completion, (struct slice){at, 1});
+    sample_end(&sample, whole, 3 * SECOND);
+    sample_note_outcome(&sample, &(struct outcome){.first_output_at = 2 * SECOND});
     buf_clear(&written);
     sample_write(&sample, 1, &secrets, &written);
     bool transient = sample_is_transient(&sample);
@@ -62,17 +62,8 @@ TEST(a_stream_comes_to_the_same_as_an_object) {
                 "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":3,\"completion_tokens\":4}}");
     /* clang-format on */
     assert_written(choices);
+    assert_written("\"first_token_ms\":1000.0,\"total_ms\":2000.0");
     assert_written("\"usage\":{\"prompt\":3,\"completion\":4,\"cached\":null,\"reasoning\":null}");
-}
-
-TEST(the_first_token_is_the_first_real_output) {
-#define UP_TO_OUTPUT                                                                               \
-    ": ping\n\n" CHUNK("{\"role\":\"assistant\",\"content\":\"\"}") CHUNK("{\"content\":\"a\"}")
-    read_stream(UP_TO_OUTPUT CHUNK("{\"content\":\"b\"}") FINISH);
-    struct buf expected = {0};
-    buf_printf(&expected, "\"first_token_ms\":%zu.0", strlen(UP_TO_OUTPUT));
-    assert_written(buf_text(&expected));
-    buf_free(&expected);
 }
 
 TEST(a_failure_never_looks_like_a_success) {
@@ -123,7 +114,6 @@ TEST(reads_how_long_to_wait) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_comes_to_the_same_as_an_object),
-        cmocka_unit_test(the_first_token_is_the_first_real_output),
         cmocka_unit_test(a_failure_never_looks_like_a_success),
         cmocka_unit_test(only_temporary_failures_are_transient),
         cmocka_unit_test(a_quoted_key_is_redacted_however_it_is_escaped),
