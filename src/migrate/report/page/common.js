@@ -1,4 +1,5 @@
 // The scripts of this folder are joined into one, so they share their top-level names.
+/// <reference lib="es2024.collection" />
 "use strict";
 
 /** @typedef {Node | string | null | undefined | false} Child */

@@ -1,23 +1,20 @@
 // JSON shown as it was written, and compared by value.
 
-/** A number that JavaScript would write differently, such as 10.0 or a 64-bit id. */
-class ExactNumber {
-  /** @param {string} source */
-  constructor(source) {
-    this.source = source;
-  }
-}
+/**
+ * TypeScript does not know these two functions yet. A browser without them rounds numbers.
+ * @type {JSON & {rawJSON?: (text: string) => object, isRawJSON?: (value: unknown) => boolean}}
+ */
+const RAW = JSON;
 
 /**
+ * Keeps the text of numbers that JavaScript would write differently, such as 10.0 or a 64-bit id.
  * @param {string} text
  * @returns {unknown} undefined if the text is not JSON
  */
 function parseExactly(text) {
-  /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
+  /** @type {(key: string, value: unknown, context?: {source: string}) => unknown} */
   const keep = (_key, value, context) =>
-    typeof value === "number" && context?.source && context.source !== String(value)
-      ? new ExactNumber(context.source)
-      : value;
+    (typeof value === "number" && context && RAW.rawJSON?.(context.source)) || value;
   try {
     return JSON.parse(text, keep);
   } catch {
@@ -27,21 +24,12 @@ function parseExactly(text) {
 
 /** @param {unknown} value @returns {value is Record<string, unknown>} */
 function isContainer(value) {
-  return typeof value === "object" && value !== null && !(value instanceof ExactNumber);
+  return typeof value === "object" && value !== null && !RAW.isRawJSON?.(value);
 }
 
-/** @param {unknown} value @param {string} indent @returns {string} */
-function formatJson(value, indent = "") {
-  if (!isContainer(value))
-    return value instanceof ExactNumber ? value.source : JSON.stringify(value);
-  const isList = Array.isArray(value);
-  const inner = indent + "  ";
-  const lines = Object.entries(value).map(
-    ([key, item]) =>
-      `\n${inner}${isList ? "" : JSON.stringify(key) + ": "}${formatJson(item, inner)}`,
-  );
-  const body = lines.length ? `${lines.join(",")}\n${indent}` : "";
-  return isList ? `[${body}]` : `{${body}}`;
+/** @param {unknown} value */
+function formatJson(value) {
+  return JSON.stringify(value, null, 2);
 }
 
 /** One spelling for each value, so that 10 equals 10.0 and 1e1. @param {string | null} json */

@@ -187,7 +187,6 @@ function percentileTable(measure) {
 /** @param {Measure} measure @param {RequestList} list */
 function measureCard(measure, list) {
   const points = pointsOf(list.results, measure.name);
-  // Some measures, such as the length in words, are not recorded with each reply.
   const isOneSided = !measure.old.n !== !measure.new.n;
   if (!points.length && !isOneSided) return null;
   const whyNoPlot = points.length ? "None on either side" : "Only one side reported this";

@@ -39,16 +39,11 @@ function samplesOf(result, side) {
  */
 function describeFailures(replies) {
   if (replies.length && !replies.some(wasSent)) return [failureOf(replies[0])];
-  /** @type {Map<string, number[]>} */
-  const samples = new Map();
-  replies.forEach((reply, at) => {
-    const failure = failureOf(reply);
-    if (!reply.ok) samples.set(failure, [...(samples.get(failure) ?? []), at + 1]);
-  });
-  const failed = [...samples.values()].flat().length;
+  const failed = replies.flatMap((reply, at) => (reply.ok ? [] : at + 1));
+  const ways = Map.groupBy(failed, (number) => failureOf(replies[number - 1]));
   return [
-    `${failed || "None"} of ${replies.length} failed`,
-    ...[...samples].map(([failure, numbers]) =>
+    `${failed.length || "None"} of ${replies.length} failed`,
+    ...[...ways].map(([failure, numbers]) =>
       numbers.length === replies.length
         ? failure
         : `Sample${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}: ${failure}`,

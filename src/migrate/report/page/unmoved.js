@@ -10,20 +10,9 @@ const CHAT_CAUSES = {
 
 const MOST_FIELD_LINKS = 8;
 
-/**
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => string} keyOf
- * @returns {[string, Item[]][]} the largest group first
- */
-function largestGroups(items, keyOf) {
-  /** @type {Map<string, Item[]>} */
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups].sort((a, b) => b[1].length - a[1].length);
+/** @param {Result[]} results @param {(result: Result) => string} keyOf */
+function largestGroups(results, keyOf) {
+  return [...Map.groupBy(results, keyOf)].sort((a, b) => b[1].length - a[1].length);
 }
 
 /** @param {Result} result */
