@@ -70,12 +70,11 @@ static void on_finding(void *context, const struct finding *finding) {
 }
 
 static int check_requests(const char *path, struct invocation *invocation) {
-    struct request_file *file = request_file_open(path, &invocation->why);
+    struct job job = {.options = invocation->options};
+    struct request_file *file = request_file_open(path, job.options->model, &invocation->why);
     if (!file)
         return EXIT_TROUBLE;
-    struct job job = {.options = invocation->options};
     struct inspector inspector = {invocation->config, on_finding, &job};
-    request_file_set_model(file, job.options->model);
     const char *read_error = NULL;
     bool has_examples = false;
     for (struct request_item item; !read_error && request_file_next(file, &item);) {

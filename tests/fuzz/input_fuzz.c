@@ -4,12 +4,12 @@
 
 static void fuzz(struct slice input, struct arena *arena) {
     struct buf why = {0};
-    struct request_file *file = request_file_open(as_file(input), &why);
+    struct request_file *file =
+        request_file_open(as_file(input), input.size % 2 ? "m" : NULL, &why);
     REQUIRE(!file == (why.size > 0));
     buf_free(&why);
     if (!file)
         return;
-    request_file_set_model(file, input.size % 2 ? "m" : NULL);
     bool is_gzip = slice_starts_with(input, "\x1f");
     size_t count = 0;
     size_t line = 1;

@@ -96,14 +96,6 @@ static void add_request(struct plan *plan, const struct run_options *options,
     }
 }
 
-static struct request_file *open_input(const char *path, const struct run_options *options,
-                                       struct buf *why) {
-    struct request_file *file = request_file_open(path, why);
-    if (file)
-        request_file_set_model(file, options->model);
-    return file;
-}
-
 static bool refuse_unknown_text(const struct request_item *item, const char *input,
                                 struct buf *why) {
     return explain(why,
@@ -117,7 +109,7 @@ static bool refuse_unknown_text(const struct request_item *item, const char *inp
 
 static bool scan(struct plan *plan, const struct run_options *options,
                  const struct results_store *store, const char *path, struct buf *why) {
-    struct request_file *file = open_input(path, options, why);
+    struct request_file *file = request_file_open(path, options->model, why);
     if (!file)
         return false;
     size_t matched = 0;
@@ -198,7 +190,7 @@ struct request_file *plan_make(struct plan *plan, const struct run_options *opti
     const char *path = is_pipe ? buf_text(&copy) : options->input;
     bool ok =
         (!is_pipe || spool(options->input, path, why)) && scan(plan, options, store, path, why);
-    struct request_file *input = ok ? open_input(path, options, why) : NULL;
+    struct request_file *input = ok ? request_file_open(path, options->model, why) : NULL;
     if (is_pipe)
         unlink(path);
     buf_free(&copy);

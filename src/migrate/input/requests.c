@@ -20,8 +20,9 @@ struct request_file {
     bool ended;
 };
 
-struct request_file *request_file_open(const char *path, struct buf *why) {
+struct request_file *request_file_open(const char *path, const char *model, struct buf *why) {
     struct request_file *file = NEW(struct request_file);
+    file->model = model;
     file->splitter.source = source_open(path);
     const char *problem = encoding_problem(splitter_head(&file->splitter, 4));
     if (source_problem(file->splitter.source))
@@ -31,10 +32,6 @@ struct request_file *request_file_open(const char *path, struct buf *why) {
     explain(why, "cannot read %s: %s", input_name(path), problem);
     request_file_close(file);
     return NULL;
-}
-
-void request_file_set_model(struct request_file *file, const char *model) {
-    file->model = model;
 }
 
 static struct slice quoted(const json *value) {

@@ -30,13 +30,10 @@ struct request_item {
 
 struct request_file;
 
-/* "-" is standard input. Returns NULL, with a message that names the path in `why`, if the file
+/* "-" is standard input. `model` is for entries that name none; it is borrowed, and if it is NULL
+ * such entries are errors. Returns NULL, with a message that names the path in `why`, if the file
  * cannot be read or is not UTF-8 text. */
-struct request_file *request_file_open(const char *path, struct buf *why);
-
-/* Sets the model for entries that name none; without it, such entries are errors. `model` is
- * borrowed, and may be NULL. */
-void request_file_set_model(struct request_file *file, const char *model);
+struct request_file *request_file_open(const char *path, const char *model, struct buf *why);
 
 /* Returns false at the end. An entry of over 128 MB, a bad line and a read error each give an item
  * with a `problem`. Only a read error ends the file. */

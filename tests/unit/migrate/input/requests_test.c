@@ -11,12 +11,12 @@
 #define REQUEST(model) "{\"model\":\"" model "\",\"messages\":[{\"content\":\"}\\\\\\\"]\"}]}"
 #define PRETTY(model) "{\n  \"model\": \"" model "\",\n  \"messages\": [\n    {}\n  ]\n}\n"
 
-static struct request_file *open_content(struct slice content, struct buf *why) {
+static struct request_file *open_content(struct slice content, const char *model, struct buf *why) {
     int fd = memfd_create("requests", 0);
     assert_true(file_write_all(fd, content));
     struct buf path = {0};
     buf_printf(&path, "/proc/self/fd/%d", fd);
-    struct request_file *file = request_file_open(buf_text(&path), why);
+    struct request_file *file = request_file_open(buf_text(&path), model, why);
     buf_free(&path);
     close(fd);
     return file;
@@ -24,7 +24,7 @@ static struct request_file *open_content(struct slice content, struct buf *why) 
 
 /* Appends "LINE:MODEL " for each request and "LINE! " for each problem, or the error. */
 static void read_all(struct slice content, struct buf *summary, struct buf *problems) {
-    struct request_file *file = open_content(content, problems);
+    struct request_file *file = open_content(content, NULL, problems);
     size_t count = 0;
     for (struct request_item item; file && request_file_next(file, &item);) {
         assert_int_equal(item.number, ++count);
@@ -78,8 +78,7 @@ TEST(unwraps_batch_lines_and_captures) {
 /* `expected` is the request that is made for the model "m", or NULL for a bad line. */
 static void expect_example(const char *example, const char *expected) {
     struct buf why = {0};
-    struct request_file *file = open_content(slice_of(example), &why);
-    request_file_set_model(file, "m");
+    struct request_file *file = open_content(slice_of(example), "m", &why);
     struct request_item item;
     assert_true(request_file_next(file, &item));
     assert_int_equal(item.problem != NULL, expected == NULL);
@@ -137,7 +136,7 @@ TEST(names_what_is_not_utf8_text) {
     expect(S("{\0}\0"), "", "UTF-16");
     expect(S("\x28\xb5\x2f\xfd"), "", "compressed");
     struct buf error = {0};
-    assert_null(request_file_open("src", &error));
+    assert_null(request_file_open("src", NULL, &error));
     assert_slice(buf_slice(&error), "cannot read src: Is a directory");
     buf_free(&error);
 }
