@@ -93,7 +93,7 @@ def seeds():
     yield "schema", text(SCHEMA) + '\0{"a":"ax","b":[1.5],"c":2}'
     yield "store", "+OK\r\n$-1\r\n:1\r\n-ERR no\r\n$31\r\n\x01" + "x" * 30 + "\r\n"
     reasoning = '{"type":"reasoning","summary":[],"encrypted_content":"x"}'
-    header = "\2\0\1\0\1" + "\0" * 28  # see src/translate/carry/record.h
+    header = "\2\0\1\0\1" + "\0" * 36  # see src/translate/carry/record.h
     items = f"\1\0\0\0{chr(len(reasoning))}\0\0\0\2rs{reasoning}\1\0\0\0\0\0\0\0\2fc"
     yield "record", header + items
     # The sample config, with each of its commented-out lines alone and under a heading.

@@ -232,12 +232,14 @@ static void keep_by_id(struct carry *carry, const struct carry_key *key,
 }
 
 static void keep_by_digest(struct carry *carry, const struct turn_identity *turn,
-                           struct record record) {
+                           struct record record, enum id_trust trust) {
     struct carry_key key;
     if (!key_of_reply(carry->keys, turn, &key))
         return;
     VEC_EACH(call, &turn->calls)
         record.calls_hash += hash_of_call(carry->keys, call);
+    if (turn->calls.count && trust == ID_DISTRUSTED)
+        record.tools_hash = hash_of_tools(carry->keys);
     keep(carry, &key, record);
 }
 
@@ -274,7 +276,7 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
     if (id.length_bit)
         keep_by_id(carry, &key, turn, record, trust);
     if (trust != ID_TRUSTED && (model.has_reasoned || carry->has_store))
-        keep_by_digest(carry, turn, record);
+        keep_by_digest(carry, turn, record, trust);
 }
 
 void carry_report(const struct carry *carry, struct carry_report *report) {

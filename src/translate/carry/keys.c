@@ -16,6 +16,7 @@ struct turn_keys {
     struct digest call;  /* has no key: only collects the bytes of one call */
 
     struct digest conversation;
+    uint64_t tools_hash;
     bool covers_request;
     const json *unhashed;     /* the first message that has not been read */
     const json *first;        /* the first message of the assistant run that was read last */
@@ -168,6 +169,9 @@ static void begin_conversation(struct turn_keys *keys) {
     keys->conversation = digest_new(keys->scope);
     for (size_t at = 0; at < COUNT_OF(CONTEXT_FIELDS); at++)
         digest_add_json(&keys->conversation, chat_request_get(keys->request, CONTEXT_FIELDS[at]));
+    const json *tools = chat_request_get(keys->request, "tools");
+    tools = json_is_empty(tools) ? chat_request_get(keys->request, "functions") : tools;
+    keys->tools_hash = json_is_empty(tools) ? 0 : hash_quick(0, json_raw(tools));
     keys->unhashed = json_first(chat_request_get(keys->request, "messages"));
 }
 
@@ -185,6 +189,10 @@ void turn_keys_digest_all(struct turn_keys *keys) {
     while (keys->unhashed || keys->calls_hashed < keys->run.calls.count)
         advance(keys);
     keys->covers_request = true;
+}
+
+uint64_t hash_of_tools(const struct turn_keys *keys) {
+    return keys->tools_hash;
 }
 
 bool turn_keys_cover_request(const struct turn_keys *keys) {

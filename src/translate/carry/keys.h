@@ -37,6 +37,10 @@ uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message
 /* A hash of the call's id, name and arguments, however those are spelt. */
 uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call);
 
+/* A hash of the request's tool definitions as they are spelt; 0 if there are none. Call it after
+ * key_by_digest() or key_of_reply(). */
+uint64_t hash_of_tools(const struct turn_keys *keys);
+
 /* turn_keys_digest_all() hashes the rest of the request's messages, and turn_keys_cover_request()
  * says whether it has been called. */
 void turn_keys_digest_all(struct turn_keys *keys);

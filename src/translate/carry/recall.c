@@ -143,6 +143,9 @@ static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carr
     }
     if (record.is_by_id && keyed->trust != ID_TRUSTED && !record.is_id_trusted)
         return false;
+    uint64_t tools_hash = hash_of_tools(carry->keys);
+    if (record.tools_hash && tools_hash && record.tools_hash != tools_hash)
+        return false;
     struct carry_turn *turn = find_calls(carry, keyed, record);
     if (!turn)
         return false;

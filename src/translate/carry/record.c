@@ -4,7 +4,7 @@
 
 #include "json/json.h"
 
-enum { HEADER_SIZE = 33, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
+enum { HEADER_SIZE = 41, ITEM_HEADER_SIZE = 9, MAX_ID_LEN = 64, MAX_ITEM_VALUES = 20000 };
 
 enum {
     FLAG_KEEPS_IDS = 1,
@@ -44,6 +44,7 @@ void record_write(struct buf *out, struct record record) {
     write_number(out, record.prelude.user_text_hash, 8);
     write_number(out, record.prelude.user_messages, 4);
     write_number(out, record.prelude.calls, 4);
+    write_number(out, record.tools_hash, 8);
     buf_add(out, record.items);
 }
 
@@ -70,6 +71,7 @@ struct record record_read(struct slice bytes) {
                            .prelude = {read_number(header + 17, 8),
                                        (uint32_t)read_number(header + 25, 4),
                                        (uint32_t)read_number(header + 29, 4)},
+                           .tools_hash = read_number(header + 33, 8),
                            .items = slice_skip(bytes, HEADER_SIZE)};
 }
 

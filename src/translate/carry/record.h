@@ -1,7 +1,7 @@
 /* The record of one turn, as bytes that are the same in memory and in the shared store.
  *
  *   record: version, kind, phase, limit, flags (a byte each), call count (4), calls' hash (8),
- *           prelude (8, 4 and 4), and then its items
+ *           prelude (8, 4 and 4), tools' hash (8), and then its items
  *   item:   position (4 bytes), JSON size (4), id size (1), the id, the JSON
  *
  * Numbers are little-endian. Any change needs a new version, since replicas of two releases may
@@ -44,6 +44,10 @@ struct record {
     size_t call_count;
     uint64_t calls_hash; /* the sum of a hash of each call, or of each id if `is_by_id` */
     struct prelude prelude;
+    /* Set if another conversation may have the same call ids; otherwise 0. Such a conversation may
+     * differ only in its tool definitions, which can hold an end user's data. The tools are not
+     * part of the key, since many applications leave them out when they send the results. */
+    uint64_t tools_hash;
     struct slice items;
 };
 

@@ -1,8 +1,7 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-/* The memory budget does not count the values in a computer call's arguments, so they are limited.
- */
+/* A limit on the JSON values in a computer call's arguments, which max-buffered does not count. */
 enum { MAX_COMPUTER_VALUES = 20000 };
 
 static void open_call(struct history *h, struct slice opening) {

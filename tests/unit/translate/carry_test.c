@@ -405,6 +405,17 @@ TEST(a_guessable_id_needs_the_same_conversation) {
     }
 }
 
+TEST(a_guessable_id_needs_the_same_tools_or_none) {
+    IN_BOTH_FORMS {
+        exchange(USER("q"), "user", OUT_THOUGHT("A") OUT_CALL("c0", "{}"));
+        given.fields = "'tools':[{'type':'function','name':'f','description':'For Ben'}]";
+        exchange(FIRST_STEP, "user call result", "");
+        assert_int_equal(given.report.turns[RECALL_NOT_MATCHED], 1);
+        given.fields = "'tools':null";
+        exchange(FIRST_STEP, "user <A># call result", "");
+    }
+}
+
 TEST(how_a_conversation_is_spelt_does_not_matter) {
     IN_BOTH_FORMS {
         exchange("{'role':'user','content':[{'type':'text','text':'caf','cache_control':1},"
@@ -661,6 +672,7 @@ int main(void) {
         cmocka_unit_test(each_turn_gets_its_own_though_ids_are_reused),
         cmocka_unit_test(a_long_id_that_two_conversations_got_does_not_cross_between_them),
         cmocka_unit_test(a_guessable_id_needs_the_same_conversation),
+        cmocka_unit_test(a_guessable_id_needs_the_same_tools_or_none),
         cmocka_unit_test(how_a_conversation_is_spelt_does_not_matter),
         cmocka_unit_test(escapes_in_long_text_do_not_matter_either),
         cmocka_unit_test(keys_are_the_same_in_every_process),
