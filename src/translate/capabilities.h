@@ -50,6 +50,10 @@ struct capabilities {
     const char *extra_fields;
 };
 
+static inline bool lowers_limit(struct capabilities known, struct capabilities more) {
+    return more.highest_limit && (!known.highest_limit || more.highest_limit < known.highest_limit);
+}
+
 static inline void capabilities_add(struct capabilities *to, struct capabilities more) {
     to->native |= more.native;
     to->chat_only |= more.chat_only;
@@ -57,7 +61,7 @@ static inline void capabilities_add(struct capabilities *to, struct capabilities
     to->quirks |= more.quirks;
     to->missing_efforts |= more.missing_efforts;
     to->reserved_names |= more.reserved_names;
-    if (more.highest_limit && (!to->highest_limit || more.highest_limit < to->highest_limit))
+    if (lowers_limit(*to, more))
         to->highest_limit = more.highest_limit;
     if (!to->extra_fields)
         to->extra_fields = more.extra_fields;
@@ -65,9 +69,11 @@ static inline void capabilities_add(struct capabilities *to, struct capabilities
 
 /* Whether adding `part` to `whole` would change nothing. */
 static inline bool capabilities_include(struct capabilities whole, struct capabilities part) {
-    struct capabilities sum = whole;
-    capabilities_add(&sum, part);
-    return memcmp(&sum, &whole, sizeof sum) == 0; /* the struct has no padding */
+    return !((part.native & ~whole.native) | (part.chat_only & ~whole.chat_only) |
+             (part.dropped & ~whole.dropped) | (part.quirks & ~whole.quirks) |
+             (part.missing_efforts & ~whole.missing_efforts) |
+             (part.reserved_names & ~whole.reserved_names)) &&
+           !lowers_limit(whole, part) && (whole.extra_fields || !part.extra_fields);
 }
 
 /* Appends a description of the capabilities, worded to follow "this model". */
