@@ -64,15 +64,13 @@ static const struct option_spec option_specs[] = {
            "How long the grader may take for one reply; 0 for no limit"),
     OPTION(struct options, run.grading.judge, "judge", text, NULL,
            "Ask this model whether each new answer is better, worse or a tie. The judge takes two "
-           "more "
-           "calls for each request",
+           "more calls for each request",
            .value = "MODEL"),
     OPTION(struct options, judge_upstream, "judge-upstream", endpoint, NULL,
            "Base URL at which to ask the judge, instead of where each request's new side goes"),
     OPTION(struct options, judge_key, "judge-key", key, NULL,
            "Key for --judge-upstream. If that URL is on another origin than the upstream, no other "
-           "key "
-           "is ever sent there"),
+           "key is ever sent there"),
     OPTION(struct options, run.retry_failed, "retry-failed", flag, NULL,
            "When resuming, send again the requests that failed on either side or did not move"),
     OPTION(struct options, run.sends_unknown_fields, "send-unknown-fields", flag, NULL,
@@ -117,17 +115,18 @@ static void init_spec(struct request_spec *spec, const struct job *job, struct p
 }
 
 static bool is_at(const struct policy *policy, const struct endpoint *endpoint) {
-    return strcmp(policy->endpoint->origin, endpoint->origin) == 0;
+    return endpoints_share_origin(policy->endpoint, endpoint);
 }
 
-/* Applies --old or --judge-upstream (`place`) and its `key` to a policy. A configured key goes to
- * `place` only if it belongs to that origin. If `place` is not given, `key` is used only for the
- * global upstream, and never for a rule's. */
+/* Applies --old or --judge-upstream (`place`) and its `key` to a policy. A configured key or kind
+ * of server applies to `place` only if it belongs to that origin. If `place` is not given, `key` is
+ * used only for the global upstream, and never for a rule's. */
 static struct policy redirect(const struct config *config, struct policy policy,
                               const struct endpoint *place, const char *key) {
     if (place->origin[0] && !is_at(&policy, place)) {
         policy = policy_of_side(config, NULL, policy.route);
         if (!is_at(&policy, place)) {
+            policy.server = server_at(place);
             policy.credential = CREDENTIAL_NONE;
             policy.key = NULL;
         }
@@ -162,6 +161,9 @@ static void make_specs(void *context, struct chat_request *request,
                   redirect(config, policy_of_side(config, new.rule, ROUTE_RESPONSES),
                            &options->judge_upstream, options->judge_key),
                   &(struct chat_request){0});
+    /* A deployment in the upstream's URL would answer in place of the model that --judge names. */
+    if (!options->judge_upstream.origin[0])
+        specs[JUDGE].endpoint.deployment[0] = '\0';
 }
 
 static void report_bad_line(void *context, size_t line, const char *problem) {

@@ -189,6 +189,15 @@ class WithoutScores(Renamed):
         self.serve(lambda call: Say("age < limit" if call.side == "new" else "age >= limit"), 2)
         self.assertIn("requests", self.decide(1))
 
+    def test_a_deployment_in_a_url_is_that_side_s_model_whatever_the_rule_says(self):
+        self.serve(wrong_in(form=PROSE + " {}."), 3)
+        at = self.server.url.removesuffix("/v1") + "/openai/deployments/"
+        self.assertIn("new side is the same", self.compare(at + "one", 0))
+        self.assertEqual(self.results()[0]["models"], {"old": "one", "new": "one"})
+        self.out /= "again"
+        self.rules.write_text("")
+        self.assertIn("Nothing scored", self.compare(at + "two", 2, "--old", at + "one"))
+
     def test_each_rule_is_decided_by_itself(self):
         self.serve(lambda call: Say("ok", tokens=45 if call.model == "next" else 3))
         self.write(ask("other" if n % 40 else "first", f"Case {n}") for n in range(600))
@@ -358,6 +367,17 @@ class Judge(Renamed):
         self.compare(self.server.url, 2, *flags, "--judge-upstream", elsewhere.url, env=keys)
         self.assertEqual([c.headers["Authorization"] for c in elsewhere.calls], [None] * 2)
         self.assertEqual((len(private.calls), self.server.calls), (6, []))
+
+    def test_the_upstream_s_deployment_and_kind_of_server_are_not_the_judge_s(self):
+        flags = *self.serve_with(fair_judge, 1), "--old", self.server.url, "--server", "azure"
+        azure = self.server.url.removesuffix("/v1") + "/openai/deployments/next"
+        self.compare(azure, 2, *flags)
+        self.assertEqual([call.model for call in self.server.calls[2:]], ["judge"] * 2)
+        self.out /= "again"
+        elsewhere = DualApiServer(self, fair_judge)
+        flags += "--judge-upstream", elsewhere.url
+        self.compare(azure, 2, *flags, env={"C2R_JUDGE_KEY": "key"})
+        self.assertEqual([c.headers["Authorization"] for c in elsewhere.calls], ["Bearer key"] * 2)
 
 
 def captured(number, text="right", **members):

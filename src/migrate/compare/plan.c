@@ -72,7 +72,7 @@ static void add_request(struct plan *plan, const struct run_options *options,
     bool has_two_models = comparison->samples.has_two_models;
     plan->requests++;
     plan->with_answers += grade->expected != NULL;
-    plan->uses_model |= slice_is(comparison->models[SIDE_OLD], options->model);
+    plan->uses_model |= json_is(json_get(comparison->request, "model"), options->model);
     if (earlier && (comparison->side_effect.size || !needs_grading(earlier, grade))) {
         plan->assessed++;
         return;

@@ -120,7 +120,8 @@ void request_spec_prepare(struct request_spec *spec, struct buf *side_effect) {
             ask_for_usage(&request);
         set_body(spec, &request);
     }
-    buf_set(&spec->model, chat_request_model(&request));
+    struct slice deployment = slice_of(spec->endpoint.deployment); /* overrides the model's name */
+    buf_set(&spec->model, deployment.size ? deployment : chat_request_model(&request));
     int64_t choices = json_int(chat_request_get(&request, "n"), 1);
     spec->choices = choices > 1 && choices <= MAX_CHOICES ? (size_t)choices : 1;
     chat_request_free(&request);

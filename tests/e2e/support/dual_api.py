@@ -107,7 +107,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path, _, query = self.path.partition("?")
-        side = {"/v1/chat/completions": "old", "/v1/responses": "new"}[path]
+        side = {"/v1/chat/completions": "old", "/v1/responses": "new"}[path.removeprefix("/openai")]
         call = Call(side, body, self.headers, time.monotonic(), query)
         self.server.calls.append(call)
         answer = self.server.answer(call)
