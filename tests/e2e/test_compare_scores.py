@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import sys
+import unittest
 from pathlib import Path
 
 from support.comparing import CompareCase
 from support.dual_api import DualApiServer, Raw, Say, ask, chat_reply, error
-from support.program import run
+from support.program import is_sanitized, run
 from support.waiting import wait_for
 
 PROSE = "After some thought, the answer to this question is"
@@ -283,6 +284,15 @@ class Grader(Renamed):
             script.write_text(text)
             self.decide(status, "--grader", f"echo >> {runs}; sh '{script}'")
         self.assertEqual((len(runs.read_text()), len(self.server.calls)), (32, 16))
+
+    @unittest.skipIf(is_sanitized(), "sanitizers take memory of their own")
+    def test_grading_again_does_not_hold_every_request_in_memory(self):
+        self.serve(wrong_in(), 0)
+        self.write(ask("first", f"About case {n}" + "." * 500_000) for n in range(80))
+        self.compare(self.server.url, 0)
+        noted = self.folder / "peak"
+        self.compare(self.server.url, 0, "--grader", f"grep HWM /proc/$PPID/status >{noted}; echo 1")
+        self.assertLess(int(noted.read_text().split()[1]), 40_000)  # kB
 
     def test_it_does_not_outlive_an_interrupted_run(self):
         self.serve(wrong_in(), 1)

@@ -17,6 +17,14 @@ static uint64_t tokens_of(const json *reply, size_t request_size) {
            (uint64_t)json_int(json_get(usage, "completion"), (int64_t)reply_size / BYTES_PER_TOKEN);
 }
 
+static uint64_t tokens_of_result(const json *result) {
+    uint64_t tokens = 0;
+    for (size_t party = 0; party < PARTY_COUNT; party++)
+        JSON_EACH(reply, json_get(result, side_name(party)))
+            tokens += tokens_of(reply, json_raw(json_get(result, "request")).size);
+    return tokens;
+}
+
 static size_t index_of(const json *line) {
     return (size_t)json_int(json_get(line, "index"), -1);
 }
@@ -65,15 +73,13 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
                                                .source = source_of(result)};
     store->earlier_results++;
     store->verdicts[verdict_of(result)]++;
-    for (size_t party = 0; party < PARTY_COUNT; party++)
-        JSON_EACH(reply, json_get(result, side_name(party)))
-            store->tokens += tokens_of(reply, json_raw(json_get(result, "request")).size);
+    store->tokens += tokens_of_result(result);
     return true;
 }
 
 static void forget_earlier(struct results_store *store) {
     VEC_EACH(earlier, &store->earlier)
-        buf_free(&earlier->pending);
+        alloc_free(earlier->pending.items);
     memset(store->verdicts, 0, sizeof store->verdicts);
     store->tokens = store->earlier_results = store->earlier.count = 0;
 }
@@ -87,6 +93,11 @@ static bool read_results(struct results_store *store, struct buf *why) {
     return jsonl_close(&line, why) && ok;
 }
 
+static bool copy_line(const struct jsonl_reader *line, struct line_file *to, struct buf *why) {
+    return line_file_append(to, line->text, why) &&
+           (slice_ends_with(line->text, "\n") || line_file_append(to, S("\n"), why));
+}
+
 /* Rewrites one of the store's files, with only the lines that `keep` accepts. */
 static bool filter(struct results_store *store, struct line_file *file,
                    bool (*keep)(struct results_store *store, const json *line), struct buf *why) {
@@ -95,8 +106,7 @@ static bool filter(struct results_store *store, struct line_file *file,
     bool ok = line_file_draft(&draft, file->path, why);
     while (ok && jsonl_next(&line))
         if (line.value && keep(store, line.value))
-            ok = line_file_append(&draft, json_raw(line.value), why) &&
-                 line_file_append(&draft, S("\n"), why);
+            ok = copy_line(&line, &draft, why);
     ok = jsonl_close(&line, why) && ok && line_file_commit(&draft, why);
     line_file_close(ok ? file : &draft);
     if (ok)
@@ -105,17 +115,23 @@ static bool filter(struct results_store *store, struct line_file *file,
 }
 
 static bool keep_if_unassessed(struct results_store *store, const json *line) {
-    size_t index = index_of(line);
-    if (index >= MAX_REQUESTS || results_store_earlier(store, index))
-        return false;
-    buf_add(&entry_at(store, index)->pending, json_raw(line));
-    buf_add_char(&entry_at(store, index)->pending, '\n');
-    store->tokens += (uint64_t)json_int(json_get(line, "tokens"), 0);
-    return true;
+    return index_of(line) < MAX_REQUESTS && !results_store_earlier(store, index_of(line));
+}
+
+static bool read_pending(struct results_store *store, struct buf *why) {
+    struct jsonl_reader line = {.path = store->pending.path};
+    for (off_t offset = 0; jsonl_next(&line); offset += (off_t)line.text.size) {
+        struct earlier *earlier = entry_at(store, index_of(line.value));
+        VEC_PUSH(&earlier->pending, (struct line_place){offset, line.text.size});
+        store->tokens += json_get(line.value, "verdict") ? tokens_of_result(line.value)
+                                                         : count_in(line.value, "tokens");
+    }
+    return jsonl_close(&line, why);
 }
 
 static bool read_folder(struct results_store *store, struct buf *why) {
-    return read_results(store, why) && filter(store, &store->pending, keep_if_unassessed, why);
+    return read_results(store, why) && filter(store, &store->pending, keep_if_unassessed, why) &&
+           read_pending(store, why);
 }
 
 static bool keep_unless_failed(struct results_store *store, const json *result) {
@@ -141,76 +157,52 @@ bool results_store_open(struct results_store *store, const char *folder, bool re
     return ok;
 }
 
-/* Ends a line that result_open() has begun, writes it and frees it. */
-static bool add_pending(struct results_store *store, struct buf *line, size_t party,
-                        const json *reply, uint64_t tokens, struct buf *why) {
-    json_put_int(line, "tokens", (int64_t)tokens);
-    json_put_value(line, side_name(party), reply);
-    buf_add_text(line, "}\n");
-    bool ok = line_file_append(&store->pending, buf_slice(line), why);
-    buf_free(line);
-    return ok;
-}
-
-/* The judge's replies can be reused only with the same judge, so their fingerprint includes the
- * grading's. */
-static uint64_t fingerprint_for(size_t party, uint64_t of_request, uint64_t of_grade) {
-    return party == JUDGE ? of_request ^ of_grade : of_request;
-}
-
-static bool make_pending(struct results_store *store, const json *result, struct buf *why) {
-    uint64_t of_grade = hash_in(json_get(result, "grade"), "fingerprint");
-    for (size_t party = 0; party < PARTY_COUNT; party++) {
-        JSON_EACH(reply, json_get(result, side_name(party))) {
-            struct buf line = {0};
-            result_open(index_of(result),
-                        fingerprint_for(party, hash_in(result, "fingerprint"), of_grade), &line);
-            if (reply == json_first(json_get(result, "new")))
-                json_put_value(&line, "translated", json_get(result, "translated"));
-            uint64_t tokens = tokens_of(reply, json_raw(json_get(result, "request")).size);
-            if (!add_pending(store, &line, party, reply, tokens, why))
-                return false;
-        }
-    }
-    return true;
-}
-
 static bool keep_if_graded(struct results_store *store, const json *result) {
     const struct earlier *earlier = results_store_earlier(store, index_of(result));
     return !earlier || !earlier->needs_grading;
 }
 
-/* The replies are written to pending.jsonl before the results are deleted, so that a crash loses no
- * reply. */
+/* A result is copied before it is deleted, so that a crash loses no reply. */
 bool results_store_reopen(struct results_store *store, struct buf *why) {
     struct jsonl_reader line = {.path = store->results.path};
     bool ok = true;
     while (ok && jsonl_next(&line))
-        ok = keep_if_graded(store, line.value) || make_pending(store, line.value, why);
+        ok = keep_if_graded(store, line.value) || copy_line(&line, &store->pending, why);
     return jsonl_close(&line, why) && ok && filter(store, &store->results, keep_if_graded, why) &&
            read_folder(store, why);
+}
+
+/* The judge's replies are of use only to a run with the same judge and expected answer. */
+static void restore_line(struct comparison *comparison, const json *line) {
+    bool has_same_judge =
+        hash_in(json_get(line, "grade"), "fingerprint") == comparison->grade.fingerprint;
+    for (size_t party = 0; party < (has_same_judge ? PARTY_COUNT : SIDE_COUNT); party++) {
+        const json *replies = json_get(line, side_name(party));
+        if (json_kind(replies) == JSON_OBJECT)
+            comparison_add_reply(comparison, party, json_raw(replies));
+        else
+            JSON_EACH(reply, replies)
+                comparison_add_reply(comparison, party, json_raw(reply));
+    }
+    if (json_is_set(json_get(line, "translated")))
+        buf_set(&comparison->sent, json_raw(json_get(line, "translated")));
 }
 
 void results_store_restore(struct results_store *store, struct comparison *comparison) {
     if (comparison->index >= store->earlier.count)
         return;
-    struct buf *pending = &store->earlier.items[comparison->index].pending;
+    struct earlier *earlier = &store->earlier.items[comparison->index];
     struct arena arena = {0};
-    for (struct slice rest = buf_slice(pending); rest.size;) {
-        const json *line = json_parse_within(&arena, slice_take_until(&rest, '\n'), SIZE_MAX, NULL);
-        for (size_t party = 0; party < PARTY_COUNT; party++) {
-            const json *reply = json_get(line, side_name(party));
-            if (!reply ||
-                hash_in(line, "fingerprint") !=
-                    fingerprint_for(party, comparison->fingerprint, comparison->grade.fingerprint))
-                continue;
-            comparison_add_reply(comparison, party, json_raw(reply));
-            if (json_is_set(json_get(line, "translated")))
-                buf_set(&comparison->sent, json_raw(json_get(line, "translated")));
-        }
+    VEC_EACH(place, &earlier->pending) {
+        char *text = arena_alloc(&arena, place->size);
+        ssize_t size = pread(store->pending.fd, text, place->size, place->offset);
+        const json *line =
+            json_parse_within(&arena, (struct slice){text, (size_t)MAX(size, 0)}, SIZE_MAX, NULL);
+        if (hash_in(line, "fingerprint") == comparison->fingerprint)
+            restore_line(comparison, line);
     }
     arena_free(&arena);
-    buf_free(pending);
+    earlier->pending.count = 0;
 }
 
 bool results_store_add_reply(struct results_store *store, const struct comparison *comparison,
@@ -221,12 +213,17 @@ bool results_store_add_reply(struct results_store *store, const struct compariso
     if (!reply_is_ok(reply))
         return true;
     struct buf line = {0};
-    result_open(comparison->index,
-                fingerprint_for(party, comparison->fingerprint, comparison->grade.fingerprint),
-                &line);
+    result_open(comparison->index, comparison->fingerprint, &line);
+    json_put_int(&line, "tokens", (int64_t)tokens);
+    json_put_value(&line, side_name(party), reply);
     if (party == SIDE_NEW && comparison->samples.of[SIDE_NEW].count == 1)
         comparison_put_sent(comparison, &line);
-    return add_pending(store, &line, party, reply, tokens, why);
+    if (party == JUDGE)
+        grade_put(&comparison->grade, &comparison->samples, &comparison->secrets, &line);
+    buf_add_text(&line, "}\n");
+    bool ok = line_file_append(&store->pending, buf_slice(&line), why);
+    buf_free(&line);
+    return ok;
 }
 
 bool results_store_add_result(struct results_store *store, const struct comparison *comparison,
@@ -241,7 +238,7 @@ bool results_store_add_result(struct results_store *store, const struct comparis
 
 void results_store_finish(struct results_store *store) {
     VEC_EACH(earlier, &store->earlier)
-        store->has_unassessed |= earlier->pending.size > 0;
+        store->has_unassessed |= earlier->pending.count > 0;
     if (!store->pending.size || (!store->has_unassessed && fsync(store->results.fd) == 0))
         unlink(store->pending.path);
 }

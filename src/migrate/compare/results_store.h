@@ -1,16 +1,23 @@
 /* The files in a run's folder. results.jsonl has the requests that have a verdict. pending.jsonl
- * has the replies to requests that have none yet, so that a resumed run pays for no reply twice. */
+ * has the replies to requests that have none yet, so that a resumed run pays for no reply twice.
+ * A pending line is either one reply, or a whole result that must be graded again. */
 #pragma once
 
 #include "migrate/compare/result.h"
+
+/* Where a line is in its file, in bytes. */
+struct line_place {
+    off_t offset;
+    size_t size;
+};
 
 /* What earlier runs stored for one entry of the input. */
 struct earlier {
     uint64_t fingerprint; /* of the entry's result; 0 if there is no result */
     uint64_t grade_fingerprint;
     enum score_source source;
-    bool needs_grading; /* set by the plan: grade the stored replies again */
-    struct buf pending; /* its lines of pending.jsonl */
+    bool needs_grading;             /* set by the plan: grade the stored replies again */
+    VEC(struct line_place) pending; /* the entry's lines in pending.jsonl */
 };
 
 struct results_store {
@@ -39,7 +46,7 @@ struct earlier *results_store_earlier(const struct results_store *store, size_t 
 const char *results_store_change(const struct results_store *store,
                                  const struct comparison *comparison);
 
-/* Deletes the results that need grading, and makes their replies pending again. */
+/* Moves the results that need grading to pending.jsonl. */
 bool results_store_reopen(struct results_store *store, struct buf *why);
 
 /* Gives a comparison the replies that earlier runs got for its request. */
