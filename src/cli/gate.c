@@ -56,7 +56,8 @@ bool gate_spares(const struct gate_options *options, const char *path, struct bu
     for (size_t at = 0; at < COUNT_OF(outputs); at++)
         if (outputs[at] && stat(outputs[at], &output) == 0 && stat(path, &kept) == 0 &&
             S_ISREG(kept.st_mode) && kept.st_dev == output.st_dev && kept.st_ino == output.st_ino)
-            return explain(why, "cannot write %s: the requests or results are there", outputs[at]);
+            return explain(why, "cannot write %s: that file holds the requests or results",
+                           outputs[at]);
     return true;
 }
 

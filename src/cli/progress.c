@@ -73,5 +73,6 @@ void progress_explain_stop(struct run *run) {
                  "--retry-failed",
                  left, run->plan.requests);
     else if (run->stop == RUN_BROKEN)
-        complain("%s; what was written is kept, and the same command resumes", buf_text(&run->why));
+        complain("%s; the replies so far are kept, and the same command resumes",
+                 buf_text(&run->why));
 }

@@ -158,8 +158,10 @@ static void print_summary(const struct check_summary *summary, struct buf *out) 
         [FINDING_REFUSED] = "Refused (the Responses API cannot do this; the proxy answers 400)",
         [FINDING_SCHEMA_ERROR] = "Schema errors (OpenAI answers 400)",
         [FINDING_SCHEMA_WARNING] = "Schema warnings",
-        [FINDING_MAY_FAIL] = "May fail (if the new model rejects it, the proxy does not drop it)",
-        [FINDING_MAY_DROP] = "May be dropped (if the new model rejects it, as reasoning models do)",
+        [FINDING_MAY_FAIL] =
+            "May fail (if the new model rejects the field, which the proxy does not drop)",
+        [FINDING_MAY_DROP] =
+            "May be dropped (if the new model rejects the field, as reasoning models do)",
         [FINDING_UNKNOWN] =
             "Unknown fields (sent as they are; OpenAI rejects fields that it does not know)",
         [FINDING_CHAT] = "Not moved (sent to the Chat endpoint because of these fields)",

@@ -47,9 +47,9 @@ struct assess_state {
     bool is_single_round; /* scores decide, or the old side has only its recorded reply */
     size_t counts[SIDE_COUNT];
     size_t failures[SIDE_COUNT]; /* includes replies that fell back to the Chat endpoint */
-    size_t troubled[SIDE_COUNT];
-    const json *last_resort; /* a new-side reply that fell back to the Chat endpoint */
-    const json *trouble;     /* a new-side reply for which reply_is_troubled() holds */
+    size_t troubled[SIDE_COUNT]; /* replies for which reply_is_troubled() holds */
+    const json *last_resort;     /* a new-side reply that fell back to the Chat endpoint */
+    const json *trouble;         /* a troubled new-side reply */
     struct diff diff;
     enum cause cause; /* CAUSE_COUNT if the verdict comes from the diff */
     bool unsettled;
@@ -258,8 +258,8 @@ static enum verdict find_verdict(struct assess_state *state) {
     return verdict;
 }
 
-/* Uses only the first round. Later rounds happen only after a disagreement, so they would bias the
- * figure. */
+/* Writes the mean distances between replies, from the first round only. Later rounds happen only
+ * after a disagreement, so they would bias the figures. */
 static void put_disagreement(const struct assess_state *state, struct buf *out) {
     size_t first_round = state->assessor->first_round;
     struct mean_distances sum = {0};
@@ -300,12 +300,12 @@ static void put_cause(struct assess_state *state, struct buf *out) {
 }
 
 static void put_details(struct assess_state *state, enum verdict verdict, struct buf *out) {
-    bool is_outright = always_fails(state, SIDE_OLD) || always_fails(state, SIDE_NEW);
+    bool has_failed_side = always_fails(state, SIDE_OLD) || always_fails(state, SIDE_NEW);
     json_open_array(out, "differences");
     enum cause cause = state->cause;
     if (cause == CAUSE_COUNT) {
         cause = differences_put(&state->diff, out);
-    } else if (cause != CAUSE_STATUS || !is_outright) {
+    } else if (cause != CAUSE_STATUS || !has_failed_side) {
         put_cause(state, out);
     } else if (state->diff.features.count) {
         state->diff.features.items[0].confirmed = true; /* the first feature is the status */

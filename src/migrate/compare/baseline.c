@@ -15,6 +15,8 @@ static const double FADING = 0.9;
 /* One changed word splits the sides three times: as itself, and in a pair with each neighbour. */
 enum { MAX_SPLITS_COUNTED = 3 };
 
+/* How a term appeared in earlier requests: in all of a request's replies (steady), or in only some
+ * (loose). */
 enum steadiness { UNSEEN, STEADY_SO_FAR, STEADY, MIXED, LOOSE };
 
 static uint32_t check_of(const struct term *term) {

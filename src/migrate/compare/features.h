@@ -10,8 +10,8 @@
 struct feature {
     uint64_t key; /* identifies the same feature across replies */
     enum cause cause;
-    const struct feature
-        *parent; /* if the parent differs too, a difference here is only a consequence */
+    /* If the parent differs too, a difference in this feature is only a consequence. */
+    const struct feature *parent;
     size_t depth;
     size_t sample;      /* the index of the reply that has this feature */
     size_t order;       /* its index in the list of features */

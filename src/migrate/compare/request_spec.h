@@ -16,7 +16,7 @@ struct request_spec {
     struct buf additions; /* the fields that a model rule adds; may be empty */
     struct buf rule;      /* the pattern of the model rule that applies; empty if none does */
     changes changes;      /* the rule's edits to the request */
-    struct buf model;     /* that the upstream is asked for; set by request_spec_prepare() */
+    struct buf model;     /* the model that is asked; set by request_spec_prepare() */
     size_t choices;       /* `n`; also set by request_spec_prepare() */
 };
 

@@ -206,8 +206,7 @@ static bool is_sampled(struct shadow *shadow) {
     return (double)(draw >> 11) * 0x1p-53 < shadow->options.share; /* a uniform number in [0, 1) */
 }
 
-/* Claims memory for `size` more bytes. Returns false, with `is_shed` set, if the job cannot go on.
- */
+/* Claims memory for `size` more bytes. Sets `is_shed` and returns false if there is no room. */
 static bool claim_memory(struct shadow_job *job, size_t size) {
     job->is_shed = job->is_shed || job->memory.queue.size + size > MAX_JOB_SIZE ||
                    !background_claim(&job->shadow->background, &job->memory, size);

@@ -12,8 +12,7 @@
 /* Whether the record has one of the forms above, and names no model. */
 bool is_example(const json *record);
 
-/* The example's "ideal", its preferred output or its final assistant message; NULL if it has none.
- */
+/* The example's "ideal", its preferred output or its final assistant message, or else NULL. */
 const json *example_answer(const json *example);
 
 /* Appends the request for `model`: the example's Chat fields, and its messages up to the final

@@ -1,9 +1,9 @@
 #include "migrate/probe/features.h"
 
 #define KEEP_ON_CHAT                                                                               \
-    "If the server's Chat endpoint has it, keep the model there with `chat = all` in a rule."
+    "If the server's Chat endpoint has this, keep the model there with `chat = all` in a rule."
 #define DROP(field)                                                                                \
-    "If the application can do without it, add `drop = " field "` to the model's rule."
+    "If the application can do without the field, add `drop = " field "` to the model's rule."
 #define LIMITS "max_tokens max_completion_tokens"
 #define CUT_BY_PROXY                                                                               \
     "Nothing, but the server may generate, and bill, more than the application gets."
@@ -53,7 +53,7 @@ const struct feature features[] = {
     {"logit-bias", try_logit_bias, 1, "logit_bias",
      .remedy = "A schema with an enum can restrict the answer instead. " DROP("logit_bias")},
     {"logprobs", try_logprobs, 1, "logprobs top_logprobs",
-     .remedy = "If the application reads them, use a model that gives them; reasoning models seldom do. "
+     .remedy = "If the application reads logprobs, use a model that gives them; reasoning models seldom do. "
                KEEP_ON_CHAT},
     {"stop", try_stop, 2, "stop",
      .remedy = "Cut the text in the application.",

@@ -50,8 +50,8 @@ struct evidence try_system_message(struct experiments *e) {
         e, .messages = "[{\"role\":\"system\",\"content\":\"The fruit of the day is kumquat.\"},"
                        "{\"role\":\"user\",\"content\":\"What is the fruit of the day?\"}]");
     if (slice_contains_nocase(answer->text, "kumquat"))
-        return seen(answer, "The model repeated a word from it.");
-    return unclear(answer, "It was accepted, but the model did not repeat a word from it.");
+        return seen(answer, "The model repeated a word from the system message.");
+    return unclear(answer, "The request was accepted, but the model did not repeat the word.");
 }
 
 struct evidence try_image(struct experiments *e) {
@@ -65,7 +65,8 @@ struct evidence try_image(struct experiments *e) {
     if (slice_contains_nocase(text, "green") && slice_contains_nocase(text, "yellow") &&
         !slice_contains_nocase(text, "blue"))
         return seen(answer, "The model named the picture's colours.");
-    return unclear(answer, "It was accepted, but the model did not name the picture's colours.");
+    return unclear(answer,
+                   "The request was accepted, but the model did not name the picture's colours.");
 }
 
 /* The prompt asks for prose, so a JSON reply shows that the format was enforced. Once the proxy has
@@ -84,7 +85,7 @@ static struct evidence try_format(struct experiments *e, const char *fields, str
     bool conforms = value && schema_validate(json_parse(&arena, schema, NULL), value, NULL);
     arena_free(&arena);
     if (conforms && was_ignored)
-        return seen(answer, "The first reply ignored the format. The second had it.");
+        return seen(answer, "The first reply ignored the format. The second had the format.");
     if (conforms)
         return seen(answer, "The reply had the format, though the prompt asked for prose.");
     if (answer->hit_limit && slice_starts_with(answer->text, "{"))

@@ -37,15 +37,19 @@ struct evidence try_choices(struct experiments *e) {
 static struct evidence try_repeatable(struct experiments *e, const char *name, const char *fields) {
     const struct answer *answer = ASK(e, RANDOM_SENTENCE, .fields = fields);
     if (answer->text.size < MIN_UNIQUE_LEN || answer_reports(answer, name, FATE_DROPPED))
-        return unclear(answer, "It was accepted, but the reply was too short to compare.");
+        return unclear(answer, "The request was accepted, but the reply was too short to compare.");
     if (!e->answers_vary)
-        return unclear(answer, "It was accepted, but answers were not seen to vary without it.");
+        return unclear(
+            answer,
+            "The request was accepted, but answers were not seen to vary without the field.");
     const struct answer *again = ASK(e, RANDOM_SENTENCE, .fields = fields);
     if (!again->ok)
         return unclear(again, NULL);
     if (slice_equal(answer->text, again->text))
-        return seen(answer, "Two answers were the same with it, and two differed without it.");
-    return unclear(answer, "It was accepted. Two answers differed, as they may even if it acts.");
+        return seen(answer, "Two answers were the same with the field, and two differed without.");
+    return unclear(
+        answer,
+        "The request was accepted. Two answers differed, as they may even if the field works.");
 }
 
 struct evidence try_temperature(struct experiments *e) {
@@ -93,8 +97,9 @@ struct evidence try_penalties(struct experiments *e) {
         longest_run(
             ASK(e, prompt, .fields = e->takes_temperature ? ZERO_TEMPERATURE : NULL)->text) >=
             LONG_RUN)
-        return seen(answer, "The model broke off a repetition that it finished without them.");
-    return unclear(answer, "They were accepted, but the model's repetitions showed no effect.");
+        return seen(answer, "The model broke off a repetition that it finished without penalties.");
+    return unclear(answer,
+                   "The request was accepted, but the model's repetitions showed no effect.");
 }
 
 /* Whether the text ends with some substring repeated MIN_REPEATS times in a row. */
@@ -118,7 +123,8 @@ struct evidence try_logit_bias(struct experiments *e) {
                    ? absent(answer, "The model wrote other tokens than the forced one.")
                    : no_text(answer);
     if (!e->plain || ends_in_repeats(e->plain->text))
-        return unclear(answer, "It was accepted, but the model repeats itself without it too.");
+        return unclear(
+            answer, "The request was accepted, but the model repeats itself without the bias too.");
     return seen(answer, "The model wrote nothing but one token.");
 }
 
@@ -142,8 +148,9 @@ struct evidence try_stop(struct experiments *e) {
     const char *cut = rest.size ? memmem(whole.data, whole.size, stop.data, stop.size) : NULL;
     if (cut && !answer->hit_limit &&
         slice_equal(answer->text, slice_trim(slice_head(whole, (size_t)(cut - whole.data)))))
-        return seen(answer, "The reply ended just where the stop sequence came without it.");
-    return unclear(answer, "It was accepted, but the model did not come to the stop sequence.");
+        return seen(answer, "The reply ended just where an earlier reply had the stop sequence.");
+    return unclear(answer,
+                   "The request was accepted, but the model did not come to the stop sequence.");
 }
 
 static struct evidence try_limit(struct experiments *e, int limit) {
@@ -155,9 +162,10 @@ static struct evidence try_limit(struct experiments *e, int limit) {
     if (words > (int64_t)limit * 2)
         return absent(answer, "The reply was far longer than the limit.");
     if (words > limit)
-        return unclear(answer, "It was accepted, but the reply went a little past the limit.");
+        return unclear(answer,
+                       "The request was accepted, but the reply went a little past the limit.");
     if (!answer->hit_limit)
-        return unclear(answer, "It was accepted, but the reply did not end at the limit.");
+        return unclear(answer, "The request was accepted, but the reply did not end at the limit.");
     if (words)
         return seen(answer, "The reply was cut at the limit.");
     if (json_int(json_get(answer->usage, "completion"), 0) == limit)

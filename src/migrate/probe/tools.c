@@ -67,7 +67,7 @@ struct evidence try_tool_result(struct experiments *e) {
     arena_free(&arena);
     if (slice_contains_nocase(answer->text, "kumquat"))
         return seen(answer, "The model repeated the tool's result.");
-    return unclear(answer, "It was accepted, but the model did not repeat the result.");
+    return unclear(answer, "The request was accepted, but the model did not repeat the result.");
 }
 
 struct evidence try_carried_reasoning(struct experiments *e) {
@@ -79,13 +79,14 @@ struct evidence try_carried_reasoning(struct experiments *e) {
         return unclear(NULL, "The tool loop took the Chat endpoint, where nothing is carried.");
     const struct carry_report *carry = &answer->outcome.carry;
     if (carry->turns[RECALL_REJECTED] || carry->turns[RECALL_WITHHELD])
-        return absent(answer, "The server rejected it, so the proxy sent the request without it.");
+        return absent(answer,
+                      "The server rejected the reasoning, so the proxy left the reasoning out.");
     for (enum discard_reason reason = 0; reason < DISCARD_REASON_COUNT; reason++)
         if (carry->discarded[reason])
-            return absent(answer, "It went back, but the server kept it from the model.");
+            return absent(answer, "The reasoning was sent back, but the server discarded it.");
     if (carry->turns[RECALL_RESTORED])
-        return seen(answer, "It went back with the tool's result, and the server accepted it.");
+        return seen(answer, "The server accepted the reasoning with the tool's result.");
     if (!call->reasoning.size && json_int(json_get(call->usage, "reasoning"), 0) <= 0)
         return unclear(NULL, "The model showed no reasoning before its call.");
-    return absent(answer, "The model reasoned, but none of that went back with the result.");
+    return absent(answer, "The model reasoned, but no reasoning was sent back with the result.");
 }

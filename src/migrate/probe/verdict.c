@@ -37,7 +37,7 @@ static void describe(const struct probe_result *result, struct evidence evidence
     } else if (answer_reports(answer, result->feature->fields, FATE_DROPPED)) {
         if (evidence.effect == EFFECT_ABSENT)
             buf_printf(out, "%s ", evidence.detail);
-        buf_add_text(out, "The proxy reports it as dropped.");
+        buf_add_text(out, "The proxy reports the field as dropped.");
     } else {
         if (answer->outcome.route == ROUTE_CHAT)
             buf_printf(out, "Chat answered, because %s. On Chat: ",

@@ -130,8 +130,7 @@ static const char *advice_on_coverage(const struct tally *tally, const struct co
     if (tally->verdicts[VERDICT_OLD_FAILS])
         return "If the old model has been shut down, compare a file that serve --capture recorded "
                "while the model still answered, or name a server that still has the model with "
-               "--old. "
-               "Otherwise run again with --retry-failed.";
+               "--old. Otherwise run again with --retry-failed.";
     if (tally->verdicts[VERDICT_BOTH_FAIL])
         return "Read the errors in the report, and run again with --retry-failed.";
     if (coverage->unfinished)

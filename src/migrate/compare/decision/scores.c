@@ -47,9 +47,8 @@ static const char *advice_on_doubt(struct checks *checks, double margin) {
                "in wording, use --grader COMMAND or --judge MODEL: their scores decide even when "
                "they are low. Neither side is called again.";
     if (share_of(group->free_text_misses, group->scores.requests) > margin / 2)
-        return "Score the replies with --grader COMMAND or --judge MODEL, or pick out the part "
-               "that "
-               "matters with --answer REGEX.";
+        return "Score the replies with --grader COMMAND or --judge MODEL, or pick out the answer "
+               "with --answer REGEX.";
     return advice_on_size(checks, margin);
 }
 

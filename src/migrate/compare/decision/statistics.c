@@ -99,7 +99,7 @@ static void name_words(struct checks *checks, struct check *check, struct word_u
     qsort(words, count, sizeof *words, by_change);
     for (const struct word_use *word = words; word < words + MIN(count, MAX_WORDS_NAMED); word++) {
         buf_printf(&check->detail, "%s\"%s\" (old %s, new %s)",
-                   word > words ? ", " : "Requests with each word:  ", word->text,
+                   word > words ? ", " : "Requests with each word: ", word->text,
                    count_phrase(checks, word->in_old / 2.0), count_phrase(checks, word->in_new));
         for (size_t at = 0; at < word->example_count; at++)
             examples_add(examples, word->examples[at], fabs(gain_of(word)));

@@ -20,8 +20,7 @@ struct regex *regex_new(const char *pattern, struct buf *why) {
 
 struct regex *regex_built_in(const char *pattern) {
     struct regex *regex = alloc_checked(regex_new(pattern, NULL));
-    pcre2_jit_compile((pcre2_code *)regex,
-                      PCRE2_JIT_COMPLETE); /* without JIT, matching is only slower */
+    pcre2_jit_compile((pcre2_code *)regex, PCRE2_JIT_COMPLETE); /* a failure only costs speed */
     return regex;
 }
 

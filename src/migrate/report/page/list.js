@@ -35,7 +35,7 @@ class RequestList {
   view = {};
   /** @type {Result[]} */
   matching = [];
-  /** @type {Map<string | undefined, Subset>} The requests of each, by its name in a view. */
+  /** @type {Map<string | undefined, Subset>} Each finding's requests, by the finding's name. */
   findings = new Map();
 
   /** @param {Result[]} results Worst first. */

@@ -87,7 +87,7 @@ function takeAway(result, side) {
       element(
         "p",
         "quiet",
-        `Shortened here. Run the command beside ${source.file}, which has all of it.`,
+        `Shortened here. Run the command beside ${source.file}, which has the whole request.`,
       ),
     !result.abridged &&
       disclosure("sent", [source ? "Show it shortened" : "Show the JSON"], () =>
