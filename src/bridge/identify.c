@@ -71,9 +71,10 @@ static bool is_server(const struct identification *id, const struct known_server
         return true;
     if (id->step != ASKING_MODELS)
         return false;
+    const json *models = json_get(body, "data"); /* Ollama sends null if it has no model yet */
     if (server->has_api_version) /* other products have /api/version too, so check the models */
-        return id->has_version &&
-               (json_is_empty(json_get(body, "data")) || find_model(body, model, true));
+        return id->has_version && models &&
+               (json_is_empty(models) || find_model(body, model, true));
     return server->models_owner &&
            json_is(json_get(find_model(body, model, false), "owned_by"), server->models_owner);
 }

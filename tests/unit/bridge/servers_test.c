@@ -183,6 +183,17 @@ TEST(a_bad_key_does_not_hide_the_server_from_other_callers) {
     assert_state(BRIDGE_IDENTIFYING);
 }
 
+TEST(a_version_without_a_list_of_models_is_not_taken_for_ollama) {
+    static const int statuses[] = {401, 404, 503, 200};
+    for (size_t at = 0; at < COUNT_OF(statuses); at++) {
+        quirks_forget(rig.params.shared.quirks);
+        ask_unknown_server("'seed':1");
+        upstream_answer(0, 200, "{'version':'4.2.0'}");
+        upstream_answer(1, statuses[at], ERROR("'message':'No.'"));
+        assert_false(went_to_chat(2) || contains(&rig.log, "ollama"));
+    }
+}
+
 TEST(a_server_that_was_down_is_asked_again) {
     ask_unknown_server("'seed':1");
     upstream_end(0, &(struct api_error){.status = 502});
@@ -236,6 +247,7 @@ int main(void) {
         WITH_RIG(vllm_is_known_by_its_models_and_only_that_request_has_the_key),
         WITH_RIG(an_unknown_server_is_asked_once),
         WITH_RIG(a_bad_key_does_not_hide_the_server_from_other_callers),
+        WITH_RIG(a_version_without_a_list_of_models_is_not_taken_for_ollama),
         WITH_RIG(a_server_that_was_down_is_asked_again),
         WITH_RIG(one_request_asks_while_others_wait_and_one_takes_over_if_it_leaves),
         WITH_RIG(azure_gets_a_held_key_in_its_own_header_and_a_token_as_bearer),
