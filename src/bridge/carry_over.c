@@ -140,8 +140,7 @@ void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbou
     outbound->options.carry = NULL;
 }
 
-/* The key that is reserved in the table of quirks to record that one conversation has suggested
- * `limit`. */
+/* This key is reserved in the table of quirks once one conversation has suggested `limit`. */
 static uint64_t suspicion_key(const struct carry_over *carry_over, enum turn_limit limit) {
     return quirks_key(carry_over->quirks, carry_over->model_key,
                       limit == LIMIT_NO_TURNS ? S("no turns") : S("newest turn"));

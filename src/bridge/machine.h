@@ -36,7 +36,7 @@ struct bridge {
     struct carry_over carry_over;
     struct identification *identification;
     uint64_t model_key;            /* the model's key in the table of quirks */
-    struct capabilities known;     /* what had been learned of the model when the request began */
+    struct capabilities known;     /* the model's lessons at the time when the request began */
     struct capabilities suspected; /* inferred from rejections; learned if the resend is accepted */
 
     struct calls calls;
@@ -69,7 +69,7 @@ void bridge_flush_reply(struct bridge *bridge);
 /* If the upstream is streaming, frees the request once it is no longer needed. */
 void bridge_release_request_of_stream(struct bridge *bridge);
 
-/* relaying.c: cancels and frees any call to Chat, and adds what its reply showed to the outcome. */
+/* relaying.c: cancels and frees any call to Chat, and adds its reply's usage to the outcome. */
 void bridge_stop_relaying(struct bridge *bridge);
 
 /* bridge.c */

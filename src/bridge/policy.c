@@ -149,8 +149,8 @@ void policy_add_headers(const struct policy *policy, const struct headers *from_
                 headers_remove(out, header.name.data);
     } else if (!(policy->server && policy->server->wants_api_key) &&
                !headers_get(out, "authorization").data) {
-        key = headers_get(from_client,
-                          "api-key"); /* from an Azure client, for a server that wants Bearer */
+        /* An Azure client's key, for a server that wants a bearer token. */
+        key = headers_get(from_client, "api-key");
     }
     /* Azure takes an Entra token, which is a JWT, only as a bearer token. */
     if (key.size && policy->server && policy->server->wants_api_key &&

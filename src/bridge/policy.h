@@ -58,8 +58,7 @@ struct policy policy_for_other_path(const struct config *config, struct slice mo
  * chat-endpoint. Call after each load. */
 bool policy_validate(const struct config *config, struct buf *why);
 
-/* Appends the client's headers that go to the upstream, with the credential that the policy names.
- */
+/* Appends the client's headers that go to the upstream, with the policy's credential. */
 void policy_add_headers(const struct policy *policy, const struct headers *from_client,
                         struct headers *out);
 

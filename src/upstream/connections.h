@@ -23,5 +23,5 @@ struct origin *connections_origin(const struct connections *connections);
  * out. */
 bool connections_start(struct connections *connections, struct job *job);
 
-/* Call it when a job from connections_start() has ended, in any way. */
+/* Call when a job from connections_start() has ended, in any way. */
 void connections_note_use(struct connections *connections);
