@@ -1,6 +1,7 @@
 """Every client library does the same tasks through the proxy. tests/sdk/README.md lists them."""
 
 import json
+import re
 
 from harness import Case
 from support.agent import call_id, secrets_in
@@ -77,8 +78,8 @@ class Contract:
         self.upstream.default = lambda call: send(call, model(call.json))
         done = self.program.run(self.tap.url, task, "gpt-4o", "Hi")
         self.assertEqual(proxy.metric("requests_total", route="relay"), 0)  # so it spoke Chat
-        streamed = {bool(call.json.get("stream")) for call in self.upstream.requests}
-        self.assertEqual(streamed, {task.startswith("stream")}, done.stderr)
+        asked_for_stream = bool(re.search(rb'"stream": ?true', self.tap.requests))
+        self.assertEqual(asked_for_stream, task.startswith("stream"), self.details(done))
         return done
 
     def send_slowly(self, call, whole):

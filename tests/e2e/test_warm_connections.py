@@ -28,6 +28,11 @@ class ClosingAfterStreams:
         self.streams = self.lost = 0
         self.closing_until = {}
 
+    def stream_through(self, proxy):
+        # Counted from here, the close cannot come later than the proxy expects, however slow it is.
+        self.asked_at = time.monotonic()
+        return proxy.chat(stream=True).status
+
     def __call__(self, call):
         if time.monotonic() < self.closing_until.get(call.connection, 0):
             self.lost += 1
@@ -35,7 +40,7 @@ class ClosingAfterStreams:
             return
         self.streams += 1
         if self.streams % self.every == 0:
-            self.closing_until[call.connection] = time.monotonic() + CLOSING_TIME
+            self.closing_until[call.connection] = self.asked_at + CLOSING_TIME
         call.answer(response("Hi"))
 
 
@@ -120,7 +125,7 @@ class WarmConnections(Case):
                 back_ends = ClosingAfterStreams(every)
                 upstream = self.new_upstream(back_ends)
                 proxy = self.start("--threads", 1, *NO_PINGS, upstream=upstream.url)
-                statuses = [proxy.chat(stream=True).status for _ in range(40)]
+                statuses = [back_ends.stream_through(proxy) for _ in range(40)]
                 self.assertLessEqual(back_ends.lost, 1)  # the one that shows the close
                 self.assertEqual(statuses.count(200), 40 - back_ends.lost)
                 self.assertEqual(len(upstream.requests), 40)
