@@ -36,7 +36,7 @@ void identify_from_memory(struct outbound *outbound, struct quirks *quirks, int6
 }
 
 bool identify_is_needed(const struct outbound *outbound, const struct translation *translation) {
-    if (outbound->is_server_known || (outbound->error.status && !translation->untranslatable))
+    if (outbound->is_server_known)
         return false;
     struct capabilities special = capabilities_worth_asking_for();
     return translation->relevant_quirks & special.quirks ||

@@ -120,11 +120,12 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
 
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection) {
     buf_printf(&outbound->error.message,
-               " The upstream's Chat endpoint did not take the request either (HTTP %d: %.*s)."
-               " Remove the field, or have the proxy leave it out with --on-loss drop or a "
-               "rule's `drop`.",
+               " The upstream's Chat endpoint did not take the request either (HTTP %d: %.*s).",
                rejection->status,
                SLICE_ARGS(utf8_head(buf_slice(&rejection->message), MAX_QUOTE_LEN)));
+    if (slice_is(buf_slice(&outbound->error.code), "unsupported_parameter"))
+        buf_add_text(&outbound->error.message, " Remove the field, or have the proxy leave it out "
+                                               "with --on-loss drop or a rule's `drop`.");
 }
 
 void outbound_report_chat_route(const struct outbound *outbound, const struct translation *sent,

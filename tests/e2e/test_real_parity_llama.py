@@ -32,7 +32,7 @@ class Agent(ParityCase):
         cls.server = Llama(cls, agent=True)
 
     def test_the_parity_set(self):
-        self.assert_parity_of_all(self.requests, {"a tool result in parts"})
+        self.assert_parity_of_all(self.requests, requests.TOOLS_NEEDING_CHAT)
 
     def test_the_turn_after_a_call_is_cached(self):
         self.assertTrue(self.assert_second_turn_is_cached(self.requests["a call"])["calls"])

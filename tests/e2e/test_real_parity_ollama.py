@@ -35,7 +35,8 @@ class Agent(ParityCase):
         cls.server = Ollama(cls, agent=True)
 
     def test_the_parity_set(self):
-        self.assert_parity_of_all(self.requests, {"a tool result in parts", "thinking and a stop"})
+        on_chat = {*requests.TOOLS_NEEDING_CHAT, "thinking and a stop"}
+        self.assert_parity_of_all(self.requests, on_chat)
 
     def test_the_turn_after_a_call_is_cached(self):
         self.assertTrue(self.assert_second_turn_is_cached(self.requests["a call"])["calls"])

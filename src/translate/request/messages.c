@@ -238,5 +238,13 @@ bool translate_messages(struct context *c) {
     if (json_is_empty(messages))
         return invalid(c, path, "expected at least one message");
     struct history h = {.c = c, .path = {.parent = path}, .call_ids = {.arena = &c->scratch}};
-    return put_conversation(&h, messages);
+    if (put_conversation(&h, messages))
+        return true;
+    /* A chat template may take messages that OpenAI calls invalid, such as a role of its own or a
+     * tool result with no id, so the server's Chat endpoint decides. */
+    if (has_quirk(c, QUIRK_CHAT_TEMPLATE) && has_last_resort(c->request, c->options)) {
+        changes_note(&c->out->changes, S("messages"), FATE_REFUSED);
+        c->out->untranslatable = c->out->needs_chat = true;
+    }
+    return false;
 }

@@ -159,6 +159,7 @@ NEEDING_CHAT = {
     "a speaker's name",
     "an earlier answer in parts",
 }
+TOOLS_NEEDING_CHAT = {"a tool result in parts", "a tool result without an id"}
 
 
 def tool(name, parameters=CITY, **fields):
@@ -207,6 +208,9 @@ TOOLS = {
     ),
     "a tool result": with_tools(*tool_turn("Oslo")),
     "a tool result in parts": with_tools(*tool_turn("Oslo", content=parts("Sunny", "Cold"))),
+    "a tool result without an id": with_tools(
+        *tool_turn("Oslo")[:2], {"role": "tool", "content": "Sunny"}
+    ),
     "an empty tool result": with_tools(*tool_turn("Oslo", content="")),
     "two calls and their results": with_tools(
         "Weather and time in Oslo?",
