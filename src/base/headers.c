@@ -71,8 +71,11 @@ void headers_set(struct headers *list, const char *name, struct slice value) {
     headers_add(list, slice_of(name), value);
 }
 
-static bool ends_with_nocase(struct slice name, const char *word) {
-    return slice_is_nocase(slice_skip(name, name.size - MIN(strlen(word), name.size)), word);
+/* `word` is in lower case. Testing the last letter first saves most headers a library call. */
+static inline bool ends_with_nocase(struct slice name, const char *word) {
+    size_t size = strlen(word);
+    return name.size >= size && (name.data[name.size - 1] | 0x20) == word[size - 1] &&
+           slice_is_nocase(slice_skip(name, name.size - size), word);
 }
 
 /* "auth" counts only at the end of a name, as in Helicone-Auth, since it also begins "author". */
