@@ -105,7 +105,12 @@ class ExpectedAnswers(Renamed):
 
         self.serve(answer)
         free = f"{PROSE} plain to see."
-        for ideal, status in (free, 2), (["left", "up"], 0), ([free, f"So: {free}"], 2), ("left", 0):
+        for ideal, status in (
+            (free, 2),
+            (["left", "up"], 0),
+            ([free, f"So: {free}"], 2),
+            ("left", 0),
+        ):
             self.write(
                 ask("first", f"About case {n}", ideal="right" if n % 3 else ideal)
                 for n in range(100)
@@ -275,7 +280,7 @@ class Grader(Renamed):
         for old, new, status in (20, 35, 0), (35, 20, 1):
             self.serve(wrong_in(range(old, 100), range(new, 100)), ideal="right")
             self.assertIn("Most replies of both sides miss", self.decide(2)["score"]["text"])
-            self.decide(status, "--grader", "grep -c '\"content\":\"right' || true")
+            self.decide(status, "--grader", 'grep -c \'"content":"right\' || true')
 
     def test_replies_are_graded_again_only_after_its_script_is_edited(self):
         self.serve(wrong_in(new=range(8)), 8)
@@ -291,7 +296,9 @@ class Grader(Renamed):
         self.write(ask("first", f"About case {n}" + "." * 500_000) for n in range(80))
         self.compare(self.server.url, 0)
         noted = self.folder / "peak"
-        self.compare(self.server.url, 0, "--grader", f"grep HWM /proc/$PPID/status >{noted}; echo 1")
+        self.compare(
+            self.server.url, 0, "--grader", f"grep HWM /proc/$PPID/status >{noted}; echo 1"
+        )
         self.assertLess(int(noted.read_text().split()[1]), 40_000)  # kB
 
     def test_it_does_not_outlive_an_interrupted_run(self):
