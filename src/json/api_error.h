@@ -5,7 +5,7 @@
 #include "base/buf.h"
 
 struct api_error {
-    int status; /* HTTP */
+    int status; /* the HTTP status */
     struct buf message;
     struct buf type;   /* if empty, the usual type for the status */
     struct buf param;  /* written as null if empty */
@@ -30,6 +30,6 @@ void api_error_free(struct api_error *error);
 void overload_error(struct api_error *error, const char *option);
 
 /* Sets the error for when `claim` could not get `needed` bytes of the max-buffered budget. If other
- * requests hold the memory, the error is a 503, which clients retry. Otherwise it is a 413 for a
- * request or a 502 for a reply. Returns false. */
+ * requests hold the memory, the error is a 503, which clients retry. Otherwise it is a 413 if the
+ * request is too large, or a 502 if the upstream's reply is. Returns false. */
 bool over_budget_error(struct api_error *error, const struct claim *claim, size_t needed);

@@ -15,6 +15,6 @@ struct json_copier {
     bool indent; /* by two spaces a level; an array of scalars stays on one line */
 };
 
-/* Writes the copy, as the functions of json/write.h do. A missing value is written as null. */
+/* Writes the copy; `out` and `key` work as in json/write.h. A missing value is written as null. */
 void json_put_copy(struct buf *out, const char *key, const json *value,
                    const struct json_copier *copier);

@@ -40,9 +40,9 @@ const json *json_parse(struct arena *arena, struct slice text, struct json_error
 const json *json_parse_within(struct arena *arena, struct slice text, size_t max_values,
                               struct json_error *error);
 
-/* Like json_parse_within(), and also grows the claim `memory` (which may be NULL) as values are
- * found, since a text of tiny values takes forty times its size when parsed. The caller resizes the
- * claim afterwards. */
+/* Like json_parse_within(), but also charges the parsed values to the claim `memory`, which may be
+ * NULL. This matters because a text of tiny values takes forty times its size when parsed. The
+ * claim only grows here; the caller resizes it afterwards. */
 const json *json_parse_claiming(struct arena *arena, struct slice text, size_t max_values,
                                 struct claim *memory, struct json_error *error);
 

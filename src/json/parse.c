@@ -5,7 +5,7 @@
 #include "json/node.h"
 #include "json/skeleton.h"
 
-/* cJSON's allocation hooks are global and take no context, so the arena is passed this way. */
+/* The arena for cJSON's allocation hooks, which are global and take no context argument. */
 static _Thread_local struct arena *parsing_into;
 
 static void *allocate_node(size_t size) {

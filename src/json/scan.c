@@ -9,8 +9,9 @@
 const char *skip_plain_ascii(const char *at, const char *end) {
     for (uint64_t word = 0; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);
-        /* Tests eight bytes at once. The subtraction sets the top bit of a control character, and
-         * of a quote or backslash, which the XOR has made zero. */
+        /* Tests eight bytes at once. A byte's top bit in `tops` is set if the byte is not ASCII, or
+         * if a subtraction wraps around. That happens for a control character, and for a quote or
+         * backslash, which the XOR has made zero. */
         uint64_t tops = word | (word - EACH_BYTE(' ')) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
                         ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
         if (tops & EACH_BYTE(0x80))

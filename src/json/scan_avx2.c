@@ -11,7 +11,7 @@
 #define AVX2 __attribute__((target("avx2,bmi")))
 #define INLINE AVX2 __attribute__((always_inline)) static inline
 
-/* Signed, so bytes from 0x80 up are negative and keep their order. */
+/* A vector of 32 signed bytes. 0x80 to 0xff compare as negative, but in their usual order. */
 typedef signed char bytes __attribute__((vector_size(32)));
 #define BYTE(value) ((signed char)(value))
 
@@ -30,8 +30,8 @@ typedef signed char bytes __attribute__((vector_size(32)));
 
 enum { BLOCK = 64 };
 
-/* State carried into the next block: masks of its first bytes that are escaped, that must be hex
- * digits, or that must be UTF-8 continuation bytes. */
+/* State carried into the next block. Each mask marks some of that block's first bytes: those that
+ * are escaped, those that must be hex digits, and those that must be UTF-8 continuation bytes. */
 struct carry {
     uint64_t escaped;
     uint64_t hex;
@@ -132,7 +132,7 @@ AVX2 const char *scan_string_avx2(const char *at, const char *end, unsigned *kin
         if (high | carry.continuation)
             bad |= find_bad_utf8(block, high, &carry);
         quotes &= ~escaped;
-        /* The bytes up to the first quote, or all if there is none. */
+        /* A mask of the bytes up to and including the first quote, or of all if there is none. */
         uint64_t inside = quotes ^ (quotes - 1);
         escapes |= backslashes & inside;
         optional_escapes |= optional & inside;

@@ -7,7 +7,7 @@
 #include "json/node.h"
 #include "json/scan.h"
 
-/* Memory is reserved from the budget for a batch of values at a time, except the first batch. */
+/* Memory is claimed from the budget for a batch of values at a time. The first batch is free. */
 enum { VALUES_PER_BATCH = 4000, BYTES_PER_VALUE = 128 };
 
 /* The state that changes at each token. Its address never leaves this file, so the compiler can
@@ -18,7 +18,7 @@ struct pass {
     const char *end;
     char *out;
     size_t count;
-    size_t values_left;  /* in this batch */
+    size_t values_left;  /* the values still allowed in the current batch */
     size_t later_values; /* values that the limit allows after this batch */
     struct claim *memory;
     size_t claimed;
@@ -27,8 +27,8 @@ struct pass {
     struct skeleton *skeleton;
 };
 
-/* Each function that takes a token returns NULL, or a phrase that describes the error at
- * `pass->at`. */
+/* The result of a function that consumes a token: NULL on success, or else a phrase that describes
+ * the error at `pass->at`. */
 typedef const char *fault;
 
 void skeleton_free(struct skeleton *skeleton) {
@@ -109,7 +109,7 @@ ALWAYS_INLINE fault take_string(struct pass *pass) {
     return NULL;
 }
 
-/* Returns NULL if there is no digit. */
+/* Returns the position after the digits at `start`, or NULL if there are none. */
 static const char *skip_digits(const char *start, const char *end) {
     const char *at = start;
     while (at < end && *at >= '0' && *at <= '9')

@@ -14,7 +14,8 @@ struct span {
 };
 
 enum {
-    /* Room for a span's placeholder (such as null), a closing bracket, and a comma after each. */
+    /* The most skeleton text for one span: a placeholder such as null, or a pair of brackets, and
+     * the commas that follow. */
     MAX_TEXT_PER_SPAN = 8,
     INLINE_SPANS = 384,
 };
@@ -24,7 +25,7 @@ struct skeleton {
     size_t size;
     struct span *spans;
     size_t capacity;
-    /* Initial storage, which saves most documents a heap allocation. */
+    /* Initial storage, so that most documents need no heap allocation. */
     struct span first_spans[INLINE_SPANS];
     char first_text[(INLINE_SPANS + 1) * MAX_TEXT_PER_SPAN];
 };

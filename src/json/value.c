@@ -127,9 +127,9 @@ static uint32_t take_code_point(const char **at, const char *end) {
     return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
 }
 
-/* Copies the bytes before the next escape, and returns their number. May copy more, so `out` must
- * have room for all of `text`. memchr() would be slower when escapes are close together, as in a
- * string that holds program code. */
+/* Copies the bytes before the next escape, and returns their number. It may write further bytes
+ * too, so `out` must have room for all of `text`. memchr() would be slower when escapes are close
+ * together, as in a string that holds program code. */
 static size_t copy_until_escape(char *out, struct slice text) {
     size_t at = 0;
 #ifdef __SSE2__

@@ -50,7 +50,7 @@ ALWAYS_INLINE void json_close_array(struct buf *out) {
 /* Starts a member whose name may need escaping. */
 void json_put_name(struct buf *out, struct slice name);
 
-/* Accepts any bytes: invalid UTF-8 becomes U+FFFD. */
+/* Writes `text` as a JSON string. Any bytes are accepted: invalid UTF-8 becomes U+FFFD. */
 void json_put_string(struct buf *out, const char *key, struct slice text);
 
 /* Like json_put_string(), for a C string. NULL is written as null. */
@@ -67,7 +67,7 @@ void json_put_bool(struct buf *out, const char *key, bool truth);
 /* Copies a value as it was written. Writes nothing for a missing or null one. */
 void json_put_value(struct buf *out, const char *key, const json *value);
 
-/* Copies a value, null included, on one line: without the white space between its tokens. */
+/* Copies a value without the white space between its tokens. A null or missing one gives null. */
 void json_put_compact(struct buf *out, const char *key, const json *value);
 
 /* Copies an object's members as json_put_compact() does, except those in `names`, a NULL-terminated

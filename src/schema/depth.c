@@ -16,10 +16,10 @@ struct descent {
     size_t refs;
 };
 
-/* The latest visit to the target of a "$ref". A target is visited again only from a deeper level,
- * so at most MAX_LEVELS times. */
+/* The latest visit to the target of a "$ref". A target is revisited only from a deeper level than
+ * before, which limits the visits to about MAX_LEVELS. */
 struct visit {
-    size_t next_level; /* the least level from which the target is visited again */
+    size_t next_level; /* the shallowest level from which the target may be visited again */
     bool under_way;
 };
 

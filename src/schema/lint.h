@@ -5,7 +5,7 @@
 
 /* The texts are valid only during the on_problem() call. */
 struct schema_problem {
-    /* True: OpenAI answers 400. false: a warning, since this is not documented to work. */
+    /* True if OpenAI answers 400. False for a warning: the construct is not documented to work. */
     bool is_error;
     const char *rule;
     const char *path;

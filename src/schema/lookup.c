@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 
-/* Keeps the first item that has the key. */
+/* Adds an item to an index, unless an earlier item has the same key. */
 static void add_item(struct lookup *lookup, struct map **index, uint64_t position,
                      struct slice name, const json *item) {
     const json **slot = map_insert(index, &lookup->arena, position, name, sizeof(const json *));
@@ -10,7 +10,8 @@ static void add_item(struct lookup *lookup, struct map **index, uint64_t positio
         *slot = item;
 }
 
-/* An item's key is 0 and its name, or its position (from 1) and an empty name. */
+/* To find an item by name, pass 0 as `position`. To find an array's element by position, counted
+ * from 1, pass an empty `name`. */
 static const json *find_item(struct lookup *lookup, const json *container, uint64_t position,
                              struct slice name) {
     if (!json_first(container))

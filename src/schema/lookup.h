@@ -10,7 +10,7 @@ struct lookup {
     struct arena arena;  /* holds the maps; callers may use it too */
 };
 
-/* The value that `*map` holds for a JSON node, which is `size` zero bytes at first. */
+/* The slot that `*map` has for a JSON node. A new slot is `size` bytes of zeros. */
 static inline void *node_slot(struct lookup *lookup, struct map **map, const json *node,
                               size_t size) {
     return map_insert(map, &lookup->arena, (uintptr_t)node, S(""), size);

@@ -20,7 +20,7 @@ static const uint32_t DIALECT = PCRE2_UTF | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_DOLL
 static const struct format {
     const char *name;
     const char *pattern;
-    int family; /* for an IP address, which inet_pton() checks instead */
+    int family; /* for an IP address: the family for inet_pton(), used instead of a pattern */
 } formats[] = {
     {"date-time", "^" DATE "[Tt ]" TIME "$", 0},
     {"date", "^" DATE "$", 0},
@@ -38,8 +38,8 @@ struct meter {
     int64_t position;
 };
 
-/* PCRE2's own match limit restarts at each position in the text, and does not count the bytes that
- * a quantifier consumes, so that limit alone would allow quadratic time. */
+/* A PCRE2 callout that limits a match's total work. PCRE2's own limit would allow quadratic time:
+ * it restarts at each position in the text, and ignores the bytes that a quantifier consumes. */
 static int count_steps(pcre2_callout_block *block, void *context) {
     struct meter *meter = context;
     meter->steps_left -= 1 + llabs((int64_t)block->current_position - meter->position);
@@ -49,7 +49,7 @@ static int count_steps(pcre2_callout_block *block, void *context) {
 
 static pcre2_code *compile(struct slice pattern) {
     pcre2_compile_context *context = alloc_checked(pcre2_compile_context_create(NULL));
-    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALT_BSUX); /* \u0041 and \u{41} */
+    pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALT_BSUX); /* allows \u0041, \u{41} */
     pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF); /* "." does not match CR or LF */
     int error;
     PCRE2_SIZE offset;

@@ -11,5 +11,6 @@ bool pattern_allows(struct slice pattern, struct slice text, int64_t *steps_left
 /* Whether the value names one of strict mode's string formats. */
 bool format_is_supported(const json *format);
 
-/* Checks the syntax only, so February 31 is a date. Any text passes an unsupported format. */
+/* Whether the text has the named format. Only syntax is checked, so February 31 is a date. Always
+ * true for an unsupported format. */
 bool format_allows(const json *format, struct slice text, int64_t *steps_left);

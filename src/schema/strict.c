@@ -13,12 +13,12 @@ enum { MAX_DEPTH = JSON_MAX_DEPTH, MAX_EXTRA_BYTES = 16 * 1024 * 1024 };
 /* Members of several objects. If a name occurs more than once, only the first member is kept. */
 struct members {
     VEC(const json *) list;
-    struct map *by_name; /* of struct kept */
+    struct map *by_name; /* maps each name to a struct kept */
 };
 
 struct kept {
     const json *member;
-    struct slice canonical; /* cached, since a large member may be compared with many others */
+    struct slice canonical; /* `member` in canonical form; cached for repeated comparisons */
 };
 
 struct rewrite {
@@ -138,7 +138,7 @@ static void put_required(struct rewrite *r, const struct merged *m) {
     json_close_array(r->out);
 }
 
-/* Writes the value of "type", "enum" or "const" as a list, and adds `null` unless it is there. */
+/* Writes the value of "type", "enum" or "const" as a list that includes the JSON text `null`. */
 static void put_with_null(struct buf *out, const char *key, const json *value, const char *null) {
     bool found = slice_is(json_raw(value), null);
     json_open_array(out, key);

@@ -12,8 +12,8 @@
 
 enum { MAX_DEPTH = 4 * JSON_MAX_DEPTH };
 
-/* A validation may take BASE_STEPS, plus STEPS_PER_BYTE for each byte of the value. A keyword costs
- * one step, and one more for every BYTES_PER_STEP bytes of text that checking it reads. */
+/* The budget of a validation is BASE_STEPS + STEPS_PER_BYTE * (the value's size). Checking a
+ * keyword costs one step, plus one for every BYTES_PER_STEP bytes of text that the check reads. */
 enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 100, REF_STEPS = 20, BYTES_PER_STEP = 8 };
 
 struct validation {
@@ -24,10 +24,10 @@ struct validation {
     struct buf path;
     struct buf scratch;
     struct arena decoded; /* strings that one keyword's check has decoded; freed after the check */
-    struct buf *why;      /* NULL while alternatives are tried */
+    struct buf *why;      /* receives the first problem; NULL while alternatives are tried */
     size_t depth;
     int64_t steps_left;
-    int64_t pattern_steps_left; /* separate, so that a slow pattern stops no other check */
+    int64_t pattern_steps_left; /* a separate budget, so slow patterns starve no other check */
 };
 
 static bool satisfies(struct validation *v, const json *schema, const json *value);
@@ -101,9 +101,9 @@ static bool check_all_of(struct validation *v, const json *parts, const json *va
     return true;
 }
 
-/* The result for each pair of definition and value is memoized, or alternatives that share a
- * definition would take exponential time. The result starts as HOLDS, so that a cycle of references
- * passes. */
+/* Caches the result for each pair of target and value; otherwise alternatives that share a target
+ * would take exponential time. The result is HOLDS while it is being computed, so that a cycle of
+ * references counts as valid. */
 static bool check_ref(struct validation *v, const json *ref, const json *value) {
     const json *target = lookup_ref(&v->lookup, v->root, ref);
     struct map **results = node_slot(&v->lookup, &v->results, target, sizeof(struct map *));

@@ -1,6 +1,6 @@
-/* Checks a value against a JSON Schema. Strict mode's keywords, allOf and oneOf (treated as anyOf)
- * are checked, and other keywords are ignored. Anything undecidable passes: a "$ref" with no
- * target, and any part still unchecked when the limit on work is reached. */
+/* Checks a value against a JSON Schema. The keywords checked are those of strict mode, plus allOf
+ * and oneOf (treated as anyOf); others are ignored. Anything undecidable counts as valid: a "$ref"
+ * with no target, and any part still unchecked when the limit on work is reached. */
 #pragma once
 
 #include "base/buf.h"

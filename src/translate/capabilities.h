@@ -11,8 +11,8 @@ typedef uint64_t field_set;
 /* The set of the space-separated `names`. A name that is not in `field_mappings` is ignored. */
 field_set field_set_of(struct slice names);
 
-/* A 64-bit Bloom filter of names, with one bit for each name. About one in 64 other names matches
- * each bit too, so a false match must be harmless. */
+/* A 64-bit Bloom filter in which each name sets one bit. That bit also matches about one in 64
+ * other names, so a false match must be harmless. */
 typedef uint64_t name_filter;
 
 static inline name_filter name_filter_of(struct slice name) {
@@ -40,13 +40,14 @@ __extension__ enum quirk {
 struct capabilities {
     field_set native;    /* fields that the Responses endpoint takes as Chat spells them */
     field_set chat_only; /* fields that work only on the Chat endpoint */
-    field_set dropped;   /* fields that are rejected or ignored, and so left out where allowed */
+    field_set dropped;   /* fields that the model rejects or ignores; left out where allowed */
     quirk_set quirks;
     effort_set missing_efforts;
     name_filter reserved_names; /* names that no function may have */
     int64_t highest_limit;      /* the highest max_output_tokens accepted; 0 if not known */
-    /* The fields outside `field_mappings` that the Responses endpoint takes, separated by spaces.
-     * Other unknown fields work only on Chat. NULL if unknown fields are simply passed on. */
+    /* The space-separated names of the fields that the Responses endpoint takes although they are
+     * not in `field_mappings`. Any other unknown field then works only on Chat. NULL if all unknown
+     * fields are simply sent on. */
     const char *extra_fields;
 };
 
@@ -76,5 +77,5 @@ static inline bool capabilities_include(struct capabilities whole, struct capabi
            !lowers_limit(whole, part) && (whole.extra_fields || !part.extra_fields);
 }
 
-/* Appends a description of the capabilities, worded to follow "this model". */
+/* Appends a description of the capabilities, worded to complete the sentence "This model …". */
 void capabilities_describe(struct capabilities capabilities, struct buf *out);

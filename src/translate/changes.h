@@ -11,7 +11,7 @@ enum fate {
     FATE_REFUSED,
     FATE_ADDED,   /* by a config rule */
     FATE_RENAMED, /* by a config rule */
-    /* The request went to the Chat endpoint; reported for "route" and the fields that caused it. */
+    /* The request went to Chat. Listed for the fields that caused this, and as "route=chat". */
     FATE_CHAT,
     FATE_TRANSLATED, /* nothing was lost, so it is never reported as a change */
     FATE_COUNT

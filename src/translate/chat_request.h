@@ -39,13 +39,13 @@ struct slice chat_request_model(struct chat_request *request);
 /* Removes a field, and says whether it was there. */
 bool chat_request_remove(struct chat_request *request, struct slice name);
 
-/* Sets each member of `object`, which is valid JSON text and is copied. */
+/* Sets a top-level field for each member of `object`, which is valid JSON text and is copied. */
 void chat_request_set(struct chat_request *request, struct slice object);
 void chat_request_set_model(struct chat_request *request, struct slice model);
 
-/* Records a rule's additions. The members of `object` (valid JSON text, which is copied) are
- * translated like the client's fields, unless the client set them too. Its `tools` are added to the
- * client's. */
+/* Records the fields that a config rule adds: the members of `object` (valid JSON text, which is
+ * copied). Each is translated like a field from the client, unless the client has set that field
+ * itself. Added `tools` are appended to the client's tools. */
 void chat_request_add(struct chat_request *request, struct slice object);
 
 /* Writes the request as Chat JSON: the original bytes, unless it was edited. `out` borrows from the

@@ -7,11 +7,11 @@
 #include "json/json.h"
 
 /* A completion's id is this prefix followed by the upstream's response id. A long response id is
- * hashed, unless the response is stored. */
+ * replaced by its hash, unless the upstream stores the response. */
 #define COMPLETION_ID_PREFIX "chatcmpl-"
 
-/* This suffix marks the id of a completion that is stored as several responses, one for each
- * choice. The id leads to only one of those responses. */
+/* This suffix marks the id of a completion that the upstream stores as several responses, one for
+ * each choice. Only one of those responses can be retrieved with the id. */
 #define SEVERAL_RESPONSES_SUFFIX "-one-of-n"
 
 /* A Chat client sees computer use as calls of this function. The function's arguments are the
@@ -37,18 +37,18 @@ struct reply_spec {
     bool needs_logprobs; /* text without the logprobs that were asked for is an error */
     bool json_format;
     bool enforces_format;  /* text that breaks the JSON format is an error, not just reported */
-    bool format_is_native; /* the server takes a schema as Chat spells it, and does not echo it */
+    bool format_is_native; /* the server takes Chat's own `response_format`, and does not echo it */
     bool is_strict;
     struct slice schema; /* JSON; empty if there is none */
-    bool stored; /* the upstream stores the response, so the completion's id must lead to it */
+    bool stored; /* the upstream stores the response, so the response id must not be hashed */
     bool legacy_functions;
     bool client_tools; /* the request offers tools that the client runs */
     bool server_tools; /* the request offers tools that the server runs */
-    /* Sets of the client's names: of its custom tools, and of the functions that were sent with
-     * RESERVED_NAME_SUFFIX. */
+    /* Two sets of names: the client's custom tools, and the functions that were sent with
+     * RESERVED_NAME_SUFFIX (listed without the suffix). */
     struct map *custom_tools;
     struct map *renamed_functions;
-    /* The token limit was not raised for reasoning, but would be for a model known to reason. */
+    /* The token limit has no extra room for reasoning, since the model is not known to reason. */
     bool lacks_allowance;
     int64_t limit_sent;  /* the max_output_tokens that was sent; 0 for none */
     int64_t token_limit; /* a limit on visible tokens that the proxy enforces; 0 for none */

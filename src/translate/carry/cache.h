@@ -1,4 +1,4 @@
-/* The records of turns in memory, limited in size and age. Every function is thread-safe. */
+/* An in-memory cache of turns' records, limited in size and age. Every function is thread-safe. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,7 +12,7 @@ struct carry_cache;
 struct carry_entry {
     struct carry_key key;
     struct slice record;
-    _Atomic int64_t shared_at; /* when it last went to the shared store; 0 for never */
+    _Atomic int64_t shared_at; /* when it was last sent to or fetched from the store; 0 for never */
 
     /* The remaining members are private to the cache. */
     atomic_uint references;
@@ -26,8 +26,8 @@ struct carry_cache *carry_cache_new(size_t max_bytes, int64_t max_age);
 void carry_cache_free(struct carry_cache *cache);
 int64_t carry_cache_max_age(const struct carry_cache *cache);
 
-/* Both return a reference, which stays valid after eviction. A get returns NULL for a miss. A put
- * copies the record, and replaces any entry with that key. */
+/* Both return a counted reference to the entry, which stays valid after eviction. The get returns
+ * NULL if the key is absent. The put copies the record, and replaces any entry with that key. */
 struct carry_entry *carry_cache_get(struct carry_cache *cache, const struct carry_key *key,
                                     int64_t now);
 struct carry_entry *carry_cache_put(struct carry_cache *cache, const struct carry_key *key,
@@ -36,5 +36,5 @@ struct carry_entry *carry_cache_put(struct carry_cache *cache, const struct carr
 struct carry_entry *carry_entry_retain(struct carry_entry *entry);
 void carry_entry_release(struct carry_entry *entry); /* accepts NULL */
 
-/* Drops what has expired, and returns the bytes still held. */
+/* Drops the expired entries, and returns the size in bytes of the remaining ones. */
 size_t carry_cache_sweep(struct carry_cache *cache, int64_t now);

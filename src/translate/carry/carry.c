@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 
-/* After this many turns in a row with call ids trusted to be unique, a model's next id is expected
- * to be unique too, and new records omit `prelude`, the fingerprint of the earlier messages. */
+/* Once this many turns in a row have had trusted call ids, the model's next id is expected to be
+ * unique too. New records then omit `prelude`, the fingerprint of the earlier messages. */
 enum { STEADY_TURNS = 64 };
 
 struct turn_keys *carry_keys(struct carry *carry) {
@@ -100,7 +100,7 @@ void carry_reject(struct carry *carry, enum turn_limit limit) {
     }
 }
 
-/* Keeping the reply's turn */
+/* Storing the reply's turn */
 
 void carry_prepare_to_keep(struct carry *carry, bool may_call) {
     struct model_summary model = summary_read(carry->cache, carry->model, carry->now);
@@ -114,8 +114,8 @@ void carry_prepare_to_keep(struct carry *carry, bool may_call) {
         carry_find_preludes(carry);
 }
 
-/* A stream may last long, so this keeps only the turns needed to handle a rejection: those being
- * sent, and those already rejected. Other turns are counted in the report and dropped. */
+/* Frees memory, since a stream may last long. Only the turns needed to handle a rejection remain:
+ * those being sent, and those already rejected. The others are first counted in the report. */
 static void drop_settled_turns(struct carry *carry) {
     size_t kept = 0;
     size_t calls_to_keep = 0;
@@ -265,8 +265,8 @@ void carry_keep_turn(struct carry *carry, const struct turn_identity *turn, stru
         record.kind != RECORD_WHOLE || record.phase != PHASE_NONE || record_has_reasoning(record);
     summary_write(carry->cache, carry->model, carry->now, &model);
 
-    /* Distrust the id if ids of its length were nearly identical when the history was looked up.
-     * Those ids may have come through another replica. */
+    /* Distrust the id if the look-up of the history saw nearly identical ids of the same length.
+     * `model` may not know of those ids, since they may have come through another replica. */
     if (carry->alike_ids & id.length_bit)
         trust = ID_DISTRUSTED;
     if (id.length_bit && model.trusted_in_a_row < STEADY_TURNS) {

@@ -102,8 +102,8 @@ static size_t size_of_optional_escapes(struct slice text) {
     return at;
 }
 
-/* Adds the characters that the escapes stand for, using a short escape such as \n where one exists.
- * Returns the number of bytes added. */
+/* Adds to the digest the characters that `escapes` stands for. A character that has a short escape,
+ * such as \n, is added as that escape. Returns the number of bytes added. */
 static size_t add_respelt(struct digest *digest, struct slice escapes) {
     static const char letters[256] = {['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r',
                                       ['\t'] = 't', ['"'] = '"',  ['\\'] = '\\'};

@@ -22,8 +22,8 @@ void digest_free(struct digest *digest);
 /* Writes the hash of everything added so far, and resets the digest. */
 void digest_finish(struct digest *digest, unsigned char out[static DIGEST_SIZE]);
 
-/* Ends a value. Each value is hashed as its bytes, then a count, then a letter for its kind. Read
- * backwards, this encoding is unambiguous, so different values never give the same bytes. */
+/* Marks the end of a value. Each value is hashed as its bytes, then a count, then a letter for its
+ * kind. This encoding can be parsed from the end, so different values never give the same bytes. */
 void digest_end_value(struct digest *digest, uint64_t count, char kind);
 void digest_add_text(struct digest *digest, struct slice text);
 
@@ -31,6 +31,6 @@ void digest_add_text(struct digest *digest, struct slice text);
  * and empty. */
 void digest_add_json(struct digest *digest, const json *value);
 
-/* Adds a JSON string as one piece of a longer text, and returns its size. Pass the sum of the
- * pieces' sizes to digest_end_value(). */
+/* Hashes a JSON string as one piece of a longer text, and returns the number of bytes hashed. After
+ * the last piece, pass the sum of those numbers to digest_end_value(). */
 size_t digest_add_part(struct digest *digest, const json *string);

@@ -2,15 +2,15 @@
 
 enum {
     MIN_ID_SIZE = 20,
-    MIN_NAME_SIZE = 4, /* a shorter name may be in a random id by chance */
-    /* Thresholds on the number of positions in which the ends of two ids differ. Two random UUIDs
-     * differ in fewer than THROUGHOUT positions about once in a million pairs, and in at most ALIKE
-     * positions once in 10^13. */
+    MIN_NAME_SIZE = 4, /* a shorter tool name could occur in a random id by chance */
+    /* Two ids are "far apart" if their tails differ in at least THROUGHOUT positions, and "alike"
+     * if they differ in at most ALIKE. Of all pairs of random UUIDs, about one in a million is not
+     * far apart, and one in 10^13 is alike. */
     THROUGHOUT = 12,
     ALIKE = 6,
-    /* An id counts as random if it differs from this many other ids, each in at least THROUGHOUT
-     * positions. Two ids that end in counters may differ only in their back ends' fixed prefixes,
-     * so such a pair counts only if the id differs that much from all IDS_COMPARED recent ids. */
+    /* An id counts as random if it is far apart from this many recent ids. Pairs in which both ids
+     * end in a counter are not counted, since two back ends' fixed prefixes could explain the
+     * difference. An id that is far apart from all IDS_COMPARED recent ids counts in any case. */
     OTHERS_NEEDED = 2,
 };
 

@@ -18,8 +18,8 @@ struct id_sample {
 /* The result of comparing the ids of different turns. The masks have a bit for each id length.
  * `{0}` means no evidence yet. */
 struct id_evidence {
-    uint64_t differing; /* several ids differed in many positions */
-    uint64_t alike;     /* two ids were nearly or wholly the same */
+    uint64_t differing; /* lengths for which several ids differed in many positions */
+    uint64_t alike;     /* lengths for which two ids were nearly or wholly the same */
     size_t count;
     struct id_sample recent[IDS_COMPARED];
 };
@@ -28,7 +28,7 @@ enum id_trust { ID_DISTRUSTED, ID_UNPROVEN, ID_TRUSTED };
 
 struct id_sample id_sample_of(const struct call_identity *call);
 
-/* Whether two ids differ, but only a little. The calls of one turn may have such ids. */
+/* Whether two ids differ in only a few positions, as the ids of calls in the same turn may. */
 bool ids_are_siblings(const struct id_sample *a, const struct id_sample *b);
 
 void id_evidence_add(struct id_evidence *evidence, const struct id_sample *sample);

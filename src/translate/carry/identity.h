@@ -5,7 +5,7 @@
 #include "base/vec.h"
 #include "json/json.h"
 
-/* Decoded text. A legacy function call has an empty id. */
+/* One tool call, as decoded text. A legacy function call has an empty id. */
 struct call_identity {
     struct slice id;
     struct slice name;
@@ -18,14 +18,14 @@ struct turn_identity {
     uint64_t text_hash; /* used only if there are no calls; 0 for no text */
 };
 
-/* Adds a piece of the turn's text, which may be split anywhere. White space is ignored, since
- * clients trim and join messages. */
+/* Adds a piece of the turn's text to `text_hash`; the text may be split anywhere. White space is
+ * ignored, since clients trim and concatenate messages. */
 void turn_add_text(struct turn_identity *turn, struct slice text);
 
 bool message_is_assistants(const json *message);
 
-/* Reads the run of assistant messages that begins at `first`, which need not have been validated.
- * Takes each call's id and name, and with `in_full` also the arguments or the text. Returns the
- * message after the run. */
+/* Reads into `turn` the run of assistant messages that begins at `first`; they need not have been
+ * validated. Each call's id and name are read. With `in_full`, so are the calls' arguments, or the
+ * text if there are no calls. Returns the message after the run. */
 const json *turn_read(struct turn_identity *turn, const json *first, bool in_full,
                       struct arena *arena);

@@ -2,7 +2,7 @@
 
 #include "translate/carry/digest.h"
 
-enum { MAX_ARGUMENT_VALUES = 10000 }; /* larger arguments are hashed as text */
+enum { MAX_ARGUMENT_VALUES = 10000 }; /* arguments with more JSON values are hashed as text */
 
 /* OWNER_FIELDS say whose conversation this is. CONTEXT_FIELDS affect what its messages mean. */
 static const char *const OWNER_FIELDS[] = {"model", "user", "safety_identifier", "conversation",
@@ -33,7 +33,7 @@ struct turn_keys *turn_keys_new(struct slice scope, const struct chat_request *r
     digest_add_text(&keys->call, scope);
     for (size_t at = 0; at < COUNT_OF(OWNER_FIELDS); at++) {
         const json *field = chat_request_get(request, OWNER_FIELDS[at]);
-        /* A field that a rule has dropped still tells end users apart. */
+        /* If a rule dropped the field, use the client's value: it still tells end users apart. */
         digest_add_json(&keys->call, field ? field : json_get(request->root, OWNER_FIELDS[at]));
     }
     hash_sha256(buf_slice(&keys->call.pending), keys->scope);
@@ -110,8 +110,8 @@ static struct carry_key key_if_added(struct turn_keys *keys, const struct turn_i
 }
 
 /* Hashes the next message, which must not be an assistant message. Text hashes the same whether it
- * is one string or several parts. A part's other members are left out, because clients move cache
- * markers from turn to turn. */
+ * is one string or several parts. Only a part's text or payload is hashed, because its other
+ * members include cache markers, which clients move from turn to turn. */
 static void add_message(struct turn_keys *keys) {
     struct digest *digest = &keys->conversation;
     const json *message = keys->unhashed;
@@ -145,12 +145,14 @@ static void read_run(struct turn_keys *keys) {
     keys->calls_hashed = 0;
     if (keys->run.calls.count)
         return;
-    /* Assistant text at the end of a request becomes part of the reply's turn. */
+    /* Assistant text at the end of a request will be part of the reply's turn, so it gets a key but
+     * is not added to the conversation's digest. */
     keys->latest = keys->unhashed ? add_step(keys, &keys->conversation, &keys->run, 0)
                                   : key_if_added(keys, &keys->run);
 }
 
-/* Hashes each call and then one tool result, so the digest is the same if a client merges turns. */
+/* Hashes the next piece of the conversation. Calls and tool results are hashed alternately, so the
+ * digest stays the same if a client merges several turns into one message. */
 static void advance(struct turn_keys *keys) {
     if (keys->calls_hashed < keys->run.calls.count) {
         keys->latest = add_step(keys, &keys->conversation, &keys->run, keys->calls_hashed++);

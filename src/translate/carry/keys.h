@@ -24,20 +24,20 @@ void turn_keys_free(struct turn_keys *keys);
 /* The key that depends only on a call's id. */
 struct carry_key key_by_id(struct turn_keys *keys, struct slice id);
 
-/* The key that depends on a call and on the whole conversation before it. The call is number `call`
- * in the run of assistant messages that begins at `first`; a run without calls is keyed by its
- * text. Ask for calls in order, so that each message is hashed once. Also sets `*call_hash` to the
- * call's hash_of_call(). */
+/* The key that depends on a call and on the whole conversation before it. `call` is the call's
+ * index in the run of assistant messages that begins at `first`; a run without calls is keyed by
+ * its text. Keys must be requested in the history's order, since each message is hashed only once.
+ * Also sets `*call_hash` to the call's hash_of_call(). */
 struct carry_key key_by_digest(struct turn_keys *keys, const json *first, size_t call,
                                uint64_t *call_hash);
 
-/* A hash of a message's text that continues from `hash`, the result for the messages before it. */
+/* Extends `hash`, the result for the earlier messages, with the text of `message`. */
 uint64_t hash_of_text(struct turn_keys *keys, uint64_t hash, const json *message);
 
 /* A hash of the call's id, name and arguments, however those are spelt. */
 uint64_t hash_of_call(struct turn_keys *keys, const struct call_identity *call);
 
-/* A hash of the request's tool definitions as they are spelt; 0 if there are none. Call it after
+/* A hash of the raw JSON of the request's tool definitions; 0 if there are none. Call it after
  * key_by_digest() or key_of_reply(). */
 uint64_t hash_of_tools(const struct turn_keys *keys);
 

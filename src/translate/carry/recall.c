@@ -1,10 +1,10 @@
-/* Finds the turns of a request's history. */
+/* Finds the stored records of the turns in a request's history. */
 #include "base/hash.h"
 #include "base/map.h"
 #include "translate/carry/carry.h"
 
-/* The store does not see hits in the local cache, so an entry that is in use is uploaded again this
- * many times per carry-age, to keep it from expiring there. */
+/* An entry that is in use is uploaded again this many times per --carry-age. Otherwise it would
+ * expire in the shared store, which does not see hits in the local cache. */
 enum { REFRESHES_PER_AGE = 4 };
 
 static void add_calls(struct carry *carry, const json *first, const struct turn_identity *run,
@@ -26,9 +26,9 @@ static void add_calls(struct carry *carry, const json *first, const struct turn_
 /* Lists the places where a turn may begin, and decides how far to trust each call's id. */
 static void list_turns(struct carry *carry, const json *message,
                        const struct model_summary *model) {
-    /* Turns without tool calls are listed if the model reads their reasoning. They are also listed
-     * until the model first replies through this replica, since the shared store may hold such
-     * turns from other replicas. */
+    /* Turns without tool calls are listed if the model reads their reasoning, which only a reply
+     * can reveal. Until this replica has seen a reply, they are also listed if there is a shared
+     * store, where other replicas may have put such turns. */
     bool lists_text = model->uses_all_turns || (carry->has_store && !model->has_replied);
     struct id_evidence evidence = {.differing = model->ids.differing, .alike = model->ids.alike};
     struct turn_identity run = {0};
@@ -122,8 +122,9 @@ static void attach(struct carry *carry, struct carry_turn *turn, struct carry_en
         each->is_found = true;
         each->is_counted = false;
     }
+    /* A call left over after the record's calls starts another turn, which the report counts. */
     if (end <= VEC_LAST(&carry->turns) && end->call && !end->is_found)
-        end->is_counted = true; /* the message's remaining calls belong to another turn */
+        end->is_counted = true;
     turn->entry = carry_entry_retain(entry);
     turn->result = results[record.kind];
     turn->is_counted = reasoned || record.kind != RECORD_WHOLE;
@@ -133,8 +134,8 @@ static void attach(struct carry *carry, struct carry_turn *turn, struct carry_en
     carry->limit = MAX(carry->limit, record.limit);
 }
 
-/* Attaches an entry that was found under one of `keyed`'s keys, if the entry really is the record
- * of that call's turn. Returns whether it was attached. */
+/* `entry` was found under a key of the call `keyed`. Attaches the entry to that call's turn if it
+ * really is the turn's record, and returns whether it did. */
 static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carry_entry *entry) {
     struct record record = record_read(entry->record);
     if (record.kind == RECORD_ID_DISTRUSTED) {
@@ -150,7 +151,7 @@ static bool use_entry(struct carry *carry, struct carry_turn *keyed, struct carr
     if (!turn)
         return false;
     if (record.is_by_id && !fits_prelude(carry, turn, record.prelude)) {
-        /* The id's record is another conversation's, so try the digest. */
+        /* The record under this id belongs to another conversation, so try the digest instead. */
         keyed->trust = ID_UNPROVEN;
         return false;
     }
@@ -240,6 +241,7 @@ void carry_take_fetched(struct carry *carry, struct carry_turn *turn, struct sli
     atomic_store(&entry->shared_at, carry->now);
     use_entry(carry, turn, entry);
     carry_entry_release(entry);
-    if (record_read(record).kind == RECORD_ID_DISTRUSTED) /* another replica distrusts such ids */
+    /* Another replica distrusts this id, so distrust all the model's ids of the same length. */
+    if (record_read(record).kind == RECORD_ID_DISTRUSTED)
         carry_distrust_ids(carry, turn->id_length_bit);
 }

@@ -35,18 +35,18 @@ struct prelude {
 struct record {
     enum record_kind kind;
     enum phase phase; /* of the turn's text */
-    bool keeps_ids;   /* only calls follow the reasoning, so items may be sent with their ids */
-    /* The model returns its reasoning only when asked to. This flag tells other replicas. */
+    bool keeps_ids;   /* items may be sent with their ids, as only calls follow the reasoning */
+    /* The model returns its reasoning only when asked to. Stored so that other replicas know. */
     bool model_hides_reasoning;
     enum turn_limit limit; /* in a rejected turn: the limit for the rest of its conversation */
     bool is_by_id;         /* stored under its first call's id, not under a digest */
     bool is_id_trusted;    /* the replica that stored the record trusted that id */
     size_t call_count;
-    uint64_t calls_hash; /* the sum of a hash of each call, or of each id if `is_by_id` */
+    uint64_t calls_hash; /* the sum of the calls' hashes, or of their ids' hashes if `is_by_id` */
     struct prelude prelude;
-    /* Set if another conversation may have the same call ids; otherwise 0. Such a conversation may
-     * differ only in its tool definitions, which can hold an end user's data. The tools are not
-     * part of the key, since many applications leave them out when they send the results. */
+    /* A hash of the request's tool definitions if the call ids are distrusted; otherwise 0. It
+     * tells apart conversations that differ only in their tools, which can hold an end user's data.
+     * The key cannot include the tools, since many applications omit them when sending results. */
     uint64_t tools_hash;
     struct slice items;
 };
@@ -54,8 +54,8 @@ struct record {
 /* Where an item belongs in its turn. */
 enum { POSITION_TEXT, POSITION_CALL /* plus the call's index */ };
 
-/* A reasoning item, to be sent before the message or call at `position`. If `json` is empty, the
- * item only holds the id of that message or call. */
+/* A reasoning item, to be sent before the message or call at `position`. If `json` is empty, this
+ * is not a reasoning item, and `id` is the id of that message or call. */
 struct record_item {
     size_t position;
     struct slice id;   /* may be empty; needs no escaping */
@@ -68,8 +68,8 @@ void record_write(struct buf *out, struct record record);
  * escaping is left out. */
 void record_write_item(struct buf *out, struct record_item item);
 
-/* Whether untrusted bytes are a well-formed record of this version, which can add nothing but
- * reasoning to a request. */
+/* Whether untrusted bytes are a well-formed record of this version. A record that passes cannot
+ * inject anything but reasoning into a request. */
 bool record_is_valid(struct slice bytes);
 
 /* `bytes` must be a valid record, and the result points into them. */
@@ -77,5 +77,5 @@ struct record record_read(struct slice bytes);
 
 bool record_has_reasoning(struct record record);
 
-/* Takes the first of a record's items, if it belongs at or before `position`. */
+/* Moves the first of `*items` into `*item`, if that item belongs at or before `position`. */
 bool record_take_item(struct slice *items, size_t position, struct record_item *item);

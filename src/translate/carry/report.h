@@ -24,7 +24,7 @@ enum discard_reason {
     DISCARD_REASON_COUNT
 };
 
-/* The values' names, in order. The discard reasons are the API's own, except "other". */
+/* The names of both enums' values, in order. The discard reasons are the API's, except "other". */
 #define RECALL_RESULT_NAMES                                                                        \
     "restored", "not_found", "not_matched", "store_failed", "unusable", "rejected", "withheld"
 #define DISCARD_REASON_NAMES                                                                       \
@@ -33,5 +33,5 @@ enum discard_reason {
 
 struct carry_report {
     unsigned turns[RECALL_RESULT_COUNT];
-    unsigned discarded[DISCARD_REASON_COUNT]; /* reasoning items */
+    unsigned discarded[DISCARD_REASON_COUNT]; /* counts reasoning items, not turns */
 };

@@ -1,5 +1,5 @@
-/* A summary of the turns that one model on one upstream has made, which decides how to look those
- * turns up. The summary is itself a cache entry, so it lasts as long as the turns do. */
+/* What is known about the turns of one model on one upstream. This summary decides how those turns
+ * are looked up. It is itself a cache entry, so it lasts as long as the turns do. */
 #pragma once
 
 #include "translate/carry/cache.h"
@@ -8,7 +8,7 @@
 /* `{0}` for a model that has no summary in the cache. */
 struct model_summary {
     bool has_replied;
-    bool has_reasoned;       /* some turn has had reasoning or a phase to put back */
+    bool has_reasoned;       /* some turn has had reasoning or a phase to restore */
     bool uses_all_turns;     /* the model also reads the reasoning of turns without calls */
     size_t trusted_in_a_row; /* how many of the latest turns with calls had trusted ids */
     struct id_evidence ids;

@@ -2,7 +2,8 @@
 #include "translate/reply/writer.h"
 #include "json/write.h"
 
-/* Maps an annotation's offsets, which count from the start of its part, into the content. */
+/* An annotation's offsets count from the start of its part. A frame converts them to offsets in the
+ * message's whole content. */
 struct frame {
     size_t shift;      /* the number of characters before the annotation's part */
     size_t characters; /* the length of the whole content */

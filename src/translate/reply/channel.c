@@ -102,8 +102,8 @@ static size_t put_token(struct item_context *c, const json *entry, struct buf *o
     return text.size;
 }
 
-/* Passes on those of `holder`'s logprobs that are not sent yet. `*at` is the number of the
- * channel's logprobs that precede `holder`'s, and is advanced past `holder`'s. */
+/* Passes on the logprobs in `holder`, skipping any already passed on. `*at` is the index, within
+ * the channel, of the first logprob in `holder`, and is advanced past the last one. */
 static void send_logprobs(struct item_context *c, struct item *item, enum channel channel,
                           const json *holder, size_t *at) {
     if (!c->spec->logprobs || channel != CHANNEL_TEXT)
@@ -162,9 +162,9 @@ void channel_open_part(struct item_context *c, struct item *item, enum channel c
         state->opening = arena_copy(&c->kept, text_of(c, item, channel, part));
 }
 
-/* Decides whether to keep the text from an `added` event, now that a delta has come. Some servers
- * continue that text in their deltas. Others repeat it, or replace a placeholder such as {}. A
- * wrong guess is caught when the complete text comes. */
+/* Decides, now that a delta has come, whether to pass on or discard the text held from an `added`
+ * event. Some servers' deltas continue that text. Others repeat it, or replace it because it was a
+ * placeholder such as {}. A wrong guess is caught when the complete text comes. */
 static void settle_opening(struct item_context *c, struct item *item, enum channel channel,
                            struct slice delta) {
     struct channel_state *state = state_of(item, channel);

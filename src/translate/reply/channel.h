@@ -1,7 +1,7 @@
 /* The text of one output item. The upstream may send the same text up to four times: as deltas, in
- * the part's and the item's `done` events, and in the final output. These functions pass each piece
- * on once, with its logprobs and citations, and check each later complete copy against the text
- * already passed on. */
+ * the part's `done` event, in the item's `done` event, and in the final output. These functions
+ * pass each piece on to the filters only once, with its logprobs and citations. They check each
+ * later complete copy against the text already passed on. */
 #pragma once
 
 #include "translate/reply/text_hash.h"
@@ -31,8 +31,8 @@ struct channel_state {
     int64_t part;
     struct text_hash text_hash; /* of the text passed on, up to any cut by a filter */
     struct text_hash text_hash_before_part;
-    enum agreement agreement; /* between that text and the latest complete copy */
-    struct slice opening;     /* text from an `added` event, held since the deltas may repeat it */
+    enum agreement agreement; /* how well the hashed text matches the latest complete copy */
+    struct slice opening;     /* text from an `added` event; held, as the deltas may repeat it */
     char half_pair[6];        /* an escaped high surrogate that waits for the next delta */
 };
 
@@ -46,16 +46,16 @@ struct item {
     enum phase phase;
     int64_t output_index; /* -1 if the server gives none */
     uint64_t id_hash;     /* 0 if the server gives no id */
-    size_t index;         /* its number among the messages, or among the calls */
+    size_t index;         /* its index among the response's messages, or among its calls */
     bool custom;
     bool announced; /* its call or image has been passed on */
     bool done;
     bool paired;        /* matched with an item of the final output */
-    bool contradicted;  /* the final output lacks the item, or names another tool */
+    bool contradicted;  /* the final output lacks the item, or its tool's name has changed */
     uint64_t name_hash; /* of a call's tool name */
     enum whole_source whole_source;
-    struct slice done_value;        /* JSON, kept in case the turn must be read again */
-    struct channel_state primary;   /* a message's text, reasoning text, or a call's arguments */
+    struct slice done_value;      /* the item's JSON from its `done` event, for a second reading */
+    struct channel_state primary; /* a message's text, reasoning text, or a call's arguments */
     struct channel_state secondary; /* a message's refusal, or a reasoning summary */
 };
 
@@ -81,7 +81,7 @@ void channel_done(struct item_context *c, struct item *item, enum channel channe
                   const json *event);
 void channel_annotation(struct item_context *c, struct item *item, const json *event);
 
-/* Holds any text that an `added` event gives as the start of part number `index`. */
+/* If `part`, from an `added` event, already has text, holds it as the start of part `index`. */
 void channel_open_part(struct item_context *c, struct item *item, enum channel channel,
                        int64_t index, const json *part);
 
@@ -95,7 +95,7 @@ enum channel channel_of_message_part(const json *part);
 bool channel_has_text(enum channel channel, bool custom, const json *part);
 
 /* Checks the text already passed on against the channel's complete text, and passes on the rest.
- * `parts` is a list of parts, or the call itself. `blank` says that `parts` has no text for any
- * channel. */
+ * `parts` is the item's list of parts or, for a call, the call itself. `blank` says that `parts`
+ * has no text for any channel. */
 void channel_finish(struct item_context *c, struct item *item, enum channel channel,
                     const json *parts, bool blank);

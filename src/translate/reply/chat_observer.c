@@ -162,7 +162,7 @@ static void end_choice(struct chat_observer *observer) {
     d->choice_index++; /* for a server that gives no indexes */
 }
 
-/* Some servers give running totals on every chunk, so the last usage counts. */
+/* Some servers give running totals on every chunk, so each usage replaces the one before. */
 static void end_usage(struct chat_observer *observer) {
     struct usage usage = observer->document.usage;
     if (usage.prompt == UNKNOWN_TOKENS || usage.completion == UNKNOWN_TOKENS)
@@ -216,8 +216,8 @@ static void take_json(struct chat_observer *observer, struct slice text) {
     }
 }
 
-/* Whether the quote at `text[at]` may close the key finish_reason, usage or refusal, with a value
- * that is not null. A quote inside the model's text follows a backslash, so it never matches. */
+/* Whether the quote at `text[at]` may end one of the keys "finish_reason", "usage" and "refusal",
+ * and the key's value is not null. Quotes in the model's text are escaped, so they never match. */
 static bool may_end_notable_key(struct slice text, size_t at) {
     struct slice key_end = {text.data + at - 3, 4};
     return (slice_is(key_end, "son\"") || slice_is(key_end, "age\"") ||

@@ -12,7 +12,7 @@ enum { OBSERVED_DEPTH = 5, OBSERVED_TOKEN_LEN = SUMMARY_TEXT_SIZE };
 struct chat_document {
     uint8_t places[OBSERVED_DEPTH]; /* an enum place for each open container, outermost first */
     uint8_t depth;
-    size_t ignored_depth; /* further open containers, which hold nothing of interest */
+    size_t ignored_depth; /* the number of open containers beyond `places`, which are skipped */
     uint8_t member;       /* the enum place of the next value */
     bool in_string;
     bool escaped;
@@ -27,12 +27,12 @@ struct chat_document {
 struct chat_observer {
     bool has_output; /* text, reasoning or a call has been seen, not just a role */
     enum body_form form;
-    uint8_t line_size; /* of the current line, counted only as far as the end of "data:" */
+    uint8_t line_size; /* the bytes seen of the current line, up to the length of "data:" */
     bool is_other_line;
     bool after_cr;
     bool in_event;
     struct chat_document document;
-    struct reply_summary summary; /* without the finishes and refusals, which `endings` has */
+    struct reply_summary summary; /* finishes and refusals are not here, but in `endings` */
     uint8_t endings[MAX_CHOICES];
 };
 

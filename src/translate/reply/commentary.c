@@ -1,7 +1,7 @@
 #include "translate/reply/filters.h"
 
 struct commentary {
-    struct turn_stage stage; /* holds the commentary's events */
+    struct turn_stage stage; /* `stage.held` has the commentary's events */
     enum { COMMENTARY_HELD, COMMENTARY_DROPPED, COMMENTARY_SHOWN } state;
 };
 

@@ -3,19 +3,19 @@
 #include "translate/reply/filters.h"
 #include "translate/reply/text_hash.h"
 
-/* The filter keeps the earlier message's first HEAD_SIZE bytes, and a hash of its whole text. A new
- * message that differs within those bytes is passed on at once. Otherwise it is held until it is as
- * long as the earlier message, and the hashes can be compared. */
+/* The filter remembers the earlier message's first HEAD_SIZE bytes, and a hash of its whole text. A
+ * new message that differs within those bytes is passed on at once. Any other is held until it is
+ * as long as the earlier message, so that the hashes can be compared. */
 enum { HEAD_SIZE = 64 };
 
 struct copy_filter {
     struct turn_stage stage; /* holds a message's events while the message may be a copy */
     size_t message;          /* the index of the latest message */
-    size_t original;         /* the index under which its events are passed on */
+    size_t original;         /* the index of the message that `message` copies, or else `message` */
     bool is_undecided;
-    struct exact_hash passed;   /* of the text passed on as `original` */
+    struct exact_hash passed;   /* of the text passed on for message `original` */
     char head[HEAD_SIZE];       /* the start of that text */
-    struct exact_hash repeated; /* of the held text, up to the size of `passed` */
+    struct exact_hash repeated; /* of the held text, at most `passed.size` bytes of it */
 };
 
 static void pass(struct copy_filter *filter, struct turn_event event) {
@@ -32,7 +32,7 @@ static void pass(struct copy_filter *filter, struct turn_event event) {
  * out. */
 static void decide(struct copy_filter *filter, bool is_copy) {
     size_t text_left = is_copy ? filter->passed.size : 0;
-    size_t tokens_left = text_left; /* the same, for logprobs' tokens; in bytes */
+    size_t tokens_left = text_left; /* the bytes of repeated text whose logprobs must be skipped */
     if (!is_copy) {
         filter->original = filter->message;
         filter->passed = (struct exact_hash){0};
@@ -59,8 +59,8 @@ static bool has_repeated_all(const struct copy_filter *filter) {
     return exact_hash_equal(filter->repeated, filter->passed);
 }
 
-/* Whether a match would end in the middle of a word. A short message can be a prefix of the next by
- * chance, as "No" is of "Nothing". */
+/* Whether the repeated text ends in the middle of a word of the new message. A short message can be
+ * a prefix of the next one by chance, as "No" is of "Nothing". */
 static bool splits_word(const struct copy_filter *filter, char next) {
     enum { SHORT_MESSAGE_LEN = 16 };
     return filter->passed.size < SHORT_MESSAGE_LEN && isalnum((unsigned char)next) &&

@@ -6,9 +6,9 @@
 #include "json/write.h"
 
 enum {
-    NATIVE_ID_LEN = 29,     /* the length after the prefix, in OpenAI's own Chat ids */
-    MAX_SHORT_ID_LEN = 31,  /* after the prefix, for 40 characters in all */
-    MAX_REPEATED_LEN = 1024 /* of an id or a model name, which every chunk repeats */
+    NATIVE_ID_LEN = 29,     /* the length of OpenAI's own Chat ids, without the prefix */
+    MAX_SHORT_ID_LEN = 31,  /* the longest id left unhashed; 40 with the prefix */
+    MAX_REPEATED_LEN = 1024 /* the longest id or model name, since every chunk repeats them */
 };
 
 static const char *const chat_tiers[] = {"default", "flex", "scale", "priority",

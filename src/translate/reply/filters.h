@@ -18,8 +18,8 @@ struct turn_stage *copy_filter_new(void);
 /* Ends the turn where its text exceeds a limit on visible tokens. */
 struct turn_stage *token_limit_new(size_t tokens);
 
-/* Joins the messages into one content, and shifts their citations' offsets to match. With
- * `first_answer_only` later answers are dropped, since they would make JSON output invalid. */
+/* Concatenates the messages into one `content`, and shifts their citations' offsets to match. With
+ * `first_answer_only`, later answers are dropped, since they would make JSON output invalid. */
 struct turn_stage *message_joiner_new(bool first_answer_only);
 
 /* A stop sequence, prepared for a Knuth-Morris-Pratt search. */

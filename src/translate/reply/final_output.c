@@ -2,12 +2,12 @@
 
 #include "json/write.h"
 
-/* The state of pairing final-output items of one kind with the streamed items: by id if the server
- * kept its ids, and otherwise in order. */
+/* The state of pairing the final output's items of one kind with the streamed items. They are
+ * paired by id if the server uses the same ids in both places, and otherwise in order. */
 struct pairing {
     bool by_id;
     bool has_output;       /* the final output has a call, or a message that is not blank */
-    size_t next;           /* streamed items before this are paired, or of another kind */
+    size_t next;           /* the streamed items before this index need no more pairing */
     size_t latest_message; /* the index of the latest paired message that has text */
 };
 
@@ -17,7 +17,7 @@ static bool has_text(const struct item *item) {
 
 static struct item *pair(struct items *items, size_t streamed, struct pairing *pairing,
                          enum item_kind kind, const json *value) {
-    /* Some servers have a blank message in only one of the stream and the final output. */
+    /* Some servers have a blank message only in the stream, or only in the final output. */
     bool skips_blanks = kind == ITEM_MESSAGE && !pairing->by_id;
     bool is_blank = skips_blanks && message_is_blank(value);
     struct item *next = NULL;
@@ -71,9 +71,9 @@ void final_output_read(struct items *items, const json *output) {
     items->context.is_final = true;
     JSON_EACH(value, output)
         read_item(items, streamed, pairings, value);
-    /* A streamed item that the final output lacks is contradicted, unless it is commentary. This
-     * holds only if the final output has other items of the same kind, since some servers leave out
-     * all messages, or all calls. */
+    /* A streamed item that the final output lacks is marked as contradicted, unless it is
+     * commentary. Nothing is marked if the final output has no items of that kind at all, since
+     * some servers leave out all messages, or all calls. */
     VEC_EACH(item, &items->list.all) {
         if (!item->paired && has_output(item) && pairings[item->kind].has_output) {
             item->whole_source = WHOLE_IN_FINAL_OUTPUT;

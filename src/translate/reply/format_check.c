@@ -71,8 +71,8 @@ static void take_text(struct format_check *check, struct slice text) {
     if (check->first || (text = slice_trim(text)).size == 0)
         return;
     check->first = (char)(text.data[0] ? text.data[0] : '?');
-    /* The answer is prose, so end the turn now and stop paying for it. Not if the request has
-     * tools, since prose may come before a call. */
+    /* If the answer is prose, end the turn now, so that no more tokens are billed. But wait if the
+     * request has tools, since prose may come before a call. */
     if (is_prose(check) && check->spec->enforces_format && !check->spec->client_tools &&
         !check->is_exempt && !is_acknowledged(check))
         end_turn(check, (struct turn_event){.kind = TURN_END, .cut = true});
@@ -90,8 +90,8 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
         check->is_exempt = true;
         release(check);
     }
-    /* Reasoning is held too unless the format is acknowledged, since once any output has been sent,
-     * the request can no longer fall back to Chat. */
+    /* Reasoning is held back too, unless the server has acknowledged the format. Sending any output
+     * would stop the request from falling back to Chat if the format is then ignored. */
     bool may_pass = !check->is_holding || !turn_may_be_held(event) ||
                     (event->kind == TURN_REASONING && is_acknowledged(check));
     if (event->kind == TURN_END)

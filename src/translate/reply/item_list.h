@@ -10,14 +10,14 @@
 /* `{0}` is empty. */
 struct item_list {
     VEC(struct item) all;
-    struct map *older_by_id; /* positions in `all`, except for the newest items */
+    struct map *older_by_id; /* both map to positions in `all`, and omit the newest items */
     struct map *older_by_index;
     struct arena arena;
 };
 
 uint64_t item_id_hash(const json *id);
 
-/* Invalidates pointers to the other items. */
+/* Appends an item, which invalidates pointers to the other items. */
 struct item *item_list_add(struct item_list *list, struct item item);
 
 /* The best match for an event's `output_index` (-1 for none) and id, or NULL. */

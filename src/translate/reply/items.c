@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "json/write.h"
 
-/* xAI labels the searches that it runs itself as custom calls. */
+/* Whether a custom call is for the client to run. xAI reports its own searches as custom calls. */
 static bool is_client_custom_call(struct items *items, const json *call) {
     struct slice name = json_text(items->context.scratch, json_get(call, "name"));
     return name.size == 0 || map_find(items->context.spec->custom_tools, 0, name) ||
@@ -64,8 +64,8 @@ static void announce_call(struct items *items, struct item *item, const json *va
                                    .label = json_text(items->context.scratch, id)});
 }
 
-/* Reads the members that an item has from its first event: a message's phase, or a call's name and
- * id. */
+/* Reads the members that are known from an item's first event onwards: a message's phase, or a
+ * call's name and id. */
 static void read_item_header(struct items *items, struct item *item, const json *value) {
     const json *phase = json_get(value, "phase");
     const json *type = json_get(value, "type");
@@ -92,7 +92,7 @@ static void finish_computer_call(struct items *items, struct item *item, const j
     buf_free(&arguments);
 }
 
-/* The item's type if the client would have to act on it and Chat cannot express it, or NULL. */
+/* Returns the item's type if the client must act on it but Chat cannot express it; else NULL. */
 static const char *inexpressible_type(const json *value) {
     static const char *const always[] = {"local_shell_call", "apply_patch_call",
                                          "mcp_approval_request", NULL};
@@ -137,8 +137,8 @@ bool message_is_blank(const json *value) {
     return true;
 }
 
-/* finish_message() and finish_call() return true if the item came complete, and false if it came
- * blank. */
+/* finish_message() and finish_call() return whether `value` is a complete copy of the item, rather
+ * than a blank one. */
 static bool finish_message(struct items *items, struct item *item, const json *value) {
     bool blank = message_is_blank(value);
     channel_finish(&items->context, item, CHANNEL_TEXT, json_get(value, "content"), blank);

@@ -5,7 +5,7 @@ struct joiner {
     struct turn_stage stage;
     bool first_answer_only;
     bool answered;
-    size_t current;     /* the message whose text came last */
+    size_t current;     /* the index of the message whose text came last */
     size_t characters;  /* the length of the content so far */
     VEC(size_t) starts; /* for each message, the offset of its text, or NOT_BEGUN */
 };

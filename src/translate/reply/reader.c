@@ -52,8 +52,9 @@ static const struct event_type *find_event_type(struct slice name) {
 }
 
 /* Estimates the bytes that are copied while a large event or object is read, beyond the one copy
- * that reply_memory_needed() allows for. Copies are made to decode text, to search or check it, to
- * assemble an event, and to hold back or record an item that is not part of the answer. */
+ * that reply_memory_needed() allows for. Text is copied to decode it, to search for stop sequences,
+ * to check its format, and to assemble an event. Items other than the answer are also copied, to be
+ * held back or recorded. */
 static size_t bytes_to_copy(const struct reader *reader, const json *value) {
     enum { LARGE = 256 * 1024 };
     const struct reply_spec *spec = reader->items.context.spec;
@@ -122,9 +123,9 @@ static void start_items(struct reader *reader, const struct reply_spec *spec) {
                                                .was_cut = reader->owner.was_cut}};
 }
 
-/* Whether to read the turn again from its complete items. This is done if the deltas were wrong, or
- * were cut at a token limit that the answer did not really exceed. It is possible only if the
- * client does not stream, and so has been sent nothing yet. */
+/* Whether to read the turn again, this time from its complete items. That is needed if the deltas
+ * were wrong, or were cut at a token limit that the answer did not really exceed. It is possible
+ * only if the client has not asked for a stream, and so has been sent nothing yet. */
 static bool should_read_again(const struct reader *reader, const json *response) {
     const struct reply_spec *spec = reader->items.context.spec;
     if (spec->stream || reader->form != BODY_EVENTS)
@@ -154,8 +155,8 @@ static bool read_again(struct reader *reader, const json *response, struct api_e
     return true;
 }
 
-/* Whether tokens were billed for an empty output. A truly empty answer takes one token, or more if
- * the server removed a stop sequence. */
+/* Whether the output is empty although tokens were billed for it. One token is normal for an empty
+ * answer, and more are possible if the server removed a stop sequence. */
 static bool has_lost_output(const struct reader *reader, const json *response) {
     return reader->items.list.all.count == 0 && reader->items.context.spec->stop_count == 0 &&
            usage_of(json_get(response, "usage")).completion > 1;
@@ -231,8 +232,8 @@ static bool handle_event(struct reader *reader, const struct event_type *type, c
                            event);
         break;
     case ITEM_DONE:
-        /* A client may run a tool call as soon as the next one begins, so a stream with a
-         * contradicted call must fail now. */
+        /* A client may run a tool call as soon as the next call begins. So if the `done` event
+         * contradicts the streamed call, the stream must fail now, not at its end. */
         item = items_done(items, event);
         if (items->context.spec->stream && item->kind == ITEM_CALL &&
             item_agreement(item) == DISAGREES)
@@ -262,8 +263,8 @@ static bool can_skip(const struct reader *reader, struct sse_event event,
            slice_is(event.data, "[DONE]");
 }
 
-/* Notes any gap in sequence_number. This matters only for an answer that a filter may cut, since
- * any other answer is checked against the final output. */
+/* Notes any gap in sequence_number. This matters only if a filter may cut the answer, since the
+ * stream may then be closed before the final output can confirm the text. */
 static void note_number(struct reader *reader, const json *event) {
     const struct reply_spec *spec = reader->items.context.spec;
     if ((!spec->stop_count && !spec->token_limit) || *reader->owner.was_cut)

@@ -1,4 +1,4 @@
-/* One Responses reply, an object or an event stream, read into turn events. */
+/* Reads one Responses reply, which is an object or an event stream, and produces turn events. */
 #pragma once
 
 #include "base/budget.h"
@@ -26,8 +26,8 @@ struct reader {
     enum body_form form;
     bool finished; /* the turn's end has been passed on */
     int64_t events;
-    int64_t last_number;       /* the latest sequence_number that was looked at */
-    int64_t last_numbered;     /* the value of `events` at that time, or 0 */
+    int64_t last_number;       /* the latest sequence_number that was checked */
+    int64_t last_numbered;     /* the value of `events` at that check; 0 before the first */
     bool may_be_damaged;       /* sequence numbers suggest lost, repeated or reordered events */
     struct buf filter_results; /* Azure's filter results on the output, as JSON */
     struct buf object;

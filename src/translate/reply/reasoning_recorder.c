@@ -12,13 +12,13 @@ struct output_item {
 struct recorder {
     struct turn_stage stage;
     struct carry *carry;
-    bool legacy; /* the client sees only the first call, and not its id */
+    bool legacy; /* legacy `functions`: the client sees only the first call, and not its id */
     bool uses_all_turns;
     bool is_too_large;
     enum phase phase;
     struct turn_identity identity;
     VEC(struct output_item) items; /* in the order of the output */
-    VEC(struct buf) arguments;     /* for each of `identity.calls` */
+    VEC(struct buf) arguments;     /* the arguments of each of `identity.calls` */
     struct arena arena;            /* holds ids and names */
 };
 
@@ -36,8 +36,8 @@ static struct slice hold(struct recorder *recorder, struct slice text) {
     return arena_copy(&recorder->arena, admit(recorder, text));
 }
 
-/* Holds a reasoning item in the form in which it will be sent back. Returns false if the item has
- * nothing that the model could use. */
+/* Saves a reasoning item in the form in which later requests will send it. Returns false if the
+ * item has nothing that the model could use. */
 static bool hold_reasoning(struct recorder *recorder, struct output_item *item, const json *value) {
     const json *encrypted = json_get(value, "encrypted_content");
     const json *content = json_get(value, "content");
@@ -155,8 +155,9 @@ static void take(struct turn_stage *stage, const struct turn_event *event) {
     case TURN_TEXT:
     case TURN_REFUSAL:
         recorder->phase = MAX(recorder->phase, event->phase);
-        /* The text identifies a turn without calls, so hash it if the model reads such turns'
-         * reasoning. Some servers say so only at the end, so also hash if reasoning came first. */
+        /* A turn without calls is identified by its text, so hash the text if the model reads such
+         * turns' reasoning. Some servers reveal that only at the end of the response, so also hash
+         * the text if the output began with reasoning. */
         if (recorder->uses_all_turns ||
             (recorder->items.count && recorder->items.items[0].kind == ITEM_REASONING))
             turn_add_text(&recorder->identity, event->text);

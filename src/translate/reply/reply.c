@@ -99,8 +99,9 @@ static bool has_usage(const struct reply *reply) {
     return reply->completion.envelope.usage.responses == reply->count;
 }
 
-/* Whether a choice that a filter has ended early must still be read to its end: for usage or
- * moderation results, which come only in the final response, or to check text that may be wrong. */
+/* Whether a choice that a filter has ended early must still be read to its end. Only the final
+ * response has the usage and moderation results, and only it can confirm text from a stream that
+ * may have lost events. */
 static bool needs_final_response(const struct choice *choice) {
     const struct reply_spec *spec = choice->reply->completion.spec;
     return !spec->stream || spec->include_usage || spec->moderated || choice->reader.may_be_damaged;
@@ -164,14 +165,15 @@ static bool within_limit(struct reply *reply, struct choice *choice) {
                          reply->options.max_held);
 }
 
-/* Updates the state after the reader has taken some input. If not `ok`, the error is set. */
+/* Updates the state after the reader has taken some input. If `ok` is false, the reader or the
+ * upstream call has failed, and `reply->error` is already set. */
 static void advance(struct reply *reply, struct choice *choice, bool was_ended, bool ok) {
     ok = ok && (choice->reader.finished || within_limit(reply, choice));
     /* A failure after the answer is complete loses only the usage, and is ignored unless the
      * upstream has contradicted the answer. */
     bool ended = choice->writer.ended;
     bool failed = !ok && (!ended || reader_is_contradicted(&choice->reader, &reply->error));
-    /* An answer that ended earlier is judged again, since the reader may have replaced it. */
+    /* An answer that ended earlier is checked again, since the reader may have read it anew. */
     if (failed || (ended && !accept_answer(reply, choice))) {
         reply->state = REPLY_FAILED;
         return;
@@ -246,9 +248,8 @@ void reply_put_error_event(const struct api_error *error, struct buf *out) {
     buf_add_text(out, "\n\n");
 }
 
-/* Allows for one extra copy. An object being read is copied into the answer, the answer into the
- * completion, and the completion into the client's connection; each source is freed after its copy
- * is made. */
+/* The data is copied in steps: from the upstream's object to the answer, then to the completion,
+ * then to the client's connection. Each step frees its source, so one extra copy is enough. */
 size_t reply_memory_needed(const struct reply *reply) {
     size_t copied = reply->completion.kept;
     for (size_t at = 0; at < reply->count; at++)

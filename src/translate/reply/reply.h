@@ -23,8 +23,8 @@ struct reply_options {
     size_t max_held;       /* fail rather than hold more bytes; 0 for no limit */
     struct carry *carry;   /* where reasoning is stored; may be NULL */
     struct budget *memory; /* for parsing; NULL for no limit */
-    /* An earlier attempt that was abandoned after it had sent heartbeats, or NULL. The new reply
-     * goes on in the same stream. */
+    /* The reply to an earlier attempt that was abandoned after it had sent heartbeats, or NULL. The
+     * new reply continues that attempt's stream to the client. */
     const struct reply *continues;
 };
 
@@ -54,10 +54,10 @@ bool reply_wants_more(const struct reply *reply, size_t choice);
 struct buf *reply_output(struct reply *reply);
 
 /* Appends an empty chunk to a stream's output. Appends nothing if the reply is over, or if the
- * response is stored and its id, which every chunk must have, has not come yet. */
+ * chunk would need the id of a stored response and that id has not come yet. */
 void reply_put_heartbeat(struct reply *reply);
 
-/* The error in REPLY_FAILED. The caller sends it, as an HTTP status or as the last event. */
+/* The error, in state REPLY_FAILED. The caller sends it as an HTTP error or as the last event. */
 struct api_error *reply_error(struct reply *reply);
 
 /* Appends the event that ends a stream which has failed. */
@@ -80,14 +80,14 @@ unsigned reply_ignored(const struct reply *reply);
 /* Whether the server has acknowledged the requested JSON format. */
 bool reply_acknowledges_format(const struct reply *reply);
 
-/* Whether reasoning is using up, or has used up, a limit that was meant for the answer alone. */
+/* Whether reasoning is using up, or has used up, a token limit meant for the answer alone. */
 bool reply_needs_allowance(const struct reply *reply);
 
-/* Whether anything read so far shows a model that reasons. */
+/* Whether anything read so far shows that the model reasons. */
 bool reply_shows_reasoning(const struct reply *reply);
 
-/* Whether the model did not reason, and spent the extra tokens meant for reasoning on text that the
- * proxy had to cut. */
+/* Whether the tokens that were added to the limit for reasoning were wasted: the model did not
+ * reason, and spent them on text that the proxy had to cut. */
 bool reply_wastes_allowance(const struct reply *reply);
 
 void reply_summarise(const struct reply *reply, struct reply_summary *summary);

@@ -1,8 +1,8 @@
 #include "translate/reply/filters.h"
 
-/* Offsets count bytes from the start of the content. */
+/* The state of the stop-sequence filter. Offsets count bytes from the start of the content. */
 struct stop {
-    struct turn_stage stage; /* holds the logprobs of `text`, each with its offset as `index` */
+    struct turn_stage stage; /* holds back `text`'s logprobs; `index` is each token's offset */
     size_t logprobs_passed;  /* bytes at the front of `stage.held` already passed on */
     size_t next_token;       /* the offset of the next logprob's token */
     const struct stop_pattern *patterns;
@@ -13,7 +13,7 @@ struct stop {
     bool ended;
     size_t released;  /* the offset up to which text has been passed on */
     struct buf text;  /* the text after `released`, which may begin a stop sequence */
-    size_t matched[]; /* how many bytes of each pattern the text so far ends with */
+    size_t matched[]; /* for each pattern, how many of its bytes match the end of the text */
 };
 
 static size_t advance(const struct stop_pattern *pattern, size_t matched, char byte) {

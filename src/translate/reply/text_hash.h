@@ -4,7 +4,7 @@
 
 #include "base/slice.h"
 
-/* A hash of every byte, which does not depend on how the text was divided. */
+/* A hash of every byte of a text. It is the same however the text was split into pieces. */
 struct exact_hash {
     size_t size;
     uint64_t words;
@@ -22,7 +22,7 @@ static inline bool exact_hash_equal(struct exact_hash a, struct exact_hash b) {
 struct loose_hash {
     size_t size;
     uint64_t hash;
-    uint64_t with_spaces; /* includes trailing white space, in case more prose follows */
+    uint64_t with_spaces; /* `hash` extended by trailing white space, in case more prose follows */
     bool in_string;
     bool escaped;
 };

@@ -1,6 +1,6 @@
-/* The proxy has no tokenizer, so it cuts text only when the limit has certainly been exceeded.
- * Logprobs count tokens exactly. Without logprobs, each delta counts as at least one token, and as
- * one token for each word. */
+/* The proxy has no tokenizer, so it cuts text only when the limit has certainly been exceeded. With
+ * logprobs, the token count is exact. Without them, each word of a delta counts as one token, and
+ * every delta as at least one. */
 #include <ctype.h>
 
 #include "base/utf8.h"
@@ -10,15 +10,15 @@ enum { USUAL_TOKEN_LEN = 4 };
 
 struct token_limit {
     struct turn_stage stage;
-    size_t left; /* tokens */
-    /* These three describe the logprobs that came before the next text. */
-    size_t logprob_bytes; /* the size of their tokens that are within the limit */
+    size_t left; /* the tokens still allowed */
+    /* The next three members describe the logprobs that have come for the upcoming text. */
+    size_t logprob_bytes; /* the total size of those tokens that are within the limit */
     bool has_logprobs;
     bool logprobs_overflow;
     bool ended;
 };
 
-/* Returns the first `*left` words of `text` at most, and subtracts their number from `*left`. A
+/* Returns the start of `text`, up to `*left` words, and subtracts the words taken from `*left`. A
  * text no longer than a usual token counts as one word, since a few tokenizers have tokens that
  * span a space. */
 static struct slice take_words(struct slice text, size_t *left) {

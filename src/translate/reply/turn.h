@@ -7,23 +7,24 @@
 #include "translate/reply/summary.h"
 #include "json/json.h"
 
+/* Each comment says what the members of `struct turn_event` mean for that kind of event. */
 enum turn_kind {
-    TURN_TEXT,      /* index: the message */
-    TURN_REFUSAL,   /* index: the message */
-    TURN_LOGPROB,   /* text: one entry as JSON; size: the token's bytes. Precedes its text */
-    TURN_CITATION,  /* text: an annotation as JSON; size: added to its offsets */
+    TURN_TEXT,      /* index: which message */
+    TURN_REFUSAL,   /* index: which message */
+    TURN_LOGPROB,   /* precedes its token's text. text: the JSON entry; size: token length */
+    TURN_CITATION,  /* text: an annotation as JSON; size: the amount to add to its offsets */
     TURN_REASONING, /* readable reasoning, or its summary */
     TURN_IMAGE,     /* text: base64, JSON-escaped; label: the format */
-    TURN_CALL,      /* index: the call; text: the name; label: the id */
-    TURN_ARGUMENTS, /* index: the call */
+    TURN_CALL,      /* index: which call; text: the tool's name; label: the call's id */
+    TURN_ARGUMENTS, /* index: which call */
     TURN_RESPONSE,  /* source: the response, when it begins and again when it is finished */
-    /* An output item; may be repeated. index: its place in the output; item_kind: its kind; source:
-     * the item, or NULL if it never came complete. */
+    /* An output item, which may be reported more than once. index: its place in the output;
+     * item_kind: its kind; source: the item, or NULL if it never arrived complete. */
     TURN_ITEM,
     TURN_END,
 };
 
-/* The slices are decoded text unless said otherwise, and are valid only during `take`. */
+/* The slices are decoded text unless said otherwise, and are valid only during a stage's take(). */
 struct turn_event {
     enum turn_kind kind;
     enum phase phase;   /* for a message's events */
@@ -64,8 +65,8 @@ static inline bool turn_belongs_to_message(const struct turn_event *event) {
            event->kind == TURN_CITATION;
 }
 
-/* TURN_END is never held, and nor is an event with a `source`, which is valid only during
- * `take`. */
+/* Whether a filter may hold the event back. It may not hold TURN_END, nor an event with a `source`,
+ * since that pointer is valid only during take(). */
 static inline bool turn_may_be_held(const struct turn_event *event) {
     return event->kind != TURN_END && event->kind != TURN_RESPONSE && event->kind != TURN_ITEM;
 }

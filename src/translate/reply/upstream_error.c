@@ -58,8 +58,8 @@ static void set_text(struct buf *field, const json *value) {
     arena_free(&arena);
 }
 
-/* Keeps the error object's other members, and moves Azure's filter results to `innererror`, as on
- * Chat. */
+/* Copies the error object's non-standard members to `error->extras`. Azure's filter results go in
+ * `innererror`, as on Chat. */
 static void read_extras(const json *holder, const json *fields, struct api_error *error) {
     static const char *const replaced[] = {"innererror", "message", "type", "param", "code", NULL};
     if (slice_is(buf_slice(&error->code), "ContentFiltered"))
@@ -71,8 +71,8 @@ static void read_extras(const json *holder, const json *fields, struct api_error
         json_put_members_except(&error->extras, fields, has_results ? replaced : replaced + 1);
 }
 
-/* OpenRouter reduces its errors to a few codes, and gives the real code in `error_type`, beside the
- * error. On Chat, `error_type` is inside the error's `metadata`. */
+/* OpenRouter uses only a few error codes, and gives the real one in `error_type`, a sibling of the
+ * error object. On its Chat endpoint, `error_type` is inside the error's `metadata`. */
 static void read_error_type(const json *holder, const json *fields, struct api_error *error) {
     const json *error_type = json_get(holder, "error_type");
     if (json_kind(error_type) != JSON_STRING)
@@ -111,8 +111,8 @@ static bool may_be_in_key(char c) {
     return isgraph((unsigned char)c) && !strchr("<>\"'", c);
 }
 
-/* An error page may contain the request's API key. Half a key could not be found and redacted, so
- * the excerpt never ends inside a word. */
+/* An error page may contain the request's API key, which is redacted later. Redaction would not
+ * recognise half a key, so the excerpt never ends inside a word. */
 static struct slice excerpt_of(struct slice body) {
     struct slice excerpt = utf8_head(body, MAX_EXCERPT_LEN);
     while (excerpt.size && excerpt.size < body.size && may_be_in_key(body.data[excerpt.size]) &&

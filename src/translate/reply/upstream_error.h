@@ -7,8 +7,8 @@
 /* Reads the error from a reply whose status is not a 2xx. The body may be anything. */
 void upstream_error_from_http(int status, struct slice body, struct api_error *error);
 
-/* Reads the error from a failed response, or an error event, inside a 200. The status is derived
- * from the error's code. */
+/* Reads the error from a failed response or an error event that came with HTTP status 200.
+ * `error->status` is derived from the error's code. */
 void upstream_error_from_json(const json *holder, struct api_error *error);
 
 /* Reads the provider's own error, if a gateway has wrapped one in `metadata.raw` or in its message.

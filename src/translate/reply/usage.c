@@ -39,8 +39,8 @@ struct usage usage_of(const json *usage) {
         .reasoning = read_count(json_get(usage, "output_tokens_details"), "reasoning_tokens")};
 }
 
-/* Adds two objects member by member. A member that cannot be summed is left out: a rate, a value
- * that one object lacks, or text that differs. */
+/* Writes the sum of two objects, member by member. A member is left out if it is a rate, is missing
+ * from one object, or has different text in the two. */
 static void put_summed_members(const json *first, const json *second, struct buf *out) {
     JSON_EACH(a, first) {
         const json *b = json_member(second, json_key(a));

@@ -18,30 +18,30 @@ struct completion {
     size_t kept; /* bytes that the choices hold */
 };
 
-/* The last stage. Set `stage.take` and the next three members, and leave the rest zero. */
+/* A choice's last stage. Set `stage.take` and the next three members, and leave the rest zero. */
 struct choice_writer {
     struct turn_stage stage;
     struct completion *completion;
     size_t index;
-    const struct buf *filter_results; /* Azure's, as JSON; may be empty */
+    const struct buf *filter_results; /* Azure's content filter results, as JSON; may be empty */
     bool ended;
     enum finish finish;
-    bool was_cut; /* by a filter */
+    bool was_cut; /* a filter ended the turn before the model did */
     bool breaks_format;
 
     bool has_refusal;
     bool has_calls;
-    size_t characters;      /* of the content */
+    size_t characters;      /* the length of the content */
     struct buf logprobs;    /* JSON entries not yet written */
     struct buf attachments; /* citation and image events, held until the end */
     /* Only for a stream. */
     bool has_deltas;
     struct turn_event heartbeat; /* the latest delta without its text */
-    /* Only for an object; text is escaped. */
+    /* Only for an object. The text in these buffers is JSON-escaped. */
     struct buf content;
     struct buf refusal;
     struct buf reasoning;
-    VEC(struct buf) calls; /* each is JSON that ends inside the string of its arguments */
+    VEC(struct buf) calls; /* each call's JSON so far, with its arguments string still open */
     size_t kept;           /* this choice's share of `completion->kept` */
 };
 
@@ -52,7 +52,8 @@ static inline void choice_writer_set_kept(struct choice_writer *choice, size_t k
 
 void choice_writer_free(struct choice_writer *choice);
 
-/* writer_chunks.c: the stage for a stream, a choice's last chunks, and the end of the stream. */
+/* Streams (writer_chunks.c). chunks_take() is the stage's `take`, chunks_finish_choice() writes a
+ * choice's last chunks, and chunks_finish() ends the stream. */
 void chunks_take(struct turn_stage *stage, const struct turn_event *event);
 void chunks_finish_choice(struct choice_writer *choice);
 void chunks_finish(struct completion *completion, bool has_usage);
@@ -60,7 +61,8 @@ void chunks_finish(struct completion *completion, bool has_usage);
 /* Writes a chunk with an empty delta. */
 void chunks_put_heartbeat(struct choice_writer *choice);
 
-/* writer_object.c: the stage for an object, then its start, each choice and its end. */
+/* Objects (writer_object.c). object_take() is the stage's `take`. The other three write the
+ * object's start, each choice, and the object's end. */
 void object_take(struct turn_stage *stage, const struct turn_event *event);
 void object_start(struct completion *completion);
 void object_put_choice(struct choice_writer *choice);
@@ -68,8 +70,8 @@ void object_finish(struct completion *completion, bool has_usage);
 
 /* The rest is shared by writer_chunks.c and writer_object.c. */
 
-/* Some servers' Chat endpoints use one of these names for readable reasoning, and some the other,
- * so both are written. */
+/* The two names that servers' Chat endpoints use for readable reasoning. A client may expect
+ * either, so both are written. */
 #define REASONING_KEY "reasoning_content"
 #define OTHER_REASONING_KEY "reasoning"
 

@@ -56,9 +56,10 @@ static void close_delta(struct choice_writer *choice, struct chunk_end end) {
     buf_add_text(out, "}\n\n");
 }
 
-/* OpenAI's first chunk has the role, and an empty string in `content` or `refusal`, whichever comes
- * next. If that is not known yet, `content` is left out: old applications concatenate each delta's
- * content and fail on a null, while SDKs would keep an empty string as a tool call's content. */
+/* OpenAI's first chunk has the role, and an empty string in `content` or `refusal`, whichever the
+ * turn begins with. If that is not known yet, `content` is left out, since both other choices do
+ * harm. Old applications concatenate each delta's content and fail on a null. SDKs would keep an
+ * empty string as the content of a message that has only tool calls. */
 static void put_role_chunk(struct choice_writer *choice, enum turn_kind first) {
     struct buf *out = open_delta(choice);
     if (first == TURN_TEXT || first == TURN_REFUSAL)
@@ -131,9 +132,8 @@ void chunks_take(struct turn_stage *stage, const struct turn_event *event) {
         put_text(choice, event);
 }
 
-/* SDKs take a delta of another kind, even an empty one, to mean that the previous text or call is
- * complete, and may then run the call. So a heartbeat repeats the latest delta's kind, with no
- * text. */
+/* When the kind of delta changes, even to an empty delta, SDKs treat the previous text or call as
+ * complete, and may run the call. So a heartbeat repeats the latest delta's kind, with no text. */
 void chunks_put_heartbeat(struct choice_writer *choice) {
     if (!choice->has_deltas && needs_role_chunk(choice)) {
         put_role_chunk(choice, TURN_END);
@@ -150,7 +150,7 @@ void chunks_put_heartbeat(struct choice_writer *choice) {
 void chunks_finish_choice(struct choice_writer *choice) {
     if (needs_role_chunk(choice) ||
         !(choice->characters || choice->has_calls || choice->has_refusal))
-        put_role_chunk(choice, TURN_TEXT); /* an empty answer is "", as in an object */
+        put_role_chunk(choice, TURN_TEXT); /* an empty answer is "", as when not streaming */
     if (choice->attachments.size || choice->logprobs.size) {
         /* All in one chunk: the Python SDK fails on a second list of annotations. */
         put_attachments(choice, open_delta(choice));

@@ -91,8 +91,8 @@ static void leave_out(struct context *c, const struct field_mapping *mapping, co
     if (has_effect(mapping, value))
         dropped(c, AT_FIELD(mapping->chat.data), "this model does not take it");
     else if (mapping->role == ROLE_TUNING && !json_is_empty(value))
-        /* The value is Chat's default, so no loss policy refuses it. It is still reported, since
-         * the server's default may differ. */
+        /* The value is Chat's default, so dropping it is never refused. The drop is still reported,
+         * since the server's default may differ. */
         changes_note(&c->out->changes, mapping->chat, FATE_DROPPED);
 }
 
@@ -156,7 +156,8 @@ void adapt_fields(struct context *c) {
     struct capabilities can = c->options->capabilities;
     if (!(can.native | can.chat_only | can.dropped))
         return;
-    /* N calls with the same seed would all give the same answer. */
+    /* `n` is emulated by several upstream calls, which would all give the same answer if they had
+     * the same seed. So `seed` then works only on Chat. */
     if (json_int(get_field(c, "n"), 1) > 1)
         can.chat_only |= can.native & field_set_of(S("seed"));
     size_t kept = 0;

@@ -25,8 +25,8 @@ struct call_ids {
 const struct history_call *call_ids_add(struct call_ids *ids, struct slice id, enum call_kind kind,
                                         size_t turn);
 
-/* The call that the next result with this id answers, or NULL if no call had this id. The call is
- * in the latest turn that used the id; several such calls in one turn are answered in order. */
+/* Pairs a tool result with a call that has this id, and returns that call, or NULL. Only the latest
+ * turn that used the id is searched; if it has several such calls, they are paired in order. */
 const struct history_call *call_ids_answer(struct call_ids *ids, struct slice id);
 
 /* Whether `turn` has a call with this id that has no result yet. */

@@ -1,7 +1,7 @@
-/* Puts the reasoning of earlier turns back among their text and calls. */
+/* Inserts the stored reasoning of earlier turns into `input`, among those turns' text and calls. */
 #include "translate/request/history.h"
 
-/* The carried turn that begins at the next call or text to be written; NULL if there is none. */
+/* The turn with a stored record that begins at the next call or text to be written, or NULL. */
 static const struct carry_turn *take_turn(struct history *h) {
     const struct carry *carry = h->c->options->carry;
     while (carry && h->turns_passed < carry->turns.count) {

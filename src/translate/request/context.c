@@ -6,8 +6,8 @@
 
 enum { MAX_ID_LEN = 64, MAX_NAME_LEN = 64, MAX_QUOTE_LEN = 60 };
 
-/* Whether the client has set the Responses field `target` under any of its names. `tools` and
- * `include` are lists, to which several fields add. */
+/* Whether the client has set the Responses field `target` under any of its names. Always false for
+ * `tools` and `include`, since these are lists that several fields can contribute to. */
 static bool is_set_by_client(const struct chat_request *request, struct slice target) {
     if (target.size == 0 || slice_is(target, "tools") || slice_is(target, "include"))
         return false;

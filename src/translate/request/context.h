@@ -15,10 +15,11 @@ struct context {
     VEC(const json *) fields; /* the non-null top-level fields, with a rule's additions */
     const json *added_tools;
     struct map *only_functions; /* the names of the only functions to send; NULL means all */
-    const json *cache_control;  /* the last one in any message or tool, if the server takes it */
-    enum upstream_form form;    /* from the options and the quirks */
+    const json *cache_control;  /* the last `cache_control` in a message or tool, if supported */
+    enum upstream_form form;    /* whether to ask for a stream, given the options and quirks */
 
-    /* Members of `reasoning` and `text`. Several fields add to each, so they are written last. */
+    /* The JSON members of the objects `reasoning` and `text`. Several Chat fields contribute to
+     * each object, so the members are collected here and written last. */
     struct buf reasoning;
     struct buf text;
     enum { CHAT_NOT_ASKED, CHAT_POSSIBLE, CHAT_IMPOSSIBLE } chat; /* caches has_last_resort() */
@@ -29,8 +30,8 @@ struct context {
     bool has_computer;
 };
 
-/* The JSON path of a value in the request: the member `key` of its parent, or if `key` is NULL the
- * element `index`. */
+/* The JSON path of a value in the request. The value is its parent's member called `key`, or, if
+ * `key` is NULL, its parent's element number `index`. */
 struct path {
     const struct path *parent;
     const char *key;
@@ -58,7 +59,7 @@ struct wanted {
     const json **value; /* set to the member, or to NULL if it is missing or null */
 };
 
-/* The `value` for a member that is checked but not used. */
+/* Use as `wanted.value` for a member that is checked but not used. */
 #define UNUSED_VALUE (&(const json *){NULL})
 
 /* Collects the request's fields, and empties `out` and `error`. */
@@ -67,8 +68,8 @@ void context_init(struct context *c, const struct chat_request *request,
                   struct api_error *error);
 void context_free(struct context *c);
 
-/* Whether a field of a rule's `add` is used. Tools always are. Another field is used unless the
- * client has set it, even under another name, as with `max_tokens` and `max_completion_tokens`. */
+/* Whether a field from a rule's `add` option is used. Tools always are. Any other field is used
+ * unless the client has set it or a synonym, such as `max_tokens` for `max_completion_tokens`. */
 bool addition_applies(const struct chat_request *request, const json *addition);
 
 /* Whether the field comes from a rule's `add`, and not from the client. */
@@ -82,8 +83,9 @@ ALWAYS_INLINE const json *get_field(const struct context *c, const char *name) {
     return NULL;
 }
 
-/* Whether the model has any of `quirks`. Also records them in `relevant_quirks`, so the request may
- * have to wait until the server is identified. Call this only where the answer matters. */
+/* Whether the model has any of `quirks`. Also records them in `relevant_quirks`, which can make the
+ * request wait until the proxy has identified the server. So call this only if the answer would
+ * change the translation. */
 static inline bool has_quirk(const struct context *c, quirk_set quirks) {
     c->out->relevant_quirks |= quirks;
     return c->options->capabilities.quirks & quirks;
@@ -104,7 +106,7 @@ bool invalid_name(struct context *c, const struct path *path, const json *value,
 
 bool expect_kind(struct context *c, const struct path *path, const json *value, unsigned kinds);
 
-/* Picks out an object's members and checks their kinds. Other members are reported as
+/* Finds the `wanted` members of an object and checks their kinds. Other members are reported as
  * dropped, unless they are empty. */
 bool read_object(struct context *c, const struct path *path, const json *object,
                  const struct wanted *wanted, size_t count);
@@ -126,8 +128,8 @@ void emulated(struct context *c, const struct path *path);
 void dropped(struct context *c, const struct path *path, const char *why);
 void refused(struct context *c, const struct path *path, const char *why);
 
-/* For a field that can be translated, but that only the Chat endpoint honours exactly. If the
- * request may use that endpoint, routes the request there and returns true. */
+/* Call this for a field that can be translated, but that only the Chat endpoint honours exactly. If
+ * the request may use that endpoint, routes the request there and returns true. */
 bool prefer_chat(struct context *c, const struct path *path);
 
 /* Refuses a content part whose type is not one of the `expected`. No loss policy can drop such a
@@ -135,8 +137,8 @@ bool prefer_chat(struct context *c, const struct path *path);
 bool refuse_part(struct context *c, const struct path *path, const json *part,
                  const char *expected);
 
-/* put_borrowed() writes a value, and add_borrowed_text() the contents of a string. Long values are
- * referenced, not copied. NULL writes nothing. */
+/* put_borrowed() writes a value to the body, and add_borrowed_text() appends a string's contents.
+ * Long values are referenced, not copied. A NULL value or string writes nothing. */
 void put_borrowed(struct context *c, const char *key, const json *value);
 void add_borrowed_text(struct context *c, const json *string);
 
@@ -144,6 +146,6 @@ void add_borrowed_text(struct context *c, const json *string);
  * translator removes the suffix. */
 void put_function_name(struct context *c, const json *name);
 
-/* Writes an id, or the id's SHA-256 if the id is empty or over the upstream's limit of 64
- * characters. */
+/* Writes an id. An id that is empty, or over the upstream's limit of 64 characters, is replaced by
+ * its SHA-256. */
 void put_short_id(struct context *c, const struct path *path, const char *key, const json *id);

@@ -35,7 +35,7 @@ void choose_effort(struct context *c) {
                          : options->reasons_least ? EFFORT_NONE
                                                   : EFFORT_UNSET;
     if (!wanted)
-        return; /* no effort was given, or an unknown one that is left to the upstream */
+        return; /* no effort was given, or an unknown one, which the upstream can judge */
     const struct path *path = AT_FIELD("reasoning_effort");
     field_set field = field_set_of(slice_of(path->key));
     bool takes_any = !(options->capabilities.dropped & field);

@@ -7,7 +7,7 @@
 
 enum { MAX_TOP_LOGPROBS = 20 };
 
-/* Writes the key of the field's Responses name, and returns the buffer that its value goes to. */
+/* Writes the field's Responses name as a JSON key, and returns the buffer for its value. */
 static struct buf *open_target(struct context *c, const struct field_mapping *mapping) {
     struct slice name = slice_of(mapping->responses);
     struct buf *out = slice_take_prefix(&name, "text.")        ? &c->text
@@ -248,8 +248,8 @@ static bool second_input(struct context *c, const struct field_mapping *mapping,
 static const char NO_EQUIVALENT[] = "the Responses API has no equivalent";
 static const char NO_AUDIO[] = "the Responses API gives no audio";
 
-/* A row: Chat name, JSON kinds, fate, Responses name, handler, the reason if the field is dropped
- * or refused, and then any designated members. */
+/* A row's arguments are the Chat name, JSON kinds, fate, Responses name and handler. Optionally,
+ * `why` and designated initialisers for other members follow. */
 #define FIELD(name, ...)                                                                           \
     { .chat = SLICE_INIT(name), __VA_ARGS__ }
 
@@ -310,7 +310,7 @@ const struct field_mapping field_mappings[] = {
     FIELD("repetition_penalty", ANY, FATE_TRANSLATED, "repetition_penalty", copy,
           .role = ROLE_TUNING),
 
-    /* Fields of the Responses API that need more handling than being passed on. */
+    /* Responses fields that a client may send too, and that cannot simply be copied. */
     FIELD("instructions", STRING, FATE_TRANSLATED, "instructions", NULL,
           .role = ROLE_RESPONSES_ONLY),
     FIELD("reasoning", OBJECT, FATE_TRANSLATED, "reasoning", NULL),

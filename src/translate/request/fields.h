@@ -20,7 +20,7 @@ enum field_role {
 struct field_mapping {
     struct slice chat;
     unsigned kinds;
-    enum fate fate;        /* for a value that has an effect; docs/compatibility.md must agree */
+    enum fate fate;        /* its fate if it has an effect; docs/compatibility.md must agree */
     const char *responses; /* its Responses name, if any: "user", "text.format" */
     field_handler *handle; /* NULL if the field is translated by code outside the table */
     const char *why;       /* the reason given when it is dropped or refused */
@@ -42,7 +42,7 @@ static inline field_set field_bit(const struct field_mapping *mapping) {
 /* Whether the field may be left out of a request, once the upstream has rejected it. */
 bool may_drop_field(const struct field_mapping *mapping, const json *value, bool renamed);
 
-/* Whether the model does not take the field, and the request can do without it. */
+/* Whether to leave the field out: the model does not take it, and the request can do without. */
 bool must_leave_out(const struct context *c, const struct field_mapping *mapping,
                     const json *value);
 
@@ -57,10 +57,10 @@ void put_extra_field(struct context *c, const json *field);
  * effort is none, also writes the field that turns thinking off in the server's chat template. */
 void choose_effort(struct context *c);
 
-/* The tokens to add to `limit`, for reasoning that the application did not expect. */
+/* The tokens to add to `limit`, to make room for reasoning that the application did not expect. */
 int64_t reasoning_allowance(const struct context *c, int64_t limit);
 
-/* Whether the value differs in effect from leaving the field out of a Chat request. */
+/* Whether a Chat request with this value behaves differently from one without the field. */
 bool has_effect(const struct field_mapping *mapping, const json *value);
 
 /* If a built-in tool's calls cannot be handed to a Chat client, returns the reason; otherwise

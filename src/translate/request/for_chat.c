@@ -1,6 +1,6 @@
-/* Builds a request for the upstream's Chat endpoint. Nothing may be lost silently there either, so
- * Responses-only fields, which Chat would ignore, are refused, and a rule's additions are converted
- * or refused. */
+/* Builds a request for the upstream's Chat endpoint. Nothing may be lost silently on this route
+ * either. So Responses-only fields, which Chat would ignore, are refused. Fields that a rule adds
+ * are converted to Chat's form, or else refused. */
 #include "translate/request/fields.h"
 
 static bool has_untranslatable_tool(const json *tools) {

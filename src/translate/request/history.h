@@ -10,15 +10,15 @@
 struct history_run {
     const json *first;
     size_t index; /* the index of `first` in `messages` */
-    size_t calls; /* written so far */
-    /* The first message after the run and any tool results that were written early, and that
-     * message's index. */
+    size_t calls; /* how many of the run's calls have been written */
+    /* The first message after the run that has not been written yet, and its index.
+     * put_results_early() advances both. */
     const json *next;
     size_t next_index;
 };
 
 struct history_turn {
-    size_t calls;         /* written so far */
+    size_t calls;         /* how many of the turn's calls have been written */
     bool is_sent;         /* its stored reasoning is being sent */
     struct record record; /* `record.items` holds the items not yet written */
     bool has_reasoning;
@@ -29,9 +29,9 @@ struct history {
     struct path path;         /* of the current message */
     struct history_run run;   /* the latest run */
     struct history_turn turn; /* the latest turn */
-    size_t turns_passed;      /* how many of `carry->turns` have been passed */
+    size_t turns_passed;      /* the index in `carry->turns` of the next turn to consider */
     struct call_ids call_ids;
-    size_t legacy_calls; /* function_call messages so far; they have no ids */
+    size_t legacy_calls; /* the number of legacy function calls so far; used to make their ids */
     bool legacy_call_open;
 };
 
@@ -50,9 +50,9 @@ static inline void open_item(struct history *h, struct slice opening) {
 
 void begin_run(struct history *h, const json *first);
 
-/* Call before writing each text or call of a run. If carried reasoning shows that a new turn begins
- * here, the client has merged several turns into one run, so the earlier turns' tool results are
- * written first. */
+/* Call this before writing each text or call of a run. The stored records may show that a new turn
+ * begins in mid-run, because the client has merged several turns. If so, this first writes the
+ * earlier turns' tool results. */
 bool begin_turn_if_due(struct history *h);
 
 /* Writes the tool messages that follow the run, stopping at the first that does not answer a call

@@ -62,8 +62,8 @@ static bool put_prompt_message(struct history *h, const json *message) {
     return ok;
 }
 
-/* Writes an assistant's text. If it is sent with an id, Responses requires the full form of an
- * output message. */
+/* Writes an assistant's text. A message that has an id must have the full form of a Responses
+ * output message, with `status` and a list of parts. */
 static bool put_assistant_text(struct history *h, const json *content, const json *refusal) {
     struct context *c = h->c;
     struct slice id = put_reasoning_before(h, POSITION_TEXT);
@@ -97,8 +97,8 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *audio;
     const json *reasoning;
     const json *other_reasoning;
-    /* The last five members come from the proxy's own replies, which many clients send back
-     * whole. */
+    /* The last five members listed here appear in the proxy's own replies, which many clients send
+     * back unchanged. */
     if (!READ_OBJECT(c, &h->path, message, {"role", STRING, UNUSED_VALUE},
                      {"content", STRING | ARRAY, &content}, {"tool_calls", ARRAY, &calls},
                      {"refusal", STRING, &refusal}, {"function_call", OBJECT, &legacy_call},
@@ -114,7 +114,8 @@ static bool put_assistant(struct history *h, const json *message) {
     const json *next = json_next(message);
     bool is_empty = !has_text && !json_first(calls) && !legacy_call;
     if (is_empty || json_next(json_first(content)) || !next || message_is_assistants(next))
-        /* Such a message must be reshaped, or is the last one: a prefill of the answer. */
+        /* Empty, multi-part and adjacent assistant messages must be reshaped, and a final one is a
+         * prefill of the answer. In each case a chat template could build a different prompt. */
         defer_to_template(h, &h->path);
     if ((h->run.calls == 0 || json_first(calls) || legacy_call) && !begin_turn_if_due(h))
         return false;
@@ -240,8 +241,8 @@ bool translate_messages(struct context *c) {
     struct history h = {.c = c, .path = {.parent = path}, .call_ids = {.arena = &c->scratch}};
     if (put_conversation(&h, messages))
         return true;
-    /* A chat template may take messages that OpenAI calls invalid, such as a role of its own or a
-     * tool result with no id, so the server's Chat endpoint decides. */
+    /* A chat template may take messages that OpenAI calls invalid, such as one with a custom role
+     * or a tool result with no id. So let the server's Chat endpoint judge the messages. */
     if (has_quirk(c, QUIRK_CHAT_TEMPLATE) && has_last_resort(c->request, c->options)) {
         changes_note(&c->out->changes, S("messages"), FATE_REFUSED);
         c->out->untranslatable = c->out->needs_chat = true;

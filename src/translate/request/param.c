@@ -39,7 +39,7 @@ static void rename_field(const struct translation *t, struct slice path, struct 
             (rest.size && rest.data[0] != '.' && rest.data[0] != '['))
             continue;
         bool same_shape = slice_is(mapping->chat, mapping->responses);
-        /* A path inside `tools` here is in a tool that the proxy added; see rename_tool(). */
+        /* rename_tool() has handled the client's tools, so this path is in one the proxy added. */
         if (slice_is(mapping->chat, "tools") && rest.size)
             continue;
         buf_add(out, mapping->chat);

@@ -188,8 +188,8 @@ bool add_content_text(struct context *c, const struct path *path, const json *co
     return true;
 }
 
-/* The image's URL, or NULL. SDKs let a tool message hold only text, so text that is a data URL
- * counts as an image too. */
+/* The URL of the image in `part`, or NULL. SDKs allow only text in a tool message, so text that is
+ * a data URL counts as an image too. */
 static const json *image_in(const json *part) {
     const json *image = json_get(part, "image_url");
     const json *text = json_kind(part) == JSON_OBJECT ? json_get(part, "text") : part;

@@ -8,14 +8,14 @@
 bool put_content(struct context *c, const struct path *path, const char *key, const json *content,
                  const json *name);
 
-/* Writes one input part. A text part starts with "NAME: " if `*name` is set, and then clears
- * `*name`. */
+/* Writes one input part. If `*name` is set and the part is text, starts the text with "NAME: " and
+ * clears `*name`. */
 bool put_part(struct context *c, const struct path *path, const json *object, const json **name);
 
 /* Whether content is text and nothing else, not even a cache breakpoint. */
 bool is_plain_text(const json *content);
 
-/* Whether content has neither text nor a part of another type. */
+/* Whether content is empty, or has only text or refusal parts that are empty. */
 bool is_blank(const json *content);
 
 /* Appends the content's text, including refusal parts, to an open JSON string. `*separator` goes

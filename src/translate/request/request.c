@@ -116,23 +116,23 @@ static bool translate(struct context *c) {
     put_group(c, "reasoning", &c->reasoning);
     put_group(c, "text", &c->text);
     put_include(c);
-    /* The quirk is tested directly, since has_quirk() here would make every request wait for its
-     * server to be identified. */
+    /* Chat's default top_p is 1. The quirk is tested without has_quirk(), which here would make
+     * nearly every request wait until the proxy has identified the server. */
     if (c->options->capabilities.quirks & QUIRK_OWN_TOP_P && !get_field(c, "top_p"))
         json_put_int(c->json, "top_p", 1);
     out->spec.stored = json_is_true(get_field(c, "store"));
     json_put_bool(c->json, "store", out->spec.stored);
     if (!get_field(c, "cache_control"))
         json_put_value(c->json, "cache_control", c->cache_control);
-    /* If the proxy may have to cut the reply, it asks for a stream, so that it can count deltas and
-     * end the call while the model is still writing. */
+    /* If the proxy may have to cut the reply, it asks for a stream. It can then count tokens by
+     * their deltas, and end the upstream call while the model is still writing. */
     bool needs_stream = out->spec.stream || c->may_cut ||
                         (out->spec.client_tools && has_quirk(c, QUIRK_LOSES_TEXT_BESIDE_CALLS));
     out->streams = c->form == FORM_AS_ASKED ? needs_stream : c->form == FORM_STREAM;
     if (out->spec.stream && has_quirk(c, QUIRK_NEVER_STREAMS))
         emulated(c, AT_FIELD("stream"));
-    /* Servers with chat templates get an explicit `stream: false`, since transformers streams by
-     * default. */
+    /* Servers with chat templates get an explicit `stream: false`, since one of them, Hugging
+     * Face's `transformers`, streams by default. */
     if (out->streams || c->options->capabilities.quirks & QUIRK_CHAT_TEMPLATE)
         json_put_bool(c->json, "stream", out->streams);
     json_close_object(c->json);

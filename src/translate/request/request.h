@@ -11,10 +11,11 @@ struct carry;
 enum loss_policy {
     LOSS_DEFAULT, /* hints are dropped; any other loss sends the request to Chat if allowed */
     LOSS_REFUSE,  /* any loss is refused */
-    LOSS_DROP,    /* every loss is dropped */
-    LOSS_CHAT,    /* translated like LOSS_REFUSE; the caller then uses the Chat endpoint */
+    LOSS_DROP,    /* whatever cannot be translated is dropped */
+    LOSS_CHAT,    /* as LOSS_REFUSE, but the caller sends a refused request to Chat */
 };
 
+/* Whether the upstream is asked for a stream or an object. By default, the request decides. */
 enum upstream_form { FORM_AS_ASKED, FORM_STREAM, FORM_OBJECT };
 
 /* `{0}` gives the defaults. */
@@ -30,8 +31,8 @@ struct request_options {
     const struct carry *carry;   /* earlier reasoning, already looked up; may be NULL */
 };
 
-/* The path at which the client defined a tool, such as tools[2].function: `list`, `index` and an
- * optional `wrapper`. */
+/* Where the client defined a tool. In tools[2].function, `list` is "tools", `index` is 2, and
+ * `wrapper` is "function". `wrapper` may be NULL. */
 struct tool_origin {
     const char *list;
     size_t index;
@@ -62,9 +63,9 @@ struct translation {
     bool omits_reasoning_text;
     field_set fields_sent;
     quirk_set relevant_quirks; /* the quirks that would change this translation; see has_quirk() */
-    /* For each tool sent from the client's `tools` or `functions`. */
+    /* The origin of each sent tool that came from the client's `tools` or `functions`. */
     VEC(struct tool_origin) tool_origins;
-    VEC(uint32_t) item_origins; /* for each input item, the index of its message */
+    VEC(uint32_t) item_origins; /* for each input item, the index of its Chat message */
 };
 
 /* On failure the error is a 400 that names the field. Either way, free the translation. */

@@ -1,7 +1,8 @@
 #include "translate/request/history.h"
 #include "translate/request/parts.h"
 
-/* A limit on the JSON values in a computer call's arguments, which max-buffered does not count. */
+/* The most JSON values in a computer call's arguments. They need a limit of their own, since the
+ * memory for parsing them is not counted against max-buffered. */
 enum { MAX_COMPUTER_VALUES = 20000 };
 
 static void open_call(struct history *h, struct slice opening) {
@@ -115,8 +116,8 @@ bool put_calls(struct history *h, const json *calls, const json *legacy_call) {
     return true;
 }
 
-/* With previous_response_id, the call is in a response that the upstream has stored, so its kind
- * must be inferred from the request's tools and the result. */
+/* With previous_response_id, a result may answer a call that is only in the upstream's stored
+ * response. The call's kind must then be inferred from the request's tools and the result. */
 static enum call_kind guess_stored_call_kind(const struct context *c, const json *content) {
     if (c->has_computer && has_screenshot(content))
         return CALL_COMPUTER;

@@ -223,7 +223,7 @@ static bool put_choice(struct context *c, const struct path *path, const json *c
     return true;
 }
 
-/* The object's member, or the object itself if it is in the flat form. */
+/* The member `key` of a nested (Chat) object, or the object itself if it is flat (Responses). */
 static const json *inside(const json *object, const char *key) {
     return json_get(object, key) ? json_get(object, key) : object;
 }
@@ -258,8 +258,8 @@ static void offer_function(struct context *c, const json *choice) {
         map_insert(&c->only_functions, &c->scratch, 0, json_text(&c->scratch, name), 0);
 }
 
-/* Collects the function names in tool_choice. A server that ignores those names is then sent only
- * the named functions. */
+/* If the server ignores the function names in tool_choice, collects them in `c->only_functions`.
+ * Offering the model only those functions then has the same effect. */
 static void choose_functions(struct context *c) {
     const json *choice = get_field(c, "tool_choice");
     offer_function(c, json_is_empty(choice) ? get_field(c, "function_call") : choice);

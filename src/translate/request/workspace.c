@@ -1,7 +1,7 @@
 #include "translate/request/workspace.h"
 
-/* Text may be copied three times: when decoded, hashed and written out. The model's name is copied
- * more often still. */
+/* Text may be copied three times: when decoded, hashed and written out. The model's name may be
+ * copied MORE_COPIES_OF_MODEL further times. */
 enum { COPIES = 3, MORE_COPIES_OF_MODEL = 5 };
 
 /* The size of the text and media in messages. These are sent without being copied. */
