@@ -26,7 +26,7 @@ struct bridge_params {
     struct store_client *store;    /* on the same loop, for carried reasoning; may be NULL */
     struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent upstream unchanged; includes the credential */
-    struct slice caller;           /* the key that the client presented, if any */
+    struct slice caller;           /* the keys that the client presented, if any */
     struct sink sink;
     struct outcome *outcome; /* filled in until the sink's `end`; must outlive the bridge */
     struct buf *sent;        /* if not NULL, receives the latest body sent to Responses */

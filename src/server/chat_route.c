@@ -5,36 +5,57 @@ static bool is_loaded(const struct shared *shared) {
            budget_room(&shared->memory) < shared->memory.limit / 2;
 }
 
-/* Fills in `headers` and `query`, which the returned params point to. */
-static struct bridge_params params_for(struct exchange *exchange, struct policy policy,
-                                       struct headers *headers, struct buf *query) {
-    struct shared *shared = exchange->worker->shared;
-    exchange_add_upstream_headers(exchange, &policy, headers);
-    exchange_add_upstream_query(exchange, &policy, false, query);
-    /* A key that was left out of the query must still keep callers' reasoning apart. */
+/* The memory that a bridge_params points to. */
+struct call_parts {
+    struct headers headers;
+    struct buf query;
+    struct buf caller;
+};
+
+static void call_parts_free(struct call_parts *parts) {
+    headers_free(&parts->headers);
+    buf_free(&parts->query);
+    buf_free(&parts->caller);
+}
+
+/* Keys in the query count beside the key in a header, which may be only an SDK's placeholder. */
+static struct slice caller_of(const struct exchange *exchange, struct buf *storage) {
     struct slice key = presented_key(&exchange->http->headers);
-    bool may_be_in_query = !key.size && policy.credential != CREDENTIAL_CLIENTS;
+    for (struct slice rest = exchange->target.query; rest.size;) {
+        struct slice value = slice_take_until(&rest, '&');
+        if (may_name_credential(slice_take_until(&value, '=')))
+            buf_printf(storage, "%.*s&", SLICE_ARGS(value));
+    }
+    if (!storage->size)
+        return key;
+    buf_add(storage, key);
+    return buf_slice(storage);
+}
+
+static struct bridge_params params_for(struct exchange *exchange, struct policy policy,
+                                       struct call_parts *parts) {
+    struct shared *shared = exchange->worker->shared;
+    exchange_add_upstream_headers(exchange, &policy, &parts->headers);
+    exchange_add_upstream_query(exchange, &policy, false, &parts->query);
     return (struct bridge_params){
         .transport = exchange->transport,
         .store = exchange->worker->store,
         .policy = policy,
         .shared = {shared->quirks, &shared->memory, shared->carry},
-        .query = buf_slice(query),
-        .headers = headers,
-        .caller = may_be_in_query ? exchange->target.query : key,
+        .query = buf_slice(&parts->query),
+        .headers = &parts->headers,
+        .caller = caller_of(exchange, &parts->caller),
         .sink = exchange_sink(exchange),
         .outcome = &exchange->outcome,
     };
 }
 
 static void set_up_side(struct exchange *exchange, enum route route, struct chat_request *request) {
-    struct headers headers = {0};
-    struct buf query = {0};
+    struct call_parts parts = {0};
     struct policy policy = policy_apply_to(exchange->worker->config, request, route);
-    struct bridge_params params = params_for(exchange, policy, &headers, &query);
+    struct bridge_params params = params_for(exchange, policy, &parts);
     request_spec_init(shadow_spec(exchange->shadow, route), &params, request);
-    headers_free(&headers);
-    buf_free(&query);
+    call_parts_free(&parts);
 }
 
 /* If this request is sampled for a shadow comparison, prepares one call to Chat and one to
@@ -44,6 +65,7 @@ static void offer_to_shadow(struct exchange *exchange, struct chat_request *requ
     exchange->shadow = shadow_offer(shared->shadow, request, shared->shadow && is_loaded(shared));
     if (!exchange->shadow)
         return;
+    shadow_hide(exchange->shadow, &exchange->http->headers, exchange->target.query);
     struct chat_request copy;
     set_up_side(exchange, ROUTE_CHAT, request);
     request_spec_request(shadow_spec(exchange->shadow, ROUTE_CHAT), &copy);
@@ -56,13 +78,12 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
     if (shared->capture)
         exchange->capture = capture_begin(shared->capture, request);
     offer_to_shadow(exchange, request);
-    struct headers headers = {0};
-    struct buf query = {0};
+    struct call_parts parts = {0};
     struct policy policy = policy_apply(exchange->worker->config, shared->canary, request);
-    struct bridge_params params = params_for(exchange, policy, &headers, &query);
+    struct bridge_params params = params_for(exchange, policy, &parts);
     if (exchange->capture) {
         capture_hide(exchange->capture, &exchange->http->headers, exchange->target.query);
-        capture_destination(exchange->capture, params.policy.endpoint, &headers);
+        capture_destination(exchange->capture, params.policy.endpoint, &parts.headers);
     }
     /* The bridge takes over the request and counts its memory against max-buffered. The exchange
      * stops counting that memory first, so that it is never counted twice. */
@@ -70,8 +91,7 @@ static void start_bridge(struct exchange *exchange, struct chat_request *request
     *request = (struct chat_request){0};
     exchange_update_memory(exchange);
     exchange->bridge = bridge_start(&params, &moved);
-    headers_free(&headers);
-    buf_free(&query);
+    call_parts_free(&parts);
 }
 
 void chat_route_serve(struct exchange *exchange) {

@@ -9,6 +9,7 @@ from support.agent import Agent, answered, call_id, merged, secrets_in
 from support.bodies import (
     WEATHER_TOOL,
     call_item,
+    chat_request,
     error_body,
     events,
     reasoning_item,
@@ -16,6 +17,7 @@ from support.bodies import (
     text_item,
     user,
 )
+from support.client import CHAT
 from support.upstream import Gate, rejecting
 from support.waiting import PATIENCE, wait_for
 
@@ -84,6 +86,19 @@ class CarryOver(Case):
         history = self.turn(proxy, [user("Weather?")])
         self.assertEqual(self.carried(proxy, history, BOB), [])
         self.assertEqual(self.carried(proxy, history), ["secret"])
+
+    def test_keys_in_the_query_tell_callers_apart_beside_a_placeholder_in_a_header(self):
+        server = self.new_upstream(response(reasoning_item("secret"), call_item()))
+        proxy = self.start(config=f"[model *]\nupstream = {server.url}\n")
+
+        def send(key, messages):
+            request = chat_request(messages=messages, tools=[WEATHER_TOOL])
+            return proxy.request("POST", f"{CHAT}?key={key}", request, {"Authorization": "none"})
+
+        history = answered([user("Weather?")], send("alice", [user("Weather?")]).message)
+        for key, expected in ("bob", []), ("alice", ["secret"]):
+            send(key, history)
+            self.assertEqual(secrets_in(server.last), expected)
 
     def test_it_outlives_the_key_that_the_proxy_holds(self):
         key = self.write("key", "first")

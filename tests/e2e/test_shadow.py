@@ -106,6 +106,13 @@ class Shadow(Case):
         self.assertEqual(len(self.server.calls), 5)
         self.assertNotIn(KEY, self.file.read_text())
 
+    def test_keys_that_are_not_sent_upstream_are_redacted_too(self):
+        proxy = self.shadow(env={"C2R_CLIENT_KEYS": KEY})
+        proxy.chat(headers=AUTHORIZED, messages=[{"role": "user", "content": f"Mine is {KEY}"}])
+        proxy.wait_metric(COUNTER, 1, verdict="same")
+        self.assertIn("Mine is [redacted]", self.file.read_text())
+        self.assertNotIn(KEY, self.file.read_text())
+
     def test_a_stalled_comparison_holds_up_neither_clients_nor_shutdown(self):
         proxy = self.shadow(self.stall_old_side(), "--shadow-concurrency", 2)
         for sent in range(1, 301):

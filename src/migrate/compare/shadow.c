@@ -41,6 +41,7 @@ struct shadow_job {
     struct background_claim memory;
     bool is_shed; /* the job will be skipped, not compared */
     struct request_spec specs[PARTY_COUNT];
+    struct secrets clients_keys;
 
     /* The client's reply, kept as bytes until the background thread parses it. */
     enum side side;
@@ -66,6 +67,7 @@ static void free_job(struct shadow_job *job) {
     list_remove(&job->link);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         request_spec_free(&job->specs[side]);
+    secrets_free(&job->clients_keys);
     sample_free(&job->sample);
     buf_free(&job->bytes);
     alloc_free(job);
@@ -89,6 +91,7 @@ static void add_clients_reply(struct comparison *comparison, struct shadow_job *
 
 static void start_job(struct shadow_job *job) {
     struct comparison *comparison = comparison_new(job->specs);
+    buf_add(&comparison->secrets.lines, buf_slice(&job->clients_keys.lines));
     if (!comparison->side_effect.size)
         add_clients_reply(comparison, job);
     comparison_start(comparison, &job->shadow->runner);
@@ -234,6 +237,11 @@ struct shadow_job *shadow_offer(struct shadow *shadow, const struct chat_request
 
 struct request_spec *shadow_spec(struct shadow_job *job, enum route route) {
     return &job->specs[route == ROUTE_CHAT ? SIDE_OLD : SIDE_NEW];
+}
+
+void shadow_hide(struct shadow_job *job, const struct headers *headers, struct slice query) {
+    secrets_add_headers(&job->clients_keys, headers);
+    secrets_add_query(&job->clients_keys, query);
 }
 
 void shadow_head(struct shadow_job *job, int status, const struct headers *headers) {

@@ -40,6 +40,9 @@ struct shadow_job *shadow_offer(struct shadow *shadow, const struct chat_request
  * and ROUTE_RESPONSES for the new. */
 struct request_spec *shadow_spec(struct shadow_job *job, enum route route);
 
+/* Keeps the client's keys out of the result, including the keys that are not sent upstream. */
+void shadow_hide(struct shadow_job *job, const struct headers *headers, struct slice query);
+
 /* The functions below do nothing for a NULL job. */
 
 /* These record the client's reply as it is sent. That reply becomes one of the samples. */
