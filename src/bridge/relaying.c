@@ -68,10 +68,12 @@ static void handle_error(struct bridge *bridge, const struct api_error *error) {
     enum chat_cause cause = bridge->outcome->chat_cause;
     bool is_untranslatable = cause == CHAT_CAUSE_UNTRANSLATABLE;
     bridge->outcome->first_output_at = 0; /* the relay counted the error's body as output */
-    if (adjust_to_rejection(bridge, error)) {
+    /* The missing part of an error could say that the model has run, so nothing is sent again. */
+    bool is_whole = !bridge->chat_call->error.error.status;
+    if (is_whole && adjust_to_rejection(bridge, error)) {
         bridge_start_relaying(bridge, cause);
     } else if (is_chats_error_the_answer(bridge) ||
-               (is_untranslatable && !rejection_is_by_endpoint(error))) { /* such as a 429 */
+               (is_untranslatable && !(is_whole && rejection_is_by_endpoint(error)))) {
         outbound_report_chat_route(outbound, &bridge->translation, bridge->outcome);
         headers_copy(&bridge->output.headers, &bridge->chat_call->error.headers);
         bridge_fail(bridge, error);
@@ -107,6 +109,7 @@ static void start_call(struct bridge *bridge, const struct transfer_request *req
     call->relay =
         (struct relay){bridge->calls.transport, {&events, bridge}, .outcome = bridge->outcome};
     if (bridge->outbound->options.renamed || !is_chats_error_the_answer(bridge)) {
+        collector_ask_for_plain_reply(&bridge->outbound->headers);
         call->error = (struct collector){.relay = &call->relay,
                                          .max_reply = MAX_ERROR_BYTES,
                                          .done = on_error_collected,

@@ -117,6 +117,17 @@ class ChatRoute(Case):
         self.assertEqual((reply.text, reply.headers["Content-Encoding"]), ("Unzipped", None))
         self.assertEqual(self.upstream.last.headers.get_all("Accept-Encoding"), ["identity"])
 
+    def test_a_refusal_by_chat_is_final_though_it_is_compressed_or_too_long_to_read(self):
+        refusal = as_bytes(error_body("Blocked.", "content_filter"))
+        proxy = self.start("--server", "ollama")  # where a seed is sent to Chat
+        for step in (
+            rejecting(gzip.compress(refusal), 400, {"Content-Encoding": "gzip"}),
+            rejecting(b" " * MB + refusal),
+        ):
+            self.upstream.script(step)
+            self.assertEqual(proxy.chat(seed=1).status, 400)
+            self.assertEqual(self.upstream.last.target, CHAT)
+
 
 class Relay(Case):
     def test_methods_and_bodies(self):
