@@ -190,9 +190,9 @@ quirk_set carry_over_note_failure(struct carry_over *carry_over, const struct ap
 }
 
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context) {
-    if (carry_over->carry.unshared.count == 0)
+    /* A turn that ends during another turn's wait is saved when that wait is over. */
+    if (carry_over->call.batch || carry_over->carry.unshared.count == 0)
         return carry_over->call.batch != NULL;
-    store_cancel(&carry_over->call);
     carry_over->resume = resume;
     carry_over->context = context;
     return share(carry_over, &carry_over->call);
