@@ -394,8 +394,9 @@ static void set_method(struct transfer *t, const struct transfer_request *reques
 }
 
 static struct connections *connections_to(struct pool *pool, const char *url) {
-    struct slice authority = authority_of_url(slice_of(url));
-    struct slice origin = {url, (size_t)(authority.data + authority.size - url)};
+    struct slice whole = slice_of(url);
+    struct slice authority = authority_of_url(whole);
+    struct slice origin = slice_head(whole, (size_t)(authority.data + authority.size - url));
     VEC_EACH(connections, &pool->by_origin)
         if (slice_is(origin, connections_origin(*connections)->name))
             return *connections;

@@ -160,7 +160,8 @@ struct trace *trace_begin(struct exporter *exporter, const struct headers *heade
         return NULL;
     struct trace *trace = alloc_bytes(sizeof *trace);
     *trace = (struct trace){
-        .transport = {transport->loop, start, upload, has_sent_body, set_paused, cancel, abandon},
+        .transport = {transport->loop, start, upload, has_sent_body, set_paused, cancel, abandon,
+                      .idle_connections = 0},
         .inner = transport,
         .exporter = exporter,
         .span = {.own = own, .has_parent = has_parent, .uses_tls = config->tls_cert != NULL},
