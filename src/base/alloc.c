@@ -74,7 +74,8 @@ void *alloc_resize(void *memory, size_t size) {
 }
 
 void *alloc_zeroed(size_t size) {
-    /* Large blocks come zeroed from the system, and stay untouched until they are used. */
+    /* calloc() gets a large block already zeroed from the system, so its pages use no memory until
+     * they are written. */
     return size < (size_t)GRAIN * SIZES ? memset(alloc_bytes(size), 0, size)
                                         : alloc_checked(calloc(1, size));
 }

@@ -38,8 +38,8 @@ bool claim_is_hopeless(const struct claim *claim, size_t needed) {
     const struct budget *budget = claim->budget;
     if (claim->is_newcomer)
         return needed > budget->limit;
-    /* A busy proxy refuses a growing reply before the budget is full, never seeing its full size.
-     * Each retry is billed, so a reply that needs most of the budget counts as too large. */
+    /* A busy proxy refuses a growing reply early, and so never learns its full size. The upstream
+     * bills each retry, so a reply that already needs most of the budget counts as too large. */
     return atomic_load(&budget->requests) == 1 ||
            needed > budget->limit - newcomers_headroom(budget);
 }

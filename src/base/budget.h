@@ -9,7 +9,7 @@
 struct budget {
     atomic_size_t used;
     size_t limit;
-    /* Claims round down to a multiple of this size, so small claims cost no atomic add. */
+    /* Claims are rounded down to a multiple of this, so most small changes skip the atomic add. */
     size_t grain;
     /* How many requests share the budget now. If only one does, it may use the whole budget. */
     atomic_size_t requests;
@@ -23,13 +23,13 @@ struct claim {
     bool is_newcomer;
 };
 
-/* Resizes a claim even if the new size does not fit, for memory that is held in any case. Returns
- * false if the claim grew and the budget is now exceeded. */
+/* Resizes a claim even if that exceeds the budget. Use it for memory that will be held anyway.
+ * Returns false if the claim grew and the budget is now exceeded. */
 static inline bool claim_set(struct claim *claim, size_t size) {
     struct budget *budget = claim->budget;
     if (!budget || (size -= size % budget->grain) == claim->size)
         return true;
-    /* Unsigned: wraps if the claim shrinks, so that adding it subtracts. */
+    /* If the claim shrinks, `change` wraps around, and adding it to `used` then subtracts. */
     size_t change = size - claim->size;
     bool grew = size > claim->size;
     claim->size = size;
@@ -45,8 +45,8 @@ bool claim_try(struct claim *claim, size_t size);
 /* Whether claim_try() would allow `size` now. Unlike claim_try(), this does not round down. */
 bool claim_would_fit(const struct claim *claim, size_t size);
 
-/* Whether a request that was refused `needed` bytes is too large ever to fit, so that a retry would
- * not help. For a running request, `needed` may be only the size so far. */
+/* Call after a claim for `needed` bytes has failed. Returns whether the request is too large ever
+ * to fit, so that a retry would not help. A running request may pass its size so far. */
 bool claim_is_hopeless(const struct claim *claim, size_t needed);
 
 static inline size_t budget_room(const struct budget *budget) {

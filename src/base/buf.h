@@ -49,7 +49,7 @@ static inline void buf_clear(struct buf *buf) {
 void buf_add_int(struct buf *buf, int64_t value);
 void buf_add_hex(struct buf *buf, struct slice bytes);
 
-/* Appends `text` with each byte as %XX, except ASCII letters, digits and the characters `kept`. */
+/* Appends `text` percent-encoded, except for ASCII letters, digits and the characters in `kept`. */
 void buf_add_percent_encoded(struct buf *out, struct slice text, const char *kept);
 
 /* Appends `text` with each %XX decoded. Any other % is kept. */

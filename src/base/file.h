@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 
-/* Appends the file at `path`, or standard input for "-". More than `limit` bytes is EFBIG. */
+/* Appends the file at `path` ("-" is standard input). Fails with EFBIG past `limit` bytes. */
 bool file_read(const char *path, size_t limit, struct buf *out);
 
 /* Writes all of `bytes`, blocking until it is done. */

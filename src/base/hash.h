@@ -9,7 +9,7 @@ enum { SHA256_SIZE = 32 };
  * parts, start with a `seed` of 0 and pass each result as the next seed. */
 uint64_t hash_quick(uint64_t seed, struct slice bytes);
 
-/* SipHash-2-4, for input that a client chooses: without the key, no collision can be made. */
+/* SipHash-2-4, for input that a client chooses: nobody can craft a collision without the key. */
 uint64_t hash_keyed(const uint64_t key[static 2], struct slice bytes);
 
 void hash_sha256(struct slice bytes, unsigned char digest[static SHA256_SIZE]);

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-/* Enough for most lists, and small enough for the allocator's per-thread cache. */
+/* A list's initial capacity in bytes: enough for most, yet small enough for alloc.c's cache. */
 enum { USUAL_SIZE = 1000 };
 
 static bool is_token_char(char c) {

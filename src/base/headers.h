@@ -48,11 +48,12 @@ void headers_set(struct headers *list, const char *name, struct slice value);
  * from other servers and from files. When in doubt, true. */
 bool may_name_credential(struct slice name);
 
-/* Like may_name_credential(), but false when in doubt. This tells callers apart, where a false
- * match on a header that differs in each request would make every request a new caller. */
+/* Like may_name_credential(), but false when in doubt. Use it to pick the headers that identify a
+ * caller: wrongly picking one that changes with each request would make every request a new
+ * caller. */
 bool names_credential(struct slice name);
 
-/* The API key in the first of the SDKs' usual headers that has one, without "Bearer"; or empty. */
+/* The API key from Authorization or another usual key header, without "Bearer". Empty if none. */
 struct slice presented_key(const struct headers *headers);
 
 /* Appends the fields that a proxy may pass on: all but hop-by-hop ones, framing and cookies. */

@@ -9,7 +9,7 @@ enum { HUGE_PAGE = 2 * 1024 * 1024 };
  * of its time on page faults. Call this before any thread starts. */
 void heap_init(size_t spare);
 
-/* Asks for huge pages behind a very large block, which avoids most of its page faults. */
+/* Asks the kernel to back a very large block with huge pages, to avoid most page faults. */
 void heap_prefer_huge_pages(char *memory, size_t size);
 
 /* Makes heap_trim() cover the calling thread's malloc arena too. A short-lived thread should call

@@ -36,7 +36,7 @@ void loop_free(struct loop *loop);
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 
-/* clock_now() at the time when the loop last woke. */
+/* The value of clock_now() when the loop last woke. */
 int64_t loop_now(const struct loop *loop);
 
 /* Starts or changes a watch for epoll events. Makes no system call if the events are unchanged. */
@@ -53,7 +53,7 @@ bool loop_watch_signals(struct loop *loop, const int *signals, signal_handler *h
 uint32_t loop_watched_events(const struct loop *loop, int fd);
 bool loop_is_watched_by(const struct loop *loop, int fd, loop_watcher *watcher);
 
-/* Runs the task once before the loop next sleeps, however often it is deferred until then. */
+/* Runs the task before the loop next sleeps. Deferring it several times still runs it only once. */
 void loop_defer(struct loop *loop, struct task *task);
 void task_cancel(struct task *task);
 

@@ -23,7 +23,7 @@ struct rope_cursor {
     size_t within_splice;
 };
 
-/* Appends `bytes`, which must outlive the rope. Their last byte is always copied to `own`, because
+/* Appends `bytes`, which must outlive the rope. The last byte is always copied to `own`, because
  * the JSON writers look at it to decide whether a comma is needed. */
 void rope_borrow(struct rope *rope, struct slice bytes);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* For small functions that mostly get literals, so that the compiler folds strlen() away. */
+/* For small functions that are usually passed string literals, so that strlen() is folded away. */
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 struct slice {
@@ -75,7 +75,7 @@ struct slice slice_take_until(struct slice *s, char separator);
 /* Without ASCII white space at either end. */
 struct slice slice_trim(struct slice s);
 
-/* Reads a slice that is all decimal digits. */
+/* Parses a decimal number. Returns false if `s` is empty, has any non-digit, or overflows. */
 bool slice_to_uint(struct slice s, uint64_t *value);
 
 /* A NUL-terminated copy. Release with alloc_free(). */

@@ -8,9 +8,9 @@
 /* Starts a thread with every signal blocked. Returns false, with errno set, if it cannot. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *context);
 
-/* Work whose time grows with its input. `work` runs at once for a small input, and on a thread of
- * its own for a large input, so that the loop is not blocked. Set the first three members. Until
- * `done` runs, nothing else may touch the data that `work` uses. */
+/* A job that may be too slow for the event loop. `work` runs at once for a small input, and on its
+ * own thread for a large one. Set the first three members. Until `done` runs, nothing else may
+ * touch the data that `work` uses. */
 struct offload {
     loop_callback *work;
     loop_callback *done; /* called afterwards, on the loop's thread */
@@ -21,11 +21,11 @@ struct offload {
     struct task at_loop_free;
 };
 
-/* Work on less than this many bytes of plain text takes at most about ten milliseconds. */
+/* Work on this many bytes of plain text (about 10 ms), or more, gets its own thread. */
 enum { OFFLOAD_THRESHOLD = 16 * 1024 * 1024 };
 
-/* `work_size` is the cost of the work, measured in bytes of plain text. json_work() converts a JSON
- * input of many small values to this measure. */
+/* `work_size` estimates the cost of the work, in bytes of plain text. For JSON, where each value
+ * adds to the cost, get the estimate from json_work(). */
 void offload_run(struct offload *offload, struct loop *loop, size_t work_size);
 
 static inline bool offload_is_running(const struct offload *offload) {

@@ -27,5 +27,5 @@ size_t utf8_count(struct slice text);
 /* The first `size` bytes of `text`, or fewer so as not to cut a character. */
 struct slice utf8_head(struct slice text, size_t size);
 
-/* Appends text that is safe on a terminal: controls and bad bytes become visible escapes. */
+/* Appends `text` made safe for a terminal: control characters and invalid bytes become \xNN. */
 void utf8_add_printable(struct buf *out, struct slice text);

@@ -1,6 +1,6 @@
 /* A bridge takes one Chat request through to its Chat reply. It translates the request, sends it
- * (once for each choice, and again if a change can cure a rejection), and translates the reply
- * back. Or it relays the request to the upstream's Chat endpoint. */
+ * once for each of the `n` choices, and translates the reply back. It may adjust and resend a
+ * rejected request, or relay the request to the upstream's Chat endpoint. */
 #pragma once
 
 #include "bridge/policy.h"
@@ -23,7 +23,7 @@ struct bridge_params {
     struct transport *transport;
     struct policy policy;
     struct bridge_shared shared;
-    struct store_client *store;    /* on the same loop, for carried reasoning; may be NULL */
+    struct store_client *store;    /* shares reasoning between replicas; may be NULL */
     struct slice query;            /* for the upstream's URL; may be empty */
     const struct headers *headers; /* sent upstream unchanged; includes the credential */
     struct slice caller;           /* the keys that the client presented, if any */

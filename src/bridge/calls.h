@@ -25,7 +25,7 @@ struct call_events {
     /* The call was answered with an error. Its `status`, `error_headers` and `error_body` are
      * set. */
     void (*rejected)(void *context, const struct upstream_call *call);
-    /* The body of an accepted call, and its end. `failure` is NULL if the body was whole. */
+    /* Each piece of an accepted call's reply, then its end. `failure` is NULL if it was whole. */
     void (*data)(void *context, size_t choice, struct slice bytes);
     void (*end)(void *context, size_t choice, const struct api_error *failure);
 };
@@ -40,8 +40,7 @@ struct calls {
     bool paused;
 };
 
-/* Sends each of the `count` calls that is unsent or was rejected, and returns how many were
- * sent. */
+/* Sends those of the `count` calls that are unsent or rejected. Returns how many it sent. */
 unsigned calls_send(struct calls *calls, size_t count, const struct transfer_request *request);
 
 /* Whether any call is still waiting for its status or error body, or is still sending the

@@ -6,8 +6,8 @@
 
 enum { SETS = 4096, WAYS = 4, SAMPLE_SIZE = 4096 };
 
-/* The seed is fixed, so that all replicas and releases give a conversation the same hash. A client
- * that crafts its text can only choose whether its own requests go to the old or the new model. */
+/* The seed is fixed, so that all replicas and releases give a conversation the same hash. A known
+ * seed is harmless: at worst, a client can steer its own requests to the old or the new model. */
 static const uint64_t SEED = 0;
 
 /* A point that conversations have reached, and hashes of the first few ways in which they
@@ -15,7 +15,9 @@ static const uint64_t SEED = 0;
 struct point {
     uint64_t key;
     uint64_t used_at; /* the value of `canary->requests` at the last visit */
-    uint64_t note;    /* last visit's newest user text (at an OPENING) or next answer, hashed */
+    /* A hash saved by the last request to visit: of its newest user message if this point is an
+     * OPENING, and otherwise of the assistant's answer to the user message at this point. */
+    uint64_t note;
     uint32_t branches[FORK_BRANCHES];
     unsigned count;
 };
@@ -25,15 +27,15 @@ enum point_kind { BEFORE_MESSAGE, AFTER_LAST_MESSAGE, OPENING };
 struct canary {
     pthread_mutex_t lock;
     uint64_t requests;
-    struct point *points; /* NULL until a canary runs */
+    struct point *points; /* allocated on first use */
 };
 
 /* One user message, as hashes. */
 struct user_turn {
     uint64_t text;
-    uint64_t texts; /* the sum of `text` up to here, so the order of examples does not matter */
+    uint64_t texts; /* the sum of `text` so far; a sum ignores the order of few-shot examples */
     uint64_t place; /* the number of earlier messages, plus a hash of any preceding call's id */
-    uint64_t attachments; /* of the messages up to here; 0 unless this one has some */
+    uint64_t attachments; /* of all turns so far outside tool loops; 0 if this one adds none */
     uint64_t answer;      /* the assistant message that comes next; 0 if none does */
 };
 
@@ -44,7 +46,7 @@ struct conversation {
     uint64_t instructions;      /* the hash of the system and developer messages */
     uint64_t attachments;
     bool has_tools;
-    size_t turns_before_result; /* before the last result of a tool */
+    size_t turns_before_result; /* how many turns precede the last tool result */
 };
 
 struct canary *canary_new(void) {
@@ -90,9 +92,9 @@ static uint64_t hash_attachments(uint64_t hash, const json *content) {
     return hash;
 }
 
-/* `call` is the hashed call id of the tool result before this user message, or 0. Real ids are
- * unique, so a message inside a tool loop, such as a screenshot, has a `place` that no other
- * conversation shares. A few-shot example's id is the same in every request. */
+/* `call` is the hashed call id of the tool result before this user message, or 0. Real call ids are
+ * unique, so a message inside a tool loop, such as a screenshot, gets a `place` that no other
+ * conversation shares. A few-shot example repeats its call id, so its `place` is still shared. */
 static void add_turn(struct conversation *conversation, const json *content, uint64_t call) {
     struct user_turn turn = {.text = hash_text(content), .place = conversation->length + call};
     turn.texts =
@@ -160,8 +162,9 @@ static struct point *visit(struct canary *canary, enum point_kind kind, uint64_t
     return point;
 }
 
-/* `branch` is the hash of one way to continue from `point`. Records it if `may_count` and there is
- * room. Returns true if the point already has FORK_BRANCHES branches, and this is none of them. */
+/* `branch` is the hash of one way to continue from `point`. Records it if `may_count` is set and
+ * there is room. Returns true if `point` is a fork, and `branch` is not among its recorded
+ * branches. */
 static bool take_branch(struct point *point, uint64_t branch, bool may_count) {
     for (unsigned at = 0; at < point->count; at++)
         if (point->branches[at] == (uint32_t)branch)
@@ -173,11 +176,11 @@ static bool take_branch(struct point *point, uint64_t branch, bool may_count) {
     return false;
 }
 
-/* An application may keep its first message and drop the oldest of the rest. One conversation then
- * has a different second message in each request, which must not look like a fork. There are two
- * signs of such a sliding window: the request contains the previous request's newest message, and
- * the answer to the second message changes too. This tests the first sign, and returns the number
- * of turns up to and including the repeated message. */
+/* An application may keep its first message and drop the oldest of the rest. Its second message
+ * then changes with each request, which must not be mistaken for a fork. One sign of such a sliding
+ * window is that this request repeats the previous request's newest user message. Returns the
+ * number of turns up to and including that message, or 0. The caller checks the other sign: that
+ * the assistant's answer at the same position has changed. */
 static size_t count_repeated_turns(struct canary *canary, const struct conversation *conversation) {
     const struct user_turn *turns = conversation->turns.items;
     struct point *opening = visit(canary, OPENING, turns[0].text, 0);
@@ -216,14 +219,14 @@ static uint64_t hash_conversation(struct canary *canary, const struct conversati
             take_branch(visit(canary, AFTER_LAST_MESSAGE, turn->texts, turn->place),
                         turn->attachments, turn == last))
             return turn->attachments;
-    /* Such requests may also differ in their system and developer messages. Agents rewrite these
-     * instructions at each step of a tool loop, so they are ignored if the request has tools. */
+    /* Requests with the same user text may also differ in their instructions. These are ignored if
+     * the request has tools, because agents rewrite them at each step of a tool loop. */
     if (!conversation->has_tools && !conversation->attachments &&
         take_branch(visit(canary, AFTER_LAST_MESSAGE, last->texts, last->place),
                     conversation->instructions, true))
         return conversation->instructions;
-    /* If conversations go on in many ways from this request, as from a bare greeting, it belongs to
-     * none of them yet. It gets an arbitrary hash, unless a tool loop may follow. */
+    /* If a fork comes right after this request, as after a bare greeting, many conversations share
+     * the request. So it gets an arbitrary hash, unless a tool loop may follow. */
     uint64_t next_place = conversation->length + 1;
     if (!conversation->has_tools &&
         visit(canary, BEFORE_MESSAGE, last->texts, next_place)->count == FORK_BRANCHES)

@@ -1,11 +1,11 @@
 /* Decides whether a request goes to a rule's old model or its new one. Each conversation gets a
  * number in [0, 1), and stays on the old model if the number is below the rule's `chat` share.
  *
- * The number is a hash of the first user message, which every turn repeats. That fails if all of an
- * application's requests open alike, with few-shot examples or a greeting. No single request
- * reveals a shared opening, so the proxy watches for forks: points in a conversation from which
- * requests continue in many different ways. The hash then covers the user messages up to and
- * including the first one after the last fork. */
+ * The number is a hash of the first user message, which every turn repeats. But if all of an
+ * application's conversations open alike, with few-shot examples or a greeting, they would all get
+ * the same number. So the proxy compares requests to find forks: points from which conversations
+ * continue in many different ways. The hash then covers every user message before the last fork,
+ * and the first one after it. */
 #pragma once
 
 #include "translate/chat_request.h"
@@ -13,8 +13,8 @@
 /* A table of the forks that have been seen, of about 1 MB. Threads share it. */
 struct canary;
 
-/* A point becomes a fork once it has this many branches. Conversations on these first branches keep
- * the number that they had before. */
+/* A point in a conversation becomes a fork once this many different continuations (branches) have
+ * been seen. Conversations on these first branches keep the number that they had before. */
 enum { FORK_BRANCHES = 8 };
 
 struct canary *canary_new(void);

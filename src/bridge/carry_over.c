@@ -11,8 +11,8 @@ static struct store_secret secret_of(const struct carry_key *key) {
     return secret;
 }
 
-/* Uploads the unshared entries to the store. Returns whether `call`, which may be NULL, is waiting
- * for them. */
+/* Uploads the entries in `carry->unshared` to the store. Returns whether `call`, which may be NULL,
+ * is now waiting for the upload to finish. */
 static bool share(struct carry_over *carry_over, struct store_call *call) {
     struct carry *carry = &carry_over->carry;
     bool waits = false;
@@ -77,7 +77,7 @@ void carry_over_look_up(struct carry_over *carry_over, struct outbound *outbound
     carry->now = clock_now();
     carry_look_up_turns(carry, request);
     if (json_work(buf_slice(&request->body), &request->arena) >= OFFLOAD_THRESHOLD)
-        /* Hash now, while off the loop. */
+        /* This request is large, so hash its conversation now, while we are off the event loop. */
         carry_prepare_to_keep(carry, chat_request_get(request, "tools") != NULL);
 }
 
@@ -120,14 +120,15 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
     quirks_recall(carry_over->quirks, carry->model, carry->now, &known);
     carry->hides_reasoning |= (known.quirks & QUIRK_HIDES_REASONING) != 0;
     options->carry = carry;
-    /* A model that does not reason rejects a request for encrypted reasoning, so only a model that
-     * is known to reason is asked. */
+    /* Ask for encrypted reasoning only if the model is known to reason. Other models would reject
+     * the request. */
     options->ask_for_reasoning = carry->hides_reasoning || outbound_asks_for_effort(outbound);
 }
 
-/* How many turns could have carried reasoning without causing this rejection. A rejection is
- * not conclusive if the upstream could not decrypt the reasoning, or if no resend has shown the
- * cause. Such a rejection suggests a limit only if the previous turn was rejected too. */
+/* After a rejection, guesses how many turns of reasoning the upstream would accept. The rejection
+ * is inconclusive if the upstream could not decrypt the reasoning, or if no resend has confirmed
+ * the cause. In that case, a limit is suggested only if the previous turn's reasoning was rejected
+ * too. */
 static enum turn_limit limit_suggested(const struct carry *carry, bool is_conclusive) {
     if (!is_conclusive && !carry_follows_rejection(carry))
         return LIMIT_NONE;
@@ -140,7 +141,8 @@ void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbou
     outbound->options.carry = NULL;
 }
 
-/* This key is reserved in the table of quirks once one conversation has suggested `limit`. */
+/* A key in the table of quirks that serves as a flag: it is reserved once any conversation has
+ * suggested `limit`. */
 static uint64_t suspicion_key(const struct carry_over *carry_over, enum turn_limit limit) {
     return quirks_key(carry_over->quirks, carry_over->model_key,
                       limit == LIMIT_NO_TURNS ? S("no turns") : S("newest turn"));
@@ -156,7 +158,7 @@ static bool is_second_witness(struct carry_over *carry_over, enum turn_limit lim
     struct quirks *quirks = carry_over->quirks;
     int64_t now = carry_over->carry.now;
     uint64_t suspicion = suspicion_key(carry_over, limit);
-    /* Copies of one request may be in flight together, and count once. */
+    /* A key for this conversation, so that duplicate requests count as one witness. */
     uint64_t witness =
         quirks_key(quirks, suspicion, (struct slice){(const char *)turn->keys, sizeof turn->keys});
     return quirks_reserve(quirks, witness, now, QUIRKS_LIFETIME) &&
@@ -190,7 +192,7 @@ quirk_set carry_over_note_failure(struct carry_over *carry_over, const struct ap
 }
 
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context) {
-    /* A turn that ends during another turn's wait is saved when that wait is over. */
+    /* If an earlier upload is still awaited, new entries are uploaded after it has finished. */
     if (carry_over->call.batch || carry_over->carry.unshared.count == 0)
         return carry_over->call.batch != NULL;
     carry_over->resume = resume;

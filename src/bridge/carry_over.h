@@ -17,7 +17,8 @@ struct carry_over {
     void *context;
     bool is_accepted;
     bool is_left_out; /* a rejected request is being sent again without its reasoning */
-    /* A successful resend would show that the server rejects carried reasoning. */
+    /* The error did not call the reasoning stale. So if the resend succeeds, the server must object
+     * to carried reasoning as such. */
     bool is_conclusive;
 };
 
@@ -40,14 +41,14 @@ void carry_over_restore(struct carry_over *carry_over, struct outbound *outbound
 void carry_over_leave_out(struct carry_over *carry_over, struct outbound *outbound);
 
 /* Call the first when the upstream accepts the request, and the second if the reply then fails with
- * `error`. Both erase any reasoning that has turned out to be rejected, and return a quirk to
- * learn, or 0. */
+ * `error`. Both erase any stored reasoning that the upstream has turned out to reject. They return
+ * a quirk that the caller should learn, or 0. */
 quirk_set carry_over_note_accepted(struct carry_over *carry_over);
 quirk_set carry_over_note_failure(struct carry_over *carry_over, const struct api_error *error);
 
-/* Sends the reply's turn to the store. If this returns true, the client must not see the reply end
- * before `resume` is called, since its next request may reach another replica. */
+/* Uploads the reply's reasoning to the store. If this returns true, hold back the end of the reply
+ * until `resume` is called, since the client's next request may reach another replica. */
 bool carry_over_save(struct carry_over *carry_over, loop_callback *resume, void *context);
 
-/* Completes the outcome. Cancel `call` first. */
+/* Fills in the outcome's carry-over report. Cancel `carry_over->call` first. */
 void carry_over_finish(struct carry_over *carry_over, struct outcome *outcome);

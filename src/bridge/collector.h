@@ -11,7 +11,7 @@ struct collector {
     loop_callback *done; /* called once, when the reply is whole or `error` is set */
     void *context;
     bool (*wants)(int status);
-    struct sink others; /* gets a reply that is not wanted, as it arrives; `done` is not called */
+    struct sink others; /* receives any reply that `wants` declines; `done` is then not called */
 
     int status; /* 0 unless a reply is being collected */
     struct headers headers;

@@ -124,15 +124,15 @@ static uint64_t add_to_run(uint64_t run, struct slice word) {
     return run << BITS | hash_quick(0, word) >> (64 - BITS);
 }
 
-/* Empties each run of QUOTATION_WORDS words in the error's message that the request has too. */
+/* Blanks out every run of QUOTATION_WORDS words in the message that also occurs in the request. */
 static void leave_out_quotations(struct error_text *text, struct slice request) {
     struct error_word *words = text->message.items;
     size_t count = text->message.count;
     if (count < QUOTATION_WORDS)
         return;
     struct arena arena = {0};
-    struct map *runs = NULL; /* from the hash of each run to whether the request has that run */
-    bool **is_quoted = arena_alloc(&arena, count * sizeof *is_quoted); /* by the run's last word */
+    struct map *runs = NULL; /* maps a run's hash to whether the request contains that run */
+    bool **is_quoted = arena_alloc(&arena, count * sizeof *is_quoted); /* indexed by last word */
     uint64_t run = 0;
     for (size_t at = 0; at < count; at++) {
         run = add_to_run(run, words[at].text);
@@ -150,9 +150,9 @@ static void leave_out_quotations(struct error_text *text, struct slice request) 
     arena_free(&arena);
 }
 
-/* Whether the request contains the start of the message. A message starts with the server's own
- * words, so the user must have pasted an earlier error into the prompt, and the server is not
- * quoting the request. */
+/* Whether the user has pasted an earlier copy of this error into the prompt. If so, text that the
+ * two share is not a quotation. A message opens with the server's own words, so it is enough to
+ * look for that opening in the request. */
 static bool is_pasted(struct slice message, struct slice request) {
     enum { OPENING_LEN = 32 };
     struct buf opening = {0};

@@ -18,10 +18,10 @@ struct error_word {
     bool opens_sentence;
 };
 
-/* Points into the error. */
+/* An error, split into words. The slices point into the api_error. */
 struct error_text {
     VEC(struct error_word) message;
-    VEC(struct error_word) codes; /* of `code` and `type` */
+    VEC(struct error_word) codes; /* the words of the error's `code` and `type` */
     struct slice param;
 };
 

@@ -3,7 +3,8 @@
 #include "translate/reply/upstream_error.h"
 #include "translate/request/fields.h"
 
-enum { MAX_SEARCHED_LEN = 1024 * 1024 }; /* of a request; later names are mostly repeats */
+/* Only this much of a request is searched for names. The rest mostly repeats the same names. */
+enum { MAX_SEARCHED_LEN = 1024 * 1024 };
 
 static const struct wording {
     enum meaning meaning;

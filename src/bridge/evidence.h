@@ -15,7 +15,7 @@ enum meaning {
     MEANS_UNSUPPORTED = 1 << 5,
     MEANS_OUT_OF_RANGE = 1 << 6,
     MEANS_MALFORMED = 1 << 7,
-    MEANS_INVALID_PAYLOAD = 1 << 8, /* Azure Foundry's only error for reasoning without its id */
+    MEANS_INVALID_PAYLOAD = 1 << 8, /* all that Azure Foundry says if reasoning lacks its id */
     MEANS_STALE_REASONING = 1 << 9,
     MEANS_LONE_ITEM = 1 << 10, /* reasoning with an id needs the item that followed it */
     MEANS_RESERVED_NAME = 1 << 11,
@@ -33,7 +33,7 @@ struct attempt {
     const struct translation *translation;
 };
 
-/* Points into the error, and must not be moved. */
+/* The result of evidence_read(). It points into the error, and must not be moved. */
 struct evidence {
     struct attempt attempt;
     struct api_error wrapped; /* the provider's own error, if a gateway has wrapped it */
@@ -48,9 +48,9 @@ void evidence_read(struct evidence *evidence, const struct api_error *error,
                    struct attempt attempt);
 void evidence_free(struct evidence *evidence);
 
-/* Whether the error is about the field at `path`, such as "reasoning.summary". The error's `param`
- * decides if it blames a field; otherwise the message must contain the path's last name. False if
- * `path` is NULL. */
+/* Whether the error is about the field at `path`, such as "reasoning.summary". If the error's
+ * `param` names a field, only `param` is compared. Otherwise the message must contain the last part
+ * of `path` ("summary"). False if `path` is NULL. */
 bool evidence_names(const struct evidence *evidence, const char *path);
 
 /* Whether the message has `name` as code: quoted, with an underscore, or in a path. */

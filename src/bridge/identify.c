@@ -8,7 +8,7 @@ enum { MAX_BODY_BYTES = 256 * 1024 };
 static const int64_t TIMEOUT = 3 * SECOND;
 static const int64_t POLL_INTERVAL = 2 * MILLISECOND;
 
-/* After a failed attempt, the next one waits this many times as long as the failed attempt took. */
+/* After a failed attempt, the wait before the next is BACK_OFF times that attempt's duration. */
 static const int64_t BACK_OFF = 20;
 
 struct identification {

@@ -14,7 +14,7 @@
 /* A call to the upstream's Chat endpoint, whose reply is relayed to the client as it arrives. */
 struct chat_call {
     struct relay relay;
-    struct collector error; /* holds back an error that the client may not be meant to get */
+    struct collector error; /* holds back an error reply, which may be handled and not passed on */
     bool is_success;
     struct chat_observer observer; /* scans a successful reply for usage and finish reasons */
 };
@@ -36,7 +36,7 @@ struct bridge {
     struct carry_over carry_over;
     struct identification *identification;
     uint64_t model_key;            /* the model's key in the table of quirks */
-    struct capabilities known;     /* the model's lessons at the time when the request began */
+    struct capabilities known;     /* what had been learned of the model when the request began */
     struct capabilities suspected; /* inferred from rejections; learned if the resend is accepted */
 
     struct calls calls;

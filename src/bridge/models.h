@@ -5,7 +5,7 @@
 #include "bridge/collector.h"
 #include "config/config.h"
 
-/* Whether a rule without wildcards renames a model, so that the list needs its old name added. */
+/* Whether any rule without wildcards renames a model. If so, /models must list the old name too. */
 bool models_has_old_names(const struct config *config);
 
 /* These rewrite the reply to GET /models, or to GET /models/NEW, into `out`. They append nothing if

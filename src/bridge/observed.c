@@ -1,7 +1,8 @@
 #include "bridge/observed.h"
 
-/* A server that acknowledges a response_format usually honours it. So the first answer in the wrong
- * format is only noted. After a second, the caller's requests with a response_format go to Chat. */
+/* A server that acknowledges a response_format usually honours it, so its first answer in the wrong
+ * format is only noted. After a second, or if the server did not acknowledge the format, this
+ * caller's requests with a response_format go to Chat. */
 static struct capabilities observed_of_format(const struct reply *reply,
                                               struct capabilities known) {
     if (!(reply_ignored(reply) & (REPLY_BROKE_FORMAT | REPLY_DISOWNED_FORMAT)))
@@ -11,16 +12,17 @@ static struct capabilities observed_of_format(const struct reply *reply,
     return (struct capabilities){.chat_only = field_set_of(S("response_format"))};
 }
 
-/* A reply without logprobs does not show that the model lacks them, since a server may leave them
- * out of only some replies. */
+/* Nothing is inferred from missing logprobs, since a server may leave them out of some replies and
+ * not others. */
 struct capabilities observed_in_reply(const struct reply *reply,
                                       const struct request_options *options,
                                       struct capabilities known) {
     struct capabilities observed = observed_of_format(reply, known);
     if (!options->reasoning_allowance)
         return observed;
-    /* Some models skip reasoning on an easy prompt. So a model is taken not to reason only if it
-     * spent the extra tokens allowed for reasoning on text that the proxy then had to cut. */
+    /* A reply without reasoning proves little, since some models skip it on an easy prompt. A model
+     * counts as non-reasoning only if it spent its reasoning allowance on text that had to be
+     * cut. */
     if (reply_shows_reasoning(reply))
         observed.quirks |= QUIRK_REASONS;
     else if (reply_wastes_allowance(reply))

@@ -17,8 +17,8 @@ static const json *reasoning_effort(const struct chat_request *request) {
     return json_is_set(effort) ? effort : NULL;
 }
 
-/* A key that the proxy holds identifies nobody: it is the same for all callers, and may be
- * rotated. */
+/* A credential counts only if the client sent it. The proxy's own key is the same for all callers,
+ * and may be rotated. */
 static bool identifies_caller(const struct outbound *outbound, struct slice header) {
     return (outbound->has_clients_credential && names_credential(header)) ||
            slice_is_nocase(header, "openai-organization") ||

@@ -17,7 +17,7 @@ struct outbound {
     struct api_error error;         /* of the latest translation, or the latest rejection */
     struct headers error_headers;
     bool needs_chat;      /* the latest translation for Responses had a refused field */
-    bool is_server_known; /* from its host, from the `server` option, or by asking it */
+    bool is_server_known; /* its kind is given by its host name or `server`, or was asked for */
     char *renaming_rule;  /* the pattern of the rule that has replaced the model, or NULL */
 
     /* Keys in the table of quirks. */
@@ -39,8 +39,8 @@ bool outbound_asks_for_effort(const struct outbound *outbound);
 /* The memory that the request holds, in bytes. */
 size_t outbound_size(const struct outbound *outbound);
 
-/* Appends bytes that identify the upstream and the caller. Carried reasoning is restored only to a
- * request with the same bytes. */
+/* Appends the request's scope: bytes that identify the upstream and the caller. Carried reasoning
+ * is restored only to a request with the same scope. */
 void outbound_write_scope(const struct outbound *outbound, struct buf *out);
 
 /* Reads a rejected call's error into `error` and `error_headers`, and chooses a remedy. */
@@ -55,13 +55,13 @@ void outbound_explain_renaming(struct outbound *outbound, struct api_error *erro
  * `rejection` to `outbound->error`. */
 void outbound_explain_chat_rejection(struct outbound *outbound, const struct api_error *rejection);
 
-/* For a request that goes to the Chat endpoint. `outcome->changes` describes the unused Responses
- * request, so this replaces the list with `sent->changes`, plus the fields that forced the request
- * onto Chat. */
+/* Call when the request goes to Chat, since `outcome->changes` still describes the unused Responses
+ * request. Replaces that list with `sent->changes` plus the fields that forced the move to Chat. */
 void outbound_report_chat_route(const struct outbound *outbound, const struct translation *sent,
                                 struct outcome *outcome);
 
-/* The results point into the arguments. `is_only_call` is false for a resend, and for n > 1. */
+/* These build the upstream call, which points into the arguments. `is_only_call` is false for a
+ * resend, and for n > 1. */
 struct transfer_request outbound_to_responses(struct outbound *outbound,
                                               const struct translation *translation,
                                               bool is_only_call);

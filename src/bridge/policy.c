@@ -33,8 +33,8 @@ static bool is_automatic(const char *server) {
     return !server || strcasecmp(server, "auto") == 0;
 }
 
-/* Returns `value` (an upstream key or a server name) if it is set and was configured for the same
- * origin as `endpoint`. If not, returns `otherwise`. */
+/* `value` is an upstream key or a server name that was configured for the upstream `given_with`.
+ * Returns it if it is set and `endpoint` has the same origin; if not, returns `otherwise`. */
 static const char *for_origin(const struct endpoint *endpoint, const struct endpoint *given_with,
                               const char *value, const char *otherwise) {
     return value && endpoints_share_origin(endpoint, given_with) ? value : otherwise;
@@ -149,7 +149,7 @@ void policy_add_headers(const struct policy *policy, const struct headers *from_
                 headers_remove(out, header.name.data);
     } else if (!(policy->server && policy->server->wants_api_key) &&
                !headers_get(out, "authorization").data) {
-        /* An Azure client's key, for a server that wants a bearer token. */
+        /* The server wants a bearer token, so convert an Azure-style client's api-key header. */
         key = headers_get(from_client, "api-key");
     }
     /* Azure takes an Entra token, which is a JWT, only as a bearer token. */

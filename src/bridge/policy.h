@@ -11,18 +11,18 @@
 /* `{0}` translates with the defaults, and has no limits. */
 struct bridge_options {
     struct request_options translation;
-    int64_t heartbeat; /* the longest silence towards a streaming client */
+    int64_t heartbeat; /* the longest that a client's stream may stay silent */
     int64_t stop_wait; /* the longest wait for usage after the proxy has cut a reply */
     size_t max_reply;  /* bytes of an upstream reply that may be held */
 };
 
 enum credential {
     CREDENTIAL_CLIENTS, /* whatever the client sent */
-    CREDENTIAL_HELD,    /* the policy's `key`, and nothing of the client's */
+    CREDENTIAL_HELD,    /* the policy's `key`; the client's credentials are removed */
     CREDENTIAL_NONE,
 };
 
-/* Points into the config. */
+/* Where and how to send one request. Points into the config. */
 struct policy {
     enum route route;        /* ROUTE_RESPONSES or ROUTE_CHAT */
     const struct rule *rule; /* NULL if none applies */

@@ -20,8 +20,8 @@ void quirks_forget(struct quirks *quirks);
 
 /* The functions below accept a NULL table, which remembers nothing. */
 
-/* Returns the hash of `key` (0 at first) and `part`. The hash is keyed with a secret, so that a
- * client cannot craft a key that collides with another client's. */
+/* Builds a table key from parts: pass a `key` of 0 with the first part, and then each result with
+ * the next. The hash uses a secret, so a client cannot make its key collide with another's. */
 uint64_t quirks_key(const struct quirks *quirks, uint64_t key, struct slice part);
 
 /* Adds the entry for `key` to `capabilities`. Returns whether there was an entry. */

@@ -126,9 +126,9 @@ void bridge_prepare_reply(struct bridge *bridge) {
     start_heartbeat(bridge);
 }
 
-/* A stream can last long, so its request is freed as early as possible. Until the first output, the
- * request may still be needed for a resend, and carry-over needs the first event to decide whether
- * to hash the conversation. A reply that is not streamed ends soon after its headers anyway. */
+/* A stream can last long, so its request is freed as early as possible. Two things can delay that
+ * until the first output: a resend may still be needed, or carry-over may be waiting for the first
+ * event to decide whether to hash the conversation. A non-streamed reply ends soon anyway. */
 void bridge_release_request_of_stream(struct bridge *bridge) {
     struct carry *carry = &bridge->carry_over.carry;
     if (bridge->state != BRIDGE_READING || !bridge->outbound || !bridge->translation.streams)

@@ -60,8 +60,8 @@ static field_set droppable_fields_named(const struct evidence *e) {
                            attempt.options->renamed))
             found |= field_bit(mapping);
     }
-    /* Several fields that are named together, and not as unsupported, may only conflict with each
-     * other. So only one of them is dropped. */
+    /* If the error names several fields but does not call them unsupported, each might be fine on
+     * its own. So drop only one of them. */
     while (!(e->meanings & MEANS_UNSUPPORTED) && found & (found - 1))
         found &= found - 1;
     field_set penalties = field_set_of(S("frequency_penalty presence_penalty"));
@@ -85,8 +85,8 @@ static bool objects_to_field(const struct evidence *e) {
             count_fields_named(e) <= 1);
 }
 
-/* The efforts that the message lists, other than `sent`. A lone effort counts only if it is
- * quoted. */
+/* The reasoning efforts that the message lists, other than `sent`. If it has only one, that word
+ * must be quoted, since "low" or "none" could be ordinary prose. */
 static effort_set efforts_listed(const struct evidence *e, enum effort sent) {
     effort_set listed = 0;
     bool is_quoted = false;
@@ -151,7 +151,7 @@ static quirk_set reasoning_quirk_named(const struct evidence *e) {
     return 0;
 }
 
-/* Whether the error is about the field `name`, which is also an ordinary word, such as "stream". */
+/* Like evidence_names(), but stricter, for a field such as "stream" that is also a common word. */
 static bool names_as_field(const struct evidence *e, const char *name) {
     enum { FEW_WORDS = 6 };
     return evidence_names(e, name) &&
@@ -198,8 +198,8 @@ static bool names_limit(const struct evidence *e) {
     return evidence_names(e, "max_output_tokens") || evidence_names(e, "max_tokens");
 }
 
-/* The model's highest token limit, if the error states one below the limit that was sent.
- * Otherwise 0, and also 0 if the proxy added no extra tokens for reasoning. */
+/* The model's maximum token limit, if the error states one below the limit that was sent. Returns 0
+ * if it does not, or if the proxy did not raise the limit to allow for reasoning. */
 static int64_t highest_limit_named(const struct evidence *e) {
     enum { LOWEST_PLAUSIBLE = 1000 }; /* a smaller number may be an HTTP status */
     const struct translation *sent = e->attempt.translation;
@@ -237,8 +237,8 @@ static struct rejection judge(const struct evidence *e) {
     struct capabilities lesson = named;
     if (!objects_to_field(e))
         lesson.dropped = 0;
-    /* If the cause is certain, `is_final` depends only on the error's code, and not on the words in
-     * its message. */
+    /* If the cause is certain, a stray word such as "policy" in the message must not make the error
+     * final. So only the error's code is considered then. */
     bool is_cause_certain =
         (e->blamed.size && !capabilities_include(known, named)) ||
         (e->attempt.translation->carries_reasoning && e->meanings & MEANS_STALE_REASONING);

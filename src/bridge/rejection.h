@@ -6,8 +6,8 @@
 struct rejection {
     struct capabilities named;  /* what the error says the model needs, or does not take */
     struct capabilities lesson; /* the part of `named` that holds for other requests too */
-    bool is_final;              /* about policy, length or the account, or the model has run */
-    bool is_about_form;         /* about the request's form, so the Chat endpoint may accept it */
+    bool is_final;      /* about content policy, length or the account; or the model has run */
+    bool is_about_form; /* about the request's form, so the Chat endpoint may accept it */
     bool names_endpoint;
     bool model_needs_chat; /* the Responses endpoint does not serve the model */
     bool blames_allowance; /* the tokens added for reasoning may have made the limit too high */
@@ -18,8 +18,8 @@ struct rejection {
 /* The error's `param` must be the upstream's own, not yet renamed to Chat's. */
 struct rejection rejection_read(const struct api_error *error, struct attempt attempt);
 
-/* Whether an error means only that this endpoint does not take the request. False for an error that
- * sets `is_final`, and for one that a later retry could cure. */
+/* Whether an error means only that this endpoint does not take the request. False if the error is
+ * final (see `is_final`), or if the same request might succeed later. */
 bool rejection_is_by_endpoint(const struct api_error *error);
 
 /* Whether the upstream could not decrypt reasoning that was sent back to it. */

@@ -18,8 +18,8 @@ struct relay {
 };
 
 /* If the request has an Accept-Encoding header, the sink gets the reply's bytes and
- * Content-Encoding unchanged. Without that header the sink gets the body decoded, so leave it out
- * if the sink reads the body. */
+ * Content-Encoding unchanged. Otherwise the sink gets the body decoded. So omit Accept-Encoding if
+ * the sink needs to parse the body. */
 void relay_start(struct relay *relay, const struct transfer_request *request);
 
 /* Whether the request's body is no longer borrowed. */

@@ -38,8 +38,8 @@ static void on_end(void *context, bool whole) {
 }
 
 /* A rule's new model may reject sampling fields or a reasoning effort on Chat too. This adapts the
- * request, and returns true if a resend could help. The two endpoints may differ, so the adjustment
- * is remembered only for a model that Responses does not serve. */
+ * request, and returns true if a resend could help. What Chat rejects may be fine on Responses, so
+ * the adjustment is remembered only if the model is Chat-only. */
 static bool adjust_to_rejection(struct bridge *bridge, const struct api_error *error) {
     struct outbound *outbound = bridge->outbound;
     if (!outbound->options.renamed)
@@ -68,7 +68,7 @@ static void handle_error(struct bridge *bridge, const struct api_error *error) {
     enum chat_cause cause = bridge->outcome->chat_cause;
     bool is_untranslatable = cause == CHAT_CAUSE_UNTRANSLATABLE;
     bridge->outcome->first_output_at = 0; /* the relay counted the error's body as output */
-    /* The missing part of an error could say that the model has run, so nothing is sent again. */
+    /* Never resend after a truncated error: the missing part might say that the model has run. */
     bool is_whole = !bridge->chat_call->error.error.status;
     if (is_whole && adjust_to_rejection(bridge, error)) {
         bridge_start_relaying(bridge, cause);

@@ -1,6 +1,8 @@
 #include "bridge/remedy.h"
 
-enum { LEAST_ALLOWANCE = 1024 }; /* extra tokens for reasoning; fewer are not worth another call */
+/* A rejected allowance (extra tokens for reasoning) is cut to a quarter, or to 0 if it is already
+ * this small. */
+enum { LEAST_ALLOWANCE = 1024 };
 
 static const struct remedy NO_REMEDY = {.kind = REMEDY_NONE};
 static const struct remedy LAST_RESORT = {.kind = REMEDY_LAST_RESORT};
@@ -11,8 +13,9 @@ static struct remedy less_allowance(struct attempt attempt) {
                            .allowance = allowance > LEAST_ALLOWANCE ? allowance / 4 : 0};
 }
 
-/* Resends without the effort that the proxy added. The model then reasons as much as it likes, so
- * dropping the effort is remembered only after a second such rejection. */
+/* Resends without the reasoning effort that the proxy added. That lets the model reason as much as
+ * it likes, which is costly. So later requests omit the effort only after a second such
+ * rejection. */
 static struct remedy without_effort(struct rejection rejection, struct attempt attempt) {
     struct remedy remedy = {REMEDY_ADJUST,
                             .adjustment.dropped = field_set_of(S("reasoning_effort"))};
@@ -46,7 +49,7 @@ struct remedy remedy_for(int status, const struct api_error *error, struct attem
     if (!is_bad_request && !is_not_served && status != 402 && status != 500)
         return NO_REMEDY;
     struct rejection rejection = rejection_read(error, attempt);
-    if (status == 402) /* the account's credit must cover the whole token limit */
+    if (status == 402) /* out of credit; a lower token limit may still be affordable */
         return rejection.blames_allowance ? less_allowance(attempt) : NO_REMEDY;
     if (rejection.model_needs_chat && !rejection.is_final)
         return (struct remedy){.kind = REMEDY_CHAT_MODEL};

@@ -19,7 +19,7 @@ struct remedy {
     int64_t allowance;          /* for REMEDY_LESS_ALLOWANCE, in tokens */
 };
 
-/* `status` and the error's `param` must be the upstream's own, not yet mapped to Chat's. Provided
- * that each remedy is applied before the next attempt, the remedies run out, so resending always
- * ends. */
+/* `status` and the error's `param` must be the upstream's own, not yet mapped to Chat's. Resending
+ * cannot go on for ever: if the caller applies each remedy before the next attempt, the remedies
+ * run out. */
 struct remedy remedy_for(int status, const struct api_error *error, struct attempt attempt);

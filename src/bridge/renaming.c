@@ -11,7 +11,7 @@ static bool is_known_to_reason(struct slice model) {
     bool is_gpt = slice_take_prefix(&model, "gpt-");
     if ((!is_gpt && !slice_take_prefix(&model, "o")) || model.size == 0)
         return false;
-    /* Excludes Azure's gpt-35-turbo. */
+    /* Requiring a one-digit version excludes Azure's gpt-35-turbo. */
     bool has_one_digit = isdigit((unsigned char)model.data[0]) &&
                          (model.size == 1 || !isalnum((unsigned char)model.data[1]));
     return has_one_digit && (!is_gpt || (model.data[0] >= '5' && !slice_contains(model, "-chat")));

@@ -2,8 +2,8 @@
  * With several choices, the accepted calls are read while others are still being sent. */
 #include "bridge/machine.h"
 
-/* Whether the adjustment changes how the reply must be translated, which is impossible once the
- * reply has begun. */
+/* Whether the adjustment changes how the reply must be translated. Such an adjustment cannot be
+ * made once the reply has begun. */
 static bool changes_reply(const struct bridge *bridge, struct capabilities adjustment) {
     return adjustment.quirks & QUIRK_NO_TOKEN_LIMIT || adjustment.reserved_names ||
            (adjustment.missing_efforts && bridge->spec.lacks_allowance);

@@ -22,7 +22,9 @@ struct known_server {
     const char *native;
     const char *chat_only;
     const char *dropped;
-    const char *extra_fields; /* NULL for a server that takes or rejects every unknown field */
+    /* The non-standard fields that its Responses endpoint takes; any others work only on Chat. NULL
+     * if the server itself takes or rejects every unknown field. */
+    const char *extra_fields;
 };
 
 extern const struct known_server known_servers[];

@@ -27,7 +27,7 @@ static void translate(struct collector *collected, struct buf *out) {
                                                  .max_held = collected->max_reply,
                                                  .memory = collected->memory.budget});
     reply_feed(reply, 0, buf_slice(&collected->body));
-    buf_free(&collected->body); /* the collector's claim now covers the translator's copy */
+    buf_free(&collected->body); /* the translator's own copy takes its place in the budget */
     reply_end(reply, 0, NULL);
     if (reply_state(reply) == REPLY_FAILED)
         api_error_copy(&collected->error, reply_error(reply));

@@ -242,7 +242,7 @@ struct config *config_reload(const struct config *running, struct buf *ignored, 
         inherit(config, running, at);
     }
     ok = ok && apply(config, &file, why);
-    /* Keep the bound address, even if its host name now resolves to another. */
+    /* Keep the address that is already bound, even if its host name now resolves differently. */
     config->listen = running->listen;
     ok = ok && prepare_to_serve(config, why);
     config->files.previous = NULL;

@@ -19,8 +19,8 @@ static const struct rule *rule_with_pattern(const struct config *config, const c
     return &none;
 }
 
-/* The name of a setting that chooses a request's server or key, and that the rule had `before` but
- * lacks `now`. NULL if no such setting was lost. */
+/* Checks the settings that choose a request's server or key. Returns the name of one that the rule
+ * had `before` but lacks `now`, or NULL. */
 static const char *lost_setting(const struct rule *now, const struct rule *before) {
     if (before->sets_upstream && !now->sets_upstream)
         return "upstream";
@@ -88,7 +88,7 @@ static bool ends_in_risky_value(struct slice now, struct slice before) {
 
 /* Whether the file of client keys ends, without a newline, in a new key that may be truncated. Some
  * secret stores never write a final newline. So if the old file lacked one too, the new key is
- * accepted unless it is shorter than the longest old key, and so easier to guess. */
+ * doubted only if it is shorter than the longest old key. */
 static bool ends_in_doubtful_key(struct slice now, struct slice before,
                                  const struct key_set *running) {
     struct slice key = text_unquote(tail_of(now, ",\r\n"));

@@ -1,6 +1,6 @@
-/* A truncated file may still parse. So an automatic reload refuses changes that truncation could
- * have caused, if they could admit unauthorised clients or send prompts to the wrong server. SIGHUP
- * skips these checks. */
+/* A truncated file may still parse. So an automatic reload refuses a change that looks like
+ * truncation and could admit unauthorised clients or send prompts to the wrong server. SIGHUP skips
+ * these checks. */
 #pragma once
 
 #include "config/config.h"

@@ -50,8 +50,8 @@ static void apply_cgroup(struct machine *machine, struct slice folder) {
 }
 
 /* Each line of /proc/self/cgroup is "ID:CONTROLLERS:GROUP", with no controllers under version 2.
- * Limits are read at every level of the GROUP path, from the root down. Reading the root covers
- * containers, where GROUP may be the host's path although the group is mounted at the root. */
+ * Limits are read at every level of the GROUP path, from the root down. The root matters in a
+ * container: its own group is mounted there, while GROUP may be a path on the host. */
 void machine_apply_cgroups(struct machine *machine, const char *root) {
     struct buf listing = {0};
     struct buf folder = {0};

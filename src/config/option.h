@@ -1,5 +1,5 @@
 /* An option is declared once, as a row of a table. The row yields its flag (`--name value` or
- * `--name=value`), its variable (C2R_NAME), its key in the config file, its help and its reference.
+ * `--name=value`), its variable (C2R_NAME), its config file key, its help and its row in the docs.
  *
  *     struct options { size_t repeats; const char *out; };
  *     static const struct option_spec options[] = {
@@ -28,8 +28,9 @@ struct option_spec {
     bool not_in_file;         /* it may be given only as a flag or a variable */
 };
 
-/* A row for `field` of the struct `owner`, which must have the C type that `kind` fills. The help
- * text comes last, and may be followed by `.value =`, `.min =` and so on. */
+/* A table row for `field` of the struct `owner`. The field must have the C type that OPTION_TYPE
+ * gives for `kind`. The help text comes last, and may be followed by `.value =`, `.min =` and so
+ * on. */
 #define OPTION(owner, field, flag, kind, text, ...)                                                \
     {                                                                                              \
         .name = (flag), .type = &option_##kind, .default_text = (text),                            \

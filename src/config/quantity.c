@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "config/option.h"
 
-/* Doubles represent every integer up to 2^53, and adding this many microseconds to the clock cannot
- * overflow 64 bits. */
+/* The largest value of any numeric option. A double holds every integer up to 2^53 exactly, and
+ * adding this many microseconds to the clock cannot overflow 64 bits. */
 #define MAX_QUANTITY (INT64_C(1) << 53)
 
 struct unit {

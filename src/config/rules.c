@@ -124,9 +124,9 @@ bool rule_load(struct config *config, const struct ini_section *section, struct 
 }
 
 const struct rule *rule_find(const struct config *config, struct slice model) {
-    /* fnmatch() needs a C string. A NUL, or the tail of an overlong name, is replaced with a
-     * newline, which only a wildcard matches. Such a name then matches [model *], but never another
-     * model's rule. */
+    /* fnmatch() needs a C string, but cutting the name short could make it match another model's
+     * rule. So a NUL, or the tail of an overlong name, becomes a newline, which only a wildcard can
+     * match. */
     char name[MAX_MODEL_LEN + 2];
     size_t size = config->rules.count ? MIN(model.size, (size_t)MAX_MODEL_LEN + 1) : 0;
     for (size_t at = 0; at < size; at++)

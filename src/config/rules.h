@@ -5,7 +5,7 @@
 #include "config/option.h"
 #include "translate/request/request.h"
 
-/* The `.value` of two choice options, in the order of enum loss_policy and enum upstream_form. */
+/* The choices for on-loss and upstream-stream, ordered as enum loss_policy and upstream_form. */
 #define LOSS_NAMES "default|refuse|drop|chat"
 #define FORM_NAMES "auto|always|never"
 

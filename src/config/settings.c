@@ -34,7 +34,7 @@ struct setting *settings_find(const struct settings *settings, struct slice name
     return NULL;
 }
 
-/* Whether `name`, by which the setting was found, is its NAME-file form. */
+/* Whether `name` is the setting's NAME-file form. `name` must be one of its two forms. */
 static bool is_file_form(const struct setting *setting, struct slice name) {
     return name.size > strlen(setting->option->name);
 }
@@ -132,8 +132,7 @@ bool settings_read_flags(struct settings *const *tables, int argc, char **argv,
     return true;
 }
 
-/* Returns whether the variable is set. Quotes and a CR, which env files often leave, are
- * removed. */
+/* Returns whether the variable is set. Strips quotes and a CR, often left by env files. */
 static bool read_variable(struct settings *settings, struct setting *setting, bool names_file) {
     struct buf name = {0};
     option_add_variable(&name, setting->option);

@@ -1,5 +1,5 @@
 /* The unparsed text of each option in a table, and where the text came from. All sources are read
- * before any text is parsed, so the source of highest precedence wins in any order of reading.
+ * before any text is parsed, and the source of highest precedence wins, whichever is read first.
  * Every function that fails appends the cause to `why`. */
 #pragma once
 

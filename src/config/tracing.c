@@ -40,7 +40,7 @@ static bool lists(struct slice list, const char *word) {
     return false;
 }
 
-/* OpenTelemetry specifies that a value which is not understood is reported and counts as unset. */
+/* Warns of an invalid value. OpenTelemetry says to report such a value and treat it as unset. */
 static void ignore(struct config *config, struct variable given, const char *expected) {
     add_warning(config, "%s: '%.*s' is ignored; use %s", given.name, SLICE_ARGS(given.text),
                 expected);

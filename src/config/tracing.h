@@ -11,7 +11,7 @@ struct tracing {
     const char *ca_file; /* NULL: trust the system's certificates */
     enum otlp_encoding encoding;
     struct headers headers;
-    struct headers resource; /* the attributes of the process, each name once */
+    struct headers resource; /* OpenTelemetry's resource attributes; names are unique */
     int64_t timeout;         /* of one export */
     int64_t delay;           /* the longest that a span waits for its batch to fill */
     size_t max_queued;       /* in spans */

@@ -18,7 +18,8 @@ static void call_parts_free(struct call_parts *parts) {
     buf_free(&parts->caller);
 }
 
-/* Keys in the query count beside the key in a header, which may be only an SDK's placeholder. */
+/* Identifies the caller by its keys: any in the query, plus the one in a header. The header alone
+ * is not enough, since it may hold only an SDK's placeholder. */
 static struct slice caller_of(const struct exchange *exchange, struct buf *storage) {
     struct slice key = presented_key(&exchange->http->headers);
     for (struct slice rest = exchange->target.query; rest.size;) {

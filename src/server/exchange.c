@@ -4,8 +4,8 @@
 
 #include "server/guard.h"
 
-/* With this many bytes waiting for a client, reading from its upstream is paused. The smaller
- * limit applies while memory is short. */
+/* Reading from the upstream pauses when more than this many bytes are waiting for the client. The
+ * smaller limit applies while memory is short. */
 enum { MAX_BACKLOG = 64 * 1024, SMALL_BACKLOG = 8 * 1024 };
 
 static const int64_t TRIM_DELAY = SECOND;
@@ -111,8 +111,8 @@ static void send_data(void *context, struct slice bytes) {
     exchange_update_memory(exchange);
     if (exchange->capture)
         capture_data(exchange->capture, bytes);
-    /* A reply cannot be sent until the upload ends, and the upstream may stop reading the upload
-     * until we have read its reply. So during an upload, up to max-reply bytes are buffered. */
+    /* We cannot send the reply until the upload ends, but the upstream may stop reading the upload
+     * until we read its reply. To avoid deadlock, buffer up to max-reply bytes during an upload. */
     size_t most =
         exchange->state == EXCHANGE_UPLOADING ? exchange->worker->config->max_reply : MAX_BACKLOG;
     if (exchange->reply_buffered > most ||
@@ -164,7 +164,7 @@ void exchange_add_upstream_headers(struct exchange *exchange, const struct polic
 
 void exchange_add_upstream_query(const struct exchange *exchange, const struct policy *policy,
                                  bool with_version, struct buf *out) {
-    /* The global upstream gets every parameter, since names such as page_token are no secrets. */
+    /* The global upstream gets every parameter: some, such as page_token, only look like keys. */
     bool with_keys = policy->credential == CREDENTIAL_CLIENTS ||
                      endpoints_share_origin(policy->endpoint, &exchange->worker->config->upstream);
     for (struct slice rest = exchange->target.query; rest.size;) {

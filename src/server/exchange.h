@@ -71,8 +71,8 @@ bool exchange_may_buffer(const struct exchange *exchange);
  * max-buffered is reached. */
 bool exchange_admit(struct exchange *exchange, struct api_error *error);
 
-/* Takes `count` slots of max-requests in all. Returns false, with a 503 in `error`, if too few are
- * free. */
+/* Sets this request's share of max-requests to `count` slots. Returns false, with a 503 in `error`,
+ * if too few are free. */
 bool exchange_claim_slots(struct exchange *exchange, size_t count, struct api_error *error);
 
 /* The sink that sends a reply to this exchange's client. */

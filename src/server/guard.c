@@ -27,8 +27,8 @@ bool guard_web_pages(const struct config *config, const struct headers *headers,
     bool has_open_key = !config->client_keys.count && config_holds_key(config);
     if (!has_open_key && !is_preflight)
         return true;
-    /* DNS rebinding: a page whose host name resolves to loopback sends no foreign Origin, but its
-     * name shows in Host. */
+    /* Blocks DNS rebinding: a web page whose host name resolves to loopback counts as same-origin,
+     * but the Host header still shows that name. */
     struct slice host = headers_get(headers, "host");
     if (has_open_key && host.size && !address_path(&config->listen) && !is_loopback_authority(host))
         return api_error_set(error, 403, "foreign_host",

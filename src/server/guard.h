@@ -8,8 +8,9 @@
 /* Whether the request's Origin header is listed in cors-origins. */
 bool is_listed_origin(const struct config *config, const struct headers *headers);
 
-/* Refuses web pages that are not in cors-origins, by returning false with a 403 in `error`. Checks
- * only CORS preflights, unless the proxy holds an upstream key and has no client keys. */
+/* Refuses web pages that are not in cors-origins, by returning false with a 403 in `error`. If the
+ * proxy holds an upstream key and has no client keys, checks every request; otherwise only
+ * preflights. */
 bool guard_web_pages(const struct config *config, const struct headers *headers, bool is_preflight,
                      struct api_error *error);
 

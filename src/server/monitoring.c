@@ -8,7 +8,8 @@
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
-/* Enough for any number of scrapers, and too few to starve the proxy of descriptors. */
+/* The limit on connections to metrics-listen: plenty for scrapers, yet too few to starve the proxy
+ * of descriptors. */
 enum { MAX_CONNECTIONS = 64 };
 static const int64_t CLIENT_TIMEOUT = 10 * SECOND;
 static const int64_t KEEP_ALIVE = 120 * SECOND;

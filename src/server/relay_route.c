@@ -11,9 +11,9 @@ static bool is_legacy_completion(const struct target *target) {
     return slice_is(target->path, "/completions") || slice_is(target->path, "/completions/");
 }
 
-/* The body is parsed to find its model in three cases: a rule routes non-Chat paths by model; an
- * error about a renamed model may need explaining; or the model must move between body and path,
- * because only the client or only the upstream uses Azure's /deployments/MODEL URLs. */
+/* The body is parsed to find its model in three cases: (1) a rule routes non-Chat paths by model;
+ * (2) an error about a renamed model may need explaining; (3) the model must move between the body
+ * and the path, because only one of client and upstream uses Azure's /deployments/MODEL URLs. */
 bool relay_route_needs_json(const struct exchange *exchange) {
     const struct config *config = exchange->worker->config;
     const struct target *target = &exchange->target;
@@ -140,7 +140,7 @@ static bool choose_path(struct exchange *exchange, struct slice model, struct po
     }
     const struct rule *rule = target->model.size ? rule_find(config, model) : NULL;
     if (rule && rule->chat >= 1 && rule->sets_old_upstream) {
-        /* After a rollback, the new upstream may no longer be running. */
+        /* The rule has rolled back to the old upstream. Ask that one: the new one may be gone. */
         *policy = policy_of_side(config, rule, ROUTE_CHAT);
     } else if (rule_renames(rule, model)) {
         *policy = policy_of_side(config, rule, ROUTE_RESPONSES);

@@ -7,8 +7,8 @@
 enum {
     SMALL_BODY = 64 * 1024,
     MAX_RESERVED = 256 * 1024 * 1024,
-    /* A body whose JSON nodes need this much memory takes about ten milliseconds to parse and
-     * translate. */
+    /* The most memory that a body's JSON nodes may need if it is parsed on the event loop. Such a
+     * body takes about ten milliseconds to parse and translate. */
     MAX_PARSED_ON_LOOP = 8 * 1024 * 1024,
 };
 

@@ -13,9 +13,9 @@ struct pool_options pool_options_of(struct shared *shared, const struct config *
     return options;
 }
 
-/* The limit on client connections. They may use the file descriptors that upstream connections do
- * not need, and an eighth of memory. The limit is above max-requests, so that an excess client can
- * still connect and get a 503. */
+/* The limit on client connections. It is set by two resources: the descriptors that upstream
+ * connections do not need, and an eighth of memory. The limit is above max-requests, so that an
+ * excess client can still connect and get a 503. */
 static size_t max_connections(const struct config *config) {
     size_t taken = SPARE_DESCRIPTORS + DESCRIPTORS_PER_THREAD * config->threads;
     size_t left = config->machine.descriptors - MIN(taken, config->machine.descriptors / 2);

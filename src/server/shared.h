@@ -23,7 +23,7 @@ struct shared {
     struct metrics *metrics;
     atomic_bool warned_of_shadow;
     struct worker *workers[MAX_THREADS];
-    atomic_size_t worker_count; /* a worker is stored before it is counted */
+    atomic_size_t worker_count; /* raised only after the new worker is in `workers` */
     struct origins *origins;
     struct quirks *quirks;
     struct canary *canary;

@@ -31,8 +31,8 @@ static size_t clients_of(const struct worker *worker) {
     return http_server_connections(worker->server) + worker->arriving;
 }
 
-/* A worker with an idle upstream connection saves the request a handshake. Such a worker is chosen
- * only if it has at most one client more than this worker, so that load stays even. */
+/* Prefers a worker that has an idle upstream connection, which saves the request a handshake. To
+ * keep the load even, the chosen worker may have at most one more client than `own`. */
 static struct worker *choose_worker(struct worker *own) {
     struct shared *shared = own->context.shared;
     if (own->context.transport->idle_connections)

@@ -6,7 +6,7 @@
 
 enum { MAX_IDLE_CONNECTIONS = 1024, MAX_LEFT_ALONE = 15 }; /* both limits are per thread */
 
-/* A server that closes idle connections sooner than this is not worth pinging. */
+/* The shortest safe idle age at which pings are sent. Below it they would be too frequent. */
 static const int64_t MIN_PING_INTERVAL = FIRST_SAFE_AGE / 2;
 
 /* When a server closes an idle connection early, the origin's `safe_idle_age` is lowered. Without
@@ -30,8 +30,8 @@ static int64_t safe_idle_age(const struct connections *c) {
 }
 
 /* Returns the first multi handle that has a spare connection, or else the first with room for a
- * job. Skips up to MAX_LEFT_ALONE handles whose connections the server may be closing, so that the
- * connections that do stay open can be reused later. */
+ * job. Skips up to MAX_LEFT_ALONE handles whose connections the server may be about to close.
+ * Leaving those connections alone lets the ones that stay open be reused later. */
 static struct multi *choose_multi(struct connections *c) {
     struct multi *with_room = NULL;
     size_t left_alone = 0;
@@ -64,8 +64,9 @@ static int64_t newest_idle_since(const struct multi *multi) {
     return multi->idle.count ? VEC_LAST(&multi->idle)->since : 0;
 }
 
-/* Frees the multi handles that a burst has left without jobs, once their connections are too old or
- * too many. The first handle is kept, since a new handle must load the CA certificates again. */
+/* Frees each multi handle that has no jobs, if its connections are too old or the thread has too
+ * many idle ones. The first handle is kept, since a new handle must load the CA certificates
+ * again. */
 static void free_unused_multis(struct connections *c) {
     int64_t oldest_allowed = loop_now(c->loop) - MAX(safe_idle_age(c), ASSUMED_SAFE_AGE);
     size_t kept = 0;
@@ -79,8 +80,8 @@ static void free_unused_multis(struct connections *c) {
     c->multis.count = kept;
 }
 
-/* A random 0.7 to 0.95 of the safe idle age, so that pings do not keep colliding with evenly spaced
- * requests. */
+/* The wait before a ping: 70% to 95% of the safe idle age. It is random, so that pings do not keep
+ * colliding with evenly spaced requests. */
 static int64_t ping_interval(const struct connections *c, int64_t idle_since) {
     uint64_t jitter = hash_quick((uint64_t)idle_since, S("")) % 250;
     return safe_idle_age(c) / 1000 * (700 + (int64_t)jitter);

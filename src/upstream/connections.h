@@ -10,7 +10,8 @@
 
 struct connections;
 
-/* Borrows the options, whose `origins` must be set, and the counter of idle connections. */
+/* Borrows `options` and `idle_total`, a count of idle connections. `options->origins` must be
+ * set. */
 struct connections *connections_new(struct loop *loop, const struct pool_options *options,
                                     struct slice origin, atomic_int *idle_total);
 

@@ -86,7 +86,8 @@ bool endpoint_names_model(const struct endpoint *endpoint, struct slice path) {
             slice_starts_with(path, "/images/"));
 }
 
-/* Percent-encodes a model's name as one path segment. "." and ".." are encoded twice. */
+/* Percent-encodes a model's name as one path segment. "." and ".." are encoded twice, so that a
+ * server that decodes the path does not resolve them. */
 static void add_segment(struct buf *out, struct slice name) {
     if (slice_is(name, ".") || slice_is(name, ".."))
         buf_add_text(out, name.size == 1 ? "%252E" : "%252E%252E");

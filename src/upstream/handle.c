@@ -28,7 +28,7 @@ CURL *handle_new(const struct pool_options *options) {
     curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    /* Over HTTP/2, libcurl can neither hold one stream back nor cancel it at once. */
+    /* Over HTTP/2, libcurl keeps buffering a paused stream, and is slow to cancel one. */
     curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     /* Asks for no compression, unless the request's headers override this, but still decodes a
      * compressed reply. */

@@ -7,10 +7,11 @@
 
 enum { MAX_TIMEOUTS_IN_TURN = 4 };
 
-/* Newer libcurl checks whether an idle connection is alive at most once a second. */
+/* How long libcurl may go on reusing a connection that we have shut down. Newer versions check that
+ * an idle connection is alive at most once a second. */
 static const int64_t UNCHECKED_TIME = 1100 * MILLISECOND;
 
-/* A server that closes a connection because its stream has ended does so within this time. */
+/* If a server closes a connection after a stream, it does so this soon after the stream's end. */
 static const int64_t CLOSING_TIME = 50 * MILLISECOND;
 
 /* Returns zeros if the connection was not idle. */
@@ -133,8 +134,8 @@ static void on_ready(void *context, int fd, uint32_t events) {
             (events & (EPOLLOUT | EPOLLERR) ? CURL_CSELECT_OUT : 0));
 }
 
-/* Whether the socket has carried a reply, and so may be reused. Only such a socket can stay
- * watched, because libcurl calls close_socket() to close it. libcurl closes a socket that never
+/* Whether the socket has carried a reply, and so may be reused. It is safe to keep watching such a
+ * socket, because close_socket() tells us when it closes. libcurl closes a socket that never
  * connected without telling us. */
 static bool is_kept_for_reuse(struct multi *multi, CURL *handle, curl_socket_t fd) {
     long status = 0;

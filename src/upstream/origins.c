@@ -11,8 +11,9 @@
 static const int64_t MIN_SAFE_AGE = 20 * MILLISECOND;
 
 /* Each time a server closes a connection after a stream, `streams_to_outlast` grows by
- * STREAMS_PER_CLOSE. So one stray close delays reuse only briefly, while a gateway that closes
- * after one stream in a few hundred keeps the count above 0. */
+ * STREAMS_PER_CLOSE. Each connection that stays open takes off 1. So the effect of a stray close
+ * soon wears off, but a gateway that closes after one stream in a few hundred keeps the count above
+ * 0. */
 enum { STREAMS_PER_CLOSE = 512, MAX_STREAMS_TO_OUTLAST = 8192 };
 
 struct origins {

@@ -9,8 +9,9 @@
 struct origins;
 
 struct origin {
-    /* A connection that has been idle for longer than this is not reused. The server might be
-     * closing it at that moment, and a request that may have arrived cannot be sent again. */
+    /* A connection that has been idle for longer than this is not reused. The server might close it
+     * just as a request is sent, and that request could not be retried, since it might have
+     * arrived. */
     _Atomic int64_t safe_idle_age;
     _Atomic int64_t lowered_at;
     _Atomic int64_t next_measurement; /* when safe_idle_age is next measured, by any one thread */

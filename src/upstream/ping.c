@@ -64,8 +64,8 @@ void ping_cancel(struct ping *ping) {
     ping->job.handle = NULL;
 }
 
-/* The idle time that is safe for requests, given that a connection `survived` this long before a
- * ping. The margin is there because the network may delay a request more than a ping. */
+/* The idle time that is safe for requests, given that a connection was still open after `survived`.
+ * The margin is there because the network may delay a request more than it did the ping. */
 static int64_t with_margin(int64_t survived) {
     return survived / 5 * 4;
 }

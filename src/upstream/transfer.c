@@ -49,8 +49,9 @@ struct transfer {
     int64_t last_activity;
     int64_t paused_at;
     int64_t time_paused;
-    /* The origin's value when this transfer began. If a server crash breaks many transfers, they
-     * all report this same age, so the origin's value is lowered only once. */
+    /* A copy of the origin's safe_idle_age, taken when this transfer began. If a server crash
+     * breaks many transfers, they all report this same age, so the origin's age is lowered only
+     * once. */
     int64_t safe_idle_age;
 
     struct curl_slist *header_lines; /* the list and its strings, in one allocation */
@@ -85,8 +86,7 @@ static void set_state(struct transfer *t, enum transfer_state state) {
     t->state = state;
 }
 
-/* A handle is reused only after a success: otherwise it may keep state, such as a pending rewind.
- */
+/* Reuses the handle only after a success. A failure may leave state, such as a pending rewind. */
 static void destroy(struct transfer *t, bool succeeded) {
     job_remove(&t->job);
     connections_note_use(t->connections);
@@ -193,8 +193,8 @@ static void run_deferred(void *context) {
         t->curl_paused = true;
         curl_easy_pause(t->job.handle, CURLPAUSE_RECV);
     } else if (t->curl_paused) {
-        /* The upstream may have finished sending during the pauses, and have been counting idle
-         * time since. So after long pauses the connection is not reused. */
+        /* The upstream may have finished sending while we were paused, which starts its idle
+         * timeout early. So after long pauses the connection is not reused. */
         if (t->time_paused > t->safe_idle_age / 8)
             curl_easy_setopt(t->job.handle, CURLOPT_FORBID_REUSE, 1L);
         t->curl_paused = false; /* a callback pauses again if it still cannot go on */
@@ -300,9 +300,10 @@ static size_t take_header(char *data, size_t unit, size_t size, void *context) {
     return size;
 }
 
-/* If a write callback pauses the transfer, libcurl still decompresses all that it has read, and
- * holds up to 64 MB outside the memory budget. So decoded bytes are delivered as long as the budget
- * allows, and the deferred task pauses the transfer afterwards. */
+/* Counts decoded bytes that arrive during a pause against the budget. If the write callback itself
+ * paused, libcurl would still decompress all that it has read, and hold up to 64 MB outside the
+ * budget. So the bytes are delivered while the budget allows, and the deferred task pauses
+ * instead. */
 static bool claim_decoded(struct transfer *t, size_t size) {
     loop_defer(t->loop, &t->task);
     t->decoded_size += size;

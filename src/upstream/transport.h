@@ -18,7 +18,7 @@ struct transfer_request {
     const char *method;
     const char *url;
     const struct headers *headers;
-    const struct rope *body; /* borrowed until `end`, or until has_sent_body(); may be NULL */
+    const struct rope *body; /* may be NULL; borrowed until `end` or has_sent_body() is true */
     bool uploads;            /* the body comes through upload() instead */
     int64_t upload_length;   /* or UNKNOWN_LENGTH */
     bool long_lived;         /* a stream: small buffers matter more than few system calls */
@@ -44,7 +44,7 @@ struct transport {
     struct transfer *(*start)(struct transport *transport, const struct transfer_request *request,
                               const struct transfer_events *events, void *context);
 
-    /* Queues more of the body, and returns how many bytes now wait. Empty bytes end the body. */
+    /* Queues more of the body, and returns how many bytes now wait. An empty slice ends it. */
     size_t (*upload)(struct transfer *transfer, struct slice bytes);
 
     /* Whether the body has been read to its end; if so, the transfer no longer borrows it. */

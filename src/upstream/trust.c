@@ -19,8 +19,8 @@ static bool are_system_defaults(const char *file, const char *folder) {
 void trust_configure(CURL *handle, const char *ca_file) {
     const char *file = ca_file ? ca_file : variable("SSL_CERT_FILE");
     const char *folder = ca_file ? NULL : variable("SSL_CERT_DIR");
-    /* With a CA folder set, libcurl reloads the whole CA file for each connection. So a folder that
-     * adds nothing is left out. */
+    /* With a CA folder set, libcurl reloads the whole CA file for each connection. So the folder is
+     * left out if it only duplicates the file. */
     if (folder && are_system_defaults(file, folder))
         folder = NULL;
     curl_easy_setopt(handle, CURLOPT_CAPATH, folder);

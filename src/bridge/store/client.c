@@ -9,9 +9,9 @@
 #include "bridge/store/entry.h"
 
 enum {
-    /* Bytes of unanswered commands; beyond this, new commands are skipped. */
+    /* New commands are skipped while this many bytes of commands are unanswered. */
     MAX_PENDING = 2 * STORE_MAX_VALUE,
-    /* The slot's owner, its previous owner, and its next owner during a migration. */
+    /* One each for the slot's current owner, its previous owner, and the target of a migration. */
     MAX_CONNECTIONS = 3,
     MAX_REDIRECTS = 4,
 };
@@ -25,8 +25,8 @@ static const int64_t PING_INTERVAL = 2 * SECOND;
  * background. */
 static const int64_t LONGEST_START = SECOND;
 
-/* Unused key names, one in the middle of each third of a cluster's hash slots. Redirects for these
- * keys reveal other servers, which can be asked for the new owner if the current owner fails. */
+/* Unused key names, chosen to hash to the middle of each third of a cluster's slots. Redirects for
+ * these keys reveal other servers. If the owner fails, those servers can name the new owner. */
 static const char *const LANDMARKS[] = {"c2r:a3", "c2r:v0", "c2r:d3"};
 
 struct batch_command {
@@ -71,7 +71,7 @@ struct store_client {
     int64_t retry_delay;
     struct store_batch *ping; /* the unanswered ping, if any */
     bool had_problem;         /* since the last ping */
-    bool is_failing;          /* as reported to the store */
+    bool is_failing;          /* the state last passed to store_report() */
 };
 
 static void note_problem(struct store_client *client, const char *problem) {

@@ -19,7 +19,7 @@ struct store_options {
     void (*log)(bool is_failing, const char *sentence);
 };
 
-/* Copies the options. Free every client first. store_free() accepts NULL. */
+/* store_new() copies the options. Free every client before store_free(), which accepts NULL. */
 struct store *store_new(const struct store_options *options);
 void store_free(struct store *store);
 

@@ -13,8 +13,8 @@
 static const int64_t FIRST_REQUEST_GRACE = SECOND;
 static const int64_t NEXT_REQUEST_GRACE = 250 * MILLISECOND;
 
-/* libmicrohttpd misses a close that arrives together with the last bytes, so we abort a closed
- * connection ourselves after this long. */
+/* libmicrohttpd fails to notice a close that arrives together with the client's last bytes. So we
+ * abort a closed connection ourselves after this long. */
 static const int64_t CLOSE_GRACE = 50 * MILLISECOND;
 
 enum { MIN_BYTES_PER_SECOND = 1024 };
@@ -82,9 +82,9 @@ void connection_time_upload(struct connection *connection, size_t bytes) {
     if (!has_reply_ended(tx))
         tx->upload_time_left += (int64_t)bytes * SECOND / MIN_BYTES_PER_SECOND;
     tx->upload_time_left = MIN(tx->upload_time_left, connection->server->options.client_timeout);
-    /* While we have paused the upload, the client is not timed, unless the upstream has begun to
-     * reply. Such an upstream may stop reading until we read its reply, and the pause would never
-     * end. */
+    /* The client is not timed while we have paused its upload, unless the upstream has begun to
+     * reply. That upstream may stop reading until we read its reply, so without a timeout the pause
+     * could last for ever. */
     bool is_timed = !tx->upload_paused || tx->reply != REPLY_NONE;
     connection_set_timeout(connection, is_timed ? MAX(tx->upload_time_left, 1) : 0);
 }
@@ -95,9 +95,9 @@ static void schedule_reader_check(struct connection *connection) {
               loop_now(server->loop) + server->options.client_timeout / 8);
 }
 
-/* Restarts the timeout if the kernel's send queue has changed. That queue can hold megabytes, and
- * the socket is writable again only once a third of it is free. So a slow client may read steadily
- * for longer than the timeout before we can send more. */
+/* Restarts the timeout if the kernel's send queue has changed, which shows that the client is
+ * reading. Waiting for the socket to be writable is not enough: a third of the queue, which can
+ * hold megabytes, must drain first, and a slow client may need longer than the timeout for that. */
 static void check_reader(void *context) {
     struct connection *connection = context;
     int in_socket = 0;

@@ -14,7 +14,7 @@
 #include "base/vec.h"
 #include "server/http/http.h"
 
-/* libmicrohttpd's memory pool for each connection, all of which is resident. The pool holds the
+/* The size of libmicrohttpd's pool for each connection. All of it is resident. The pool holds the
  * read buffer, and the headers of both the request and the reply. */
 enum { CONNECTION_MEMORY = 26 * 1024 };
 

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "server/http/connection.h"
 
-/* MHD_run() reads only one buffer from each connection, so it is called repeatedly for up to this
- * long. A large upload then needs fewer event-loop iterations, and other work barely waits. */
+/* How long to keep calling MHD_run(), which reads only one buffer from each connection per call.
+ * Repeating it saves a large upload many event-loop iterations, and barely delays other work. */
 static const int64_t MAX_TURN = 2 * MILLISECOND;
 
 static int epoll_fd_of(const struct daemon *daemon) {

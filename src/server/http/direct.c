@@ -7,8 +7,8 @@
 
 #include "server/http/connection.h"
 
-/* Each chunk is copied, and its remainder is moved after each partial send, so an unbounded chunk
- * would cost quadratic time. */
+/* The largest chunk, in bytes. A chunk's unsent remainder is moved after each partial send, so an
+ * unbounded chunk would cost quadratic time. */
 enum { MAX_CHUNK = 128 * 1024 };
 
 static void frame_chunk(struct buf *out, struct slice body) {
@@ -52,7 +52,7 @@ void direct_flush(struct connection *connection) {
     if (!send_raw(connection))
         return;
     if (connection->stage == STAGE_LINGERING) {
-        /* Closing fully with bytes unread would reset the connection, and lose the reply. */
+        /* Only half-close. A full close with bytes unread sends a reset, which loses the reply. */
         shutdown(connection->fd, SHUT_WR);
         connection_restart_timeout(connection);
         connection_set_io(connection, IO_LIBRARY);

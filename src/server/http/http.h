@@ -86,5 +86,5 @@ size_t http_write(struct http_request *request, struct slice bytes);
  * the reply was cut short. */
 void http_end(struct http_request *request, bool whole);
 
-/* Stops or resumes reading the body. The pause is not timed unless a reply has begun. */
+/* Stops or resumes reading the body. No timeout runs during the pause, unless a reply has begun. */
 void http_pause_upload(struct http_request *request, bool paused);

@@ -41,8 +41,8 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
     while (value.size && (value.data[value.size - 1] == ' ' || value.data[value.size - 1] == '\t'))
         value.size--;
     if ((uintptr_t)key > (uintptr_t)text) {
-        /* libmicrohttpd 0.9.75 appends a folded line to a copy of the header's name, and stores
-         * that copy after the value. */
+        /* A name stored after its value reveals a folded header: libmicrohttpd 0.9.75 appends the
+         * continuation line to a new copy of the name. */
         request->malformed = "a header is folded over two lines";
     } else if (!headers_add(&request->headers, name, value)) {
         request->malformed = "a header has a malformed name, or a control character in its value";
@@ -168,8 +168,8 @@ enum MHD_Result incoming_step(void *context, struct MHD_Connection *mhd, const c
 }
 
 /* When a reply ends with an error, libmicrohttpd shuts the socket down, but does not free the
- * connection until it is the oldest. However, every MHD_run() checks the connections that have
- * their own timeout, so setting a timeout gets this connection freed promptly. */
+ * connection until it is the daemon's oldest. However, each MHD_run() checks every connection that
+ * has its own timeout. So setting one gets this connection freed promptly. */
 static void free_soon(struct connection *connection) {
     MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     loop_defer(connection->server->loop, &connection->daemon->run);

@@ -121,7 +121,7 @@ void outgoing_flush(void *context) {
         if (tx->reply == REPLY_WHOLE && direct_can_interrupt(connection) &&
             tx->out.size <= BLOCK_SIZE)
             direct_interrupt(connection, tx->request.status, buf_slice(&tx->out));
-        else if (!connection->deadline) /* the upload is paused, and must now be timed */
+        else if (!connection->deadline) /* a paused upload is timed once the reply has begun */
             connection_set_timeout(connection, connection->server->options.client_timeout);
     } else if (tx->raw.size || (connection->io == IO_DIRECT && !has_reply_ended(tx))) {
         direct_flush(connection);

@@ -11,7 +11,8 @@ enum { MAX_VALUES = 256, SLOTS = 2 * MAX_VALUES, MAX_VALUE_LEN = 128 };
 
 struct label_values {
     struct slice names[MAX_VALUES];
-    /* Hash table of indexes into `names`, plus one. Written after the name: readers do not lock. */
+    /* A hash table. Each slot holds an index into `names` plus one, or 0 if free. Readers take no
+     * lock, so a name is stored before its slot is set. */
     atomic_ushort slots[SLOTS];
     atomic_size_t count;
     size_t limit;

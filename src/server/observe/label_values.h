@@ -5,7 +5,7 @@
 
 #include "base/slice.h"
 
-/* The number of "other", which stands for every name that is not in the set. */
+/* The number given to the value "other", which stands for every name that is not in the set. */
 enum { LABEL_VALUE_OTHER = 0 };
 
 struct label_values;

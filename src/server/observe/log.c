@@ -14,8 +14,8 @@
 
 enum {
     REQUEST_QUEUES = 8,
-    FLUSH_SIZE = 64 * 1024,  /* a queue this full is written without waiting for more */
-    FULL_SIZE = 1024 * 1024, /* a queue this full drops new lines */
+    FLUSH_SIZE = 64 * 1024,  /* a queue with this many bytes is written at once */
+    FULL_SIZE = 1024 * 1024, /* a queue with this many bytes drops new lines */
     BATCH_MILLISECONDS = 50,
 };
 
@@ -43,7 +43,7 @@ static struct timespec deadline_in(int64_t duration) {
     return (struct timespec){at / SECOND, at % SECOND * 1000};
 }
 
-/* Standard error may be shared with a process that has made it non-blocking. */
+/* Handles EAGAIN, since another process that shares standard error may make it non-blocking. */
 static void write_lines(struct slice lines) {
     while (lines.size) {
         ssize_t written = write(logger.fd, lines.data, lines.size);

@@ -9,7 +9,7 @@
 
 enum { MAX_MODELS = 100, MAX_CODES = 100, MAX_OTHER_VALUES = 48, CACHE_LINE = 64 };
 
-/* Only a scrape ever competes for the lock. */
+/* One thread's counters. Only a scrape ever competes for the lock. */
 struct metrics_shard {
     pthread_mutex_t lock;
     struct counters counters;
@@ -108,8 +108,8 @@ static bool is_renamed(const struct outcome *outcome) {
 }
 
 /* The key of the request's series in requests_total. Clients can invent model names, so a model is
- * labelled "other" until it has answered a POST or been the target of a rename. A GET does not
- * count, since it may succeed whatever model its URL names. */
+ * labelled "other" until it is known to be real: it has answered a POST, or a rule has renamed a
+ * model to it. A GET proves nothing, since it may succeed for any model name. */
 static uint64_t series_of_request(const struct metrics_shard *shard,
                                   const struct request_record *record, bool is_served) {
     const struct outcome *outcome = record->outcome;

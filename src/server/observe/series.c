@@ -22,7 +22,8 @@ static const struct declaration {
 
 static const struct {
     const char *name;
-    /* The label's values, NULL-terminated. Empty if they vary, or if value_name() has a case. */
+    /* The label's values, NULL-terminated. Empty if they are not fixed, or if value_name() gets
+     * them from another function. */
     const char *values[8];
 } labels[LABEL_COUNT] = {
     [LABEL_ROUTE] = {.name = "route"},
@@ -58,7 +59,7 @@ void counters_free(struct counters *counters) {
     arena_free(&counters->arena);
 }
 
-/* A histogram's keys use the last label for the bucket: 0 to 14, then +Inf, then the sum. */
+/* In a histogram's keys, the last label is the bucket: 0 to 14, or 15 for +Inf. 16 is the sum. */
 enum { BUCKETS = 15, SUM = BUCKETS + 1 };
 
 static const int64_t *bounds_of(enum metric metric) {

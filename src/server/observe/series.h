@@ -88,7 +88,7 @@ void counters_free(struct counters *counters);
 /* Counts a duration in the histogram of `key`, whose last label must be 0. */
 void series_observe(struct counters *counters, uint64_t key, int64_t duration);
 
-/* Appends the text exposition of `counters`, and frees them. `values` has an entry for each label
- * whose values are not known in advance. */
+/* Appends the text exposition of `counters`, and frees them. `values` is indexed by label, and is
+ * NULL for a label whose values are known in advance. */
 void series_write(struct counters *counters, struct label_values *const values[static LABEL_COUNT],
                   struct buf *out);

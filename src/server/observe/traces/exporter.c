@@ -28,7 +28,7 @@ struct exporter {
     atomic_uint_fast64_t dropped;
 
     pthread_mutex_t lock;
-    struct link batches; /* oldest first; only the last is not full */
+    struct link batches; /* oldest first; all but the last are full */
     size_t queued;       /* the number of spans in `batches` */
 
     /* Only the exporter's thread uses the members below. */

@@ -9,7 +9,7 @@ struct writer {
     struct otlp *otlp;
     const struct request_span *request;
     const struct request_record *record;
-    int64_t epoch;                  /* added to a clock_now() reading, gives the time since 1970 */
+    int64_t epoch;                  /* add to a clock_now() reading to get the time since 1970 */
     const struct call_span *answer; /* the call that gave the whole reply, if one did */
 };
 
