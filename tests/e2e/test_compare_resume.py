@@ -86,6 +86,12 @@ class Resume(CompareCase):
         self.compare(server.url, 0)
         self.assertEqual(len(server.calls), 9)
 
+    def test_a_changed_deployment_is_noticed(self):
+        at = DualApiServer(self).url.removesuffix("/v1") + "/openai/deployments/"
+        self.write([ask("a")])
+        self.compare(at + "good", 0, "--old", at + "old")
+        self.assertIn("a deployment,", self.compare(at + "bad", 2, "--old", at + "old"))
+
     def test_somebody_elses_file_is_left_alone(self):
         self.out.mkdir(parents=True)
         (self.out / "results.jsonl").write_text('{"mine": 1}')

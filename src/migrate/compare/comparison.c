@@ -14,6 +14,8 @@ static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spe
     enum loss_policy loss = spec->options.translation.loss;
     hash = hash_quick(hash, slice_of(spec->endpoint.origin));
     hash = hash_quick(hash, slice_of(spec->endpoint.path));
+    if (*spec->endpoint.deployment)
+        hash = hash_quick(hash, slice_of(spec->endpoint.deployment));
     hash = hash_quick(hash + (loss == LOSS_CHAT ? LOSS_REFUSE : loss), buf_slice(&spec->additions));
     return hash_quick(hash, buf_slice(&spec->body));
 }

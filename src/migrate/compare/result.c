@@ -67,11 +67,13 @@ const char *result_change(const json *earlier, const struct comparison *comparis
     secrets_put(&comparison->secrets, &text, "request", comparison->request);
     json_close_object(&text);
     const json *now = json_parse_within(&arena, buf_slice(&text), SIZE_MAX, NULL);
-    const char *change = !json_equal(json_get(now, "request"), json_get(earlier, "request"))
-                             ? "the request"
-                         : !json_equal(json_get(now, "upstreams"), json_get(earlier, "upstreams"))
-                             ? "an upstream"
-                             : "the model rule or --on-loss";
+    bool has_deployment = *comparison->specs[SIDE_OLD].endpoint.deployment ||
+                          *comparison->specs[SIDE_NEW].endpoint.deployment;
+    const char *change =
+        !json_equal(json_get(now, "request"), json_get(earlier, "request"))       ? "the request"
+        : !json_equal(json_get(now, "upstreams"), json_get(earlier, "upstreams")) ? "an upstream"
+        : has_deployment ? "a deployment, the model rule or --on-loss"
+                         : "the model rule or --on-loss";
     buf_free(&text);
     arena_free(&arena);
     return change;

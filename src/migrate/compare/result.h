@@ -16,6 +16,5 @@ void result_write(const struct comparison *comparison, const char *source, struc
 /* Opens a JSON object with the members that identify a request: version, index and fingerprint. */
 void result_open(size_t index, uint64_t fingerprint, struct buf *out);
 
-/* Says what has changed since the result `earlier` was written: "the request", "an upstream" or
- * else "the model rule or --on-loss". */
+/* Names what has changed since the result `earlier` was written, such as "the request". */
 const char *result_change(const json *earlier, const struct comparison *comparison);
