@@ -448,6 +448,14 @@ class OldModelGone(Renamed):
             self.write(captured(n, side="new", upstream=origin) for n in range(20))
             self.decide(status)
 
+    def test_nor_is_a_reply_from_responses_when_only_the_endpoint_changes(self):
+        for side, route, status in ("new", "responses", 2), ("old", "chat", 0):
+            self.shut_down()
+            self.rules.write_text("")
+            origin = self.server.url.removesuffix("/v1")
+            self.write(captured(n, side=side, route=route, upstream=origin) for n in range(20))
+            self.decide(status)
+
     def test_a_model_that_still_answers_is_asked(self):
         self.serve(wrong_in())
         self.write(captured(n, "stale") for n in range(20))

@@ -11,16 +11,21 @@
 
 enum { MAX_NAME_SHOWN = 80 };
 
-/* Whether a captured reply can stand in for the old side's. A reply from the new model cannot. Nor,
- * if the sides differ only in their servers, can a reply from the new server. */
+/* Whether a captured reply came from the old side, and so can stand in for that side. With two
+ * models, the model's name shows the side. With one model, only the capture's `side` or server can.
+ */
 static bool is_from_old_side(const json *capture, const struct comparison *comparison) {
     const struct endpoint *old = &comparison->specs[SIDE_OLD].endpoint;
     const struct endpoint *new = &comparison->specs[SIDE_NEW].endpoint;
-    if (!comparison->samples.has_two_models && !endpoints_share_origin(old, new) &&
-        json_is(json_get(capture, "upstream"), new->origin))
-        return false;
-    return json_is(json_get(capture, "side"), "old") ||
-           json_equals_text(json_get(capture, "model"), comparison->models[SIDE_OLD]);
+    const json *upstream = json_get(capture, "upstream");
+    bool says_old = json_is(json_get(capture, "side"), "old");
+    bool is_old_model = json_equals_text(json_get(capture, "model"), comparison->models[SIDE_OLD]);
+    if (comparison->samples.has_two_models)
+        return says_old || is_old_model;
+    if (endpoints_share_origin(old, new))
+        return says_old;
+    return says_old ? !json_is(upstream, new->origin)
+                    : is_old_model && json_is(upstream, old->origin);
 }
 
 static void take_from_item(struct comparison *comparison, const struct run_options *options,
