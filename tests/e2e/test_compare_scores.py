@@ -276,6 +276,13 @@ class Grader(Renamed):
         self.decide(0, "--grader", "echo 1")
         self.assertIn("sources", self.decide(2, "--grader", "echo 0.5", "--limit", "5"))
 
+    def test_an_earlier_grader_does_not_decide_another_rule(self):
+        self.serve(wrong_in(), rules="[model second]\nrename = other\n")
+        self.write(ask(model, "About case 0") for model in ["first"] * 3 + ["second"] * 3)
+        self.decide(0, "--grader", "echo 1", "--margin", "90%")
+        found = self.decide(2, "--grader", "echo .5", "--margin", "90%", "--limit", "3")
+        self.assertEqual(set(found), {"sources"})
+
     def test_it_decides_a_task_that_both_models_mostly_fail(self):
         for old, new, status in (20, 35, 0), (35, 20, 1):
             self.serve(wrong_in(range(old, 100), range(new, 100)), ideal="right")

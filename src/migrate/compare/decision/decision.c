@@ -70,6 +70,15 @@ static void check_requests(struct checks *checks) {
                                      "expected answers, --grader or --judge.");
 }
 
+static void check_sources(struct checks *checks) {
+    if (!checks->tally->has_mixed_methods)
+        return;
+    struct check *check = check_add(checks, "sources", "Mixed scores", CHECK_DOUBT);
+    buf_add_text(&check->finding, "The scores come from runs that may have graded differently.");
+    buf_add_text(&check->advice, "Run again with the --answer, --grader or --judge that should "
+                                 "decide, and without --limit.");
+}
+
 static void check_moved(struct checks *checks) {
     const struct tally *tally = checks->tally;
     uint64_t count = tally->verdicts[VERDICT_NOT_MOVED];
@@ -269,6 +278,7 @@ static void state_blind_spot(struct decision *decision) {
 void decision_make(struct decision *decision, const struct tally *tally) {
     *decision = (struct decision){tally, .coverage = coverage_of(tally), .checks.tally = tally};
     struct checks *checks = &decision->checks;
+    check_sources(checks);
     VEC_EACH(group, &tally->groups) {
         if (!count_compared((*group)->verdicts))
             continue;

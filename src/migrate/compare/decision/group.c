@@ -65,8 +65,7 @@ static void add_scores(struct group *group, const struct first_round *round) {
     bool is_scored = paired_add(&group->scores, old, new, false, round->example);
     bool is_judged = !json_is_empty(json_get(round->result, side_name(JUDGE)));
     bool is_inconsistent = json_is_true(json_get(grade, "inconsistent"));
-    group->has_mixed_sources |= group->source && group->method != hash_in(grade, "method");
-    group->method = hash_in(grade, "method");
+
     group->source = MAX(group->source, source_of(round->result));
     group->judged += is_judged;
     group->unclear += is_judged && !is_scored;

@@ -62,7 +62,6 @@ struct first_round {
 /* Set the members up to `models` and leave the rest zero. Release `vocabulary` with
  * alloc_free(). */
 struct group {
-    const char *rule;  /* the rule's pattern; empty if there is no rule */
     const char *title; /* such as "gpt-4o* → gpt-5" */
     enum question question;
     bool is_renamed;
@@ -78,8 +77,6 @@ struct group {
     struct examples ungraded_examples;
 
     enum score_source source;
-    uint64_t method;        /* of the latest grade */
-    bool has_mixed_sources; /* runs with different options scored different requests */
     struct paired scores;
     struct differences score_differences;
     uint64_t ahead[SIDE_COUNT]; /* requests in which that side scored higher */

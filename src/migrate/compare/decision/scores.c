@@ -153,16 +153,7 @@ static void check_ungraded(struct checks *checks) {
     check->examples = &group->ungraded_examples;
 }
 
-static void check_mixed_sources(struct checks *checks) {
-    struct check *check = check_add(checks, "sources", "Mixed scores", CHECK_DOUBT);
-    buf_add_text(&check->finding, "The scores come from runs with different options for grading.");
-    buf_add_text(&check->advice, "Run again with the --answer, --grader or --judge that should "
-                                 "decide, and without --limit.");
-}
-
 void checks_add_scores(struct checks *checks) {
-    if (checks->group->has_mixed_sources)
-        check_mixed_sources(checks);
     if (checks->group->judged)
         check_judge(checks);
     if (checks->group->scores.requests)

@@ -71,15 +71,14 @@ static struct group *group_for(struct tally *tally, const struct first_round *ro
         return group;
     group = map_insert(&tally->groups_by_rule, &tally->arena, question,
                        arena_copy(&tally->arena, key), sizeof *group);
-    group->rule = arena_copy(&tally->arena, rule).data;
     group->question = question;
     for (enum side side = 0; side < SIDE_COUNT; side++)
         group->models[side] = arena_copy(&tally->arena, round->models[side]).data;
     group->is_renamed = has_two_models;
     struct buf title = {0};
-    buf_add_text(&title, rule.size        ? group->rule
-                         : has_two_models ? group->models[SIDE_OLD]
-                                          : "models without a rule");
+    buf_add(&title, rule.size        ? rule
+                    : has_two_models ? round->models[SIDE_OLD]
+                                     : S("models without a rule"));
     if (has_two_models)
         buf_printf(&title, " → %s", group->models[SIDE_NEW]);
     else if (question == QUESTION_NO_WORSE)
@@ -141,6 +140,11 @@ bool tally_add(struct tally *tally, const json *result) {
     }
     if (is_unsettled || !is_compared(verdict))
         examples_add(&tally->left_out, example, 0);
+    if (source_of(result) && is_compared(verdict)) {
+        uint64_t method = hash_in(json_get(result, "grade"), "method");
+        tally->has_mixed_methods |= tally->method && tally->method != method;
+        tally->method = method;
+    }
     struct arena arena = {0};
     struct first_round round = {result, .example = example};
     read_first_round(&round, &arena);

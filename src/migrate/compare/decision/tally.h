@@ -30,6 +30,8 @@ struct tally {
     uint64_t unsettled;
     uint64_t calls;
     uint64_t tokens;
+    uint64_t method;        /* the `method` of the latest grade; 0 before the first */
+    bool has_mixed_methods; /* not all requests were graded by the same method */
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t causes[VERDICT_COUNT][CAUSE_COUNT];
     struct examples not_moved;
