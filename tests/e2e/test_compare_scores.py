@@ -265,6 +265,19 @@ class Grader(Renamed):
         self.decide(1, "--grader", EQUALS)
         self.assertEqual((self.score()["new"], len(self.server.calls)), (0.25, 16))
 
+    def test_results_that_wait_for_it_are_guarded_counted_and_retried(self):
+        self.serve(lambda call: Say("right") if case_of(call) else error(403), 6, ideal="right")
+        self.decide(2)
+        self.compare(self.server.url, 2, "--grader", "./mistyped", "--concurrency", "1")
+        self.server.calls.clear()
+        printed = self.compare(self.server.url, 0, "--grader", "echo 1", "--dry-run")
+        self.assertRegex(printed, "6 to be graded.*\nThis will make 0 calls")
+        printed = self.compare(self.server.url, 2, "--on-loss", "drop")
+        self.assertIn("--on-loss has changed for line 1", printed)
+        self.server.answer = wrong_in()
+        self.decide(2, "--grader", "echo 1", "--retry-failed")
+        self.assertEqual((self.verdicts(), len(self.server.calls)), (["same"] * 6, 2))
+
     def test_one_that_scores_everything_zero_decides_nothing(self):
         self.serve(wrong_in(new=range(80)), 80)
         self.assertIn("every reply 0", self.decide(2, "--grader", "echo 0")["score"]["text"])

@@ -67,8 +67,9 @@ struct comparison *comparison_for_item(const struct run_options *options,
  * replace scores from an earlier --grader or --judge. */
 static bool needs_grading(const struct earlier *earlier, const struct grade *grade) {
     bool is_by_default = grade->source == SOURCE_EXPECTED && !grade->grading->answer;
-    return grade->source && grade->fingerprint != earlier->grade_fingerprint &&
-           !(is_by_default && earlier->source > SOURCE_EXPECTED);
+    return earlier->is_pending ||
+           (grade->source && grade->fingerprint != earlier->grade_fingerprint &&
+            !(is_by_default && earlier->source > SOURCE_EXPECTED));
 }
 
 static void add_request(struct plan *plan, const struct run_options *options,

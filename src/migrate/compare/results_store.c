@@ -49,7 +49,8 @@ bool results_store_has_compared(const struct results_store *store) {
 
 const char *results_store_change(const struct results_store *store,
                                  const struct comparison *comparison) {
-    struct jsonl_reader line = {.path = store->results.path};
+    bool is_pending = results_store_earlier(store, comparison->index)->is_pending;
+    struct jsonl_reader line = {.path = is_pending ? store->pending.path : store->results.path};
     struct buf ignored = {0};
     while (jsonl_next(&line) && index_of(line.value) != comparison->index)
         continue;
@@ -68,9 +69,10 @@ static bool add_earlier_result(struct results_store *store, const struct jsonl_r
     if (index >= MAX_REQUESTS || results_store_earlier(store, index))
         return explain(why, "%s:%zu has a bad or repeated index; use another folder", line->path,
                        line->number);
-    *entry_at(store, index) = (struct earlier){hash_in(result, "fingerprint"),
-                                               hash_in(json_get(result, "grade"), "fingerprint"),
-                                               .source = source_of(result)};
+    struct earlier *earlier = entry_at(store, index);
+    earlier->fingerprint = hash_in(result, "fingerprint");
+    earlier->grade_fingerprint = hash_in(json_get(result, "grade"), "fingerprint");
+    earlier->source = source_of(result);
     store->earlier_results++;
     store->verdicts[verdict_of(result)]++;
     store->tokens += tokens_of_result(result);
@@ -120,13 +122,17 @@ static bool keep_if_unassessed(struct results_store *store, const json *line) {
 
 static bool read_pending(struct results_store *store, struct buf *why) {
     struct jsonl_reader line = {.path = store->pending.path};
-    for (off_t offset = 0; jsonl_next(&line); offset += (off_t)line.text.size) {
+    bool ok = true;
+    for (off_t offset = 0; ok && jsonl_next(&line); offset += (off_t)line.text.size) {
         struct earlier *earlier = entry_at(store, index_of(line.value));
         VEC_PUSH(&earlier->pending, (struct line_place){offset, line.text.size});
-        store->tokens += json_get(line.value, "verdict") ? tokens_of_result(line.value)
-                                                         : count_in(line.value, "tokens");
+        store->tokens += count_in(line.value, "tokens");
+        if (json_get(line.value, "verdict")) {
+            earlier->is_pending = true;
+            ok = add_earlier_result(store, &line, why);
+        }
     }
-    return jsonl_close(&line, why);
+    return jsonl_close(&line, why) && ok;
 }
 
 static bool read_folder(struct results_store *store, struct buf *why) {
@@ -153,7 +159,8 @@ bool results_store_open(struct results_store *store, const char *folder, bool re
                           !store->verdicts[VERDICT_OLD_FAILS] &&
                           !store->verdicts[VERDICT_NOT_MOVED];
     if (ok && store->earlier_results && (retry_failed || none_succeeded))
-        ok = filter(store, &store->results, keep_unless_failed, why) && read_folder(store, why);
+        ok = filter(store, &store->results, keep_unless_failed, why) &&
+             filter(store, &store->pending, keep_unless_failed, why) && read_folder(store, why);
     return ok;
 }
 

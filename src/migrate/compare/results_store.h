@@ -16,6 +16,7 @@ struct earlier {
     uint64_t fingerprint; /* of the entry's result; 0 if there is no result */
     uint64_t grade_fingerprint;
     enum score_source source;
+    bool is_pending;                /* the result is in pending.jsonl, waiting to be graded again */
     bool needs_grading;             /* set by the plan: grade the stored replies again */
     VEC(struct line_place) pending; /* the entry's lines in pending.jsonl */
 };
@@ -39,7 +40,7 @@ bool results_store_open(struct results_store *store, const char *folder, bool re
 /* Whether any result tells something about the new side. */
 bool results_store_has_compared(const struct results_store *store);
 
-/* NULL unless an earlier run has a result for that entry. */
+/* NULL unless an earlier run left a result for the entry at `index`, in either file. */
 struct earlier *results_store_earlier(const struct results_store *store, size_t index);
 
 /* Calls result_change() with the stored result for the comparison's entry. */

@@ -66,7 +66,8 @@ static void start_comparisons(struct run *run) {
             halt(run, RUN_BROKEN);
             break;
         }
-        struct comparison *comparison = results_store_earlier(&run->store, item.number - 1)
+        const struct earlier *earlier = results_store_earlier(&run->store, item.number - 1);
+        struct comparison *comparison = earlier && !earlier->is_pending
                                             ? NULL
                                             : comparison_for_item(run->options, &item, &problem);
         if (!comparison)
