@@ -278,6 +278,14 @@ class Grader(Renamed):
         self.decide(2, "--grader", "echo 1", "--retry-failed")
         self.assertEqual((self.verdicts(), len(self.server.calls)), (["same"] * 6, 2))
 
+    def test_stored_failures_are_no_outage(self):
+        self.serve(lambda call: error(401) if case_of(call) else Say("right"), 30)
+        for _ in range(2):
+            self.compare(self.server.url, 2)
+        printed = self.compare(self.server.url, 2, "--grader", "echo 1", "--concurrency", "1")
+        self.assertNotIn("keep failing", printed)
+        self.assertEqual(len(self.results()), 30)
+
     def test_one_that_scores_everything_zero_decides_nothing(self):
         self.serve(wrong_in(new=range(80)), 80)
         self.assertIn("every reply 0", self.decide(2, "--grader", "echo 0")["score"]["text"])

@@ -160,9 +160,11 @@ static void on_comparison_end(void *context, struct comparison *comparison, bool
         halt_on_error(run, &why);
     } else {
         run->assessed++;
-        record_of(run, SIDE_OLD, comparison)->failures +=
-            !comparison->has_earlier_reply && lacks_old_model(comparison);
-        run->outages = is_outage(comparison) ? run->outages + 1 : 0;
+        if (!comparison
+                 ->has_earlier_reply) { /* stored failures say nothing about the servers now */
+            record_of(run, SIDE_OLD, comparison)->failures += lacks_old_model(comparison);
+            run->outages = is_outage(comparison) ? run->outages + 1 : 0;
+        }
         if (run->outages >= MAX_OUTAGES && run->unread)
             halt(run, RUN_OUTAGE);
     }
