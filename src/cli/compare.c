@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "cli/gate.h"
 #include "cli/progress.h"
 #include "migrate/report/report.h"
@@ -230,7 +231,14 @@ static bool prepare_grading(struct options *options, struct buf *why) {
         return explain(why, "give only one of --answer, --grader and --judge");
     if (options->judge_upstream.origin[0] && !grading->judge)
         return explain(why, "--judge-upstream needs --judge MODEL");
-    grading->scripts_hash = hash_of_scripts(grading->grader);
+    /* Any file that a grader uses may have been edited, so its scores hold for one run only. */
+    if (grading->grader)
+        random_fill(&grading->salt, sizeof grading->salt);
+    const struct endpoint *judge = &options->judge_upstream;
+    if (judge->origin[0])
+        grading->salt =
+            hash_quick(hash_quick(hash_quick(0, slice_of(judge->origin)), slice_of(judge->path)),
+                       slice_of(judge->deployment));
     struct buf cause = {0};
     bool ok = !grading->answer || (grading->answer_pattern = regex_new(grading->answer, &cause)) ||
               explain(why, "--answer: '%s' is not a regular expression: %s", grading->answer,

@@ -310,13 +310,17 @@ class Grader(Renamed):
             self.assertIn("Most replies of both sides miss", self.decide(2)["score"]["text"])
             self.decide(status, "--grader", 'grep -c \'"content":"right\' || true')
 
-    def test_replies_are_graded_again_only_after_its_script_is_edited(self):
+    def test_every_run_grades_again_since_its_script_may_have_been_edited(self):
         self.serve(wrong_in(new=range(8)), 8)
-        script, runs = self.folder / "grade.sh", self.folder / "runs"
-        for text, status in [("echo 1", 2)] * 2 + [("grep -c right || true", 1)]:
-            script.write_text(text)
-            self.decide(status, "--grader", f"echo >> {runs}; sh '{script}'")
-        self.assertEqual((len(runs.read_text()), len(self.server.calls)), (32, 16))
+        script, flags = self.folder / "grade.sh", ("--grader", "sh ~/grade.sh", "--margin", "50%")
+        options = {"env": {"HOME": str(self.folder), "PATH": os.environ["PATH"]}}
+        script.write_text("echo 1")
+        self.compare(self.server.url, 0, *flags, **options)
+        script.write_text("grep -c right || true")
+        printed = self.compare(self.server.url, 2, *flags, "--limit", "1", **options)
+        self.assertIn("Mixed scores", printed)
+        self.compare(self.server.url, 1, *flags, **options)
+        self.assertEqual(len(self.server.calls), 16)
 
     @unittest.skipIf(is_sanitized(), "sanitizers take memory of their own")
     def test_grading_again_does_not_hold_every_request_in_memory(self):
@@ -397,6 +401,15 @@ class Judge(Renamed):
         self.assertEqual(len(self.server.calls), 103)
         self.decide(0, *flags)
         self.assertEqual(len(self.server.calls), 400)
+
+    def test_one_at_another_place_is_asked_again(self):
+        flags = self.serve_with(fair_judge, 1)
+        elsewhere = DualApiServer(self, fair_judge)
+        at = elsewhere.url.removesuffix("/v1") + "/openai/deployments/"
+        self.decide(2, *flags)
+        for name in "weak", "strong", "strong":
+            self.decide(2, *flags, "--judge-upstream", at + name)
+        self.assertEqual([call.model for call in elsewhere.calls], ["weak"] * 2 + ["strong"] * 2)
 
     def test_a_rule_s_prompts_go_to_its_upstream_unless_another_place_is_named(self):
         private, elsewhere = DualApiServer(self), DualApiServer(self, fair_judge)

@@ -1,8 +1,5 @@
 #include "migrate/compare/grading/grade.h"
 
-#include <sys/stat.h>
-
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "migrate/compare/grading/expected.h"
@@ -10,26 +7,7 @@
 #include "migrate/compare/reply.h"
 #include "json/write.h"
 
-enum { MAX_ANSWER_SHOWN = 200, MAX_SCRIPT_SIZE = 1024 * 1024 };
-
-uint64_t hash_of_scripts(const char *command) {
-    uint64_t hash = 0;
-    struct buf path = {0};
-    struct buf script = {0};
-    bool is_output = false;
-    for (const char *at = command; at && *at; at += MAX(path.size, 1)) {
-        buf_set(&path, (struct slice){at, strcspn(at, " \t\n'\";|&<>()")});
-        buf_clear(&script);
-        struct stat status;
-        if (!is_output && stat(buf_text(&path), &status) == 0 && S_ISREG(status.st_mode) &&
-            file_read(buf_text(&path), MAX_SCRIPT_SIZE, &script))
-            hash = hash_quick(hash, buf_slice(&script));
-        is_output = !path.size && (is_output || *at == '>');
-    }
-    buf_free(&path);
-    buf_free(&script);
-    return hash;
-}
+enum { MAX_ANSWER_SHOWN = 200 };
 
 struct grade grade_for(const struct grading *grading, const json *expected) {
     enum score_source source = grading->grader  ? SOURCE_GRADER
@@ -38,7 +16,7 @@ struct grade grade_for(const struct grading *grading, const json *expected) {
                                                 : SOURCE_NONE;
     const char *const options[SOURCE_COUNT] = {NULL, grading->answer, grading->grader,
                                                grading->judge};
-    uint64_t method = hash_quick(source + grading->scripts_hash, slice_of(options[source]));
+    uint64_t method = hash_quick(source + grading->salt, slice_of(options[source]));
     return (struct grade){grading, source, expected, method,
                           .fingerprint = hash_quick(method, json_raw(expected))};
 }

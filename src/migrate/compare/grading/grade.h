@@ -11,22 +11,17 @@ struct grading {
     const char *answer;
     struct regex *answer_pattern;
     const char *grader;
-    uint64_t scripts_hash; /* hash_of_scripts() of `grader` */
     int64_t grader_timeout;
     const char *judge; /* a model */
+    uint64_t salt; /* hashed into each grade's `method`, so a new value makes a run grade again */
 };
-
-/* A hash of the files that a shell command names, other than those that it redirects output to.
- * With this hash in the fingerprint, editing a grader's script makes the next run grade again.
- * Returns 0 if `command` is NULL or names no file. */
-uint64_t hash_of_scripts(const char *command);
 
 /* `{0}` grades nothing. */
 struct grade {
     const struct grading *grading;
     enum score_source source;
     const json *expected; /* as a request_item's `answer` */
-    uint64_t method;      /* a hash of the source, with its pattern, command or model */
+    uint64_t method;      /* a hash of the source, its pattern, command or model, and the salt */
     uint64_t fingerprint; /* a hash of the method and the expected answer */
 
     size_t counts[SIDE_COUNT]; /* of the replies that have been scored */
