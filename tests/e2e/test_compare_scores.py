@@ -195,13 +195,15 @@ class WithoutScores(Renamed):
         self.serve(lambda call: Say("age < limit" if call.side == "new" else "age >= limit"), 2)
         self.assertIn("requests", self.decide(1))
 
-    def test_a_deployment_in_a_url_is_that_side_s_model_whatever_the_rule_says(self):
+    def test_a_deployment_in_a_url_is_that_side_s_model_and_may_not_cancel_a_rename(self):
         self.serve(wrong_in(form=PROSE + " {}."), 3)
         at = self.server.url.removesuffix("/v1") + "/openai/deployments/"
+        self.assertIn("both sides would call one", self.compare(at + "one", 2))
+        self.assertEqual(self.server.calls, [])
+        self.rules.write_text("")
         self.assertIn("new side is the same", self.compare(at + "one", 0))
         self.assertEqual(self.results()[0]["models"], {"old": "one", "new": "one"})
         self.out /= "again"
-        self.rules.write_text("")
         self.assertIn("Nothing scored", self.compare(at + "two", 2, "--old", at + "one"))
 
     def test_each_rule_is_decided_by_itself(self):

@@ -349,6 +349,14 @@ class Shutdown(ProbeCase):
         dates = self.report["shutdown_date"], self.report["old_shutdown_date"]
         self.assertEqual(dates, ("2999-01-14", None))
 
+    def test_a_deployment_in_the_url_is_the_model_whatever_the_rule_says(self):
+        self.upstream.identify = listing(prod="2999-01-14", new="2998-04-01")
+        url = self.upstream.url.removesuffix("/v1") + "/openai/deployments/prod"
+        rule = f"[model m]\nrename = new\nupstream = {url}\n"
+        printed = self.probe("--config", self.write("rules.ini", rule)).stdout
+        self.assertIn("Probing m, as the deployment prod, at", printed)
+        self.assertRegex(printed, r"New model prod at \S+: shuts down on 2999-01-14")
+
     def test_the_date_is_given_when_the_model_no_longer_answers(self):
         self.upstream.default = rejecting(error_body("No such model.", "model_not_found"), 404)
         self.upstream.identify = listing(m="2020-01-14")

@@ -113,6 +113,19 @@ static bool refuse_unknown_text(const struct request_item *item, const char *inp
                    SLICE_ARGS(utf8_head(json_key(item->unknown_text), MAX_NAME_SHOWN)));
 }
 
+/* Fails if a deployment URL cancels a rule's rename, so that a model would be compared with itself.
+ */
+static bool check_rename(const struct comparison *comparison, struct buf *why) {
+    const struct request_spec *new = &comparison->specs[SIDE_NEW];
+    if (!new->options.translation.renamed || comparison->samples.has_two_models ||
+        !endpoints_share_origin(&comparison->specs[SIDE_OLD].endpoint, &new->endpoint))
+        return true;
+    return explain(why,
+                   "line %zu: a rule renames the model, but a deployment in a URL overrides it, so "
+                   "both sides would call %.*s. Give a URL that ends before /deployments",
+                   comparison->line, SLICE_ARGS(comparison->models[SIDE_NEW]));
+}
+
 static bool scan(struct plan *plan, const struct run_options *options,
                  const struct results_store *store, const char *path, struct buf *why) {
     struct request_file *file = request_file_open(path, options->model, why);
@@ -144,6 +157,7 @@ static bool scan(struct plan *plan, const struct run_options *options,
             if (item.unknown_text && !earlier && !comparison->side_effect.size &&
                 !options->sends_unknown_fields)
                 is_usable = refuse_unknown_text(&item, options->input, why);
+            is_usable = is_usable && check_rename(comparison, why);
             add_request(plan, options, comparison, earlier);
         } else if (within_limit) {
             plan->bad_lines++;

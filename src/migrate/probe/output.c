@@ -19,9 +19,10 @@ void probe_print_plan(const struct probe *probe, struct buf *out) {
     const struct probe_plan *plan = &probe->plan;
     buf_add_text(out, "Probing ");
     utf8_add_printable(out, slice_of(probe->options.model));
-    if (plan->policy.options.translation.renamed) {
-        buf_add_text(out, ", renamed to ");
-        utf8_add_printable(out, slice_of(plan->policy.rule->rename));
+    const char *deployment = plan->policy.endpoint->deployment;
+    if (*deployment || plan->policy.options.translation.renamed) {
+        buf_add_text(out, *deployment ? ", as the deployment " : ", renamed to ");
+        utf8_add_printable(out, slice_of(*deployment ? deployment : plan->policy.rule->rename));
         buf_add_char(out, ',');
     }
     buf_printf(out, " at %s.\nIt asks for at most %zu replies to short prompts, ",
