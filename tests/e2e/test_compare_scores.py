@@ -110,6 +110,9 @@ class ExpectedAnswers(Renamed):
             (["left", "up"], 0),
             ([free, f"So: {free}"], 2),
             ("left", 0),
+            ({"items": [{"summary": free}]}, 2),
+            (dict.fromkeys(free.split(), "left"), 0),
+            (json.dumps([{"name": "f", "arguments": {"query": free}}]), 2),
         ):
             self.write(
                 ask("first", f"About case {n}", ideal="right" if n % 3 else ideal)

@@ -117,16 +117,22 @@ bool expected_matches(const json *expected, const struct regex *pattern, struct 
     return is_match;
 }
 
-bool expected_is_free_text(const json *expected) {
-    JSON_EACH(option, json_kind(expected) == JSON_ARRAY ? expected : NULL)
-        if (json_kind(option) == JSON_STRING && expected_is_free_text(option))
+static bool has_free_text(struct arena *arena, struct slice text) {
+    const json *value = json_parse(arena, text, NULL);
+    JSON_EACH(child, value)
+        if (has_free_text(arena, json_kind(child) == JSON_STRING ? json_text(arena, child)
+                                                                 : json_raw(child)))
             return true;
-    struct arena arena = {0};
-    struct slice text = expected_text(&arena, expected);
-    struct prose prose = prose_of(&arena, json_parse(&arena, text, NULL) ? S("") : text);
+    struct prose prose = prose_of(arena, json_kind(value) >= JSON_ARRAY ? S("") : text);
     size_t words = 0;
     for (size_t at = 0; at < prose.count; at++)
         words += prose.terms[at].kind == TERM_WORD || prose.terms[at].kind == TERM_NAME;
-    arena_free(&arena);
     return words >= MIN_FREE_TEXT_WORDS;
+}
+
+bool expected_is_free_text(const json *expected) {
+    struct arena arena = {0};
+    bool is_free = has_free_text(&arena, expected_text(&arena, expected));
+    arena_free(&arena);
+    return is_free;
 }

@@ -18,6 +18,7 @@ struct slice answer_extract(const struct regex *pattern, struct slice answer);
 /* Whether an extracted answer is the expected one, or any one of a list of expected texts. */
 bool expected_matches(const json *expected, const struct regex *pattern, struct slice extracted);
 
-/* Whether the expected answer, or one in a list of answers, is text of so many different words that
- * a right reply would probably be worded differently. JSON and tool calls are never free text. */
+/* Whether the expected answer has a text of so many different words that a right reply would
+ * probably be worded differently. Each string in a list, in JSON or in a tool call is tested too.
+ */
 bool expected_is_free_text(const json *expected);
