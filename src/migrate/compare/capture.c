@@ -199,7 +199,8 @@ void capture_head(struct capture_entry *entry, int status, const struct headers 
                   int64_t length) {
     entry->status = status;
     entry->bytes_to_come = length;
-    entry->reply = (struct completion){.status = status, .memory = entry->capture->options.memory};
+    entry->reply = (struct completion){.memory = entry->capture->options.memory};
+    completion_head(&entry->reply, status, headers);
     struct slice encoding = headers_get(headers, "content-encoding");
     if (encoding.size && !slice_is_nocase(encoding, "identity"))
         lose_reply(entry);

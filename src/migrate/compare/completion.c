@@ -130,6 +130,12 @@ static bool read_chunk(struct completion *completion, struct slice text) {
     return chunk || strcmp(problem.cause, JSON_OVER_BUDGET) != 0;
 }
 
+void completion_head(struct completion *completion, int status, const struct headers *headers) {
+    completion->status = status;
+    completion->is_declared_stream =
+        slice_contains_nocase(headers_get(headers, "content-type"), "text/event-stream");
+}
+
 bool completion_feed(struct completion *completion, struct slice bytes) {
     if (completion->form == BODY_UNDECIDED)
         completion->form = completion->status / 100 == 2 ? body_form_of(&bytes) : BODY_OBJECT;
@@ -231,9 +237,9 @@ bool completion_end(struct completion *completion, bool whole) {
     }
     if (whole && completion->form == BODY_EVENTS) /* some servers leave out the last blank line */
         completion_feed(completion, S("\n\n"));
-    if (!completion->root.kind && !completion->error.status)
-        completion->form =
-            BODY_OBJECT; /* a body without chunks, such as a login page, is no stream */
+    /* Without a chunk, only the Content-Type tells a broken stream from, say, a login page. */
+    if (!completion->root.kind && !completion->error.status && !completion->body.size)
+        completion->form = completion->is_declared_stream ? BODY_EVENTS : BODY_OBJECT;
     if (completion->form != BODY_EVENTS)
         return whole;
     bool has_finished = rename_members(completion);

@@ -2,6 +2,7 @@
  * Unknown members are kept. No I/O. */
 #pragma once
 
+#include "base/headers.h"
 #include "base/vec.h"
 #include "translate/sse.h"
 #include "json/api_error.h"
@@ -16,10 +17,11 @@ struct joined_value {
     VEC(struct joined_value) children;
 };
 
-/* Set the first two members, and leave the rest zero. */
+/* Set `memory`, leave the rest zero, and call completion_head(). */
 struct completion {
-    int status;            /* HTTP */
-    struct budget *memory; /* for parsing a chunk; may be NULL */
+    int status;              /* HTTP */
+    struct budget *memory;   /* for parsing a chunk; may be NULL */
+    bool is_declared_stream; /* by its Content-Type */
     enum body_form form;
     struct sse_reader events;
     struct buf body; /* of a reply that is not a stream */
@@ -28,6 +30,8 @@ struct completion {
     bool saw_done;
     struct api_error error; /* an error that the reply reports */
 };
+
+void completion_head(struct completion *completion, int status, const struct headers *headers);
 
 /* Feeds more of the body, which may be split anywhere. Returns false if a chunk was too large to
  * parse. */

@@ -22,7 +22,7 @@ static int64_t retry_after_of(const struct headers *headers) {
 }
 
 void sample_head(struct sample *sample, int status, const struct headers *headers) {
-    sample->completion.status = status;
+    completion_head(&sample->completion, status, headers);
     sample->retry_after = retry_after_of(headers);
 }
 

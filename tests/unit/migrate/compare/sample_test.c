@@ -82,6 +82,8 @@ TEST(only_temporary_failures_are_transient) {
     assert_true(read_reply(429, "application/json", "{}", true));
     assert_true(read_reply(503, "text/html", "<h1>Busy</h1>", true));
     assert_written("<h1>Busy</h1>");
+    assert_true(read_reply(200, "text/event-stream", ": keepalive\n\n", true));
+    assert_true(read_reply(200, "text/event-stream", "", true));
     assert_false(read_reply(400, "application/json", "{}", true));
     assert_false(read_reply(429, "", "{\"error\":{\"code\":\"insufficient_quota\"}}", true));
 }
