@@ -613,6 +613,7 @@ class Reproducing:
         for prompt in "it's $HOME `id` \\ \nJSON\n\x7f 今天", image:
             old, new = DualApiServer(self), DualApiServer(self)
             one = result(2, "differs", prompt=prompt, upstreams={"old": old.url, "new": new.url})
+            one["rule_upstreams"] = []
             self.show(result(1), one).press("j", "Enter")
             for side in "first", "last":
                 self.shell(self.copied(f".take-away:{side}-child .actions button:last-child"))
@@ -640,6 +641,12 @@ class Reproducing:
                 self.shell(self.copied(f".take-away:{side}-child .actions button:last-child"))
         sent = [call.headers["Authorization"] for call in old.calls + new.calls]
         self.assertEqual([key.strip() for key in sent if key], ["Bearer"] * 4)
+
+    def test_curl_sends_no_global_key_if_the_results_do_not_say_whose_server_it_is(self):
+        server = DualApiServer(self)
+        self.opened(result(1, upstreams=dict.fromkeys(["old", "new"], server.url)))
+        self.shell(self.copied(".take-away:last-child .actions button:last-child"))
+        self.assertEqual(server.calls[0].headers["Authorization"].strip(), "Bearer")
 
     def test_a_shortened_request_is_saved_whole_and_never_copied_in_part(self):
         one = result(1, prompt="今" * 200_000)

@@ -13,12 +13,13 @@ function extractCommand({ file, line, first, last }) {
 }
 
 /**
- * The variable that holds a side's key. As in `compare`, a key never goes to another origin, so a
- * server that a rule names gets none of the usual keys.
+ * The variable that holds a side's key. As in `compare`, each key is for one origin only, so a
+ * server that a rule names gets none of the usual keys. Results before version 3 do not say
+ * whether a rule named the server, so they are treated as if one did.
  * @param {Result} result
  * @param {Side} side
  */
-function keyVariable({ upstreams, rule_upstreams: ofRule = [] }, side) {
+function keyVariable({ upstreams, rule_upstreams: ofRule = SIDES }, side) {
   const originOf = (/** @type {Side} */ each) => upstreams?.[each].split("/", 3).join("/");
   if (originOf(side) !== originOf("new"))
     return ofRule.includes("old") ? "$RULE_OLD_UPSTREAM_KEY" : "$C2R_OLD_KEY";
