@@ -157,11 +157,14 @@ static void make_specs(void *context, struct chat_request *request,
     init_spec(&specs[SIDE_OLD], job, old, request);
     struct policy new = policy_apply_to(config, request, ROUTE_RESPONSES);
     init_spec(&specs[SIDE_NEW], job, new, request);
-    if (options->run.grading.judge)
-        init_spec(&specs[JUDGE], job,
-                  redirect(config, policy_of_side(config, new.rule, ROUTE_RESPONSES),
-                           &options->judge_upstream, options->judge_key),
-                  &(struct chat_request){0});
+    if (!options->run.grading.judge)
+        return;
+    struct policy judge = redirect(config, policy_of_side(config, new.rule, ROUTE_RESPONSES),
+                                   &options->judge_upstream, options->judge_key);
+    if (judge.server)
+        capabilities_add(&judge.options.translation.capabilities,
+                         server_capabilities(judge.server));
+    init_spec(&specs[JUDGE], job, judge, &(struct chat_request){0});
     /* A deployment in the upstream's URL would answer in place of the model that --judge names. */
     if (!options->judge_upstream.origin[0])
         specs[JUDGE].endpoint.deployment[0] = '\0';

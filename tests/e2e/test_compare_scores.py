@@ -416,6 +416,10 @@ class Judge(Renamed):
             self.decide(2, *flags, "--judge-upstream", at + name)
         self.assertEqual([call.model for call in elsewhere.calls], ["weak"] * 2 + ["strong"] * 2)
 
+    def test_it_gets_the_quirks_of_a_known_server(self):
+        self.decide(2, *self.serve_with(fair_judge, 1), "--server", "ollama")
+        self.assertEqual([c.body.get("top_p") for c in self.server.calls[2:]], [1, 1])
+
     def test_a_rule_s_prompts_go_to_its_upstream_unless_another_place_is_named(self):
         private, elsewhere = DualApiServer(self), DualApiServer(self, fair_judge)
         rule = f"upstream = {private.url}\nupstream-key = rule-key\n"
