@@ -47,9 +47,9 @@ void print_and_free(FILE *stream, struct buf *text);
  * EXIT_TROUBLE. */
 int finish_output(int status);
 
-/* For a command that sends requests: sets `*key` to OPENAI_API_KEY, unless the variable is unset or
- * upstream-key is configured. Returns false, with the cause in `invocation->why`, if the variable
- * is not a valid key. */
+/* Sets `*key` to the value of OPENAI_API_KEY, for a command that sends requests. Leaves `*key`
+ * alone if the variable is unset or upstream-key is configured. Returns false, with the cause in
+ * `invocation->why`, if the variable is not a valid key. */
 bool read_own_key(struct invocation *invocation, const char **key);
 
 /* A shallow copy of `config` without client-keys. With client-keys set, the key from read_own_key()

@@ -119,9 +119,9 @@ static bool is_at(const struct policy *policy, const struct endpoint *endpoint) 
     return endpoints_share_origin(policy->endpoint, endpoint);
 }
 
-/* Applies --old or --judge-upstream (`place`) and its `key` to a policy. A configured key or kind
- * of server applies to `place` only if it belongs to that origin. If `place` is not given, `key` is
- * used only for the global upstream, and never for a rule's. */
+/* Points a policy at `place`, the URL from --old or --judge-upstream, with `key` as its key. The
+ * config's own key and server name are kept only if they were given for the origin of `place`. If
+ * `place` is empty, `key` is used only for the global upstream, and never for a rule's upstream. */
 static struct policy redirect(const struct config *config, struct policy policy,
                               const struct endpoint *place, const char *key) {
     if (place->origin[0] && !is_at(&policy, place)) {
@@ -151,8 +151,8 @@ static void make_specs(void *context, struct chat_request *request,
     const struct config *config = job->config;
     struct policy old = redirect(config, policy_apply_to(config, request, ROUTE_CHAT),
                                  &options->old, options->old_key);
-    /* The loss policy is part of a stored result's fingerprint, which must match for a run to
-     * resume. */
+    /* The old side is not translated, so its loss policy affects only the fingerprint. It is set to
+     * the value that earlier versions hashed, so that their runs still resume. */
     old.options.translation.loss = is_at(&old, &config->upstream) ? config->on_loss : LOSS_DEFAULT;
     init_spec(&specs[SIDE_OLD], job, old, request);
     struct policy new = policy_apply_to(config, request, ROUTE_RESPONSES);
@@ -271,7 +271,7 @@ static int compare(struct invocation *invocation) {
     run.thresholds = DEFAULT_THRESHOLDS;
     gate_apply(&options->gate, &run.thresholds);
     run.prices = options->gate.prices;
-    /* Exceeding a file size limit then fails the write, like a full disk. */
+    /* With SIGXFSZ ignored, a write past the file size limit just fails, as on a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     bool is_open = run_open(&job.run, &run, &invocation->why) &&
                    gate_spares(&options->gate, run.input, &invocation->why) &&

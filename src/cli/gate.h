@@ -5,7 +5,8 @@
 #include "cli/command.h"
 #include "migrate/compare/decision/decision.h"
 
-/* A threshold that is not given keeps its default or, for `report`, the value that the run had. */
+/* A threshold on the command line. If it is not given, `compare` uses the default, and `report`
+ * uses the value in run.json. */
 struct threshold_option {
     bool is_given;
     double value;
@@ -53,7 +54,7 @@ struct gate_options {
         OPTION(owner, gate.junit, "junit", text, NULL, "Write the decision here as JUnit XML",     \
                .value = "FILE")
 
-/* Sets the thresholds that the options give. */
+/* Overwrites those thresholds that were given as options. */
 void gate_apply(const struct gate_options *options, struct thresholds *thresholds);
 
 /* Fails if one of the output files is the same file as `path`, which must not be overwritten. */

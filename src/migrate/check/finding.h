@@ -11,7 +11,7 @@ enum finding_kind {
     FINDING_REFUSED,
     FINDING_SCHEMA_ERROR,
     FINDING_SCHEMA_WARNING, /* this kind and the kinds after it do not fail the check */
-    FINDING_MAY_FAIL, /* this kind and the next depend on which fields a renamed model accepts */
+    FINDING_MAY_FAIL, /* this kind and the next depend on which fields the new model accepts */
     FINDING_MAY_DROP,
     FINDING_UNKNOWN,
     FINDING_CHAT,

@@ -28,8 +28,8 @@ static void add_group(struct check_summary *summary, struct finding finding, str
 
 static struct finding_group *group_for(struct check_summary *summary,
                                        const struct finding *finding) {
-    /* Only a request's first refused field gets a message, so refusals are grouped by field
-     * alone. */
+    /* Only a request's first refused field gets a message, so the same refusal may come with or
+     * without one. The message is therefore left out of the group's key. */
     struct finding identity = *finding;
     enum finding_kind kind = finding->kind;
     if (kind == FINDING_REFUSED || kind == FINDING_CHAT)

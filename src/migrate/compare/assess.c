@@ -6,12 +6,13 @@
 #include "migrate/compare/reply.h"
 #include "json/write.h"
 
-/* How many more replies than `first_round` each side has after each later round. */
+/* After round r (r > 0), each side has `first_round` + ROUNDS[r] replies. */
 static const size_t ROUNDS[] = {0, 1, 2, 4, 6, 8, 11, 14};
 
 enum {
     LAST_ROUND = COUNT_OF(ROUNDS) - 1,
-    /* Replies a side; a perfect split of 7 against 7 has a chance of 2 in 3,432. */
+    /* The fewest replies per side that can confirm a difference. By chance, 7 old and 7 new replies
+     * separate perfectly only 2 times in 3,432. */
     MIN_TO_CONFIRM = 7,
     MIN_TO_FAIL = 3,
     MIN_TO_BE_FLAKY = 4, /* troubled replies, since one short outage may hit several in a row */
@@ -19,16 +20,16 @@ enum {
 
 _Static_assert(MAX_FIRST_ROUND + 14 <= MAX_SIDE_REPLIES, "the last round must fit");
 
-/* Each request is tested at RUN_SIGNIFICANCE divided by the number of requests, clamped to the two
- * limits. The lower limit is the smallest p-value that 15 replies a side can still reach after
- * correcting for many features. */
+/* Each request's significance level is RUN_SIGNIFICANCE / requests, clamped between
+ * MIN_SIGNIFICANCE and MAX_SIGNIFICANCE. With 15 replies per side and a correction for many
+ * features, a level below MIN_SIGNIFICANCE could not be reached. */
 static const double RUN_SIGNIFICANCE = 0.01;
 static const double MAX_SIGNIFICANCE = 1e-3;
 static const double MIN_SIGNIFICANCE = 1e-6;
 static const double MAX_P_VALUE_TO_BE_UNSETTLED = 0.01;
 
-/* An endpoint is assumed to fail at least at MIN_TROUBLE_RATE. While a run has few replies, 1 /
- * (replies + ASSUMED_REPLIES) is added to that rate. */
+/* Every endpoint is assumed to fail on at least MIN_TROUBLE_RATE of its calls. trouble_rate() adds
+ * 1 / (replies + ASSUMED_REPLIES) as a safety margin, which shrinks as the run goes on. */
 static const double MIN_TROUBLE_RATE = 0.01;
 static const double ASSUMED_REPLIES = 30;
 
@@ -171,17 +172,17 @@ static bool is_suspect_feature(const struct diff *diff, const struct varied *fea
         return means.new_old > 0; /* the old replies all agree, and a new one does not */
     if (new_count == 1 && means.new_old >= 1)
         return true; /* the new reply is nothing like either old reply */
-    /* Is the distance between the sides well above the distance within them? The excess is compared
-     * with the room left below 1. For a feature that is not also tested term by term, it is
-     * compared with the distance itself if that is smaller. */
+    /* Is the distance between the sides well above the distance within each side? The excess must
+     * be a set share of the largest possible excess, 1 - within. If the feature is not also tested
+     * term by term, the same share of `new_old` is enough. */
     double within = (means.old_old + means.new_new) / 2;
     bool has_terms = feature->any->is_prose && within > 0;
     return means.new_old - within >
            SUSPECT_EXCESS * fmin(has_terms ? 1 : means.new_old, 1 - within);
 }
 
-/* Whether a term is worth more replies. A name or number that the new side has lost always is.
- * Other terms are only if the first round made them suspects. */
+/* Whether a term is worth more replies. It must be far more common on one side, and be either a
+ * name or number that the new side lacks, or one of the first round's suspects. */
 static bool is_suspect_term(const struct assess_state *state, const struct varied_term *term) {
     double gap = split_gap(&term->split, state->diff.replies);
     return fabs(gap) >= SUSPECT_GAP && ((gap < 0 && term->term->kind >= TERM_NAME) ||

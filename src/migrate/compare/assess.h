@@ -1,12 +1,13 @@
-/* Decides from a request's replies either the verdict, or how many more replies are needed. This
- * code does no I/O, and needs only the replies to resume an earlier run. */
+/* Looks at a request's replies so far, and either gives a verdict or asks for more replies. It does
+ * no I/O. An interrupted assessment can be resumed from the stored replies alone. */
 #pragma once
 
 #include "migrate/compare/baseline.h"
 
-/* The first round takes `first_round` new replies, and one more than that from the old endpoint. A
- * request that looks different gets more rounds, by default up to 15 replies a side. If scores
- * decide, there is only one round, of `first_round` replies a side. */
+/* The largest allowed `first_round` (--samples). Replies are fetched in rounds. If `first_round` is
+ * N, the first round gets N new replies and N + 1 old ones. While the sides look different, later
+ * rounds add replies, up to N + 14 for each side. If two models are being scored, there is only one
+ * round, with N replies from each side. */
 enum { MAX_FIRST_ROUND = 20 };
 
 /* The state that one run's assessments share. Set the first two members and leave the rest zero. */
@@ -18,7 +19,7 @@ struct assessor {
 
 /* Start with `{0}`, and pass the same struct to assess() until there is a verdict. */
 struct assessment {
-    size_t wanted[SIDE_COUNT]; /* the total of replies needed before the next assessment */
+    size_t wanted[SIDE_COUNT]; /* the number of replies that each side must reach */
     enum verdict verdict;
     struct buf details; /* JSON members: differences, cause, unsettled and disagreement */
     bool has_first_round;

@@ -22,8 +22,7 @@ bool background_start(struct background *background, size_t max_queued, struct b
                       struct buf *why);
 
 /* Adds `size` bytes to the claim; any thread may call this. Returns false if the queue is full or
- * the process's budget would be over half used, so that background work stops long before clients
- * are refused. */
+ * the process's budget would be over half used. The other half is reserved for clients. */
 bool background_claim(struct background *background, struct background_claim *claim, size_t size);
 void background_release(struct background_claim *claim);
 

@@ -2,17 +2,18 @@
 
 #include <math.h>
 
-/* The average number of false suspects allowed per request: this many among plain words, and as
- * many again among other terms. Each costs about two calls. The first few requests get a larger
- * allowance. */
+/* How many suspects per request may, on average, turn out to be noise. Each costs about two calls.
+ * Plain words and other terms each have this allowance. EARLY_ALLOWANCE raises it for the first few
+ * requests. */
 static const double SUSPECT_ALLOWANCE = 0.3;
 static const double EARLY_ALLOWANCE = 2;
 
-/* A run meets fewer unknown words as it goes on, so earlier counts decay by this factor at each
- * request. */
+/* The counts of splits are multiplied by this after each request. Old counts must fade, because a
+ * run meets fewer unknown words as it goes on. */
 static const double FADING = 0.9;
 
-/* One changed word splits the sides three times: as itself, and in a pair with each neighbour. */
+/* The most splits that one request adds to a class. One changed word makes three: the word itself,
+ * and its pair with each neighbour. */
 enum { MAX_SPLITS_COUNTED = 3 };
 
 /* How a term appeared in earlier requests: in all of a request's replies (steady), or in only some
@@ -57,8 +58,9 @@ static bool is_of_plain_words(size_t which) {
     return is_plain((enum term_kind)(which / SIDE_COUNT / STEADINESS_LEVELS));
 }
 
-/* Whether a class splits the sides seldom enough to be followed up. The allowance of false suspects
- * goes to the classes with the fewest splits first. */
+/* Whether terms of this class split the sides so seldom that a split is worth more calls.
+ * SUSPECT_ALLOWANCE is handed out to the classes in order, starting with the one with fewest
+ * splits. */
 static bool is_quiet(const struct baseline *baseline, size_t which) {
     double splits = 0;
     for (size_t other = 0; other < TERM_CLASSES; other++)

@@ -1,11 +1,12 @@
-/* A run's estimate of its own noise, which decides which first-round differences are worth more
- * calls.
+/* Estimates how much a run's replies vary by chance. The estimate decides which differences in a
+ * request's first round are worth more calls.
  *
  * A term splits the sides if all of one side's replies have it and none of the other's do. In
- * freely worded text, some term always does so by chance. So terms are classed by their kind, by
- * how steadily they appeared in earlier requests, and by the side that has them. A split is
- * followed up if its class seldom splits the sides. So is a word that one side inserts between two
- * others, which is how most languages negate. */
+ * freely worded text, some term always does so by chance. To tell such noise from a real change,
+ * terms are put into classes: by their kind, by how steadily they appeared in earlier requests, and
+ * by the side that has them. A term that splits the sides gets more calls if terms of its class
+ * seldom do so. A word that one side inserts between two others always gets more calls, because
+ * that is how most languages negate. */
 #pragma once
 
 #include "migrate/compare/diff.h"
@@ -32,7 +33,7 @@ struct baseline {
 
 enum { MAX_SUSPECTS = 64 };
 
-/* Terms that split the sides in a request's first round, and are being followed up. */
+/* The terms that split the sides in a request's first round, and were judged worth more calls. */
 struct suspects {
     size_t count;
     struct suspect {
@@ -48,6 +49,6 @@ void baseline_meet(struct baseline *baseline, const struct diff *diff, struct su
 const struct suspect *suspects_find(const struct suspects *suspects,
                                     const struct varied_term *term);
 
-/* Records that the suspect was a real difference, so that its class is followed up however often it
- * splits the sides. */
+/* Records that the suspect was a real difference. This resets its class's count of splits, so that
+ * a change that affects many requests is not mistaken for noise. */
 void baseline_confirm(struct baseline *baseline, const struct suspect *suspect);

@@ -62,7 +62,7 @@ int64_t call_retry_at(struct call *call, uint64_t answered) {
     if (is_limited) {
         struct pace *pace = call->pace;
         pace->paused_until = MAX(pace->paused_until, due);
-        /* If all the waiting calls resumed at once, they would hit the limit again. */
+        /* Space out the waiting calls: if all resumed at once, they would hit the limit again. */
         pace->spacing = MIN(MAX(pace->spacing * 2, wait / 8), MIN(wait, MAX_SPACING));
     }
     return due;

@@ -27,8 +27,8 @@ struct call {
     size_t room; /* how many more bytes of the reply may be kept */
 };
 
-/* Starts an attempt. Sets the sink and outcome in `params`, and takes over the request's
- * contents. */
+/* Starts an attempt, and takes ownership of the request's contents. The caller need not set the
+ * sink or the outcome in `params`. */
 void call_attempt(struct call *call, struct bridge_params params, struct chat_request *request);
 
 /* Call after an attempt has ended. Returns the time at which to retry, or 0 if the reply is final.

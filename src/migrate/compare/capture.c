@@ -60,8 +60,8 @@ static void lose_reply(struct capture_entry *entry) {
 
 /* These functions run on the background thread. */
 
-/* Adds to `memory` the bytes needed to parse the text, redact it and write it out. Like all
- * background work, this must leave half of the budget to clients. */
+/* Adds to `memory` the bytes needed to parse the text, redact it and write it out. Returns false if
+ * less than half of the budget would be left for clients. */
 static bool claim_to_copy(struct claim *memory, const struct buf *text) {
     size_t more = json_memory_needed(buf_slice(text)) + text->size;
     return budget_room(memory->budget) >= memory->budget->limit / 2 + more &&
@@ -214,8 +214,8 @@ static bool claim_for_reply(struct capture_entry *entry, size_t size) {
                      background_claim(background, &entry->reply_memory, more));
 }
 
-/* A stream's chunks are joined as they arrive, since the text is only a small part of their
- * bytes. */
+/* Merges a stream's chunks into one completion as they arrive. This saves memory, because most of
+ * each chunk is repeated framing. */
 void capture_data(struct capture_entry *entry, struct slice bytes) {
     entry->bytes_to_come -= (int64_t)bytes.size;
     if (!entry->is_reply_lost &&
@@ -240,7 +240,8 @@ void capture_end(struct capture_entry *entry, enum reply_ending ending,
                      entry->reply.form == BODY_EVENTS ? outcome->first_output_at : 0);
     put_milliseconds(facts, "total_ms", started_at, clock_now());
     arena_free(&arena);
-    /* A client may hang up on the last byte, before the upstream's end has been noticed. */
+    /* A client may hang up as soon as it has the last byte, before the proxy has seen the upstream
+     * finish. Such a reply is still whole. */
     entry->ending = entry->status && entry->bytes_to_come == 0 ? ENDED_WHOLE : ending;
     loop_post(entry->capture->background.loop, write_entry, entry);
 }

@@ -26,7 +26,8 @@ bool capture_file_open(struct capture_file *file, const char *path, struct buf *
     file->is_pipe = is_output || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     if (!file->is_pipe)
         return open_lines(&file->lines, path, why);
-    /* Opening a named pipe for reading too keeps it open while readers come and go. */
+    /* With O_RDWR this process is a reader too, so a named pipe survives its other readers
+     * leaving. */
     int fd = is_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return explain(why, "cannot open %s: %s", path, strerror(errno));

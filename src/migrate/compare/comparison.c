@@ -9,7 +9,8 @@
 
 enum { MAX_GRADER_POLL = 50 * MILLISECOND };
 
-/* Stored results are matched by this hash, so its inputs must never change. */
+/* A resumed run compares this hash with the stored one. If the hash is ever computed differently,
+ * existing folders stop resuming. */
 static uint64_t add_to_fingerprint(uint64_t hash, const struct request_spec *spec) {
     enum loss_policy loss = spec->options.translation.loss;
     hash = hash_quick(hash, slice_of(spec->endpoint.origin));

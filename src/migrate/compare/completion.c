@@ -3,15 +3,16 @@
 #include "translate/reply/upstream_error.h"
 #include "json/write.h"
 
-/* Limits the cost of searching a value's children. No real reply has nearly this many. */
+/* The most members or elements of one value, which bounds the cost of searching them. No real reply
+ * has nearly this many. */
 enum { MAX_CHILDREN = 1024 };
 
 /* Where a value is in a chunk, which decides how it is merged with earlier chunks. */
 enum place { WHOLE, CHUNK, CHOICES, CHOICE, TOOL_CALLS, PIECE };
 
 static enum place place_of_member(enum place parent, struct slice name) {
-    /* These members may be repeated in every chunk. Any other string in a delta is appended to the
-     * earlier text. */
+    /* These members may be repeated in every chunk, so a new value replaces the old. Any other
+     * string in a delta is appended to the earlier text. */
     static const char *const labels[] = {"role", "id", "type", "name", "format", NULL};
     if (parent == CHUNK)
         return slice_is(name, "choices") ? CHOICES : WHOLE;
@@ -56,9 +57,9 @@ static void join_members(struct completion *completion, struct joined_value *to,
     }
 }
 
-/* Some servers give no indexes. A choice then takes its position as its index, and a tool call
- * continues the previous call unless it has a name. Returns -1 for an element that is never
- * merged. */
+/* The index under which an array's element is merged. Some servers give no `index`. A choice then
+ * takes its position as its index, and a tool call continues the previous call unless it has a
+ * name. Returns -1 for an element that is never merged. */
 static int64_t index_of(const struct joined_value *array, const json *element, int64_t position,
                         enum place place) {
     int64_t calls = (int64_t)array->children.count;
@@ -81,7 +82,8 @@ static void join_elements(struct completion *completion, struct joined_value *to
     }
 }
 
-/* Escapes are kept, so a surrogate pair that is split between chunks joins up again. */
+/* The text is appended still escaped, so a surrogate pair split across two chunks is whole
+ * again. */
 static void join_text(struct joined_value *to, const json *piece) {
     buf_add(&to->text, json_escaped(piece));
     JSON_EACH(part, piece) /* some servers alternate between strings and lists of parts */

@@ -10,7 +10,7 @@
 
 /* A JSON value, merged from the chunks so far. */
 struct joined_value {
-    enum json_kind kind; /* JSON_MISSING if `text` is a whole value, which a later chunk replaces */
+    enum json_kind kind; /* JSON_MISSING if `text` is raw JSON, which later chunks replace */
     struct buf name;     /* its key, if it is an object's member */
     int64_t index;       /* its `index`, if it is an array's element */
     struct buf text;     /* a string's escaped text, or an array's elements that have no index */
@@ -21,10 +21,10 @@ struct joined_value {
 struct completion {
     int status;              /* HTTP */
     struct budget *memory;   /* for parsing a chunk; may be NULL */
-    bool is_declared_stream; /* by its Content-Type */
+    bool is_declared_stream; /* the Content-Type is text/event-stream */
     enum body_form form;
     struct sse_reader events;
-    struct buf body; /* of a reply that is not a stream */
+    struct buf body; /* as received; for a stream, empty until completion_end() */
     struct joined_value root;
     size_t joined_size;
     bool saw_done;
@@ -45,8 +45,8 @@ size_t completion_size(const struct completion *completion);
  * then in `error`. */
 bool completion_end(struct completion *completion, bool whole);
 
-/* Parses `body`, and returns NULL if it is not JSON. Sets `error`, unless it is set already, if the
- * body is not a completion. */
+/* Parses `body`, and returns NULL if it is not JSON. If the body is not a completion, sets `error`;
+ * an earlier error is not overwritten. */
 const json *completion_parse(struct completion *completion, struct arena *arena);
 
 void completion_free(struct completion *completion);

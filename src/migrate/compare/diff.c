@@ -196,9 +196,9 @@ static int by_size(const void *a, const void *b) {
     return ORDER(*(const float *)a, *(const float *)b);
 }
 
-/* Each reply gives two splits of a feature: the replies that equal it, and the half of the replies
- * that are nearest to it. The second split detects numbers and texts that never repeat, but cluster
- * by side. */
+/* For a feature, each reply R defines two splits (see split.h): the replies whose value equals R's,
+ * and the half of the replies whose values are nearest to R's. The second split detects numbers and
+ * texts that never repeat, but cluster by side. */
 enum { SPLITS_PER_REPLY = 2 };
 
 static void split_feature(const struct diff *diff, const struct varied *feature,

@@ -16,7 +16,7 @@ bool samples_are_recorded(const struct samples *samples);
 
 enum question samples_question(const struct samples *samples);
 
-/* One feature, across all the replies. The old replies come first. */
+/* One feature, across all the replies. In `in` and `between`, the old replies come first. */
 struct varied {
     const struct feature *any; /* from any reply that has the feature */
     const struct feature **in; /* by reply; NULL where a reply lacks the feature */
@@ -43,9 +43,9 @@ struct diff {
     bool has_prose; /* in any reply */
 };
 
-/* Borrows the request and the replies. Each side must have a reply. Two models word everything
- * differently, so between two models prose is not compared: it has no terms, and its distances are
- * 0. */
+/* Borrows the request and the replies. Each side must have a reply. If the sides use different
+ * models, their wording always differs, so prose is not compared: it yields no terms, and its
+ * distances are 0. */
 void diff_find(struct diff *diff, const json *request, const struct samples *samples);
 void diff_free(struct diff *diff);
 
@@ -60,6 +60,6 @@ struct mean_distances {
 struct mean_distances diff_means(const struct diff *diff, const struct varied *feature,
                                  size_t old_count, size_t new_count);
 
-/* Marks as confirmed each feature that has, or contains a term that has, a corrected p-value of at
- * most `significance`. Returns the smallest p-value. */
+/* Tests every feature and term. A feature is marked as confirmed if its corrected p-value, or that
+ * of one of its terms, is at most `significance`. Returns the smallest p-value. */
 double diff_test(struct diff *diff, double significance);

@@ -20,8 +20,8 @@ static bool is_consequence(const struct diff *diff, const struct varied *feature
     return false;
 }
 
-/* The index, from `first` up to `end`, of the reply closest to the others in that range. Ties go to
- * the reply that is farthest from the replies outside the range. */
+/* Among the replies in [first, end), returns the index of the one that is closest to the others.
+ * Ties go to the reply that is farthest from the replies outside the range. */
 static size_t typical(const struct varied *feature, size_t count, size_t first, size_t end) {
     size_t best = first;
     double best_score = INFINITY;

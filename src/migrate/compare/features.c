@@ -7,8 +7,8 @@
 #include "schema/path.h"
 #include "schema/validate.h"
 
-/* The most words that a text may have and still count as a label, as a label that ends like a
- * sentence, or as a tool's argument. Longer texts are prose. */
+/* A text with more words than its limit is prose. The limits are for a label (a short answer such
+ * as "spam"), for a label that ends like a sentence, and for a tool's argument. */
 enum { MAX_LABEL_LEN = 4, MAX_SENTENCE_LABEL_LEN = 2, MAX_ARGUMENT_LEN = 8 };
 
 /* Values that are not equal are at least this far apart. */
@@ -160,7 +160,7 @@ static int by_name(const void *a, const void *b) {
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
-/* Calls to different tools are made in no particular order, so they are matched by name. */
+/* Sorts the calls by name, because a model calls different tools in no particular order. */
 static void add_calls(struct extractor *extractor, const struct feature *parent,
                       const json *calls) {
     size_t count = 0;

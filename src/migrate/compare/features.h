@@ -18,7 +18,7 @@ struct feature {
     struct slice step;  /* the part of the path after the parent's */
     struct slice shown; /* its value, as results show it */
     bool is_violation;  /* the text is not the JSON, or breaks the schema, that was requested */
-    bool is_prose;      /* too long to be a label or an argument, which must match exactly */
+    bool is_prose;      /* a long text; unlike a label, it need not match exactly */
 
     /* The value that is compared. */
     enum json_kind kind;

@@ -34,7 +34,8 @@ void line_file_close(struct line_file *file);
 /* Reads JSON Lines. Set `path`, call jsonl_next() until it returns false, then jsonl_close(). */
 struct jsonl_reader {
     const char *path;
-    /* If set, a last line that a crash cut short is removed from this file. */
+    /* The same file, open for writing, or NULL. If set, a last line that a crash cut short is
+     * removed. */
     struct line_file *repair;
     size_t number; /* of the current line, from 1 */
     struct slice text;

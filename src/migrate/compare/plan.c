@@ -63,8 +63,8 @@ struct comparison *comparison_for_item(const struct run_options *options,
     return comparison;
 }
 
-/* Whether a stored result must be graded again. Expected answers alone, without --answer, do not
- * replace scores from an earlier --grader or --judge. */
+/* Whether a stored result must be graded again. A run with no grading option leaves the scores of
+ * an earlier --grader or --judge in place, even if the input has expected answers. */
 static bool needs_grading(const struct earlier *earlier, const struct grade *grade) {
     bool is_by_default = grade->source == SOURCE_EXPECTED && !grade->grading->answer;
     return earlier->is_pending ||

@@ -13,7 +13,7 @@ struct run_options {
     size_t limit;        /* how many requests to take from the start of the input; 0 for all */
     size_t token_budget; /* over all runs in the folder; 0 for no limit */
     size_t concurrency;
-    size_t samples; /* see `first_round` in assess.h */
+    size_t samples; /* `first_round`; see assess.h */
     bool retry_failed;
     bool sends_unknown_fields;
     struct grading grading;
@@ -36,7 +36,7 @@ struct plan {
     size_t entries;    /* all entries of the input, valid or not */
     size_t requests;   /* in the input, up to the limit */
     size_t assessed;   /* by earlier runs */
-    size_t to_regrade; /* requests with stored replies, but no scores from this run's grading */
+    size_t to_regrade; /* requests whose stored replies must be graded again */
     size_t to_skip;
     size_t with_answers;   /* requests with an expected answer */
     size_t without_source; /* requests with two models and no source of scores */
@@ -45,7 +45,7 @@ struct plan {
     bool uses_model;     /* some request uses the model from --model */
     size_t min_calls;
     size_t max_calls;
-    size_t judge_calls; /* extra calls at most; equal replies need none */
+    size_t judge_calls; /* an upper bound, since equal replies need no judge */
 };
 
 /* Fills a zeroed plan. Returns the input, opened again for the second pass, or NULL on failure. */

@@ -24,13 +24,13 @@ struct request_spec {
 void request_spec_init(struct request_spec *spec, const struct bridge_params *params,
                        const struct chat_request *request);
 
-/* Edits the request so that nothing is stored upstream, and so that a stream reports its usage. If
- * sending the request could have side effects, instead appends the responsible field or tool to
- * `side_effect`, unless `side_effect` is already set. */
+/* Edits the request so that nothing is stored upstream, and so that a stream reports its usage. A
+ * request that could have side effects is not edited, and the field or tool at fault is named in
+ * `side_effect`. If `side_effect` is already set, neither it nor the request is changed. */
 void request_spec_prepare(struct request_spec *spec, struct buf *side_effect);
 
-/* The params for bridge_start(); the caller adds the transport, route, sink and outcome. They point
- * into the spec. */
+/* The params for bridge_start(); the caller adds the transport, route, sink and outcome. The params
+ * point into the spec. */
 struct bridge_params request_spec_params(const struct request_spec *spec);
 
 /* A fresh copy of the request, for bridge_start() or chat_request_free(). */

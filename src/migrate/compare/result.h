@@ -7,7 +7,7 @@
 /* Opens results.jsonl in the folder, creating both if they do not exist. */
 bool results_open(struct line_file *file, const char *folder, struct buf *why);
 
-/* Fails unless the current line is a result of this version, made by `source`. */
+/* Fails unless the current line is a result made by `source`, in this format version or earlier. */
 bool result_check(const struct jsonl_reader *line, const char *source, struct buf *why);
 
 /* Appends an assessed comparison's line. `source` is "compare" or "shadow". */

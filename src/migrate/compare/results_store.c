@@ -169,7 +169,8 @@ static bool keep_if_graded(struct results_store *store, const json *result) {
     return !earlier || !earlier->needs_grading;
 }
 
-/* A result is copied before it is deleted, so that a crash loses no reply. */
+/* Each result is appended to pending.jsonl before it is removed from results.jsonl, so that a crash
+ * between the two steps loses no reply. */
 bool results_store_reopen(struct results_store *store, struct buf *why) {
     struct jsonl_reader line = {.path = store->results.path};
     bool ok = true;
@@ -179,7 +180,8 @@ bool results_store_reopen(struct results_store *store, struct buf *why) {
            read_folder(store, why);
 }
 
-/* The judge's replies are of use only to a run with the same judge and expected answer. */
+/* Gives the comparison the replies on one line of pending.jsonl. The judge's replies are left out
+ * if the judge or the expected answer has changed. */
 static void restore_line(struct comparison *comparison, const json *line) {
     bool has_same_judge =
         hash_in(json_get(line, "grade"), "fingerprint") == comparison->grade.fingerprint;

@@ -31,9 +31,9 @@ struct results_store {
     bool has_unassessed; /* this run left a request without a verdict */
 };
 
-/* Reads the files of earlier runs. If `retry_failed` is set, or if no call succeeded, deletes the
- * results of failed requests, so that they are sent again. Call results_store_close() even if this
- * fails. */
+/* Reads the files of earlier runs. If `retry_failed` is set, or if every earlier request failed,
+ * deletes the results of failed requests, so that those requests are sent again. Call
+ * results_store_close() even if this fails. */
 bool results_store_open(struct results_store *store, const char *folder, bool retry_failed,
                         struct buf *why);
 

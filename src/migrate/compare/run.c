@@ -9,7 +9,8 @@
 
 enum { MAX_OUTAGES = 20, FAILURES_TO_GIVE_UP = 5, TICK = 100 * MILLISECOND };
 
-/* How an old model, or the judge, has answered this run's requests. */
+/* Whether an old model, or the judge, has answered at all in this run, and how often it has
+ * failed. */
 struct model_record {
     bool has_answered;
     size_t failures;
@@ -217,7 +218,8 @@ bool run_open(struct run *run, const struct run_options *options, struct buf *wh
     return run->input != NULL;
 }
 
-/* run.json is written before any call, so that a run which crashes is seen to be unfinished. */
+/* Writes run.json, which holds the size of the input. This is done before any call, so that after a
+ * crash `report` can tell that results are missing. */
 static bool write_scope(struct run *run) {
     run->scope = (struct scope){.is_known = true,
                                 .entries = run->plan.entries,

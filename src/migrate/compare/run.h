@@ -24,7 +24,7 @@ struct run {
     size_t unread;
     size_t outages; /* consecutive requests for which both sides were unavailable */
     struct arena arena;
-    struct map *models; /* how the old models and the judge have answered */
+    struct map *models; /* a struct model_record for each old model, and for the judge */
     struct runner runner;
     struct timer ticker;
     int64_t give_up_at;
@@ -34,8 +34,8 @@ struct run {
 bool run_open(struct run *run, const struct run_options *options, struct buf *why);
 
 /* Returns when every request is assessed, or earlier with `stop` set. After SIGINT or SIGTERM it
- * waits for the calls in flight, since they are paid for; a second signal ends the wait. Both
- * signals stay blocked afterwards, so that they cannot interrupt the writing of the report. */
+ * waits for the calls in flight, since they will be billed anyway; a second signal ends the wait.
+ * Both signals stay blocked afterwards, so that they cannot interrupt the writing of the report. */
 void run_execute(struct run *run);
 
 void run_free(struct run *run);

@@ -1,4 +1,4 @@
-/* Reads a Chat reply, plain or streamed, into the form that results.jsonl gives it. No I/O. */
+/* Converts a Chat reply, plain or streamed, to the format of a reply in results.jsonl. No I/O. */
 #pragma once
 
 #include "bridge/outcome.h"
@@ -21,7 +21,7 @@ struct sample {
     struct buf changes;
     struct completion completion; /* with the HTTP status, and any failure */
     struct arena arena;
-    const json *root; /* of the whole completion, once it has ended; NULL after most failures */
+    const json *root; /* the parsed reply, set by sample_end(); NULL after most failures */
 };
 
 void sample_head(struct sample *sample, int status, const struct headers *headers);

@@ -16,8 +16,7 @@ static double ways_to_choose(size_t from, size_t chosen) {
     return ways;
 }
 
-/* Fisher's two-sided p-value for a split of `size` replies, for each possible number of new replies
- * among them. */
+/* Sets p_values[k] to Fisher's two-sided p-value for a split of `size` replies, k of them new. */
 static void fill_p_values(double *p_values, size_t size, const size_t *replies) {
     double chances[MAX_SIDE_REPLIES + 1] = {0};
     double all = ways_to_choose(replies[SIDE_OLD] + replies[SIDE_NEW], size);
@@ -59,7 +58,7 @@ struct tests {
 static double correct(const struct tests *tests, double p_value, size_t new_replies) {
     double sum = 0;
     for (size_t size = 0; size <= MAX_REPLIES; size++) {
-        double chance = 0; /* the probability that a split of this size does as well */
+        double chance = 0; /* the chance that a split of this size gets so low a p-value */
         for (size_t new = 0; tests->of_size[size] && new <= new_replies; new ++)
             if (tests->p_values[size][new] <= p_value * (1 + EPSILON))
                 chance = fmax(chance, tests->p_values[size][new]);

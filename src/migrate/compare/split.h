@@ -3,8 +3,9 @@
  * Every way in which replies can differ is expressed as a split: the replies that have some value
  * or term, against those that do not. If both sides draw from one distribution, the labels "old"
  * and "new" are arbitrary, and Fisher's exact test gives the probability that a split matches the
- * labels this closely. That probability is summed over all the splits that could have matched as
- * well (Tarone's correction), so that many noisy features do not cause more false alarms. */
+ * labels this closely. Testing many splits would cause more false alarms, so the probability is
+ * summed over every split that is large enough to have matched equally closely (Tarone's
+ * correction). */
 #pragma once
 
 #include "migrate/compare/verdict.h"

@@ -40,7 +40,8 @@ enum verdict {
     VERDICT_COUNT
 };
 
-/* In the order in which differences are listed: those of structure before those of wording. */
+/* The respect in which two replies differ. Differences are listed in this order, which puts
+ * structure before wording. */
 enum cause {
     CAUSE_STATUS,
     CAUSE_ROUTE,
@@ -58,7 +59,7 @@ enum cause {
     CAUSE_COUNT
 };
 
-/* "old", "new", or for JUDGE "judge". */
+/* The name of a party: "old", "new" or "judge". */
 const char *side_name(size_t party);
 const char *verdict_name(enum verdict verdict);
 const char *verdict_meaning(enum verdict verdict);
@@ -77,7 +78,8 @@ static inline uint64_t count_in(const json *object, const char *key) {
     return count > 0 ? (uint64_t)count : 0;
 }
 
-/* Write and read a hash as a member in hexadecimal. A missing hash reads as 0. */
+/* These write and read a JSON member that holds a hash in hexadecimal. A missing hash reads as
+ * 0. */
 void put_hash(struct buf *out, const char *key, uint64_t hash);
 uint64_t hash_in(const json *object, const char *key);
 

@@ -19,7 +19,8 @@ static const json *prompt_of(const json *body) {
     if (messages)
         return json_kind(messages) == JSON_ARRAY ? messages : NULL;
     const json *input = json_get(body, "input");
-    /* In other data sets, a text under "input" is only a part of the prompt. */
+    /* A string under "input" is the prompt only in an eval, which has "ideal". In other data sets
+     * it is just a part of the prompt. */
     bool is_prompt = json_kind(input) == JSON_STRING
                          ? json_get(body, "ideal") != NULL
                          : json_kind(input) == JSON_ARRAY && json_get(json_first(input), "role");

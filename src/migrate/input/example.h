@@ -1,5 +1,5 @@
 /* Makes requests from the examples in fine-tuning and eval files, which name no model and hold the
- * expected answer. These are OpenAI's forms; any of them may stand under "item":
+ * expected answer. These are OpenAI's forms; any of them may be wrapped in {"item":…}:
  *
  *   {"messages":[…], "tools":[…], LABELS}                 supervised and reinforcement tuning
  *   {"input":{"messages":[…]}, "preferred_output":…}      preference tuning

@@ -1,5 +1,6 @@
-/* Tells a log record from a request. Many logs put "model" and "messages" at the top level, beside
- * the answer and the caller's address or key, which must never be sent upstream. */
+/* Distinguishes a log record from a request. Many logs put "model" and "messages" at the top level,
+ * as a request does. But they also hold the answer and the caller's address or key, which must
+ * never be sent upstream. */
 #pragma once
 
 #include "json/json.h"

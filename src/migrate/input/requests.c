@@ -93,8 +93,8 @@ static void take_request(struct request_file *file, const json *record, struct r
     const json *request = unwrap(file, record);
     if (!request)
         return;
-    /* A capture, a Batch line or a shadow result holds exactly what an application sends, whatever
-     * its members. */
+    /* A capture, a Batch line or a shadow result holds a request exactly as an application sends
+     * it, so the request is not checked for signs of a log record. */
     bool is_verbatim =
         request != record && (json_get(record, "capture") || json_get(record, "custom_id") ||
                               json_is(json_get(record, "source"), "shadow"));

@@ -9,7 +9,7 @@
 #include "base/buf.h"
 #include "json/json.h"
 
-enum { CAPTURE_VERSION = 2 }; /* the newest; every earlier one is read too */
+enum { CAPTURE_VERSION = 2 }; /* the current format; earlier ones are read too */
 
 /* One entry of the file. Its pointers are valid until the next request_file_next(). */
 struct request_item {
@@ -20,7 +20,7 @@ struct request_item {
     const json *value;   /* an object that has "messages" */
     const json *capture; /* the capture's whole line, which may hold the reply; else NULL */
     const json *answer;  /* the expected answer: an "ideal", an example's final message, or NULL */
-    const json *unknown_text; /* a member that may be a log's own (see log_record.h); or NULL */
+    const json *unknown_text; /* from unknown_text_member() in log_record.h; may be NULL */
     struct slice id;          /* a Batch line's custom_id, decoded; else empty */
     bool is_example; /* the entry named no model, and the request was built from it (example.h) */
     /* The names of an example's members that are not sent, each NUL-terminated. */

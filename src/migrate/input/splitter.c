@@ -5,7 +5,7 @@
 
 enum { READ_SIZE = 64 * 1024, END = -1 };
 
-/* Some editors end a line with a carriage return alone. */
+/* Turns each lone carriage return into a newline, since some editors end lines that way. */
 static void normalize_line_ends(char *at, const char *end) {
     for (; (at = memchr(at, '\r', (size_t)(end - at))) && at + 1 < end; at++)
         if (at[1] != '\n')
@@ -26,7 +26,7 @@ static void read_more(struct splitter *s) {
     s->ended = !got;
 }
 
-/* The byte `ahead` of the current one, or END. */
+/* The byte at offset `ahead` from the current position, or END. */
 static inline int peek(struct splitter *s, size_t ahead) {
     while (s->at + ahead >= s->window.size) {
         if (s->ended)
@@ -80,7 +80,7 @@ static void skip_line(struct splitter *s) {
     }
 }
 
-/* Skips the separators between objects, including the byte-order marks of files joined by `cat`. */
+/* Skips the separators between objects, including byte-order marks that `cat` left in mid-file. */
 static void skip_between(struct splitter *s) {
     for (;; advance(s, 1)) {
         while (is_bom_at(s, 0))
@@ -95,7 +95,8 @@ static void skip_between(struct splitter *s) {
     }
 }
 
-/* Moves `*size` from a string's opening quote to its closing one, if that is on the same line. */
+/* Advances the offset `*size` from a string's opening quote to its closing quote. Returns false if
+ * the string is not closed on the same line. */
 static bool measure_string(struct splitter *s, size_t *size) {
     bool escaped = false;
     for (size_t at = *size + 1;; at++) {

@@ -25,7 +25,7 @@ struct answer {
     int status;
     struct slice error;
     bool is_stream;
-    const json *body;    /* the reply's JSON, or a stream's chunks joined into one object */
+    const json *body;    /* the reply's JSON, or a stream's chunks merged into one object */
     const json *choices; /* `choices` and `usage` are in the format of compare's results */
     const json *usage;
 

@@ -1,6 +1,6 @@
 /* An experiment sends requests that use one feature, and judges from the replies whether the
- * feature took effect. Where possible, the prompt is chosen so that the effect cannot come from
- * obeying the prompt, or from chance. EFFECT_ABSENT means that no model could have given this reply
+ * feature took effect. Where possible, the prompt is chosen so that neither the prompt alone nor
+ * chance could produce the effect. EFFECT_ABSENT means that no model could have given this reply
  * with the feature working. */
 #pragma once
 

@@ -69,9 +69,9 @@ struct evidence try_image(struct experiments *e) {
                    "The request was accepted, but the model did not name the picture's colours.");
 }
 
-/* The prompt asks for prose, so a JSON reply shows that the format was enforced. Once the proxy has
- * seen a server ignore a format, it sends later requests differently, so an ignored format is tried
- * again. */
+/* The prompt asks for prose, so a JSON reply shows that the format was enforced. If the server
+ * ignores the format, the request is sent a second time, because the proxy learns from the first
+ * reply and then asks in another way. */
 static struct evidence try_format(struct experiments *e, const char *fields, struct slice schema) {
     const char *prompt = "In one plain sentence of prose, say what JSON is.";
     const struct answer *answer = ASK(e, prompt, .fields = fields);

@@ -11,7 +11,7 @@
 #define ZERO_TEMPERATURE "\"temperature\":0"
 
 enum {
-    MIN_UNIQUE_LEN = 20, /* a text this long does not come twice by chance */
+    MIN_UNIQUE_LEN = 20, /* two texts this long are not equal by chance */
     LONG_RUN = 50, /* after this many repeats, a penalty of 2 lowers the word's logit by 100 */
     SHORT_RUN = 3,
     MIN_REPEATS = 8,
@@ -129,7 +129,7 @@ struct evidence try_logit_bias(struct experiments *e) {
 }
 
 /* Asks once without `stop`, then again with a few characters of that answer as the stop sequence.
- * So the test works on any model that gives the same answer twice. */
+ * The test needs no particular answer, only the same answer twice. */
 struct evidence try_stop(struct experiments *e) {
     const char *prompt = "Write the letters from a to z, separated by spaces, and nothing else.";
     struct slice whole =

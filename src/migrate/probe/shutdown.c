@@ -15,7 +15,7 @@ static void read_date(struct shutdown *shutdown, const json *value) {
 }
 
 static struct shutdown find(const json *models, const char *name, const struct policy *side) {
-    if (*side->endpoint->deployment) /* it answers whatever model is asked for */
+    if (*side->endpoint->deployment) /* a deployment overrides the model's name */
         name = side->endpoint->deployment;
     struct shutdown shutdown = {.model = name, .origin = side->endpoint->origin};
     JSON_EACH(model, models) {

@@ -11,7 +11,7 @@ struct shutdown {
         SHUTDOWN_UNLISTED, /* the server gives dates, but does not list this model */
         SHUTDOWN_NONE,
         SHUTDOWN_COMING,
-        SHUTDOWN_PAST, /* or today */
+        SHUTDOWN_PAST, /* includes today */
     } state;
     char date[sizeof "2027-01-14"]; /* empty unless the state is SHUTDOWN_COMING or SHUTDOWN_PAST */
 };

@@ -5,4 +5,4 @@
 
 extern const struct slice page_html;
 extern const struct slice page_css;
-extern const struct slice page_js; /* all the scripts, joined */
+extern const struct slice page_js; /* all the scripts, concatenated */

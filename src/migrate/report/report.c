@@ -35,7 +35,8 @@ static void add_json(struct buf *out, struct slice text) {
     buf_add(out, text);
 }
 
-/* The Content-Security-Policy lets only the script and style with these hashes run. */
+/* Appends an asset's hash for the Content-Security-Policy, which blocks any other script or
+ * style. */
 static void add_hash(struct buf *out, struct slice asset) {
     unsigned char digest[SHA256_SIZE];
     unsigned char base64[2 * SHA256_SIZE];

@@ -55,7 +55,7 @@ static void put_only_element(struct buf *out, const json *element) {
     json_close_array(out);
 }
 
-/* Keeps the model and the last question. */
+/* Writes a request with only its model and its last user message. */
 static void put_abridged_body(struct buf *out, const json *body) {
     const json *question = NULL;
     JSON_EACH(message, json_get(body, "messages"))

@@ -7,7 +7,7 @@
  *   {"json":"…", "source":{"file":"results.jsonl","line":7,"first":120,"last":5000}}
  *
  * or stay null. `json` is the body as text, so that the page can hand it out byte for byte. Only a
- * shortened body has `source`, which says where the whole is, counting lines and bytes from 1. */
+ * shortened body has `source`, which locates the full body. Lines and bytes count from 1. */
 #pragma once
 
 #include "base/buf.h"

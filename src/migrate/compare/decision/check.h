@@ -22,7 +22,7 @@ struct checks {
     const struct tally *tally;
     const struct group *group;
     VEC(struct check) list;
-    struct arena arena; /* for texts and examples that the checks are made from */
+    struct arena arena; /* holds the phrases and examples that the checks use */
 };
 
 /* Appends a check without text. The pointer is valid until the next is added. */
@@ -46,5 +46,5 @@ static inline double share_of(uint64_t part, uint64_t whole) {
     return whole ? (double)part / (double)whole : 0;
 }
 
-/* Allows for rounding when a share is compared with its threshold. */
+/* The tolerance for rounding errors when a share is compared with its threshold. */
 static const double EPSILON = 1e-9;

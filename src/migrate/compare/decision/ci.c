@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "migrate/compare/decision/summary.h"
 
-/* Writes each of the `special` characters as a numeric reference, which XML and Markdown share. */
+/* Appends the text, escaping each `special` character as &#N;, which works in XML and Markdown. */
 static void add_escaped(struct buf *out, struct slice text, const char *special) {
     struct buf printable = {0};
     utf8_add_printable(&printable, text);

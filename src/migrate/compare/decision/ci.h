@@ -1,5 +1,5 @@
-/* A decision for a CI system. Neither form holds a prompt or a reply, but a check's text may quote
- * single words of the replies. */
+/* Writes a decision for a CI system, as Markdown or JUnit XML. Neither holds a prompt or a reply,
+ * but a check's text may quote single words of the replies. */
 #pragma once
 
 #include "migrate/compare/decision/decision.h"

@@ -5,9 +5,10 @@
 #include "migrate/compare/decision/scores.h"
 #include "migrate/compare/decision/statistics.h"
 
-/* With 95% probability, a run of N requests finds a steady change that affects CHANGES_TO_FIND / N
- * of the traffic, and a fault that affects FAULTS_TO_FIND / N of the replies. A change need show
- * only once, and a fault about five times. */
+/* A run of N requests has a 95% chance of finding a consistent change that affects a share
+ * CHANGES_TO_FIND / N of the requests, or a random fault that affects a share FAULTS_TO_FIND / N of
+ * the replies. The second is larger because a fault must occur about five times to be
+ * significant. */
 static const double CHANGES_TO_FIND = 3;
 static const double FAULTS_TO_FIND = 9;
 
@@ -258,8 +259,8 @@ static void state_limits(struct decision *decision) {
     buf_free(&text);
 }
 
-/* States how rare a change the run could have missed, going by the smallest group that has no
- * confidence interval of its own. */
+/* States how much of the traffic a change could affect and still have been missed. The figure is
+ * for the smallest of the groups that are not decided by a confidence interval. */
 static void state_blind_spot(struct decision *decision) {
     double fewest = INFINITY;
     VEC_EACH(group, &decision->tally->groups)

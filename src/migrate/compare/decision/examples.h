@@ -19,5 +19,5 @@ struct examples {
     struct example items[MAX_EXAMPLES];
 };
 
-/* Does nothing if the list has that result already, or is full of clearer ones. */
+/* Does nothing if the list already has the same result, or is full of clearer examples. */
 void examples_add(struct examples *examples, struct example example, double clarity);

@@ -9,7 +9,7 @@
 
 enum { MEASURE_COUNT = 6 };
 
-/* Which threshold limits a measure's rise. The threshold for length also limits a fall. */
+/* Which threshold says how far a measure may rise. LIMIT_LENGTH also says how far it may fall. */
 enum limit { LIMIT_NONE, LIMIT_TOKENS, LIMIT_TIME, LIMIT_LENGTH };
 
 /* A quantity that is measured for each reply. */
@@ -27,7 +27,7 @@ extern const struct measure MEASURES[MEASURE_COUNT];
 /* Negative if the reply has no such figure. */
 double measure_of(const struct measure *measure, const struct profile *profile);
 
-/* For a paired test of a figure that each request has for both sides. */
+/* The running sums for a paired test of one figure, which each request has for both sides. */
 struct paired {
     uint64_t requests;
     double sums[SIDE_COUNT];
@@ -98,9 +98,9 @@ struct group {
 
 void group_add(struct group *group, const struct first_round *round, const char *prices);
 
-/* The confidence interval of the difference in scores, if `count` requests were scored like the
- * group's. Requests on which the judge gave no opinion, and free text that both sides missed, could
- * have gone either way, so they widen the interval. */
+/* The confidence interval of the difference in scores, for `count` requests whose scores are
+ * distributed like this group's. Requests on which the judge gave no opinion, and free text that
+ * both sides missed, could have gone either way, so they widen the interval. */
 struct interval group_interval(const struct group *group, double count);
 
 /* The number of requests whose verdict says something about the new side. */

@@ -2,11 +2,12 @@
 
 #include "base/alloc.h"
 
-static const double Z = 1.959964; /* 95% of a normal distribution lies within so many deviations */
+static const double Z = 1.959964; /* the z-score for 95% confidence, two-sided */
 
 enum { BISECTIONS = 32 };
 
-/* A difference is shared between the two nearest steps, which keeps the mean exact. */
+/* A difference's weight is divided between the two nearest buckets, so that the mean stays
+ * exact. */
 void differences_add(struct differences *differences, double difference) {
     double place = (difference + 1) * STEPS_PER_UNIT;
     size_t below = MIN((size_t)place, COUNT_OF(differences->weights) - 2);
@@ -16,9 +17,9 @@ void differences_add(struct differences *differences, double difference) {
     differences->count++;
 }
 
-/* The maximum-likelihood distribution with a given mean, below the sample's, divides the weight of
- * each difference d by 1 + t (d - mean), and puts the remaining weight on -1. This finds the
- * Lagrange multiplier t by bisection. A `sign` of -1 mirrors the differences. */
+/* Finds the likeliest distribution whose mean is `mean`, which must be below the sample's mean. In
+ * it, each difference d has its observed weight / (1 + t (d - mean)), and -1 has the remaining
+ * weight. Returns the Lagrange multiplier t. A `sign` of -1 negates the differences. */
 static double multiplier_for(const struct differences *differences, double sign, double mean) {
     double low = 0;
     double high = 1 / (1 + mean);

@@ -1,10 +1,10 @@
 /* A 95% confidence interval for the mean of paired differences that lie between -1 and 1.
  *
- * The method inverts a score test. Each candidate mean is tested with the variance of the
- * maximum-likelihood distribution that has that mean, and that distribution may put weight on -1 or
- * 1 even if no pair had such a difference. So the interval stays wide when few pairs disagree,
- * although the sample variance is then near zero. For right-or-wrong scores it is Tango's interval
- * for paired proportions. */
+ * The interval holds every candidate mean that a score test (Rao's) does not reject. The test takes
+ * its variance from the likeliest distribution that has the candidate mean. That distribution may
+ * put weight on -1 or 1 even if no pair had such a difference. So the interval stays wide when few
+ * pairs disagree, although the sample variance is then near zero. For right-or-wrong scores it is
+ * Tango's interval for paired proportions. */
 #pragma once
 
 #include <stddef.h>

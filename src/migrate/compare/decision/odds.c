@@ -5,8 +5,8 @@
 enum { THIRD, HALF, TWO_THIRDS };
 static const double CHANCES[] = {1.0 / 3, 1.0 / 2, 2.0 / 3};
 
-/* The Chernoff bound holds for any value of its parameter, the tilt, so a coarse search for the
- * best value is enough. */
+/* How many values of the Chernoff bound's parameter (the tilt) are tried. The bound holds for any
+ * value, so a coarse search for the best is enough. */
 enum { TILTS = 60 };
 static const double LARGEST_TILT = 20;
 static const double TILT_STEP = 0.85;

@@ -3,7 +3,8 @@
  *
  * Replies are taken in sets from one request: one new reply, and one or two old ones. If the sides
  * are alike, a trait that only some replies of a set have is as likely to be in the new reply as in
- * any other. So differences between requests cannot cause a false alarm. */
+ * any other. Replies are compared only within a set, so differences between requests cannot cause a
+ * false alarm. */
 #pragma once
 
 #include "migrate/compare/verdict.h"
@@ -20,5 +21,5 @@ void odds_add(struct odds *odds, size_t size, size_t having, bool is_in_new);
 /* A Chernoff bound on the probability that the trait would favour `side` this much by chance. */
 double odds_p_value(const struct odds *odds, enum side side);
 
-/* The smallest p-value that so many sets could have given. */
+/* The p-value if every set had favoured the same side: the smallest that these sets could give. */
 double odds_least_p_value(const struct odds *odds);

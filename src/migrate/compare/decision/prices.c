@@ -54,8 +54,8 @@ double prices_cost(struct slice prices, struct slice model, enum side side, cons
           find_price(prices, slice_of(side_name(side)), &price)))
         return -1;
     double cached = fmin(fmax(json_number(json_get(usage, "cached"), 0), 0), (double)input);
-    /* Completion tokens normally include reasoning tokens. If a server reports fewer completion
-     * tokens than reasoning tokens, they cannot, so the two are added. */
+    /* The completion count normally includes the reasoning tokens. If it is the smaller of the two
+     * counts, the server must have counted reasoning separately, so the counts are added. */
     int64_t reasoning = json_int(json_get(usage, "reasoning"), 0);
     double generated = (double)output + (reasoning > output ? (double)reasoning : 0);
     return (((double)input - cached) * price.input + cached * price.cached +

@@ -9,7 +9,7 @@ struct thresholds {
     double margin;          /* how far the new side's score may lie below the old side's */
     double min_coverage;    /* the share of the input that must be compared */
     double max_error_rise;  /* the allowed rise in the share of attempts that fail */
-    double max_token_ratio; /* new over old; with one model, also limits the length of answers */
+    double max_token_ratio; /* new / old; with one model, also limits the length of answers */
     double max_time_ratio;
     bool allows_chat; /* requests that stayed on Chat fail no check, but count as not compared */
 };

@@ -13,8 +13,8 @@ static enum check_outcome outcome_of(struct interval interval, double margin) {
 }
 
 /* Whether the scores are so low on both sides that they probably measure the wrong thing, and would
- * make any two models look alike. That is so if most replies miss the expected answer (by two
- * standard errors), or if the grader scores every reply 0. */
+ * make any two models look alike. That is so if both sides match the expected answer clearly less
+ * than half of the time (two standard errors below half), or if the grader scores every reply 0. */
 static bool mostly_misses(const struct group *group) {
     double count = (double)group->scores.requests;
     double best = fmax(group->scores.sums[SIDE_OLD], group->scores.sums[SIDE_NEW]);
@@ -94,8 +94,8 @@ static void describe_score(struct checks *checks, struct check *check, struct in
                      " The better answer scores 1, and in a tie each scores a half.");
 }
 
-/* With the same model on both sides, the replies themselves decide, so the score check fails only
- * if the new score is far lower. */
+/* With the same model on both sides, the other checks compare the replies directly. The score check
+ * is then only a note, unless the new score is lower by clearly more than the margin. */
 static void check_score(struct checks *checks) {
     const struct group *group = checks->group;
     double margin = checks->tally->scope.thresholds.margin;

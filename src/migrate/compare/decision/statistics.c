@@ -4,8 +4,9 @@
 
 enum { MAX_WORDS_NAMED = 8 };
 
-/* The false-alarm probability allowed for each family of tests. It is divided among the groups, and
- * within a family among the tests that have enough events to reach significance. */
+/* The false-alarm probability allowed for each family of tests. Each is divided equally among the
+ * groups, and then among those of the family's tests that have enough data to reach
+ * significance. */
 static const double RATES_SIGNIFICANCE = 0.03;
 static const double WORDS_SIGNIFICANCE = 0.005;
 static const double DRIFT_SIGNIFICANCE = 0.002;
@@ -24,8 +25,8 @@ static bool is_significant(const struct checks *checks, double p_value, size_t t
     return p_value * (double)(tests * checks->tally->groups.count) <= level;
 }
 
-/* Whether a change in the trait is only noted. Between two different models, a change of style
- * never fails a check, and nor does a change in the form of answers if there are scores. */
+/* Whether a change in the trait gives only a note, and never a failure. With two models, that is so
+ * for a change of style. If there are scores, it is also so for a change in tool calls or JSON. */
 static bool only_informs(const struct group *group, enum trait trait) {
     return group->question == QUESTION_NO_WORSE && !is_fault(trait) &&
            (trait >= TRAIT_EMPHASIS || group->scores.requests);
@@ -167,7 +168,8 @@ static void check_measure(struct checks *checks, const struct measure *measure,
         return;
     bool is_sure =
         is_significant(checks, paired_p_value(paired, side), MEASURE_COUNT, MEASURES_SIGNIFICANCE);
-    /* Times and lengths vary too much for a few requests to raise doubt, so only tokens can. */
+    /* An excess that chance could explain raises doubt only for tokens. Times and lengths vary too
+     * much. */
     enum check_outcome outcome = informs                                     ? CHECK_NOTE
                                  : exceeds && is_sure                        ? CHECK_FAIL
                                  : exceeds && measure->limit == LIMIT_TOKENS ? CHECK_DOUBT

@@ -38,7 +38,7 @@ static void add_histograms(struct tally *tally, const struct first_round *round)
     }
 }
 
-/* Results of version 1 name the models only in their requests. */
+/* Results of version 1 have no `models`, so the names are then taken from the request bodies. */
 static void read_first_round(struct first_round *round, struct arena *arena) {
     const json *result = round->result;
     const json *request = json_get(result, "request");

@@ -56,7 +56,7 @@ struct profile {
 
 struct profile profile_of(struct arena *arena, const json *request, const json *reply);
 
-/* The bits of the traits in which `reply` stands out from two other replies, given in either
- * order. */
+/* A bit for each trait in which `reply` stands out from the other two replies, whose order does not
+ * matter. */
 unsigned oddities_of(const struct profile *reply, const struct profile *one,
                      const struct profile *another);

@@ -23,6 +23,6 @@ struct vocabulary {
     struct word_use words[VOCABULARY_SIZE]; /* unused where `key` is 0 */
 };
 
-/* Adds the texts of a request's two old replies, and then of its new one. */
+/* Adds one request. `texts` holds its two old replies, and then its new reply. */
 void vocabulary_add(struct vocabulary *vocabulary, const struct prose *const texts[static 3],
                     struct example example);

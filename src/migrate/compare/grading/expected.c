@@ -81,7 +81,8 @@ static bool is_same_text(struct slice a, struct slice b, bool ignores_case) {
     return order == 0;
 }
 
-/* Compares plain text ignoring case, and a JSON object or array by value, with case. */
+/* Plain text is compared ignoring case. A JSON object or array is compared by value, and case
+ * matters. */
 static bool is_equal(struct arena *arena, struct slice expected, struct slice answer) {
     const json *left = json_parse(arena, expected, NULL);
     const json *right = json_parse(arena, answer, NULL);
@@ -98,7 +99,8 @@ static bool is_equal(struct arena *arena, struct slice expected, struct slice an
     return is_same;
 }
 
-/* The expected text may be the bare answer, or a whole reply in which the pattern finds one. */
+/* The expected text may be the bare answer, or a whole reply from which the pattern extracts the
+ * answer. */
 static bool matches(const json *expected, const struct regex *pattern, struct slice extracted) {
     struct arena arena = {0};
     struct slice text = expected_text(&arena, expected);

@@ -11,8 +11,8 @@ struct slice answer_of(struct arena *arena, const json *message);
 /* The text of a request_item's `answer`. */
 struct slice expected_text(struct arena *arena, const json *expected);
 
-/* The part of an answer that is compared: the first group of the pattern's last match, or nothing
- * if there is no match. Without a pattern, the whole answer. */
+/* The part of an answer that is compared: the first group of the pattern's last match, or an empty
+ * slice if there is no match. Without a pattern, the whole answer. */
 struct slice answer_extract(const struct regex *pattern, struct slice answer);
 
 /* Whether an extracted answer is the expected one, or any one of a list of expected texts. */

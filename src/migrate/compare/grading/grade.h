@@ -36,8 +36,8 @@ struct grade grade_for(const struct grading *grading, const json *expected);
 
 enum grade_step { GRADE_DONE, GRADE_ASKS_JUDGE, GRADE_WAITS_FOR_GRADER, GRADE_FAILED };
 
-/* Scores up to `replies` replies a side, as far as possible without waiting. Call again once the
- * judge has replied, or to poll the grader. */
+/* Scores the first `replies` replies of each side, and returns early if it would have to wait. Call
+ * again once the judge has replied, or to poll the grader. */
 enum grade_step grade_advance(struct grade *grade, const json *request,
                               const struct samples *samples, size_t replies);
 

@@ -57,7 +57,7 @@ bool grader_start(struct grader *grader, const char *command, struct slice input
 }
 
 static off_t size_of(int fd) {
-    return lseek(fd, 0, SEEK_CUR); /* the command shares the offset */
+    return lseek(fd, 0, SEEK_CUR); /* the command's writes move this shared offset */
 }
 
 /* The end of the command's output, where an interpreter puts the cause of an error. */

@@ -7,8 +7,8 @@
 
 enum { JUDGE_QUESTIONS = 2 };
 
-/* Appends the Chat request for the judge's next reply. `expected.data` is NULL if there is no
- * reference answer. */
+/* Appends the Chat request that asks the judge its next question. `expected.data` is NULL if there
+ * is no reference answer. */
 void judge_put_question(const char *model, const json *request, struct slice expected,
                         const struct samples *samples, struct buf *out);
 

@@ -4,8 +4,9 @@
 
 #include "base/arena.h"
 
-/* A term that occurs as several kinds, in one text or across texts, counts as the kind listed last.
- * So a name still matches where it opens a sentence and looks like a plain word. */
+/* If the same term occurs as several kinds, in one text or across texts, it counts as the kind that
+ * comes last here. For example, "Oslo" is a TERM_WORD at the start of a sentence, but counts as a
+ * TERM_NAME if it also occurs within one. */
 enum term_kind {
     TERM_PAIR,
     TERM_WORD,
@@ -35,8 +36,8 @@ struct prose prose_of(struct arena *arena, struct slice text);
 /* NULL if the text lacks the term. */
 const struct term *prose_find(const struct prose *prose, uint64_t key);
 
-/* Plain words and their pairs are so many, and vary so freely, that they would drown out the other
- * terms. So the two groups are tested separately. */
+/* Whether a term is an ordinary word or a pair. These are so many, and vary so freely, that they
+ * would drown out symbols, names and numbers, so they are tested separately. */
 static inline bool is_plain(enum term_kind kind) {
     return kind <= TERM_WORD;
 }

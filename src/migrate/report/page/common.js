@@ -1,4 +1,4 @@
-// The scripts of this folder are joined into one, so they share their top-level names.
+// The scripts of this folder are concatenated, so they share their top-level names.
 /// <reference lib="es2024.collection" />
 "use strict";
 

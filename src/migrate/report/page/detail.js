@@ -77,7 +77,7 @@ function differenceSection(result) {
     return differences.map(({ path }) =>
       element("p", "", `Not sent: ${path} could have side effects.`),
     );
-  // Two models differ in most things, and the replies below show how.
+  // Two models differ in most things, so only their confirmed differences are listed.
   const isTelling = (/** @type {Difference} */ { confirmed }) =>
     confirmed || result.question !== "no-worse";
   if (!differences.some(isTelling)) return [];

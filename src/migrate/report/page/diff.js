@@ -1,6 +1,6 @@
 // Word-level differences between two texts.
 
-/** Cost is quadratic in the edits. Beyond this many, all but the common start and end is marked. */
+/** The most edits sought, as the cost is quadratic. Past it, the whole middle is marked. */
 const MOST_EDITS = 2500;
 
 const WORDS = new Intl.Segmenter(undefined, { granularity: "word" });

@@ -1,6 +1,6 @@
 // Two texts with their differences marked, and with long unchanged stretches folded away.
 
-/** The characters kept in view on each side of a change, and the fewest that are folded away. */
+/** How many characters stay in view on each side of a change; also the shortest fold. */
 const CONTEXT = 100;
 const SHORTEST_FOLD = 300;
 

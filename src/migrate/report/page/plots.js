@@ -58,7 +58,7 @@ function firstReplyFailed(result) {
 }
 
 /**
- * A failed reply may lack the measure. Its request then lies on the other side's axis.
+ * A failed reply may lack the measure. Its request is then plotted on the other side's axis.
  * @param {Result[]} results
  * @param {string} name
  */

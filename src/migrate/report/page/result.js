@@ -1,7 +1,7 @@
 // One request's result, and the functions that read it.
 
 /**
- * The shapes of docs/results-format.md as row.h changes them, as far as the page reads them.
+ * The types of docs/results-format.md, as modified by row.h, with only the members used here.
  * @typedef {{name: string | null, arguments: string | null}} Call
  * @typedef {{finish_reason: string | null, content: string | null, refusal: string | null,
  *   reasoning: string | null, tool_calls?: Call[]}} Choice

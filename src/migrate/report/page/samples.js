@@ -71,7 +71,7 @@ function contrasting(olds, news, trait) {
 }
 
 /**
- * Without a confirmed difference, a rare failure or refusal says more than the wording does.
+ * If no difference is confirmed, a rare failure or refusal is shown in preference to wording.
  * @param {Result} result
  * @param {Sample[]} olds
  * @param {Sample[]} news
