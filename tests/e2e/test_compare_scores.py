@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import signal
 import sys
@@ -282,6 +283,17 @@ class Grader(Renamed):
         self.server.answer = wrong_in()
         self.decide(2, "--grader", "echo 1", "--retry-failed")
         self.assertEqual((self.verdicts(), len(self.server.calls)), (["same"] * 6, 2))
+
+    def test_grading_one_model_again_makes_no_call_and_changes_no_verdict(self):
+        words, dice = "a b c d e f g h Oslo Bern 3 4 not is".split(), random.Random(1)
+        self.serve(lambda call: Say(" ".join([PROSE, *dice.choices(words, k=dice.randint(1, 6))])))
+        self.write(ask("other", f"About case {number}") for number in range(100))
+        seen = []
+        for _ in range(2):
+            self.start(self.server.url, "--grader", "echo 1", "--concurrency", "1").communicate()
+            found = [(each["verdict"], each["differences"]) for each in self.results()]
+            seen.append((len(self.server.calls), found))
+        self.assertEqual((len(found), seen[0]), (100, seen[1]))
 
     def test_stored_failures_are_no_outage(self):
         self.serve(lambda call: error(401) if case_of(call) else Say("right"), 30)

@@ -180,6 +180,22 @@ bool results_store_reopen(struct results_store *store, struct buf *why) {
            read_folder(store, why);
 }
 
+/* Keeps a stored verdict that no score can change: a failure, or any verdict on one model.
+ * Assessing the replies again would use another estimate of the run's noise, and might ask for more
+ * calls. */
+static void restore_verdict(struct comparison *comparison, const json *result) {
+    static const char *const details[] = {"differences", "cause", "unsettled", "disagreement"};
+    enum verdict verdict = verdict_of(result);
+    if (is_compared(verdict) && verdict != VERDICT_NEW_FAILS &&
+        samples_question(&comparison->samples) != QUESTION_SAME)
+        return;
+    comparison->is_assessed = true;
+    comparison->assessment.verdict = verdict;
+    for (size_t at = 0; at < COUNT_OF(details); at++)
+        json_put_compact(&comparison->assessment.details, details[at],
+                         json_get(result, details[at]));
+}
+
 /* Gives the comparison the replies on one line of pending.jsonl. The judge's replies are left out
  * if the judge or the expected answer has changed. */
 static void restore_line(struct comparison *comparison, const json *line) {
@@ -195,6 +211,8 @@ static void restore_line(struct comparison *comparison, const json *line) {
     }
     if (json_is_set(json_get(line, "translated")))
         buf_set(&comparison->sent, json_raw(json_get(line, "translated")));
+    if (json_get(line, "verdict"))
+        restore_verdict(comparison, line);
 }
 
 void results_store_restore(struct results_store *store, struct comparison *comparison) {
