@@ -15,7 +15,7 @@ enum {
 };
 
 static bool is_word_char(char c) {
-    return isalnum((unsigned char)c) || c == '_';
+    return (unsigned)(c | 0x20) - 'a' < 26 || (unsigned)c - '0' < 10 || c == '_';
 }
 
 /* Takes the next word off `text`. Returns an empty word at the end. */
@@ -134,13 +134,18 @@ static void leave_out_quotations(struct error_text *text, struct slice request) 
     struct map *runs = NULL; /* maps a run's hash to whether the request contains that run */
     bool **is_quoted = arena_alloc(&arena, count * sizeof *is_quoted); /* indexed by last word */
     uint64_t run = 0;
+    /* For each first letter, a bit for each size of word that the message has. Most of the
+     * request's words fail this test, and so need no hashing. */
+    uint64_t sizes[UINT8_MAX + 1] = {0};
     for (size_t at = 0; at < count; at++) {
+        sizes[(uint8_t)words[at].text.data[0]] |= UINT64_C(1) << words[at].text.size % 64;
         run = add_to_run(run, words[at].text);
         is_quoted[at] = map_insert(&runs, &arena, run, S(""), sizeof(bool));
     }
     for (struct slice word; (word = take_word(&request)).size;) {
-        run = add_to_run(run, word);
-        bool *found = map_find(runs, run, S(""));
+        bool may_match = sizes[(uint8_t)word.data[0]] >> word.size % 64 & 1;
+        run = may_match ? add_to_run(run, word) : 0;
+        bool *found = may_match ? map_find(runs, run, S("")) : NULL;
         if (found)
             *found = true;
     }

@@ -66,7 +66,8 @@ static void on_call_accepted(void *context, const struct headers *headers) {
 static void on_call_rejected(void *context, const struct upstream_call *call) {
     struct bridge *bridge = context;
     /* An error with no remedy fails the request at once, whatever happens to the other calls. */
-    if (outbound_take_rejection(bridge->outbound, &bridge->translation, call).kind == REMEDY_NONE)
+    if (bridge->calls.count > 1 &&
+        outbound_take_rejection(bridge->outbound, &bridge->translation, call).kind == REMEDY_NONE)
         bridge_fail_as_rejected(bridge);
     advance_if_all_answered(bridge);
 }
