@@ -1,4 +1,4 @@
-/* Inside bridge/: the calls to the upstream's /responses, one for each choice. */
+/* Private to bridge/: the calls to the upstream's /responses, one for each choice. */
 #pragma once
 
 #include "upstream/transport.h"

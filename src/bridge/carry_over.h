@@ -1,5 +1,5 @@
-/* Inside bridge/: connects a request's reasoning carry-over (translate/carry/) to the shared store,
- * the table of quirks and the outcome. With carry-over off, every function does nothing. */
+/* Private to bridge/: connects a request's reasoning carry-over (translate/carry/) to the shared
+ * store, the table of quirks and the outcome. With carry-over off, every function does nothing. */
 #pragma once
 
 #include "bridge/outbound.h"

@@ -1,6 +1,6 @@
-/* Inside bridge/: splits an upstream's error into words, to be searched for field names and known
- * phrases. Quotations of the request's text, the model's name and URLs are left out, since they say
- * nothing about the cause. */
+/* Private to bridge/: splits an upstream's error into words, to be searched for field names and
+ * known phrases. Quotations of the request's text, the model's name and URLs are left out, since
+ * they say nothing about the cause. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-/* Inside bridge/: the evidence in an upstream's error: what its wording means, and which of the
+/* Private to bridge/: the evidence in an upstream's error: what its wording means, and which of the
  * request's names it mentions. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Inside bridge/: finds out what kind of server (see servers.h) is serving a model, using GET
+/* Private to bridge/: finds out what kind of server (see servers.h) is serving a model, using GET
  * requests that run no model. If several client requests need to know, one asks and the rest
  * wait. */
 #pragma once

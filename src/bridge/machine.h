@@ -1,4 +1,4 @@
-/* Inside bridge/: the state machine that state.h draws. preparing.c, sending.c, reading.c and
+/* Private to bridge/: the state machine that state.h draws. preparing.c, sending.c, reading.c and
  * relaying.c each hold some of its states, and bridge.c holds what all states share. */
 #pragma once
 
@@ -66,7 +66,8 @@ void bridge_prepare_reply(struct bridge *bridge);
  * failed. */
 void bridge_flush_reply(struct bridge *bridge);
 
-/* If the upstream is streaming, frees the request once it is no longer needed. */
+/* Frees the request if the upstream is streaming and the request is no longer needed. Otherwise
+ * does nothing, so call it again as the reply arrives. */
 void bridge_release_request_of_stream(struct bridge *bridge);
 
 /* relaying.c: cancels and frees any call to Chat, and adds its reply's usage to the outcome. */

@@ -1,5 +1,5 @@
-/* Inside bridge/: infers a model's capabilities, and the fields that the upstream ignored, from a
- * reply. */
+/* Private to bridge/: infers a model's capabilities, and the fields that the upstream ignored, from
+ * a reply. */
 #pragma once
 
 #include "translate/reply/reply.h"

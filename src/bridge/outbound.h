@@ -1,4 +1,4 @@
-/* Inside bridge/: the request on its way to the upstream. It is freed as soon as no resend is
+/* Private to bridge/: the request on its way to the upstream. It is freed as soon as no resend is
  * possible, since a request can be large and a stream can last long. */
 #pragma once
 

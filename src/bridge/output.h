@@ -1,5 +1,5 @@
-/* Inside bridge/: writes the reply to the sink. A stream's status line is held back until its first
- * event, so that an early failure can still be sent with an error status. */
+/* Private to bridge/: writes the reply to the sink. A stream's status line is held back until its
+ * first event, so that an early failure can still be sent with an error status. */
 #pragma once
 
 #include "base/loop.h"

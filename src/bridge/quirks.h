@@ -36,8 +36,7 @@ bool quirks_learn(struct quirks *quirks, uint64_t key, int64_t now, int64_t life
 /* Logs "learned that SUBJECT …", followed by a description of `learned`. */
 void quirks_log(const struct quirks *quirks, const char *subject, struct capabilities learned);
 
-/* Lets only one request at a time investigate `key`. Returns true for the first caller, and false
- * for others until the key is released or `lifetime` has passed. Also false if the key has an
- * entry. */
+/* Reserves `key` until quirks_release(), or for `lifetime`. Returns false if the key is already
+ * reserved or has an entry. One use is to let only one request at a time identify a server. */
 bool quirks_reserve(struct quirks *quirks, uint64_t key, int64_t now, int64_t lifetime);
 void quirks_release(struct quirks *quirks, uint64_t key);

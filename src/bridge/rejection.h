@@ -1,4 +1,4 @@
-/* Inside bridge/: works out from an upstream's error why the request was rejected. */
+/* Private to bridge/: works out from an upstream's error why the request was rejected. */
 #pragma once
 
 #include "bridge/evidence.h"

@@ -1,4 +1,4 @@
-/* Inside bridge/: what to do when the upstream answers a call with an error. */
+/* Private to bridge/: what to do when the upstream answers a call with an error. */
 #pragma once
 
 #include "bridge/rejection.h"

@@ -1,4 +1,4 @@
-/* Inside bridge/: the translation options for a request whose model a rule renames. */
+/* Private to bridge/: the translation options for a request whose model a rule renames. */
 #pragma once
 
 #include "config/rules.h"

@@ -1,4 +1,4 @@
-/* Inside upstream/: one thread's connections to one origin.
+/* Private to upstream/: one thread's connections to one origin.
  *
  * For each request, libcurl searches all the connections of a multi handle, so connections are
  * spread over many small multi handles. For a while after each request, pings keep one idle

@@ -1,4 +1,4 @@
-/* Inside upstream/: libcurl easy handles. */
+/* Private to upstream/: libcurl easy handles. */
 #pragma once
 
 #include <curl/curl.h>

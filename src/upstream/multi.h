@@ -1,5 +1,5 @@
-/* Inside upstream/: a libcurl multi handle, driven by the event loop, and its idle connections. All
- * of its transfers go to one origin. */
+/* Private to upstream/: a libcurl multi handle, driven by the event loop, and its idle connections.
+ * All of its transfers go to one origin. */
 #pragma once
 
 #include <curl/curl.h>

@@ -1,4 +1,4 @@
-/* Inside upstream/: pings, and the measurement of how long a server keeps an idle connection.
+/* Private to upstream/: pings, and the measurement of how long a server keeps an idle connection.
  * A ping is `OPTIONS /` with no credential. Any reply will do, and losing one does no harm. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Inside upstream/: one HTTP call through libcurl, and the pool that calls share. */
+/* Private to upstream/: one HTTP call through libcurl, and the pool that calls share. */
 #pragma once
 
 #include "upstream/connections.h"

@@ -1,4 +1,4 @@
-/* Inside upstream/: which certificate authorities are trusted. */
+/* Private to upstream/: which certificate authorities are trusted. */
 #pragma once
 
 #include <curl/curl.h>

@@ -1,4 +1,4 @@
-/* Inside upstream/: a URL of any scheme, split by libcurl. */
+/* Private to upstream/: a URL of any scheme, split by libcurl. */
 #pragma once
 
 #include "base/slice.h"

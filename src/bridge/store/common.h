@@ -1,4 +1,4 @@
-/* Inside store/: the state that a store's clients share across threads. */
+/* Private to store/: the state that a store's clients share across threads. */
 #pragma once
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
-/* Inside store/: one connection to one server. Commands are pipelined behind AUTH and SELECT, and
- * each reply is matched with its command. */
+/* Private to store/: one connection to one server. Commands are pipelined behind AUTH and SELECT,
+ * and each reply is matched with its command. */
 #pragma once
 
 #include "bridge/store/common.h"

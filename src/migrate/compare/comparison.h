@@ -14,7 +14,7 @@ struct runner_events {
     /* Called before each attempt, which will take `calls` upstream calls. Returning false ends the
      * comparison without a verdict. */
     bool (*may_call)(void *context, size_t calls);
-    /* A reply has been added to the samples. May be NULL. */
+    /* Optional. Called after each reply is added to the comparison's samples. */
     void (*replied)(void *context, const struct comparison *comparison, size_t party,
                     const json *reply);
     /* A comparison's last event. The callback must free the comparison. */

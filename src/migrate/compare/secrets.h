@@ -1,4 +1,4 @@
-/* Keeps API keys out of the files that are written. `{0}` knows no keys. */
+/* Keeps API keys out of results and captures. A zeroed `struct secrets` is an empty set of keys. */
 #pragma once
 
 #include "base/headers.h"

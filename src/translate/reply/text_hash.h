@@ -42,7 +42,8 @@ enum agreement {
     DISAGREES,
 };
 
-/* Compares the sent text with the complete text `whole`. `before` is the hash of any sent text that
- * precedes `whole`. With `was_cut`, anything in `whole` beyond the sent text is ignored. */
+/* Compares the sent text with `whole`, the upstream's complete text. If `whole` is only the latest
+ * content part, `before` is the hash of the earlier parts as sent; otherwise it is `{0}`. With
+ * `was_cut`, anything in `whole` beyond the sent text is ignored. */
 enum agreement text_hash_compare(const struct text_hash *sent, struct text_hash before,
                                  struct slice whole, bool is_json, bool was_cut);

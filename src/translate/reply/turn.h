@@ -9,9 +9,11 @@
 
 /* Each comment says what the members of `struct turn_event` mean for that kind of event. */
 enum turn_kind {
-    TURN_TEXT,      /* index: which message */
-    TURN_REFUSAL,   /* index: which message */
-    TURN_LOGPROB,   /* precedes its token's text. text: the JSON entry; size: token length */
+    TURN_TEXT,    /* index: which message */
+    TURN_REFUSAL, /* index: which message */
+    /* Comes before the TURN_TEXT that holds its token. text: one entry of Chat's `logprobs`, as
+     * JSON; size: the token's length in bytes. */
+    TURN_LOGPROB,
     TURN_CITATION,  /* text: an annotation as JSON; size: the amount to add to its offsets */
     TURN_REASONING, /* readable reasoning, or its summary */
     TURN_IMAGE,     /* text: base64, JSON-escaped; label: the format */

@@ -1,5 +1,5 @@
-/* Inside traces/: the names and attributes of a request's spans, following OpenTelemetry's HTTP and
- * GenAI conventions. */
+/* Private to traces/: the names and attributes of a request's spans, following OpenTelemetry's HTTP
+ * and GenAI conventions. */
 #pragma once
 
 #include "base/list.h"
