@@ -1,6 +1,7 @@
 """A study of a real model's speed, directly and through the proxy."""
 
 import http.client
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -58,11 +59,21 @@ def real_server(name: str) -> Iterator[Server]:
             process.terminate()
 
 
+@contextmanager
+def beside_the_proxy(rig: Rig) -> Iterator[None]:
+    """Moves this client off the model's core, where it would wait milliseconds for its turn."""
+    os.sched_setaffinity(0, [rig.server_core])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, [rig.load_core])
+
+
 def model(rig: Rig) -> Iterator[Row]:
     """Time of a stream of 40 tokens from the test bed's model"""
     yield ["", "Direct", "Through the proxy", "Change"]
     for name in "llama.cpp", "ollama":
-        with real_server(name) as upstream, rig.proxy(upstream) as proxy:
+        with real_server(name) as upstream, rig.proxy(upstream) as proxy, beside_the_proxy(rig):
             runs: dict[Server, list[tuple[float, float, str]]] = {upstream: [], proxy: []}
             for _ in range(rig.rounds * REQUESTS_A_ROUND):
                 for server, results in runs.items():
