@@ -78,7 +78,7 @@ class Contract:
         self.upstream.default = lambda call: send(call, model(call.json))
         done = self.program.run(self.tap.url, task, "gpt-4o", "Hi")
         self.assertEqual(proxy.metric("requests_total", route="relay"), 0)  # so it spoke Chat
-        asked_for_stream = bool(re.search(rb'"stream": ?true', self.tap.requests))
+        asked_for_stream = bool(re.search(rb'"stream" ?: ?true', self.tap.requests))
         self.assertEqual(asked_for_stream, task.startswith("stream"), self.details(done))
         return done
 
