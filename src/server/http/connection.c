@@ -167,19 +167,32 @@ void connection_finish_request(struct connection *connection, bool client_left) 
     *tx = (struct transaction){0};
 }
 
-/* In HTTP/1.0, a reply of unknown length ends by closing the connection, so only a TCP reset tells
- * the client that the reply was cut short. Connecting to AF_UNSPEC sends a reset; libmicrohttpd
- * would close normally. */
+bool connection_has_unread_bytes(const struct connection *connection) {
+    int unread = 0;
+    return ioctl(connection->fd, FIONREAD, &unread) == 0 && unread > 0;
+}
+
+/* Connecting to AF_UNSPEC sends a TCP reset; libmicrohttpd would close normally. */
+static void reset(struct connection *connection) {
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    (void)!connect(connection->fd, &nowhere, sizeof nowhere);
+}
+
+/* In HTTP/1.0, a reply of unknown length ends by closing the connection, so only a reset tells the
+ * client that the reply was cut short. */
 void connection_reset_if_unframed(struct connection *connection) {
     const struct transaction *tx = &connection->tx;
-    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
     if (tx->queued && !tx->is_chunkable && tx->reply_length < 0)
-        (void)!connect(connection->fd, &nowhere, sizeof nowhere);
+        reset(connection);
 }
 
 void connection_abort(struct connection *connection) {
     connection->is_closed = true;
-    connection_reset_if_unframed(connection);
+    /* A client that is blocked in sending would not notice a normal close for a minute. */
+    if (connection_has_unread_bytes(connection))
+        reset(connection);
+    else
+        connection_reset_if_unframed(connection);
     shutdown(connection->fd, SHUT_RDWR);
     connection_set_io(connection, IO_LIBRARY);
     list_remove(&connection->link);

@@ -149,5 +149,6 @@ void connection_await_writable(struct connection *connection, bool awaited);
 void connection_consume_body(struct connection *connection, size_t size);
 void connection_report_drained(struct connection *connection);
 void connection_finish_request(struct connection *connection, bool client_left);
+bool connection_has_unread_bytes(const struct connection *connection);
 void connection_reset_if_unframed(struct connection *connection);
 void connection_abort(struct connection *connection);

@@ -1,7 +1,5 @@
 /* libmicrohttpd walks all of a daemon's waiting connections whenever one of them is resumed, so the
  * connections are spread over as many small daemons as it takes. */
-#include <sys/ioctl.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "server/http/connection.h"
@@ -69,10 +67,9 @@ void http_server_make_room(struct http_server *server) {
     /* Leave recently used connections alone: a request may be on its way. */
     LIST_EACH(link, &server->idle) {
         struct connection *connection = OWNER_OF(link, struct connection, link);
-        int unread = 0;
         if (now - connection->stage_began < SECOND)
             break;
-        if (ioctl(connection->fd, FIONREAD, &unread) == 0 && unread == 0) {
+        if (!connection_has_unread_bytes(connection)) {
             connection_abort(connection);
             break;
         }
