@@ -339,7 +339,7 @@ class Grader(Renamed):
         self.compare(self.server.url, 1, *flags, **options)
         self.assertEqual(len(self.server.calls), 16)
 
-    @unittest.skipIf(is_sanitized(), "sanitizers take memory of their own")
+    @unittest.skipIf(is_sanitized(), "memory is not measured under a sanitizer")
     def test_grading_again_does_not_hold_every_request_in_memory(self):
         self.serve(wrong_in(), 0)
         self.write(ask("first", f"About case {n}" + "." * 500_000) for n in range(80))
