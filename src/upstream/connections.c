@@ -65,13 +65,14 @@ static int64_t newest_idle_since(const struct multi *multi) {
 }
 
 /* Frees each multi handle that has no jobs, if its connections are too old or the thread has too
- * many idle ones. The first handle is kept, since a new handle must load the CA certificates
+ * many idle ones. At least one handle is kept, since a new handle must load the CA certificates
  * again. */
 static void free_unused_multis(struct connections *c) {
     int64_t oldest_allowed = loop_now(c->loop) - MAX(safe_idle_age(c), ASSUMED_SAFE_AGE);
     size_t kept = 0;
     VEC_EACH(multi, &c->multis) {
-        if (kept == 0 || (*multi)->jobs ||
+        bool is_only_one_left = kept == 0 && multi == VEC_LAST(&c->multis);
+        if (is_only_one_left || (*multi)->jobs ||
             (newest_idle_since(*multi) > oldest_allowed && *c->idle_total <= MAX_IDLE_CONNECTIONS))
             c->multis.items[kept++] = *multi;
         else

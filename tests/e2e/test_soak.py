@@ -28,7 +28,7 @@ from support.bodies import (
 from support.client import CHAT, request_bytes
 from support.program import is_sanitized
 from support.upstream import reset
-from support.waiting import PATIENCE, wait_for
+from support.waiting import PATIENCE
 
 TOTAL = int(os.environ.get("C2R_TEST_SOAK", 6000))
 ROUNDS = 10
@@ -187,6 +187,14 @@ class Soak(Case):
         await asyncio.to_thread(proxy.wait_metric, "requests_in_flight", 0)
         return proxy.memory(), proxy.descriptors()
 
+    async def wait_for_descriptors(self, proxy, most):
+        """Sends a few requests meanwhile: libcurl frees a closed connection only when next used."""
+        deadline = time.monotonic() + PATIENCE
+        while (count := proxy.descriptors()) > most:
+            self.assertLess(time.monotonic(), deadline, f"{count - most} descriptors too many")
+            await self.client(proxy.port, [(0, "plain")])
+            await asyncio.sleep(0.1)
+
     async def soak(self):
         self.sent = self.calls = self.left_early = 0
         writers = set()
@@ -204,9 +212,7 @@ class Soak(Case):
             # The number of pooled connections depends on timing, so close them before counting.
             for writer in list(writers):
                 writer.close()
-            await asyncio.to_thread(
-                wait_for, lambda: proxy.descriptors() <= most_descriptors, "descriptors to close"
-            )
+            await self.wait_for_descriptors(proxy, most_descriptors)
             return proxy, samples
         finally:
             upstream.close()
