@@ -28,7 +28,7 @@ from support.bodies import (
 from support.client import CHAT, request_bytes
 from support.program import is_sanitized
 from support.upstream import reset
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_for
 
 TOTAL = int(os.environ.get("C2R_TEST_SOAK", 6000))
 ROUNDS = 10
@@ -187,13 +187,10 @@ class Soak(Case):
         await asyncio.to_thread(proxy.wait_metric, "requests_in_flight", 0)
         return proxy.memory(), proxy.descriptors()
 
-    async def wait_for_descriptors(self, proxy, most):
-        """Sends a few requests meanwhile: libcurl frees a closed connection only when next used."""
-        deadline = time.monotonic() + PATIENCE
-        while (count := proxy.descriptors()) > most:
-            self.assertLess(time.monotonic(), deadline, f"{count - most} descriptors too many")
-            await self.client(proxy.port, [(0, "plain")])
-            await asyncio.sleep(0.1)
+    def descriptors_after_a_request(self, proxy):
+        """libcurl releases a closed connection's descriptor only during a later request."""
+        asyncio.run(self.client(proxy.port, [(0, "plain")]))
+        return proxy.descriptors()
 
     async def soak(self):
         self.sent = self.calls = self.left_early = 0
@@ -212,7 +209,12 @@ class Soak(Case):
             # The number of pooled connections depends on timing, so close them before counting.
             for writer in list(writers):
                 writer.close()
-            await self.wait_for_descriptors(proxy, most_descriptors)
+            await asyncio.gather(*(each.wait_closed() for each in writers), return_exceptions=True)
+            await asyncio.to_thread(
+                wait_for,
+                lambda: self.descriptors_after_a_request(proxy) <= most_descriptors,
+                "descriptors to close",
+            )
             return proxy, samples
         finally:
             upstream.close()
