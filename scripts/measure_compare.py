@@ -96,6 +96,8 @@ SCENARIOS = [
             ("10% of replies", (change, 1.0, 0.1)),
         ]
     ),
+    Scenario("nothing planted", "deduction", "gpt-3.5", None, 100, False),
+    Scenario("nothing planted", "maths", "gpt-4o", None, 100, False),
     Scenario("nothing planted", "leetcode", POOLED, None, 100, False),
     Scenario(
         "planted: an operator in half of requests",
